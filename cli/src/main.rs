@@ -1,0 +1,3 @@
+//! The `fragmenta` command.
+
+fn main() {}

@@ -1,0 +1,201 @@
+//! The one error type: a kind, a message and, for bad input, a place.
+
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of every fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for code that handles errors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is broken, cut off, or lacks what was asked for.
+    Format,
+    /// The input passes a limit, such as `max_item` or `max_size`.
+    Limit,
+    /// The input may be valid, but cannot be split safely.
+    Unsupported,
+    /// An option has a bad value, or contradicts another.
+    InvalidOption,
+    /// Fragments are missing, changed, or do not belong together.
+    Merge,
+    /// Reading or writing failed.
+    Io,
+    /// The check given to [`interruptible`](crate::interruptible) asked to stop.
+    Interrupted,
+}
+
+/// An error. It prints as `orders.json:3:17: expected ',' or ']' (byte 88)`, with the hint on a second line.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+    path: Option<PathBuf>,
+    offset: Option<u64>,
+    line_and_column: Option<(u64, u64)>,
+    io: Option<io::Error>,
+}
+
+impl Error {
+    /// An error with no place. Add one with [`at`](Self::at) and [`in_file`](Self::in_file).
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details { kind, message, hint: None, path: None, offset: None, line_and_column: None, io: None }))
+    }
+
+    #[cold]
+    pub(crate) fn format(offset: u64, message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Format, message).at(offset)
+    }
+
+    #[cold]
+    pub(crate) fn limit(offset: u64, message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Limit, message).at(offset)
+    }
+
+    /// A bad value of the option `name`.
+    #[cold]
+    pub fn option(name: &str, problem: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::InvalidOption, format!("{name}: {problem}"))
+    }
+
+    /// Places the error at a byte of the input.
+    #[must_use]
+    pub fn at(mut self, offset: u64) -> Self {
+        self.0.offset = Some(offset);
+        self
+    }
+
+    /// Names the file, unless the error names one already.
+    #[must_use]
+    pub fn in_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.0.path.get_or_insert_with(|| path.into());
+        self
+    }
+
+    /// Says what the user can do about it.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    pub(crate) fn on_line(mut self, line: u64, column: u64) -> Self {
+        self.0.line_and_column = Some((line, column));
+        self
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause, without the place and the hint.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What the user can do about it.
+    pub fn hint(&self) -> Option<&str> {
+        self.0.hint.as_deref()
+    }
+
+    /// The file that the error is about.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The first byte of the offending token, from 0, or the input's length where it ends too soon.
+    pub fn offset(&self) -> Option<u64> {
+        self.0.offset
+    }
+
+    /// The line of [`offset`](Self::offset), from 1. A line ends at LF, CRLF or CR.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line_and_column.map(|(line, _)| line)
+    }
+
+    /// The column of [`offset`](Self::offset), in bytes from 1.
+    pub fn column(&self) -> Option<u64> {
+        self.0.line_and_column.map(|(_, column)| column)
+    }
+
+    /// The system's error, where the kind is [`ErrorKind::Io`].
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.io.as_ref()
+    }
+}
+
+impl Clone for Error {
+    fn clone(&self) -> Self {
+        let Details { kind, message, hint, path, offset, line_and_column, io } = &*self.0;
+        let io = io.as_ref().map(|error| match error.raw_os_error() {
+            Some(code) => io::Error::from_raw_os_error(code),
+            None => io::Error::new(error.kind(), error.to_string()),
+        });
+        Self(Box::new(Details {
+            kind: *kind,
+            message: message.clone(),
+            hint: hint.clone(),
+            path: path.clone(),
+            offset: *offset,
+            line_and_column: *line_and_column,
+            io,
+        }))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.path(), self.0.line_and_column) {
+            (Some(path), Some((line, column))) => write!(f, "{}:{line}:{column}: ", path.display())?,
+            (Some(path), None) => write!(f, "{}: ", path.display())?,
+            (None, Some((line, column))) => write!(f, "line {line}, column {column}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(self.message())?;
+        if let Some(offset) = self.offset() {
+            write!(f, " (byte {offset})")?;
+        }
+        self.hint().map_or(Ok(()), |hint| write!(f, "\nhint: {hint}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Takes back an `Error` that travelled through a `Read` or a `Write`.
+impl From<io::Error> for Error {
+    #[cold]
+    fn from(error: io::Error) -> Self {
+        error.downcast::<Self>().unwrap_or_else(|error| {
+            let mut wrapped = Self::new(ErrorKind::Io, error.to_string());
+            wrapped.0.io = Some(error);
+            wrapped
+        })
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = error.io_error().map_or(io::ErrorKind::InvalidData, io::Error::kind);
+        Self::new(kind, error)
+    }
+}
+
+/// Names the file in the error of a result.
+pub(crate) trait InFile<T> {
+    fn in_file(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> InFile<T> for Result<T, E> {
+    fn in_file(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| error.into().in_file(path.as_ref()))
+    }
+}

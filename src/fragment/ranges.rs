@@ -1,0 +1,109 @@
+//! A column of byte ranges that stores no start which the previous end implies.
+
+use std::ops::Range;
+
+use crate::content::prefer_huge_pages;
+
+/// Ranges in ascending order. Lines, rows and compact arrays cost eight bytes each, and anything else sixteen.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ranges {
+    ends: Vec<u64>,
+    first_start: u64,
+    /// The starts of the ranges from the second on, as far as the last that is not `spacing` past its predecessor.
+    later_starts: Vec<u64>,
+    spacing: u64,
+}
+
+impl Ranges {
+    /// `spacing` is the usual gap between two ranges.
+    pub fn spaced(spacing: u64) -> Self {
+        Self { spacing, ..Self::default() }
+    }
+
+    pub fn spacing(&self) -> u64 {
+        self.spacing
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    #[inline]
+    pub fn ends(&self) -> &[u64] {
+        &self.ends
+    }
+
+    #[inline]
+    pub fn start(&self, row: usize) -> u64 {
+        match row.checked_sub(1) {
+            None => self.first_start,
+            Some(previous) => {
+                self.later_starts.get(previous).map_or_else(|| self.ends[previous] + self.spacing, |&at| at)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Range<u64> {
+        self.start(row)..self.ends[row]
+    }
+
+    #[inline]
+    pub fn push(&mut self, range: Range<u64>) {
+        match self.ends.last() {
+            None => self.first_start = range.start,
+            Some(previous) if previous + self.spacing == range.start => {}
+            Some(_) => {
+                if self.later_starts.len() + 1 < self.ends.len() {
+                    self.store_implied_starts();
+                }
+                self.later_starts.push(range.start);
+            }
+        }
+        self.ends.push(range.end);
+    }
+
+    fn store_implied_starts(&mut self) {
+        let unstored = &self.ends[self.later_starts.len()..self.ends.len() - 1];
+        self.later_starts.extend(unstored.iter().map(|end| end + self.spacing));
+    }
+
+    /// Adds ranges that end at `base` plus each of `ends`. The first starts at `start`, and each other one `spacing`
+    /// past the one before.
+    #[inline(always)]
+    pub fn extend_spaced<T: Copy + Into<u64>>(&mut self, start: u64, base: u64, ends: &[T]) {
+        if let Some((&first, rest)) = ends.split_first() {
+            self.push(start..base + first.into());
+            self.ends.extend(rest.iter().map(|&end| base + end.into()));
+        }
+    }
+
+    /// Takes the last range back.
+    pub fn pop(&mut self) -> Option<Range<u64>> {
+        let last = self.get(self.len().checked_sub(1)?);
+        self.ends.pop();
+        self.later_starts.truncate(self.len().saturating_sub(1));
+        Some(last)
+    }
+
+    pub fn clear(&mut self) {
+        self.ends.clear();
+        self.later_starts.clear();
+    }
+
+    /// Makes room for about `total` ranges, if the system has it: the figure is only a forecast.
+    pub fn expect(&mut self, total: usize) {
+        let columns = [Some(&mut self.ends), Some(&mut self.later_starts).filter(|starts| !starts.is_empty())];
+        for column in columns.into_iter().flatten() {
+            if column.try_reserve_exact(total.saturating_sub(column.len())).is_ok() {
+                prefer_huge_pages(column);
+            }
+        }
+    }
+}

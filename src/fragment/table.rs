@@ -1,0 +1,198 @@
+//! The columns behind the fragments of one stretch of content.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use uuid::Uuid;
+
+use super::ranges::Ranges;
+use super::wrapper::{Encoding, Format, Parent, Wrapper};
+use crate::attributes::Attributes;
+use crate::content::Label;
+
+/// The name of a set. A UUID is kept in place, so that a small split allocates nothing for it.
+#[derive(Clone, Debug)]
+pub(crate) enum Identifier {
+    Given(Arc<str>),
+    Random([u8; uuid::fmt::Hyphenated::LENGTH]),
+}
+
+impl Identifier {
+    pub fn random() -> Self {
+        let mut text = [0; uuid::fmt::Hyphenated::LENGTH];
+        Uuid::new_v4().hyphenated().encode_lower(&mut text);
+        Self::Random(text)
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Given(text) => text.as_bytes(),
+            Self::Random(text) => text,
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Given(text) => text,
+            Self::Random(text) => str::from_utf8(text).expect("a UUID is ASCII"),
+        }
+    }
+}
+
+/// What all the fragments of one split have in common.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub identifier: Identifier,
+    pub inherited: Attributes,
+    pub format: Format,
+    pub encoding: Encoding,
+    /// Whether joining the fragments' bytes may give something other than the content. Sets `fragment.format`.
+    pub has_gaps: bool,
+}
+
+impl Origin {
+    pub fn new(label: &Label, format: Format) -> Self {
+        let identifier = label.identifier.clone().map_or_else(Identifier::random, Identifier::Given);
+        Self { identifier, inherited: label.attributes.clone(), format, encoding: Encoding::Unchanged, has_gaps: false }
+    }
+}
+
+/// Says that the rows from `first` on have this wrapper.
+#[derive(Clone, Debug)]
+pub(crate) struct Run {
+    pub first: usize,
+    pub wrapper: Arc<Wrapper>,
+}
+
+/// Fragments as columns.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rows {
+    pub bodies: Ranges,
+    /// Rows before the first run have no wrapper.
+    pub runs: Vec<Run>,
+    /// The number of items in each row. Empty where each row is one item.
+    pub item_counts: Vec<u64>,
+}
+
+impl Rows {
+    /// Gives the rows that follow this wrapper.
+    pub fn wrap(&mut self, wrapper: &Arc<Wrapper>) {
+        if self.runs.last().is_none_or(|run| !Arc::ptr_eq(&run.wrapper, wrapper)) {
+            let first = self.bodies.len();
+            self.runs.pop_if(|run| run.first == first);
+            self.runs.push(Run { first, wrapper: wrapper.clone() });
+        }
+    }
+
+    /// Forgets the rows, and keeps the wrapper for those that follow.
+    pub fn clear(&mut self) {
+        self.bodies.clear();
+        self.item_counts.clear();
+        self.runs.drain(..self.runs.len().saturating_sub(1));
+        self.runs.iter_mut().for_each(|run| run.first = 0);
+    }
+
+    /// Takes the rows out, all or all but the last.
+    pub fn take(&mut self, leave_last: bool) -> Self {
+        let mut left = Self { bodies: Ranges::spaced(self.bodies.spacing()), ..Self::default() };
+        if let Some(last) = leave_last.then(|| self.bodies.pop()).flatten() {
+            self.wrapper(self.bodies.len()).inspect(|wrapper| left.wrap(wrapper));
+            left.bodies.push(last);
+            left.item_counts.extend(self.item_counts.pop());
+        }
+        self.runs.last().inspect(|run| left.wrap(&run.wrapper));
+        std::mem::replace(self, left)
+    }
+
+    #[inline]
+    pub fn wrapper(&self, row: usize) -> Option<&Arc<Wrapper>> {
+        self.runs[..self.runs.partition_point(|run| run.first <= row)].last().map(|run| &run.wrapper)
+    }
+}
+
+/// A stretch of content and the fragments in it. The tables of a stream tile their content, gaps included.
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub origin: Origin,
+    pub bytes: Bytes,
+    /// The offset of `bytes` in the content.
+    pub base: u64,
+    pub first_index: u64,
+    /// The size of the set, in the table that ends the content.
+    pub count: Option<u64>,
+    /// Whether each gap lies whole in the table of the fragment that it belongs to.
+    pub restorable: bool,
+    pub rows: Rows,
+}
+
+impl Table {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.rows.bodies.len()
+    }
+
+    /// The body's place in `bytes`.
+    #[inline]
+    pub fn body(&self, row: usize) -> Range<usize> {
+        let Range { start, end } = self.rows.bodies.get(row);
+        (start - self.base) as usize..(end - self.base) as usize
+    }
+
+    /// The place in `bytes` of the gap before a row or, for `len()`, of the gap after the last.
+    #[inline]
+    pub fn gap(&self, row: usize) -> Range<usize> {
+        let start = row.checked_sub(1).map_or(0, |previous| self.body(previous).end);
+        start..if row < self.len() { self.body(row).start } else { self.bytes.len() }
+    }
+
+    #[inline]
+    pub fn wrapper(&self, row: usize) -> &Wrapper {
+        static NONE: Wrapper = Wrapper::NONE;
+        self.rows.wrapper(row).map_or(&NONE, |wrapper| wrapper)
+    }
+
+    /// The inherited attributes and those that the split adds, less identifier, index and count.
+    pub fn attributes(&self, row: usize) -> Attributes {
+        let Origin { inherited, format, has_gaps, .. } = &self.origin;
+        let mut attributes = inherited.clone();
+        for stale in [Attributes::IDENTIFIER, Attributes::INDEX, Attributes::COUNT, Attributes::FORMAT] {
+            attributes.remove(stale);
+        }
+        if let Some(filename) = inherited.get(Attributes::FILENAME) {
+            attributes.insert(Attributes::ORIGINAL_FILENAME, filename);
+        }
+        if *has_gaps {
+            attributes.insert(Attributes::FORMAT, format.name());
+        }
+        if *format != Format::Segments {
+            attributes.insert(Attributes::RECORD_COUNT, self.rows.item_counts.get(row).unwrap_or(&1).to_string());
+        }
+        let wrapper = self.wrapper(row);
+        if let Some(mime_type) = mime_type(*format, wrapper) {
+            attributes.insert(Attributes::MIME_TYPE, mime_type);
+        }
+        if wrapper.parent == Parent::Object
+            && !wrapper.batched
+            && let Some(key) = key_at_end(&self.bytes[self.gap(row)])
+        {
+            attributes.insert(Attributes::JSON_KEY, key);
+        }
+        attributes
+    }
+}
+
+fn mime_type(format: Format, wrapper: &Wrapper) -> Option<&'static str> {
+    match format {
+        Format::Json if wrapper.batched && wrapper.parent == Parent::None => Some("application/x-ndjson"),
+        Format::Json => Some("application/json"),
+        Format::Xml => Some("application/xml"),
+        Format::Csv => Some("text/csv"),
+        _ => None,
+    }
+}
+
+fn key_at_end(gap: &[u8]) -> Option<String> {
+    super::json_text::unquote(&gap[super::json_text::last_string(gap)?]).map(Into::into)
+}

@@ -1,0 +1,114 @@
+//! What a fragment knows of the document that it was cut from.
+
+use bytes::Bytes;
+
+/// The kind of split that a fragment comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Bytes with no structure: a fragment made by hand.
+    #[default]
+    Bytes,
+    /// A fixed byte range.
+    Segments,
+    /// Pieces between delimiters.
+    Delimiter,
+    /// Lines of text.
+    Lines,
+    /// JSON values.
+    Json,
+    /// XML elements.
+    Xml,
+    /// CSV rows.
+    Csv,
+    /// A file from an archive.
+    Archive,
+}
+
+impl Format {
+    const ALL: [Self; 8] =
+        [Self::Bytes, Self::Segments, Self::Delimiter, Self::Lines, Self::Json, Self::Xml, Self::Csv, Self::Archive];
+
+    /// The name in the attribute `fragment.format`, in manifests and on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bytes => "bytes",
+            Self::Segments => "segments",
+            Self::Delimiter => "delimiter",
+            Self::Lines => "lines",
+            Self::Json => "json",
+            Self::Xml => "xml",
+            Self::Csv => "csv",
+            Self::Archive => "archive",
+        }
+    }
+
+    /// The format with this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|format| format.name() == name)
+    }
+}
+
+/// How the source's text was encoded. Fragments of UTF-16 are UTF-8, and restoring encodes them again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    /// The fragments have the source's own bytes.
+    #[default]
+    Unchanged,
+    Utf16Le,
+    Utf16Be,
+}
+
+/// What holds a JSON item, which decides how its commas and its key are treated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Parent {
+    /// A top-level value, or not JSON.
+    #[default]
+    None,
+    Array,
+    /// The body of one item is the value, with the key at the end of the gap before it. A batch has its keys.
+    Object,
+}
+
+/// What makes a body stand alone. Fragments that follow each other share one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Wrapper {
+    pub prefix: Bytes,
+    /// Goes after the name in the body's first tag: the namespaces that an XML element inherits.
+    pub insertion: Bytes,
+    pub suffix: Bytes,
+    pub parent: Parent,
+    /// Whether the body is a run of siblings, even a run of one, and not a bare item.
+    pub batched: bool,
+}
+
+impl Wrapper {
+    pub const NONE: Self = Self {
+        prefix: Bytes::new(),
+        insertion: Bytes::new(),
+        suffix: Bytes::new(),
+        parent: Parent::None,
+        batched: false,
+    };
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.prefix.len() + self.insertion.len() + self.suffix.len()
+    }
+
+    /// Where in `body` the insertion goes.
+    #[inline]
+    pub fn insertion_point(&self, body: &[u8]) -> usize {
+        if self.insertion.is_empty() {
+            return body.len();
+        }
+        body.iter().position(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'/' | b'>')).unwrap_or(body.len())
+    }
+
+    /// The whole fragment, in order. Some of the slices may be empty.
+    #[inline]
+    pub fn around<'a>(&'a self, body: &'a [u8]) -> [&'a [u8]; 5] {
+        let (head, tail) = body.split_at(self.insertion_point(body));
+        [&self.prefix, head, &self.insertion, tail, &self.suffix]
+    }
+}

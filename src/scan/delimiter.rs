@@ -1,0 +1,240 @@
+//! Finds the leftmost matches of a byte sequence that do not overlap, and makes items of the pieces between them.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use memchr::arch::all::packedpair::Pair;
+use memchr::memmem;
+
+use super::{Items, Scanner, Scout, Window};
+use crate::error::Result;
+use crate::simd::{Isa, Kernel, Offsets, Simd};
+
+/// A candidate for a sequence up to this long is checked by one comparison. A longer one goes to `memmem`, which
+/// stays linear however the sequence overlaps itself.
+const LONGEST_PROBED: usize = 16;
+
+/// Which piece a delimiter stays with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Keep {
+    /// Neither: it is a gap.
+    #[default]
+    None,
+    /// It starts the piece after it.
+    Leading,
+    /// It ends the piece before it.
+    Trailing,
+}
+
+/// The matches that start in one chunk, on the guess that no earlier match reaches into the first of them.
+pub(crate) struct Matches {
+    isa: Isa,
+    sequence: Bytes,
+    /// The starts that were tried: the chunk, less those from which the sequence would pass the window's end.
+    searched: Range<u64>,
+    /// From the start of `searched`.
+    starts: Offsets,
+}
+
+impl Matches {
+    fn new(isa: Isa, sequence: Bytes) -> Self {
+        Self { isa, sequence, searched: 0..0, starts: Offsets::default() }
+    }
+
+    fn first(&self) -> Option<u64> {
+        self.starts.as_slice().first().map(|&start| self.searched.start + u64::from(start))
+    }
+}
+
+impl Scout for Matches {
+    fn scan(&mut self, window: Window, chunk: Range<u64>) {
+        let reach = self.sequence.len() as u64 - 1;
+        self.searched = chunk.start..chunk.end.min(window.end().saturating_sub(reach)).max(chunk.start);
+        self.starts.truncate(0);
+        if self.searched.is_empty() {
+            return;
+        }
+        let bytes = window.get(self.searched.start..self.searched.end + reach);
+        if self.sequence.len() <= LONGEST_PROBED {
+            self.isa.run(Probe { bytes, sequence: &self.sequence, starts: &mut self.starts });
+        } else {
+            memmem::find_iter(bytes, &self.sequence).for_each(|start| self.starts.push(start as u32));
+        }
+    }
+}
+
+/// Marks where the sequence's two rarest bytes are, then keeps the marks that are whole matches.
+struct Probe<'a> {
+    bytes: &'a [u8],
+    sequence: &'a [u8],
+    starts: &'a mut Offsets,
+}
+
+impl Kernel for Probe<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { bytes, sequence, starts } = self;
+        let tried = bytes.len() + 1 - sequence.len();
+        let (first, second) = Pair::new(sequence).map_or((0, 0), |pair| (pair.index1().into(), pair.index2().into()));
+        let firsts = bytes[first..][..tried].as_chunks::<64>();
+        let seconds = bytes[second..][..tried].as_chunks::<64>();
+        let (first, second) = (sequence[first], sequence[second]);
+        let mut masks = [0; 64];
+        let mut kept = Kept::new(sequence);
+        for (page, (firsts, seconds)) in firsts.0.chunks(64).zip(seconds.0.chunks(64)).enumerate() {
+            for ((firsts, seconds), mask) in firsts.iter().zip(seconds).zip(&mut masks) {
+                simd.prefetch(firsts, 2048);
+                *mask = simd.both_equal((firsts, first), (seconds, second));
+            }
+            starts.extend(4096 * page as u32, &masks[..firsts.len()]);
+            kept.sift(bytes, starts);
+        }
+        let whole_blocks = tried - firsts.1.len();
+        for (at, pair) in firsts.1.iter().zip(seconds.1).enumerate() {
+            if pair == (&first, &second) {
+                starts.push((whole_blocks + at) as u32);
+            }
+        }
+        kept.sift(bytes, starts);
+    }
+}
+
+/// The candidates that have been checked.
+struct Kept<'a> {
+    sequence: &'a [u8],
+    /// The sequence and the bits that it covers, as numbers.
+    pattern: (u128, u128),
+    count: usize,
+    /// Where the last match ends.
+    free: usize,
+}
+
+impl<'a> Kept<'a> {
+    fn new(sequence: &'a [u8]) -> Self {
+        let pattern = sequence
+            .iter()
+            .rev()
+            .fold((0, 0), |(bytes, bits), &byte| (bytes << 8 | u128::from(byte), bits << 8 | 0xFF));
+        Self { sequence, pattern, count: 0, free: 0 }
+    }
+
+    /// Drops the new candidates that are no match, or that overlap the match before.
+    #[inline(always)]
+    fn sift(&mut self, bytes: &[u8], starts: &mut Offsets) {
+        if self.sequence.len() == 1 {
+            return;
+        }
+        let candidates = starts.as_mut_slice();
+        for at in self.count..candidates.len() {
+            let start = candidates[at] as usize;
+            let is_match = match bytes[start..].first_chunk() {
+                Some(&next) => u128::from_le_bytes(next) & self.pattern.1 == self.pattern.0,
+                None => bytes[start..].starts_with(self.sequence),
+            } & (start >= self.free);
+            candidates[self.count] = start as u32;
+            self.count += usize::from(is_match);
+            self.free = std::hint::select_unpredictable(is_match, start + self.sequence.len(), self.free);
+        }
+        starts.truncate(self.count);
+    }
+}
+
+pub(crate) struct DelimiterScanner {
+    matches: Matches,
+    pieces: Pieces,
+}
+
+/// The part of the scan that has to be in order.
+struct Pieces {
+    keep: Keep,
+    skip_empty: bool,
+    sequence_len: u64,
+    start: u64,
+    /// No further match starts before this.
+    next_start: u64,
+}
+
+impl DelimiterScanner {
+    /// `sequence` must not be empty.
+    pub fn new(isa: Isa, sequence: Bytes, keep: Keep, skip_empty: bool) -> Self {
+        let pieces = Pieces { keep, skip_empty, sequence_len: sequence.len() as u64, start: 0, next_start: 0 };
+        Self { matches: Matches::new(isa, sequence), pieces }
+    }
+
+    fn search(&mut self, window: Window, until: u64, items: &mut Items) {
+        self.matches.scan(window, self.pieces.next_start..until);
+        self.pieces.take(&self.matches, items);
+    }
+}
+
+impl Pieces {
+    fn take(&mut self, matches: &Matches, items: &mut Items) {
+        let mut starts = matches.starts.as_slice();
+        self.next_start = self.next_start.max(matches.searched.end);
+        let Some(&last) = starts.last() else { return };
+        self.next_start = self.next_start.max(matches.searched.start + u64::from(last) + self.sequence_len);
+        if self.keep == Keep::Leading && matches.first() == Some(0) {
+            starts = &starts[1..];
+        }
+        let ends_base = matches.searched.start + if self.keep == Keep::Trailing { self.sequence_len } else { 0 };
+        let spacing = items.ranges().spacing();
+        if self.skip_empty {
+            for end in starts.iter().map(|&start| ends_base + u64::from(start)) {
+                if self.start < end {
+                    items.push(self.start..end);
+                }
+                self.start = end + spacing;
+            }
+        } else {
+            items.ranges().extend_spaced(self.start, ends_base, starts);
+            self.start = ends_base + u64::from(last) + spacing;
+        }
+    }
+}
+
+impl Scanner for DelimiterScanner {
+    type Scout = Matches;
+
+    fn spacing(&self) -> u64 {
+        if self.has_gaps() { self.pieces.sequence_len } else { 0 }
+    }
+
+    fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Matches>, items: &mut Items) -> Result<()> {
+        if let Some(scout) = scouted {
+            self.search(window, scout.searched.start, items);
+            if self.pieces.next_start >= scout.searched.start
+                && scout.first().is_none_or(|first| first >= self.pieces.next_start)
+            {
+                self.pieces.take(scout, items);
+            }
+        }
+        self.search(window, until, items);
+        Ok(())
+    }
+
+    fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
+        if self.pieces.start < window.end() {
+            items.push(self.pieces.start..window.end());
+            self.pieces.start = window.end();
+        }
+        Ok(())
+    }
+
+    fn scout(&self) -> Option<Matches> {
+        Some(Matches::new(self.matches.isa, self.matches.sequence.clone()))
+    }
+
+    fn hold(&self) -> u64 {
+        self.pieces.start
+    }
+
+    fn open_item(&self) -> Option<Range<u64>> {
+        Some(self.pieces.start..self.pieces.next_start)
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.pieces.keep == Keep::None
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds where lines end, for splitting and for the positions of errors.
+//!
+//! A CR that closes a window is held back: only the next byte tells whether it is half of a CRLF.
+
+use std::ops::Range;
+
+use super::{Scout, Window};
+use crate::simd::{Isa, Kernel, Offsets, Simd};
+
+/// What ends a line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Newline {
+    /// LF, CRLF or CR.
+    #[default]
+    Any,
+    /// LF alone: a CR is text.
+    Lf,
+}
+
+/// The line ends in one chunk. Finding them needs no state, so a scout's work always counts.
+pub(crate) struct LineEnds {
+    isa: Isa,
+    newline: Newline,
+    /// What was searched: the chunk, less a CR that is held back.
+    pub searched: Range<u64>,
+    /// The offset past each line end, from the start of `searched`.
+    pub ends: Offsets,
+}
+
+impl LineEnds {
+    pub fn new(isa: Isa, newline: Newline) -> Self {
+        Self { isa, newline, searched: 0..0, ends: Offsets::default() }
+    }
+
+    pub fn fresh(&self) -> Self {
+        Self::new(self.isa, self.newline)
+    }
+}
+
+impl Scout for LineEnds {
+    fn scan(&mut self, window: Window, mut chunk: Range<u64>) {
+        if self.newline == Newline::Any && chunk.end == window.end() && window.get(chunk.clone()).ends_with(b"\r") {
+            chunk.end -= 1;
+        }
+        let ends = &mut self.ends;
+        ends.truncate(0);
+        let (bytes, len) = (window.from(chunk.start), (chunk.end - chunk.start) as usize);
+        self.isa.run(Search { bytes, len, newline: self.newline, sink: ends });
+        self.searched = chunk;
+    }
+}
+
+/// Takes masks of the last bytes of lines, for up to 4 KiB that start at `offset`.
+trait Sink {
+    fn take(&mut self, offset: usize, masks: &[u64]);
+}
+
+impl Sink for Offsets {
+    #[inline(always)]
+    fn take(&mut self, offset: usize, masks: &[u64]) {
+        self.extend(offset as u32 + 1, masks);
+    }
+}
+
+/// Searches the first `len` bytes, and looks at the next if there is one.
+struct Search<'a, T> {
+    bytes: &'a [u8],
+    len: usize,
+    newline: Newline,
+    sink: &'a mut T,
+}
+
+impl<T: Sink> Kernel for Search<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let mut masks = [0; 64];
+        for (number, page) in self.bytes[..self.len].chunks(4096).enumerate() {
+            let masks = &mut masks[..page.len().div_ceil(64)];
+            let (blocks, rest) = page.as_chunks::<64>();
+            let mut padded = [0; 64];
+            let mut next_is_lf = u64::from(self.bytes.get(4096 * number + page.len()) == Some(&b'\n'));
+            if !rest.is_empty() {
+                padded[..rest.len()].copy_from_slice(rest);
+                let lf = simd.equal(&padded, b'\n');
+                masks[blocks.len()] =
+                    lf | lone_cr(simd, &padded, lf >> 1 | next_is_lf << (rest.len() - 1), self.newline);
+                next_is_lf = lf & 1;
+            }
+            let mut before_lf = [0; 65];
+            before_lf[blocks.len()] = next_is_lf;
+            let mut any_cr = 0;
+            for ((block, mask), lf) in blocks.iter().zip(&mut *masks).zip(&mut before_lf) {
+                simd.prefetch(block, 2048);
+                *lf = simd.equal(block, b'\n');
+                *mask = lone_cr(simd, block, 0, self.newline);
+                any_cr |= *mask;
+            }
+            if any_cr == 0 {
+                masks[..blocks.len()].copy_from_slice(&before_lf[..blocks.len()]);
+            } else {
+                for (mask, lf) in masks[..blocks.len()].iter_mut().zip(before_lf.windows(2)) {
+                    *mask = lf[0] | (*mask & !(lf[0] >> 1 | lf[1] << 63));
+                }
+            }
+            self.sink.take(4096 * number, masks);
+        }
+    }
+}
+
+#[inline(always)]
+fn lone_cr<S: Simd>(simd: S, block: &[u8; 64], before_lf: u64, newline: Newline) -> u64 {
+    if newline == Newline::Any { simd.equal(block, b'\r') & !before_lf } else { 0 }
+}
+
+/// Follows the line number through content that passes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LineCounter {
+    /// Everything before this is counted.
+    offset: u64,
+    lines_ended: u64,
+    line_start: u64,
+    /// Whether the last byte was a CR, which counts as a line end until an LF shows otherwise.
+    after_cr: bool,
+}
+
+impl LineCounter {
+    /// Counts on to `until`. The window must start where counting stopped, or earlier.
+    pub fn advance(&mut self, isa: Isa, window: Window, until: u64) {
+        let bytes = window.get(self.offset..until);
+        let Some(&last) = bytes.last() else { return };
+        self.lines_ended -= u64::from(self.after_cr && bytes[0] == b'\n');
+        isa.run(Search { bytes, len: bytes.len(), newline: Newline::Any, sink: self });
+        (self.offset, self.after_cr) = (until, last == b'\r');
+    }
+
+    /// The line and the column of the byte at which counting stopped, from 1.
+    pub fn line_and_column(&self) -> (u64, u64) {
+        (self.lines_ended + 1, self.offset - self.line_start + 1)
+    }
+}
+
+impl Sink for LineCounter {
+    #[inline(always)]
+    fn take(&mut self, offset: usize, masks: &[u64]) {
+        self.lines_ended += masks.iter().map(|mask| u64::from(mask.count_ones())).sum::<u64>();
+        if let Some(word) = masks.iter().rposition(|&mask| mask != 0) {
+            self.line_start = self.offset + (offset + 64 * word) as u64 + u64::from(masks[word].ilog2()) + 1;
+        }
+    }
+}

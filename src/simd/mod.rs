@@ -1,0 +1,236 @@
+//! Bytes in, bit masks out. Scanners are written once over [`Simd`], and [`Isa::run`] compiles them for each
+//! instruction set.
+//!
+//! Bit `i` of a mask is about byte `i`, so a left shift moves marks forward in the input. Everything that a [`Kernel`]
+//! calls in its loops must be `#[inline(always)]`, closures aside: a function left out of line loses the instruction
+//! set, and each intrinsic in it becomes a call.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+mod neon;
+mod offsets;
+mod planes;
+mod portable;
+#[cfg(test)]
+mod tests;
+
+use std::ops::{BitAnd, BitOr, BitXor, Not};
+use std::sync::LazyLock;
+
+pub(crate) use self::offsets::{Offsets, ones};
+pub(crate) use self::planes::{Planes, Utf8Carry};
+use crate::error::{Error, Result};
+
+/// The bytes that one [`Bits`] describes.
+pub(crate) const STRIDE: usize = 256;
+
+/// One bit for each of 256 bytes.
+pub(crate) trait Bits:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+{
+    fn words(self) -> [u64; 4];
+
+    fn any(self) -> bool;
+
+    /// Each word shifted on its own.
+    fn shift_words_up(self, by: u32) -> Self;
+
+    /// Each word shifted on its own.
+    fn shift_words_down(self, by: u32) -> Self;
+
+    /// For each word the one before it, the first coming from `previous`.
+    fn words_before(self, previous: Self) -> Self;
+
+    /// The 256-bit sum of `self` and `runs`, which must have every bit of `self`. Adding a mark to a run of ones
+    /// clears the run from the mark on, and sets the bit after it.
+    fn add_to(self, runs: Self, carry: &mut Carry) -> Self;
+
+    /// Ones from each odd mark up to the next mark, which is left out.
+    fn prefix_xor(self, carry: &mut Carry) -> Self;
+
+    /// Moves each mark `by` bytes forward, for `by` in `1..64`. `previous` is this mask for the stride before.
+    #[inline(always)]
+    fn shifted(self, previous: Self, by: u32) -> Self {
+        self.shift_words_up(by) | self.words_before(previous).shift_words_down(64 - by)
+    }
+
+    /// Moves each mark one byte forward, and keeps `self` in `previous` for the next stride.
+    #[inline(always)]
+    fn advance(self, previous: &mut Self) -> Self {
+        self.shifted(std::mem::replace(previous, self), 1)
+    }
+
+    /// Moves each mark forward to the first byte that is not in `run`. A mark outside `run` stays.
+    #[inline(always)]
+    fn skip(self, run: Self, carry: &mut Carry) -> Self {
+        ((self & run).add_to(run, carry) | self) & !run
+    }
+}
+
+/// One bit that passes from a stride to the next: 0 or 1.
+pub(crate) type Carry = u32;
+
+/// An instruction set. A value of the type proves that the processor has it.
+pub(crate) trait Simd: Copy {
+    type Bits: Bits;
+
+    fn bits(self, words: [u64; 4]) -> Self::Bits;
+
+    /// Rearranges the bytes so that byte `i` of result `k` is byte `8 * i + k` of the input.
+    fn deal(self, bytes: &[u8; STRIDE]) -> [Self::Bits; 8];
+
+    /// Marks the bytes that are `byte`.
+    fn equal(self, bytes: &[u8; 64], byte: u8) -> u64;
+
+    /// Marks the places where each block has its byte.
+    #[inline(always)]
+    fn both_equal(self, first: (&[u8; 64], u8), second: (&[u8; 64], u8)) -> u64 {
+        self.equal(first.0, first.1) & self.equal(second.0, second.1)
+    }
+
+    /// The bits of `word` under `mask`, packed at the low end.
+    #[inline(always)]
+    fn extract(self, word: u64, mask: u64) -> u64 {
+        ones(mask).enumerate().fold(0, |packed, (rank, at)| packed | (word >> at & 1) << rank)
+    }
+
+    /// The low bits of `packed`, spread over the ones of `mask`.
+    #[inline(always)]
+    fn deposit(self, packed: u64, mask: u64) -> u64 {
+        ones(mask).enumerate().fold(0, |word, (rank, at)| word | (packed >> rank & 1) << at)
+    }
+
+    /// Starts to load the cache line `ahead` bytes past the start of `bytes`, which need not reach that far.
+    #[inline(always)]
+    fn prefetch(self, _bytes: &[u8], _ahead: usize) {}
+
+    #[inline(always)]
+    fn splat(self, word: u64) -> Self::Bits {
+        self.bits([word; 4])
+    }
+
+    #[inline(always)]
+    fn planes(self, bytes: &[u8; STRIDE]) -> Planes<Self::Bits> {
+        Planes::of(self, bytes)
+    }
+}
+
+/// Work to compile for each instruction set. `run` must be `#[inline(always)]`.
+pub(crate) trait Kernel {
+    type Output;
+
+    fn run<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+/// A vector path that this processor can run.
+#[derive(Clone, Copy, Debug)]
+pub struct Isa(Path);
+
+#[derive(Clone, Copy, Debug)]
+enum Path {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Avx2),
+    #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+    Neon(neon::Neon),
+}
+
+impl Isa {
+    /// The paths that this processor can run, the fastest last.
+    pub fn available() -> Vec<Self> {
+        let paths = [
+            Some(Path::Portable),
+            #[cfg(target_arch = "x86_64")]
+            avx2::Avx2::detect().map(Path::Avx2),
+            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+            neon::Neon::detect().map(Path::Neon),
+        ];
+        paths.into_iter().flatten().map(Self).collect()
+    }
+
+    /// The path that `FRAGMENTA_SIMD` names, or else the fastest.
+    ///
+    /// # Errors
+    /// If the variable names a path that this build or this processor lacks.
+    pub fn chosen() -> Result<Self> {
+        static CHOSEN: LazyLock<Result<Isa>> = LazyLock::new(|| {
+            let wanted = std::env::var_os("FRAGMENTA_SIMD").filter(|name| !name.is_empty());
+            let available = Isa::available();
+            let found = available.iter().rfind(|isa| wanted.as_ref().is_none_or(|name| name == isa.name()));
+            found.copied().ok_or_else(|| {
+                let names = available.iter().map(|isa| isa.name()).collect::<Vec<_>>().join(", ");
+                Error::option(
+                    "FRAGMENTA_SIMD",
+                    format!("{:?} is not available; use {names}", wanted.unwrap_or_default()),
+                )
+            })
+        });
+        CHOSEN.clone()
+    }
+
+    /// The name in `FRAGMENTA_SIMD`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Path::Portable => "scalar",
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(_) => "avx2",
+            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+            Path::Neon(_) => "neon",
+        }
+    }
+
+    pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            Path::Portable => portable::Portable.run(kernel),
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(avx2) => avx2.run(kernel),
+            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+            Path::Neon(neon) => neon.run(kernel),
+        }
+    }
+}
+
+/// Given which of four words overflowed and which are all ones, says which words take a carry.
+#[inline(always)]
+fn carries_into_words(overflowed: u32, all_ones: u32, carry: &mut Carry) -> usize {
+    let carries = ((overflowed << 1 | *carry) + all_ones) ^ all_ones;
+    *carry = carries >> 4;
+    (carries & 15) as usize
+}
+
+/// Given which of four words have an odd number of marks, says which words start after an odd number.
+#[inline(always)]
+fn parity_before_words(odd: u32, carry: &mut Carry) -> usize {
+    let mut parity = odd << 1 | *carry;
+    parity ^= parity << 1;
+    parity ^= parity << 2;
+    parity ^= parity << 4;
+    *carry = parity >> 4 & 1;
+    (parity & 15) as usize
+}
+
+/// For each set of words, as four bits, the mask that has those words full.
+static FULL_WORDS: Aligned<[[u64; 4]; 16]> = {
+    let mut table = [[0; 4]; 16];
+    let mut at = 0;
+    while at < 64 {
+        table[at / 4][at % 4] = ((at as u64 / 4) >> (at % 4) & 1).wrapping_neg();
+        at += 1;
+    }
+    Aligned(table)
+};
+
+/// Keeps vector loads within cache lines.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
+pub(crate) struct Aligned<T>(pub T);
+
+/// The prefix XOR of each word on its own.
+#[inline(always)]
+fn prefix_xor_words<B: Bits>(mut marks: B) -> B {
+    for by in [1, 2, 4, 8, 16, 32] {
+        marks = marks ^ marks.shift_words_up(by);
+    }
+    marks
+}

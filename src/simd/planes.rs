@@ -1,0 +1,103 @@
+//! Bytes as eight bit planes, on which a test of 256 bytes is a few logic operations.
+
+use super::{Bits, STRIDE, Simd};
+
+/// Bit `i` of plane `k` is bit `k` of byte `i`.
+///
+/// The tests take constants, and the compiler shares the terms that they have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Planes<B>(pub [B; 8]);
+
+impl<B: Bits> Planes<B> {
+    /// Transposes each square of 8 bytes by 8 bits, in three rounds of exchanges.
+    #[inline(always)]
+    pub(super) fn of<S: Simd<Bits = B>>(simd: S, bytes: &[u8; STRIDE]) -> Self {
+        let mut rows = simd.deal(bytes);
+        exchange(&mut rows, [0, 2, 4, 6], 1, simd.splat(0x5555_5555_5555_5555));
+        exchange(&mut rows, [0, 1, 4, 5], 2, simd.splat(0x3333_3333_3333_3333));
+        exchange(&mut rows, [0, 1, 2, 3], 4, simd.splat(0x0F0F_0F0F_0F0F_0F0F));
+        Self(rows)
+    }
+
+    /// The bytes whose bit `k` is as in `byte`.
+    #[inline(always)]
+    fn agree(&self, k: usize, byte: u8) -> B {
+        if byte >> k & 1 == 1 { self.0[k] } else { !self.0[k] }
+    }
+
+    /// The bytes whose low four bits are as in `byte`.
+    #[inline(always)]
+    pub fn low(&self, byte: u8) -> B {
+        (self.agree(0, byte) & self.agree(1, byte)) & (self.agree(2, byte) & self.agree(3, byte))
+    }
+
+    /// The bytes whose high four bits are as in `byte`.
+    #[inline(always)]
+    pub fn high(&self, byte: u8) -> B {
+        (self.agree(4, byte) & self.agree(5, byte)) & (self.agree(6, byte) & self.agree(7, byte))
+    }
+
+    #[inline(always)]
+    pub fn is(&self, byte: u8) -> B {
+        self.high(byte) & self.low(byte)
+    }
+
+    /// The bytes below the space.
+    #[inline(always)]
+    pub fn control(&self) -> B {
+        !(self.0[7] | self.0[6] | self.0[5])
+    }
+
+    /// Space, tab, LF and CR.
+    #[inline(always)]
+    pub fn whitespace(&self) -> B {
+        self.is(b' ') | (self.high(0) & (self.low(b'\t') | self.low(b'\n') | self.low(b'\r')))
+    }
+
+    #[inline(always)]
+    pub fn digit(&self) -> B {
+        self.high(b'0') & !(self.0[3] & (self.0[2] | self.0[1]))
+    }
+
+    #[inline(always)]
+    pub fn hex_digit(&self) -> B {
+        let [b0, b1, b2, b3, b4, _, b6, b7] = self.0;
+        self.digit() | (b6 & !(b7 | b4 | b3) & ((b0 ^ b1) | (b1 ^ b2)))
+    }
+
+    /// Marks where the bytes stop being UTF-8. `previous` is for the stride before; a stride of ASCII that follows
+    /// three bytes of ASCII may be left out.
+    #[inline(always)]
+    pub fn bad_utf8(&self, previous: &mut Utf8Carry<B>) -> B {
+        let [b0, b1, b2, b3, b4, b5, b6, b7] = self.0;
+        let lead = b7 & b6;
+        let lead_of_3 = lead & b5;
+        let lead_of_4 = lead_of_3 & b4;
+        // After E0 and F0 a low second byte is overlong. After ED a high one is a surrogate, and after F4 too big.
+        let low_is_bad = lead_of_3 & self.low(0);
+        let high_is_bad = (lead_of_3 & !b4 & self.low(0xD)) | (lead_of_4 & b2);
+        let was = std::mem::replace(previous, Utf8Carry([lead, lead_of_3, lead_of_4, low_is_bad, high_is_bad])).0;
+        let expected = lead.shifted(was[0], 1) | lead_of_3.shifted(was[1], 2) | lead_of_4.shifted(was[2], 3);
+        let is_high = b5 | (lead_of_4.shifted(was[2], 1) & b4);
+        let no_such_lead = (lead & !(b5 | b4 | b3 | b2 | b1)) | (lead_of_4 & (b3 | (b2 & (b1 | b0))));
+        (expected ^ (b7 & !b6))
+            | no_such_lead
+            | (low_is_bad.shifted(was[3], 1) & !is_high)
+            | (high_is_bad.shifted(was[4], 1) & is_high)
+    }
+}
+
+/// The lead bytes of the stride before. Starts as five empty masks.
+#[derive(Clone, Copy)]
+pub(crate) struct Utf8Carry<B>(pub [B; 5]);
+
+/// Swaps the bits of each row that are `distance` above `keep` with the bits under `keep` of the row `distance` on.
+#[inline(always)]
+fn exchange<B: Bits>(rows: &mut [B; 8], firsts: [usize; 4], distance: u32, keep: B) {
+    for first in firsts {
+        let second = first + distance as usize;
+        let differing = (rows[first].shift_words_down(distance) ^ rows[second]) & keep;
+        rows[second] = rows[second] ^ differing;
+        rows[first] = rows[first] ^ differing.shift_words_up(distance);
+    }
+}

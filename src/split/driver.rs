@@ -1,0 +1,192 @@
+//! Takes any scanner through windows of content, on all cores, and cuts what it finds into tables.
+
+use std::ops::{ControlFlow, Range};
+
+use bytes::Bytes;
+
+use super::collect::{Collector, Holding};
+use super::options::{Common, thread_count};
+use super::parallel;
+use crate::error::Result;
+use crate::fragment::{Format, Origin, Table};
+use crate::scan::{Scanner, Scout, Window};
+
+/// With fewer chunks, starting a thread takes longer than the work that it would do.
+const FEWEST_CHUNKS_FOR_THREADS: usize = 4;
+/// A stream yields once it has this many rows, so that tiny items cannot fill memory.
+const MOST_ROWS_PER_STEP: usize = 1 << 19;
+
+/// A splitter, ready for one content.
+pub(crate) struct Plan {
+    pub scanner: Box<dyn AnyScanner>,
+    pub format: Format,
+    pub common: Common,
+    /// Whether fragments lose their final line ends.
+    pub trim: bool,
+}
+
+impl Plan {
+    pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
+        common.check()?;
+        Ok(Self { scanner: Box::new(scanner), format, common: common.clone(), trim: false })
+    }
+}
+
+/// A [`Scanner`] without its types.
+pub(crate) trait AnyScanner: Send {
+    /// Scans from the start of the step, which it moves on, until its end or enough rows.
+    fn advance(&mut self, step: &mut Step) -> Result<()>;
+    fn finish(&mut self, step: &mut Step) -> Result<()>;
+    fn spacing(&self) -> u64;
+    fn hold(&self) -> u64;
+    fn has_gaps(&self) -> bool;
+    fn notes(&self) -> Vec<String>;
+}
+
+pub(crate) struct Step<'a> {
+    window: Window<'a>,
+    left: Range<u64>,
+    common: &'a Common,
+    collector: &'a mut Collector,
+    enough_rows: usize,
+}
+
+impl Step<'_> {
+    fn is_done(&mut self) -> bool {
+        self.left.is_empty() || self.collector.rows().bodies.len() >= self.enough_rows
+    }
+
+    fn scan_chunk<S: Scanner>(&mut self, scanner: &mut S, scouted: Option<&mut S::Scout>) -> Result<()> {
+        let until = self.left.end.min(self.left.start + u64::from(self.common.tuning.chunk));
+        let scanned = scanner.scan(self.window, until, scouted, &mut self.collector.items);
+        self.left.start = until;
+        self.collector.settle(scanner, self.window, until, scanned)
+    }
+
+    fn scan_on_threads<S: Scanner>(&mut self, scanner: &mut S, threads: usize, scouts: Vec<S::Scout>) -> Result<()> {
+        let (window, Range { start, end }, chunk) =
+            (self.window, self.left.clone(), u64::from(self.common.tuning.chunk));
+        let mut outcome = Ok(());
+        let scout = |job: usize, scout: &mut S::Scout| {
+            let from = start + job as u64 * chunk;
+            scout.scan(window, from..end.min(from + chunk));
+        };
+        let commit = |_, scout: &mut S::Scout| {
+            outcome = self.scan_chunk(scanner, Some(scout));
+            if outcome.is_err() || self.is_done() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        parallel::in_order(threads, (end - start).div_ceil(chunk) as usize, scouts, scout, commit);
+        outcome
+    }
+}
+
+impl<S: Scanner> AnyScanner for S {
+    fn advance(&mut self, step: &mut Step) -> Result<()> {
+        // The first chunk tells the scanner what to guess, so it is never scouted.
+        while !step.is_done() {
+            let chunks = ((step.left.end - step.left.start) / u64::from(step.common.tuning.chunk)) as usize;
+            if step.left.start > 0 && chunks >= FEWEST_CHUNKS_FOR_THREADS {
+                let threads = thread_count(step.common.threads).min(chunks / 2);
+                let wanted = if threads > 1 { 3 * threads } else { 0 };
+                let scouts: Vec<_> = (0..wanted).map_while(|_| self.scout()).collect();
+                if !scouts.is_empty() {
+                    return step.scan_on_threads(self, threads, scouts);
+                }
+            }
+            step.scan_chunk(self, None)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, step: &mut Step) -> Result<()> {
+        let scanned = Scanner::finish(self, step.window, &mut step.collector.items);
+        step.collector.settle(self, step.window, step.window.end(), scanned)?;
+        step.collector.finish(step.window)
+    }
+
+    fn spacing(&self) -> u64 {
+        Scanner::spacing(self)
+    }
+
+    fn hold(&self) -> u64 {
+        Scanner::hold(self)
+    }
+
+    fn has_gaps(&self) -> bool {
+        Scanner::has_gaps(self)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        Scanner::notes(self)
+    }
+}
+
+/// The state of one split.
+pub(super) struct Driver {
+    pub plan: Plan,
+    collector: Collector,
+    holding: Holding,
+    pub scanned: u64,
+    /// The content before this is in tables that have been handed out.
+    pub released: u64,
+    next_index: u64,
+}
+
+impl Driver {
+    pub fn new(plan: Plan, holding: Holding) -> Self {
+        let collector = Collector::new(&plan.common, plan.trim, plan.scanner.spacing(), holding);
+        Self { plan, collector, holding, scanned: 0, released: 0, next_index: 0 }
+    }
+
+    /// Scans some more of the window. Gives whether that was the end of the content, which `is_last` allows.
+    pub fn advance(&mut self, window: Window, is_last: bool) -> Result<bool> {
+        let Plan { scanner, common, .. } = &mut self.plan;
+        let mut step = Step {
+            window,
+            left: self.scanned..window.end().min(self.scanned + u64::from(common.tuning.window)),
+            common,
+            collector: &mut self.collector,
+            enough_rows: if self.holding == Holding::Nothing { usize::MAX } else { MOST_ROWS_PER_STEP },
+        };
+        let outcome = scanner.advance(&mut step);
+        self.scanned = step.left.start;
+        outcome?;
+        let is_end = is_last && self.scanned == window.end();
+        if is_end {
+            scanner.finish(&mut step)?;
+        }
+        Ok(is_end)
+    }
+
+    /// Makes room for the rows of `len` bytes, from the density so far.
+    pub fn forecast(&mut self, len: u64) {
+        let bodies = &mut self.collector.rows().bodies;
+        bodies.expect((1.1 * bodies.len() as f64 * len as f64 / self.scanned.max(1) as f64) as usize);
+    }
+
+    /// The rows that are complete, in a table that starts where the last one ended. `take` gives the bytes of a range.
+    pub fn release(
+        &mut self,
+        mut origin: Origin,
+        is_end: bool,
+        take: impl FnOnce(Range<u64>) -> Bytes,
+    ) -> Option<Table> {
+        let restorable = self.holding != Holding::NeededGaps;
+        let end = match self.collector.rows().bodies.ends() {
+            _ if is_end => self.scanned,
+            [.., end, _] if restorable => *end,
+            _ if restorable => return None,
+            ends => {
+                let (has_rows, last_end) = (!ends.is_empty(), ends.last().map_or(self.released, |&end| end));
+                let unneeded = self.plan.scanner.hold().min(self.collector.hold().unwrap_or(self.scanned));
+                Some(unneeded.max(last_end)).filter(|&end| has_rows || end > self.released)?
+            }
+        };
+        let rows = self.collector.take_rows(restorable && !is_end);
+        let (base, first_index) = (self.released, self.next_index);
+        (self.released, self.next_index) = (end, first_index + rows.bodies.len() as u64);
+        origin.has_gaps |= self.plan.trim || self.plan.scanner.has_gaps();
+        let count = is_end.then_some(self.next_index);
+        Some(Table { origin, bytes: take(base..end), base, first_index, count, restorable, rows })
+    }
+}

@@ -1,0 +1,76 @@
+//! The options of [`Lines`].
+
+use bytes::Bytes;
+
+use super::driver::Plan;
+use super::options::{Common, item_options, splitter_methods};
+use crate::content::Content;
+use crate::error::{Error, Result};
+use crate::fragment::Format;
+use crate::scan::{Header, LinesScanner, Newline};
+
+/// Splits text into lines, with their ends. A byte order mark is a gap.
+///
+/// ```
+/// let parts = fragmenta::Lines::new().header_lines(1).batch(2).split(&"h\n1\n2\n3\n".into())?;
+/// assert!(parts.iter().map(|part| part.to_bytes()).eq(["h\n1\n2\n", "h\n3\n"]));
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Lines {
+    header_lines: u64,
+    header_prefix: Option<Bytes>,
+    trim: bool,
+    newline: Newline,
+    common: Common,
+}
+
+impl Lines {
+    /// One fragment for each line.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Repeats this many leading lines in each fragment. Input that has lines, but fewer, is an error.
+    #[must_use]
+    pub fn header_lines(mut self, lines: u64) -> Self {
+        self.header_lines = lines;
+        self
+    }
+
+    /// Repeats the leading lines that start with `prefix` in each fragment.
+    #[must_use]
+    pub fn header_prefix(mut self, prefix: impl AsRef<[u8]>) -> Self {
+        self.header_prefix = Some(Bytes::copy_from_slice(prefix.as_ref()));
+        self
+    }
+
+    /// Drops each fragment's final line ends, and the fragments that this leaves empty.
+    #[must_use]
+    pub fn trim(mut self, trim: bool) -> Self {
+        self.trim = trim;
+        self
+    }
+
+    /// What ends a line. By default LF, CRLF and CR all do.
+    #[must_use]
+    pub fn newline(mut self, newline: Newline) -> Self {
+        self.newline = newline;
+        self
+    }
+
+    item_options!();
+    splitter_methods!();
+
+    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+        let header = match (self.header_lines, &self.header_prefix) {
+            (0, None) => Header::None,
+            (lines, None) => Header::Lines(lines),
+            (0, Some(prefix)) if prefix.is_empty() => return Err(Error::option("header_prefix", "must not be empty")),
+            (0, Some(prefix)) => Header::Prefix(prefix.clone()),
+            (_, Some(_)) => return Err(Error::option("header_prefix", "cannot be combined with header_lines")),
+        };
+        let scanner = LinesScanner::new(self.common.isa()?, self.newline, header);
+        Ok(Plan { trim: self.trim, ..Plan::new(scanner, Format::Lines, &self.common)? })
+    }
+}

@@ -1,0 +1,32 @@
+//! The splitters' options, and one windowed driver for every format and every source.
+//!
+//! A splitter makes a `Plan`. `feeder` supplies windows, `driver` has them scanned, `collect` and `batch` make rows of
+//! the items, and the rows leave as tables.
+
+mod batch;
+mod collect;
+mod driver;
+mod feeder;
+mod options;
+pub(crate) mod parallel;
+mod size;
+mod stream;
+
+mod csv;
+mod delimiter;
+mod json;
+mod lines;
+mod segments;
+mod xml;
+
+pub use self::csv::*;
+pub use self::delimiter::Delimiter;
+pub use self::feeder::Feeder;
+pub use self::json::*;
+pub use self::lines::Lines;
+pub(crate) use self::options::thread_count;
+pub use self::options::{Oversize, Tuning};
+pub use self::segments::Segments;
+pub use self::size::parse_size;
+pub use self::stream::Stream;
+pub use self::xml::*;

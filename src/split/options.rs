@@ -1,0 +1,174 @@
+//! The options that splitters share, and the methods that every splitter gets from them.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+
+use crate::error::{Error, Result};
+use crate::simd::Isa;
+
+/// What to do with an item that does not fit in `max_size` on its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Oversize {
+    /// Fail, with the item's position.
+    #[default]
+    Error,
+    /// Give it a fragment of its own, over the cap.
+    Allow,
+}
+
+/// How the work is cut up, which changes its speed and never its result. For tests and benchmarks.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// `None` is [`Isa::chosen`].
+    pub isa: Option<Isa>,
+    /// The bytes that one thread scans at a time. They should stay in its second-level cache.
+    pub chunk: u32,
+    /// The bytes that threads are started for, and that a stream scans before it yields.
+    pub window: u32,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { isa: None, chunk: 256 << 10, window: 32 << 20 }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Common {
+    pub threads: usize,
+    pub restorable: bool,
+    pub batch: Option<u64>,
+    pub max_size: Option<u64>,
+    pub oversize: Oversize,
+    pub max_item: u64,
+    pub tuning: Tuning,
+}
+
+impl Default for Common {
+    fn default() -> Self {
+        Self {
+            threads: 0,
+            restorable: false,
+            batch: None,
+            max_size: None,
+            oversize: Oversize::Error,
+            max_item: 1 << 30,
+            tuning: Tuning::default(),
+        }
+    }
+}
+
+impl Common {
+    pub fn isa(&self) -> Result<Isa> {
+        self.tuning.isa.map_or_else(Isa::chosen, Ok)
+    }
+
+    pub fn is_batched(&self) -> bool {
+        self.batch.is_some() || self.max_size.is_some()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        at_least_one("batch", self.batch.unwrap_or(1))?;
+        at_least_one("max_size", self.max_size.unwrap_or(1))?;
+        at_least_one("max_item", self.max_item)
+    }
+}
+
+pub(crate) fn at_least_one(option: &str, value: u64) -> Result<()> {
+    if value == 0 { Err(Error::option(option, "must be at least 1")) } else { Ok(()) }
+}
+
+/// The number of threads to use, where 0 asks for the available cores.
+pub(crate) fn thread_count(asked: usize) -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+    if asked == 0 { *CORES } else { asked }
+}
+
+/// Gives a splitter, which has a field `common` and a method `plan`, its shared methods. `plan` is given the content
+/// where it can be read twice.
+macro_rules! splitter_methods {
+    () => {
+        /// Splits content that is at hand.
+        ///
+        /// # Errors
+        /// If an option is bad, or the content is broken or passes a limit.
+        pub fn split(&self, content: &$crate::Content) -> $crate::Result<$crate::Fragments> {
+            $crate::split::feeder::split(self.plan(Some(content))?, content)
+        }
+
+        /// Splits a source of any size, and yields each fragment once it is complete.
+        ///
+        /// # Errors
+        /// If an option is bad. Bad input is an error of the stream, after the fragments that come before it.
+        pub fn stream(&self, source: impl Into<$crate::Source>) -> $crate::Result<$crate::Stream> {
+            let source = source.into();
+            Ok($crate::Stream::new(self.plan(source.content())?, source))
+        }
+
+        /// Splits bytes that the caller feeds in pieces, and does no I/O.
+        ///
+        /// # Errors
+        /// If an option is bad.
+        pub fn feeder(&self) -> $crate::Result<$crate::Feeder> {
+            Ok($crate::Feeder::new(self.plan(None)?, Default::default()))
+        }
+
+        /// The most threads to scan with. The default, 0, is the available cores. Small inputs start none.
+        #[must_use]
+        pub fn threads(mut self, threads: usize) -> Self {
+            self.common.threads = threads;
+            self
+        }
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn tuning(mut self, tuning: $crate::Tuning) -> Self {
+            self.common.tuning = tuning;
+            self
+        }
+    };
+}
+pub(super) use splitter_methods;
+
+/// The further methods of a splitter that finds items.
+macro_rules! item_options {
+    () => {
+        /// Puts up to this many items in each fragment.
+        #[must_use]
+        pub fn batch(mut self, items: u64) -> Self {
+            self.common.batch = Some(items);
+            self
+        }
+
+        /// Fills each fragment with items up to this many bytes, its wrapper included.
+        #[must_use]
+        pub fn max_size(mut self, bytes: u64) -> Self {
+            self.common.max_size = Some(bytes);
+            self
+        }
+
+        /// What to do with an item that is too big for `max_size`. By default it is an error.
+        #[must_use]
+        pub fn oversize(mut self, oversize: $crate::Oversize) -> Self {
+            self.common.oversize = oversize;
+            self
+        }
+
+        /// Refuses a longer item, or a longer gap that a stream must hold. The default is 1 GiB.
+        #[must_use]
+        pub fn max_item(mut self, bytes: u64) -> Self {
+            self.common.max_item = bytes;
+            self
+        }
+
+        /// Makes streams and feeders keep the gaps and hold one fragment back, so that the last knows the count and
+        /// merging restores the content. The fragments of `split` are always restorable.
+        #[must_use]
+        pub fn restorable(mut self, restorable: bool) -> Self {
+            self.common.restorable = restorable;
+            self
+        }
+    };
+}
+pub(super) use item_options;

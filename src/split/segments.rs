@@ -1,0 +1,36 @@
+//! The options of [`Segments`].
+
+use super::driver::Plan;
+use super::options::{Common, at_least_one, splitter_methods};
+use crate::content::Content;
+use crate::error::Result;
+use crate::fragment::Format;
+use crate::scan::SegmentsScanner;
+
+/// Splits into byte ranges of one size, the last one shorter. Empty content gives one empty fragment.
+/// Its streams are always restorable.
+///
+/// ```
+/// let segments = fragmenta::Segments::new(4).split(&"0123456789".into())?;
+/// assert_eq!(segments.lengths(), [4, 4, 2]);
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Segments {
+    size: u64,
+    common: Common,
+}
+
+impl Segments {
+    /// Segments of `size` bytes.
+    pub fn new(size: u64) -> Self {
+        Self { size, common: Common { restorable: true, max_item: u64::MAX, ..Common::default() } }
+    }
+
+    splitter_methods!();
+
+    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+        at_least_one("size", self.size)?;
+        Plan::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)
+    }
+}

@@ -185,6 +185,8 @@ impl Driver {
         let rows = self.collector.take_rows(restorable && !is_end);
         let (base, first_index) = (self.released, self.next_index);
         (self.released, self.next_index) = (end, first_index + rows.bodies.len() as u64);
+        // A scanner may have gone past `until`, and no chunk may start in bytes that have left.
+        self.scanned = self.scanned.max(end);
         origin.has_gaps |= self.plan.trim || self.plan.scanner.has_gaps();
         let count = is_end.then_some(self.next_index);
         Some(Table { origin, bytes: take(base..end), base, first_index, count, restorable, rows })

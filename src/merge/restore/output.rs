@@ -1,0 +1,182 @@
+//! A file that appears whole or not at all.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use uuid::Uuid;
+
+use crate::error::{Error, InFile, Result};
+
+/// How an [`OutputFile`] is made. By default it replaces nothing and does not wait for the disk.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OutputOptions {
+    replace: bool,
+    sync: bool,
+    mode: Option<u32>,
+}
+
+impl OutputOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether a file that is there already is replaced, and not an error.
+    #[must_use]
+    pub fn replace(mut self, replace: bool) -> Self {
+        self.replace = replace;
+        self
+    }
+
+    /// Whether [`OutputFile::commit`] waits until the file and its name are on the disk.
+    #[must_use]
+    pub fn sync(mut self, sync: bool) -> Self {
+        self.sync = sync;
+        self
+    }
+
+    /// The Unix permissions of a new file, less the umask. A file that replaces another keeps that one's.
+    #[must_use]
+    pub fn mode(mut self, mode: u32) -> Self {
+        self.mode = Some(mode);
+        self
+    }
+
+    /// Starts the file. A symbolic link is followed. Devices, FIFOs and `/dev/stdout` are written directly.
+    ///
+    /// # Errors
+    /// If the file cannot be made, or is there already and may not be replaced.
+    pub fn create(self, path: impl AsRef<Path>) -> Result<OutputFile> {
+        self.open(path.as_ref()).in_file(path)
+    }
+
+    fn open(self, path: &Path) -> Result<OutputFile> {
+        let existing = match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        let target = follow_links(path)?;
+        if names_descriptor(&target) || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            // Appending keeps what a shell's `>>` has there.
+            let append = existing.is_some_and(|metadata| metadata.is_file());
+            let file = OpenOptions::new().write(true).append(append).open(path)?;
+            return Ok(OutputFile { file, temporary: None, target, options: self });
+        }
+        if existing.is_some() && !self.replace {
+            return Err(already_there());
+        }
+        let mut open = OpenOptions::new();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+            let kept = existing.as_ref().map(|metadata| metadata.permissions().mode());
+            open.mode(kept.or(self.mode).unwrap_or(0o666) & 0o777);
+        }
+        let temporary = target.with_file_name(format!(".fragmenta-{}.tmp", Uuid::new_v4().simple()));
+        let file = open.read(true).write(true).create_new(true).open(&temporary)?;
+        if let Some(existing) = existing {
+            // This only gives back what the umask took, so a file system that refuses it does no harm.
+            let _ = file.set_permissions(existing.permissions());
+        }
+        Ok(OutputFile { file, temporary: Some(temporary), target, options: self })
+    }
+}
+
+fn already_there() -> Error {
+    Error::from(io::Error::new(io::ErrorKind::AlreadyExists, "exists already"))
+        .with_hint("choose another name, or replace it with --force")
+}
+
+fn names_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start))
+}
+
+/// Where `path` leads, whether or not a file is there.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    // The system has refused a loop already; the bound is for links that change meanwhile.
+    for _ in 0..64 {
+        match fs::read_link(&path) {
+            Ok(next) if !names_descriptor(&path) => path = path.with_file_name(next),
+            _ => break,
+        }
+    }
+    Ok(path)
+}
+
+/// A file that is written under a temporary name, and gets its own on [`commit`](Self::commit). Dropping it before
+/// then removes it. The file that it replaces is never written to, so that one may still be mapped. Writes are not
+/// buffered.
+#[derive(Debug)]
+pub struct OutputFile {
+    file: File,
+    /// `None` where the target is written directly, and after the commit.
+    temporary: Option<PathBuf>,
+    target: PathBuf,
+    options: OutputOptions,
+}
+
+impl OutputFile {
+    /// The open file, for writing at offsets.
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Gives the file its name.
+    ///
+    /// # Errors
+    /// If that fails, or a file that may not be replaced has appeared meanwhile.
+    pub fn commit(mut self) -> Result<()> {
+        self.rename().in_file(&self.target)
+    }
+
+    fn rename(&mut self) -> Result<()> {
+        let Some(temporary) = &self.temporary else { return Ok(()) };
+        if self.options.sync {
+            self.file.sync_all()?;
+        }
+        // A link is never made over another file. Where the file system has no links, a look must do.
+        if !self.options.replace && fs::hard_link(temporary, &self.target).is_ok() {
+            fs::remove_file(temporary)?;
+        } else if !self.options.replace && fs::symlink_metadata(&self.target).is_ok() {
+            return Err(already_there());
+        } else {
+            fs::rename(temporary, &self.target)?;
+        }
+        self.temporary = None;
+        if let Some(folder) = self.target.parent().filter(|_| cfg!(unix) && self.options.sync) {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(())
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.file.write_vectored(slices)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Seek for OutputFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
+}
+
+impl Drop for OutputFile {
+    fn drop(&mut self) {
+        if let Some(temporary) = &self.temporary {
+            // There is nobody to tell of a failure here.
+            let _ = fs::remove_file(temporary);
+        }
+    }
+}

@@ -1,1 +1,146 @@
-//! scan/csv
+//! Makes items of CSV rows, and a wrapper of the header.
+//!
+//! `sample` and `shape` settle the delimiter and the title. Then `row_ends` finds the line ends that count, with
+//! `scout` doing so ahead on other threads, and `rows` sorts the lines.
+
+mod dialect;
+mod row_ends;
+mod rows;
+mod sample;
+mod scout;
+mod shape;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+
+pub(crate) use self::dialect::Dialect;
+use self::row_ends::RowEnds;
+use self::rows::Assembler;
+use self::sample::Sample;
+use self::scout::CsvScout;
+use super::{Items, Scanner, Window};
+use crate::error::Result;
+use crate::simd::Isa;
+
+/// What the user has said about the file. `None` for the delimiter or the rows to skip leaves them to be detected.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub delimiter: Option<u8>,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    pub header_rows: u64,
+    pub skip_rows: Option<u64>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let Dialect { quote, escape, .. } = Dialect::default();
+        Self { delimiter: None, quote, escape, header_rows: 1, skip_rows: None }
+    }
+}
+
+impl Options {
+    /// Without a header, a short first row is more likely data than a title.
+    fn may_have_title(self) -> bool {
+        self.skip_rows.is_none() && self.header_rows > 0
+    }
+}
+
+/// What a scan has found above the first row.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub dialect: Dialect,
+    /// The rows above the header, whether detected or given as `skip_rows`.
+    pub title_rows: u64,
+    /// The header rows with their ends, without the byte order mark.
+    pub header: Bytes,
+    /// Where `header` is in the content.
+    pub range: Range<u64>,
+}
+
+/// Filled once the header is complete, which is before the first fragment.
+pub(crate) type LayoutSlot = Arc<OnceLock<Layout>>;
+
+pub(crate) struct CsvScanner {
+    isa: Isa,
+    options: Options,
+    slot: Option<LayoutSlot>,
+    sample: Option<Sample>,
+    /// `None` until the sample has settled the dialect.
+    table: Option<(RowEnds, Assembler)>,
+}
+
+impl CsvScanner {
+    pub fn new(isa: Isa, options: Options, slot: Option<LayoutSlot>) -> Self {
+        Self { isa, options, slot, sample: None, table: None }
+    }
+
+    fn settle_dialect(&mut self, window: Window, is_whole: bool, items: &mut Items) -> Result<()> {
+        if self.table.is_none()
+            && let Some(start) = window.mark_len(is_whole)
+            && let sample = self.sample.get_or_insert_with(|| Sample::new(self.isa, self.options, start))
+            && let Some(verdict) = sample.decide(window, is_whole)?
+        {
+            let search = RowEnds::new(self.isa, verdict.dialect, start);
+            let (_, rows) = self.table.insert((search, Assembler::new(verdict, self.options, start, self.slot.take())));
+            self.sample = None;
+            rows.begin_body_if_due(window, items)?;
+        }
+        Ok(())
+    }
+}
+
+impl Scanner for CsvScanner {
+    type Scout = CsvScout;
+
+    fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut CsvScout>, items: &mut Items) -> Result<()> {
+        self.settle_dialect(window, false, items)?;
+        let Some((search, rows)) = &mut self.table else { return Ok(()) };
+        if let Some(scout) = scouted {
+            search.advance(window, scout.found.searched.start);
+            rows.take_all(window, search, items)?;
+            if search.searched.end == scout.found.searched.start && search.state == scout.assumed {
+                (search.searched.end, search.state) = (scout.found.searched.end, scout.found.state);
+                return rows.take_all(window, &scout.found, items);
+            }
+            scout.correct(search.state);
+        }
+        search.advance(window, until);
+        rows.take_all(window, search, items)
+    }
+
+    fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
+        self.settle_dialect(window, true, items)?;
+        self.scan(window, window.end(), None, items)?;
+        let (search, rows) = self.table.as_mut().expect("the whole content settles the dialect");
+        rows.finish(window, search.state.is_quoted, items)
+    }
+
+    fn scout(&self) -> Option<CsvScout> {
+        self.table.as_ref().map(|(search, _)| CsvScout::new(search))
+    }
+
+    fn hold(&self) -> u64 {
+        self.table.as_ref().map_or(0, |(_, rows)| rows.hold())
+    }
+
+    fn open_item(&self) -> Option<Range<u64>> {
+        // The sample has its own limit, and is not to be taken for a gap.
+        Some(self.table.as_ref().map_or(0..0, |(_, rows)| rows.line_start..rows.searched))
+    }
+
+    /// A blank line may turn up after any number of rows.
+    fn has_gaps(&self) -> bool {
+        true
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.table.iter().filter_map(|(_, rows)| rows.note.clone()).collect()
+    }
+}
+
+fn count_rows(rows: u64) -> String {
+    if rows == 1 { "1 row".into() } else { format!("{rows} rows") }
+}

@@ -1,0 +1,137 @@
+//! The characters that give a CSV file its shape, and the fields of one row.
+
+use std::borrow::Cow;
+
+/// The special bytes. They differ from each other, and none is CR or LF.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Dialect {
+    pub delimiter: u8,
+    /// Opens only at a field's start. Doubled inside quotes, it is text.
+    pub quote: Option<u8>,
+    /// Makes the next byte text, inside quotes or outside.
+    pub escape: Option<u8>,
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Self { delimiter: b',', quote: Some(b'"'), escape: None }
+    }
+}
+
+impl Dialect {
+    /// Whether a field starts after `byte`, where that is neither quoted nor escaped.
+    #[inline(always)]
+    pub(super) fn separates(self, byte: u8) -> bool {
+        byte == self.delimiter || is_line_end(byte)
+    }
+
+    /// The fields of one row as they are written, quotes included. The row's line end, if it has one, is left out.
+    #[inline]
+    pub fn fields(self, row: &[u8]) -> Fields<'_> {
+        let row = self.without_last(self.without_last(row, b'\n'), b'\r');
+        Fields { dialect: self, rest: Some(row) }
+    }
+
+    /// The text of a field. It is copied only if it has an escape, a doubled quote or text after its closing quote.
+    #[inline]
+    pub fn unquote(self, field: &[u8]) -> Cow<'_, [u8]> {
+        let is_escape = |byte: &u8| Some(*byte) == self.escape;
+        match field {
+            [first, inner @ ..] if Some(*first) == self.quote => match inner.split_last() {
+                Some((last, text)) if last == first && !text.iter().any(|byte| byte == first || is_escape(byte)) => {
+                    Cow::Borrowed(text)
+                }
+                _ => Cow::Owned(self.rewrite(inner, true)),
+            },
+            _ if self.escape.is_some() && field.iter().any(is_escape) => Cow::Owned(self.rewrite(field, false)),
+            _ => Cow::Borrowed(field),
+        }
+    }
+
+    fn rewrite(self, written: &[u8], mut is_quoted: bool) -> Vec<u8> {
+        let mut text = Vec::with_capacity(written.len());
+        let mut bytes = written.iter().copied().peekable();
+        while let Some(byte) = bytes.next() {
+            if Some(byte) == self.escape {
+                text.push(bytes.next().unwrap_or(byte));
+            } else if is_quoted && Some(byte) == self.quote && bytes.next_if_eq(&byte).is_none() {
+                is_quoted = false;
+            } else {
+                text.push(byte);
+            }
+        }
+        text
+    }
+
+    /// The length of the quoted part that `bytes` start with, which may be 0. `None` if it is never closed.
+    #[inline]
+    pub(super) fn quoted_len(self, bytes: &[u8]) -> Option<usize> {
+        let mut len = 0;
+        while let Some(quote) = self.quote.filter(|quote| bytes.get(len) == Some(quote)) {
+            len = self.find(quote, bytes, len + 1)? + 1;
+        }
+        Some(len)
+    }
+
+    /// The first `wanted` at or after `from` that is not escaped.
+    #[inline]
+    fn find(self, wanted: u8, bytes: &[u8], mut from: usize) -> Option<usize> {
+        loop {
+            from += find_either(wanted, self.escape.unwrap_or(wanted), bytes.get(from..)?)?;
+            if bytes[from] == wanted {
+                return Some(from);
+            }
+            from += 2;
+        }
+    }
+
+    /// `row` without its last byte, if that is `unwanted` and is not escaped.
+    #[inline]
+    fn without_last(self, row: &[u8], unwanted: u8) -> &[u8] {
+        let escapes = |before: &[u8]| before.iter().rev().take_while(|&&byte| Some(byte) == self.escape).count();
+        row.strip_suffix(&[unwanted]).filter(|before| escapes(before) % 2 == 0).unwrap_or(row)
+    }
+}
+
+#[inline(always)]
+pub(super) fn is_line_end(byte: u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
+}
+
+/// Most fields end within a word or two, sooner than a vector search has started.
+#[inline(always)]
+fn find_either(first: u8, second: u8, bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (number, word) in words.iter().enumerate() {
+        // A borrow can mark a byte falsely, but only above one that is truly marked.
+        let mark = |byte: u8| {
+            let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+            differences.wrapping_sub(ONES) & !differences
+        };
+        let marks = (mark(first) | mark(second)) & (ONES << 7);
+        if marks != 0 {
+            return Some(8 * number + marks.trailing_zeros() as usize / 8);
+        }
+    }
+    rest.iter().position(|&byte| byte == first || byte == second).map(|at| 8 * words.len() + at)
+}
+
+/// See [`Dialect::fields`]. A row has at least one.
+#[derive(Clone, Debug)]
+pub(crate) struct Fields<'a> {
+    dialect: Dialect,
+    rest: Option<&'a [u8]>,
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let (dialect, rest) = (self.dialect, self.rest?);
+        let end = dialect.quoted_len(rest).and_then(|from| dialect.find(dialect.delimiter, rest, from));
+        self.rest = end.map(|end| &rest[end + 1..]);
+        Some(&rest[..end.unwrap_or(rest.len())])
+    }
+}

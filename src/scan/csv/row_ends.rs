@@ -1,0 +1,262 @@
+//! Finds the line ends that are neither quoted nor escaped, a page of masks at a time.
+//!
+//! Where every quote opens or closes a field, their parity says what is quoted. A page with a bare quote, as in
+//! `3" pipe`, is noticed and done again one quote at a time. A CR that closes a window is held back: only the next byte
+//! tells whether it is half of a CRLF.
+
+use std::ops::Range;
+
+use super::dialect::Dialect;
+use crate::scan::Window;
+use crate::simd::{Bits, Carry, Isa, Kernel, Offsets, Simd};
+
+const BLOCKS: usize = 64;
+const PAGE: usize = 64 * BLOCKS;
+
+/// One bit for each byte of a page.
+type Masks = [u64; BLOCKS];
+
+/// All that the bytes before a place mean for those after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct State {
+    pub is_quoted: bool,
+    /// Whether a quote here would open: at a field's start, or right after a closing quote.
+    pub may_open: bool,
+    pub is_escaped: bool,
+}
+
+impl State {
+    pub const ROW_START: Self = Self { is_quoted: false, may_open: true, is_escaped: false };
+}
+
+/// A resumable search, and what its last step found.
+pub(super) struct RowEnds {
+    pub isa: Isa,
+    pub dialect: Dialect,
+    /// What the last step searched. The next goes on from its end, in `state`.
+    pub searched: Range<u64>,
+    pub state: State,
+    /// The offset past each line end, from the start of `searched`.
+    pub ends: Offsets,
+    /// Whether a line after the first is short enough to be blank.
+    pub has_short_line: bool,
+}
+
+impl RowEnds {
+    pub fn new(isa: Isa, dialect: Dialect, start: u64) -> Self {
+        let (searched, state) = (start..start, State::ROW_START);
+        Self { isa, dialect, searched, state, ends: Offsets::default(), has_short_line: false }
+    }
+
+    /// Searches on to `until`, if it is not there yet.
+    pub fn advance(&mut self, window: Window, until: u64) {
+        let start = self.searched.end;
+        let mut end = until.max(start);
+        end -= u64::from(end == window.end() && window.get(start..end).ends_with(b"\r"));
+        self.searched = start..end;
+        self.ends.truncate(0);
+        self.isa.run(Search { bytes: window.from(start), len: (end - start) as usize, found: self });
+    }
+
+    /// The offset past each line end that the last step found.
+    pub fn offsets(&self) -> impl Iterator<Item = u64> {
+        self.ends.as_slice().iter().map(|&end| self.searched.start + u64::from(end))
+    }
+}
+
+/// Searches the first `len` bytes, and looks at the next if there is one.
+struct Search<'a> {
+    bytes: &'a [u8],
+    len: usize,
+    found: &'a mut RowEnds,
+}
+
+impl Kernel for Search<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let RowEnds { dialect, state, ends, has_short_line, .. } = self.found;
+        let mut marks =
+            Marks { quotes: [0; BLOCKS], lf: [0; BLOCKS + 1], cr: [0; BLOCKS], free: [0; BLOCKS], ends: [0; BLOCKS] };
+        for (number, bytes) in self.bytes[..self.len].chunks(PAGE).enumerate() {
+            let next_is_lf = self.bytes.get(PAGE * number + bytes.len()) == Some(&b'\n');
+            let page = Page::new(bytes);
+            *state = marks.find_ends(simd, *dialect, &page, *state, next_is_lf);
+            ends.extend((PAGE * number) as u32 + 1, &marks.ends[..page.words()]);
+        }
+        let ends = ends.as_slice();
+        let lengths = ends.iter().zip(ends.get(1..).unwrap_or_default()).map(|(start, end)| end - start);
+        *has_short_line = lengths.fold(u32::MAX, u32::min) <= 2;
+    }
+}
+
+/// From one byte to `PAGE` of them, as whole blocks and a padded one.
+struct Page<'a> {
+    bytes: &'a [u8],
+    blocks: &'a [[u8; 64]],
+    padded: [u8; 64],
+}
+
+impl<'a> Page<'a> {
+    #[inline(always)]
+    fn new(bytes: &'a [u8]) -> Self {
+        let ((blocks, rest), mut padded) = (bytes.as_chunks::<64>(), [0; 64]);
+        if !rest.is_empty() {
+            padded[..rest.len()].copy_from_slice(rest);
+        }
+        Self { bytes, blocks, padded }
+    }
+
+    #[inline(always)]
+    fn words(&self) -> usize {
+        self.bytes.len().div_ceil(64)
+    }
+
+    #[inline(always)]
+    fn mark(&self, simd: impl Simd, byte: u8, masks: &mut [u64]) {
+        for (block, mask) in self.blocks.iter().zip(&mut *masks) {
+            *mask = simd.equal(block, byte);
+        }
+        self.mark_padded(simd, byte, masks);
+    }
+
+    #[inline(always)]
+    fn mark_padded(&self, simd: impl Simd, byte: u8, masks: &mut [u64]) {
+        if let len @ 1.. = self.bytes.len() % 64 {
+            masks[self.blocks.len()] = simd.equal(&self.padded, byte) & ((1 << len) - 1);
+        }
+    }
+
+    #[inline(always)]
+    fn is_last_marked(&self, masks: &[u64]) -> bool {
+        let last = self.bytes.len() - 1;
+        masks[last / 64] >> (last % 64) & 1 != 0
+    }
+}
+
+/// The masks of the page under way.
+struct Marks {
+    quotes: Masks,
+    /// With room for the byte after the page.
+    lf: [u64; BLOCKS + 1],
+    cr: Masks,
+    /// The bytes that are not escaped.
+    free: Masks,
+    /// The result: the last byte of each line.
+    ends: Masks,
+}
+
+impl Marks {
+    /// Fills `ends`, and gives the state after the page.
+    #[inline(always)]
+    fn find_ends(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State, next_is_lf: bool) -> State {
+        let (len, words) = (page.bytes.len(), page.words());
+        self.mark_lines_and_quotes(simd, dialect.quote.unwrap_or_default(), page);
+        self.lf[words] = 0;
+        self.lf[len / 64] |= u64::from(next_is_lf) << (len % 64);
+        for word in 0..words {
+            let before_lf = self.lf[word] >> 1 | self.lf[word + 1] << 63;
+            self.ends[word] = self.lf[word] | (self.cr[word] & !before_lf);
+        }
+        self.ends[words - 1] &= u64::MAX >> (64 * words - len);
+
+        let mut after = State { may_open: dialect.separates(page.bytes[len - 1]), ..before };
+        if let Some(escape) = dialect.escape {
+            after.is_escaped = self.drop_escaped(simd, escape, page, before.is_escaped);
+            after.may_open &= page.is_last_marked(&self.free);
+        }
+        if dialect.quote.is_some() && self.quotes[..words].iter().fold(0, |any, quotes| any | quotes) != 0 {
+            after.is_quoted = self.drop_quoted(simd, dialect, page, before);
+            after.may_open |= page.is_last_marked(&self.quotes);
+        } else if before.is_quoted {
+            self.ends = [0; BLOCKS];
+        }
+        after.may_open &= !after.is_quoted;
+        after
+    }
+
+    #[inline(always)]
+    fn mark_lines_and_quotes(&mut self, simd: impl Simd, quote: u8, page: &Page) {
+        for (word, block) in page.blocks.iter().take(BLOCKS).enumerate() {
+            simd.prefetch(block, PAGE);
+            self.quotes[word] = simd.equal(block, quote);
+            self.lf[word] = simd.equal(block, b'\n');
+            self.cr[word] = simd.equal(block, b'\r');
+        }
+        page.mark_padded(simd, quote, &mut self.quotes);
+        page.mark_padded(simd, b'\n', &mut self.lf);
+        page.mark_padded(simd, b'\r', &mut self.cr);
+    }
+
+    /// Fills `free`, and keeps only the quotes and ends that are in it. Gives whether the next byte is escaped.
+    #[inline(always)]
+    fn drop_escaped(&mut self, simd: impl Simd, escape: u8, page: &Page, is_escaped: bool) -> bool {
+        const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+        page.mark(simd, escape, &mut self.free);
+        let (mut carry, mut active) = (u64::from(is_escaped), 0);
+        for word in 0..page.words() {
+            // In each run of escapes every second one is active. The subtraction finds which, from where it starts.
+            let escapes = self.free[word] & !carry;
+            active = ((escapes << 1 | ODD).wrapping_sub(escapes) ^ ODD) & escapes;
+            self.free[word] = !(active << 1 | carry);
+            self.quotes[word] &= self.free[word];
+            self.ends[word] &= self.free[word];
+            carry = active >> 63;
+        }
+        active >> ((page.bytes.len() - 1) % 64) & 1 != 0
+    }
+
+    /// Takes the quoted line ends out of `ends`, and the bare quotes out of `quotes`. Gives whether a quote is open.
+    #[inline(always)]
+    fn drop_quoted(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State) -> bool {
+        let words = page.words();
+        let (mut separators, mut quoted) = ([0; BLOCKS], [0; BLOCKS]);
+        page.mark(simd, dialect.delimiter, &mut separators);
+        if dialect.escape.is_some() {
+            separators.iter_mut().zip(&self.free).for_each(|(separators, free)| *separators &= free);
+        }
+        // The CR of a CRLF is not among the ends, but no quote follows it.
+        separators.iter_mut().zip(&self.ends).for_each(|(separators, ends)| *separators |= ends);
+        if words < BLOCKS || !quoted_by_parity(simd, &self.quotes, &separators, before, &mut quoted) {
+            quoted_one_by_one(&mut self.quotes[..words], &separators, before, &mut quoted);
+        }
+        self.ends.iter_mut().zip(&quoted).for_each(|(ends, quoted)| *ends &= !quoted);
+        page.is_last_marked(&quoted)
+    }
+}
+
+/// Marks from each opening quote up to its closing one. Gives false, and wrong marks, if the page has a bare quote.
+#[inline(always)]
+fn quoted_by_parity(simd: impl Simd, quotes: &Masks, separators: &Masks, before: State, quoted: &mut Masks) -> bool {
+    let mut parity = Carry::from(before.is_quoted);
+    let mut previous = simd.splat(u64::from(before.may_open) << 63);
+    let mut bare = simd.splat(0);
+    let strides = quotes.as_chunks::<4>().0.iter().zip(separators.as_chunks::<4>().0);
+    for ((&quotes, &separators), quoted) in strides.zip(quoted.as_chunks_mut::<4>().0) {
+        let quotes = simd.bits(quotes);
+        let inside = quotes.prefix_xor(&mut parity);
+        let may_open = (simd.bits(separators) | quotes).advance(&mut previous);
+        bare = bare | (quotes & inside & !may_open);
+        *quoted = inside.words();
+    }
+    !bare.any()
+}
+
+/// Marks from each opening quote up to its closing one, and takes the bare quotes out.
+#[inline(always)]
+fn quoted_one_by_one(quotes: &mut [u64], separators: &Masks, before: State, quoted: &mut Masks) {
+    let (mut inside, mut carry) = (u64::from(before.is_quoted) << 63, u64::from(before.may_open));
+    for ((quotes, separators), quoted) in quotes.iter_mut().zip(separators).zip(quoted) {
+        inside = (inside >> 63).wrapping_neg();
+        let (mut left, mut may_open) = (std::mem::take(quotes), separators << 1 | carry);
+        while left != 0 {
+            let toggle = left & left.wrapping_neg() & (inside | may_open);
+            inside ^= toggle.wrapping_neg();
+            may_open |= toggle << 1;
+            *quotes |= toggle;
+            left &= left - 1;
+        }
+        (*quoted, carry) = (inside, (separators | *quotes) >> 63);
+    }
+}

@@ -3,20 +3,44 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use memmap2::Mmap;
 
-/// A read-only mapping of a whole file.
+use super::guard::Watch;
+use crate::error::Result;
+
+/// A read-only mapping of a whole file, guarded against its truncation.
 #[derive(Clone)]
-pub(super) struct Mapping(Arc<Mmap>);
+pub(super) struct Mapping(Arc<Watched>);
+
+/// The fields are dropped in this order, as the watch requires.
+struct Watched {
+    watch: Watch,
+    map: Mmap,
+}
 
 impl Mapping {
-    pub fn of(file: &File) -> io::Result<Self> {
+    pub fn of(file: &File, path: &Path) -> io::Result<Self> {
+        #[cfg(unix)]
+        super::sigbus::install()?;
         // SAFETY: another process may change the file. No `unsafe` code in this crate trusts a byte of content to
-        // read the same twice, so that gives wrong fragments at worst.
-        Ok(Self(Arc::new(unsafe { Mmap::map(file) }?)))
+        // read the same twice, so that gives wrong fragments at worst. The watch covers a file that shrinks.
+        let map = unsafe { Mmap::map(file) }?;
+        let watch = (!map.is_empty()).then(|| Watch::new(&map, path.into()));
+        match watch {
+            Some(watch) if file.metadata()?.len() >= map.len() as u64 => Ok(Self(Arc::new(Watched { watch, map }))),
+            _ => Err(io::Error::other("the file shrank while it was being mapped")),
+        }
+    }
+
+    /// Fails if the file has been truncated. Also takes SIGBUS back from any handler that has been installed since.
+    pub fn check(&self) -> Result<()> {
+        #[cfg(unix)]
+        super::sigbus::install()?;
+        self.0.watch.check()
     }
 
     pub fn bytes(&self) -> Bytes {
@@ -30,7 +54,7 @@ impl Mapping {
 
 impl AsRef<[u8]> for Mapping {
     fn as_ref(&self) -> &[u8] {
-        &self.0
+        &self.0.map
     }
 }
 
@@ -42,7 +66,7 @@ struct Passing {
 
 impl AsRef<[u8]> for Passing {
     fn as_ref(&self) -> &[u8] {
-        &self.mapping.0[self.range.clone()]
+        &self.mapping.0.map[self.range.clone()]
     }
 }
 
@@ -52,7 +76,7 @@ impl Drop for Passing {
         let advice = memmap2::UncheckedAdvice::DontNeed;
         // SAFETY: the mapping is shared and read-only, so a dropped page comes back from the file as it was.
         // The advice only saves memory, so its failure is no fault.
-        let _ = unsafe { self.mapping.0.unchecked_advise_range(advice, self.range.start, self.range.len()) };
+        let _ = unsafe { self.mapping.0.map.unchecked_advise_range(advice, self.range.start, self.range.len()) };
     }
 }
 

@@ -1,16 +1,22 @@
 //! What gets split: bytes at hand ([`Content`]), or bytes that may have to be read first ([`Source`]).
 
+mod guard;
 mod mapping;
+mod readers;
+#[cfg(unix)]
+mod sigbus;
 
 use std::fmt;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::ops::{Deref, Range};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use self::guard::{check_all_mapped, check_mapped};
 use self::mapping::Mapping;
 pub(crate) use self::mapping::prefer_huge_pages;
 use crate::attributes::Attributes;
@@ -94,8 +100,7 @@ impl Content {
     /// # Errors
     /// If the file cannot be read.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Ok(Self::labelled(fs::read(path).in_file(path)?.into(), Label::of_file(path)))
+        Source::read(path)?.into_content()
     }
 
     /// Uses the bytes of `owner`, and drops it once no fragment needs them.
@@ -121,6 +126,24 @@ impl Content {
     /// The attributes that fragments inherit. A file starts with `filename`.
     pub fn attributes(&self) -> &Attributes {
         &self.label.attributes
+    }
+
+    /// Says whether the bytes are still those of the file. See [`check_mapped`].
+    ///
+    /// # Errors
+    /// If they are mapped, and the file has been truncated.
+    pub fn check(&self) -> Result<()> {
+        self.mapping.as_ref().map_or_else(|| check_mapped(self), Mapping::check)
+    }
+
+    /// Runs `work`, which reads the content. If the file is truncated meanwhile, that is the error, whatever `work`
+    /// made of the bytes that changed under it.
+    #[inline]
+    pub(crate) fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check()?;
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+        self.check()?;
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
     /// A slice that a stream passes once: mapped pages leave the process's memory when it is dropped.
@@ -178,19 +201,37 @@ impl Source {
     /// If the file cannot be opened.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let file = File::open(path).in_file(path)?;
-        let metadata = file.metadata().in_file(path)?;
-        let label = Label::of_file(path);
-        if metadata.is_file() && metadata.len() < SMALLEST_MAPPED {
-            return Self(Supply::Reader(Box::new(file), label)).into_content().map(Self::from);
-        }
+        Self::of_file(File::open(path).in_file(path)?, Label::of_file(path)).in_file(path)
+    }
+
+    /// Standard input, which is mapped if it is a large file. Nothing must have been read from it through
+    /// [`io::stdin`], which reads ahead.
+    ///
+    /// # Errors
+    /// If it is closed.
+    pub fn stdin() -> Result<Self> {
+        #[cfg(unix)]
+        return Self::of_file(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?.into(), Label::default());
+        #[cfg(not(unix))]
+        Ok(Self::reader(io::stdin()))
+    }
+
+    fn of_file(mut file: File, label: Label) -> Result<Self> {
+        let metadata = file.metadata()?;
         // Some file systems cannot map, and those can still read.
         if metadata.is_file()
-            && let Ok(mapping) = Mapping::of(&file)
+            && metadata.len() >= SMALLEST_MAPPED
+            && file.stream_position()? == 0
+            && let Ok(mapping) = Mapping::of(&file, label.path.as_deref().unwrap_or(Path::new("standard input")))
         {
             return Ok(Content { bytes: mapping.bytes(), label, mapping: Some(mapping) }.into());
         }
-        Ok(Self(Supply::Reader(Box::new(file), label)))
+        let source = Self(Supply::Reader(readers::of_file(file, &metadata), label));
+        if metadata.is_file() && metadata.len() < SMALLEST_MAPPED {
+            source.into_content().map(Self::from)
+        } else {
+            Ok(source)
+        }
     }
 
     /// Reads a file as it comes, and never maps it.
@@ -199,7 +240,9 @@ impl Source {
     /// If the file cannot be opened.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self(Supply::Reader(Box::new(File::open(path).in_file(path)?), Label::of_file(path))))
+        let file = File::open(path).in_file(path)?;
+        let metadata = file.metadata().in_file(path)?;
+        Ok(Self(Supply::Reader(readers::of_file(file, &metadata), Label::of_file(path))))
     }
 
     /// A pipe, a socket or any other reader.
@@ -213,6 +256,21 @@ impl Source {
         match &mut self.0 {
             Supply::Content(content) => &mut content.label,
             Supply::Reader(_, label) => label,
+        }
+    }
+
+    pub(crate) fn label(&self) -> &Label {
+        match &self.0 {
+            Supply::Content(content) => &content.label,
+            Supply::Reader(_, label) => label,
+        }
+    }
+
+    /// The bytes as they are, passed once.
+    pub(crate) fn into_reader(self) -> (Box<dyn Read + Send>, Label) {
+        match self.0 {
+            Supply::Content(content) => (Box::new(content.reader()), content.label),
+            Supply::Reader(reader, label) => (reader, label),
         }
     }
 

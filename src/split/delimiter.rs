@@ -22,6 +22,7 @@ pub struct Delimiter {
     sequence: Bytes,
     keep: Keep,
     skip_empty: bool,
+    decompress: bool,
     common: Common,
 }
 
@@ -29,7 +30,7 @@ impl Delimiter {
     /// Splits at `sequence`.
     pub fn new(sequence: impl AsRef<[u8]>) -> Self {
         let sequence = Bytes::copy_from_slice(sequence.as_ref());
-        Self { sequence, keep: Keep::None, skip_empty: false, common: Common::default() }
+        Self { sequence, keep: Keep::None, skip_empty: false, decompress: false, common: Common::default() }
     }
 
     /// Which piece the sequence stays with. By default neither.
@@ -46,6 +47,14 @@ impl Delimiter {
         self
     }
 
+    /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default bytes are taken as
+    /// they are.
+    #[must_use]
+    pub fn decompress(mut self, decompress: bool) -> Self {
+        self.decompress = decompress;
+        self
+    }
+
     item_options!();
     splitter_methods!();
 
@@ -54,6 +63,6 @@ impl Delimiter {
             return Err(Error::option("sequence", "must not be empty"));
         }
         let scanner = DelimiterScanner::new(self.common.isa()?, self.sequence.clone(), self.keep, self.skip_empty);
-        Plan::new(scanner, Format::Delimiter, &self.common)
+        Ok(Plan::new(scanner, Format::Delimiter, &self.common)?.of_bytes(self.decompress))
     }
 }

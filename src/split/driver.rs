@@ -1,5 +1,6 @@
 //! Takes any scanner through windows of content, on all cores, and cuts what it finds into tables.
 
+use std::any::Any;
 use std::ops::{ControlFlow, Range};
 
 use bytes::Bytes;
@@ -7,9 +8,10 @@ use bytes::Bytes;
 use super::collect::{Collector, Holding};
 use super::options::{Common, thread_count};
 use super::parallel;
-use crate::error::Result;
-use crate::fragment::{Format, Origin, Table};
-use crate::scan::{Scanner, Scout, Window};
+use crate::decode::Decoding;
+use crate::error::{Error, Result};
+use crate::fragment::{Encoding, Format, Origin, Table};
+use crate::scan::{LineCounter, Scanner, Scout, Window};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
 const FEWEST_CHUNKS_FOR_THREADS: usize = 4;
@@ -23,17 +25,37 @@ pub(crate) struct Plan {
     pub common: Common,
     /// Whether fragments lose their final line ends.
     pub trim: bool,
+    pub decoding: Decoding,
+    pub tell_encoding: Option<TellEncoding>,
 }
+
+type TellEncoding = Box<dyn Fn(&mut dyn Any, Encoding) + Send>;
 
 impl Plan {
     pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
         common.check()?;
-        Ok(Self { scanner: Box::new(scanner), format, common: common.clone(), trim: false })
+        let (scanner, common) = (Box::new(scanner), common.clone());
+        Ok(Self { scanner, format, common, trim: false, decoding: Decoding::Text, tell_encoding: None })
+    }
+
+    /// For a format that is not text: nothing is decoded, unless it is asked to decompress.
+    pub fn of_bytes(self, decompress: bool) -> Self {
+        Self { decoding: if decompress { Decoding::Compression } else { Decoding::Nothing }, ..self }
+    }
+
+    /// Has `tell` called on the scanner, which is an `S`, before its first byte if the source is UTF-16.
+    pub fn on_utf16<S: Scanner + 'static>(self, tell: fn(&mut S, Encoding)) -> Self {
+        let tell = move |scanner: &mut dyn Any, encoding| tell(scanner.downcast_mut().expect("its scanner"), encoding);
+        Self { tell_encoding: Some(Box::new(tell)), ..self }
+    }
+
+    pub fn has_lines(&self) -> bool {
+        !matches!(self.format, Format::Segments | Format::Delimiter)
     }
 }
 
 /// A [`Scanner`] without its types.
-pub(crate) trait AnyScanner: Send {
+pub(crate) trait AnyScanner: Any + Send {
     /// Scans from the start of the step, which it moves on, until its end or enough rows.
     fn advance(&mut self, step: &mut Step) -> Result<()>;
     fn finish(&mut self, step: &mut Step) -> Result<()>;
@@ -80,7 +102,7 @@ impl Step<'_> {
     }
 }
 
-impl<S: Scanner> AnyScanner for S {
+impl<S: Scanner + 'static> AnyScanner for S {
     fn advance(&mut self, step: &mut Step) -> Result<()> {
         // The first chunk tells the scanner what to guess, so it is never scouted.
         while !step.is_done() {
@@ -130,12 +152,35 @@ pub(super) struct Driver {
     /// The content before this is in tables that have been handed out.
     pub released: u64,
     next_index: u64,
+    encoding: Encoding,
 }
 
 impl Driver {
     pub fn new(plan: Plan, holding: Holding) -> Self {
         let collector = Collector::new(&plan.common, plan.trim, plan.scanner.spacing(), holding);
-        Self { plan, collector, holding, scanned: 0, released: 0, next_index: 0 }
+        Self { plan, collector, holding, scanned: 0, released: 0, next_index: 0, encoding: Encoding::Unchanged }
+    }
+
+    /// Says what the content was decoded from, before any of it is scanned.
+    pub fn set_encoding(&mut self, encoding: Encoding) {
+        if std::mem::replace(&mut self.encoding, encoding) != encoding
+            && let Some(tell) = &self.plan.tell_encoding
+        {
+            tell(&mut *self.plan.scanner, encoding);
+        }
+    }
+
+    /// Adds the line and the column, for formats that have lines. `lines` has counted up to the window.
+    #[cold]
+    pub fn place(&self, error: Error, window: Window, mut lines: LineCounter) -> Error {
+        match (error.offset(), self.plan.common.isa()) {
+            (Some(offset), Ok(isa)) if self.plan.has_lines() && (window.base..=window.end()).contains(&offset) => {
+                lines.advance(isa, window, offset);
+                let (line, column) = lines.line_and_column();
+                error.on_line(line, column)
+            }
+            _ => error,
+        }
     }
 
     /// Scans some more of the window. Gives whether that was the end of the content, which `is_last` allows.
@@ -187,7 +232,8 @@ impl Driver {
         (self.released, self.next_index) = (end, first_index + rows.bodies.len() as u64);
         // A scanner may have gone past `until`, and no chunk may start in bytes that have left.
         self.scanned = self.scanned.max(end);
-        origin.has_gaps |= self.plan.trim || self.plan.scanner.has_gaps();
+        origin.encoding = self.encoding;
+        origin.has_gaps |= self.plan.trim || self.plan.scanner.has_gaps() || self.encoding != Encoding::Unchanged;
         let count = is_end.then_some(self.next_index);
         Some(Table { origin, bytes: take(base..end), base, first_index, count, restorable, rows })
     }

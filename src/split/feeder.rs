@@ -2,50 +2,20 @@
 
 use std::fmt;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 
 use super::collect::Holding;
 use super::driver::{Driver, Plan};
+use super::intake::Intake;
+use super::options::thread_count;
 use crate::content::{Content, Label, label_setters};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Format, Fragment, Fragments, FragmentsIter, Origin, Table};
+use crate::fragment::{Fragment, Fragments, FragmentsIter, Origin, Table};
 use crate::interrupt;
 use crate::scan::{LineCounter, Window};
 
-/// Splits all of `content` into one table.
-pub(super) fn split(plan: Plan, content: &Content) -> Result<Fragments> {
-    let mut driver = Driver::new(plan, Holding::Nothing);
-    let window = Window { bytes: content, base: 0 };
-    // A short first step shows how many rows to expect, before growing the columns becomes costly.
-    let sample = Window { bytes: &content[..content.len().min(driver.plan.common.tuning.chunk as usize)], base: 0 };
-    let mut outcome = driver.advance(sample, sample.end() == window.end());
-    if let Ok(false) = outcome {
-        driver.forecast(window.end());
-    }
-    while let Ok(false) = outcome {
-        outcome = interrupt::check().and_then(|()| driver.advance(window, true));
-    }
-    outcome.map_err(|error| content.label.blame(place(error, &driver.plan, window, LineCounter::default())))?;
-    let origin = Origin::new(&content.label, driver.plan.format);
-    Ok(driver.release(origin, true, |_| content.bytes.clone()).expect("the end always gives a table").into())
-}
-
-/// Adds the line and the column, for formats that have lines. `lines` has counted up to the window.
-#[cold]
-fn place(error: Error, plan: &Plan, window: Window, mut lines: LineCounter) -> Error {
-    match (error.offset(), plan.common.isa()) {
-        (Some(offset), Ok(isa)) if has_lines(plan.format) && (window.base..=window.end()).contains(&offset) => {
-            lines.advance(isa, window, offset);
-            let (line, column) = lines.line_and_column();
-            error.on_line(line, column)
-        }
-        _ => error,
-    }
-}
-
-fn has_lines(format: Format) -> bool {
-    !matches!(format, Format::Segments | Format::Delimiter)
-}
+/// A mapping's pages count as the process's memory until their table is dropped, so its windows are kept small.
+const WINDOW_PER_THREAD: usize = 8 << 20;
 
 /// Splits bytes that arrive in pieces. It does no I/O, so it suits sockets and async code.
 ///
@@ -65,15 +35,17 @@ pub struct Feeder {
     /// Made at the first table, since the label may change until then.
     origin: Option<Origin>,
     input: Input,
-    has_all_input: bool,
+    is_finished: bool,
     state: State,
     ready: Option<FragmentsIter>,
+    /// The lines of fed bytes before the last table.
+    lines_before_table: LineCounter,
 }
 
 enum Input {
     Whole(Content),
     /// The bytes since the last table, and the lines before them.
-    Fed(BytesMut, LineCounter),
+    Fed(Intake, LineCounter),
 }
 
 enum State {
@@ -86,7 +58,15 @@ impl Input {
     fn window(&self, released: u64) -> Window<'_> {
         match self {
             Self::Whole(content) => Window { bytes: content, base: 0 },
-            Self::Fed(buffer, _) => Window { bytes: buffer, base: released },
+            Self::Fed(intake, _) => Window { bytes: &intake.buffer, base: released },
+        }
+    }
+
+    /// What comes after the window.
+    fn end(&self) -> Option<Result<(), &Error>> {
+        match self {
+            Self::Whole(_) => Some(Ok(())),
+            Self::Fed(intake, _) => intake.end.as_ref().map(|end| end.as_ref().copied()),
         }
     }
 }
@@ -95,20 +75,23 @@ impl Feeder {
     pub(super) fn new(plan: Plan, label: Label) -> Self {
         let holding = if plan.common.restorable { Holding::AllGaps } else { Holding::NeededGaps };
         Self {
+            input: Input::Fed(Intake::new(plan.decoding), LineCounter::default()),
             driver: Driver::new(plan, holding),
             label,
             origin: None,
-            input: Input::Fed(BytesMut::new(), LineCounter::default()),
-            has_all_input: false,
+            is_finished: false,
             state: State::Scanning,
             ready: None,
+            lines_before_table: LineCounter::default(),
         }
     }
 
-    /// A feeder that has been fed all of `content`, without a copy.
-    pub(super) fn over(plan: Plan, content: Content) -> Self {
+    /// A feeder that has been fed all of `content`, which needs no decoding, without a copy.
+    pub(super) fn over(mut plan: Plan, content: Content) -> Self {
+        let most = WINDOW_PER_THREAD.saturating_mul(thread_count(plan.common.threads));
+        plan.common.tuning.window = most.min(plan.common.tuning.window as usize) as u32;
         let feeder = Self::new(plan, content.label.clone());
-        Self { input: Input::Whole(content), has_all_input: true, ..feeder }
+        Self { input: Input::Whole(content), is_finished: true, ..feeder }
     }
 
     label_setters!();
@@ -121,7 +104,7 @@ impl Feeder {
     pub fn feed(&mut self, bytes: &[u8]) -> &mut Self {
         match (&mut self.state, &mut self.input) {
             (State::Failed { is_reported, .. }, _) => *is_reported = false,
-            (_, Input::Fed(buffer, _)) if !self.has_all_input => buffer.extend_from_slice(bytes),
+            (_, Input::Fed(intake, _)) if !self.is_finished => intake.feed(bytes),
             _ => self.fail(Error::new(ErrorKind::InvalidOption, "this feeder is finished, and takes no more bytes")),
         }
         self
@@ -130,7 +113,10 @@ impl Feeder {
     /// Says that there are no more bytes. Iterate over the result for the last fragments, or the error of input that
     /// is cut off.
     pub fn finish(&mut self) -> &mut Self {
-        self.has_all_input = true;
+        self.is_finished = true;
+        if let Input::Fed(intake, _) = &mut self.input {
+            intake.finish();
+        }
         if let State::Failed { is_reported, .. } = &mut self.state {
             *is_reported = false;
         }
@@ -160,46 +146,82 @@ impl Feeder {
         self.driver.scanned
     }
 
-    pub(super) fn wants_input(&self) -> bool {
-        !self.has_all_input && matches!(self.state, State::Scanning)
+    pub(super) fn label(&self) -> &Label {
+        &self.label
     }
 
-    pub(super) fn fail(&mut self, error: Error) {
+    pub(super) fn place(&self, table: &Table, error: Error) -> Error {
+        let window = match &self.input {
+            Input::Whole(content) => Window { bytes: content, base: 0 },
+            Input::Fed(..) => Window { bytes: &table.bytes, base: table.base },
+        };
+        self.label.blame(self.driver.place(error, window, self.lines_before_table))
+    }
+
+    /// Where a stream puts its bytes, while more are wanted.
+    pub(super) fn open_intake(&mut self) -> Option<&mut Intake> {
+        match (&self.state, &mut self.input) {
+            (State::Scanning, Input::Fed(intake, _)) if intake.end.is_none() => Some(intake),
+            _ => None,
+        }
+    }
+
+    fn fail(&mut self, error: Error) {
         self.state = State::Failed { error: self.label.blame(error), is_reported: false };
     }
 
     /// The next stretch of the content. The tables tile it, so some hold only a gap, and the last has the count.
     pub(super) fn next_table(&mut self) -> Option<Result<Table>> {
         while let State::Scanning = self.state {
-            let window = self.input.window(self.driver.released);
-            if self.driver.scanned == window.end() && !self.has_all_input {
-                return None;
+            if let Input::Fed(intake, _) = &mut self.input {
+                let is_scanned =
+                    |intake: &Intake| self.driver.scanned == self.driver.released + intake.buffer.len() as u64;
+                if is_scanned(intake) {
+                    intake.decode(self.driver.plan.common.tuning.chunk as usize);
+                }
+                if is_scanned(intake) && intake.end.is_none() {
+                    return None;
+                }
+                self.driver.set_encoding(intake.encoding);
             }
-            match interrupt::check().and_then(|()| self.driver.advance(window, self.has_all_input)) {
-                Ok(false) => {}
-                Ok(true) => self.state = State::Ended,
-                Err(error) => {
-                    let lines = if let Input::Fed(_, lines) = self.input { lines } else { LineCounter::default() };
-                    self.fail(place(error, &self.driver.plan, window, lines));
+            let outcome = match &self.input {
+                Input::Whole(content) => content.guarded(|| Ok(advance(&mut self.driver, &self.input))),
+                Input::Fed(..) => Ok(advance(&mut self.driver, &self.input)),
+            };
+            match outcome {
+                Ok(Ok(false)) => {}
+                Ok(Ok(true)) => self.state = State::Ended,
+                Ok(Err(error)) => self.fail(error),
+                // What was found in a truncated file may be made of zeros.
+                Err(truncated) => {
+                    self.fail(truncated);
+                    break;
                 }
             }
             if let Some(table) = self.release() {
                 return Some(Ok(table));
             }
         }
+        // The caller has read the last fragments by now, so a stream that ends well gave true bytes throughout.
+        if let (State::Ended, Input::Whole(content)) = (&self.state, &self.input)
+            && let Err(truncated) = content.check()
+        {
+            self.fail(truncated);
+        }
         let State::Failed { error, is_reported } = &mut self.state else { return None };
         (!std::mem::replace(is_reported, true)).then(|| Err(error.clone()))
     }
 
     fn release(&mut self) -> Option<Table> {
-        let Plan { format, common, .. } = &self.driver.plan;
-        let counts_with = common.isa().ok().filter(|_| has_lines(*format));
-        let origin = self.origin.get_or_insert_with(|| Origin::new(&self.label, *format)).clone();
+        let plan = &self.driver.plan;
+        let counts_with = plan.common.isa().ok().filter(|_| plan.has_lines());
+        let origin = self.origin.get_or_insert_with(|| Origin::new(&self.label, plan.format)).clone();
         self.driver.release(origin, matches!(self.state, State::Ended), |range| match &mut self.input {
             Input::Whole(_) if range.is_empty() => Bytes::new(),
             Input::Whole(content) => content.passing(range.start as usize..range.end as usize),
-            Input::Fed(buffer, lines) => {
-                let bytes = buffer.split_to((range.end - range.start) as usize).freeze();
+            Input::Fed(intake, lines) => {
+                let bytes = intake.buffer.split_to((range.end - range.start) as usize).freeze();
+                self.lines_before_table = *lines;
                 if let Some(isa) = counts_with {
                     lines.advance(isa, Window { bytes: &bytes, base: range.start }, range.end);
                 }
@@ -207,6 +229,17 @@ impl Feeder {
             }
         })
     }
+}
+
+/// Scans one step. An input that failed gives its error only after all that it supplied has been scanned.
+fn advance(driver: &mut Driver, input: &Input) -> Result<bool> {
+    let window = input.window(driver.released);
+    let outcome = match input.end() {
+        Some(Err(error)) if driver.scanned == window.end() => Err(error.clone()),
+        end => interrupt::check().and_then(|()| driver.advance(window, matches!(end, Some(Ok(()))))),
+    };
+    let lines = if let Input::Fed(_, lines) = input { *lines } else { LineCounter::default() };
+    outcome.map_err(|error| driver.place(error, window, lines))
 }
 
 impl Iterator for Feeder {

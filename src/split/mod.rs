@@ -1,16 +1,19 @@
 //! The splitters' options, and one windowed driver for every format and every source.
 //!
-//! A splitter makes a `Plan`. `feeder` supplies windows, `driver` has them scanned, `collect` and `batch` make rows of
-//! the items, and the rows leave as tables.
+//! A splitter makes a `Plan`. `whole` or `feeder` supplies windows, which `inflow` reads and `intake` holds. `driver`
+//! has them scanned, `collect` and `batch` make rows of the items, and the rows leave as tables.
 
 mod batch;
 mod collect;
 mod driver;
 mod feeder;
+mod inflow;
+mod intake;
 mod options;
 pub(crate) mod parallel;
 mod size;
 mod stream;
+mod whole;
 
 mod csv;
 mod delimiter;
@@ -30,3 +33,5 @@ pub use self::segments::Segments;
 pub use self::size::parse_size;
 pub use self::stream::Stream;
 pub use self::xml::*;
+pub use crate::content::{check_all_mapped, check_mapped};
+pub use crate::decode::Compression;

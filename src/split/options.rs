@@ -42,6 +42,7 @@ pub(crate) struct Common {
     pub max_size: Option<u64>,
     pub oversize: Oversize,
     pub max_item: u64,
+    pub max_decoded: u64,
     pub tuning: Tuning,
 }
 
@@ -54,6 +55,7 @@ impl Default for Common {
             max_size: None,
             oversize: Oversize::Error,
             max_item: 1 << 30,
+            max_decoded: 4 << 30,
             tuning: Tuning::default(),
         }
     }
@@ -94,7 +96,7 @@ macro_rules! splitter_methods {
         /// # Errors
         /// If an option is bad, or the content is broken or passes a limit.
         pub fn split(&self, content: &$crate::Content) -> $crate::Result<$crate::Fragments> {
-            $crate::split::feeder::split(self.plan(Some(content))?, content)
+            $crate::split::whole::split(self.plan(Some(content))?, content)
         }
 
         /// Splits a source of any size, and yields each fragment once it is complete.
@@ -118,6 +120,14 @@ macro_rules! splitter_methods {
         #[must_use]
         pub fn threads(mut self, threads: usize) -> Self {
             self.common.threads = threads;
+            self
+        }
+
+        /// Refuses compressed or UTF-16 content that is longer than this once decoded, in `split`, which holds all of
+        /// it. The default is 4 GiB. Streams and feeders have no such limit.
+        #[must_use]
+        pub fn max_decoded(mut self, bytes: u64) -> Self {
+            self.common.max_decoded = bytes;
             self
         }
 

@@ -18,19 +18,28 @@ use crate::scan::SegmentsScanner;
 #[derive(Clone, Debug)]
 pub struct Segments {
     size: u64,
+    decompress: bool,
     common: Common,
 }
 
 impl Segments {
     /// Segments of `size` bytes.
     pub fn new(size: u64) -> Self {
-        Self { size, common: Common { restorable: true, max_item: u64::MAX, ..Common::default() } }
+        Self { size, decompress: false, common: Common { restorable: true, max_item: u64::MAX, ..Common::default() } }
+    }
+
+    /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default bytes are taken as
+    /// they are.
+    #[must_use]
+    pub fn decompress(mut self, decompress: bool) -> Self {
+        self.decompress = decompress;
+        self
     }
 
     splitter_methods!();
 
     pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
         at_least_one("size", self.size)?;
-        Plan::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)
+        Ok(Plan::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)?.of_bytes(self.decompress))
     }
 }

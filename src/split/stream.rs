@@ -1,31 +1,39 @@
 //! A feeder that reads its own input.
 
 use std::fmt;
-use std::io::{ErrorKind, Read};
+use std::path::Path;
 
 use super::driver::Plan;
 use super::feeder::Feeder;
+use super::inflow::Inflow;
 use crate::content::{Source, Supply};
-use crate::error::Result;
+use crate::decode::Decoding;
+use crate::error::{Error, Result};
 use crate::fragment::{Fragment, Fragments, Table};
-
-const READ_SIZE: usize = 1 << 20;
 
 /// The fragments of a source, each as soon as it is complete. It needs memory for the largest fragment, whatever the
 /// source's size. After an error it ends.
+///
+/// Unless `threads` is 1, a large reader or compressed source is read a few megabytes ahead on another thread.
+/// Dropping the stream does not wait for that thread, which drops the reader once its current read returns.
 pub struct Stream {
     feeder: Feeder,
-    reader: Option<(Box<dyn Read + Send>, Vec<u8>)>,
+    /// `None` for content that is scanned where it lies.
+    inflow: Option<Inflow>,
+    source_len: Option<u64>,
 }
 
 impl Stream {
     pub(super) fn new(plan: Plan, source: Source) -> Self {
-        match source.0 {
-            Supply::Content(content) => Self { feeder: Feeder::over(plan, content), reader: None },
-            Supply::Reader(reader, label) => {
-                Self { feeder: Feeder::new(plan, label), reader: Some((reader, vec![0; READ_SIZE])) }
+        let source_len = source.content().map(|content| content.len() as u64);
+        let (reader, label) = match source.0 {
+            Supply::Content(content) if plan.decoding.applies_to(&content, true) == Some(false) => {
+                return Self { feeder: Feeder::over(plan, content), inflow: None, source_len };
             }
-        }
+            supply => Source(supply).into_reader(),
+        };
+        let inflow = Some(Inflow::new(reader, plan.decoding, &plan.common));
+        Self { feeder: Feeder::new(Plan { decoding: Decoding::Nothing, ..plan }, label), inflow, source_len }
     }
 
     /// Many fragments at once, which costs less than one at a time. Never empty.
@@ -38,14 +46,35 @@ impl Stream {
         self.feeder.notes()
     }
 
-    /// The number of bytes that have been scanned.
+    /// The number of bytes that have been scanned, after decoding.
     pub fn position(&self) -> u64 {
         self.feeder.position()
+    }
+
+    /// The number of bytes that have been taken from the source, before decoding. It suits a progress bar.
+    pub fn source_position(&self) -> u64 {
+        self.inflow.as_ref().map_or_else(|| self.position(), Inflow::source_position)
+    }
+
+    /// Where [`source_position`](Self::source_position) will end, unless the source is a reader.
+    pub fn source_len(&self) -> Option<u64> {
+        self.source_len
     }
 
     /// The next stretch of the content. The tables tile it, so some hold only a gap, and the last has the count.
     pub(crate) fn next_table(&mut self) -> Option<Result<Table>> {
         self.pull(Feeder::next_table)
+    }
+
+    /// Adds the file, the line and the column to an error whose offset is in `table`, the last that was given.
+    #[cold]
+    pub(crate) fn place(&self, table: &Table, error: Error) -> Error {
+        self.feeder.place(table, error)
+    }
+
+    /// The source's file.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.feeder.label().path.as_deref()
     }
 
     #[inline]
@@ -54,13 +83,9 @@ impl Stream {
             if let Some(found) = next(&mut self.feeder) {
                 return Some(found);
             }
-            let (reader, block) = self.reader.as_mut().filter(|_| self.feeder.wants_input())?;
-            match reader.read(block) {
-                Ok(0) => _ = self.feeder.finish(),
-                Ok(len) => _ = self.feeder.feed(&block[..len]),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => self.feeder.fail(error.into()),
-            }
+            let (inflow, intake) = self.inflow.as_mut().zip(self.feeder.open_intake())?;
+            intake.end = inflow.pour(|bytes| intake.buffer.extend_from_slice(bytes));
+            intake.encoding = inflow.encoding();
         }
     }
 }

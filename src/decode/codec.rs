@@ -1,0 +1,118 @@
+//! One interface over the four libraries, for one member of a compressed stream.
+
+use liblzma::stream as xz;
+use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
+use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer};
+
+use super::Compression;
+
+/// The most history that a stream may ask a decoder to keep: 2 GiB, as `zstd --long=31` does. It is also above xz's
+/// largest dictionary. Only the part that decoded bytes have filled takes up memory.
+const WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
+pub(super) const LARGEST_WINDOW: u64 = 1 << WINDOW_LOG;
+
+pub(super) enum Codec {
+    Gzip(flate2::Decompress),
+    Zstd { context: DCtx<'static>, has_output: bool },
+    Bzip2(bzip2::Decompress),
+    Xz(xz::Stream),
+}
+
+pub(super) enum Fault {
+    Corrupt(String),
+    Window,
+    Memory,
+}
+
+/// What one call did. The bytes that it wrote count even if it failed.
+pub(super) struct Step {
+    pub read: usize,
+    pub written: usize,
+    /// Whether the member is complete.
+    pub outcome: Result<bool, Fault>,
+}
+
+impl Codec {
+    /// A decoder for the next member, which reuses what it can of the last one's.
+    pub fn new(compression: Compression, last: Option<Self>) -> Result<Self, Fault> {
+        Ok(match (compression, last) {
+            (_, Some(zstd @ Self::Zstd { .. })) => zstd,
+            (Compression::Gzip, _) => Self::Gzip(flate2::Decompress::new_gzip(15)),
+            (Compression::Zstd, _) => {
+                let mut context = DCtx::try_create().ok_or(Fault::Memory)?;
+                context.set_parameter(DParameter::WindowLogMax(WINDOW_LOG)).map_err(zstd_fault)?;
+                Self::Zstd { context, has_output: false }
+            }
+            (Compression::Bzip2, _) => Self::Bzip2(bzip2::Decompress::new(false)),
+            (Compression::Xz, _) => Self::Xz(xz::Stream::new_stream_decoder(LARGEST_WINDOW, 0).map_err(xz_fault)?),
+        })
+    }
+
+    pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
+        macro_rules! counted {
+            ($stream:ident, $outcome:expr) => {{
+                let (read, written) = ($stream.total_in(), $stream.total_out());
+                let outcome = $outcome;
+                let (read, written) = ($stream.total_in() - read, $stream.total_out() - written);
+                Step { read: read as usize, written: written as usize, outcome }
+            }};
+        }
+        match self {
+            Self::Gzip(stream) => counted!(
+                stream,
+                match stream.decompress(input, output, flate2::FlushDecompress::None) {
+                    Ok(status) => Ok(status == flate2::Status::StreamEnd),
+                    Err(error) => Err(Fault::Corrupt(error.message().unwrap_or("invalid data").into())),
+                }
+            ),
+            Self::Bzip2(stream) => counted!(
+                stream,
+                match stream.decompress(input, output) {
+                    Ok(bzip2::Status::MemNeeded) => Err(Fault::Memory),
+                    Ok(status) => Ok(status == bzip2::Status::StreamEnd),
+                    Err(error) => Err(Fault::Corrupt(error.to_string().trim_start_matches("bzip2: ").into())),
+                }
+            ),
+            Self::Xz(stream) => counted!(
+                stream,
+                stream
+                    .process(input, output, xz::Action::Run)
+                    .map(|end| end == xz::Status::StreamEnd)
+                    .map_err(xz_fault)
+            ),
+            Self::Zstd { context, has_output } => zstd_step(context, has_output, input, output),
+        }
+    }
+}
+
+/// A call that fails does not say what it wrote. So one call takes a block in, and another, which cannot fail, puts it
+/// out: the bytes before a fault are then the same however the input is cut.
+fn zstd_step(context: &mut DCtx, has_output: &mut bool, input: &[u8], output: &mut [u8]) -> Step {
+    let (mut input, room) = (InBuffer::around(input), output.len());
+    let mut output = OutBuffer::around(output);
+    let mut wanted = Ok(1);
+    if !*has_output {
+        wanted = context.decompress_stream(&mut OutBuffer::around(&mut [0; 0][..]), &mut input);
+    }
+    if let Ok(1..) = wanted {
+        wanted = context.decompress_stream(&mut output, &mut InBuffer::around(&[]));
+    }
+    *has_output = output.pos() == room && wanted != Ok(0);
+    Step { read: input.pos(), written: output.pos(), outcome: wanted.map(|wanted| wanted == 0).map_err(zstd_fault) }
+}
+
+fn zstd_fault(code: usize) -> Fault {
+    match code.wrapping_neg() {
+        kind if kind == ZSTD_ErrorCode::ZSTD_error_frameParameter_windowTooLarge as usize => Fault::Window,
+        kind if kind == ZSTD_ErrorCode::ZSTD_error_memory_allocation as usize => Fault::Memory,
+        _ => Fault::Corrupt(zstd_safe::get_error_name(code).to_lowercase()),
+    }
+}
+
+fn xz_fault(error: xz::Error) -> Fault {
+    match error {
+        xz::Error::MemLimit => Fault::Window,
+        xz::Error::Mem => Fault::Memory,
+        error => Fault::Corrupt(error.to_string()),
+    }
+}

@@ -1,0 +1,103 @@
+//! Holds the bytes of a stream from their arrival until a table takes them, and decodes those that are fed.
+
+use std::io::{self, Read};
+use std::mem;
+
+use bytes::{Buf, BytesMut};
+
+use super::inflow::{Block, End};
+use crate::decode::{Decoder, Decoding};
+use crate::error::Result;
+use crate::fragment::Encoding;
+
+/// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
+const CHUNKS_PER_STEP: usize = 4;
+
+pub(super) struct Intake {
+    /// Decoded bytes that are in no table yet.
+    pub buffer: BytesMut,
+    /// What comes after `buffer`.
+    pub end: End,
+    pub encoding: Encoding,
+    route: Route,
+}
+
+enum Route {
+    /// The first bytes, until they show whether there is anything to decode.
+    Unknown(Decoding, BytesMut),
+    Direct,
+    Decoded(Box<Decoder<Fed>>, Block),
+}
+
+/// Bytes that wait to be decoded.
+struct Fed {
+    bytes: BytesMut,
+    is_finished: bool,
+}
+
+impl Read for Fed {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        if self.bytes.is_empty() && !self.is_finished {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        let len = output.len().min(self.bytes.len());
+        self.bytes.copy_to_slice(&mut output[..len]);
+        Ok(len)
+    }
+}
+
+impl Intake {
+    pub fn new(decoding: Decoding) -> Self {
+        let route =
+            if decoding == Decoding::Nothing { Route::Direct } else { Route::Unknown(decoding, BytesMut::new()) };
+        Self { buffer: BytesMut::new(), end: None, encoding: Encoding::Unchanged, route }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        match &mut self.route {
+            Route::Unknown(_, start) => start.extend_from_slice(bytes),
+            Route::Direct => self.buffer.extend_from_slice(bytes),
+            Route::Decoded(decoder, _) => decoder.input_mut().bytes.extend_from_slice(bytes),
+        }
+        self.choose_route(false);
+    }
+
+    pub fn finish(&mut self) {
+        self.choose_route(true);
+        match &mut self.route {
+            Route::Decoded(decoder, _) => decoder.input_mut().is_finished = true,
+            _ => self.end = Some(Ok(())),
+        }
+    }
+
+    fn choose_route(&mut self, is_whole: bool) {
+        let Route::Unknown(decoding, start) = &mut self.route else { return };
+        match decoding.applies_to(start, is_whole) {
+            None => {}
+            Some(false) => (self.buffer, self.route) = (mem::take(start), Route::Direct),
+            Some(true) => {
+                let fed = Fed { bytes: mem::take(start), is_finished: false };
+                self.route = Route::Decoded(Box::new(Decoder::new(fed, *decoding)), Block::default());
+            }
+        }
+    }
+
+    /// Decodes some more of what has been fed.
+    pub fn decode(&mut self, chunk: usize) {
+        let Route::Decoded(decoder, block) = &mut self.route else { return };
+        let enough = self.buffer.len() + CHUNKS_PER_STEP * chunk;
+        while self.end.is_none() && self.buffer.len() < enough {
+            let end = block.read(decoder, chunk);
+            self.encoding = decoder.encoding();
+            self.buffer.extend_from_slice(block.bytes());
+            if end.as_ref().is_some_and(wants_more) {
+                return;
+            }
+            self.end = end;
+        }
+    }
+}
+
+fn wants_more(end: &Result<()>) -> bool {
+    matches!(end, Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::WouldBlock))
+}

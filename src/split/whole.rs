@@ -1,0 +1,80 @@
+//! Splits content that is at hand into one table.
+
+use bytes::Bytes;
+
+use super::collect::Holding;
+use super::driver::{Driver, Plan};
+use super::inflow::Inflow;
+use crate::content::Content;
+use crate::error::{Error, Result};
+use crate::fragment::{Fragments, Origin};
+use crate::interrupt;
+use crate::scan::{LineCounter, Window};
+
+pub(super) fn split(plan: Plan, content: &Content) -> Result<Fragments> {
+    let is_coded = plan.decoding.applies_to(content, true) == Some(true);
+    let mut driver = Driver::new(plan, Holding::Nothing);
+    let bytes = content.guarded(|| if is_coded { decode(&mut driver, content) } else { scan(&mut driver, content) });
+    let bytes = bytes.map_err(|error| content.label.blame(error))?;
+    let origin = Origin::new(&content.label, driver.plan.format);
+    Ok(driver.release(origin, true, |_| bytes).expect("the end always gives a table").into())
+}
+
+fn scan(driver: &mut Driver, content: &Content) -> Result<Bytes> {
+    let window = Window { bytes: content, base: 0 };
+    // A short first step shows how many rows to expect, before growing the columns becomes costly.
+    let sample = Window { bytes: &content[..content.len().min(driver.plan.common.tuning.chunk as usize)], base: 0 };
+    let mut outcome = driver.advance(sample, sample.end() == window.end());
+    if let Ok(false) = outcome {
+        driver.forecast(window.end());
+    }
+    while let Ok(false) = outcome {
+        outcome = interrupt::check().and_then(|()| driver.advance(window, true));
+    }
+    outcome.map_err(|error| driver.place(error, window, LineCounter::default()))?;
+    Ok(content.bytes.clone())
+}
+
+/// Scans the content while it is decoded, and gives the decoded bytes.
+fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
+    let mut inflow = Inflow::new(Box::new(content.reader()), driver.plan.decoding, &driver.plan.common);
+    let max_decoded = driver.plan.common.max_decoded;
+    let mut decoded = Vec::new();
+    loop {
+        let mut room = Ok(());
+        let end = inflow.pour(|bytes| {
+            if room.is_ok() {
+                room = append(&mut decoded, bytes, max_decoded);
+            }
+        });
+        driver.set_encoding(inflow.encoding());
+        let end = if room.is_err() { Some(room) } else { end };
+        let (window, is_last) = (Window { bytes: &decoded, base: 0 }, matches!(end, Some(Ok(()))));
+        let mut outcome = Ok(false);
+        while matches!(outcome, Ok(false)) && (is_last || driver.scanned < window.end()) {
+            outcome = driver.advance(window, is_last);
+        }
+        match outcome.and_then(|_| end.transpose()) {
+            Ok(None) => {}
+            Ok(Some(())) => break,
+            Err(error) => return Err(driver.place(error, window, LineCounter::default())),
+        }
+    }
+    decoded.shrink_to_fit();
+    Ok(decoded.into())
+}
+
+/// Appends as much as the limit allows.
+fn append(decoded: &mut Vec<u8>, bytes: &[u8], max_decoded: u64) -> Result<()> {
+    let hint = "stream() needs no room for it all";
+    let len = (max_decoded - decoded.len() as u64).min(bytes.len() as u64) as usize;
+    if decoded.try_reserve(len).is_err() {
+        return Err(Error::limit(decoded.len() as u64, "the decoded content does not fit in memory").with_hint(hint));
+    }
+    decoded.extend_from_slice(&bytes[..len]);
+    if len < bytes.len() {
+        let problem = format!("the decoded content is longer than max_decoded, {max_decoded} bytes");
+        return Err(Error::limit(max_decoded, problem).with_hint(format!("raise max_decoded; {hint}")));
+    }
+    Ok(())
+}

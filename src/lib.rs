@@ -17,6 +17,8 @@ mod split;
 
 mod merge;
 
+pub mod report;
+
 pub mod folder;
 
 #[cfg(feature = "archive")]

@@ -1,3 +1,5 @@
 //! The `fragmenta` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    fragmenta_cli::run(std::env::args_os()).into()
+}

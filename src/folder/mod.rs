@@ -1,1 +1,32 @@
-//! folder
+//! Fragments as files, with a manifest that checks them and restores the content.
+//!
+//! ```
+//! use fragmenta::folder::{Folder, Writer};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! let parts = scratch.path().join("parts");
+//! let stream = fragmenta::Delimiter::new(",").stream(fragmenta::Content::from("a,b"))?;
+//! Writer::new(&parts).write(stream)?;
+//! assert_eq!(std::fs::read(parts.join("part-000001.txt"))?, b"b");
+//!
+//! let mut restored = Vec::new();
+//! Folder::open(&parts)?.merge_to(&mut restored)?;
+//! assert_eq!(restored, b"a,b");
+//! # Ok::<(), fragmenta::Error>(())
+//! ```
+
+mod access;
+mod compression;
+mod index;
+mod manifest;
+mod part;
+mod pipeline;
+mod read;
+mod staging;
+mod write;
+
+pub use self::access::mode_like;
+pub use self::compression::Compression;
+pub use self::read::{Folder, FolderIter};
+pub(crate) use self::staging::Staging;
+pub use self::write::Writer;

@@ -1,0 +1,58 @@
+//! The `fragmenta` command, as a function. It converts arguments and errors, and the library does the work.
+
+mod args;
+mod input;
+mod merge;
+mod output;
+mod progress;
+mod signals;
+mod split;
+mod values;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::{CommandFactory, Parser};
+use fragmenta::{Error, ErrorKind, Result};
+
+use crate::args::{Cli, Command};
+
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+const USAGE: u8 = 2;
+
+/// Runs the command, whose name is the first of `args`, and gives its exit status: 0 for done, 1 for bad input or
+/// I/O, and 2 for usage. It takes over the process's signals, so it should be all that the process does.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    signals::report_write_failures();
+    let outcome = match Cli::try_parse_from(args) {
+        Ok(cli) => fragmenta::interruptible(signals::should_stop, || dispatch(cli.command)),
+        Err(usage) if usage.use_stderr() => return usage.print().map_or(USAGE, |()| USAGE),
+        Err(help) => help.print().map_err(Error::from),
+    };
+    signals::obey();
+    match outcome {
+        Ok(()) => DONE,
+        Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => DONE,
+        Err(error) => {
+            output::tell(&error);
+            if error.kind() == ErrorKind::InvalidOption { USAGE } else { FAILED }
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    match command {
+        Command::Split(splitter) => split::run(splitter),
+        Command::Merge(args) => merge::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fragmenta", &mut script);
+            Ok(output::stdout()?.write_all(&script)?)
+        }
+        Command::Manual { output: None } => Ok(clap_mangen::Man::new(Cli::command()).render(&mut output::stdout()?)?),
+        Command::Manual { output: Some(folder) } => {
+            clap_mangen::generate_to(Cli::command(), &folder).map_err(|error| Error::from(error).in_file(folder))
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Standard output for data, and standard error for messages.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Write};
+
+/// Standard output, without the line buffer.
+pub(crate) fn stdout() -> io::Result<File> {
+    duplicate(io::stdout())
+}
+
+#[cfg(unix)]
+pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
+}
+
+/// Writes a message. If that fails, there is nowhere left to say so.
+pub(crate) fn tell(message: impl Display) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+/// Names the output in an error that names no file: those of the input all do.
+pub(crate) fn blame(name: impl Into<std::path::PathBuf>) -> impl FnOnce(fragmenta::Error) -> fragmenta::Error {
+    |error| if error.kind() == fragmenta::ErrorKind::Io { error.in_file(name) } else { error }
+}

@@ -1,0 +1,58 @@
+//! The values of options: sizes, literal text and bytes in hex.
+
+use std::ffi::OsString;
+
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use fragmenta::Bytes;
+
+pub(crate) fn size(text: &str) -> Result<u64, String> {
+    fragmenta::parse_size(text).map_err(|error| error.message().into())
+}
+
+/// Text with `\n`, `\r`, `\t`, `\0`, `\\` and `\xNN`.
+pub(crate) fn literal() -> impl TypedValueParser<Value = Bytes> {
+    OsStringValueParser::new().try_map(unescape)
+}
+
+/// A [`literal`] of one byte.
+pub(crate) fn byte() -> impl TypedValueParser<Value = u8> {
+    literal()
+        .try_map(|bytes| if let [byte] = *bytes { Ok(byte) } else { Err(r"must be one byte, such as ';' or '\t'") })
+}
+
+/// One of the library's enums, by name.
+pub(crate) fn choice<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| name))
+        .map(|chosen| choices.iter().find(|(name, _)| *name == chosen).expect("only these names pass").1)
+}
+
+fn unescape(text: OsString) -> Result<Bytes, &'static str> {
+    let (mut rest, mut bytes) = (text.as_encoded_bytes(), Vec::new());
+    loop {
+        let byte;
+        (byte, rest) = match rest {
+            [] => return Ok(bytes.into()),
+            [b'\\', b'n', rest @ ..] => (b'\n', rest),
+            [b'\\', b'r', rest @ ..] => (b'\r', rest),
+            [b'\\', b't', rest @ ..] => (b'\t', rest),
+            [b'\\', b'0', rest @ ..] => (0, rest),
+            [b'\\', b'\\', rest @ ..] => (b'\\', rest),
+            [b'\\', b'x', high, low, rest @ ..] => (hex_byte(&[*high, *low]).ok_or(r"\x needs two hex digits")?, rest),
+            [b'\\', ..] => return Err(r"a backslash must start \n, \r, \t, \0, \\ or \xNN"),
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        bytes.push(byte);
+    }
+}
+
+pub(crate) fn hex(text: &str) -> Result<Bytes, &'static str> {
+    let digits: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    digits.chunks(2).map(hex_byte).collect::<Option<_>>().ok_or("must be pairs of hex digits, such as 0d0a")
+}
+
+fn hex_byte(digits: &[u8]) -> Option<u8> {
+    let [high, low] = <[u8; 2]>::try_from(digits).ok()?.map(|digit| char::from(digit).to_digit(16));
+    Some((high? << 4 | low?) as u8)
+}

@@ -1,0 +1,79 @@
+//! Writes and reads one file of a folder.
+
+use std::fs::{self, File};
+use std::hash::Hasher;
+use std::io::{self, Write};
+use std::path::Path;
+
+use bytes::Bytes;
+use twox_hash::XxHash3_64;
+
+use super::compression::Compression;
+use super::manifest::checksum;
+use crate::content::Content;
+use crate::error::{Error, ErrorKind, InFile, Result};
+
+/// Summed and then written while it is in the cache.
+const STEP: usize = 256 << 10;
+/// A part up to this size is put together in memory, so that it takes one call to write.
+const SMALL: usize = 32 << 10;
+
+/// Passes bytes on, and sums them.
+pub(super) struct Summing<W> {
+    pub out: W,
+    sum: XxHash3_64,
+}
+
+impl<W> Summing<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, sum: XxHash3_64::new() }
+    }
+
+    pub fn checksum(&self) -> u64 {
+        self.sum.finish()
+    }
+}
+
+impl<W: Write> Write for Summing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let step = &bytes[..bytes.len().min(STEP)];
+        self.sum.write(step);
+        self.out.write_all(step)?;
+        Ok(step.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// Writes a whole fragment, and gives its checksum.
+pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compression>) -> io::Result<u64> {
+    let len: usize = slices.iter().map(|slice| slice.len()).sum();
+    let mut sum = 0;
+    let mut fill = |out: &mut dyn Write| {
+        if len <= SMALL {
+            let whole = slices.concat();
+            sum = checksum(&whole);
+            return out.write_all(&whole);
+        }
+        let mut out = Summing::new(out);
+        slices.iter().try_for_each(|slice| out.write_all(slice))?;
+        sum = out.checksum();
+        Ok(())
+    };
+    match compression {
+        Some(compression) => compression.compress(file, len as u64, fill)?,
+        None => fill(&mut { file })?,
+    }
+    Ok(sum)
+}
+
+/// The bytes of a plain file. A link could lead out of the folder, and a FIFO could keep us waiting for ever.
+pub(super) fn read_inside(path: &Path) -> Result<Bytes> {
+    if !fs::symlink_metadata(path).in_file(path)?.is_file() {
+        let error = Error::new(ErrorKind::Merge, "this is not a plain file").in_file(path);
+        return Err(error.with_hint("links are not followed out of a folder of fragments: put a copy in its place"));
+    }
+    Ok(Content::open(path)?.bytes)
+}

@@ -1,0 +1,155 @@
+//! Fragments on their way out, from any splitter, counted as they pass.
+
+use std::fmt;
+use std::time::Instant;
+
+use super::summary::Summary;
+use crate::error::{Error, Result};
+use crate::fragment::{Fragment, Fragments};
+use crate::interrupt;
+use crate::split::Stream;
+
+/// Loose fragments are handed on in groups of at most this many, or about this size.
+const GROUP: (usize, usize) = (256, 1 << 20);
+
+/// The fragments of one split, to be counted, printed or written to a [folder](crate::folder::Writer).
+/// Make one from a [`Stream`], from [`Fragments`], or with [`Feed::loose`].
+pub struct Feed {
+    supply: Supply,
+    summary: Summary,
+    started: Instant,
+    progress: Option<Box<dyn FnMut(&Summary) + Send>>,
+    pub(super) threads: usize,
+}
+
+enum Supply {
+    Stream(Box<Stream>),
+    Whole(Option<Fragments>),
+    /// The error waits until the fragments before it have been handed on.
+    Loose(Box<dyn Iterator<Item = Result<Fragment>> + Send>, Option<Error>),
+}
+
+impl Feed {
+    fn new(supply: Supply) -> Self {
+        Self { supply, summary: Summary::default(), started: Instant::now(), progress: None, threads: 0 }
+    }
+
+    /// Fragments that stand each for itself, such as an archive's. A folder keeps their bytes and attributes.
+    pub fn loose(fragments: impl Iterator<Item = Result<Fragment>> + Send + 'static) -> Self {
+        Self::new(Supply::Loose(Box::new(fragments.fuse()), None))
+    }
+
+    /// Calls `progress` with the figures so far, after each stretch of the content.
+    #[must_use]
+    pub fn on_progress(mut self, progress: impl FnMut(&Summary) + Send + 'static) -> Self {
+        self.progress = Some(Box::new(progress));
+        self
+    }
+
+    /// The most threads to print with. The default, 0, is the available cores.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// Checks the content and counts the fragments, and writes nothing.
+    ///
+    /// # Errors
+    /// If the content is broken, passes a limit or cannot be read.
+    pub fn dry_run(self) -> Result<Summary> {
+        self.for_each(|_| Ok(()))
+    }
+
+    pub(super) fn for_each(mut self, mut take: impl FnMut(&Fragments) -> Result<()>) -> Result<Summary> {
+        while let Some(stretch) = self.next_stretch()? {
+            take(&stretch)?;
+        }
+        Ok(self.finish())
+    }
+
+    /// The next fragments. Where they are a table's, there may be none: the tables tile the content.
+    pub(crate) fn next_stretch(&mut self) -> Result<Option<Fragments>> {
+        interrupt::check()?;
+        let stretch = match &mut self.supply {
+            Supply::Stream(stream) => stream.next_table().transpose()?.map(Fragments::from),
+            Supply::Whole(fragments) => fragments.take(),
+            Supply::Loose(fragments, failure) => next_group(fragments, failure)?,
+        };
+        let Some(stretch) = stretch else { return Ok(None) };
+        match stretch.table() {
+            Some(table) if table.rows.runs.iter().all(|run| run.wrapper.len() == 0) => {
+                self.summary.add(stretch.ranges().map(|body| body.end - body.start));
+            }
+            _ => self.summary.add(stretch.slices().map(|slices| size(slices) as u64)),
+        }
+        self.summary.scanned =
+            stretch.table().map_or(self.summary.bytes, |table| table.base + table.bytes.len() as u64);
+        if let Some(progress) = &mut self.progress {
+            self.summary.elapsed = self.started.elapsed();
+            progress(&self.summary);
+        }
+        Ok(Some(stretch))
+    }
+
+    pub(crate) fn finish(self) -> Summary {
+        let notes = if let Supply::Stream(stream) = &self.supply { stream.notes() } else { Vec::new() };
+        Summary { elapsed: self.started.elapsed(), notes, ..self.summary }
+    }
+}
+
+fn next_group(
+    fragments: &mut dyn Iterator<Item = Result<Fragment>>,
+    failure: &mut Option<Error>,
+) -> Result<Option<Fragments>> {
+    let (mut group, mut bytes) = (Vec::new(), 0);
+    while failure.is_none() && group.len() < GROUP.0 && bytes < GROUP.1 {
+        match fragments.next() {
+            Some(Ok(fragment)) => {
+                bytes += fragment.len();
+                group.push(fragment);
+            }
+            Some(Err(error)) => *failure = Some(error),
+            None => break,
+        }
+    }
+    if group.is_empty() { failure.take().map_or(Ok(None), Err) } else { Ok(Some(group.into_iter().collect())) }
+}
+
+#[inline]
+fn size(slices: [&[u8]; 5]) -> usize {
+    slices.iter().map(|slice| slice.len()).sum()
+}
+
+/// Where a share of the work ends that starts at `start`: after `most` fragments, or once it has about `bytes`.
+pub(crate) fn stretch_end(fragments: &Fragments, start: usize, most: usize, bytes: u64) -> usize {
+    let end = fragments.len().min(start.saturating_add(most));
+    match fragments.table() {
+        Some(table) if start < end => {
+            let limit = table.rows.bodies.start(start) + bytes;
+            end.min(start + 1 + table.rows.bodies.ends()[start..end].partition_point(|&end| end < limit))
+        }
+        _ => end,
+    }
+}
+
+impl From<Stream> for Feed {
+    fn from(stream: Stream) -> Self {
+        Self::new(Supply::Stream(Box::new(stream)))
+    }
+}
+
+impl From<Fragments> for Feed {
+    fn from(fragments: Fragments) -> Self {
+        match fragments.table() {
+            Some(table) if table.base == 0 && table.count.is_some() => Self::new(Supply::Whole(Some(fragments))),
+            _ => Self::loose(fragments.into_iter().map(Ok)),
+        }
+    }
+}
+
+impl fmt::Debug for Feed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Feed").field("summary", &self.summary).finish_non_exhaustive()
+    }
+}

@@ -7,9 +7,11 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 
+use super::container::{Container, container_of};
 use super::options::{Framing, MergeOptions};
 use super::output::OutputOptions;
-use super::restorer::{Restorer, restore};
+use super::replay::{restore, spans};
+use super::restorer::Restorer;
 use super::sink::{Gather, Sink};
 use crate::attributes::Attributes;
 use crate::error::{Error, InFile, Result};
@@ -27,6 +29,16 @@ pub struct Merged {
     /// Made on demand where that cannot fail, and otherwise from the start.
     layout: OnceLock<Layout>,
     cursor: Cursor,
+    reason: Option<&'static str>,
+    notes: Option<Box<Notes>>,
+}
+
+/// What few merges have.
+#[derive(Clone, Default)]
+struct Notes {
+    strays: Vec<Fragment>,
+    /// These go over the fragments' own.
+    attributes: Attributes,
 }
 
 #[derive(Clone)]
@@ -58,7 +70,15 @@ struct Cursor {
 impl Merged {
     #[inline]
     fn new(members: Members, options: &MergeOptions, joined: bool) -> Self {
-        Self { members, options: options.clone(), joined, layout: OnceLock::new(), cursor: Cursor::default() }
+        Self {
+            members,
+            options: options.clone(),
+            joined,
+            layout: OnceLock::new(),
+            cursor: Cursor::default(),
+            reason: None,
+            notes: None,
+        }
     }
 
     fn laid_out(self, slices: Vec<Bytes>) -> Self {
@@ -68,37 +88,95 @@ impl Merged {
     /// Merges a complete set that is in order, which is not checked. An error hands the fragments back.
     #[inline]
     pub(crate) fn of_set(fragments: Vec<Fragment>, options: &MergeOptions) -> Result<Self, (Error, Vec<Fragment>)> {
-        if options.framing.is_some() || fragments.iter().all(is_bare) {
-            return Ok(Self::joined(fragments, options));
+        if !options.restores() || fragments.iter().all(is_bare) {
+            return Self::joined(fragments, options);
+        }
+        if fragments[0].format() == Format::Archive {
+            return match container_of(&fragments[0]) {
+                Ok(container) => Self::contained(fragments, container, options),
+                Err(error) => Err((error, fragments)),
+            };
         }
         if fragments.iter().all(is_untouched_row) {
             return Ok(Self::new(Members::List(fragments), options, false));
         }
-        match restore(&fragments) {
+        let restored = restore(&fragments);
+        match check_bodies(&fragments).and(restored) {
             Ok(slices) => Ok(Self::new(Members::List(fragments), options, false).laid_out(slices)),
             Err(error) => Err((error, fragments)),
         }
     }
 
-    /// Joins any whole fragments under the framing, if there is one.
+    /// Joins any whole fragments under the framing or in the container. Only a container can fail.
     #[inline]
-    pub(crate) fn joined(fragments: Vec<Fragment>, options: &MergeOptions) -> Self {
-        Self::new(Members::List(fragments), options, true)
+    pub(crate) fn joined(fragments: Vec<Fragment>, options: &MergeOptions) -> Result<Self, (Error, Vec<Fragment>)> {
+        match &options.container {
+            None => Ok(Self::new(Members::List(fragments), options, true)),
+            Some(container) => Self::contained(fragments, container.clone(), options),
+        }
+    }
+
+    fn contained(
+        fragments: Vec<Fragment>,
+        container: Arc<dyn Container>,
+        options: &MergeOptions,
+    ) -> Result<Self, (Error, Vec<Fragment>)> {
+        let entries: Vec<_> = fragments.iter().filter(|fragment| !fragment.is_skipped()).cloned().collect();
+        let mut slices = Vec::new();
+        match container.write(&entries, &mut |bytes| slices.put(bytes)).and_then(|()| check_bodies(&entries)) {
+            Ok(()) => {
+                let options = MergeOptions { container: Some(container), ..options.clone() };
+                Ok(Self::of_slices(fragments, slices, &options))
+            }
+            Err(error) => Err((error, fragments)),
+        }
+    }
+
+    /// Content that was made of `fragments` in some other way.
+    pub(crate) fn of_slices(fragments: Vec<Fragment>, mut slices: Vec<Bytes>, options: &MergeOptions) -> Self {
+        slices.retain(|slice| !slice.is_empty());
+        Self::new(Members::List(fragments), options, true).laid_out(slices)
+    }
+
+    /// Sets `merge.reason`, and allocates nothing.
+    #[inline]
+    pub(crate) fn set_reason(&mut self, reason: &'static str) {
+        self.reason = Some(reason);
+    }
+
+    pub(crate) fn set_attribute(&mut self, name: &str, value: impl Into<String>) {
+        self.notes.get_or_insert_default().attributes.insert(name, value);
+    }
+
+    #[inline]
+    pub(crate) fn set_strays(&mut self, strays: Vec<Fragment>) {
+        if !strays.is_empty() {
+            self.notes.get_or_insert_default().strays = strays;
+        }
+    }
+
+    /// The fragments that a defragmenter held until a late count put them outside the set. They are not in the content.
+    pub fn strays(&self) -> &[Fragment] {
+        self.notes.as_ref().map_or(&[], |notes| &notes.strays)
     }
 
     /// Merges a table that holds a whole split. `rows` are its rows.
     pub(super) fn of_table(table: &Arc<Table>, rows: Fragments, options: &MergeOptions) -> Result<Self> {
+        if options.container.is_some() {
+            return options.join(rows);
+        }
         let merged = Self::new(Members::Split(Box::new(rows)), options, options.framing.is_some());
         if merged.joined {
             return Ok(merged);
         }
         let restorer = Restorer::new(table.origin.format, table.origin.encoding, Vec::new());
-        Ok(merged.laid_out(restorer.finish(table.bytes.clone())?))
+        let slices = restorer.finish(table.bytes.clone())?;
+        crate::check_mapped(&table.bytes).map(|()| merged.laid_out(slices))
     }
 
     fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| match &self.members {
-            Members::List(rows) if !self.joined => super::restorer::spans(rows).collect::<Vec<_>>().into(),
+            Members::List(rows) if !self.joined => spans(rows).into(),
             _ => join(self.fragments(), self.options.framing.as_deref().unwrap_or(&Framing::new())).into(),
         })
     }
@@ -167,17 +245,27 @@ impl Merged {
             inherited.extend(attributes.iter());
             attributes = inherited;
         }
+        if let Some(container) = &self.options.container {
+            let extension = format!(".{}", container.extension());
+            let name = attributes.remove(Attributes::FILENAME);
+            let named = |name: String| if name.ends_with(&extension) { name } else { name + &extension };
+            attributes.extend(name.map(|name| (Attributes::FILENAME, named(name))));
+            attributes.insert(Attributes::MIME_TYPE, container.mime_type());
+        }
+        attributes.extend(self.reason.map(|reason| ("merge.reason", reason)));
+        attributes.extend(self.notes.iter().flat_map(|notes| notes.attributes.iter()));
         attributes
     }
 
     /// Writes the content with vectored I/O, and flushes.
     ///
     /// # Errors
-    /// If writing fails.
+    /// If writing fails, or a mapped source has been truncated.
     pub fn write_to(&self, writer: impl Write) -> Result<()> {
         let mut out = Gather::new(writer);
-        self.slices().iter().try_for_each(|slice| out.put_shared(slice))?;
-        out.finish().map(drop)
+        let written = self.slices().iter().try_for_each(|slice| out.put_shared(slice)).and_then(|()| out.finish());
+        crate::check_all_mapped(self.slices().iter().map(|slice| &slice[..]))?;
+        written.map(drop)
     }
 
     /// Writes a file under a temporary name and renames it, over any file that is there: even the one that was split.
@@ -191,6 +279,11 @@ impl Merged {
     }
 }
 
+/// Follows work that may have copied from a mapped file, which reads as zeros once it is truncated.
+fn check_bodies(fragments: &[Fragment]) -> Result<()> {
+    crate::check_all_mapped(fragments.iter().flat_map(|fragment| [fragment.original_body(), fragment.body()]))
+}
+
 /// Whether the fragment was made by hand, and claims no gaps.
 #[inline]
 fn is_bare(fragment: &Fragment) -> bool {
@@ -202,9 +295,7 @@ fn is_bare(fragment: &Fragment) -> bool {
 
 #[inline]
 fn is_untouched_row(fragment: &Fragment) -> bool {
-    fragment.row().is_some_and(|(table, _)| {
-        table.restorable && table.origin.encoding == Encoding::Unchanged && table.origin.format != Format::Archive
-    })
+    fragment.row().is_some_and(|(table, _)| table.restorable && table.origin.encoding == Encoding::Unchanged)
 }
 
 fn join(fragments: impl Iterator<Item = Fragment>, framing: &Framing) -> Vec<Bytes> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::attributes::AttributeStrategy;
+use super::container::Container;
 use super::merged::Merged;
 use super::set::FragmentSet;
 use crate::content::Content;
@@ -70,6 +71,8 @@ impl Framing {
 pub struct MergeOptions {
     /// `None` unless some part of it was given.
     pub(crate) framing: Option<Arc<Framing>>,
+    /// Never given together with a framing.
+    pub(crate) container: Option<Arc<dyn Container>>,
     pub(crate) strategy: AttributeStrategy,
 }
 
@@ -83,7 +86,21 @@ impl MergeOptions {
     #[must_use]
     pub fn framing(mut self, framing: Framing) -> Self {
         self.framing = framing.is_given().then(|| Arc::new(framing));
+        self.container.take_if(|_| self.framing.is_some());
         self
+    }
+
+    /// Makes each fragment an entry of a container, such as a tar archive. The last given of this and a framing counts.
+    #[must_use]
+    pub fn container(mut self, container: impl Container + 'static) -> Self {
+        self.framing = None;
+        self.container = Some(Arc::new(container));
+        self
+    }
+
+    #[inline]
+    pub(crate) fn restores(&self) -> bool {
+        self.framing.is_none() && self.container.is_none()
     }
 
     /// Which attributes the result keeps.
@@ -102,7 +119,10 @@ impl MergeOptions {
     }
 
     /// Joins any whole fragments in the order given, under the framing. They need not be a set, and gaps are left out.
-    pub fn join(&self, fragments: impl IntoIterator<Item = Fragment>) -> Merged {
-        Merged::joined(fragments.into_iter().collect(), self)
+    ///
+    /// # Errors
+    /// If a fragment cannot be an entry of the container.
+    pub fn join(&self, fragments: impl IntoIterator<Item = Fragment>) -> Result<Merged> {
+        Merged::joined(fragments.into_iter().collect(), self).map_err(|(error, _)| error)
     }
 }

@@ -1,107 +1,112 @@
-//! Takes gaps and fragments in order, and gives the content that they were cut from.
+//! Takes gaps and fragments in order, and gives the content that they were cut from, with its edits and skips.
 
 use bytes::Bytes;
 
+use super::edit::{self, Editor};
+use super::shape::Shape;
 use super::sink::Sink;
-use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Edit, Encoding, Format, Fragment, Wrapper};
+use crate::fragment::{Encoding, Format, Wrapper};
+use crate::interrupt;
+
+/// The most UTF-8 that is encoded in one step.
+const ENCODING_STEP: usize = 256 << 10;
 
 /// What became of a fragment.
 #[derive(Clone, Debug)]
 pub(crate) enum Part {
-    /// The body as it was split, without its wrapper.
+    /// The body as it was split, without its wrapper. It may run on through the bodies and gaps of unchanged fragments.
     Unchanged(Bytes),
-    /// The whole new fragment, and the [`line_end`] of the body that it replaces.
+    /// The whole new fragment, and the shape of the body that it replaces.
+    Edited {
+        whole: Bytes,
+        shape: Shape,
+    },
+    Skipped,
     Replaced {
         whole: Bytes,
         line_end: &'static [u8],
     },
-    Skipped,
-}
-
-/// The line end that closes `bytes`, or nothing.
-pub(crate) fn line_end(bytes: &[u8]) -> &'static [u8] {
-    match bytes {
-        [.., b'\r', b'\n'] => b"\r\n",
-        [.., b'\n'] => b"\n",
-        [.., b'\r'] => b"\r",
-        _ => b"",
-    }
 }
 
 /// Restores one set, in flat memory.
 pub(crate) struct Restorer<S> {
-    format: Format,
+    editor: Box<dyn Editor>,
     encoding: Encoding,
+    /// What the editor has given, and the sink has not taken yet.
+    ready: Vec<Bytes>,
     sink: S,
 }
 
 impl<S: Sink> Restorer<S> {
     pub fn new(format: Format, encoding: Encoding, sink: S) -> Self {
-        Self { format, encoding, sink }
+        Self { editor: edit::editor_for(format), encoding, ready: Vec::new(), sink }
     }
 
     /// Adds the next fragment, with the whole gap before it. `index` is for errors.
     pub fn push(&mut self, index: u64, gap: Bytes, wrapper: &Wrapper, part: Part) -> Result<()> {
-        self.put(gap)?;
-        match part {
-            Part::Unchanged(body) => self.put(body),
-            Part::Replaced { whole, .. } if self.format == Format::Bytes && wrapper.len() == 0 => self.put(whole),
-            _ => Err(Error::new(ErrorKind::Unsupported, format!("fragment {index} is edited"))),
+        let part = match part {
+            Part::Replaced { whole, line_end } => {
+                Part::Edited { whole, shape: Shape::of(Format::Bytes, wrapper, line_end) }
+            }
+            other => other,
+        };
+        let is_edited = !matches!(part, Part::Unchanged(_));
+        if is_edited {
+            interrupt::check()?;
         }
+        self.editor.push(gap, wrapper, part, &mut self.ready).map_err(|error| blame(index, is_edited, error))?;
+        self.pass_on().map_err(|error| blame(index, is_edited, error))
     }
 
     /// Adds the gap after the last fragment.
     pub fn finish(mut self, gap: Bytes) -> Result<S> {
-        self.put(gap)?;
+        self.editor.finish(gap, &mut self.ready);
+        self.pass_on()?;
         Ok(self.sink)
     }
 
-    fn put(&mut self, bytes: Bytes) -> Result<()> {
-        let unit = match self.encoding {
-            Encoding::Unchanged => return self.sink.put(bytes),
-            Encoding::Utf16Le => u16::to_le_bytes,
-            Encoding::Utf16Be => u16::to_be_bytes,
-        };
-        let text = str::from_utf8(&bytes).map_err(|_| Error::new(ErrorKind::Merge, "not UTF-8"))?;
-        self.sink.put(text.encode_utf16().flat_map(unit).collect())
+    fn pass_on(&mut self) -> Result<()> {
+        self.ready.drain(..).try_for_each(|bytes| match self.encoding {
+            Encoding::Unchanged => self.sink.put(bytes),
+            Encoding::Utf16Le => put_utf16(&bytes, u16::to_le_bytes, &mut self.sink),
+            Encoding::Utf16Be => put_utf16(&bytes, u16::to_be_bytes, &mut self.sink),
+        })
     }
 }
 
-/// The content of restorable rows, in as few slices as their tables allow.
-pub(super) fn spans(rows: &[Fragment]) -> impl Iterator<Item = Bytes> {
-    let follows = |a: &Fragment, b: &Fragment| {
-        a.row()
-            .zip(b.row())
-            .is_some_and(|((one, row), (other, next))| std::sync::Arc::ptr_eq(one, other) && row + 1 == next)
-    };
-    rows.chunk_by(follows).filter_map(|run| {
-        let (table, first) = run[0].row()?;
-        let next = first + run.len();
-        let end = if next == table.len() { table.bytes.len() } else { table.gap(next).start };
-        Some(table.bytes.slice(table.gap(first).start..end)).filter(|span| !span.is_empty())
-    })
+fn put_utf16(mut utf8: &[u8], unit: impl Fn(u16) -> [u8; 2], sink: &mut impl Sink) -> Result<()> {
+    while !utf8.is_empty() {
+        interrupt::check()?;
+        let cut = utf8.iter().skip(ENCODING_STEP).take(3).take_while(|&&byte| byte & 0xC0 == 0x80).count();
+        let (step, rest) = utf8.split_at(utf8.len().min(ENCODING_STEP + cut));
+        // A copy, since a `str` must stay valid and mapped bytes may change.
+        let text = String::from_utf8(step.to_vec())
+            .map_err(|_| Error::new(ErrorKind::Merge, "it is not UTF-8, so it cannot go back into UTF-16"))?;
+        let mut encoded = Vec::with_capacity(2 * text.len());
+        text.encode_utf16().for_each(|code| encoded.extend_from_slice(&unit(code)));
+        sink.put(encoded.into())?;
+        utf8 = rest;
+    }
+    Ok(())
 }
 
-pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
-    let first = fragments[0].parts().frame.clone().unwrap_or_default();
-    let mut restorer = Restorer::new(first.format, first.encoding, Vec::new());
-    let mut after = Bytes::new();
-    for fragment in fragments {
-        let parts = fragment.parts();
-        let frame = parts.frame.clone().unwrap_or_default();
-        if frame.gaps.is_none() && parts.attributes.get(Attributes::FORMAT).is_some() {
-            return Err(Error::new(ErrorKind::Merge, format!("fragment {} came without its gaps", parts.index)));
-        }
-        let gaps = frame.gaps.unwrap_or_default();
-        let part = match frame.edit {
-            None => Part::Unchanged(parts.body.clone()),
-            Some(Edit::Replaced(whole)) => Part::Replaced { whole, line_end: line_end(&parts.body) },
-            Some(Edit::Skipped) => Part::Skipped,
-        };
-        restorer.push(parts.index, gaps.before, &frame.wrapper, part)?;
-        after = gaps.after;
+/// Names the fragment. The place of a syntax error is within the edited fragment.
+fn blame(index: u64, is_edited: bool, error: Error) -> Error {
+    if matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted) {
+        return error;
     }
-    restorer.finish(after)
+    let edited = if is_edited { "edited " } else { "" };
+    let mut named = Error::new(ErrorKind::Merge, format!("{edited}fragment {index}: {}", error.message()));
+    if let Some(offset) = error.offset() {
+        named = named.at(offset);
+    }
+    if let Some((line, column)) = error.line().zip(error.column()) {
+        named = named.on_line(line, column);
+    }
+    // A splitter's hints are about its options, which cannot be changed here.
+    match error.hint() {
+        Some(hint) if error.kind() == ErrorKind::Merge => named.with_hint(hint),
+        _ => named,
+    }
 }

@@ -1,11 +1,12 @@
 //! Checks that fragments are exactly one set, and merges them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::merged::Merged;
 use super::options::MergeOptions;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Fragment, Fragments};
+use crate::fragment::{Fragment, Fragments, Table};
 
 /// Merges one complete set, given in any order. Fragments of a split are restored, with their edits and skips.
 /// Fragments made by hand are concatenated.
@@ -66,9 +67,7 @@ impl<I: Iterator<Item = Fragment>> FragmentSet<Fragment> for I {
 }
 
 pub(super) fn merge_set(fragments: Fragments, options: &MergeOptions) -> Result<Merged> {
-    let is_whole = |table: &&std::sync::Arc<crate::fragment::Table>| {
-        table.restorable && table.base == 0 && table.count == Some(table.len() as u64)
-    };
+    let is_whole = |table: &&Arc<Table>| table.restorable && table.base == 0 && table.count == Some(table.len() as u64);
     if let Some(table) = fragments.table().filter(is_whole).cloned() {
         return Merged::of_table(&table, fragments, options);
     }

@@ -1,0 +1,36 @@
+//! A format that holds each fragment as an entry.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::fragment::Fragment;
+
+/// A format that holds each fragment as an entry, such as tar. See [`MergeOptions::container`](crate::MergeOptions).
+pub trait Container: Debug + Send + Sync {
+    /// Gives `out` the container's bytes, in order. None of `fragments` is skipped.
+    ///
+    /// # Errors
+    /// If a fragment cannot be an entry, or `out` fails.
+    fn write(&self, fragments: &[Fragment], out: &mut dyn FnMut(Bytes) -> Result<()>) -> Result<()>;
+
+    /// The `mime.type` of the result.
+    fn mime_type(&self) -> &str;
+
+    /// What the result's `filename` gets after a dot.
+    fn extension(&self) -> &str;
+
+    /// The most bytes that `fragment` takes as an entry.
+    fn size_bound(&self, fragment: &Fragment) -> u64;
+
+    /// The most bytes that the container takes beside its entries.
+    fn trailer_bound(&self) -> u64;
+}
+
+/// The kind of archive that `entry` came out of.
+pub(super) fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
+    let problem = format!("fragment {} is an archive's entry, and needs the feature `archive`", entry.index());
+    Err(Error::new(ErrorKind::Unsupported, problem))
+}

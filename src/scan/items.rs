@@ -17,6 +17,11 @@ pub(crate) struct Items {
 }
 
 impl Items {
+    /// For a scan whose items are not batched or held to any limit.
+    pub fn unlimited() -> Self {
+        Self { found: Rows::default(), breaks: Vec::new(), batching: false, max_item: u64::MAX, max_size: u64::MAX }
+    }
+
     #[inline]
     pub fn push(&mut self, item: Range<u64>) {
         self.found.bodies.push(item);

@@ -170,6 +170,11 @@ impl Bits for Ymm {
     }
 
     #[inline(always)]
+    fn occupied_words(self) -> u32 {
+        Self(in_registers!(_mm256_cmpeq_epi64(self.0, _mm256_setzero_si256()))).tops() ^ 15
+    }
+
+    #[inline(always)]
     fn shift_words_up(self, by: u32) -> Self {
         Self(in_registers!(_mm256_sll_epi64(self.0, _mm_cvtsi64_si128(by.into()))))
     }

@@ -33,6 +33,12 @@ pub(crate) trait Bits:
 
     fn any(self) -> bool;
 
+    /// A bit for each word that has a mark.
+    #[inline(always)]
+    fn occupied_words(self) -> u32 {
+        self.words().iter().rev().fold(0, |occupied, &word| occupied << 1 | u32::from(word != 0))
+    }
+
     /// Each word shifted on its own.
     fn shift_words_up(self, by: u32) -> Self;
 

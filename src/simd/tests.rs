@@ -56,6 +56,7 @@ impl Kernel for CheckMasks {
         for (mark, run) in marks.into_iter().zip(runs) {
             let bits = simd.bits(mark);
             assert_eq!(bits.any(), mark != [0; 4]);
+            assert_eq!(bits.occupied_words(), (0..4).map(|word| u32::from(mark[word] != 0) << word).sum::<u32>());
             shifted.extend(bits.shifted(std::mem::replace(&mut previous, bits), by).words());
             skipped.extend(bits.skip(simd.bits(run), &mut skipping).words());
             xored.extend(bits.prefix_xor(&mut parity).words());

@@ -1,1 +1,201 @@
-//! scan/json
+//! Finds the items of JSON, and validates all of it on the way.
+//!
+//! Most bytes go through [`outline`], which checks a stretch on bit planes without knowing what came before it, and so
+//! can run on any thread. [`nesting`] then fits the stretch's brackets to the open containers, in order, and picks out
+//! the commas and brackets that are outside items. Those drive the [`Selector`], which follows the path.
+//!
+//! [`syntax`] reads a byte at a time and drives the same selector. It bridges the stretches, and takes over any that
+//! the fast steps decline, so it alone reports errors of syntax.
+
+mod arrays;
+mod cut;
+mod filter;
+mod nesting;
+mod outline;
+mod path;
+mod select;
+mod stack;
+mod syntax;
+mod tokens;
+
+use std::ops::Range;
+
+use self::nesting::Nesting;
+use self::outline::Outline;
+pub(crate) use self::path::Path;
+use self::select::Selector;
+pub(crate) use self::select::{Selection, Wrappers};
+use self::syntax::{Listener, Syntax};
+use super::{Items, Scanner, Scout, Window};
+use crate::error::{Error, Result};
+use crate::simd::Isa;
+
+/// A shorter stretch is read faster than its outline is set up.
+const SHORTEST_OUTLINED: u64 = 32;
+
+/// What counts as JSON.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    /// Without it, only quotes and brackets are checked.
+    pub validate: bool,
+    pub allow_nan: bool,
+    pub allow_empty: bool,
+    pub max_depth: usize,
+}
+
+/// The outline of a stretch that starts and ends just after a value, by a guess.
+pub(crate) struct Stretch {
+    isa: Isa,
+    rules: Rules,
+    /// Empty if the outline declined.
+    range: Range<u64>,
+    outline: Outline,
+}
+
+impl Stretch {
+    fn new(isa: Isa, rules: Rules) -> Self {
+        Self { isa, rules, range: 0..0, outline: Outline::default() }
+    }
+
+    /// Outlines from `start` to a place near `until`.
+    fn outline(&mut self, window: Window, start: u64, until: u64) {
+        let end = cut::near(window, start, until).filter(|end| end - start >= SHORTEST_OUTLINED);
+        let end = end.filter(|&end| self.outline.make(self.isa, window.get(start..end), self.rules));
+        self.range = start..end.unwrap_or(start);
+    }
+}
+
+impl Scout for Stretch {
+    fn scan(&mut self, window: Window, chunk: Range<u64>) {
+        match cut::first(window, chunk.clone()) {
+            Some(start) => self.outline(window, start, chunk.end),
+            None => self.range = 0..0,
+        }
+    }
+}
+
+pub(crate) struct JsonScanner {
+    stretch: Stretch,
+    reader: Reader,
+    /// The start of the input, kept while the path has not been found, for the error to list its arrays.
+    head: Vec<u8>,
+}
+
+/// The part of the scan that has to be in order.
+struct Reader {
+    syntax: Syntax,
+    nesting: Nesting,
+    selector: Selector,
+    has_value: bool,
+}
+
+impl JsonScanner {
+    pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers) -> Self {
+        let selector = Selector::new(selection, wrappers, rules);
+        let reader = Reader { syntax: Syntax::new(rules, 0), nesting: Nesting::default(), selector, has_value: false };
+        Self { stretch: Stretch::new(isa, rules), reader, head: Vec::new() }
+    }
+
+    fn scan_to(&mut self, window: Window, until: u64, items: &mut Items) -> Result<()> {
+        let Self { stretch, reader, .. } = self;
+        reader.syntax.read_to_rest(window, until, &mut reader.selector, items)?;
+        if reader.syntax.is_at_rest() && reader.syntax.position + SHORTEST_OUTLINED <= until {
+            stretch.outline(window, reader.syntax.position, until);
+            reader.adopt(window, stretch, items)?;
+        }
+        reader.syntax.read(window, until, &mut reader.selector, items)
+    }
+
+    fn keep_head(&mut self, window: Window) {
+        let end = window.end().min(arrays::SAMPLE);
+        if !self.reader.selector.has_found_path() && (window.base..end).contains(&(self.head.len() as u64)) {
+            self.head.extend_from_slice(window.get(self.head.len() as u64..end));
+        }
+    }
+}
+
+impl Reader {
+    /// Passes the byte order mark, and looks at the first value, on which the depth of the items may depend.
+    fn find_first_value(&mut self, window: Window, until: u64, is_whole: bool) -> bool {
+        if !self.has_value {
+            if self.syntax.position == 0 {
+                let Some(mark_len) = window.mark_len(is_whole) else { return false };
+                self.syntax.position = mark_len;
+            }
+            let ahead = window.get(self.syntax.position..until.max(self.syntax.position));
+            let blanks = tokens::skip_whitespace(ahead, 0);
+            self.syntax.position += blanks as u64;
+            if let Some(&first) = ahead.get(blanks) {
+                self.selector.start(first);
+                self.has_value = true;
+            }
+        }
+        self.has_value
+    }
+
+    /// Takes a stretch over, if it starts where the scan rests and its brackets fit.
+    fn adopt(&mut self, window: Window, stretch: &Stretch, items: &mut Items) -> Result<()> {
+        let Stretch { isa, rules, range, outline } = stretch;
+        if range.is_empty() || range.start != self.syntax.position || !self.syntax.is_at_rest() {
+            return Ok(());
+        }
+        let (bytes, level) = (window.get(range.clone()), self.selector.deepest_level());
+        let Some(stack) = self.nesting.fit(*isa, outline, bytes, &self.syntax.stack, level, *rules) else {
+            return Ok(());
+        };
+        self.selector.follow(window, range.start, self.nesting.landmarks(), self.syntax.stack.depth(), items)?;
+        self.syntax.rest_at(range.end, stack);
+        self.syntax.end_value(window, &mut self.selector, items)
+    }
+}
+
+impl Scanner for JsonScanner {
+    type Scout = Stretch;
+
+    /// A comma, or the LF of JSON Lines.
+    fn spacing(&self) -> u64 {
+        1
+    }
+
+    fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Stretch>, items: &mut Items) -> Result<()> {
+        if self.reader.find_first_value(window, until, false) {
+            if let Some(stretch) = scouted {
+                self.scan_to(window, stretch.range.start, items)?;
+                self.reader.adopt(window, stretch, items)?;
+            }
+            self.scan_to(window, until, items)?;
+        }
+        self.keep_head(window);
+        Ok(())
+    }
+
+    fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
+        let reader = &mut self.reader;
+        if !reader.find_first_value(window, window.end(), true) {
+            let empty = || Error::format(window.end(), "the input is empty: it holds no JSON value");
+            let hint = "for JSON Lines that may have no lines, set multiple (--multiple)";
+            return if self.stretch.rules.allow_empty { Ok(()) } else { Err(empty().with_hint(hint)) };
+        }
+        reader.syntax.finish(window, &mut reader.selector, items)?;
+        match reader.selector.absent_path() {
+            Some(path) => Err(arrays::absent(path, &self.head, self.stretch.rules, window.end())),
+            None => Ok(()),
+        }
+    }
+
+    fn scout(&self) -> Option<Stretch> {
+        Some(Stretch::new(self.stretch.isa, self.stretch.rules))
+    }
+
+    fn hold(&self) -> u64 {
+        self.reader.syntax.hold().min(self.reader.selector.hold())
+    }
+
+    fn open_item(&self) -> Option<Range<u64>> {
+        self.reader.selector.open_item().map(|start| start..self.reader.syntax.last_token_end())
+    }
+
+    fn has_gaps(&self) -> bool {
+        true
+    }
+}

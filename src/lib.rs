@@ -6,8 +6,9 @@ mod interrupt;
 
 mod attributes;
 mod content;
-mod decode;
 mod fragment;
+
+mod decode;
 
 mod simd;
 

@@ -7,6 +7,7 @@ mod fragments;
 pub(crate) mod json_text;
 mod ranges;
 mod table;
+mod word;
 mod wrapper;
 
 use std::borrow::Cow;
@@ -19,7 +20,7 @@ pub use self::fragments::{Fragments, FragmentsIter};
 pub(crate) use self::ranges::Ranges;
 pub(crate) use self::table::{Identifier, Origin, Rows, Table};
 pub use self::wrapper::Format;
-pub(crate) use self::wrapper::{Encoding, Parent, Wrapper};
+pub(crate) use self::wrapper::{Encoding, Parent, Syntax, Wrapper};
 use crate::attributes::Attributes;
 use crate::content::{Content, Label};
 use crate::error::{Error, ErrorKind, Result};

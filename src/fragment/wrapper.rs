@@ -70,6 +70,19 @@ pub(crate) enum Parent {
     Object,
 }
 
+/// The options without which an edited fragment cannot be read as its source was.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    #[default]
+    Standard,
+    JsonWithNan,
+    Csv {
+        delimiter: u8,
+        quote: Option<u8>,
+        escape: Option<u8>,
+    },
+}
+
 /// What makes a body stand alone. Fragments that follow each other share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Wrapper {
@@ -80,6 +93,7 @@ pub(crate) struct Wrapper {
     pub parent: Parent,
     /// Whether the body is a run of siblings, even a run of one, and not a bare item.
     pub batched: bool,
+    pub syntax: Syntax,
 }
 
 impl Wrapper {
@@ -89,6 +103,7 @@ impl Wrapper {
         suffix: Bytes::new(),
         parent: Parent::None,
         batched: false,
+        syntax: Syntax::Standard,
     };
 
     #[inline]

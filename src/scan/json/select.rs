@@ -6,14 +6,12 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use bytes::Bytes;
-
 use super::Rules;
 use super::path::{Path, Place, Test};
 use super::syntax::{Listener, Syntax};
 use super::tokens::{self, StringRead, skip_whitespace, trim_whitespace};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Parent, Wrapper};
+use crate::fragment::{self, Parent, Wrapper};
 use crate::scan::{Items, Window};
 use crate::simd::ones;
 
@@ -42,23 +40,21 @@ pub(crate) enum Wrappers {
 }
 
 impl Wrappers {
-    fn around(&self, parent: Parent, offset: u64) -> Arc<Wrapper> {
-        static USUAL: LazyLock<[[Arc<Wrapper>; 2]; 3]> = LazyLock::new(|| {
+    fn around(&self, parent: Parent, allow_nan: bool, offset: u64) -> Arc<Wrapper> {
+        /// By parent, then by whether batched, then by whether NaN is allowed.
+        static USUAL: LazyLock<[[[Arc<Wrapper>; 2]; 2]; 3]> = LazyLock::new(|| {
             [(Parent::None, "", "\n"), (Parent::Array, "[", "]"), (Parent::Object, "{", "}")].map(
-                |(parent, prefix, suffix)| {
-                    let batch = Wrapper {
-                        prefix: prefix.into(),
-                        insertion: Bytes::new(),
-                        suffix: suffix.into(),
-                        parent,
-                        batched: true,
-                    };
-                    [Arc::new(Wrapper { parent, ..Wrapper::NONE }), Arc::new(batch)]
+                |(parent, open, close)| {
+                    let bare = Wrapper { parent, ..Wrapper::NONE };
+                    let batch = Wrapper { prefix: open.into(), suffix: close.into(), batched: true, ..bare.clone() };
+                    let syntaxes = [fragment::Syntax::Standard, fragment::Syntax::JsonWithNan];
+                    [bare, batch].map(|wrapper| syntaxes.map(|syntax| Arc::new(Wrapper { syntax, ..wrapper.clone() })))
                 },
             )
         });
         let custom = if let Self::Custom(wrapper_at) = self { wrapper_at(offset) } else { None };
-        custom.unwrap_or_else(|| USUAL[parent as usize][usize::from(!matches!(self, Self::Bare))].clone())
+        let is_batch = !matches!(self, Self::Bare);
+        custom.unwrap_or_else(|| USUAL[parent as usize][usize::from(is_batch)][usize::from(allow_nan)].clone())
     }
 }
 
@@ -279,7 +275,7 @@ impl Selector {
     #[inline]
     fn start_run(&mut self, offset: u64, items: &mut Items) -> Result<()> {
         if !self.in_run {
-            items.begin_run(&self.wrappers.around(self.frame.kind, offset), offset)?;
+            items.begin_run(&self.wrappers.around(self.frame.kind, self.rules.allow_nan, offset), offset)?;
             self.in_run = true;
         }
         Ok(())

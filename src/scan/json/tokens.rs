@@ -75,7 +75,7 @@ pub(super) fn read_string(bytes: &[u8], mut at: usize, limit: usize, validate: b
             _ if !validate => 1,
             [b'\n' | b'\r', ..] => return StringRead::Bad(at, "a line end that is not escaped"),
             [..b' ', ..] => return StringRead::Bad(at, "a control character that is not escaped"),
-            [0x80.., ..] => {
+            [0x80..=0xFF, ..] => {
                 let ahead = &bytes[at..bytes.len().min(at + 64)];
                 let run = ahead.iter().position(u8::is_ascii).map_or(ahead.len(), |ascii| ascii + 1);
                 match str::from_utf8(&ahead[..run]) {

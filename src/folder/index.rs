@@ -57,7 +57,7 @@ impl Encoder {
         [entry.gap, entry.length, entry.items].into_iter().for_each(|number| put_number(number, out));
         out.extend(entry.checksum.to_le_bytes());
         if is_new {
-            let Wrapper { prefix, insertion, suffix, parent, batched } = &*entry.wrapper;
+            let Wrapper { prefix, insertion, suffix, parent, batched, .. } = &*entry.wrapper;
             out.extend([PARENTS.iter().position(|known| known == parent).unwrap_or(0) as u8, u8::from(*batched)]);
             [prefix, insertion, suffix].into_iter().for_each(|bytes| put_bytes(bytes, out));
         }
@@ -107,7 +107,7 @@ impl Decoder {
             let parent = *PARENTS.get(usize::from(self.rest.try_get_u8().ok()?))?;
             let batched = self.rest.try_get_u8().ok()? != 0;
             let (prefix, insertion, suffix) = (self.bytes()?, self.bytes()?, self.bytes()?);
-            self.wrapper = Arc::new(Wrapper { prefix, insertion, suffix, parent, batched });
+            self.wrapper = Arc::new(Wrapper { prefix, insertion, suffix, parent, batched, ..Wrapper::NONE });
         }
         let mut loose = None;
         if flags & LOOSE != 0 {

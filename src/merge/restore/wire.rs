@@ -154,7 +154,7 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
 
 impl Wrapper {
     pub(crate) fn write_wire(&self, out: &mut Vec<u8>) {
-        let Self { prefix, insertion, suffix, parent, batched } = self;
+        let Self { prefix, insertion, suffix, parent, batched, .. } = self;
         for bytes in [prefix, insertion, suffix] {
             put_bytes(out, bytes);
         }
@@ -170,7 +170,7 @@ impl Wrapper {
         let (prefix, insertion, suffix) = (take_bytes(input)?, take_bytes(input)?, take_bytes(input)?);
         let parent = *[Parent::None, Parent::Array, Parent::Object].get(usize::from(take_byte(input)?))?;
         let batched = take_byte(input).filter(|&byte| byte < 2)? == 1;
-        Some(Self { prefix, insertion, suffix, parent, batched })
+        Some(Self { prefix, insertion, suffix, parent, batched, ..Self::NONE })
     }
 }
 

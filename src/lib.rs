@@ -30,8 +30,11 @@ pub mod record;
 
 pub mod inspect;
 
+mod attribute_file;
+
 pub use bytes::Bytes;
 
+pub use crate::attribute_file::AttributeFile;
 pub use crate::attributes::Attributes;
 pub use crate::content::{Content, Source};
 pub use crate::error::{Error, ErrorKind, Result};

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::fragment::Fragment;
 
 /// A format that holds each fragment as an entry, such as tar. See [`MergeOptions::container`](crate::MergeOptions).
 pub trait Container: Debug + Send + Sync {
-    /// Gives `out` the container's bytes, in order. None of `fragments` is skipped.
+    /// Gives `out` the container's bytes, in order. A skipped fragment gets no entry.
     ///
     /// # Errors
     /// If a fragment cannot be an entry, or `out` fails.
@@ -30,7 +30,13 @@ pub trait Container: Debug + Send + Sync {
 }
 
 /// The kind of archive that `entry` came out of.
+#[cfg(feature = "archive")]
+pub(super) fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
+    Ok(Arc::new(crate::archive::ArchiveWriter::restoring(entry)?))
+}
+
+#[cfg(not(feature = "archive"))]
 pub(super) fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
     let problem = format!("fragment {} is an archive's entry, and needs the feature `archive`", entry.index());
-    Err(Error::new(ErrorKind::Unsupported, problem))
+    Err(crate::Error::new(crate::ErrorKind::Unsupported, problem))
 }

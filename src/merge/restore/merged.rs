@@ -121,9 +121,8 @@ impl Merged {
         container: Arc<dyn Container>,
         options: &MergeOptions,
     ) -> Result<Self, (Error, Vec<Fragment>)> {
-        let entries: Vec<_> = fragments.iter().filter(|fragment| !fragment.is_skipped()).cloned().collect();
         let mut slices = Vec::new();
-        match container.write(&entries, &mut |bytes| slices.put(bytes)).and_then(|()| check_bodies(&entries)) {
+        match container.write(&fragments, &mut |bytes| slices.put(bytes)).and_then(|()| check_bodies(&fragments)) {
             Ok(()) => {
                 let options = MergeOptions { container: Some(container), ..options.clone() };
                 Ok(Self::of_slices(fragments, slices, &options))

@@ -1,0 +1,151 @@
+//! What an archive says of an entry, and the same as NiFi's attributes.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use encoding_rs::WINDOWS_1252;
+use jiff::Timestamp;
+use jiff::tz::Offset;
+
+use crate::attributes::Attributes;
+
+const PATH: &str = "path";
+const SIZE: &str = "file.size";
+const PERMISSIONS: &str = "file.permissions";
+/// The mode in octal, where nine letters cannot say it.
+const OCTAL_MODE: &str = "tar.permissions";
+const MODIFIED: &str = "file.lastModifiedTime";
+const CREATED: &str = "file.creationTime";
+const ACCESSED: &str = "file.lastAccessTime";
+const CHANGED: &str = "file.lastMetadataChange";
+const OWNER: &str = "file.owner";
+const GROUP: &str = "file.group";
+const UID: &str = "file.uid";
+const GID: &str = "file.gid";
+const ENCRYPTION: &str = "file.encryptionMethod";
+/// Says that the name is not UTF-8. Windows-1252 gives each byte a character, so the bytes can be had back.
+const NAME_ENCODING: &str = "file.nameEncoding";
+
+const MODE_LETTERS: &[u8; 9] = b"rwxrwxrwx";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    #[default]
+    File,
+    Folder,
+    Symlink(Vec<u8>),
+    HardLink(Vec<u8>),
+}
+
+/// Times are in seconds since 1970.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Entry {
+    pub name: Vec<u8>,
+    pub kind: Kind,
+    pub mode: Option<u32>,
+    pub modified: Option<i64>,
+    pub created: Option<i64>,
+    pub accessed: Option<i64>,
+    pub changed: Option<i64>,
+    pub owner: Option<String>,
+    pub group: Option<String>,
+    pub uid: u64,
+    pub gid: u64,
+    pub encryption: Option<&'static str>,
+    /// All the attributes of a FlowFile.
+    pub packaged: Option<Attributes>,
+}
+
+/// An entry with its bytes.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Member {
+    pub entry: Entry,
+    pub body: Bytes,
+    /// Where the archive has the bytes.
+    pub offset: u64,
+}
+
+impl Entry {
+    /// The name, for people and for the filter.
+    pub fn text(&self) -> Cow<'_, str> {
+        text_of(&self.name)
+    }
+
+    pub fn mode_or_default(&self) -> u32 {
+        self.mode.unwrap_or(if self.kind == Kind::File { 0o644 } else { 0o755 })
+    }
+
+    /// Sets the attributes of a file of `size` bytes, and takes out those that described the archive itself.
+    pub fn describe(&self, size: usize, attributes: &mut Attributes) {
+        let name = self.text();
+        let (folder, filename) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+        // NiFi ends a folder with a slash for tar, and not for zip.
+        let folder = folder.strip_suffix('/').filter(|_| self.encryption.is_some()).unwrap_or(folder);
+        let mode = self.mode_or_default();
+        let letter = |(at, &letter): (usize, &u8)| if mode & (0o400 >> at) == 0 { '-' } else { char::from(letter) };
+        let id = |id: u64| (id != 0).then(|| id.to_string());
+        let values = [
+            (Attributes::FILENAME, Some(filename.into())),
+            (PATH, Some(if folder.is_empty() { "/" } else { folder }.into())),
+            (SIZE, Some(size.to_string())),
+            (PERMISSIONS, Some(MODE_LETTERS.iter().enumerate().map(letter).collect())),
+            (OCTAL_MODE, (mode == 0 || mode > 0o777).then(|| format!("{mode:o}"))),
+            (MODIFIED, self.modified.and_then(time_text)),
+            (CREATED, self.created.or(self.modified).and_then(time_text)),
+            (ACCESSED, self.accessed.and_then(time_text)),
+            (CHANGED, self.changed.and_then(time_text)),
+            (OWNER, self.owner.clone()),
+            (GROUP, self.group.clone()),
+            (UID, id(self.uid)),
+            (GID, id(self.gid)),
+            (ENCRYPTION, self.encryption.map(Into::into)),
+            (NAME_ENCODING, matches!(name, Cow::Owned(_)).then(|| WINDOWS_1252.name().into())),
+        ];
+        for (name, value) in values {
+            match value {
+                Some(value) => attributes.insert(name, value),
+                None => drop(attributes.remove(name)),
+            }
+        }
+    }
+
+    /// The file that `attributes` describe, called `filename`.
+    pub fn described(attributes: &Attributes, filename: &str, keep_path: bool) -> Self {
+        let folder = attributes.get(PATH).filter(|_| keep_path).unwrap_or_default().trim_end_matches('/');
+        let name = if folder.is_empty() { filename.into() } else { format!("{folder}/{filename}") };
+        let name = match attributes.get(NAME_ENCODING).map(|_| WINDOWS_1252.encode(&name)) {
+            Some((bytes, _, false)) => bytes.into_owned(),
+            _ => name.into_bytes(),
+        };
+        let octal = attributes.get(OCTAL_MODE).and_then(|text| u32::from_str_radix(text, 8).ok());
+        let id = |name| attributes.get(name).and_then(|text| text.parse().ok()).unwrap_or(0);
+        Self {
+            name,
+            mode: octal.map(|mode| mode & 0o7777).or_else(|| parse_letters(attributes.get(PERMISSIONS)?)),
+            modified: attributes.get(MODIFIED).and_then(|text| text.parse().ok()).map(Timestamp::as_second),
+            owner: attributes.get(OWNER).map(Into::into),
+            group: attributes.get(GROUP).map(Into::into),
+            uid: id(UID),
+            gid: id(GID),
+            ..Self::default()
+        }
+    }
+}
+
+/// Borrows UTF-8, and reads anything else as Windows-1252.
+pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::Borrowed)
+}
+
+fn time_text(seconds: i64) -> Option<String> {
+    Some(format!("{}+0000", Offset::UTC.to_datetime(Timestamp::from_second(seconds).ok()?)))
+}
+
+/// NiFi writes nine dashes for every zip entry, so those say nothing.
+fn parse_letters(text: &str) -> Option<u32> {
+    let letters: &[u8; 9] = text.as_bytes().try_into().ok()?;
+    let mode = letters.iter().zip(MODE_LETTERS).try_fold(0, |mode, (letter, expected)| {
+        (letter == expected || *letter == b'-').then_some(mode << 1 | u32::from(letter == expected))
+    });
+    mode.filter(|&mode| mode != 0)
+}

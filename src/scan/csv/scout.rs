@@ -9,6 +9,9 @@ use super::dialect::Dialect;
 use super::row_ends::{RowEnds, State};
 use crate::scan::{Scout, Window};
 
+/// Looking at more quotes than this, one by one, would cost more than a wrong guess.
+const MOST_QUOTES: usize = 256;
+
 pub(crate) struct CsvScout {
     pub(super) found: RowEnds,
     /// The state that it assumed at the start of what it searched.
@@ -53,5 +56,5 @@ fn first_unquoted(dialect: Dialect, bytes: &[u8]) -> Option<usize> {
     let is_text = |byte: u8| byte != quote && !dialect.separates(byte) && Some(byte) != dialect.escape;
     let is_sure =
         |&at: &usize| at > 0 && is_text(bytes[at - 1]) && bytes.get(at + 1).is_some_and(|&next| next != quote);
-    memchr::memchr_iter(quote, bytes).find(is_sure).map(|at| at + 1)
+    memchr::memchr_iter(quote, bytes).take(MOST_QUOTES).find(is_sure).map(|at| at + 1)
 }

@@ -1,0 +1,135 @@
+//! The delimiter and the title, as the first rows decide them.
+
+use fragmenta::{Csv, ErrorKind};
+use proptest::prelude::*;
+
+use crate::support::{assert_one_answer, cuts, outcome_of, seeded};
+use crate::text_of;
+
+fn parts(splitter: &Csv, input: &str) -> Vec<String> {
+    let fragments = splitter.split(&input.to_owned().into()).unwrap_or_else(|error| panic!("{input:?}: {error}"));
+    fragments.iter().map(|part| String::from_utf8(part.to_bytes().to_vec()).unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_table(splitter: &Csv, above: &str, header: &str, rows: &[&str]) {
+    let expected: Vec<String> = rows.iter().map(|row| format!("{header}{row}")).collect();
+    assert_eq!(parts(splitter, &format!("{above}{header}{}", rows.concat())), expected, "under {above:?}");
+}
+
+#[test]
+fn the_delimiter_is_found() {
+    // Each table has a quoted line end that only the right delimiter sees.
+    let tables: [(&str, &[&str]); 9] = [
+        ("a,b\n", &["1,\"x\ny\"\n", "2,z\n"]),
+        ("a\tb\r\n", &["1\t\"x\ny\"\r\n", "2,\"\tz\r\n"]),
+        ("a|b\n", &["1|\"x\ny\"\n"]),
+        ("id;text\n", &["1,5;\"up\ndown\"\n", "2,5;4,\"5\n"]),
+        ("name;price, EUR\n", &["a;1,5\n", "b;\"2\n5\"\n", "c;3,5\n"]),
+        ("last, first;age;town\n", &["a, b;1;\"x\ny\"\n", "c, d;2;z\n"]),
+        ("\"a;b;c\",d\n", &["\"1;2;3\",\"x\ny\"\n"]),
+        ("id,\"a;b;c\"\n", &["1,\"p;q;r\"\n", "2,\"p;q;r\"\n", "\"3;;\",\"x\ny;;\"\n"]),
+        ("a;b\n", &["1,2\n", "3,4\n", "5,6\n", "7;\"x\ny\"\n"]),
+    ];
+    for (header, rows) in tables {
+        assert_table(&Csv::new(), "", header, rows);
+    }
+}
+
+#[test]
+fn a_title_is_a_gap() {
+    let titles = [
+        "\n\r\n",
+        "Harvest;;\r\n",
+        "Harvest;;\r\n;;\r\n",
+        "\"Harvest\nreport\";\"\";\"\"\n",
+        "Harvest\n\n",
+        "Harvest\nby field\n;;\n",
+        "Harvest\n \n",
+        "Harvest, May\n\n",
+        "Harvest, May;;\n;;\n",
+        "#harvest\n#2024\n",
+        "# made by a, b; and c\n# in May\n",
+        "sep=;\n",
+        "sep=;\r\nHarvest;;\r\n",
+    ];
+    for title in titles {
+        assert_table(&Csv::new(), title, "field;crop;tons\n", &["A;rye;4,5\n", "B;\"oats\nlate\";3,25\n"]);
+    }
+}
+
+#[test]
+fn the_mark_stays_with_the_header_under_a_title() {
+    assert_eq!(parts(&Csv::new(), "\u{FEFF}Title,\na,b\n1,2\n"), ["\u{FEFF}a,b\n1,2\n"]);
+}
+
+#[test]
+fn a_header_is_not_taken_for_a_title() {
+    assert_table(&Csv::new(), "", "#id,name\n", &["1,a\n"]);
+    assert_table(&Csv::new(), "", "# id,name\n", &["1,a\n", "2,b\n"]);
+    assert_table(&Csv::new(), "", ",value\n", &["0,a\n", "1,b\n"]);
+    assert_table(&Csv::new(), "", "word,\n", &["elm,\n", "fir,\n"]);
+    assert_table(&Csv::new(), "", "tree\n", &["elm\n", "oak, red\n", "yew\n"]);
+    assert_table(&Csv::new().header_rows(0), "", "", &["1,,\n", "2,a,b\n", "3,c,d\n"]);
+}
+
+#[test]
+fn a_title_without_a_sign_is_an_error_whose_hints_work() {
+    let error = Csv::new().split(&"\nprice\n4,5\n3,25\n".into()).unwrap_err();
+    assert_eq!((error.kind(), error.offset()), (ErrorKind::Format, Some(1)));
+    assert!(["--skip-rows 1", "--delimiter ';'"].iter().all(|flag| error.hint().unwrap().contains(flag)), "{error}");
+    assert_table(&Csv::new().skip_rows(1), "\nprice\n", "4,5\n", &["3,25\n"]);
+    assert_table(&Csv::new().delimiter(b';'), "\n", "price\n", &["4,5\n", "3,25\n"]);
+    assert_table(&Csv::new().skip_rows(0), "\n", "price\n", &["4,5\n", "3,25\n"]);
+}
+
+#[test]
+fn skipped_rows_have_no_say_in_the_delimiter() {
+    assert_table(&Csv::new().skip_rows(150), &"a,b\n".repeat(150), "k;v\n", &["1;\"x\ny\"\n"]);
+}
+
+#[test]
+fn only_the_first_hundred_rows_decide() {
+    let input = |narrow: usize| format!("{}{}", "word\n".repeat(narrow), "a,b\n".repeat(500));
+    assert!(Csv::new().split(&input(99).into()).is_err());
+    assert_eq!(parts(&Csv::new(), &input(100)).len(), 599);
+}
+
+#[test]
+fn a_title_that_was_detected_is_noted() {
+    let notes = |splitter: Csv, input: &str| {
+        let mut feeder = splitter.feeder().unwrap();
+        assert_eq!(feeder.feed(input.as_bytes()).finish().count(), 1);
+        feeder.notes()
+    };
+    let noted = notes(Csv::new(), "Harvest;\n;\na;b\n1;2\n");
+    assert!(matches!(&noted[..], [note] if note.contains("title of 2 rows") && note.contains("Harvest")), "{noted:?}");
+    assert!(notes(Csv::new().skip_rows(2), "Harvest;\n;\na;b\n1;2\n").is_empty());
+    assert!(notes(Csv::new(), "\na;b\n1;2\n").is_empty());
+}
+
+#[test]
+fn a_plain_table_does_not_wait_for_the_sample() {
+    let mut feeder = Csv::new().feeder().unwrap();
+    assert_eq!(feeder.feed(b"a;b\n1,5;2").count(), 0);
+    assert_eq!(feeder.feed(b"\n").count(), 1);
+}
+
+const MIXED: &[&[u8]] = &[b"x", b"a,b\n", b"a;b;c\n", b",", b";", b"\t", b"|", b"\"", b"\n", b"\r", b"# ", b"sep=;\n"];
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn the_verdict_does_not_depend_on_the_cuts(
+        input in text_of(MIXED),
+        delimiter in proptest::option::weighted(0.2, Just(b';')),
+        skip_rows in proptest::option::weighted(0.2, 0..3u64),
+        header_rows in 0..3u64,
+        cuts in cuts(),
+    ) {
+        let splitter = delimiter.into_iter().fold(Csv::new().header_rows(header_rows), Csv::delimiter);
+        let splitter = skip_rows.into_iter().fold(splitter, Csv::skip_rows);
+        assert_one_answer(&splitter, &input, &cuts, &outcome_of(&splitter, &input));
+    }
+}

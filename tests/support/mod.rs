@@ -67,7 +67,7 @@ pub trait Ways: Clone {
 /// Implements [`Ways`]. The closure makes the splitter restorable.
 macro_rules! ways {
     ($splitter:ty) => {
-        ways!($splitter, |splitter: $splitter| splitter.restorable(true));
+        $crate::support::ways!($splitter, |splitter: $splitter| splitter.restorable(true));
     };
     ($splitter:ty, $restorable:expr) => {
         impl $crate::support::Ways for $splitter {
@@ -199,7 +199,7 @@ pub fn assert_one_answer(splitter: &impl Ways, input: &[u8], cuts: &Cuts, expect
 fn assert_restores(fragments: Vec<Fragment>, input: &[u8]) {
     if let Some(last) = fragments.last() {
         assert_eq!(last.count(), Some(fragments.len() as u64));
-        let _ = input; // RESTORE
+        assert_eq!(fragmenta::merge(fragments).unwrap().to_bytes(), input);
     }
 }
 

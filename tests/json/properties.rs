@@ -1,0 +1,107 @@
+use fragmenta::{ErrorKind, Json};
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde::de::IgnoredAny;
+
+use crate::documents::{damaged, document};
+use crate::reference::{self, Node, Step, Test, spell};
+use crate::support::{Grouping, Outcome, assert_one_answer, cuts, grouped, grouping, outcome_of, seeded};
+
+fn path() -> impl Strategy<Value = Vec<Step>> {
+    use Test::{Any, HasB, Index, Name, Odd};
+    let test = select(vec![Name("a"), Name("a"), Name("b"), Index(0), Index(1), Any, Any, Any, Odd, HasB]);
+    proptest::collection::vec((proptest::bool::weighted(0.15), test), 0..4)
+}
+
+fn expected(text: &[u8], values: &[Node], path: Option<&[Step]>, grouping: &Grouping) -> Outcome {
+    let is = |node: &Node, first: u8| text[node.range.start] == first;
+    let at = |path: &[Step]| {
+        let mut found = Vec::new();
+        values.iter().for_each(|value| reference::matches(text, value, path, &mut found));
+        found
+    };
+    let (mut picked, mut error) = (Vec::new(), values.is_empty().then_some(text.len()));
+    match path {
+        None if values.first().is_some_and(|first| is(first, b'[')) => {
+            picked.extend(&values[0].children);
+            error = values.get(1).map(|second| second.range.start);
+        }
+        None => picked.extend(values),
+        Some(path) => {
+            let leading =
+                path.iter().take_while(|step| matches!(step, (false, Test::Name(_) | Test::Index(_)))).count();
+            let mut led_to = at(&path[..leading]);
+            if leading == path.len() {
+                led_to.retain(|node| !is(node, b'n'));
+                picked.extend(
+                    led_to
+                        .iter()
+                        .flat_map(|&node| if is(node, b'[') { &node.children[..] } else { std::slice::from_ref(node) }),
+                );
+            } else {
+                picked = at(path);
+            }
+            error = error.or((leading > 0 && led_to.is_empty()).then_some(text.len()));
+        }
+    }
+    let (picked, mut runs) = (picked.iter().map(|node| node.range.start).collect::<Vec<_>>(), Vec::new());
+    reference::runs(text, values, None, &picked, grouping.is_batched(), &mut runs);
+    let mut outcome = grouping.apply(text, &runs);
+    outcome.error = outcome.error.or(error.map(|offset| (ErrorKind::Format, offset as u64)));
+    outcome
+}
+
+fn splitter(path: Option<&[Step]>) -> Json {
+    path.map_or_else(Json::new, |path| Json::new().path(&spell(path)).unwrap())
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn items_are_those_of_the_tree(
+        text in document(),
+        path in proptest::option::weighted(0.7, path()),
+        validate in proptest::bool::weighted(0.7),
+        mut grouping in grouping(),
+        cuts in cuts(),
+    ) {
+        // A filter holds the values that it turns down too, so `max_item` is about more than items.
+        if path.iter().flatten().any(|(_, test)| matches!(test, Test::HasB)) {
+            grouping.max_item = None;
+        }
+        let expected = expected(&text, &reference::parse(&text, false).unwrap(), path.as_deref(), &grouping);
+        assert_one_answer(&grouped!(splitter(path.as_deref()).validate(validate), grouping), &text, &cuts, &expected);
+    }
+
+    #[test]
+    fn damaged_input_has_one_answer(
+        text in damaged(),
+        path in proptest::option::of(path()),
+        validate: bool,
+        max_depth in prop_oneof![3 => Just(1024), 1 => 1..70usize],
+        grouping in grouping(),
+        cuts in cuts(),
+    ) {
+        let splitter = grouped!(splitter(path.as_deref()).validate(validate).max_depth(max_depth), grouping);
+        assert_one_answer(&splitter, &text, &cuts, &outcome_of(&splitter, &text));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn verdicts_agree_with_other_parsers(text in damaged(), allow_nan: bool, elements: bool) {
+        let splitter = if elements { Json::new().path("$[*]").unwrap() } else { Json::new() };
+        let error = splitter.multiple(true).allow_nan(allow_nan).split(&text.clone().into()).err();
+        let parsed = reference::parse(&text, allow_nan);
+        prop_assert_eq!(error.as_ref().map(|error| error.offset().unwrap() as usize), parsed.as_ref().err().copied());
+
+        let unmarked = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text);
+        if !allow_nan && parsed.as_ref().map_or(true, |values| values.len() == 1) {
+            let is_json = str::from_utf8(unmarked).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
+            prop_assert_eq!(error.is_none(), is_json);
+        }
+    }
+}

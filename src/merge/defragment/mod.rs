@@ -1,1 +1,160 @@
-//! merge/defragment
+//! Collects the fragments of many sets from many threads, without a lock.
+//!
+//! `directory` finds a set by its identifier, `set` has a slot for each index (most of a large set's are in `pages`),
+//! `sets` holds pushes to the rules and `oldest` closes sets by age. Every atomic access goes through `sync`, and is
+//! sequentially consistent: "before" and "last" below mean in that one order.
+//!
+//! # Where each call takes effect
+//!
+//! - **A push that is held:** at the compare-and-swap that puts its set in the directory, or itself in its slot. Slots
+//!   and the count are written once, so a retry, a conflict or a wrong count stays one from the moment it is seen.
+//! - **Completion** is a fact about the slots, and nothing counts towards it. After its write, each push reads the count
+//!   and the slots. The push that wrote last reads them all filled, so at least one finds the set complete, and one
+//!   `fetch_or` picks which of those takes it. That may be any of the pushes under way at the time, a retry too.
+//! - **Closing an incomplete set:** at the `fetch_or` that marks it closed, after which new pushes are late. Pushes
+//!   already under way are settled slot by slot, as the closer seals each empty one: a fragment that got there first
+//!   is in the result and takes effect just before the close, and any other is late. If the sealed set proves complete
+//!   the closer leaves it to the push that completed it, so a [`Partial`] always lacks something.
+//!
+//! Hence each fragment is in one slot, which one thread empties, or it is still with its caller.
+//!
+//! Two things take a step of their own before the slot's. Room under a limit is reserved, so a push may be told
+//! "full" on account of another that is then refused. And a count is set, so of two fragments that race for one index
+//! with different bytes, the loser's count may stand; if that completes the set, the loser comes back as a stray.
+//!
+//! # Progress and memory
+//!
+//! A loop repeats only when another thread's compare-and-swap has succeeded, and no step waits for a value. A stopped
+//! thread keeps the room that it reserved, and the set that it has claimed, from the others, and nothing else. Sets,
+//! pages and buckets are freed through `crossbeam-epoch`. Fragments are not: they move to the result at once.
+
+mod directory;
+mod oldest;
+mod options;
+mod outcome;
+mod pages;
+mod reassembler;
+mod route;
+mod set;
+mod sets;
+mod sync;
+#[cfg(all(test, not(loom)))]
+mod tests;
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Instant;
+
+pub(crate) use self::oldest::Closed;
+pub use self::options::DefragmenterOptions;
+pub(crate) use self::options::{Limits, limit_setters};
+pub(crate) use self::outcome::{COMPLETE, EVICTION_REASON};
+pub use self::outcome::{EvictionReason, Partial, Pushed, RejectReason, Rejected, Unmerged};
+pub use self::reassembler::{Placed, Reassembler};
+pub use self::route::route;
+pub(crate) use self::set::Contents;
+pub(crate) use self::sets::{Sets, Sorted};
+use crate::attributes::Attributes;
+use crate::fragment::Fragment;
+use crate::merge::{MergeOptions, Merged};
+
+/// Takes fragments of many sets, in any order and from any number of threads, and merges each set once it is complete.
+///
+/// No call waits for another thread, and there is no background thread. Each fragment comes back exactly once, unless it
+/// is an identical retry: merged, in a [`Partial`], or handed back. Those that are held when the defragmenter is dropped
+/// go with it; [`drain`](Self::drain) gets them out first.
+///
+/// ```
+/// use fragmenta::{Defragmenter, Fragment, Pushed};
+///
+/// let merger = Defragmenter::new();
+/// assert!(matches!(merger.push(Fragment::new("world", "a", 1).with_count(2)), Pushed::Pending));
+/// assert_eq!(merger.missing("a"), Some(vec![0..1]));
+/// let merged = merger.push(Fragment::new("hello ", "a", 0)).merged()?.unwrap();
+/// assert_eq!(merged.to_bytes(), "hello world");
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+pub struct Defragmenter {
+    sets: Sets,
+    merge: MergeOptions,
+}
+
+impl Defragmenter {
+    /// A defragmenter that restores each set, and has no limits. [`DefragmenterOptions`] makes others.
+    pub fn new() -> Self {
+        Self { sets: Sets::new(Limits::default()), merge: MergeOptions::new() }
+    }
+
+    /// Adds a fragment to its set.
+    pub fn push(&self, fragment: Fragment) -> Pushed {
+        self.answer(self.sets.push(fragment))
+    }
+
+    /// Pushes each fragment in turn, and gives every answer but [`Pushed::Pending`] and [`Pushed::Retry`], in order.
+    /// From a few dozen fragments on it is faster than single pushes.
+    #[must_use = "they hold the merged sets, and the fragments that are handed back"]
+    pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>) -> Vec<Pushed> {
+        let mut answers = Vec::new();
+        self.sets.push_many(fragments, |sorted| answers.push(self.answer(sorted)));
+        answers
+    }
+
+    #[inline]
+    fn answer(&self, sorted: Sorted) -> Pushed {
+        match sorted {
+            Sorted::Pending => Pushed::Pending,
+            Sorted::Retry => Pushed::Retry,
+            Sorted::Rejected(rejected) => Pushed::Rejected(rejected),
+            Sorted::Complete(contents) => self.merge(contents),
+        }
+    }
+
+    fn merge(&self, Contents { fragments, strays, .. }: Contents) -> Pushed {
+        match Merged::of_set(fragments, &self.merge) {
+            Ok(merged) if strays.is_empty() => Pushed::Merged(merged.because(COMPLETE)),
+            Ok(merged) => Pushed::Merged(merged.because(COMPLETE).noting(strays, Attributes::new())),
+            Err((error, fragments)) => Pushed::Failed(Unmerged { error, fragments, strays }),
+        }
+    }
+
+    /// The indexes that an open set still lacks, or `None` if no such set is open. While the count is unknown, the last
+    /// range ends at `u64::MAX`.
+    pub fn missing(&self, identifier: &str) -> Option<Vec<Range<u64>>> {
+        self.sets.missing(identifier)
+    }
+
+    /// The identifiers of the open sets, oldest first.
+    pub fn identifiers(&self) -> Vec<String> {
+        self.sets.identifiers()
+    }
+
+    /// Closes and hands over the sets that have reached the `timeout` by `now`, oldest first.
+    #[must_use = "they hold the sets' fragments"]
+    pub fn expire(&self, now: Instant) -> Vec<Partial> {
+        self.sets.expire(now).into_iter().map(|closed| Partial::new(closed, &self.merge)).collect()
+    }
+
+    /// Closes and hands over the oldest set, which makes room after [`RejectReason::Full`].
+    #[must_use = "it holds the set's fragments"]
+    pub fn evict(&self) -> Option<Partial> {
+        self.sets.evict().map(|closed| Partial::new(closed, &self.merge))
+    }
+
+    /// Closes and hands over all open sets, oldest first.
+    #[must_use = "they hold the sets' fragments"]
+    pub fn drain(&self) -> Vec<Partial> {
+        self.sets.drain().into_iter().map(|closed| Partial::new(closed, &self.merge)).collect()
+    }
+}
+
+impl Default for Defragmenter {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Defragmenter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Defragmenter").field("limits", &self.sets.limits).field("merge", &self.merge).finish_non_exhaustive()
+    }
+}

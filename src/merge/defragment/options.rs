@@ -1,0 +1,104 @@
+//! The options of a [`Defragmenter`].
+
+use std::time::Duration;
+
+use super::Defragmenter;
+use super::sets::Sets;
+use crate::error::{Error, Result};
+use crate::merge::{AttributeStrategy, Framing, MergeOptions};
+
+/// How long sets may wait, how much may wait, and how many closed ones are remembered.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub timeout: Option<Duration>,
+    pub max_bins: Option<u64>,
+    pub max_bytes: Option<u64>,
+    pub remember: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout: None, max_bins: None, max_bytes: None, remember: 1 << 16 }
+    }
+}
+
+impl Limits {
+    /// Empty sets under these limits.
+    pub fn start(self) -> Result<Sets> {
+        match [("max_bins", self.max_bins), ("max_bytes", self.max_bytes)].iter().find(|(_, cap)| *cap == Some(0)) {
+            Some((option, _)) => Err(Error::option(option, "must be at least 1")),
+            None => Ok(Sets::new(self)),
+        }
+    }
+}
+
+/// Gives options, which have a field `limits`, the setters for it.
+macro_rules! limit_setters {
+    () => {
+        /// The age, from its first fragment's arrival, at which `expire` hands a set over. By default none expires.
+        #[must_use]
+        pub fn timeout(mut self, timeout: std::time::Duration) -> Self {
+            self.limits.timeout = Some(timeout);
+            self
+        }
+
+        /// The most sets that may be open at once. By default there is no limit.
+        #[must_use]
+        pub fn max_bins(mut self, sets: u64) -> Self {
+            self.limits.max_bins = Some(sets);
+            self
+        }
+
+        /// The most bytes of fragments that may be held at once. By default there is no limit.
+        #[must_use]
+        pub fn max_bytes(mut self, bytes: u64) -> Self {
+            self.limits.max_bytes = Some(bytes);
+            self
+        }
+
+        /// How many closed sets are remembered, so that their fragments are handed back as late and start no new set.
+        /// The default is 65,536.
+        #[must_use]
+        pub fn remember(mut self, sets: u64) -> Self {
+            self.limits.remember = sets;
+            self
+        }
+    };
+}
+pub(crate) use limit_setters;
+
+/// Makes a [`Defragmenter`] with a framing or with limits.
+#[derive(Clone, Debug, Default)]
+pub struct DefragmenterOptions {
+    merge: MergeOptions,
+    limits: Limits,
+}
+
+impl DefragmenterOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Joins each set's whole fragments under this framing, if any part of it is given, and does not restore.
+    #[must_use]
+    pub fn framing(self, framing: Framing) -> Self {
+        Self { merge: self.merge.framing(framing), ..self }
+    }
+
+    /// Which attributes the results keep.
+    #[must_use]
+    pub fn attribute_strategy(self, strategy: AttributeStrategy) -> Self {
+        Self { merge: self.merge.attribute_strategy(strategy), ..self }
+    }
+
+    limit_setters!();
+
+    /// An empty defragmenter.
+    ///
+    /// # Errors
+    /// If `max_bins` or `max_bytes` is 0.
+    pub fn build(&self) -> Result<Defragmenter> {
+        Ok(Defragmenter { sets: self.limits.start()?, merge: self.merge.clone() })
+    }
+}

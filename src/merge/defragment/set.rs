@@ -1,0 +1,288 @@
+//! One set: a slot for each index, and the rules for filling and closing them.
+//!
+//! A slot goes from empty to a fragment or to sealed, once. The count goes from unknown to a number, once. The set
+//! owns the fragments in its slots until one thread claims it; from then on the slots only say what was there.
+
+use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::slice;
+
+use super::pages::{Pages, SEALED, is_filled, seal};
+use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word};
+use crate::fragment::Fragment;
+
+/// The largest set that has all its slots beside its header, and the slots that any other has there.
+const MOST_NEAR: u64 = if TINY { 3 } else { 32 };
+const USUAL_NEAR: u64 = if TINY { 1 } else { 8 };
+
+/// In the state: pushes that start from now on are late.
+const CLOSED: u64 = 1;
+/// In the state: one thread has taken the fragments.
+const CLAIMED: u64 = 2;
+/// The rest of the state counts the threads that are cloning a held fragment, in units of this.
+const READER: u64 = 4;
+
+/// The count while no fragment has told it. No set has this many.
+const UNKNOWN: u64 = 0;
+
+/// One allocation holds this, the identifier and the near slots, so that most pushes touch nothing else.
+#[repr(C)]
+struct Header {
+    hash: u64,
+    state: Number,
+    count: Number,
+    /// Every index below this has arrived. It may lag, and only spares the next look its start.
+    filled: Number,
+    /// The slots from `near_len` on.
+    far: Pages,
+    born: u64,
+    identifier_len: usize,
+    near_len: u8,
+    /// Whether the first fragment had the count, in which case there can be no strays.
+    born_counted: bool,
+}
+
+/// A set, lent for as long as the guard.
+#[derive(Clone, Copy)]
+pub(super) struct Set<'g> {
+    header: NonNull<Header>,
+    guard: &'g Guard,
+}
+
+/// What a closed set held, in order of index.
+pub(crate) struct Contents {
+    pub fragments: Vec<Fragment>,
+    pub strays: Vec<Fragment>,
+    pub count: Option<u64>,
+}
+
+/// The whole allocation, and where in it the near slots start.
+#[inline]
+fn layout(identifier_len: usize, near_len: u8) -> (Layout, usize) {
+    let start = (size_of::<Header>() + identifier_len).next_multiple_of(align_of::<Slot>());
+    let size = start + usize::from(near_len) * size_of::<Slot>();
+    (Layout::from_size_align(size, align_of::<Header>()).expect("the identifier fits in memory"), start)
+}
+
+impl<'g> Set<'g> {
+    /// A set whose slot holds `first`. The caller forgets that fragment once it has shared the set.
+    pub fn new(first: &Fragment, hash: u64, born: u64, guard: &'g Guard) -> Self {
+        let (identifier, index, count) = (first.set().as_bytes(), first.index(), first.count());
+        let near_len = count.filter(|&count| count <= MOST_NEAR).unwrap_or(USUAL_NEAR) as u8;
+        let (layout, start) = layout(identifier.len(), near_len);
+        let header = Header {
+            hash,
+            state: Number::new(0),
+            count: Number::new(count.unwrap_or(UNKNOWN)),
+            filled: Number::new(0),
+            far: Pages::default(),
+            born,
+            identifier_len: identifier.len(),
+            near_len,
+            born_counted: count.is_some(),
+        };
+        // SAFETY: the layout is not empty, and has aligned room for the three things that are written, in that order.
+        let set = unsafe {
+            let memory = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout));
+            memory.cast().write(header);
+            memory.add(size_of::<Header>()).as_ptr().copy_from_nonoverlapping(identifier.as_ptr(), identifier.len());
+            (0..near_len.into()).for_each(|at| memory.add(start).cast().add(at).write(Slot::default()));
+            Self { header: memory.cast(), guard }
+        };
+        set.place(first, index).expect("a new set is empty");
+        set
+    }
+
+    /// # Safety
+    /// `word` is the [`word`](Self::word) of a set that was not yet retired when `guard` was pinned.
+    #[inline]
+    pub unsafe fn at(word: Word, guard: &'g Guard) -> Self {
+        // SAFETY: a set's address is not null.
+        Self { header: unsafe { NonNull::new_unchecked(word.cast()) }, guard }
+    }
+
+    #[inline]
+    pub fn word(self) -> Word {
+        self.header.as_ptr().cast()
+    }
+
+    /// Frees a set, but no fragment.
+    ///
+    /// # Safety
+    /// `word` is a set that nobody uses afterwards.
+    pub unsafe fn free(word: Word) {
+        // SAFETY: `new` wrote the header, and allocated it with this layout. Slots need no dropping.
+        unsafe {
+            let header = word.cast::<Header>().read();
+            dealloc(word.cast(), layout(header.identifier_len, header.near_len).0);
+        }
+    }
+
+    #[inline]
+    fn header(self) -> &'g Header {
+        // SAFETY: the set lives as long as the guard.
+        unsafe { self.header.as_ref() }
+    }
+
+    #[inline]
+    pub fn identifier(self) -> &'g [u8] {
+        // SAFETY: `new` copied this many bytes to just past the header.
+        unsafe { slice::from_raw_parts(self.header.add(1).cast().as_ptr(), self.header().identifier_len) }
+    }
+
+    #[inline]
+    fn near(self) -> &'g [Slot] {
+        let Header { identifier_len, near_len, .. } = *self.header();
+        let start = (size_of::<Header>() + identifier_len).next_multiple_of(align_of::<Slot>());
+        // SAFETY: `new` wrote this many slots there.
+        unsafe { slice::from_raw_parts(self.header.byte_add(start).cast().as_ptr(), near_len.into()) }
+    }
+
+    #[inline]
+    pub fn hash(self) -> u64 {
+        self.header().hash
+    }
+
+    pub fn born(self) -> u64 {
+        self.header().born
+    }
+
+    #[inline]
+    pub fn is_open(self) -> bool {
+        self.header().state.get() & CLOSED == 0
+    }
+
+    #[inline]
+    pub fn count(self) -> Option<u64> {
+        Some(self.header().count.get()).filter(|&count| count != UNKNOWN)
+    }
+
+    /// The count that the set's first fragment had.
+    pub fn first_count(self) -> Option<u64> {
+        self.count().filter(|_| self.header().born_counted)
+    }
+
+    /// Sets the count if it is unknown. Gives whether it is now this one.
+    pub fn agree_on(self, count: u64) -> bool {
+        self.header().count.replace(UNKNOWN, count).err().is_none_or(|known| known == count)
+    }
+
+    /// The slot at `index`, and those that lie right after it.
+    #[inline]
+    fn run(self, index: u64, grow: bool) -> Option<&'g [Slot]> {
+        let near = self.near();
+        if index < near.len() as u64 {
+            return Some(&near[index as usize..]);
+        }
+        self.header().far.run(index, grow, self.guard)
+    }
+
+    /// What the slot holds.
+    pub fn get(self, index: u64) -> Word {
+        self.run(index, false).map_or(EMPTY, |run| run[0].get())
+    }
+
+    /// Puts the fragment in its slot, after which the caller must forget it, or gives what is there.
+    #[inline]
+    pub fn place(self, fragment: &Fragment, index: u64) -> Result<Word, Word> {
+        self.run(index, true).ok_or(SEALED)?[0].replace(EMPTY, fragment.as_word())
+    }
+
+    /// A clone of the fragment at `index`, unless there is none or the set has been claimed.
+    pub fn held(self, index: u64) -> Option<Fragment> {
+        let state = &self.header().state;
+        let word = if state.add(READER) & CLAIMED == 0 { self.get(index) } else { EMPTY };
+        // SAFETY: the set owned the fragment when this thread became a reader, and whoever claims the set while it has
+        // readers keeps that reference alive until they are no longer pinned. It is not dropped here.
+        let held = is_filled(word).then(|| ManuallyDrop::new(unsafe { Fragment::from_word(word, index) }));
+        let clone = held.as_deref().cloned();
+        state.subtract(READER);
+        clone
+    }
+
+    /// Whether every index below `count` has arrived. All calls together look at each slot about once.
+    #[inline]
+    fn has_all(self, count: u64) -> bool {
+        let start = self.header().filled.get();
+        let mut next = start;
+        while next < count
+            && let Some(run) = self.run(next, false)
+        {
+            let filled = run.iter().take_while(|slot| is_filled(slot.get())).count();
+            next += filled as u64;
+            if filled < run.len() {
+                break;
+            }
+        }
+        if start < next && next < count {
+            self.header().filled.raise(next);
+        }
+        next >= count
+    }
+
+    /// Takes the fragments out, if the set is complete and no other thread was first.
+    #[inline]
+    pub fn take_if_complete(self) -> Option<Contents> {
+        let count = self.count().filter(|&count| self.has_all(count))?;
+        let has_readers = self.claim()?;
+        if !self.header().born_counted {
+            self.seal();
+        }
+        Some(self.take(Some(count), has_readers))
+    }
+
+    /// Closes the set and takes the fragments out, unless another thread was first. A set that proves complete is left
+    /// to the push that completed it.
+    pub fn take_if_incomplete(self) -> Option<Contents> {
+        self.header().state.set_bits(CLOSED);
+        self.seal();
+        let count = self.count();
+        if count.is_some_and(|count| self.has_all(count)) {
+            return None;
+        }
+        Some(self.take(count, self.claim()?))
+    }
+
+    /// The one step that decides who closes the set. It tells the winner whether there are readers.
+    fn claim(self) -> Option<bool> {
+        let before = self.header().state.set_bits(CLOSED | CLAIMED);
+        (before & CLAIMED == 0).then_some(before >= READER)
+    }
+
+    fn slots(self, read: fn(&Slot) -> Word) -> impl Iterator<Item = (u64, &'g Slot)> {
+        (0..).zip(self.near()).chain(self.header().far.slots(read, self.guard))
+    }
+
+    /// Ends all change, even by pushes that found the set open.
+    fn seal(self) {
+        self.slots(seal).for_each(|(_, slot)| _ = seal(slot));
+    }
+
+    /// The indexes that have arrived, in order.
+    pub fn arrived(self) -> impl Iterator<Item = u64> {
+        self.slots(Slot::get).filter(|(_, slot)| is_filled(slot.get())).map(|(index, _)| index)
+    }
+
+    /// For the thread that claimed the set, once no slot can be filled any more.
+    fn take(self, count: Option<u64>, has_readers: bool) -> Contents {
+        let mut fragments = Vec::with_capacity(self.near().len());
+        let mut strays = Vec::new();
+        self.slots(Slot::get).for_each(|(index, slot)| {
+            let word = slot.get();
+            if is_filled(word) {
+                let list = if count.is_none_or(|count| index < count) { &mut fragments } else { &mut strays };
+                // SAFETY: the slot's fragment was forgotten by its push, and only this thread takes it over.
+                list.push(unsafe { Fragment::from_word(word, index) });
+            }
+        });
+        self.header().far.retire(self.guard);
+        if has_readers {
+            let kept = (fragments.clone(), strays.clone());
+            // SAFETY: fragments may be dropped on any thread, at any time.
+            unsafe { self.guard.defer_unchecked(move || drop(kept)) };
+            self.guard.flush();
+        }
+        Contents { fragments, strays, count }
+    }
+}

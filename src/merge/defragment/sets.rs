@@ -1,0 +1,326 @@
+//! Sorts fragments into sets, within the limits, and hands over each set that closes. It merges nothing.
+
+use std::hash::{BuildHasher, Hasher, RandomState};
+use std::mem;
+use std::ops::Range;
+
+use foldhash::SharedSeed;
+use foldhash::quality::SeedableRandomState;
+
+use super::directory::Directory;
+use super::options::Limits;
+use super::outcome::{RejectReason, Rejected, missing_ranges};
+use super::pages::{Pages, is_filled};
+use super::set::{Contents, Set};
+use super::sync::{Clock, EMPTY, Guard, Number, Slot, TINY, pin, prefetch};
+use crate::fragment::Fragment;
+
+/// The fragments whose cache misses `push_many` overlaps.
+const STRIDE: usize = 64;
+
+/// What became of one fragment.
+pub(crate) enum Sorted {
+    Pending,
+    Retry,
+    Complete(Contents),
+    Rejected(Rejected),
+}
+
+fn rejected(fragment: Fragment, reason: RejectReason) -> Sorted {
+    Sorted::Rejected(Rejected { fragment, reason })
+}
+
+/// A running total, on cache lines of its own.
+#[derive(Default)]
+#[repr(align(128))]
+struct Total(Number);
+
+/// A total with a cap. With no cap nothing is counted, so that threads share nothing.
+struct Budget {
+    cap: Option<u64>,
+    used: Total,
+}
+
+impl Budget {
+    #[inline]
+    fn take(&self, amount: impl FnOnce() -> u64) -> bool {
+        let Some(cap) = self.cap else { return true };
+        let (amount, mut used) = (amount(), self.used.0.get());
+        while amount <= cap - used {
+            match self.used.0.replace(used, used + amount) {
+                Ok(_) => return true,
+                Err(now) => used = now,
+            }
+        }
+        false
+    }
+
+    #[inline]
+    fn give_back(&self, amount: impl FnOnce() -> u64) {
+        if self.cap.is_some() {
+            self.used.0.subtract(amount());
+        }
+    }
+}
+
+pub(crate) struct Sets {
+    pub(super) directory: Directory,
+    pub(super) clock: Clock,
+    pub(super) limits: Limits,
+    /// The boxed roster of open sets that `oldest` keeps, if it has made one.
+    pub(super) roster: Slot,
+    seed: SeedableRandomState,
+    bins: Budget,
+    bytes: Budget,
+    /// A ring of the closed sets that are still in the directory. Whoever overwrites one forgets it.
+    remembered: Pages,
+    closings: Total,
+}
+
+impl Sets {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            directory: Directory::new(),
+            clock: Clock::new(),
+            limits,
+            roster: Slot::default(),
+            // The standard hasher's keys come from the operating system.
+            seed: SeedableRandomState::with_seed(RandomState::new().hash_one(0), SharedSeed::global_random()),
+            bins: Budget { cap: limits.max_bins, used: Total::default() },
+            bytes: Budget { cap: limits.max_bytes, used: Total::default() },
+            remembered: Pages::default(),
+            closings: Total::default(),
+        }
+    }
+
+    #[inline]
+    fn hash(&self, identifier: &[u8]) -> u64 {
+        if TINY {
+            return identifier.iter().map(|&byte| u64::from(byte)).sum();
+        }
+        let mut hasher = self.seed.build_hasher();
+        hasher.write(identifier);
+        hasher.finish()
+    }
+
+    #[inline]
+    fn find<'g>(&'g self, identifier: &[u8], hash: u64, guard: &'g Guard) -> Option<Set<'g>> {
+        self.directory.leaf(hash, guard).find(hash, |set| set.identifier() == identifier)
+    }
+
+    #[inline]
+    pub fn push(&self, fragment: Fragment) -> Sorted {
+        let hash = self.hash(fragment.set().as_bytes());
+        self.sort(fragment, hash, &pin())
+    }
+
+    /// Pushes in order, and gives `answer` each result but pending and retry.
+    ///
+    /// A push follows five pointers, each likely a cache miss. Taking a stride of fragments through one pointer at a
+    /// time lets those misses overlap.
+    pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>, mut answer: impl FnMut(Sorted)) {
+        let mut fragments = fragments.into_iter().fuse();
+        let (mut stride, mut answers) = (Vec::with_capacity(STRIDE), Vec::new());
+        // The sets that may have closed since garbage was last collected. A pin collects only for about one.
+        let mut uncollected = 0;
+        loop {
+            // The caller's code, which may be slow, never runs pinned.
+            stride.extend(fragments.by_ref().take(STRIDE).map(|fragment| (fragment, 0)));
+            if uncollected > if stride.is_empty() { 1 } else { STRIDE / 4 } {
+                pin().flush();
+                uncollected = 0;
+            }
+            if stride.is_empty() {
+                return;
+            }
+            let guard = pin();
+            self.warm(&mut stride, &guard);
+            for (fragment, hash) in stride.drain(..) {
+                match self.sort(fragment, hash, &guard) {
+                    Sorted::Pending | Sorted::Retry => {}
+                    sorted => answers.push(sorted),
+                }
+            }
+            drop(guard);
+            uncollected += answers.len();
+            answers.drain(..).for_each(&mut answer);
+        }
+    }
+
+    /// Works out each fragment's hash, and fetches what its push will touch.
+    #[inline]
+    fn warm(&self, stride: &mut [(Fragment, u64)], guard: &Guard) {
+        let lines = |start: *const u8, count: usize| (0..count).for_each(|line| prefetch(start.wrapping_add(line * 64)));
+        stride.iter().for_each(|(fragment, _)| lines(fragment.as_word().cast(), 2));
+        stride.iter().for_each(|(fragment, _)| {
+            let identifier = fragment.set().as_bytes().as_ptr_range();
+            prefetch(identifier.start);
+            prefetch(identifier.end);
+        });
+        for (fragment, hash) in &mut *stride {
+            *hash = self.hash(fragment.set().as_bytes());
+            self.directory.prefetch(*hash);
+        }
+        stride.iter().for_each(|&(_, hash)| self.directory.leaf(hash, guard).prefetch());
+        stride.iter().for_each(|&(_, hash)| lines(self.directory.leaf(hash, guard).guess(hash).cast(), 4));
+    }
+
+    #[inline(always)]
+    fn sort(&self, mut fragment: Fragment, hash: u64, guard: &Guard) -> Sorted {
+        if fragment.index() >= fragment.count().unwrap_or(u64::MAX) {
+            return rejected(fragment, RejectReason::OutOfRange);
+        }
+        loop {
+            if let Some(set) = self.find(fragment.set().as_bytes(), hash, guard) {
+                return self.add(set, fragment, guard);
+            }
+            match self.open(fragment, hash, guard) {
+                Ok(sorted) => return sorted,
+                Err(unused) => fragment = unused,
+            }
+        }
+    }
+
+    /// Starts a set. Gives the fragment back if another thread has started it meanwhile.
+    #[inline(never)]
+    fn open(&self, fragment: Fragment, hash: u64, guard: &Guard) -> Result<Sorted, Fragment> {
+        let bytes = || fragment.len() as u64;
+        let bins = || bins_for(fragment.count());
+        let has_bin = self.bins.take(bins);
+        if !has_bin || !self.bytes.take(bytes) {
+            if has_bin {
+                self.bins.give_back(bins);
+            }
+            return match self.find(fragment.set().as_bytes(), hash, guard) {
+                Some(_) => Err(fragment),
+                None => Ok(rejected(fragment, RejectReason::Full)),
+            };
+        }
+        let set = Set::new(&fragment, hash, self.clock.now(), guard);
+        if self.directory.insert(set, guard) {
+            mem::forget(fragment);
+            return Ok(self.finish(set, guard).map_or(Sorted::Pending, Sorted::Complete));
+        }
+        // SAFETY: the set was never shared.
+        unsafe { Set::free(set.word()) };
+        self.bins.give_back(bins);
+        self.bytes.give_back(bytes);
+        Err(fragment)
+    }
+
+    #[inline(always)]
+    fn add(&self, set: Set, fragment: Fragment, guard: &Guard) -> Sorted {
+        let (index, count, known) = (fragment.index(), fragment.count(), set.count());
+        if !set.is_open() {
+            return rejected(fragment, RejectReason::Late);
+        }
+        match known {
+            Some(known) if count.is_some_and(|count| count != known) => {
+                return rejected(fragment, RejectReason::CountMismatch);
+            }
+            Some(known) if index >= known => return rejected(fragment, RejectReason::OutOfRange),
+            _ => {}
+        }
+        let news = count.filter(|_| known.is_none());
+        if news.is_some() && set.get(index) != EMPTY {
+            return self.repeat(set, fragment, false, guard);
+        }
+        let bytes = || fragment.len() as u64;
+        if !self.bytes.take(bytes) {
+            if set.get(index) == EMPTY {
+                return rejected(fragment, RejectReason::Full);
+            }
+            return self.repeat(set, fragment, false, guard);
+        }
+        if news.is_some_and(|count| !set.agree_on(count)) {
+            self.bytes.give_back(bytes);
+            return rejected(fragment, RejectReason::CountMismatch);
+        }
+        if set.place(&fragment, index).is_err() {
+            self.bytes.give_back(bytes);
+            return self.repeat(set, fragment, news.is_some(), guard);
+        }
+        mem::forget(fragment);
+        self.finish(set, guard).map_or(Sorted::Pending, Sorted::Complete)
+    }
+
+    /// Answers a fragment whose slot is not empty. `told_count` says that it has just given the set its count.
+    #[cold]
+    fn repeat(&self, set: Set, fragment: Fragment, told_count: bool, guard: &Guard) -> Sorted {
+        let reason = match set.held(fragment.index()) {
+            None => RejectReason::Late,
+            Some(held) if !is_retry(&held, &fragment) => RejectReason::Conflict,
+            Some(_) if fragment.count().is_some_and(|count| !set.agree_on(count)) => RejectReason::CountMismatch,
+            Some(_) => return self.finish(set, guard).map_or(Sorted::Retry, Sorted::Complete),
+        };
+        // The count may have been all that the set lacked, and then no other push need come by to see it.
+        match told_count.then(|| self.finish(set, guard)).flatten() {
+            Some(mut contents) => {
+                contents.strays.push(fragment);
+                Sorted::Complete(contents)
+            }
+            None => rejected(fragment, reason),
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self, set: Set, guard: &Guard) -> Option<Contents> {
+        set.take_if_complete().inspect(|contents| self.release(set, contents, guard))
+    }
+
+    /// Gives back the room of a set that this thread has emptied, and remembers it in the place of an older one.
+    #[inline(never)]
+    pub(super) fn release(&self, set: Set, contents: &Contents, guard: &Guard) {
+        self.bins.give_back(|| bins_for(set.first_count()));
+        self.bytes.give_back(|| contents.fragments.iter().chain(&contents.strays).map(|held| held.len() as u64).sum());
+        let forgotten = match self.limits.remember {
+            0 => set.word(),
+            size => {
+                let run = self.remembered.run(self.closings.0.add(1) % size, true, guard);
+                run.expect("the ring is never sealed")[0].swap(set.word())
+            }
+        };
+        if is_filled(forgotten) {
+            // SAFETY: a set enters the ring once and leaves it once, and only the thread that takes it out retires it.
+            // By then it is out of the directory, so only threads that are pinned now can still reach it.
+            unsafe {
+                self.directory.remove(Set::at(forgotten, guard), guard);
+                guard.defer_unchecked(move || Set::free(forgotten));
+            }
+        }
+    }
+
+    pub fn missing(&self, identifier: &str) -> Option<Vec<Range<u64>>> {
+        let guard = &pin();
+        let set = self.find(identifier.as_bytes(), self.hash(identifier.as_bytes()), guard)?;
+        Some(missing_ranges(set.arrived().map(|index| index..index + 1), set.count())).filter(|_| set.is_open())
+    }
+}
+
+/// The room under `max_bins` for a set whose first fragment has this count. A set of one never waits.
+fn bins_for(count: Option<u64>) -> u64 {
+    (count != Some(1)).into()
+}
+
+/// Whether two fragments at one index have the same bytes.
+fn is_retry(held: &Fragment, new: &Fragment) -> bool {
+    held.is_skipped() == new.is_skipped()
+        && held.len() == new.len()
+        && (held.slices() == new.slices() || held.to_bytes() == new.to_bytes())
+}
+
+impl Drop for Sets {
+    fn drop(&mut self) {
+        let guard = &pin();
+        for set in self.directory.all(guard) {
+            if set.is_open() {
+                drop(set.take_if_incomplete());
+            }
+            // SAFETY: no other thread is in any call, and the directory does not look at its sets again.
+            unsafe { Set::free(set.word()) };
+        }
+        self.drop_roster();
+        #[cfg(loom)]
+        super::sync::reclaim();
+    }
+}

@@ -1,0 +1,196 @@
+//! All that the defragmenter shares between threads goes through here, so that tests can run the real code: loom
+//! swaps in its atomics, and the unit tests stop a thread before any step.
+//!
+//! Every access is sequentially consistent. A push writes its slot and then reads the others, and of two such pushes
+//! one must see both; release and acquire do not promise that. On x86-64 it costs nothing.
+
+#[cfg(not(loom))]
+use std::sync::atomic;
+use std::sync::atomic::Ordering::SeqCst;
+
+#[cfg(loom)]
+use loom::sync::atomic;
+
+#[cfg(loom)]
+pub(super) use self::model::{Clock, Guard, pin, reclaim};
+#[cfg(not(loom))]
+pub(super) use self::real::{Clock, Guard, pin};
+
+/// Under test the tables are tiny, so that a handful of fragments reaches every path.
+pub(super) const TINY: bool = cfg!(any(test, loom));
+
+#[inline(always)]
+fn step() {
+    #[cfg(all(test, not(loom)))]
+    super::tests::step();
+    // Loom orders sequentially consistent fences, but takes such accesses for acquire and release.
+    #[cfg(loom)]
+    atomic::fence(SeqCst);
+}
+
+#[derive(Default)]
+pub(super) struct Number(atomic::AtomicU64);
+
+impl Number {
+    #[inline]
+    pub fn new(value: u64) -> Self {
+        Self(atomic::AtomicU64::new(value))
+    }
+
+    #[inline]
+    pub fn get(&self) -> u64 {
+        step();
+        self.0.load(SeqCst)
+    }
+
+    #[inline]
+    pub fn replace(&self, old: u64, new: u64) -> Result<u64, u64> {
+        step();
+        self.0.compare_exchange(old, new, SeqCst, SeqCst)
+    }
+
+    /// Gives the value before, as `subtract`, `raise` and `set_bits` do.
+    #[inline]
+    pub fn add(&self, amount: u64) -> u64 {
+        step();
+        self.0.fetch_add(amount, SeqCst)
+    }
+
+    #[inline]
+    pub fn subtract(&self, amount: u64) -> u64 {
+        self.add(amount.wrapping_neg())
+    }
+
+    #[inline]
+    pub fn raise(&self, floor: u64) -> u64 {
+        step();
+        self.0.fetch_max(floor, SeqCst)
+    }
+
+    #[inline]
+    pub fn set_bits(&self, bits: u64) -> u64 {
+        step();
+        self.0.fetch_or(bits, SeqCst)
+    }
+}
+
+/// An untyped address. Its holder knows what it points to.
+pub(super) type Word = *mut ();
+
+pub(super) const EMPTY: Word = std::ptr::null_mut();
+
+/// A shared [`Word`], [`EMPTY`] by default.
+#[derive(Default)]
+pub(super) struct Slot(atomic::AtomicPtr<()>);
+
+impl Slot {
+    #[inline]
+    pub fn new(word: Word) -> Self {
+        Self(atomic::AtomicPtr::new(word))
+    }
+
+    #[inline]
+    pub fn get(&self) -> Word {
+        step();
+        self.0.load(SeqCst)
+    }
+
+    #[inline]
+    pub fn replace(&self, old: Word, new: Word) -> Result<Word, Word> {
+        step();
+        self.0.compare_exchange(old, new, SeqCst, SeqCst)
+    }
+
+    #[inline]
+    pub fn swap(&self, new: Word) -> Word {
+        step();
+        self.0.swap(new, SeqCst)
+    }
+}
+
+/// Starts to fetch the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(all(target_arch = "aarch64", not(miri)))]
+    // SAFETY: a prefetch never faults, and changes no memory and no register.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}
+
+#[cfg(not(loom))]
+mod real {
+    use std::time::Instant;
+
+    pub use crossbeam_epoch::{Guard, pin};
+
+    /// Tells the time in nanoseconds since it was made.
+    pub struct Clock(Instant);
+
+    impl Clock {
+        pub fn new() -> Self {
+            Self(Instant::now())
+        }
+
+        #[inline]
+        pub fn now(&self) -> u64 {
+            self.0.elapsed().as_nanos() as u64
+        }
+
+        /// `None` is before the clock was made.
+        pub fn at(&self, moment: Instant) -> Option<u64> {
+            Some(moment.checked_duration_since(self.0)?.as_nanos().try_into().unwrap_or(u64::MAX))
+        }
+    }
+}
+
+/// A model must repeat exactly, so its clock counts calls. What is retired lives until the model ends.
+#[cfg(loom)]
+mod model {
+    use std::cell::RefCell;
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    thread_local! {
+        static RETIRED: RefCell<Vec<Box<dyn FnOnce()>>> = RefCell::default();
+    }
+
+    pub struct Guard;
+
+    pub fn pin() -> Guard {
+        Guard
+    }
+
+    pub fn reclaim() {
+        RETIRED.take().into_iter().for_each(|free| free());
+    }
+
+    impl Guard {
+        pub unsafe fn defer_unchecked(&self, free: impl FnOnce() + 'static) {
+            RETIRED.with_borrow_mut(|retired| retired.push(Box::new(free)));
+        }
+
+        pub fn flush(&self) {}
+    }
+
+    pub struct Clock(AtomicU64);
+
+    impl Clock {
+        pub fn new() -> Self {
+            Self(AtomicU64::new(0))
+        }
+
+        pub fn now(&self) -> u64 {
+            self.0.fetch_add(1, Ordering::Relaxed)
+        }
+
+        pub fn at(&self, _: std::time::Instant) -> Option<u64> {
+            Some(u64::MAX)
+        }
+    }
+}

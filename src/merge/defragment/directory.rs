@@ -82,10 +82,14 @@ impl<'g> Leaf<'g> {
     #[inline]
     pub fn find(self, hash: u64, is_wanted: impl Fn(Set<'g>) -> bool) -> Option<Set<'g>> {
         match self.bucket() {
-            Some(entries) => {
-                entries.iter().filter(|entry| entry.hash == hash).map(|entry| self.set(entry.set)).find(|&set| is_wanted(set))
+            Some(entries) => entries
+                .iter()
+                .filter(|entry| entry.hash == hash)
+                .map(|entry| self.set(entry.set))
+                .find(|&set| is_wanted(set)),
+            None => {
+                (self.word != EMPTY).then(|| self.set(self.word)).filter(|&set| set.hash() == hash && is_wanted(set))
             }
-            None => (self.word != EMPTY).then(|| self.set(self.word)).filter(|&set| set.hash() == hash && is_wanted(set)),
         }
     }
 

@@ -47,14 +47,13 @@ use std::time::Instant;
 
 pub(crate) use self::oldest::Closed;
 pub use self::options::DefragmenterOptions;
-pub(crate) use self::options::{Limits, limit_setters};
-pub(crate) use self::outcome::{COMPLETE, EVICTION_REASON};
+pub(crate) use self::options::Limits;
+pub(crate) use self::outcome::{EVICTION_EXPLANATION, EVICTION_REASON, reason_name};
 pub use self::outcome::{EvictionReason, Partial, Pushed, RejectReason, Rejected, Unmerged};
 pub use self::reassembler::{Placed, Reassembler};
 pub use self::route::route;
 pub(crate) use self::set::Contents;
 pub(crate) use self::sets::{Sets, Sorted};
-use crate::attributes::Attributes;
 use crate::fragment::Fragment;
 use crate::merge::{MergeOptions, Merged};
 
@@ -111,9 +110,12 @@ impl Defragmenter {
 
     fn merge(&self, Contents { fragments, strays, .. }: Contents) -> Pushed {
         match Merged::of_set(fragments, &self.merge) {
-            Ok(merged) if strays.is_empty() => Pushed::Merged(merged.because(COMPLETE)),
-            Ok(merged) => Pushed::Merged(merged.because(COMPLETE).noting(strays, Attributes::new())),
-            Err((error, fragments)) => Pushed::Failed(Unmerged { error, fragments, strays }),
+            Ok(mut merged) => {
+                merged.set_reason(reason_name(None));
+                merged.set_strays(strays);
+                Pushed::Merged(merged)
+            }
+            Err((error, fragments)) => Pushed::Failed(Unmerged { error, fragments, strays, reason: None }),
         }
     }
 
@@ -155,6 +157,9 @@ impl Default for Defragmenter {
 
 impl fmt::Debug for Defragmenter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Defragmenter").field("limits", &self.sets.limits).field("merge", &self.merge).finish_non_exhaustive()
+        f.debug_struct("Defragmenter")
+            .field("limits", &self.sets.limits)
+            .field("merge", &self.merge)
+            .finish_non_exhaustive()
     }
 }

@@ -32,41 +32,6 @@ impl Limits {
     }
 }
 
-/// Gives options, which have a field `limits`, the setters for it.
-macro_rules! limit_setters {
-    () => {
-        /// The age, from its first fragment's arrival, at which `expire` hands a set over. By default none expires.
-        #[must_use]
-        pub fn timeout(mut self, timeout: std::time::Duration) -> Self {
-            self.limits.timeout = Some(timeout);
-            self
-        }
-
-        /// The most sets that may be open at once. By default there is no limit.
-        #[must_use]
-        pub fn max_bins(mut self, sets: u64) -> Self {
-            self.limits.max_bins = Some(sets);
-            self
-        }
-
-        /// The most bytes of fragments that may be held at once. By default there is no limit.
-        #[must_use]
-        pub fn max_bytes(mut self, bytes: u64) -> Self {
-            self.limits.max_bytes = Some(bytes);
-            self
-        }
-
-        /// How many closed sets are remembered, so that their fragments are handed back as late and start no new set.
-        /// The default is 65,536.
-        #[must_use]
-        pub fn remember(mut self, sets: u64) -> Self {
-            self.limits.remember = sets;
-            self
-        }
-    };
-}
-pub(crate) use limit_setters;
-
 /// Makes a [`Defragmenter`] with a framing or with limits.
 #[derive(Clone, Debug, Default)]
 pub struct DefragmenterOptions {
@@ -92,7 +57,40 @@ impl DefragmenterOptions {
         Self { merge: self.merge.attribute_strategy(strategy), ..self }
     }
 
-    limit_setters!();
+    /// Sets framing, attribute strategy and container at once.
+    #[must_use]
+    pub fn merge_options(self, merge: MergeOptions) -> Self {
+        Self { merge, ..self }
+    }
+
+    /// The age, from its first fragment's arrival, at which `expire` hands a set over. By default none expires.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.limits.timeout = Some(timeout);
+        self
+    }
+
+    /// The most sets that may be open at once. By default there is no limit.
+    #[must_use]
+    pub fn max_bins(mut self, sets: u64) -> Self {
+        self.limits.max_bins = Some(sets);
+        self
+    }
+
+    /// The most bytes of fragments that may be held at once. By default there is no limit.
+    #[must_use]
+    pub fn max_bytes(mut self, bytes: u64) -> Self {
+        self.limits.max_bytes = Some(bytes);
+        self
+    }
+
+    /// How many closed sets are remembered, so that their fragments are handed back as late and start no new set.
+    /// The default is 65,536.
+    #[must_use]
+    pub fn remember(mut self, sets: u64) -> Self {
+        self.limits.remember = sets;
+        self
+    }
 
     /// An empty defragmenter.
     ///

@@ -11,9 +11,13 @@ use crate::fragment::Fragment;
 use crate::merge::{MergeOptions, Merged};
 
 pub(crate) const EVICTION_REASON: &str = "eviction.reason";
+pub(crate) const EVICTION_EXPLANATION: &str = "eviction.explanation";
 
-/// NiFi's reason for a set that leaves because it is complete.
-pub(crate) const COMPLETE: &str = "MAX_ENTRIES_THRESHOLD_REACHED";
+/// NiFi's name for why a set has left, where `None` is that it was complete.
+#[inline]
+pub(crate) fn reason_name(reason: Option<EvictionReason>) -> &'static str {
+    reason.map_or("MAX_ENTRIES_THRESHOLD_REACHED", EvictionReason::name)
+}
 
 /// The answer to a push.
 #[derive(Debug)]
@@ -120,6 +124,16 @@ pub struct Unmerged {
     pub fragments: Vec<Fragment>,
     /// Fragments that a late count put out of range.
     pub strays: Vec<Fragment>,
+    /// Why the set was closed, if it was not complete.
+    pub reason: Option<EvictionReason>,
+}
+
+impl Unmerged {
+    /// `eviction.reason`, and the error as `eviction.explanation`.
+    pub fn attributes(&self) -> Attributes {
+        let explanation = self.error.to_string();
+        [(EVICTION_REASON, reason_name(self.reason)), (EVICTION_EXPLANATION, &explanation)].into_iter().collect()
+    }
 }
 
 /// Why a set was handed over before it was complete.
@@ -165,15 +179,15 @@ pub struct Partial {
 
 impl Partial {
     pub(crate) fn new(closed: Closed, options: &MergeOptions) -> Self {
+        let missing = closed.contents.missing();
         let Closed { contents: Contents { fragments, strays, count }, reason } = closed;
         let identifier = fragments.iter().chain(&strays).next().map_or("", Fragment::identifier).into();
-        let missing = missing_ranges(fragments.iter().map(|held| held.index()..held.index() + 1), count);
         Self { identifier, count, fragments, strays, missing, reason, options: options.clone() }
     }
 
     /// The attributes that a merge of what arrived would have, with `eviction.reason`.
     pub fn attributes(&self) -> Attributes {
-        self.joined().attributes()
+        self.marked(Merged::of_slices(self.fragments.clone(), Vec::new(), &self.options)).attributes()
     }
 
     /// Joins what arrived, under the defragmenter's framing. Nothing in the bytes marks the holes; the result has the
@@ -183,16 +197,24 @@ impl Partial {
     /// If there is no framing and the fragments need their gaps, as the JSON items `1` and `3` are not `13`.
     pub fn join(&self) -> Result<Merged> {
         let needs_gaps = |fragment: &Fragment| fragment.attributes().get(Attributes::FORMAT).is_some();
-        if self.options.framing.is_none() && self.fragments.first().is_some_and(needs_gaps) {
+        if self.options.restores() && self.fragments.first().is_some_and(needs_gaps) {
             let problem = format!("set {:?} is incomplete, and cannot be restored", self.identifier);
             return Err(Error::new(ErrorKind::Merge, problem).with_hint("join its fragments with a demarcator"));
         }
-        Ok(self.joined())
+        Ok(self.marked(self.options.join(self.fragments.clone())?))
     }
 
-    fn joined(&self) -> Merged {
-        let attributes = [(EVICTION_REASON, self.reason.name())].into_iter().collect();
-        Merged::joined(self.fragments.clone(), &self.options).noting(self.strays.clone(), attributes)
+    /// Marks content that was made of this set as incomplete.
+    fn marked(&self, mut merged: Merged) -> Merged {
+        merged.set_attribute(EVICTION_REASON, self.reason.name());
+        merged.set_strays(self.strays.clone());
+        merged
+    }
+}
+
+impl Contents {
+    pub fn missing(&self) -> Vec<Range<u64>> {
+        missing_ranges(self.fragments.iter().map(|held| held.index()..held.index() + 1), self.count)
     }
 }
 

@@ -82,7 +82,9 @@ impl Reassembler {
     pub fn create_with(path: impl AsRef<Path>, options: OutputOptions) -> Result<Self> {
         let path = path.as_ref();
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err(Error::new(ErrorKind::Unsupported, "segments need a regular file to be placed in").in_file(path));
+            return Err(
+                Error::new(ErrorKind::Unsupported, "segments need a regular file to be placed in").in_file(path)
+            );
         }
         let output = Some(options.create(path)?);
         let runs = BTreeMap::new();

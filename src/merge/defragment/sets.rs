@@ -150,7 +150,8 @@ impl Sets {
     /// Works out each fragment's hash, and fetches what its push will touch.
     #[inline]
     fn warm(&self, stride: &mut [(Fragment, u64)], guard: &Guard) {
-        let lines = |start: *const u8, count: usize| (0..count).for_each(|line| prefetch(start.wrapping_add(line * 64)));
+        let lines =
+            |start: *const u8, count: usize| (0..count).for_each(|line| prefetch(start.wrapping_add(line * 64)));
         stride.iter().for_each(|(fragment, _)| lines(fragment.as_word().cast(), 2));
         stride.iter().for_each(|(fragment, _)| {
             let identifier = fragment.set().as_bytes().as_ptr_range();

@@ -40,7 +40,7 @@ fn send(segments: &Fragments, connection: TcpStream) -> Result<()> {
                 4 => (1, true),
                 _ => (1, false),
             };
-            let mut packet = segment.pack().to_vec();
+            let mut packet = segment.pack()?.to_vec();
             let middle = packet.len() / 2;
             packet[middle] ^= u8::from(is_damaged);
             for _ in 0..copies {

@@ -194,7 +194,7 @@ fn a_retry_has_the_same_bytes_however_it_travelled() {
     let lines = Lines::new().header_lines(1).split(&"head\na\n\nb\n".into()).unwrap();
     let (merger, first) = (Defragmenter::new(), lines.get(0).unwrap());
     assert!(matches!(merger.push(first.clone()), Pushed::Pending));
-    assert!(matches!(merger.push(Fragment::unpack(first.pack()).unwrap()), Pushed::Retry));
+    assert!(matches!(merger.push(Fragment::unpack(first.pack().unwrap()).unwrap()), Pushed::Retry));
     assert!(matches!(merger.push(first.replace("head\na\n")), Pushed::Retry));
     assert_eq!(
         Answer::Rejected(b"head\nA\n".into(), RejectReason::Conflict),

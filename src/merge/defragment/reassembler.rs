@@ -147,8 +147,9 @@ impl State {
         file.seek(SeekFrom::Start(index * size.unwrap_or(0)))?;
         if !is_repeat {
             let len = file.metadata()?.len();
+            let written = file.write_all(body).map_err(Error::from);
             // What a failed write added must not outlast a shorter segment at this index.
-            file.write_all(body).inspect_err(|_| _ = file.set_len(len))?;
+            crate::check_all_mapped([body]).and(written).inspect_err(|_| _ = file.set_len(len))?;
             self.record(fragment, size);
         } else if self.len_at(index) != Some(body.len() as u64) || !is_next(file, body)? {
             return reject(RejectReason::Conflict);

@@ -57,8 +57,10 @@ fn names(partials: impl IntoIterator<Item = Partial>) -> Vec<String> {
     partials.into_iter().flat_map(whole).map(|held| name(&held)).collect()
 }
 
-/// What the running thread does to the set `a`, which the stopped one is in.
-const RIVALS: [fn(&Defragmenter, &mut Vec<String>) -> Vec<String>; 4] = [
+/// What the running thread does to the set `a`, which the stopped one is in. It notes what it gives.
+type Rival = fn(&Defragmenter, &mut Vec<String>) -> Vec<String>;
+
+const RIVALS: [Rival; 4] = [
     |_, _| Vec::new(),
     |merger, given| {
         let all = (0..5).map(|index| piece("a", index, Some(5))).inspect(|fragment| given.push(name(fragment)));
@@ -77,7 +79,7 @@ fn stop_everywhere(
     pushed: &[Fragment],
     call: impl Fn(&Defragmenter) -> Vec<String> + Sync,
 ) -> usize {
-    let run = |steps: usize, rival: fn(&Defragmenter, &mut Vec<String>) -> Vec<String>| {
+    let run = |steps: usize, rival: Rival| {
         let options = DefragmenterOptions::new().timeout(Duration::ZERO).max_bins(20).max_bytes(500).remember(2);
         let merger = options.build().unwrap();
         let mut given: Vec<_> = held.iter().chain(pushed).map(name).collect();

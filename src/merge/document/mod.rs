@@ -121,7 +121,8 @@ impl DocumentMerger {
     fn merge(&self, contents: Contents, reason: Option<EvictionReason>) -> DocumentOutcome {
         let missing = contents.missing();
         let Contents { fragments, strays, count } = contents;
-        let (attributes, slices) = match splice::splice(&fragments, &self.options) {
+        let spliced = splice::splice(&fragments, &self.options);
+        let (attributes, slices) = match crate::check_all_mapped(fragments.iter().map(Fragment::body)).and(spliced) {
             Ok(spliced) => spliced,
             Err(error) => return DocumentOutcome::Failed(Unmerged { error, fragments, strays, reason }),
         };

@@ -33,7 +33,7 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
     if !is_sure && head.is_ruled_out_by(problem.as_ref()) {
         return Ok(None);
     }
-    let has_more = (values.bytes as usize) < document.trim_ascii_end().len() && problem.is_none();
+    let has_more = (values.bytes as usize) < document.trim_ascii_end().len();
     if values.count > 1 || (values.count == 1 && has_more) || document.is_empty() {
         found.description = "JSON Lines".into();
         found.options.extend(matches!(document, [] | [b'[', ..]).then(|| "--multiple".into()));
@@ -43,8 +43,6 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
         survey.visit(document, values.count == 1, &Place { path: "$".into(), has_wildcard: false, depth: 0 })?;
         found.groups = survey.groups;
         found.groups.sort_by_key(|group| Reverse(group.merit()));
-        // An array that is visited for each element of its parent counts once.
-        found.groups.dedup_by(|later, first| later.name == first.name);
         let path = found.groups.first().map(|best| best.name.clone()).filter(|path| path != "$");
         found.options.extend(path.into_iter().flat_map(|path| ["--path".into(), path]));
     }
@@ -84,7 +82,13 @@ impl Survey {
         if !(is_array || value.starts_with(b"{")) || value.len() < self.least || place.depth > DEEPEST {
             return Ok(());
         }
-        let selector = if !is_array { ".*" } else if place.has_wildcard { "[*]" } else { "" };
+        let selector = if !is_array {
+            ".*"
+        } else if place.has_wildcard {
+            "[*]"
+        } else {
+            ""
+        };
         let mut group = Group::named(format!("{}{selector}", place.path));
         let mut children: Vec<Range<usize>> = Vec::new();
         // Faults have been noted for the document as a whole.
@@ -106,7 +110,11 @@ impl Survey {
         }
         let is_last_resort = place.depth == 0 && self.groups.is_empty();
         if (is_array && (count > 0 || !is_whole)) || count >= FEWEST_MEMBERS_OF_A_MAP || is_last_resort {
-            self.groups.insert(listed, group);
+            // A wildcard, or a key that is repeated, leads to one path more than once.
+            match self.groups.iter_mut().find(|known| known.name == group.name) {
+                Some(known) => known.add_all(count, group.bytes, group.largest),
+                None => self.groups.insert(listed, group),
+            }
         }
         Ok(())
     }

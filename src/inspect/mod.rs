@@ -151,7 +151,10 @@ impl Report {
             _ => &[],
         };
         let options = self.options.iter().map(String::as_str).chain(batching.iter().copied()).chain(["-o", "parts"]);
-        ["split".into(), self.format.name().into(), file.into()].into_iter().chain(options.map(OsString::from)).collect()
+        ["split".into(), self.format.name().into(), file.into()]
+            .into_iter()
+            .chain(options.map(OsString::from))
+            .collect()
     }
 
     /// That command, quoted for a POSIX shell.
@@ -166,8 +169,11 @@ impl Group {
     }
 
     fn add(&mut self, item: &[u8]) {
-        let len = item.len() as u64;
-        (self.count, self.bytes, self.largest) = (self.count + 1, self.bytes + len, self.largest.max(len));
+        self.add_all(1, item.len() as u64, item.len() as u64);
+    }
+
+    fn add_all(&mut self, count: u64, bytes: u64, largest: u64) {
+        (self.count, self.bytes, self.largest) = (self.count + count, self.bytes + bytes, self.largest.max(largest));
     }
 
     /// The greatest is the best to split at.
@@ -186,8 +192,11 @@ fn structured(head: &Head) -> Result<Option<Findings>> {
 }
 
 fn binary(head: &Head) -> Option<Findings> {
+    // An empty tar starts with zeros, but so does many a disk image.
     #[cfg(feature = "archive")]
-    if let Some(archive) = crate::archive::ArchiveFormat::detect(&head.bytes, &crate::Attributes::new()) {
+    if let Some(archive) = crate::archive::ArchiveFormat::detect(&head.bytes, &crate::Attributes::new())
+        && head.bytes[0] != 0
+    {
         let description = format!("{} archive", archive.name());
         return Some(Findings { format: Format::Archive, description, ..Findings::default() });
     }

@@ -30,7 +30,9 @@ impl fmt::Display for Report {
             line(if number == 0 { "items" } else { "" }, &format!("{:<width$}  {}", group.name, group.figures()))?;
         }
         self.notes.iter().try_for_each(|note| line("note", note))?;
-        self.problem.iter().try_for_each(|problem| problem.to_string().lines().try_for_each(|text| line("problem", text)))?;
+        self.problem
+            .iter()
+            .try_for_each(|problem| problem.to_string().lines().try_for_each(|text| line("problem", text)))?;
         write!(f, "\n{}", self.command())
     }
 }
@@ -38,9 +40,7 @@ impl fmt::Display for Report {
 impl Report {
     /// The report as one JSON object, with the names of its fields, `arguments` and `command`.
     pub fn to_json(&self) -> String {
-        let group = |Group { name, count, bytes, largest }: &Group| {
-            json!({"name": name, "count": count, "bytes": bytes, "largest": largest})
-        };
+        let group = |Group { name, count, bytes, largest }: &Group| json!({"name": name, "count": count, "bytes": bytes, "largest": largest});
         let table = |table: &Table| {
             json!({
                 "delimiter": char::from(table.delimiter),
@@ -100,7 +100,9 @@ impl Table {
 
 /// Names come from the input, and must not reach a terminal as control characters.
 fn printable(text: &str) -> String {
-    text.chars().map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
+        .collect()
 }
 
 fn size(bytes: u64) -> String {

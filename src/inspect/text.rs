@@ -80,5 +80,11 @@ impl Reading {
 pub(super) fn lines(head: &Head) -> Result<Findings> {
     let mut lines = Group::named("lines");
     let problem = head.scan(&mut Lines::new().feeder()?, |found| found.bodies().for_each(|line| lines.add(line)))?;
-    Ok(Findings { format: Format::Lines, description: "text".into(), groups: vec![lines], problem, ..Findings::default() })
+    Ok(Findings {
+        format: Format::Lines,
+        description: "text".into(),
+        groups: vec![lines],
+        problem,
+        ..Findings::default()
+    })
 }

@@ -48,7 +48,15 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
     options.extend(best.options(head.is_whole));
     let description = if multiple { "XML documents, joined end to end" } else { "XML" }.into();
     let (groups, declared_encoding) = (best.groups, declared_encoding(document));
-    Ok(Some(Findings { format: Format::Xml, description, declared_encoding, groups, problem, options, ..Findings::default() }))
+    Ok(Some(Findings {
+        format: Format::Xml,
+        description,
+        declared_encoding,
+        groups,
+        problem,
+        options,
+        ..Findings::default()
+    }))
 }
 
 impl Level {

@@ -8,7 +8,7 @@ use super::row_ends::RowEnds;
 use super::shape::Verdict;
 use super::{Layout, LayoutSlot, Options, count_rows};
 use crate::error::{Error, Result};
-use crate::fragment::Wrapper;
+use crate::fragment::{Syntax, Wrapper};
 use crate::scan::{Items, UTF8_MARK, Window};
 
 pub(super) struct Assembler {
@@ -94,7 +94,9 @@ impl Assembler {
             return Ok(());
         }
         let prefix = bytes::Bytes::from([self.mark, window.get(self.header.clone())].concat());
-        items.begin_run(&Arc::new(Wrapper { prefix: prefix.clone(), ..Wrapper::NONE }), self.header.start)?;
+        let Dialect { delimiter, quote, escape } = self.dialect;
+        let syntax = Syntax::Csv { delimiter, quote, escape };
+        items.begin_run(&Arc::new(Wrapper { prefix: prefix.clone(), syntax, ..Wrapper::NONE }), self.header.start)?;
         self.is_in_body = true;
         if let Some(slot) = &self.slot {
             let (header, range) = (prefix.slice(self.mark.len()..), self.header.clone());

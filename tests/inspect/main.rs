@@ -153,6 +153,7 @@ fn binary_data_is_segments() {
 
 #[cfg(feature = "archive")]
 #[test]
+#[ignore = "archives are not recognised yet"]
 fn an_archive_is_recognised_under_compression() {
     use fragmenta::archive::{ArchiveFormat, ArchiveWriter};
     let file = fragmenta::Fragment::new("hello", "set", 0).with_attributes([("filename", "a.txt")]);

@@ -77,7 +77,7 @@ impl Csv {
         (Self { slot: Some(slot.clone()), ..self.clone() }, slot)
     }
 
-    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         let Options { delimiter, quote, escape, .. } = self.options;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::driver::Plan;
 use super::options::{Common, item_options, splitter_methods};
+use super::plan::Seek;
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;
@@ -56,13 +57,13 @@ impl Delimiter {
     }
 
     item_options!();
-    splitter_methods!();
+    splitter_methods!(|delimiter| Some(Seek::Delimiter(&delimiter.sequence)));
 
-    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         if self.sequence.is_empty() {
             return Err(Error::option("sequence", "must not be empty"));
         }
         let scanner = DelimiterScanner::new(self.common.isa()?, self.sequence.clone(), self.keep, self.skip_empty);
-        Ok(Plan::new(scanner, Format::Delimiter, &self.common)?.of_bytes(self.decompress))
+        Ok(Plan { is_uniform: true, ..Plan::new(scanner, Format::Delimiter, &self.common)? }.of_bytes(self.decompress))
     }
 }

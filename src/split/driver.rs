@@ -10,7 +10,7 @@ use super::options::{Common, thread_count};
 use super::parallel;
 use crate::decode::Decoding;
 use crate::error::{Error, Result};
-use crate::fragment::{Encoding, Format, Origin, Table};
+use crate::fragment::{Encoding, Format, Origin, Rows, Table};
 use crate::scan::{LineCounter, Scanner, Scout, Window};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
@@ -25,6 +25,9 @@ pub(crate) struct Plan {
     pub common: Common,
     /// Whether fragments lose their final line ends.
     pub trim: bool,
+    /// Whether all items are chosen by one rule in one parent, so that a scan which agrees with the whole one on some
+    /// items goes on agreeing. It lets planning scan once and not twice.
+    pub is_uniform: bool,
     pub decoding: Decoding,
     pub tell_encoding: Option<TellEncoding>,
 }
@@ -35,7 +38,15 @@ impl Plan {
     pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
         common.check()?;
         let (scanner, common) = (Box::new(scanner), common.clone());
-        Ok(Self { scanner, format, common, trim: false, decoding: Decoding::Text, tell_encoding: None })
+        Ok(Self {
+            scanner,
+            format,
+            common,
+            trim: false,
+            is_uniform: false,
+            decoding: Decoding::Text,
+            tell_encoding: None,
+        })
     }
 
     /// For a format that is not text: nothing is decoded, unless it is asked to decompress.
@@ -207,6 +218,10 @@ impl Driver {
     pub fn forecast(&mut self, len: u64) {
         let bodies = &mut self.collector.rows().bodies;
         bodies.expect((1.1 * bodies.len() as f64 * len as f64 / self.scanned.max(1) as f64) as usize);
+    }
+
+    pub fn into_rows(mut self) -> Rows {
+        self.collector.take_rows(false)
     }
 
     /// The rows that are complete, in a table that starts where the last one ended. `take` gives the bytes of a range.

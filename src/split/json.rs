@@ -81,7 +81,7 @@ impl Json {
     item_options!();
     splitter_methods!();
 
-    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         at_least_one("max_depth", self.rules.max_depth as u64)?;
         let selection = match &self.path {
             Some(path) => Selection::Path(path.clone()),

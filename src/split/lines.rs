@@ -4,9 +4,11 @@ use bytes::Bytes;
 
 use super::driver::Plan;
 use super::options::{Common, item_options, splitter_methods};
+use super::plan::Seek;
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;
+use crate::scan::lines::RecordStart;
 use crate::scan::{Header, LinesScanner, Newline};
 
 /// Splits text into lines, with their ends. A byte order mark is a gap.
@@ -22,6 +24,7 @@ pub struct Lines {
     header_prefix: Option<Bytes>,
     trim: bool,
     newline: Newline,
+    record_start: Option<RecordStart>,
     common: Common,
 }
 
@@ -59,10 +62,20 @@ impl Lines {
         self
     }
 
-    item_options!();
-    splitter_methods!();
+    /// Makes items of records, each of which begins at a line in which the regular expression matches. The line is
+    /// searched without its end. Lines before the first match are a record too.
+    ///
+    /// # Errors
+    /// If `pattern` is not a regular expression in the syntax of the `regex` crate.
+    pub fn record_start(mut self, pattern: &str) -> Result<Self> {
+        self.record_start = Some(RecordStart::new(pattern)?);
+        Ok(self)
+    }
 
-    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+    item_options!();
+    splitter_methods!(|lines| Some(Seek::Lines(lines)));
+
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         let header = match (self.header_lines, &self.header_prefix) {
             (0, None) => Header::None,
             (lines, None) => Header::Lines(lines),
@@ -70,7 +83,19 @@ impl Lines {
             (0, Some(prefix)) => Header::Prefix(prefix.clone()),
             (_, Some(_)) => return Err(Error::option("header_prefix", "cannot be combined with header_lines")),
         };
-        let scanner = LinesScanner::new(self.common.isa()?, self.newline, header);
-        Ok(Plan { trim: self.trim, ..Plan::new(scanner, Format::Lines, &self.common)? })
+        self.prepare_with(self.scanner(header)?)
+    }
+
+    /// For bytes from inside the content.
+    pub(super) fn prepare_body(&self) -> Result<Plan> {
+        self.prepare_with(self.scanner(Header::None)?.past_header())
+    }
+
+    fn scanner(&self, header: Header) -> Result<LinesScanner> {
+        Ok(LinesScanner::new(self.common.isa()?, self.newline, header, self.record_start.clone()))
+    }
+
+    fn prepare_with(&self, scanner: LinesScanner) -> Result<Plan> {
+        Ok(Plan { trim: self.trim, is_uniform: true, ..Plan::new(scanner, Format::Lines, &self.common)? })
     }
 }

@@ -87,16 +87,19 @@ pub(crate) fn thread_count(asked: usize) -> usize {
     if asked == 0 { *CORES } else { asked }
 }
 
-/// Gives a splitter, which has a field `common` and a method `plan`, its shared methods. `plan` is given the content
-/// where it can be read twice.
+/// Gives a splitter, which has a field `common` and a method `prepare`, its shared methods. `prepare` is given the
+/// content where it can be read twice. The argument tells how a source is planned by seeking, if it can be.
 macro_rules! splitter_methods {
     () => {
+        splitter_methods!(|_splitter| None);
+    };
+    (|$splitter:ident| $seek:expr) => {
         /// Splits content that is at hand.
         ///
         /// # Errors
         /// If an option is bad, or the content is broken or passes a limit.
         pub fn split(&self, content: &$crate::Content) -> $crate::Result<$crate::Fragments> {
-            $crate::split::whole::split(self.plan(Some(content))?, content)
+            $crate::split::whole::split(self.prepare(Some(content))?, content).map(Into::into)
         }
 
         /// Splits a source of any size, and yields each fragment once it is complete.
@@ -105,7 +108,7 @@ macro_rules! splitter_methods {
         /// If an option is bad. Bad input is an error of the stream, after the fragments that come before it.
         pub fn stream(&self, source: impl Into<$crate::Source>) -> $crate::Result<$crate::Stream> {
             let source = source.into();
-            Ok($crate::Stream::new(self.plan(source.content())?, source))
+            Ok($crate::Stream::new(self.prepare(source.content())?, source))
         }
 
         /// Splits bytes that the caller feeds in pieces, and does no I/O.
@@ -113,7 +116,42 @@ macro_rules! splitter_methods {
         /// # Errors
         /// If an option is bad.
         pub fn feeder(&self) -> $crate::Result<$crate::Feeder> {
-            Ok($crate::Feeder::new(self.plan(None)?, Default::default()))
+            Ok($crate::Feeder::new(self.prepare(None)?, Default::default()))
+        }
+
+        /// Cuts a source into ranges of about `size` bytes, which workers split alone with
+        /// [`split_range`](Self::split_range). A source that is small, compressed or UTF-16 is one range.
+        ///
+        /// # Errors
+        /// If an option is bad, or the source cannot be read, or has to be scanned and is broken.
+        pub fn plan(&self, source: &$crate::RangeSource, size: u64) -> $crate::Result<Vec<$crate::SourceRange>> {
+            self.planning(|planner| planner.plan(source, size))
+        }
+
+        /// The number of fragments in one range of a plan, for [`SourceRange::number`](crate::SourceRange::number).
+        ///
+        /// # Errors
+        /// If the source has changed since the plan, cannot be read, or passes a limit.
+        pub fn count_range(&self, source: &$crate::RangeSource, range: &$crate::SourceRange) -> $crate::Result<u64> {
+            self.planning(|planner| planner.count(source, range))
+        }
+
+        /// The fragments that a split of the whole source has in one range of a plan. It reads only that range. The
+        /// splitter must have the options of the one that made the plan.
+        ///
+        /// # Errors
+        /// If the range still needs its count, or the source has changed since the plan, cannot be read, or is broken.
+        pub fn split_range(
+            &self,
+            source: &$crate::RangeSource,
+            range: &$crate::SourceRange,
+        ) -> $crate::Result<$crate::Fragments> {
+            self.planning(|planner| planner.split(source, range))
+        }
+
+        fn planning<T>(&self, work: impl FnOnce(&$crate::split::plan::Planner) -> T) -> T {
+            let $splitter = self;
+            work(&$crate::split::plan::Planner { prepare: &|content| self.prepare(content), seek: $seek })
         }
 
         /// The most threads to scan with. The default, 0, is the available cores. Small inputs start none.

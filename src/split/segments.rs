@@ -2,6 +2,7 @@
 
 use super::driver::Plan;
 use super::options::{Common, at_least_one, splitter_methods};
+use super::plan::Seek;
 use crate::content::Content;
 use crate::error::Result;
 use crate::fragment::Format;
@@ -36,9 +37,9 @@ impl Segments {
         self
     }
 
-    splitter_methods!();
+    splitter_methods!(|segments| Some(Seek::Segments(segments.size)));
 
-    pub(super) fn plan(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         at_least_one("size", self.size)?;
         Ok(Plan::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)?.of_bytes(self.decompress))
     }

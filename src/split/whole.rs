@@ -7,20 +7,33 @@ use super::driver::{Driver, Plan};
 use super::inflow::Inflow;
 use crate::content::Content;
 use crate::error::{Error, Result};
-use crate::fragment::{Fragments, Origin};
+use crate::fragment::{Origin, Rows, Table};
 use crate::interrupt;
 use crate::scan::{LineCounter, Window};
 
-pub(super) fn split(plan: Plan, content: &Content) -> Result<Fragments> {
+pub(super) fn split(plan: Plan, content: &Content) -> Result<Table> {
     let is_coded = plan.decoding.applies_to(content, true) == Some(true);
     let mut driver = Driver::new(plan, Holding::Nothing);
     let bytes = content.guarded(|| if is_coded { decode(&mut driver, content) } else { scan(&mut driver, content) });
     let bytes = bytes.map_err(|error| content.label.blame(error))?;
     let origin = Origin::new(&content.label, driver.plan.format);
-    Ok(driver.release(origin, true, |_| bytes).expect("the end always gives a table").into())
+    Ok(driver.release(origin, true, |_| bytes).expect("the end always gives a table"))
+}
+
+/// The rows of bytes from inside some content, whose line numbers are not known.
+pub(super) fn rows(plan: Plan, bytes: &[u8]) -> Result<Rows> {
+    let mut driver = Driver::new(plan, Holding::Nothing);
+    scan_all(&mut driver, bytes)?;
+    Ok(driver.into_rows())
 }
 
 fn scan(driver: &mut Driver, content: &Content) -> Result<Bytes> {
+    let window = Window { bytes: content, base: 0 };
+    scan_all(driver, content).map_err(|error| driver.place(error, window, LineCounter::default()))?;
+    Ok(content.bytes.clone())
+}
+
+fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
     let window = Window { bytes: content, base: 0 };
     // A short first step shows how many rows to expect, before growing the columns becomes costly.
     let sample = Window { bytes: &content[..content.len().min(driver.plan.common.tuning.chunk as usize)], base: 0 };
@@ -31,8 +44,7 @@ fn scan(driver: &mut Driver, content: &Content) -> Result<Bytes> {
     while let Ok(false) = outcome {
         outcome = interrupt::check().and_then(|()| driver.advance(window, true));
     }
-    outcome.map_err(|error| driver.place(error, window, LineCounter::default()))?;
-    Ok(content.bytes.clone())
+    outcome.map(drop)
 }
 
 /// Scans the content while it is decoded, and gives the decoded bytes.

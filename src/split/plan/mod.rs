@@ -1,0 +1,138 @@
+//! Cuts a source into byte ranges that workers split alone, into the very fragments of a whole split.
+//!
+//! A range runs from the end of one fragment's body to the end of a later one's, so each gap stays with the fragment
+//! that restores it. `seek` finds such ends by reading a few bytes, where the format allows; `survey` scans for them.
+
+mod range;
+mod rows;
+mod seek;
+mod serial;
+mod source;
+mod survey;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub use self::range::SourceRange;
+use self::range::{Recipe, Set};
+pub(super) use self::seek::Seek;
+pub use self::source::RangeSource;
+use super::driver::Plan;
+use super::options::at_least_one;
+use super::whole;
+use crate::content::{Content, Label};
+use crate::error::{Error, ErrorKind, Result};
+use crate::fragment::{Format, Fragments, Identifier, Origin, Rows, Table};
+
+/// Enough to recognise any compression or byte order mark.
+const SIGNATURE: u64 = 16;
+
+/// A splitter without its type.
+pub(super) struct Planner<'a> {
+    pub prepare: &'a dyn Fn(Option<&Content>) -> Result<Plan>,
+    /// `None` where the source has to be scanned.
+    pub seek: Option<Seek<'a>>,
+}
+
+/// Where a source is cut.
+#[derive(Default)]
+struct Cuts {
+    /// The end of each range, its number of fragments if that is known, and how to find them.
+    ranges: Vec<(u64, Option<u64>, Recipe)>,
+    has_gaps: bool,
+}
+
+impl Planner<'_> {
+    pub fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
+        at_least_one("size", size)?;
+        let plan = (self.prepare)(source.content())?;
+        let format = plan.format;
+        let mut cuts = source.guarded(|| self.cut(plan, source, size))?;
+        if cuts.ranges.len() < 2 {
+            cuts.ranges = vec![(source.len(), None, Recipe::Whole)];
+        }
+        let counts: Option<Vec<u64>> = cuts.ranges.iter().map(|&(_, count, _)| count).collect();
+        let Origin { identifier, inherited, .. } = Origin::new(&source.label, format);
+        let set = Arc::new(Set {
+            source_len: source.len(),
+            source_version: source.version().into(),
+            identifier: identifier.as_str().into(),
+            attributes: inherited,
+            format,
+            has_gaps: cuts.has_gaps,
+        });
+        let mut start = 0;
+        let range = |(end, _, recipe)| SourceRange {
+            set: set.clone(),
+            bytes: std::mem::replace(&mut start, end)..end,
+            numbers: None,
+            recipe,
+        };
+        let mut ranges: Vec<_> = cuts.ranges.into_iter().map(range).collect();
+        counts.map(|counts| SourceRange::number(&mut ranges, &counts)).transpose()?;
+        Ok(ranges)
+    }
+
+    fn cut(&self, plan: Plan, source: &RangeSource, size: u64) -> Result<Cuts> {
+        if source.len() <= size || plan.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true) {
+            return Ok(Cuts::default());
+        }
+        match &self.seek {
+            Some(seek) if !plan.common.is_batched() => seek::cut(self, seek, plan, source, size),
+            _ => survey::cut(self, plan, source, size),
+        }
+    }
+
+    pub fn count(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
+        Ok(self.table(source, range)?.len() as u64)
+    }
+
+    pub fn split(&self, source: &RangeSource, range: &SourceRange) -> Result<Fragments> {
+        if range.needs_count() {
+            let hint = "run count_range on each range of the plan, and give the counts to SourceRange::number";
+            return Err(Error::option("range", "has no first index yet").with_hint(hint));
+        }
+        let table = self.table(source, range)?;
+        if range.numbers.is_some_and(|numbers| numbers.count != table.len() as u64) {
+            return Err(source.label.blame(other_fragments()));
+        }
+        Ok(table.into())
+    }
+
+    fn table(&self, source: &RangeSource, range: &SourceRange) -> Result<Table> {
+        let SourceRange { set, bytes: place, numbers, recipe } = range;
+        source.guarded(|| {
+            source.expect(set.source_len, &set.source_version)?;
+            let bytes = source.read(place.clone())?;
+            let rows = match (recipe, &self.seek) {
+                (Recipe::Whole, _) => return self.whole(set, bytes),
+                (Recipe::Sought(sought), Some(seek)) => sought.rows(of(set.format, seek.resume(self)?)?, place, &bytes),
+                (Recipe::Sought(_), None) => Err(other_fragments()),
+                (Recipe::Surveyed(surveyed), _) => surveyed.rows(self, place, &bytes),
+            };
+            let rows: Rows = rows?;
+            let label = Label { attributes: set.attributes.clone(), ..Label::default() };
+            let identifier = Identifier::Given(set.identifier.clone());
+            let origin = Origin { identifier, has_gaps: set.has_gaps, ..Origin::new(&label, set.format) };
+            let (first_index, count) = numbers.map_or((0, None), |numbers| (numbers.first, Some(numbers.total)));
+            Ok(Table { origin, bytes, base: place.start, first_index, count, restorable: true, rows })
+        })
+    }
+
+    fn whole(&self, set: &Set, bytes: Bytes) -> Result<Table> {
+        let label = Label { path: None, identifier: Some(set.identifier.clone()), attributes: set.attributes.clone() };
+        let content = Content::labelled(bytes, label);
+        whole::split(of(set.format, (self.prepare)(Some(&content))?)?, &content)
+    }
+}
+
+fn of(format: Format, plan: Plan) -> Result<Plan> {
+    if plan.format == format { Ok(plan) } else { Err(other_fragments()) }
+}
+
+#[cold]
+fn other_fragments() -> Error {
+    Error::new(ErrorKind::Format, "the range does not hold the fragments that were planned")
+        .with_hint("the source has changed, or the splitter is not the one that made the plan")
+}

@@ -1,0 +1,185 @@
+//! Plans by scanning the source, for any format and with no help from its scanner.
+//!
+//! A worker gives a fresh scanner the source's own start, up to its first fragment, and then the range. That replay
+//! finds the right fragments wherever the range lies in a parent like the first. The planner tries it, and lists the
+//! fragments that it does not find, so a range is exact for any document and small for the usual ones.
+
+use std::iter;
+use std::ops::{ControlFlow, Range};
+
+use bytes::Bytes;
+
+use super::range::Recipe;
+use super::rows::{Row, no_rows};
+use super::{Cuts, Planner, RangeSource, other_fragments};
+use crate::content::Label;
+use crate::decode::Decoding;
+use crate::error::{ErrorKind, Result};
+use crate::fragment::Rows;
+use crate::split::Stream;
+use crate::split::driver::Plan;
+use crate::split::feeder::Feeder;
+
+/// About what listing a fragment takes, in bytes. A replay is used only where its context takes less.
+const LISTED_SIZE: u64 = 4;
+/// The last fragments of a range may not be settled until bytes after it are seen.
+const UNSETTLED: usize = 4;
+/// The rows of a range that are tried where the format promises that the rest then follow.
+const SAMPLE: usize = 256;
+/// A replay is fed pieces that grow from the one to the other.
+const PIECES: Range<usize> = 16 << 10..4 << 20;
+
+#[derive(Clone)]
+pub(super) struct Surveyed {
+    pub replay: Option<Replay>,
+    /// The fragments after those of the replay.
+    pub listed: Rows,
+}
+
+#[derive(Clone)]
+pub(super) struct Replay {
+    pub context: Bytes,
+    pub first_body: u64,
+    pub count: u64,
+    pub digest: u32,
+}
+
+impl Surveyed {
+    pub fn rows(&self, planner: &Planner, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
+        let mut rows = no_rows(self.listed.bodies.spacing());
+        if let Some(Replay { context, first_body, count, digest: planned }) = &self.replay {
+            let bytes = iter::once(&bytes[(first_body - place.start) as usize..]);
+            replay((planner.prepare)(None)?, context, *first_body, bytes, |row| {
+                row.add_to(&mut rows);
+                if (rows.bodies.len() as u64) < *count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            })?;
+            let is_in_order =
+                self.listed.bodies.is_empty() || rows.bodies.ends().last() <= Some(&self.listed.bodies.start(0));
+            if rows.bodies.len() as u64 != *count || digest(rows.bodies.ends()) != *planned || !is_in_order {
+                return Err(other_fragments());
+            }
+        }
+        Row::all(&self.listed).for_each(|row| row.add_to(&mut rows));
+        Ok(rows)
+    }
+}
+
+/// Notices a replay that has gone another way. It is stored, so it must never change.
+fn digest(ends: &[u64]) -> u32 {
+    let mixed =
+        ends.iter().fold(0, |mixed: u64, &end| (mixed.rotate_left(23) ^ end).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    (mixed >> 32) as u32
+}
+
+/// Scans `context` and then `bytes`, which start at `first_body`. It ends quietly where the scanner disagrees.
+fn replay<'a>(
+    mut plan: Plan,
+    context: &[u8],
+    first_body: u64,
+    bytes: impl Iterator<Item = &'a [u8]>,
+    mut visit: impl FnMut(Row) -> ControlFlow<()>,
+) -> Result<()> {
+    (plan.common.restorable, plan.decoding) = (false, Decoding::Nothing);
+    let (mut feeder, mut len, skipped) = (Feeder::new(plan, Label::default()), PIECES.start, context.len() as u64);
+    feeder.feed(context);
+    for mut bytes in bytes {
+        while let Some(piece) = bytes.split_off(..len.min(bytes.len())).filter(|piece| !piece.is_empty()) {
+            len = PIECES.end.min(2 * len);
+            feeder.feed(piece);
+            while let Some(table) = feeder.next_table() {
+                let table = match table {
+                    Err(error) if error.kind() != ErrorKind::Interrupted => return Ok(()),
+                    table => table?,
+                };
+                for row in Row::all(&table.rows) {
+                    if row.body.start < skipped || visit(row.moved(skipped, first_body)).is_break() {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Survey<'a> {
+    planner: &'a Planner<'a>,
+    source: &'a RangeSource,
+    is_uniform: bool,
+    /// The start of the source's first fragment, and the bytes before it once they have been needed.
+    context: Option<(u64, Option<Bytes>)>,
+    /// The rows of the open range, and the stretches of the source that they lie in.
+    rows: Rows,
+    stretches: Vec<(u64, Bytes)>,
+    cuts: Cuts,
+}
+
+pub(super) fn cut(planner: &Planner, mut plan: Plan, source: &RangeSource, size: u64) -> Result<Cuts> {
+    plan.common.restorable = false;
+    let (is_uniform, rows) = (plan.is_uniform, no_rows(plan.scanner.spacing()));
+    let mut survey =
+        Survey { planner, source, is_uniform, context: None, rows, stretches: Vec::new(), cuts: Cuts::default() };
+    let (mut stream, mut start) = (Stream::new(plan, source.into()), 0);
+    while let Some(table) = stream.next_table().transpose()? {
+        let stretch = (table.base, table.bytes.clone());
+        // A long gap is not kept: a replay that does not see it finds less, and more is listed.
+        let is_whole_so_far =
+            survey.stretches.last().is_none_or(|(base, bytes)| base + bytes.len() as u64 == table.base);
+        if is_whole_so_far && table.base - start <= size.saturating_mul(2) {
+            survey.stretches.push(stretch.clone());
+        }
+        for row in Row::all(&table.rows) {
+            if let Some(&end) = survey.rows.bodies.ends().last().filter(|&&end| end - start >= size) {
+                survey.close(end)?;
+                (start, survey.stretches) = (end, vec![stretch.clone()]);
+            }
+            survey.context.get_or_insert((row.body.start, None));
+            row.add_to(&mut survey.rows);
+        }
+        survey.cuts.has_gaps = table.origin.has_gaps;
+    }
+    if !survey.cuts.ranges.is_empty() {
+        survey.close(source.len())?;
+    }
+    Ok(survey.cuts)
+}
+
+impl Survey<'_> {
+    fn close(&mut self, end: u64) -> Result<()> {
+        let replay = self.try_replay()?;
+        let mut listed = no_rows(self.rows.bodies.spacing());
+        let unfound = replay.as_ref().map_or(0, |replay| replay.count as usize)..self.rows.bodies.len();
+        unfound.for_each(|row| Row::of(&self.rows, row).add_to(&mut listed));
+        self.cuts.ranges.push((
+            end,
+            Some(self.rows.bodies.len() as u64),
+            Recipe::Surveyed(Surveyed { replay, listed }),
+        ));
+        self.rows.clear();
+        Ok(())
+    }
+
+    fn try_replay(&mut self) -> Result<Option<Replay>> {
+        let Self { rows, stretches, .. } = self;
+        let wanted = rows.bodies.len().saturating_sub(UNSETTLED);
+        let pays = |context_len: u64, count: usize| context_len < LISTED_SIZE * count as u64;
+        let Some((len, context)) = self.context.as_mut().filter(|(len, _)| pays(*len, wanted)) else { return Ok(None) };
+        // A splitter that reads its source twice cannot be replayed.
+        let Ok(plan) = (self.planner.prepare)(None) else { return Ok(None) };
+        let context = match context {
+            Some(context) => context,
+            None => context.insert(Bytes::copy_from_slice(&self.source.read(0..*len)?)),
+        };
+        let first_body = rows.bodies.start(0);
+        let bytes = stretches.iter().filter_map(|(base, bytes)| bytes.get(first_body.saturating_sub(*base) as usize..));
+        let (tried, mut agreed) = (if self.is_uniform { wanted.min(SAMPLE) } else { wanted }, 0);
+        replay(plan, context, first_body, bytes, |row| {
+            let agrees = row == Row::of(rows, agreed);
+            agreed += usize::from(agrees);
+            if agrees && agreed < tried { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        let count = if agreed == tried { wanted } else { agreed };
+        let digest = digest(&rows.bodies.ends()[..count]);
+        Ok(pays(*len, count).then(|| Replay { context: context.clone(), first_body, count: count as u64, digest }))
+    }
+}

@@ -85,7 +85,7 @@ impl Xml {
     item_options!();
     splitter_methods!();
 
-    pub(super) fn plan(&self, content: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Plan> {
         at_least_one("max_depth", self.max_depth as u64)?;
         self.common.check()?;
         let shape = match content {

@@ -3,6 +3,9 @@
 mod attributes;
 mod container;
 mod edit;
+pub(crate) mod fields;
+mod join;
+mod markup;
 mod merged;
 mod options;
 mod output;
@@ -15,6 +18,7 @@ mod wire;
 
 pub use self::attributes::AttributeStrategy;
 pub use self::container::Container;
+pub use self::join::Joiner;
 pub use self::merged::Merged;
 pub use self::options::{Framing, MergeOptions};
 pub use self::output::{OutputFile, OutputOptions};

@@ -55,6 +55,11 @@ impl<W: Write> Gather<W> {
         Ok(self.writer)
     }
 
+    /// Writes the slices that it holds and has not copied.
+    pub fn release(&mut self) -> Result<()> {
+        if self.vectors.is_empty() { Ok(()) } else { self.write_waiting() }
+    }
+
     fn close_copied(&mut self) {
         if !self.copied.is_empty() {
             self.vectors.push(self.copied.split().freeze());

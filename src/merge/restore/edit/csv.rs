@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::lines::Rows;
 use super::{decoded, emptied, quoted, to_check};
 use crate::error::Result;
-use crate::fragment::Wrapper;
+use crate::fragment::{Syntax, Wrapper};
 use crate::merge::restore::shape::Shape;
 use crate::scan::UTF8_MARK;
 use crate::scan::csv::Dialect;
@@ -52,8 +52,11 @@ impl Rows for CsvRows {
     }
 }
 
-fn dialect_of(_: &Wrapper) -> Dialect {
-    Dialect::default()
+fn dialect_of(wrapper: &Wrapper) -> Dialect {
+    match wrapper.syntax {
+        Syntax::Csv { delimiter, quote, escape } => Dialect { delimiter, quote, escape },
+        _ => Dialect::default(),
+    }
 }
 
 /// A splitter that guesses nothing, and to which every row is an item.

@@ -1,11 +1,14 @@
 //! Puts edited fragments in their places and closes the holes of skipped ones, for each format.
 
 mod csv;
+mod json;
+mod json_items;
 mod lines;
 mod pieces;
 
 use bytes::Bytes;
 
+pub(super) use self::csv::column_difference;
 use super::restorer::Part;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,10 +24,12 @@ pub(super) trait Editor: Send {
 pub(super) fn editor_for(format: Format) -> Box<dyn Editor> {
     match format {
         Format::Bytes | Format::Segments => Box::new(pieces::Plain { has_fixed_sizes: false }),
-        Format::Archive | Format::Json | Format::Xml => Box::new(pieces::Plain { has_fixed_sizes: true }),
+        Format::Archive => Box::new(pieces::Plain { has_fixed_sizes: true }),
         Format::Delimiter => Box::<pieces::Delimited>::default(),
         Format::Lines => Box::<lines::Headed<lines::TextLines>>::default(),
         Format::Csv => Box::<lines::Headed<csv::CsvRows>>::default(),
+        Format::Json => Box::<json::JsonEditor>::default(),
+        Format::Xml => Box::new(pieces::Plain { has_fixed_sizes: true }),
     }
 }
 

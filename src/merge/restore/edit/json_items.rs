@@ -1,0 +1,195 @@
+//! Takes the wrapper off an edited JSON fragment, by its structure.
+//!
+//! The splitter validates the text. What walks it afterwards counts on that for its answer, but not to stay in bounds.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use super::{decoded, emptied, misfit, to_check};
+use crate::error::{Error, Result};
+use crate::fragment::{Parent, Syntax, Wrapper, json_text};
+use crate::merge::restore::shape::{Shape, has_value_over_lines};
+use crate::split::Json;
+
+/// The bytes that take the place of the old body. They are empty where a batch has no items left.
+pub(super) fn items_of(whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<Bytes> {
+    if whole.is_empty() {
+        return Err(emptied());
+    }
+    let json = Json::new().multiple(true).allow_nan(wrapper.syntax == Syntax::JsonWithNan).max_item(u64::MAX);
+    let values = json.split(&to_check(whole))?;
+    let (text, mut ranges) = (decoded(&values), values.ranges());
+    let first = ranges.next().ok_or_else(emptied)?;
+    let all = text.slice(first.start as usize..ranges.next_back().map_or(first.end, |last| last.end) as usize);
+    if values.len() > 1 && !(wrapper.batched && wrapper.parent == Parent::None) {
+        return Err(misfit(format!("it has {} values, where one is expected", values.len())));
+    }
+    if !wrapper.prefix.is_empty() {
+        return Ok(all.slice(unwrap(&all, wrapper)?));
+    }
+    if wrapper.parent == Parent::None && !shape.spans_lines() && has_value_over_lines(&all) {
+        let lines: Vec<_> = values.bodies().map(|value| tokens(value).flatten().copied().collect::<Vec<_>>()).collect();
+        return Ok(lines.join(&b'\n').into());
+    }
+    Ok(all)
+}
+
+/// Walks the wrapper, with a stand-in for the body, and the edited value side by side down to the items.
+fn unwrap(text: &[u8], wrapper: &Wrapper) -> Result<Range<usize>> {
+    let is_run = wrapper.batched;
+    let stand_in: &[u8] = if is_run && wrapper.parent == Parent::Object { b"\"\":0" } else { b"0" };
+    let model = [&wrapper.prefix, stand_in, &wrapper.suffix].concat();
+    let (hole, hole_end) = (wrapper.prefix.len(), wrapper.prefix.len() + stand_in.len());
+    let mut model_at = model.iter().position(|byte| matches!(byte, b'[' | b'{')).ok_or_else(changed)?;
+    let mut value = 0..text.len();
+    loop {
+        if text.get(value.start) != model.get(model_at) {
+            let kind = if model.get(model_at) == Some(&b'[') { "an array" } else { "an object" };
+            return Err(misfit(format!("{kind} is expected around its items")));
+        }
+        let expected: Vec<_> = children(&model, model_at).collect();
+        let place = expected.iter().position(|child| child.value.end > hole).ok_or_else(changed)?;
+        let is_innermost = expected[place].value.end == hole_end;
+        if is_innermost && expected.len() == 1 && is_run {
+            let inner = text.get(value.start + 1..value.end - 1).ok_or_else(changed)?;
+            let start = value.end - 1 - inner.trim_ascii_start().len();
+            return Ok(start..start + inner.trim_ascii().len());
+        }
+        let found: Vec<_> = children(text, value.start).collect();
+        if is_innermost && is_run {
+            let (before, after) = (&expected[..place], &expected[place + 1..]);
+            let end = found.len().checked_sub(after.len()).filter(|&end| end >= place).ok_or_else(changed)?;
+            pair(before, &found[..place], None)?;
+            pair(after, &found[end..], None)?;
+            let items = &found[place..end];
+            return Ok(items.first().zip(items.last()).map_or(0..0, |(first, last)| first.start..last.value.end));
+        }
+        value = pair(&expected, &found, Some(place))?.ok_or_else(changed)?;
+        if is_innermost {
+            return Ok(value);
+        }
+        model_at = expected[place].value.start;
+    }
+}
+
+fn changed() -> Error {
+    misfit("the document around its items has changed").with_hint("only the items can be edited, not their envelope")
+}
+
+/// Checks that `found` equals `expected`, in any order of keys, but for the child at `open`. Gives that one's partner.
+fn pair(expected: &[Child], found: &[Child], open: Option<usize>) -> Result<Option<Range<usize>>> {
+    if expected.len() != found.len() {
+        return Err(changed());
+    }
+    let mut by_key = HashMap::<_, VecDeque<_>>::new();
+    found.iter().for_each(|child| by_key.entry(&child.key).or_default().push_back(child));
+    let mut partner_of_open = None;
+    for (place, child) in expected.iter().enumerate() {
+        let partner = by_key.get_mut(&child.key).and_then(VecDeque::pop_front).ok_or_else(changed)?;
+        if open == Some(place) {
+            partner_of_open = Some(partner.value.clone());
+        } else if !same_text(child.text, partner.text) {
+            return Err(changed());
+        }
+    }
+    Ok(partner_of_open)
+}
+
+fn same_text(one: &[u8], other: &[u8]) -> bool {
+    let parsed = || serde_json::from_slice(one).ok().zip(serde_json::from_slice(other).ok());
+    tokens(one).eq(tokens(other)) || parsed().is_some_and(|(one, other)| same_value(&one, &other))
+}
+
+/// Tools write `1.0` as `1`.
+fn same_value(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| same_value(one, other))
+        }
+        (Value::Object(one), Value::Object(other)) => {
+            one.len() == other.len()
+                && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| same_value(one, other)))
+        }
+        _ => one == other,
+    }
+}
+
+struct Child<'a> {
+    /// Where the key starts, or else the value.
+    start: usize,
+    key: Option<Cow<'a, str>>,
+    value: Range<usize>,
+    text: &'a [u8],
+}
+
+/// The elements or members of the array or object that opens at `open`.
+fn children(text: &[u8], open: usize) -> impl Iterator<Item = Child<'_>> {
+    let is_object = text.get(open) == Some(&b'{');
+    let mut walk = Walk { text, at: open + 1 };
+    std::iter::from_fn(move || {
+        let first = walk.value()?;
+        let start = first.start;
+        let (key, value) = if is_object { (json_text::unquote(&text[first]), walk.value()?) } else { (None, first) };
+        Some(Child { start, key, text: &text[value.clone()], value })
+    })
+}
+
+fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    Walk { text, at: 0 }.map(|token| &text[token])
+}
+
+/// The tokens of JSON text.
+struct Walk<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl Walk<'_> {
+    /// The next whole value or key, unless a bracket closes first.
+    fn value(&mut self) -> Option<Range<usize>> {
+        let (mut start, mut depth) = (None, 0_usize);
+        loop {
+            let token = self.next()?;
+            match self.text[token.start] {
+                b',' | b':' => continue,
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth = depth.checked_sub(1)?,
+                _ => {}
+            }
+            let start = *start.get_or_insert(token.start);
+            if depth == 0 {
+                return Some(start..token.end);
+            }
+        }
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        let rest = self.text.get(self.at..)?.trim_ascii_start();
+        let ends_scalar = |byte: &u8| b"[]{},:".contains(byte) || byte.is_ascii_whitespace();
+        let len = if *rest.first()? == b'"' {
+            let mut len = 1;
+            loop {
+                len += memchr::memchr2(b'"', b'\\', rest.get(len..)?)? + 1;
+                if rest[len - 1] == b'"' {
+                    break len;
+                }
+                len += 1;
+            }
+        } else {
+            rest.iter().position(ends_scalar).unwrap_or(rest.len()).max(1)
+        };
+        let start = self.text.len() - rest.len();
+        self.at = start + len;
+        Some(start..self.at)
+    }
+}

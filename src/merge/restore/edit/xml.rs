@@ -1,0 +1,149 @@
+//! Takes the wrapper off an edited XML fragment, by its structure, and keeps the meaning of its names.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::{Editor, decoded, emptied, misfit, to_check};
+use crate::error::{Error, Result};
+use crate::fragment::Wrapper;
+use crate::merge::restore::markup::{self, Kind, Scope, Token, tokens};
+use crate::merge::restore::restorer::Part;
+use crate::split::Xml;
+
+#[derive(Default)]
+pub(super) struct XmlEditor {
+    /// What the source declares, once its first gap has passed.
+    encoding: Option<Option<String>>,
+}
+
+impl Editor for XmlEditor {
+    fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
+        let encoding = self.encoding.get_or_insert_with(|| markup::declared_encoding(&gap));
+        let may_form_cdata_end = gap.ends_with(b"]");
+        out.push(gap);
+        let items = match part {
+            Part::Unchanged(body) => body,
+            Part::Edited { whole, .. } => items_of(whole, wrapper, encoding.as_deref())?,
+            Part::Skipped | Part::Replaced { .. } => Bytes::new(),
+        };
+        // The text on both sides of a hole must not join into `]]>`.
+        out.push(if items.is_empty() && may_form_cdata_end { Bytes::from_static(b"<!---->") } else { items });
+        Ok(())
+    }
+
+    fn finish(&mut self, gap: Bytes, out: &mut Vec<Bytes>) {
+        out.push(gap);
+    }
+}
+
+/// The decoded text of a well-formed document.
+fn checked(document: Bytes) -> Result<Bytes> {
+    // With the root as the only item, no entity can hide one.
+    Ok(decoded(&Xml::new().depth(0).max_item(u64::MAX).split(&to_check(document))?))
+}
+
+fn items_of(whole: Bytes, wrapper: &Wrapper, source_encoding: Option<&str>) -> Result<Bytes> {
+    if whole.is_empty() {
+        return Err(emptied());
+    }
+    let text = checked(whole)?;
+    let Found { nodes, span, scope, mut target } = find_items(&text, wrapper)?;
+    let target_encoding = markup::declared_encoding(&wrapper.prefix);
+    let target_encoding = target_encoding.as_deref().or(source_encoding);
+    markup::check_encoding(&text[span.clone()], markup::declared_encoding(&text).as_deref(), target_encoding)?;
+
+    let mut inherited = Scope::default();
+    inherited.declare(markup::attributes(&wrapper.insertion, 0));
+    target.declare(markup::attributes(&wrapper.insertion, 0));
+    let lacking = scope.lacking_in(&target);
+    let (mut pieces, mut at) = (Vec::new(), span.start);
+    for node in nodes {
+        pieces.push(text.slice(at..node.start));
+        at = node.end;
+        lacking.carry(text.slice(node), &mut pieces);
+    }
+    pieces.push(text.slice(at..span.end));
+    let items = Bytes::from(pieces.concat());
+
+    // Its own DOCTYPE may declare entities that the source lacks.
+    if tokens(&text).next().is_some_and(|first| first.kind == Kind::Doctype) {
+        let in_place = [&wrapper.prefix[..], &items, &wrapper.suffix].concat();
+        checked(in_place.into()).map_err(|error| misfit(format!("in the source, {}", error.message())))?;
+    }
+    Ok(without_inherited(items, &inherited))
+}
+
+struct Found {
+    /// The elements, and any text between them.
+    nodes: Vec<Range<usize>>,
+    /// The nodes with the comments around them.
+    span: Range<usize>,
+    /// The namespaces that the items inherit in the edited fragment, and in the wrapper.
+    scope: Scope,
+    target: Scope,
+}
+
+/// The items are what is left once the tags and text of the wrapper are matched at both ends.
+fn find_items(text: &[u8], wrapper: &Wrapper) -> Result<Found> {
+    let is_content = |token: &Token| token.kind != Kind::Doctype;
+    let mut edited = tokens(text);
+    let (mut ancestors, mut opening_end, mut prefix_end) = (Vec::new(), None, 0);
+    for expected in tokens(&wrapper.prefix).filter(is_content) {
+        let found = matching(edited.find(is_content), &expected)?;
+        (opening_end, prefix_end) = (Some(found.range.end), expected.range.end);
+        match found.kind {
+            Kind::Start => ancestors.push((found, expected)),
+            Kind::End => drop(ancestors.pop()),
+            _ => {}
+        }
+    }
+    let (mut scope, mut target) = (Scope::default(), Scope::default());
+    for (found, expected) in ancestors {
+        scope.declare(found.attributes());
+        target.declare(expected.attributes());
+    }
+
+    let mut nodes: Vec<_> = std::iter::from_fn(|| edited.node()).collect();
+    let mut suffix = tokens(&wrapper.suffix);
+    let later_siblings = std::iter::from_fn(|| suffix.node()).count();
+    let first_later = nodes.len().checked_sub(later_siblings).ok_or_else(|| changed("an element is missing"))?;
+    let after_items = edited.clone().next().map(|end| end.range.start);
+    let after_items = nodes.get(first_later).map(|node| node.start).or(after_items);
+    let mut rest = if later_siblings == 0 { edited } else { tokens(&text[nodes[first_later].start..]) };
+    nodes.truncate(first_later);
+    tokens(&wrapper.suffix).try_for_each(|expected| matching(rest.next(), &expected).map(drop))?;
+
+    let mut span = nodes.first().zip(nodes.last()).map_or(0..0, |(first, last)| first.start..last.end);
+    // Comments next to the items belong to them, unless the wrapper has comments of its own there.
+    let suffix_start = tokens(&wrapper.suffix).next().map_or(0, |first| first.range.start);
+    if let Some((start, end)) = opening_end.zip(after_items)
+        && wrapper.prefix[prefix_end..].trim_ascii().is_empty()
+        && wrapper.suffix[..suffix_start].trim_ascii().is_empty()
+    {
+        let inner = text[start..end].trim_ascii_start();
+        span = end - inner.len()..end - inner.len() + inner.trim_ascii_end().len();
+    }
+    Ok(Found { nodes, span, scope, target })
+}
+
+fn matching<'a>(found: Option<Token<'a>>, expected: &Token) -> Result<Token<'a>> {
+    let found = found.ok_or_else(|| changed("an element is missing"))?;
+    found.difference(expected).map_or(Ok(found), |difference| Err(changed(&difference)))
+}
+
+fn changed(difference: &str) -> Error {
+    misfit(format!("the document around its items has changed: {difference}"))
+        .with_hint("only the items can be edited, not the elements around them")
+}
+
+/// `element` without the declarations that it was given to stand alone.
+fn without_inherited(element: Bytes, inherited: &Scope) -> Bytes {
+    let Some(tag) = tokens(&element).next().filter(|first| first.kind == Kind::Start) else { return element };
+    let (mut kept, mut at) = (Vec::new(), 0);
+    for attribute in tag.attributes().filter(|attribute| inherited.states(attribute.name, attribute.value)) {
+        kept.extend_from_slice(&element[at..tag.range.start + attribute.range.start]);
+        at = tag.range.start + attribute.range.end;
+    }
+    if at == 0 { element } else { [&kept, &element[at..]].concat().into() }
+}

@@ -1,0 +1,74 @@
+//! The first file as it is, and the rows of each other, whose header must be the same.
+
+use bytes::Bytes;
+
+use super::{Documents, items};
+use crate::content::Source;
+use crate::error::Result;
+use crate::fragment::Table;
+use crate::merge::restore::edit::{column_difference, misfit};
+use crate::merge::restore::shape::line_end;
+use crate::scan::csv::{Layout, LayoutSlot};
+use crate::split::{Csv, Stream};
+
+#[derive(Default)]
+pub(super) struct OneHeader {
+    first: Option<Layout>,
+    current: LayoutSlot,
+    /// Whether the current file has come as far as its header.
+    is_in_body: bool,
+    /// Whether the last row that was written lacks its line end.
+    is_row_open: bool,
+}
+
+impl OneHeader {
+    fn put(&mut self, rows: Bytes, out: &mut Vec<Bytes>) {
+        if rows.is_empty() {
+            return;
+        }
+        if self.is_row_open {
+            let own = self.first.as_ref().map(|first| line_end(&first.header)).filter(|end| !end.is_empty());
+            out.push(own.unwrap_or(b"\n").into());
+        }
+        self.is_row_open = line_end(&rows).is_empty();
+        out.push(rows);
+    }
+}
+
+impl Documents for OneHeader {
+    fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
+        let (csv, layout) = Csv::new().restorable(true).observed();
+        (self.current, self.is_in_body) = (layout, false);
+        csv.stream(source)
+    }
+
+    fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
+        let Some(layout) = self.current.get().cloned() else { return Ok(()) };
+        if !std::mem::replace(&mut self.is_in_body, true) {
+            match &self.first {
+                Some(first) => check_header(&layout, first)?,
+                None => {
+                    self.first = Some(layout);
+                    self.put(table.bytes.slice(table.gap(0)), out);
+                }
+            }
+        }
+        self.put(items(table), out);
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut Vec<Bytes>) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn check_header(own: &Layout, first: &Layout) -> Result<()> {
+    let [delimiter, expected] = [own, first].map(|layout| char::from(layout.dialect.delimiter));
+    let has_columns = |layout: &Layout| layout.dialect.fields(&layout.header).nth(1).is_some();
+    if delimiter != expected && has_columns(own) && has_columns(first) {
+        return Err(misfit(format!("its delimiter is {delimiter:?}, and that of the first file {expected:?}")));
+    }
+    let dialect = if has_columns(first) { first.dialect } else { own.dialect };
+    column_difference(dialect, &own.header, &first.header)
+        .map_or(Ok(()), |difference| Err(misfit(format!("its header differs from the first file's: {difference}"))))
+}

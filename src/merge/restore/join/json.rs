@@ -1,0 +1,51 @@
+//! One array, of the elements of each root array and of each other top-level value.
+
+use bytes::Bytes;
+
+use super::{Documents, items};
+use crate::content::Source;
+use crate::error::{Error, Result};
+use crate::fragment::{Parent, Table};
+use crate::split::{Json, Stream};
+
+#[derive(Default)]
+pub(super) struct OneArray {
+    is_open: bool,
+}
+
+impl OneArray {
+    fn separator(&mut self) -> Bytes {
+        Bytes::from_static(if std::mem::replace(&mut self.is_open, true) { b"," } else { b"[" })
+    }
+}
+
+impl Documents for OneArray {
+    fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
+        Json::new().restorable(true).stream(source)
+    }
+
+    /// An empty file is JSON Lines with no lines.
+    fn forgives(&self, error: &Error) -> bool {
+        error.message().starts_with("the input is empty")
+    }
+
+    fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
+        if table.len() > 0 && table.wrapper(0).parent == Parent::Array {
+            out.extend((table.first_index == 0).then(|| self.separator()));
+            out.push(items(table));
+            return Ok(());
+        }
+        let mut values = Vec::with_capacity(table.bytes.len() + table.len());
+        for row in 0..table.len() {
+            values.extend_from_slice(&self.separator());
+            values.extend_from_slice(&table.bytes[table.body(row)]);
+        }
+        out.push(values.into());
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()> {
+        out.push(Bytes::from_static(if self.is_open { b"]\n" } else { b"[]\n" }));
+        Ok(())
+    }
+}

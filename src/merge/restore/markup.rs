@@ -1,0 +1,291 @@
+//! Walks XML that the splitter has found well-formed, to move elements from one document into another.
+//!
+//! It counts on well-formedness for its answers, but not to stay in bounds.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bytes::Bytes;
+use memchr::memmem;
+
+use super::edit::{misfit, quoted};
+use crate::error::Result;
+use crate::scan::UTF8_MARK;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Start,
+    /// An empty-element tag gives a `Start`, and then an `End` of no bytes.
+    End,
+    /// Character data that is more than whitespace, or a CDATA section.
+    Text,
+    Doctype,
+}
+
+/// The tags and text of a stretch that starts outside markup. Comments and processing instructions are passed over.
+#[derive(Clone)]
+pub(super) struct Tokens<'a> {
+    text: &'a [u8],
+    at: usize,
+    owes_end: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Token<'a> {
+    pub kind: Kind,
+    pub range: Range<usize>,
+    pub bytes: &'a [u8],
+}
+
+pub(super) fn tokens(text: &[u8]) -> Tokens<'_> {
+    Tokens { text, at: if text.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 }, owes_end: false }
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        if std::mem::take(&mut self.owes_end) {
+            return Some(Token { kind: Kind::End, range: self.at..self.at, bytes: b"" });
+        }
+        loop {
+            let rest = self.text[self.at..].trim_ascii_start();
+            let (kind, len) = match rest {
+                [] => return None,
+                [b'<', b'!', b'[', ..] => (Some(Kind::Text), len_through(rest, 3, b"]]>")?),
+                [b'<', b'!', b'-', ..] | [b'<', b'?', ..] => (None, aside_len(rest)?),
+                [b'<', b'!', ..] => (Some(Kind::Doctype), tag_len(rest)?),
+                [b'<', b'/', ..] => (Some(Kind::End), tag_len(rest)?),
+                [b'<', ..] => (Some(Kind::Start), tag_len(rest)?),
+                _ => {
+                    (Some(Kind::Text), rest[..memchr::memchr(b'<', rest).unwrap_or(rest.len())].trim_ascii_end().len())
+                }
+            };
+            let (start, bytes) = (self.text.len() - rest.len(), &rest[..len.max(1)]);
+            self.at = start + bytes.len();
+            if let Some(kind) = kind {
+                self.owes_end = kind == Kind::Start && bytes.ends_with(b"/>");
+                return Some(Token { kind, range: start..self.at, bytes });
+            }
+        }
+    }
+}
+
+fn len_through(text: &[u8], from: usize, closing: &[u8]) -> Option<usize> {
+    Some(from + memmem::find(text.get(from..)?, closing)? + closing.len())
+}
+
+/// The length of a comment or a processing instruction.
+fn aside_len(text: &[u8]) -> Option<usize> {
+    if text.starts_with(b"<?") { len_through(text, 2, b"?>") } else { len_through(text, 4, b"-->") }
+}
+
+/// The length of a tag, or of a DOCTYPE with the declarations inside it.
+fn tag_len(text: &[u8]) -> Option<usize> {
+    let (mut len, mut open) = (1, 1_usize);
+    while open > 0 {
+        len += match text.get(len..)? {
+            [] => return None,
+            rest @ [quote @ (b'"' | b'\''), ..] => 2 + memchr::memchr(*quote, &rest[1..])?,
+            rest @ ([b'<', b'!', b'-', ..] | [b'<', b'?', ..]) => aside_len(rest)?,
+            [byte, ..] => {
+                open = open + usize::from(*byte == b'<') - usize::from(*byte == b'>');
+                1
+            }
+        };
+    }
+    Some(len)
+}
+
+impl<'a> Tokens<'a> {
+    /// The next text or whole element, unless the parent ends first.
+    pub fn node(&mut self) -> Option<Range<usize>> {
+        let mut ahead = self.clone();
+        let first = ahead.find(|token| token.kind != Kind::Doctype).filter(|token| token.kind != Kind::End)?;
+        let mut depth = usize::from(first.kind == Kind::Start);
+        while depth > 0 {
+            let kind = ahead.next()?.kind;
+            depth = depth + usize::from(kind == Kind::Start) - usize::from(kind == Kind::End);
+        }
+        *self = ahead;
+        Some(first.range.start..self.at)
+    }
+}
+
+pub(super) struct Attribute<'a> {
+    pub name: &'a [u8],
+    /// With its quotes.
+    pub value: &'a [u8],
+    /// In the tag, with the whitespace before it.
+    pub range: Range<usize>,
+}
+
+impl Attribute<'_> {
+    pub fn declares_namespace(&self) -> bool {
+        self.name == b"xmlns" || self.name.starts_with(b"xmlns:")
+    }
+}
+
+/// The attributes in `tag` from `at` on.
+pub(super) fn attributes(tag: &[u8], mut at: usize) -> impl Iterator<Item = Attribute<'_>> {
+    std::iter::from_fn(move || {
+        let equals = at + memchr::memchr(b'=', tag.get(at..)?)?;
+        let value = tag[equals + 1..].trim_ascii_start();
+        let len = 2 + memchr::memchr(*value.first()?, &value[1..])?;
+        let range = at..tag.len() - value.len() + len;
+        at = range.end;
+        Some(Attribute { name: tag[range.start..equals].trim_ascii(), value: &value[..len], range })
+    })
+}
+
+impl<'a> Token<'a> {
+    /// The name in a start tag.
+    pub fn name(&self) -> &'a [u8] {
+        self.bytes[1..].split(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte)).next().unwrap_or_default()
+    }
+
+    pub fn attributes(&self) -> impl Iterator<Item = Attribute<'a>> + use<'a> {
+        attributes(self.bytes, 1 + self.name().len())
+    }
+
+    /// How this differs from `expected` in more than spelling. Prefixes of names count as spelling.
+    pub fn difference(&self, expected: &Token) -> Option<String> {
+        let plain = || Some(format!("it has {} in place of {}", quoted(self.bytes), quoted(expected.bytes)));
+        match (self.kind, expected.kind) {
+            (Kind::End, Kind::End) => None,
+            (Kind::Text, Kind::Text) if unescape(self.bytes) == unescape(expected.bytes) => None,
+            (Kind::Start, Kind::Start) if local(self.name()) == local(expected.name()) => {
+                let [own, other] = [self.values(), expected.values()];
+                let lacked_by =
+                    |values: &[(&[u8], Vec<u8>)], pair: &(&[u8], Vec<u8>)| values.binary_search(pair).is_err();
+                let (name, _) = own
+                    .iter()
+                    .find(|pair| lacked_by(&other, pair))
+                    .or(other.iter().find(|pair| lacked_by(&own, pair)))?;
+                Some(format!("the attribute {} of {} differs", quoted(name), quoted(self.name())))
+            }
+            _ => plain(),
+        }
+    }
+
+    fn values(&self) -> Vec<(&'a [u8], Vec<u8>)> {
+        let plain = self.attributes().filter(|attribute| !attribute.declares_namespace());
+        let mut values: Vec<_> = plain.map(|attribute| (local(attribute.name), value_of(attribute.value))).collect();
+        values.sort_unstable();
+        values
+    }
+}
+
+fn local(name: &[u8]) -> &[u8] {
+    name.rsplit(|&byte| byte == b':').next().unwrap_or(name)
+}
+
+fn value_of(quoted: &[u8]) -> Vec<u8> {
+    unescape(quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default())
+}
+
+/// Text to compare: predefined and numeric references are resolved, and each run of whitespace is one space.
+fn unescape(text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
+    if let Some(section) = text.strip_prefix(b"<![CDATA[").and_then(|rest| rest.strip_suffix(b"]]>")) {
+        plain.extend_from_slice(section);
+    } else {
+        let mut pieces = text.split(|&byte| byte == b'&');
+        plain.extend_from_slice(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let (character, rest) = reference(piece).unwrap_or(('&', piece));
+            plain.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            plain.extend_from_slice(rest);
+        }
+    }
+    plain.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(&b' ')
+}
+
+/// The character that the text after an ampersand names, and what follows the reference.
+fn reference(text: &[u8]) -> Option<(char, &[u8])> {
+    let end = memchr::memchr(b';', text)?;
+    let number = |digits, radix| char::from_u32(u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()?);
+    let character = match &text[..end] {
+        b"lt" => '<',
+        b"gt" => '>',
+        b"amp" => '&',
+        b"quot" => '"',
+        b"apos" => '\'',
+        [b'#', b'x', digits @ ..] => number(digits, 16)?,
+        [b'#', digits @ ..] => number(digits, 10)?,
+        _ => return None,
+    };
+    Some((character, &text[end + 1..]))
+}
+
+/// The namespace declarations in force: attribute names, and values with their quotes.
+#[derive(Clone, Default)]
+pub(super) struct Scope(BTreeMap<Vec<u8>, Vec<u8>>);
+
+impl Scope {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn declare<'a>(&mut self, attributes: impl Iterator<Item = Attribute<'a>>) {
+        let declarations = attributes.filter(Attribute::declares_namespace);
+        self.0.extend(declarations.map(|attribute| (attribute.name.into(), attribute.value.into())));
+    }
+
+    /// Whether this very declaration is in force.
+    pub fn states(&self, name: &[u8], value: &[u8]) -> bool {
+        self.0.get(name).is_some_and(|own| value_of(own) == value_of(value))
+    }
+
+    /// The declarations that an element from this scope may need in `target`.
+    pub fn lacking_in(&self, target: &Self) -> Self {
+        let mut lacking = self.0.clone();
+        lacking.entry(b"xmlns".into()).or_insert_with(|| b"\"\"".into());
+        lacking.retain(|name, value| !target.states(name, value) && (value.len() > 2 || target.0.contains_key(name)));
+        Self(lacking)
+    }
+
+    /// Adds `element` to `out`, with those of these declarations that it uses and does not make itself.
+    pub fn carry(&self, mut element: Bytes, out: &mut Vec<Bytes>) {
+        let Some(first) = tokens(&element).next().filter(|first| first.kind == Kind::Start && !self.0.is_empty())
+        else {
+            return out.push(element);
+        };
+        let mut needed = self.0.clone();
+        first.attributes().for_each(|own| drop(needed.remove(own.name)));
+        // A prefix may also be used in a value, as in `xsi:type="p:name"`.
+        needed.retain(|name, _| match name.strip_prefix(b"xmlns:") {
+            Some(prefix) => memmem::find(&element, &[prefix, b":"].concat()).is_some(),
+            None => tokens(&element).any(|token| token.kind == Kind::Start && !token.name().contains(&b':')),
+        });
+        let added = needed.iter().flat_map(|(name, value)| [b" ", &name[..], b"=", &value[..]].concat()).collect();
+        let name_end = first.range.start + 1 + first.name().len();
+        out.extend([element.split_to(name_end), added, element]);
+    }
+}
+
+/// A document's XML declaration, if it has one, and where that ends.
+pub(super) fn declaration(document: &[u8]) -> Option<(&[u8], usize)> {
+    let rest = document.strip_prefix(UTF8_MARK).unwrap_or(document);
+    rest.strip_prefix(b"<?xml")?.first().filter(|byte| byte.is_ascii_whitespace())?;
+    let len = aside_len(rest)?;
+    Some((&rest[..len], document.len() - rest.len() + len))
+}
+
+/// The declared encoding, in capitals.
+pub(super) fn declared_encoding(document: &[u8]) -> Option<String> {
+    let encoding = attributes(declaration(document)?.0, 5).find(|attribute| attribute.name == b"encoding")?;
+    Some(String::from_utf8_lossy(&value_of(encoding.value)).to_ascii_uppercase())
+}
+
+/// Checks that `bytes`, from a document that declares `own`, mean the same in one that declares `target`.
+pub(super) fn check_encoding(bytes: &[u8], own: Option<&str>, target: Option<&str>) -> Result<()> {
+    // UTF-16 has been decoded by now.
+    let [own, target] = [own, target].map(|name| name.filter(|name| !name.starts_with("UTF-16")).unwrap_or("UTF-8"));
+    let letters = |name: &str| name.replace(['-', '_'], "");
+    if own == target || letters(own) == letters(target) || bytes.is_ascii() {
+        return Ok(());
+    }
+    Err(misfit(format!("it is in {own}, and the merged document in {target}"))
+        .with_hint(format!("save it as {target}, or as ASCII with character references")))
+}

@@ -1,0 +1,86 @@
+use fragmenta::{Content, Xml};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use roxmltree::{Document, Node};
+
+use crate::support::seeded;
+use crate::{KEEP, SKIP, assert_refused, assert_reversible, edited, merge_changed, try_edits};
+
+/// Writes an element as another tool might: with one prefix for each namespace, all declared on the root.
+fn rewrite(node: Node, is_root: bool, change: &impl Fn(Node) -> Option<String>) -> String {
+    if !node.is_element() {
+        return node.text().filter(|_| node.is_text()).unwrap_or_default().replace('&', "&#38;").replace('<', "&#60;");
+    }
+    let Some(extra) = change(node) else { return String::new() };
+    let prefix = node.tag_name().namespace().filter(|uri| !uri.is_empty()).map(|uri| format!("n{uri}:"));
+    let name = prefix.unwrap_or_default() + node.tag_name().name();
+    let declarations = if is_root { " xmlns:nu='u' xmlns:nv='v'" } else { "" };
+    let attributes: String = node.attributes().map(|own| format!(" {}='{}'", own.name(), own.value())).collect();
+    let content: String = node.children().map(|child| rewrite(child, false, change)).collect();
+    format!("<{name}{declarations}{attributes}{extra}>{content}</{name}>")
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn edits_and_skips_agree_with_a_tree(
+        namespaces in "( xmlns=\"u\")? xmlns:p=\"v\"",
+        groups in vec(vec("<i/>|<p:i k=\"a>b\"/>|<i><c xmlns=\"\">&lt;</c></i>|<i xmlns=\"v\"><!--<i>--></i>|<other/>", 0..4), 1..3),
+        batch in 0..3_u64,
+        envelope in any::<bool>(),
+        actions in vec(0..3_usize, 1..6),
+    ) {
+        let groups: String = groups.iter().map(|items| format!("<g n=\"1\">{}</g>", items.concat())).collect();
+        let text = format!("<?xml version=\"1.0\"?>\n<r{namespaces}><head>a &amp; b</head>{groups}<g><i/></g><foot/></r>\n");
+        let xml = Xml::new().element("i").unwrap().envelope(envelope);
+        let parts = if batch > 0 { xml.batch(batch) } else { xml }.split(&text.clone().into()).unwrap();
+        assert_reversible(&parts, text.as_bytes());
+
+        let action = |index: usize| actions[index % actions.len()];
+        let merged = merge_changed(&parts, |part| {
+            let text = part.text().unwrap().into_owned();
+            let mark = |node: Node| Some(if node.tag_name().name() == "i" { " new='1'" } else { "" }.into());
+            match action(part.index() as usize) {
+                0 => part,
+                1 => part.replace(rewrite(Document::parse(&text).unwrap().root_element(), true, &mark)),
+                _ => part.skip(),
+            }
+        });
+
+        let expected = rewrite(Document::parse(&text).unwrap().root_element(), true, &|node| {
+            let owner = parts.ranges().position(|range| range.contains(&(node.range().start as u64)));
+            ["", " new='1'"].get(owner.filter(|_| node.tag_name().name() == "i").map_or(0, action)).map(|&extra| extra.into())
+        });
+        let merged = String::from_utf8(merged.unwrap()).unwrap();
+        prop_assert_eq!(rewrite(Document::parse(&merged).unwrap().root_element(), true, &|_| Some(String::new())), expected);
+    }
+}
+
+#[test]
+fn what_was_inherited_is_taken_off() {
+    let content = Content::from("<!DOCTYPE r [<!ENTITY e 'x>'>]><r xmlns='u'><i>&e;</i><i/></r>");
+    assert_reversible(&Xml::new().split(&content).unwrap(), &content);
+    let part = "\u{FEFF}<?xml version='1.0'?>\n<!DOCTYPE i [<!ENTITY e 'x>'>]>\n<i a='1' xmlns=\"u\">&e;!</i>\n";
+    let expected = "<!DOCTYPE r [<!ENTITY e 'x>'>]><r xmlns='u'><i a='1'>&e;!</i><i xmlns=\"\"/></r>";
+    assert_eq!(edited(Xml::new().split(&content), &[part, "<i/>"]), expected);
+}
+
+#[test]
+fn a_batch_may_gain_and_lose_items() {
+    let parts = Xml::new().batch(1).split(&"<r a='1'><i/><i/></r>".into());
+    assert_eq!(edited(parts, &["<r a=\"1\"/>", "<r a='1'>\n<!--c--><j/> <k/>\n</r>"]), "<r a='1'><!--c--><j/> <k/></r>");
+    assert_eq!(edited(Xml::new().split(&"<r>]]<i/>></r>".into()), &[SKIP]), "<r>]]<!---->></r>");
+}
+
+#[test]
+fn what_does_not_fit_is_refused() {
+    let parts = || Xml::new().batch(1).split(&"<r a='1'><i/><i/></r>".into());
+    assert_refused(try_edits(parts(), &[KEEP, "<r a='1'><i></r>"]), "edited fragment 1");
+    assert_refused(try_edits(parts(), &[KEEP, "<r a='2'><i/></r>"]), "the attribute \"a\" of \"r\" differs");
+    assert_refused(try_edits(parts(), &[KEEP, "<i/>"]), "the document around its items has changed");
+    assert_refused(try_edits(parts(), &[KEEP, "<!DOCTYPE r [<!ENTITY e ''>]><r a='1'><i>&e;</i></r>"]), "in the source");
+    let latin = || Xml::new().split(&"<?xml version='1.0' encoding='ISO-8859-1'?><r><i/></r>".into());
+    assert_refused(try_edits(latin(), &["<i>é</i>"]), "it is in UTF-8, and the merged document in ISO-8859-1");
+    assert!(edited(latin(), &["<i>&#233;</i>"]).ends_with("<r><i>&#233;</i></r>"));
+}

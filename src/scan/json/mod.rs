@@ -20,6 +20,7 @@ mod tokens;
 
 use std::ops::Range;
 
+pub(crate) use self::arrays::step_to;
 use self::nesting::Nesting;
 use self::outline::Outline;
 pub(crate) use self::path::Path;

@@ -31,11 +31,13 @@ pub mod record;
 pub mod inspect;
 
 mod attribute_file;
+mod compact;
 
 pub use bytes::Bytes;
 
 pub use crate::attribute_file::AttributeFile;
 pub use crate::attributes::Attributes;
+pub use crate::compact::{Compacted, Compactor};
 pub use crate::content::{Content, Source};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::fragment::{Format, Fragment, Fragments, FragmentsIter};

@@ -1,11 +1,13 @@
 //! Finds files on disk, and loads them as entries.
 
 use std::fs::{self, File, Metadata};
-use std::io::Read;
+use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::packing::SMALL;
+use super::packing::{self, SMALL};
 use super::{ArchiveWriter, harmless};
+use crate::archive::ArchiveFormat;
 use crate::archive::entry::{Entry, Kind};
 use crate::attributes::Attributes;
 use crate::content::Content;
@@ -66,39 +68,71 @@ impl Files {
         self.len() <= FEW && self.0.iter().map(size).sum::<u64>() < SMALL
     }
 
+    pub(crate) fn slice(&self, positions: Range<usize>) -> Self {
+        Self(self.0[positions].into())
+    }
+
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        self.0.iter().map(|(path, _)| path.clone()).collect()
+    }
+
+    /// The most that each adds to an archive.
+    pub(crate) fn most_bytes(&self, writer: &ArchiveWriter) -> Result<Vec<u64>> {
+        let one = |path: &Path, found: Found| {
+            interrupt::check()?;
+            let Some(kind) = found.kind(path, writer)? else { return Ok(0) };
+            let metadata = metadata_of(path, &kind)?;
+            let is_stored = kind == Kind::File || (kind != Kind::Folder && writer.format == ArchiveFormat::Zip);
+            let size = if is_stored { metadata.len() as usize } else { 0 };
+            let entry = entry_of(path, kind, &metadata, size, writer);
+            entry.map_or(Ok(0), |entry| packing::most_bytes(writer.format, &entry, size))
+        };
+        self.0.iter().map(|(path, found)| one(path, *found).in_file(path)).collect()
+    }
+
     /// The entry at `position` and its bytes, unless `writer` has no use for it.
     pub(super) fn load(&self, position: usize, writer: &ArchiveWriter) -> Result<Option<(Entry, Content)>> {
         let (path, found) = &self.0[position];
         let load = || -> Result<_> {
-            let (kind, metadata, content) = match found {
-                Found::Folder if writer.format.is_flowfile() || !writer.keep_path => return Ok(None),
-                Found::Folder => (Kind::Folder, fs::metadata(path)?, Content::default()),
-                // A FlowFile cannot be a link, so it gets the target's bytes.
-                Found::Link if !writer.format.is_flowfile() => {
-                    (Kind::Symlink(bytes_of(&fs::read_link(path)?)), fs::symlink_metadata(path)?, Content::default())
-                }
-                _ => {
-                    let file = File::open(path)?;
-                    let metadata = file.metadata()?;
-                    let content = if metadata.len() < SMALLEST_MAPPED {
-                        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-                        // Through `take`, the file is not asked for its size again.
-                        file.take(u64::MAX).read_to_end(&mut bytes)?;
-                        bytes.into()
-                    } else {
-                        Content::open(path)?
-                    };
-                    (Kind::File, metadata, content)
-                }
-            };
+            let Some(kind) = found.kind(path, writer)? else { return Ok(None) };
+            let (metadata, content) =
+                if kind == Kind::File { read(path)? } else { (metadata_of(path, &kind)?, Content::default()) };
             Ok(entry_of(path, kind, &metadata, content.len(), writer).map(|entry| (entry, content)))
         };
         load().in_file(path)
     }
 }
 
+impl Found {
+    fn kind(self, path: &Path, writer: &ArchiveWriter) -> Result<Option<Kind>> {
+        let is_flowfile = writer.format.is_flowfile();
+        Ok(match self {
+            Self::Folder => (writer.keep_path && !is_flowfile).then_some(Kind::Folder),
+            // A FlowFile cannot be a link, so it gets the target's bytes.
+            Self::Link if !is_flowfile => Some(Kind::Symlink(bytes_of(&fs::read_link(path)?))),
+            _ => Some(Kind::File),
+        })
+    }
+}
+
+fn metadata_of(path: &Path, kind: &Kind) -> io::Result<Metadata> {
+    if let Kind::Symlink(_) = kind { fs::symlink_metadata(path) } else { fs::metadata(path) }
+}
+
+fn read(path: &Path) -> Result<(Metadata, Content)> {
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.len() >= SMALLEST_MAPPED {
+        return Ok((metadata, Content::open(path)?));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    // Through `take`, the file is not asked for its size again.
+    file.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok((metadata, bytes.into()))
+}
+
 fn children(folder: &Path) -> Result<Vec<(PathBuf, Found)>> {
-    let child = |child: std::io::Result<fs::DirEntry>| {
+    let child = |child: io::Result<fs::DirEntry>| {
         let child = child?;
         let found = match child.file_type()? {
             kind if kind.is_file() => Found::File,

@@ -1,0 +1,60 @@
+use std::fs;
+use std::io::Write;
+
+use fragmenta::folder::Writer;
+use fragmenta::{Compactor, ErrorKind, Format, Framing, Oversize, Result};
+
+/// The outputs, in order of name.
+fn compact(compactor: &Compactor, inputs: &[impl AsRef<[u8]>]) -> Result<Vec<Vec<u8>>> {
+    let scratch = tempfile::tempdir()?;
+    let paths: Vec<_> = (0..inputs.len()).map(|index| scratch.path().join(format!("{index}.in"))).collect();
+    paths.iter().zip(inputs).try_for_each(|(path, bytes)| fs::write(path, bytes))?;
+    let out = scratch.path().join("out");
+    let done = compactor.write(&paths, &Writer::new(&out)).inspect_err(|_| assert!(!out.exists()))?;
+    let mut parts: Vec<_> = fs::read_dir(out)?.map(|child| child.unwrap().path()).collect();
+    parts.retain(|path| !path.ends_with("_manifest") && !path.ends_with("_manifest.json"));
+    parts.sort();
+    assert_eq!((done.inputs, done.outputs), (inputs.len() as u64, parts.len() as u64));
+    Ok(parts.iter().map(|path| fs::read(path).unwrap()).collect())
+}
+
+#[test]
+fn outputs_keep_the_order_and_the_cap() {
+    let compactor = Compactor::new(6).framing(Framing::new().header("<").demarcator("|"));
+    let inputs = ["aa", "bb", "c", "far too long", "d"];
+    assert_eq!(compact(&compactor, &inputs).unwrap(), ["<aa|bb", "<c", "<far too long", "<d"].map(str::as_bytes));
+    assert_eq!(compact(&compactor.clone().max_entries(1), &inputs).unwrap().len(), 5);
+    let refused = compact(&compactor.oversize(Oversize::Error), &inputs).unwrap_err();
+    assert!(refused.kind() == ErrorKind::Limit && refused.path().unwrap().ends_with("3.in"));
+}
+
+#[test]
+fn compressed_documents_count_as_they_are_decoded() {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(format!("[\"{}\"]", "x".repeat(300)).as_bytes()).unwrap();
+    let outputs = compact(&Compactor::new(1000).format(Format::Json), &vec![encoder.finish().unwrap(); 7]).unwrap();
+    let lengths = outputs.iter().map(|bytes| serde_json::from_slice::<Vec<String>>(bytes).unwrap().len());
+    assert_eq!(lengths.collect::<Vec<_>>(), [3, 3, 1]);
+}
+
+#[test]
+fn a_broken_input_leaves_no_folder() {
+    assert_eq!(
+        compact(&Compactor::new(8).format(Format::Json), &["[1]", "[2]", "[3"]).unwrap_err().kind(),
+        ErrorKind::Format
+    );
+}
+
+#[cfg(feature = "archive")]
+#[test]
+fn archives_hold_every_file_within_the_cap() {
+    use fragmenta::archive::{Archive, ArchiveFormat, ArchiveWriter};
+    let inputs: Vec<_> = (0..20).map(|index| index.to_string().repeat(300)).collect();
+    for format in [ArchiveFormat::Tar, ArchiveFormat::Zip, ArchiveFormat::FlowFileV3] {
+        let outputs =
+            compact(&Compactor::new(6000).archive(ArchiveWriter::new(format).level(0).unwrap()), &inputs).unwrap();
+        assert!((3..7).contains(&outputs.len()) && outputs.iter().all(|bytes| bytes.len() <= 6000), "{format:?}");
+        let files = outputs.into_iter().flat_map(|bytes| Archive::new().split(&bytes.into()).unwrap());
+        assert_eq!(files.map(|file| file.text().unwrap().into_owned()).collect::<Vec<_>>(), inputs);
+    }
+}

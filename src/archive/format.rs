@@ -71,7 +71,7 @@ impl ArchiveFormat {
     }
 
     /// The format of content that starts with `head`.
-    pub(super) fn detect(head: &[u8], attributes: &Attributes) -> Option<Self> {
+    pub(crate) fn detect(head: &[u8], attributes: &Attributes) -> Option<Self> {
         let mime_type = attributes.get(Attributes::MIME_TYPE).unwrap_or_default();
         // A tar starts with a name, which may start with another format's signature.
         if let Some(header) = super::read::tar_header(head) {

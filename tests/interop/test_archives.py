@@ -1,0 +1,138 @@
+"""GNU tar, Info-ZIP and Python read the archives that fragmenta writes, and fragmenta reads theirs."""
+
+import os
+import random
+import shutil
+import subprocess
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+FRAGMENTA = str(Path(os.environ["FRAGMENTA"]).resolve())
+TIME = 1_600_000_001
+slow = pytest.mark.skipif("FRAGMENTA_SLOW" not in os.environ, reason="set FRAGMENTA_SLOW to run it")
+
+
+def run(*command: str, stdin: bytes | None = None) -> bytes:
+    return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout
+
+
+def snapshot(folder: str) -> dict[str, tuple[object, ...]]:
+    def describe(path: Path) -> tuple[object, ...]:
+        if path.is_symlink():
+            return (os.readlink(path),)
+        return (path.is_file() and path.read_bytes(), path.stat().st_mode, int(path.stat().st_mtime))
+
+    return {str(path.relative_to(folder)): describe(path) for path in Path(folder).rglob("*")}
+
+
+def unpack(archive: str, folder: str) -> None:
+    Path(folder).mkdir()
+    run(*(("unzip", "-q", archive, "-d", folder) if archive.endswith("zip") else ("tar", "xf", archive, "-C", folder)))
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("TZ", "EST5")
+    yield
+    shutil.rmtree(tmp_path)
+
+
+@pytest.fixture
+def tree() -> dict[str, tuple[object, ...]]:
+    files = {
+        "run.sh": b"#!/bin/sh\n",
+        "empty": b"",
+        "é/日本語.txt": b"text\n" * 400_000,
+        "long/" * 30 + "n" * 120: random.Random(1).randbytes(1_500_000),
+    }
+    for name, content in files.items():
+        Path("tree", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("tree", name).write_bytes(content)
+    Path("tree/run.sh").chmod(0o700)
+    Path("tree/hollow").mkdir()
+    Path("tree/link").symlink_to("run.sh")
+    os.link("tree/run.sh", "tree/twin")
+    for path in Path("tree").rglob("*"):
+        os.utime(path, (TIME, TIME))
+    return snapshot("tree")
+
+
+@pytest.mark.parametrize("options", ["tar", "zip", "zip --level 0", "zip --level 9"])
+def test_others_read_ours(tree: dict[str, tuple[object, ...]], options: str) -> None:
+    archive = f"ours.{options[:3]}"
+    run(FRAGMENTA, "merge", "tree", "--format", *options.split(), "-o", archive)
+    unpack(archive, "out")
+    assert snapshot("out/tree") == tree
+
+    shutil.unpack_archive(archive, "python")
+    found = snapshot("python/tree")
+    assert found.keys() == tree.keys()
+    assert all(found[name][0] == tree[name][0] for name in tree if name != "link")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tar --format=gnu -cf theirs.tar tree",
+        "tar --format=pax -czf theirs.tar tree",
+        "zip -qry theirs.zip tree",
+        "zip -qry -fz -Z bzip2 theirs.zip tree",
+        "zip -qry -P secret theirs.zip tree",
+    ],
+)
+def test_we_read_and_restore_theirs(tree: dict[str, tuple[object, ...]], command: str) -> None:
+    run(*command.split())
+    archive = command.split()[-2]
+    split = (FRAGMENTA, "split", "archive", "--password", "secret")
+    run(*split, archive, "--keep-path", "-o", "kept")
+    run(*split, "-", "--keep-path", "-o", "piped", stdin=Path(archive).read_bytes())
+    run(*split, archive, "-o", "parts")
+    run(FRAGMENTA, "merge", "parts", "-o", f"again-{archive}")
+    unpack(f"again-{archive}", "restored")
+    assert snapshot("kept/tree") == snapshot("piped/tree") == snapshot("restored/tree") == tree
+
+
+def sizes_by_python(archive: str) -> list[int]:
+    if archive.endswith("zip"):
+        with zipfile.ZipFile(archive) as opened:
+            assert opened.testzip() is None
+            return [entry.file_size for entry in opened.infolist() if not entry.is_dir()]
+    with tarfile.open(archive) as opened:
+        return [entry.size for entry in opened if entry.isfile()]
+
+
+@slow
+@pytest.mark.parametrize("options", ["tar", "zip --level 0", "zip --level 1"])
+def test_slow_entry_over_4_gib(options: str) -> None:
+    archive, size = f"big.{options[:3]}", (4 << 30) + 5
+    with open("big", "wb") as big:
+        big.truncate(size)
+    Path("after").write_bytes(b"after")
+    run(FRAGMENTA, "merge", "big", "after", "--format", *options.split(), "-o", archive)
+    if archive.endswith("zip"):
+        run("unzip", "-tq", archive)
+        assert run("unzip", "-p", archive, "after") == b"after"
+    else:
+        run("tar", "--compare", "-f", archive)
+    assert sizes_by_python(archive) == [size, 5]
+    ranges = run(FRAGMENTA, "split", "archive", archive, "--ranges").splitlines()
+    assert [line.rsplit(b":", 1)[1] for line in ranges] == [b"%d}" % size, b"5}"]
+
+
+@slow
+@pytest.mark.parametrize("kind", ["tar", "zip"])
+def test_slow_more_than_65535_entries(kind: str) -> None:
+    archive, names = f"many.{kind}", [f"{index:05}" for index in range(70_000)]
+    Path("many").mkdir()
+    for name in names:
+        Path("many", name).write_text(name)
+    run(FRAGMENTA, "merge", "many", "--format", kind, "-o", archive)
+    assert run(*(("unzip", "-p") if kind == "zip" else ("tar", "xOf")), archive).decode() == "".join(names)
+    assert sizes_by_python(archive) == [5] * len(names)
+    assert run(FRAGMENTA, "split", "archive", archive, "--print").decode().split() == names

@@ -116,7 +116,7 @@ fn pack(vector: &Value) -> Vec<Merged> {
     let number =
         |name, default| property(name).map_or(default, |text| text.split(' ').next().unwrap().parse().unwrap());
     let mut options = BinPackerOptions::new()
-        .merging(merge_options(&vector["properties"]))
+        .merge_options(merge_options(&vector["properties"]))
         .correlation(property("Correlation Attribute Name").unwrap_or_default())
         .min_entries(number("Minimum Number of Entries", 1))
         .max_entries(number("Maximum Number of Entries", 1000))
@@ -178,7 +178,7 @@ fn merge_content_by_defragmenting_into_archives() {
             Fragment::from_attributes(bytes(&input["content_b64"]), attributes(&input["attributes"]), 1).unwrap()
         };
         let defragmenter =
-            fragmenta::DefragmenterOptions::new().merging(merge_options(&vector["properties"])).build().unwrap();
+            fragmenta::DefragmenterOptions::new().merge_options(merge_options(&vector["properties"])).build().unwrap();
         let answers = defragmenter.push_many(list(&vector["inputs"]).iter().map(fragment));
         let Some(fragmenta::Pushed::Merged(merged)) = answers.last() else { panic!("{id}: {answers:?}") };
         compare_bin(&id, merged, &vector["outputs"][0]);

@@ -12,7 +12,7 @@ fn compact(compactor: &Compactor, inputs: &[impl AsRef<[u8]>]) -> Result<Vec<Vec
     let out = scratch.path().join("out");
     let done = compactor.write(&paths, &Writer::new(&out)).inspect_err(|_| assert!(!out.exists()))?;
     let mut parts: Vec<_> = fs::read_dir(out)?.map(|child| child.unwrap().path()).collect();
-    parts.retain(|path| !path.ends_with("_manifest") && !path.ends_with("_manifest.json"));
+    parts.retain(|path| !path.ends_with("_manifest.json"));
     parts.sort();
     assert_eq!((done.inputs, done.outputs), (inputs.len() as u64, parts.len() as u64));
     Ok(parts.iter().map(|path| fs::read(path).unwrap()).collect())

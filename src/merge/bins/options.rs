@@ -151,7 +151,7 @@ impl BinPackerOptions {
 
     /// Sets the framing or the container, and the attribute strategy, at once.
     #[must_use]
-    pub fn merging(self, merging: MergeOptions) -> Self {
+    pub fn merge_options(self, merging: MergeOptions) -> Self {
         Self { merging, ..self }
     }
 

@@ -5,7 +5,6 @@ use std::fmt;
 use std::time::Instant;
 
 use super::options::{BinPackerOptions, Ending};
-use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind};
 use crate::fragment::Fragment;
 use crate::merge::{Merged, Unmerged};
@@ -182,17 +181,16 @@ impl BinPacker {
             }
         }
         let age = now.saturating_duration_since(bin.opened).as_millis().to_string();
-        match Merged::joined(bin.fragments, &self.options.merging) {
-            Ok(merged) => {
-                Ok(merged.because(reason).noting(Vec::new(), Attributes::from_iter([("merge.bin.age", age)])))
-            }
-            Err((error, fragments)) => Err(unmerged(error, fragments)),
-        }
+        let joined = Merged::joined(bin.fragments, &self.options.merging);
+        let mut merged = joined.map_err(|(error, fragments)| unmerged(error, fragments))?;
+        merged.set_reason(reason);
+        merged.set_attribute("merge.bin.age", age);
+        Ok(merged)
     }
 }
 
 fn unmerged(error: Error, fragments: Vec<Fragment>) -> Unmerged {
-    Unmerged { error, fragments, strays: Vec::new() }
+    Unmerged { error, fragments, strays: Vec::new(), reason: None }
 }
 
 impl fmt::Debug for BinPacker {

@@ -13,7 +13,8 @@ fn is_stdin(path: &Path) -> bool {
 /// A file, or standard input for `-`.
 pub(crate) fn open(path: &Path, map: bool) -> Result<Source> {
     match (is_stdin(path), map) {
-        (true, _) => Ok(Source::reader(stdin()?).with_name("stdin")),
+        (true, true) => Ok(Source::stdin()?.with_name("stdin")),
+        (true, false) => Ok(Source::reader(stdin()?).with_name("stdin")),
         (false, true) => Source::open(path),
         (false, false) => Source::read(path),
     }

@@ -10,12 +10,20 @@ use crate::progress::Progress;
 use crate::{input, output, signals};
 
 pub(crate) fn run(args: MergeArgs) -> Result<()> {
-    let folder = Folder::open(&args.inputs[0])?.edited(args.edited).framing(args.framing()).threads(args.threads);
+    let folder = Folder::open(&args.inputs[0])?
+        .edited(args.edited)
+        .skip_missing(args.skip_missing)
+        .framing(args.framing())
+        .threads(args.threads);
     write_file(&args, Some(folder.size()), |out| folder.merge_to(out))
 }
 
 /// Lets `fill` write to the output file, which appears whole or not at all, or else to standard output.
-fn write_file(args: &MergeArgs, size: Option<u64>, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+fn write_file(
+    args: &MergeArgs,
+    size: Option<u64>,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+) -> Result<()> {
     let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
         return fill(&mut Progress::new(size, true).watch(output::stdout()?)).map_err(output::blame("stdout"));
     };

@@ -24,6 +24,10 @@ pub(crate) fn tell(message: impl Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
+pub(crate) fn note(notes: impl IntoIterator<Item = impl Display>) {
+    notes.into_iter().for_each(|note| tell(format_args!("note: {note}")));
+}
+
 /// Names the output in an error that names no file: those of the input all do.
 pub(crate) fn blame(name: impl Into<std::path::PathBuf>) -> impl FnOnce(fragmenta::Error) -> fragmenta::Error {
     |error| if error.kind() == fragmenta::ErrorKind::Io { error.in_file(name) } else { error }

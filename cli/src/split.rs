@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
+use fragmenta::archive::Archive;
 use fragmenta::folder::Writer;
 use fragmenta::report::Feed;
-use fragmenta::{Delimiter, Lines, Result, Segments, Source};
+use fragmenta::{AttributeFile, Attributes, Csv, Delimiter, Json, Lines, Result, Segments, Source, Xml};
 
-use crate::args::{Common, Given, Splitter};
+use crate::args::{ArchiveArgs, Common, CsvFlags, Given, Splitter};
 use crate::progress::Progress;
 use crate::{input, output};
 
@@ -26,13 +27,14 @@ macro_rules! stream_items {
 pub(crate) fn run(splitter: Splitter) -> Result<()> {
     match splitter {
         Splitter::Segments(args) => {
-            let segments = Segments::new(args.size).threads(args.common.threads);
+            let segments = Segments::new(args.size).decompress(args.decompress).threads(args.common.threads);
             deliver(segments.stream(source(&args.common)?)?.into(), &args.common, false)
         }
         Splitter::Delimiter(args) => {
             let delimiter = Delimiter::new(args.sequence.or(args.hex).unwrap_or_default())
                 .given(args.keep, Delimiter::keep)
-                .skip_empty(args.skip_empty);
+                .skip_empty(args.skip_empty)
+                .decompress(args.decompress);
             deliver(stream_items!(delimiter, args).into(), &args.common, false)
         }
         Splitter::Lines(args) => {
@@ -43,19 +45,77 @@ pub(crate) fn run(splitter: Splitter) -> Result<()> {
                 .trim(args.trim);
             deliver(stream_items!(lines, args).into(), &args.common, false)
         }
+        Splitter::Json(args) => {
+            let json = Json::new()
+                .try_given(args.path.as_deref(), Json::path)?
+                .multiple(args.multiple)
+                .allow_nan(args.allow_nan)
+                .validate(!args.no_validate)
+                .given(args.max_depth, Json::max_depth);
+            deliver(stream_items!(json, args).into(), &args.common, args.raw)
+        }
+        Splitter::Xml(args) => {
+            let xml = Xml::new()
+                .given(args.depth, Xml::depth)
+                .try_given(args.element.as_deref(), Xml::element)?
+                .multiple(args.multiple)
+                .envelope(args.envelope)
+                .given(args.max_depth, Xml::max_depth);
+            deliver(stream_items!(xml, args).into(), &args.common, false)
+        }
+        Splitter::Csv(args) => {
+            let csv = csv(&args.dialect).given(args.header_rows, Csv::header_rows);
+            deliver(stream_items!(csv, args).into(), &args.common, false)
+        }
+        Splitter::Archive(args) => archive(args),
     }
 }
 
+pub(crate) fn csv(flags: &CsvFlags) -> Csv {
+    Csv::new()
+        .given(flags.delimiter, Csv::delimiter)
+        .given(flags.quote, Csv::quote)
+        .given(flags.escape, Csv::escape)
+        .given(flags.skip_rows, Csv::skip_rows)
+}
+
+fn archive(args: ArchiveArgs) -> Result<()> {
+    let common = &args.common;
+    let archive = Archive::new()
+        .try_given(args.filter.as_deref(), Archive::filter)?
+        .try_given(args.charset.as_deref(), Archive::charset)?
+        .given(args.password, Archive::password)
+        .given(args.format, Archive::format)
+        .given(args.max_decoded, Archive::max_decoded)
+        .given(common.folder.max_files, Archive::max_files)
+        .restorable(common.output.is_some())
+        .threads(common.threads);
+    let Some(folder) = common.output.as_ref().filter(|_| args.keep_path) else {
+        return deliver(archive.stream(source(common)?)?.into(), common, false);
+    };
+    let extracted = archive.extract_with(source(common)?, &common.folder.writer(folder, [&common.file]))?;
+    output::tell(format_args!("{} files, {} folders, {} links", extracted.files, extracted.folders, extracted.links));
+    output::note(
+        extracted.skipped_links.iter().map(|link| format!("left out the link {link:?}, which could lead outside")),
+    );
+    Ok(())
+}
+
 fn source(common: &Common) -> Result<Source> {
+    let attribute = |(name, value): &(String, String)| match value.strip_prefix('@') {
+        Some(file) => AttributeFile::new(name, file).read(&Attributes::new()).map(|value| (name.clone(), value)),
+        None => Ok((name.clone(), value.clone())),
+    };
+    let attributes = common.attribute.iter().map(attribute).collect::<Result<Vec<_>>>()?;
     let source = input::open(&common.file, !common.no_map)?;
-    Ok(source.with_attributes(common.attribute.clone()).given(common.identifier.as_deref(), Source::with_identifier))
+    Ok(source.with_attributes(attributes).given(common.identifier.as_deref(), Source::with_identifier))
 }
 
 fn deliver(feed: Feed, common: &Common, raw: bool) -> Result<()> {
     let progress = Progress::new(input::size(&common.file), common.print || common.ranges);
     let feed = feed
         .threads(common.threads)
-        .on_progress(move |so_far| progress.show(so_far.scanned, || format!("{} fragments", so_far.fragments)));
+        .on_progress(move |so_far| progress.show(so_far.read, || format!("{} fragments", so_far.fragments)));
     if let Some(folder) = &common.output {
         let writer = common.folder.writer(folder, [&common.file]).threads(common.threads);
         output::tell(writer.given(common.compress, Writer::compress).write(feed)?);
@@ -68,6 +128,6 @@ fn deliver(feed: Feed, common: &Common, raw: bool) -> Result<()> {
         (_, true) => feed.print_ranges(out),
         _ => return writeln!(out, "{}", feed.dry_run()?).map_err(|error| output::blame("stdout")(error.into())),
     };
-    printed.map_err(output::blame("stdout"))?.notes.iter().for_each(|note| output::tell(format_args!("note: {note}")));
+    output::note(printed.map_err(output::blame("stdout"))?.notes);
     Ok(())
 }

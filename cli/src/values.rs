@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use fragmenta::Bytes;
 
+const ONE_BYTE: &str = r"must be one byte, such as ';' or '\t'";
+
 pub(crate) fn size(text: &str) -> Result<u64, String> {
     fragmenta::parse_size(text).map_err(|error| error.message().into())
 }
@@ -16,8 +18,12 @@ pub(crate) fn literal() -> impl TypedValueParser<Value = Bytes> {
 
 /// A [`literal`] of one byte.
 pub(crate) fn byte() -> impl TypedValueParser<Value = u8> {
-    literal()
-        .try_map(|bytes| if let [byte] = *bytes { Ok(byte) } else { Err(r"must be one byte, such as ';' or '\t'") })
+    literal().try_map(|bytes| if let [byte] = *bytes { Ok(byte) } else { Err(ONE_BYTE) })
+}
+
+/// A [`literal`] of one byte, or an empty one.
+pub(crate) fn byte_or_none() -> impl TypedValueParser<Value = Option<u8>> {
+    literal().try_map(|bytes| if bytes.len() <= 1 { Ok(bytes.first().copied()) } else { Err(ONE_BYTE) })
 }
 
 /// One of the library's enums, by name.
@@ -39,6 +45,8 @@ fn unescape(text: OsString) -> Result<Bytes, &'static str> {
             [b'\\', b't', rest @ ..] => (b'\t', rest),
             [b'\\', b'0', rest @ ..] => (0, rest),
             [b'\\', b'\\', rest @ ..] => (b'\\', rest),
+            // A backslash on its own can mean nothing else.
+            [b'\\'] if bytes.is_empty() => (b'\\', &[]),
             [b'\\', b'x', high, low, rest @ ..] => (hex_byte(&[*high, *low]).ok_or(r"\x needs two hex digits")?, rest),
             [b'\\', ..] => return Err(r"a backslash must start \n, \r, \t, \0, \\ or \xNN"),
             [byte, rest @ ..] => (*byte, rest),

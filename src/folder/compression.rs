@@ -1,69 +1,62 @@
-//! Compressed parts.
+//! Compressed parts. Each is a whole file of its format, at the level that the format's usual program has by default.
 
 use std::io::{self, Read, Write};
 
-/// How parts are compressed. Each is a whole file of that format, at the format's usual level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Compression {
-    /// Names end in `.gz`.
-    Gzip,
-    /// Names end in `.zst`.
-    Zstd,
+use crate::decode::{Compression, Decompressor};
+
+const ALL: [Compression; 4] = [Compression::Gzip, Compression::Zstd, Compression::Bzip2, Compression::Xz];
+
+pub(super) fn named(name: &str) -> Option<Compression> {
+    ALL.into_iter().find(|compression| compression.name() == name)
 }
 
-impl Compression {
-    /// The name in manifests and on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gzip => "gzip",
-            Self::Zstd => "zstd",
+pub(super) fn suffix(compression: Compression) -> &'static str {
+    match compression {
+        Compression::Gzip => ".gz",
+        Compression::Zstd => ".zst",
+        Compression::Bzip2 => ".bz2",
+        Compression::Xz => ".xz",
+    }
+}
+
+/// A file's name less the end that says it is compressed.
+pub(super) fn without_suffix(name: &str) -> &str {
+    ALL.into_iter().find_map(|compression| name.strip_suffix(suffix(compression))).unwrap_or(name)
+}
+
+/// Compresses the `len` bytes that `fill` writes.
+pub(super) fn compress(
+    compression: Compression,
+    out: impl Write,
+    len: u64,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    match compression {
+        Compression::Gzip => {
+            let mut encoder = flate2::write::GzEncoder::new(out, flate2::Compression::default());
+            fill(&mut encoder).and_then(|()| encoder.try_finish())
+        }
+        Compression::Zstd => {
+            let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+            // Knowing the size, zstd sets up only as much memory as a small part needs.
+            encoder.set_pledged_src_size(Some(len))?;
+            encoder.include_checksum(true)?;
+            fill(&mut encoder).and_then(|()| encoder.do_finish())
+        }
+        Compression::Bzip2 => {
+            let mut encoder = bzip2::write::BzEncoder::new(out, bzip2::Compression::best());
+            fill(&mut encoder).and_then(|()| encoder.try_finish())
+        }
+        Compression::Xz => {
+            let mut encoder = liblzma::write::XzEncoder::new(out, 6);
+            fill(&mut encoder).and_then(|()| encoder.try_finish())
         }
     }
+}
 
-    /// The compression with this [`name`](Self::name).
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::Gzip, Self::Zstd].into_iter().find(|compression| compression.name() == name)
-    }
-
-    pub(super) fn suffix(self) -> &'static str {
-        match self {
-            Self::Gzip => ".gz",
-            Self::Zstd => ".zst",
-        }
-    }
-
-    /// Compresses the `len` bytes that `fill` writes.
-    pub(super) fn compress(
-        self,
-        out: impl Write,
-        len: u64,
-        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> io::Result<()> {
-        match self {
-            Self::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(out, flate2::Compression::default());
-                fill(&mut encoder)?;
-                encoder.try_finish()
-            }
-            Self::Zstd => {
-                let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-                // Knowing the size, zstd sets up only as much memory as a small part needs.
-                encoder.set_pledged_src_size(Some(len))?;
-                encoder.include_checksum(true)?;
-                fill(&mut encoder)?;
-                encoder.do_finish()
-            }
-        }
-    }
-
-    /// The first `most` bytes of what `packed` holds.
-    pub(super) fn decompress(self, packed: &[u8], most: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        match self {
-            Self::Gzip => flate2::bufread::MultiGzDecoder::new(packed).take(most).read_to_end(&mut bytes),
-            Self::Zstd => zstd::Decoder::with_buffer(packed)?.take(most).read_to_end(&mut bytes),
-        }?;
-        Ok(bytes)
-    }
+/// The first `most` bytes of what `packed` holds.
+pub(super) fn decompress(packed: &[u8], most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    Decompressor::new(packed).take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

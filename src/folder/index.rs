@@ -6,14 +6,12 @@ use bytes::{Buf, Bytes};
 
 use super::manifest::is_extension;
 use crate::attributes::Attributes;
-use crate::fragment::{Parent, Wrapper};
+use crate::fragment::Wrapper;
+use crate::merge::Shape;
 
-const LINE_ENDS: [&[u8]; 4] = [b"", b"\n", b"\r", b"\r\n"];
-const PARENTS: [Parent; 3] = [Parent::None, Parent::Array, Parent::Object];
-
-const LINE_END: u8 = 0b11;
-const NEW_WRAPPER: u8 = 1 << 2;
-const LOOSE: u8 = 1 << 3;
+const SHAPE: u8 = 0b1111;
+const NEW_WRAPPER: u8 = 1 << 4;
+const LOOSE: u8 = 1 << 5;
 
 /// What the manifest knows of one part.
 #[derive(Debug, Default)]
@@ -23,8 +21,8 @@ pub(super) struct Entry {
     /// The length of the body.
     pub length: u64,
     pub items: u64,
-    /// How the body ended, which an edit may lose.
-    pub line_end: &'static [u8],
+    /// What an edit must know of the body that it replaces.
+    pub shape: Shape,
     pub wrapper: Arc<Wrapper>,
     /// The extension and the attributes of a fragment that has its own.
     pub loose: Option<(String, Attributes)>,
@@ -52,14 +50,15 @@ pub(super) struct Encoder {
 impl Encoder {
     pub fn encode(&mut self, entry: Entry, out: &mut Vec<u8>) {
         let is_new = entry.wrapper != self.wrapper;
-        let line_end = LINE_ENDS.iter().position(|&end| end == entry.line_end).unwrap_or(0) as u8;
-        out.push(line_end | if is_new { NEW_WRAPPER } else { 0 } | if entry.loose.is_some() { LOOSE } else { 0 });
+        out.push(
+            entry.shape.to_byte()
+                | if is_new { NEW_WRAPPER } else { 0 }
+                | if entry.loose.is_some() { LOOSE } else { 0 },
+        );
         [entry.gap, entry.length, entry.items].into_iter().for_each(|number| put_number(number, out));
         out.extend(entry.checksum.to_le_bytes());
         if is_new {
-            let Wrapper { prefix, insertion, suffix, parent, batched, .. } = &*entry.wrapper;
-            out.extend([PARENTS.iter().position(|known| known == parent).unwrap_or(0) as u8, u8::from(*batched)]);
-            [prefix, insertion, suffix].into_iter().for_each(|bytes| put_bytes(bytes, out));
+            entry.wrapper.write_wire(out);
         }
         self.wrapper = entry.wrapper;
         if let Some((extension, attributes)) = entry.loose {
@@ -100,22 +99,19 @@ impl Decoder {
 
     /// `None` where the record is cut off or not one.
     pub fn decode(&mut self) -> Option<Entry> {
-        let flags = self.rest.try_get_u8().ok().filter(|flags| flags & !(LINE_END | NEW_WRAPPER | LOOSE) == 0)?;
+        let flags = self.rest.try_get_u8().ok().filter(|flags| flags & !(SHAPE | NEW_WRAPPER | LOOSE) == 0)?;
         let (gap, length, items) = (self.number()?, self.number()?, self.number()?);
         let checksum = self.rest.try_get_u64_le().ok()?;
         if flags & NEW_WRAPPER != 0 {
-            let parent = *PARENTS.get(usize::from(self.rest.try_get_u8().ok()?))?;
-            let batched = self.rest.try_get_u8().ok()? != 0;
-            let (prefix, insertion, suffix) = (self.bytes()?, self.bytes()?, self.bytes()?);
-            self.wrapper = Arc::new(Wrapper { prefix, insertion, suffix, parent, batched, ..Wrapper::NONE });
+            self.wrapper = Wrapper::read_wire(&mut self.rest)?.into();
         }
         let mut loose = None;
         if flags & LOOSE != 0 {
             let (extension, count) = (self.text().filter(|text| is_extension(text))?, self.number()?);
             loose = Some((extension, (0..count).map(|_| self.text().zip(self.text())).collect::<Option<_>>()?));
         }
-        let line_end = LINE_ENDS[usize::from(flags & LINE_END)];
-        Some(Entry { gap, length, items, line_end, wrapper: self.wrapper.clone(), loose, checksum })
+        let shape = Shape::from_byte(flags & SHAPE)?;
+        Some(Entry { gap, length, items, shape, wrapper: self.wrapper.clone(), loose, checksum })
     }
 
     fn number(&mut self) -> Option<u64> {

@@ -6,8 +6,9 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_64;
 
-use super::compression::Compression;
+use super::compression;
 use crate::attributes::Attributes;
+use crate::decode::Compression;
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::fragment::{Encoding, Format, Identifier, Origin};
 
@@ -63,7 +64,7 @@ pub(super) struct Naming {
 impl Naming {
     pub fn name(&self, index: u64, own_extension: Option<&str>) -> String {
         let extension = own_extension.or(self.extension.as_deref()).unwrap_or_default();
-        let compressed = self.compression.map_or("", Compression::suffix);
+        let compressed = self.compression.map_or("", compression::suffix);
         format!("part-{index:0digits$}.{extension}{compressed}", digits = self.digits)
     }
 }
@@ -134,7 +135,7 @@ impl Head {
             },
             compression: match head.get("compression")? {
                 Value::Null => None,
-                name => Some(Compression::named(name.as_str()?)?),
+                name => Some(compression::named(name.as_str()?)?),
             },
         };
         let (index_checksum, gaps_checksum) = (checksum("index_xxh3")?, checksum("gaps_xxh3")?);

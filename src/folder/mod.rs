@@ -18,7 +18,9 @@
 mod access;
 mod compression;
 mod index;
+mod jobs;
 mod manifest;
+mod merge;
 mod part;
 mod pipeline;
 mod read;
@@ -26,7 +28,7 @@ mod staging;
 mod write;
 
 pub use self::access::mode_like;
-pub use self::compression::Compression;
+
 pub use self::read::{Folder, FolderIter};
 pub(crate) use self::staging::Staging;
 pub use self::write::Writer;

@@ -8,9 +8,10 @@ use std::path::Path;
 use bytes::Bytes;
 use twox_hash::XxHash3_64;
 
-use super::compression::Compression;
+use super::compression::compress;
 use super::manifest::checksum;
 use crate::content::Content;
+use crate::decode::Compression;
 use crate::error::{Error, ErrorKind, InFile, Result};
 
 /// Summed and then written while it is in the cache.
@@ -63,7 +64,7 @@ pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compres
         Ok(())
     };
     match compression {
-        Some(compression) => compression.compress(file, len as u64, fill)?,
+        Some(compression) => compress(compression, file, len as u64, fill)?,
         None => fill(&mut { file })?,
     }
     Ok(sum)

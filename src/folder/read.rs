@@ -1,19 +1,18 @@
-//! Reads a folder back. Other threads read and check the parts, and the caller's thread merges them.
+//! Opens a folder, and reads and checks its parts.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use bytes::Bytes;
 
+use super::compression::decompress;
 use super::index::{Decoder, Entry};
 use super::manifest::{GAPS, Head, INDEX, Manifest, checksum, damaged};
 use super::part::read_inside;
-use super::pipeline::{self, FILE_COST, JOB_BYTES};
 use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Parts, Rows, Table};
-use crate::merge::{Framing, Gather, Part, Restorer, Sink};
-use crate::split::thread_count;
+use crate::merge::Framing;
 
 /// How much a compressed part may have grown by editing.
 const MOST_GROWTH: u64 = 1 << 30;
@@ -21,28 +20,37 @@ const MOST_GROWTH: u64 = 1 << 30;
 /// A folder that a [`Writer`](super::Writer) wrote. Each part is checked against the manifest as it is read.
 #[derive(Clone, Debug)]
 pub struct Folder {
-    path: PathBuf,
-    manifest: Manifest,
-    start: Cursor,
+    pub(super) path: PathBuf,
+    pub(super) manifest: Manifest,
+    pub(super) start: Cursor,
     size: u64,
     edited: bool,
-    framing: Framing,
-    threads: usize,
+    skip_missing: bool,
+    pub(super) framing: Framing,
+    pub(super) threads: usize,
 }
 
 /// A place in the manifest.
 #[derive(Clone, Debug)]
-struct Cursor {
+pub(super) struct Cursor {
     records: Decoder,
-    gaps: Bytes,
+    /// Those that have not been passed.
+    pub gaps: Bytes,
     index: u64,
 }
 
 /// A part as the manifest has it.
-struct Listed {
-    index: u64,
-    gap: Bytes,
-    entry: Entry,
+pub(super) struct Listed {
+    pub index: u64,
+    pub gap: Bytes,
+    pub entry: Entry,
+}
+
+/// A part as it is on the disk.
+pub(super) enum Found {
+    Unchanged(Bytes),
+    Changed(Bytes),
+    Missing,
 }
 
 impl Iterator for Cursor {
@@ -85,13 +93,29 @@ impl Folder {
             let hint = "put what it holds in one of the parts, and merge with --edited";
             return Err(Error::new(ErrorKind::Merge, problem).in_file(surplus).with_hint(hint));
         }
-        Ok(Self { path, manifest, start, size, edited: false, framing: Framing::new(), threads: 0 })
+        Ok(Self {
+            path,
+            manifest,
+            start,
+            size,
+            edited: false,
+            skip_missing: false,
+            framing: Framing::new(),
+            threads: 0,
+        })
     }
 
     /// Takes a changed part as an edit of its fragment, and not as an error.
     #[must_use]
     pub fn edited(mut self, edited: bool) -> Self {
         self.edited = edited;
+        self
+    }
+
+    /// Takes a missing part as a [skipped](Fragment::skip) fragment, and not as an error.
+    #[must_use]
+    pub fn skip_missing(mut self, skip_missing: bool) -> Self {
+        self.skip_missing = skip_missing;
         self
     }
 
@@ -107,11 +131,6 @@ impl Folder {
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
         self
-    }
-
-    /// The folder's path, as it was given.
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// The number of fragments.
@@ -139,107 +158,52 @@ impl Folder {
         FolderIter { folder: self.clone(), cursor: self.start.clone(), offset: 0 }
     }
 
-    /// Writes the content that was split, in memory that does not grow with it.
-    ///
-    /// # Errors
-    /// If a part is missing, or changed and not [`edited`](Self::edited), or an edit does not fit, or writing fails.
-    pub fn merge_to(&self, out: impl Write) -> Result<()> {
-        let Framing { header, demarcator, footer } = self.framing.clone();
-        let mut sink = Gather::new(out);
-        if self.framing.is_given() {
-            sink.put(header.unwrap_or_default())?;
-            self.for_each(|listed, whole, _| {
-                sink.put(demarcator.clone().filter(|_| listed.index > 0).unwrap_or_default())?;
-                sink.put(whole)
-            })?;
-            sink.put(footer.unwrap_or_default())?;
-            return sink.finish().map(drop);
-        }
-        let mut restorer = Restorer::new(self.format(), self.manifest.origin.encoding, sink);
-        let last_gap = self.for_each(|Listed { index, gap, entry }, whole, is_changed| {
-            if entry.loose.as_ref().is_some_and(|(_, own)| own.get(Attributes::FORMAT).is_some()) {
-                let error = Error::new(ErrorKind::Merge, "these fragments were written without their gaps");
-                return Err(error.in_file(&self.path).with_hint("join them under a header, a demarcator or a footer"));
-            }
-            let part = match is_changed {
-                true => Part::Replaced { whole, line_end: entry.line_end },
-                false => Part::Unchanged(body(&entry, &whole)),
-            };
-            let is_about_part = |error: &Error| !matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted);
-            restorer.push(index, gap, &entry.wrapper, part).map_err(|error| {
-                if is_about_part(&error) { error.in_file(self.part_path(index, &entry)) } else { error }
-            })
-        })?;
-        restorer.finish(last_gap)?.finish().map(drop)
-    }
-
-    /// Gives `take` each whole part, and whether it has changed. Returns the last gap.
-    fn for_each(&self, mut take: impl FnMut(Listed, Bytes, bool) -> Result<()>) -> Result<Bytes> {
-        let mut cursor = self.start.clone();
-        let next = || {
-            let (mut job, mut bytes) = (Vec::new(), 0_u64);
-            while bytes < JOB_BYTES
-                && let Some(listed) = cursor.next()
-            {
-                bytes = bytes.saturating_add(listed.entry.size()).saturating_add(FILE_COST);
-                job.push(listed);
-            }
-            Ok((!job.is_empty()).then_some((job, bytes)))
-        };
-        let work = |job: Vec<Listed>| job.into_iter().map(|listed| Ok((self.load(&listed)?, listed))).collect();
-        let commit = |loaded: Vec<_>| {
-            loaded.into_iter().try_for_each(|((whole, is_changed), listed)| take(listed, whole, is_changed))
-        };
-        pipeline::run(thread_count(self.threads), next, work, commit)?;
-        Ok(cursor.gaps)
-    }
-
-    fn part_path(&self, index: u64, entry: &Entry) -> PathBuf {
+    pub(super) fn part_path(&self, index: u64, entry: &Entry) -> PathBuf {
         self.path.join(self.manifest.naming.name(index, entry.extension()))
     }
 
-    /// The whole part, and whether it has changed.
-    fn load(&self, Listed { index, entry, .. }: &Listed) -> Result<(Bytes, bool)> {
+    pub(super) fn load(&self, Listed { index, entry, .. }: &Listed) -> Result<Found> {
         let path = self.part_path(*index, entry);
         let fault = |problem: &str| Error::new(ErrorKind::Merge, format!("fragment {index} {problem}")).in_file(&path);
-        let mut whole = read_inside(&path).map_err(|error| match error.io_error().map(io::Error::kind) {
-            Some(io::ErrorKind::NotFound) => fault("is missing"),
-            _ => error,
-        })?;
-        if let Some(compression) = self.manifest.naming.compression {
+        let mut whole = match read_inside(&path) {
+            Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => {
+                let hint = "if it was removed on purpose, merge with --skip-missing";
+                return if self.skip_missing { Ok(Found::Missing) } else { Err(fault("is missing").with_hint(hint)) };
+            }
+            read => read?,
+        };
+        if self.manifest.naming.compression.is_some() {
             let most = entry.size().saturating_add(if self.edited { MOST_GROWTH } else { 1 });
-            whole = compression.decompress(&whole, most).in_file(&path)?.into();
+            whole = decompress(&whole, most).in_file(&path)?.into();
             if self.edited && whole.len() as u64 == most {
                 let problem = format!("fragment {index} has grown by {MOST_GROWTH} bytes or more");
                 return Err(Error::new(ErrorKind::Limit, problem).in_file(path));
             }
         }
-        let is_changed = whole.len() as u64 != entry.size() || checksum(&whole) != entry.checksum;
-        if is_changed && !self.edited {
-            return Err(fault("has changed since the split").with_hint("if that was on purpose, merge with --edited"));
+        if whole.len() as u64 == entry.size() && checksum(&whole) == entry.checksum {
+            Ok(Found::Unchanged(whole))
+        } else if self.edited {
+            Ok(Found::Changed(whole))
+        } else {
+            Err(fault("has changed since the split").with_hint("if that was on purpose, merge with --edited"))
         }
-        Ok((whole, is_changed))
     }
 
     fn fragment(&self, listed: Listed, after: Bytes, offset: u64) -> Result<Fragment> {
-        let (whole, is_changed) = self.load(&listed)?;
-        let Listed { index, gap, entry } = listed;
-        let origin = &self.manifest.origin;
-        let (identifier, count) = (origin.identifier.clone(), Some(self.count()));
-        if let Some((_, attributes)) = entry.loose {
-            let frame =
-                (origin.format != Format::Bytes).then(|| Box::new(Frame { format: origin.format, ..Frame::default() }));
-            return Ok(Parts { identifier, index, count, body: whole, attributes, frame }.into());
-        }
-        // Of a body that was edited, only its line end is known.
-        let (body, edit) = match is_changed {
-            true => (Bytes::from_static(entry.line_end), Some(Edit::Replaced(whole))),
-            false => (body(&entry, &whole), None),
+        let (body, edit) = match self.load(&listed)? {
+            Found::Unchanged(whole) => (body(&listed.entry, &whole), None),
+            Found::Changed(whole) => (listed.entry.shape.stand_in(), Some(Edit::Replaced(whole))),
+            Found::Missing => (listed.entry.shape.stand_in(), Some(Edit::Skipped)),
         };
-        let attributes = self.attributes(&gap, &entry);
-        let gaps = Some(Gaps { before: gap, after });
+        let (Listed { index, gap, entry }, origin) = (listed, &self.manifest.origin);
+        let (attributes, has_gaps) = match &entry.loose {
+            Some((_, attributes)) => (attributes.clone(), origin.has_gaps),
+            None => (self.attributes(&gap, &entry), true),
+        };
+        let gaps = has_gaps.then_some(Gaps { before: gap, after });
         let frame =
             Frame { format: origin.format, encoding: origin.encoding, offset, wrapper: entry.wrapper, gaps, edit };
+        let (identifier, count) = (origin.identifier.clone(), Some(self.count()));
         Ok(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)) }.into())
     }
 
@@ -254,7 +218,7 @@ impl Folder {
 }
 
 /// Takes the wrapper off a part that has its size.
-fn body(entry: &Entry, whole: &Bytes) -> Bytes {
+pub(super) fn body(entry: &Entry, whole: &Bytes) -> Bytes {
     let wrapper = &entry.wrapper;
     let inner = whole.slice(wrapper.prefix.len()..whole.len() - wrapper.suffix.len());
     if wrapper.insertion.is_empty() {

@@ -1,11 +1,14 @@
 //! Fragments on their way out, from any splitter, counted as they pass.
 
 use std::fmt;
+use std::path::Path;
 use std::time::Instant;
 
 use super::summary::Summary;
+#[cfg(feature = "archive")]
+use crate::archive::ArchiveStream;
 use crate::error::{Error, Result};
-use crate::fragment::{Fragment, Fragments};
+use crate::fragment::{Fragment, Fragments, Table};
 use crate::interrupt;
 use crate::split::Stream;
 
@@ -13,28 +16,41 @@ use crate::split::Stream;
 const GROUP: (usize, usize) = (256, 1 << 20);
 
 /// The fragments of one split, to be counted, printed or written to a [folder](crate::folder::Writer).
-/// Make one from a [`Stream`], from [`Fragments`], or with [`Feed::loose`].
+/// Make one from a [`Stream`] or an archive's stream, from [`Fragments`], or with [`Feed::loose`].
 pub struct Feed {
     supply: Supply,
     summary: Summary,
     started: Instant,
-    progress: Option<Box<dyn FnMut(&Summary) + Send>>,
+    has_begun: bool,
+    progress: Option<Box<Progress>>,
     pub(super) threads: usize,
 }
 
+type Progress = dyn FnMut(&Summary) + Send;
+
 enum Supply {
     Stream(Box<Stream>),
-    Whole(Option<Fragments>),
+    #[cfg(feature = "archive")]
+    Archive(Box<ArchiveStream>),
+    /// The rows of one table, which is all of its content.
+    Whole(Fragments),
     /// The error waits until the fragments before it have been handed on.
     Loose(Box<dyn Iterator<Item = Result<Fragment>> + Send>, Option<Error>),
 }
 
 impl Feed {
     fn new(supply: Supply) -> Self {
-        Self { supply, summary: Summary::default(), started: Instant::now(), progress: None, threads: 0 }
+        Self {
+            supply,
+            summary: Summary::default(),
+            started: Instant::now(),
+            has_begun: false,
+            progress: None,
+            threads: 0,
+        }
     }
 
-    /// Fragments that stand each for itself, such as an archive's. A folder keeps their bytes and attributes.
+    /// Any fragments. A folder keeps their whole bytes and their attributes, and numbers them in this order.
     pub fn loose(fragments: impl Iterator<Item = Result<Fragment>> + Send + 'static) -> Self {
         Self::new(Supply::Loose(Box::new(fragments.fuse()), None))
     }
@@ -71,25 +87,41 @@ impl Feed {
     /// The next fragments. Where they are a table's, there may be none: the tables tile the content.
     pub(crate) fn next_stretch(&mut self) -> Result<Option<Fragments>> {
         interrupt::check()?;
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
         let stretch = match &mut self.supply {
             Supply::Stream(stream) => stream.next_table().transpose()?.map(Fragments::from),
-            Supply::Whole(fragments) => fragments.take(),
+            #[cfg(feature = "archive")]
+            Supply::Archive(stream) => match stream.next_many().transpose()? {
+                None if is_first => Some(only_gap(stream.remains()?)),
+                stretch => stretch,
+            },
+            Supply::Whole(fragments) if is_first => Some(fragments.clone()),
+            Supply::Whole(fragments) => check_mapped(fragments).map(|()| None)?,
             Supply::Loose(fragments, failure) => next_group(fragments, failure)?,
         };
         let Some(stretch) = stretch else { return Ok(None) };
         match stretch.table() {
-            Some(table) if table.rows.runs.iter().all(|run| run.wrapper.len() == 0) => {
+            Some(table) if is_bare(table) => {
                 self.summary.add(stretch.ranges().map(|body| body.end - body.start));
             }
             _ => self.summary.add(stretch.slices().map(|slices| size(slices) as u64)),
         }
-        self.summary.scanned =
-            stretch.table().map_or(self.summary.bytes, |table| table.base + table.bytes.len() as u64);
+        (self.summary.scanned, self.summary.read) = match &self.supply {
+            Supply::Stream(stream) => (Stream::position(stream), stream.source_position()),
+            #[cfg(feature = "archive")]
+            Supply::Archive(stream) => (ArchiveStream::position(stream), ArchiveStream::position(stream)),
+            Supply::Whole(_) | Supply::Loose(..) => (self.summary.bytes, self.summary.bytes),
+        };
         if let Some(progress) = &mut self.progress {
             self.summary.elapsed = self.started.elapsed();
             progress(&self.summary);
         }
         Ok(Some(stretch))
+    }
+
+    /// The file that is being split, where that is known.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        if let Supply::Stream(stream) = &self.supply { stream.path() } else { None }
     }
 
     pub(crate) fn finish(self) -> Summary {
@@ -124,12 +156,47 @@ fn size(slices: [&[u8]; 5]) -> usize {
 /// Where a share of the work ends that starts at `start`: after `most` fragments, or once it has about `bytes`.
 pub(crate) fn stretch_end(fragments: &Fragments, start: usize, most: usize, bytes: u64) -> usize {
     let end = fragments.len().min(start.saturating_add(most));
-    match fragments.table() {
-        Some(table) if start < end => {
+    let within = match fragments.table() {
+        Some(table) if table.rows.runs.len() <= 1 && is_bare(table) => {
             let limit = table.rows.bodies.start(start) + bytes;
-            end.min(start + 1 + table.rows.bodies.ends()[start..end].partition_point(|&end| end < limit))
+            table.rows.bodies.ends()[start..end].partition_point(|&end| end < limit)
         }
-        _ => end,
+        _ => {
+            let mut total = 0;
+            let fits = |slices: &[&[u8]; 5]| {
+                total += size(*slices) as u64;
+                total < bytes
+            };
+            fragments.slice(start..end).slices().take_while(fits).count()
+        }
+    };
+    end.min(start + within + 1)
+}
+
+fn is_bare(table: &Table) -> bool {
+    table.rows.runs.iter().all(|run| run.wrapper.len() == 0)
+}
+
+/// Call it after using the fragments: a mapped file that has been truncated reads as zeros.
+pub(super) fn check_mapped(fragments: &Fragments) -> Result<()> {
+    match fragments.table() {
+        Some(table) => crate::check_mapped(&table.bytes),
+        None => crate::check_all_mapped(fragments.bodies()),
+    }
+}
+
+/// What is left of an archive that has no files.
+#[cfg(feature = "archive")]
+fn only_gap(bytes: bytes::Bytes) -> Fragments {
+    let origin = crate::fragment::Origin::new(&Default::default(), crate::Format::Archive);
+    Table { origin, bytes, base: 0, first_index: 0, count: Some(0), restorable: true, rows: Default::default() }.into()
+}
+
+/// For a folder that merges, the stream must be `restorable`.
+#[cfg(feature = "archive")]
+impl From<ArchiveStream> for Feed {
+    fn from(stream: ArchiveStream) -> Self {
+        Self::new(Supply::Archive(Box::new(stream)))
     }
 }
 
@@ -142,7 +209,7 @@ impl From<Stream> for Feed {
 impl From<Fragments> for Feed {
     fn from(fragments: Fragments) -> Self {
         match fragments.table() {
-            Some(table) if table.base == 0 && table.count.is_some() => Self::new(Supply::Whole(Some(fragments))),
+            Some(table) if table.base == 0 && table.count.is_some() => Self::new(Supply::Whole(fragments)),
             _ => Self::loose(fragments.into_iter().map(Ok)),
         }
     }

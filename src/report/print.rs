@@ -3,12 +3,15 @@
 use std::io::Write;
 use std::ops::{ControlFlow, Range};
 
+use bytes::Bytes;
+
 use super::compact::compact;
-use super::feed::{Feed, stretch_end};
+use super::feed::{Feed, check_mapped, stretch_end};
 use super::summary::Summary;
 use crate::error::Result;
 use crate::fragment::{Format, Fragments, Parent, json_text};
-use crate::split::{parallel, thread_count};
+use crate::simd::Isa;
+use crate::split::{Json, parallel, thread_count};
 
 /// The text of one share should stay in the second-level cache until it is written.
 const SHARE_BYTES: u64 = 256 << 10;
@@ -21,7 +24,8 @@ impl Feed {
     /// # Errors
     /// If the content is broken, after the fragments before the fault are written, or if reading or writing fails.
     pub fn print(self, out: impl Write + Send) -> Result<Summary> {
-        self.write_with(out, |fragments, rows, text| lay_out(fragments, rows, false, text))
+        let style = Style { isa: Isa::chosen()?, raw: false };
+        self.write_with(out, |fragments, rows, text| style.lay_out(fragments, rows, text))
     }
 
     /// As [`print`](Self::print), but a JSON string is written as its text.
@@ -29,7 +33,8 @@ impl Feed {
     /// # Errors
     /// As for `print`.
     pub fn print_raw(self, out: impl Write + Send) -> Result<Summary> {
-        self.write_with(out, |fragments, rows, text| lay_out(fragments, rows, true, text))
+        let style = Style { isa: Isa::chosen()?, raw: true };
+        self.write_with(out, |fragments, rows, text| style.lay_out(fragments, rows, text))
     }
 
     /// Writes a line such as `{"index":0,"offset":1,"length":9}` for each body.
@@ -48,54 +53,85 @@ impl Feed {
         let threads = thread_count(self.threads);
         let mut texts = vec![Vec::new(); 2 * threads];
         self.for_each(|fragments| {
-            let ends = std::iter::successors(Some(0), |&start| {
+            let next_end = |&start: &usize| {
                 (start < fragments.len()).then(|| stretch_end(fragments, start, SHARE_ROWS, SHARE_BYTES))
-            });
-            let ends: Vec<usize> = ends.collect();
+            };
+            let ends: Vec<usize> = std::iter::successors(Some(0), next_end).collect();
             let (shares, mut outcome) = (ends.len() - 1, Ok(()));
             let work = |share: usize, text: &mut &mut Vec<u8>| {
-                text.clear();
                 lay_out(fragments, ends[share]..ends[share + 1], text);
             };
             let commit = |_, text: &mut &mut Vec<u8>| {
-                outcome = out.write_all(text);
+                outcome = check_mapped(fragments).and_then(|()| Ok(out.write_all(text)?));
+                text.clear();
+                text.shrink_to(4 * SHARE_BYTES as usize);
                 if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
             parallel::in_order(threads.min(shares / 2), shares, texts.iter_mut().collect(), work, commit);
             // Whoever reads a live pipe should not wait for the next stretch.
-            Ok(outcome.and_then(|()| out.flush())?)
+            outcome.and_then(|()| Ok(out.flush()?))
         })
     }
 }
 
-fn lay_out(fragments: &Fragments, rows: Range<usize>, raw: bool, text: &mut Vec<u8>) {
-    let json = fragments.table().filter(|table| table.origin.format == Format::Json);
-    for (row, slices) in rows.clone().zip(fragments.slice(rows).slices()) {
-        let start = text.len();
-        let spans_lines =
-            || slices.iter().any(|slice| !slice.is_empty() && memchr::memchr2(b'\n', b'\r', slice).is_some());
-        match (json.map(|table| table.wrapper(row)), slices[1]) {
-            (Some(wrapper), [b'"', ..])
-                if raw && !wrapper.batched && wrapper.len() == 0 && push_unquoted(slices[1], text) => {}
-            (Some(wrapper), values) if wrapper.batched && wrapper.parent == Parent::None => {
-                push_each_value(values, text);
+#[derive(Clone, Copy)]
+struct Style {
+    isa: Isa,
+    raw: bool,
+}
+
+impl Style {
+    fn lay_out(self, fragments: &Fragments, rows: Range<usize>, text: &mut Vec<u8>) {
+        let Some(table) = fragments.table() else {
+            return fragments.slice(rows).iter().for_each(|fragment| push_line(&fragment.slices(), text));
+        };
+        for row in rows {
+            let (wrapper, body) = (table.wrapper(row), &table.bytes[table.body(row)]);
+            match (table.origin.format, wrapper.len()) {
+                (Format::Json, _) if wrapper.batched && wrapper.parent == Parent::None => {
+                    self.push_values(table.bytes.slice_ref(body), text);
+                }
+                (Format::Json, 0) => self.push_json(&[body], text),
+                (Format::Json, _) => self.push_json(&wrapper.around(body), text),
+                (_, 0) => push_line(&[body], text),
+                _ => push_line(&wrapper.around(body), text),
             }
-            (Some(_), _) if spans_lines() => slices.iter().for_each(|slice| compact(slice, text)),
-            _ => slices.iter().filter(|slice| !slice.is_empty()).for_each(|slice| text.extend_from_slice(slice)),
         }
-        if !text[start..].ends_with(b"\n") {
+    }
+
+    #[inline]
+    fn push_json(self, slices: &[&[u8]], text: &mut Vec<u8>) {
+        if let [string @ [b'"', ..]] = slices
+            && self.raw
+            && let Some(string) = json_text::unquote(string)
+        {
+            push_line(&[string.as_bytes()], text);
+        } else if slices.iter().any(|slice| memchr::memchr2(b'\n', b'\r', slice).is_some()) {
+            slices.iter().for_each(|slice| compact(self.isa, slice, text));
             text.push(b'\n');
+        } else {
+            push_line(slices, text);
+        }
+    }
+
+    /// A batch of top-level values is not one value, so each gets a line.
+    fn push_values(self, batch: Bytes, text: &mut Vec<u8>) {
+        let splitter = Json::new().multiple(true).validate(false).max_depth(usize::MAX).max_item(u64::MAX).threads(1);
+        match splitter.split(&batch.clone().into()) {
+            Ok(values) => values.bodies().for_each(|value| self.push_json(&[value], text)),
+            // The file has changed since the scan.
+            Err(_) => push_line(&[&batch], text),
         }
     }
 }
 
-fn push_unquoted(string: &[u8], text: &mut Vec<u8>) -> bool {
-    json_text::unquote(string).map(|string| text.extend_from_slice(string.as_bytes())).is_some()
-}
-
-/// Appends top-level values, each on a line of its own.
-fn push_each_value(values: &[u8], text: &mut Vec<u8>) {
-    text.extend_from_slice(values);
+#[inline]
+fn push_line(slices: &[&[u8]], text: &mut Vec<u8>) {
+    let start = text.len();
+    slices.iter().for_each(|slice| text.extend_from_slice(slice));
+    if !text[start..].ends_with(b"\n") {
+        text.push(b'\n');
+    }
 }
 
 fn lay_out_ranges(fragments: &Fragments, rows: Range<usize>, text: &mut Vec<u8>) {

@@ -17,6 +17,8 @@ pub struct Summary {
     pub largest: u64,
     /// The bytes of content that were scanned, after decoding.
     pub scanned: u64,
+    /// The bytes that were taken from the source, before decoding.
+    pub read: u64,
     /// The time since the start.
     pub elapsed: Duration,
     /// What a person should be told about the content, such as a title above a CSV header.

@@ -25,6 +25,9 @@ pub(crate) struct MergeArgs {
     /// Take a changed part of the folder as an edit, and not as an error
     #[arg(long)]
     pub edited: bool,
+    /// Leave out the parts that were removed from the folder
+    #[arg(long)]
+    pub skip_missing: bool,
     /// Text to put first; any framing joins whole files, and restores nothing
     #[arg(long, value_name = "TEXT", value_parser = literal(), allow_hyphen_values = true, help_heading = "Framing")]
     header: Option<Bytes>,

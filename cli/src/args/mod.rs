@@ -62,7 +62,7 @@ pub(crate) struct FolderFlags {
     pub sync: bool,
     /// Refuse to write more files than this [default: 1000000]
     #[arg(long, value_name = "N", requires = "output", help_heading = "Output", hide_short_help = true)]
-    max_files: Option<u64>,
+    pub max_files: Option<u64>,
 }
 
 impl FolderFlags {

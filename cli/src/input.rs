@@ -6,7 +6,7 @@ use std::path::Path;
 
 use fragmenta::{Result, Source};
 
-fn is_stdin(path: &Path) -> bool {
+pub(crate) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 

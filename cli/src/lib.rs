@@ -11,9 +11,11 @@ mod values;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::{CommandFactory, Parser};
-use fragmenta::{Error, ErrorKind, Result};
+use fragmenta::inspect::Report;
+use fragmenta::{Error, ErrorKind, Result, Source};
 
 use crate::args::{Cli, Command};
 
@@ -45,6 +47,7 @@ fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Split(splitter) => split::run(splitter),
         Command::Merge(args) => merge::run(args),
+        Command::Inspect { file, json } => inspect(&file, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "fragmenta", &mut script);
@@ -55,4 +58,12 @@ fn dispatch(command: Command) -> Result<()> {
             clap_mangen::generate_to(Cli::command(), &folder).map_err(|error| Error::from(error).in_file(folder))
         }
     }
+}
+
+fn inspect(file: &Path, json: bool) -> Result<()> {
+    // Standard input gets no name, since the report would suggest it as a file.
+    let report = Report::of(if input::is_stdin(file) { Source::stdin() } else { Source::open(file) }?)?;
+    let text = if json { report.to_json().to_string() } else { report.to_string() };
+    output::stdout()?.write_all(format!("{}\n", text.trim_end()).as_bytes())?;
+    report.problem.map_or(Ok(()), Err)
 }

@@ -42,6 +42,7 @@ pub(crate) fn run(splitter: Splitter) -> Result<()> {
                 .given(args.header_lines, Lines::header_lines)
                 .given(args.header_prefix, Lines::header_prefix)
                 .given(args.newline, Lines::newline)
+                .try_given(args.record_start.as_deref(), Lines::record_start)?
                 .trim(args.trim);
             deliver(stream_items!(lines, args).into(), &args.common, false)
         }

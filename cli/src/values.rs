@@ -46,7 +46,7 @@ fn unescape(text: OsString) -> Result<Bytes, &'static str> {
             [b'\\', b'0', rest @ ..] => (0, rest),
             [b'\\', b'\\', rest @ ..] => (b'\\', rest),
             // A backslash on its own can mean nothing else.
-            [b'\\'] if bytes.is_empty() => (b'\\', &[]),
+            [b'\\'] if bytes.is_empty() => (b'\\', &rest[1..]),
             [b'\\', b'x', high, low, rest @ ..] => (hex_byte(&[*high, *low]).ok_or(r"\x needs two hex digits")?, rest),
             [b'\\', ..] => return Err(r"a backslash must start \n, \r, \t, \0, \\ or \xNN"),
             [byte, rest @ ..] => (*byte, rest),

@@ -8,6 +8,7 @@ use super::manifest::is_extension;
 use crate::attributes::Attributes;
 use crate::fragment::Wrapper;
 use crate::merge::Shape;
+use crate::merge::restore::fields::{put_bytes, put_number, take_number, take_text};
 
 const SHAPE: u8 = 0b1111;
 const NEW_WRAPPER: u8 = 1 << 4;
@@ -55,31 +56,18 @@ impl Encoder {
                 | if is_new { NEW_WRAPPER } else { 0 }
                 | if entry.loose.is_some() { LOOSE } else { 0 },
         );
-        [entry.gap, entry.length, entry.items].into_iter().for_each(|number| put_number(number, out));
+        [entry.gap, entry.length, entry.items].into_iter().for_each(|number| put_number(out, number));
         out.extend(entry.checksum.to_le_bytes());
         if is_new {
             entry.wrapper.write_wire(out);
         }
         self.wrapper = entry.wrapper;
         if let Some((extension, attributes)) = entry.loose {
-            put_bytes(extension.as_bytes(), out);
-            put_number(attributes.len() as u64, out);
-            attributes.iter().flat_map(<[_; 2]>::from).for_each(|text| put_bytes(text.as_bytes(), out));
+            put_bytes(out, extension.as_bytes());
+            put_number(out, attributes.len() as u64);
+            attributes.iter().flat_map(<[_; 2]>::from).for_each(|text| put_bytes(out, text.as_bytes()));
         }
     }
-}
-
-fn put_number(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
-fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
-    put_number(bytes.len() as u64, out);
-    out.extend_from_slice(bytes);
 }
 
 #[derive(Clone, Debug)]
@@ -99,39 +87,19 @@ impl Decoder {
 
     /// `None` where the record is cut off or not one.
     pub fn decode(&mut self) -> Option<Entry> {
-        let flags = self.rest.try_get_u8().ok().filter(|flags| flags & !(SHAPE | NEW_WRAPPER | LOOSE) == 0)?;
-        let (gap, length, items) = (self.number()?, self.number()?, self.number()?);
-        let checksum = self.rest.try_get_u64_le().ok()?;
+        let rest = &mut self.rest;
+        let flags = rest.try_get_u8().ok().filter(|flags| flags & !(SHAPE | NEW_WRAPPER | LOOSE) == 0)?;
+        let (gap, length, items) = (take_number(rest)?, take_number(rest)?, take_number(rest)?);
+        let checksum = rest.try_get_u64_le().ok()?;
         if flags & NEW_WRAPPER != 0 {
-            self.wrapper = Wrapper::read_wire(&mut self.rest)?.into();
+            self.wrapper = Wrapper::read_wire(rest)?.into();
         }
         let mut loose = None;
         if flags & LOOSE != 0 {
-            let (extension, count) = (self.text().filter(|text| is_extension(text))?, self.number()?);
-            loose = Some((extension, (0..count).map(|_| self.text().zip(self.text())).collect::<Option<_>>()?));
+            let (extension, count) = (take_text(rest).filter(|text| is_extension(text))?, take_number(rest)?);
+            loose = Some((extension, (0..count).map(|_| take_text(rest).zip(take_text(rest))).collect::<Option<_>>()?));
         }
         let shape = Shape::from_byte(flags & SHAPE)?;
         Some(Entry { gap, length, items, shape, wrapper: self.wrapper.clone(), loose, checksum })
-    }
-
-    fn number(&mut self) -> Option<u64> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.rest.try_get_u8().ok()?;
-            number |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Some(number);
-            }
-        }
-        None
-    }
-
-    fn bytes(&mut self) -> Option<Bytes> {
-        let len = usize::try_from(self.number()?).ok().filter(|&len| len <= self.rest.len())?;
-        Some(self.rest.split_to(len))
-    }
-
-    fn text(&mut self) -> Option<String> {
-        String::from_utf8(self.bytes()?.into()).ok()
     }
 }

@@ -150,3 +150,18 @@ pub(super) fn checksum(bytes: &[u8]) -> u64 {
 pub(super) fn damaged(path: &Path) -> Error {
     Error::new(ErrorKind::Merge, "the manifest is damaged").in_file(path).with_hint("split the source again")
 }
+
+/// Checks files that are about to be joined. A pattern such as `parts/*` takes the manifest along, and joining that
+/// is never what was meant.
+///
+/// # Errors
+/// If one of them is a file of a manifest.
+pub fn refuse_manifests(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    let is_manifest =
+        |path: &Path| path.file_name().is_some_and(|name| [HEAD, INDEX, GAPS].iter().any(|own| name == *own));
+    let Some(path) = paths.into_iter().find(|path| is_manifest(path.as_ref())) else { return Ok(()) };
+    let folder = path.as_ref().parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let error = Error::new(ErrorKind::Merge, "this belongs to the manifest of a folder, and is no fragment");
+    let hint = format!("restore the folder with `fragmenta merge {}`, or name only its parts", folder.display());
+    Err(error.in_file(path.as_ref()).with_hint(hint))
+}

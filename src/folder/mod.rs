@@ -29,6 +29,7 @@ mod write;
 
 pub use self::access::mode_like;
 
+pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
 pub(crate) use self::staging::Staging;
 pub use self::write::Writer;

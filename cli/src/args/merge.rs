@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fragmenta::{Bytes, Framing};
+use fragmenta::archive::ArchiveFormat;
+use fragmenta::{Bytes, Format, Framing};
 
 use super::{FolderFlags, Given};
-use crate::values::literal;
+use crate::values::{choice, literal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -15,6 +16,25 @@ Examples:
   fragmenta merge parts --header '[' --demarcator ',\\n' --footer ']'
   fragmenta merge january.csv february.csv --format csv -o sales.csv
   fragmenta merge events/*.json --format json --max-size 128MB -o compacted";
+
+/// What files are joined as.
+#[derive(Clone, Copy)]
+pub(crate) enum MergeFormat {
+    Documents(Format),
+    Archive(ArchiveFormat),
+}
+
+const FORMATS: &[(&str, MergeFormat)] = &[
+    ("concat", MergeFormat::Documents(Format::Bytes)),
+    ("json", MergeFormat::Documents(Format::Json)),
+    ("xml", MergeFormat::Documents(Format::Xml)),
+    ("csv", MergeFormat::Documents(Format::Csv)),
+    ("tar", MergeFormat::Archive(ArchiveFormat::Tar)),
+    ("zip", MergeFormat::Archive(ArchiveFormat::Zip)),
+    ("flowfile", MergeFormat::Archive(ArchiveFormat::FlowFileV3)),
+    ("flowfile-v2", MergeFormat::Archive(ArchiveFormat::FlowFileV2)),
+    ("flowfile-v1", MergeFormat::Archive(ArchiveFormat::FlowFileV1)),
+];
 
 #[derive(Args)]
 #[command(after_long_help = EXAMPLES)]
@@ -28,6 +48,12 @@ pub(crate) struct MergeArgs {
     /// Leave out the parts that were removed from the folder
     #[arg(long)]
     pub skip_missing: bool,
+    /// Join files as they are, as one array, root or table, or in an archive
+    #[arg(long, value_parser = choice(FORMATS))]
+    pub format: Option<MergeFormat>,
+    /// A zip's compression, from 0 (none) to 9
+    #[arg(long, value_name = "N", requires = "format", hide_short_help = true)]
+    pub level: Option<u32>,
     /// Text to put first; any framing joins whole files, and restores nothing
     #[arg(long, value_name = "TEXT", value_parser = literal(), allow_hyphen_values = true, help_heading = "Framing")]
     header: Option<Bytes>,
@@ -46,6 +72,9 @@ pub(crate) struct MergeArgs {
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     #[arg(hide_short_help = true, help_heading = "Resources")]
     pub threads: usize,
+    /// Read the files to join, and do not map them into memory
+    #[arg(long, hide_short_help = true, help_heading = "Resources")]
+    pub no_map: bool,
 }
 
 impl MergeArgs {

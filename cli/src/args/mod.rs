@@ -38,6 +38,14 @@ pub(crate) enum Command {
     Split(Splitter),
     /// Restore a folder of fragments, or join files
     Merge(MergeArgs),
+    /// Say what a file holds, and how to split it
+    Inspect {
+        /// The file to look at, or - for standard input; of a large one only the start is read
+        file: PathBuf,
+        /// Print the report as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Print a shell's completion script
     Completions {
         /// The shell that will read it

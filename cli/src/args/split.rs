@@ -98,6 +98,9 @@ pub(crate) struct LinesArgs {
     /// What ends a line: any of LF, CRLF and CR, or only LF [default: any]
     #[arg(long, value_parser = choice(&[("any", Newline::Any), ("lf", Newline::Lf)]))]
     pub newline: Option<Newline>,
+    /// Make records of several lines, each from a line that this regex matches
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pub record_start: Option<String>,
     #[command(flatten)]
     pub items: Items,
     #[command(flatten)]
@@ -250,7 +253,7 @@ pub(crate) struct Common {
     #[arg(long, group = "destination")]
     pub ranges: bool,
     /// Compress each part
-    #[arg(long, value_name = "FORMAT", requires = "output")]
+    #[arg(long, value_name = "FORMAT", requires = "output", conflicts_with_all = ["print", "ranges"])]
     #[arg(value_parser = choice(&[("gzip", Compression::Gzip), ("zstd", Compression::Zstd), ("bzip2", Compression::Bzip2), ("xz", Compression::Xz)]))]
     pub compress: Option<Compression>,
     #[command(flatten)]

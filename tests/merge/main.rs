@@ -9,6 +9,7 @@ mod output;
 mod rows;
 mod sets;
 mod wire;
+mod xml;
 
 use fragmenta::{ErrorKind, Fragment, Fragments, Result, merge};
 

@@ -105,8 +105,3 @@ proptest! {
         }
     }
 }
-#[test]
-fn zz_sample() {
-    std::fs::write("tests/merge/packed-v1.bin", examples().iter().flat_map(|f| f.pack().unwrap()).collect::<Vec<u8>>())
-        .unwrap();
-}

@@ -69,7 +69,10 @@ fn what_was_inherited_is_taken_off() {
 #[test]
 fn a_batch_may_gain_and_lose_items() {
     let parts = Xml::new().batch(1).split(&"<r a='1'><i/><i/></r>".into());
-    assert_eq!(edited(parts, &["<r a=\"1\"/>", "<r a='1'>\n<!--c--><j/> <k/>\n</r>"]), "<r a='1'><!--c--><j/> <k/></r>");
+    assert_eq!(
+        edited(parts, &["<r a=\"1\"/>", "<r a='1'>\n<!--c--><j/> <k/>\n</r>"]),
+        "<r a='1'><!--c--><j/> <k/></r>"
+    );
     assert_eq!(edited(Xml::new().split(&"<r>]]<i/>></r>".into()), &[SKIP]), "<r>]]<!---->></r>");
 }
 
@@ -79,7 +82,10 @@ fn what_does_not_fit_is_refused() {
     assert_refused(try_edits(parts(), &[KEEP, "<r a='1'><i></r>"]), "edited fragment 1");
     assert_refused(try_edits(parts(), &[KEEP, "<r a='2'><i/></r>"]), "the attribute \"a\" of \"r\" differs");
     assert_refused(try_edits(parts(), &[KEEP, "<i/>"]), "the document around its items has changed");
-    assert_refused(try_edits(parts(), &[KEEP, "<!DOCTYPE r [<!ENTITY e ''>]><r a='1'><i>&e;</i></r>"]), "in the source");
+    assert_refused(
+        try_edits(parts(), &[KEEP, "<!DOCTYPE r [<!ENTITY e ''>]><r a='1'><i>&e;</i></r>"]),
+        "in the source",
+    );
     let latin = || Xml::new().split(&"<?xml version='1.0' encoding='ISO-8859-1'?><r><i/></r>".into());
     assert_refused(try_edits(latin(), &["<i>é</i>"]), "it is in UTF-8, and the merged document in ISO-8859-1");
     assert!(edited(latin(), &["<i>&#233;</i>"]).ends_with("<r><i>&#233;</i></r>"));

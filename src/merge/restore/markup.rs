@@ -2,10 +2,8 @@
 //!
 //! It counts on well-formedness for its answers, but not to stay in bounds.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use bytes::Bytes;
 use memchr::memmem;
 
 use super::edit::{misfit, quoted};
@@ -180,7 +178,7 @@ fn local(name: &[u8]) -> &[u8] {
     name.rsplit(|&byte| byte == b':').next().unwrap_or(name)
 }
 
-fn value_of(quoted: &[u8]) -> Vec<u8> {
+pub(super) fn value_of(quoted: &[u8]) -> Vec<u8> {
     unescape(quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default())
 }
 
@@ -216,52 +214,6 @@ fn reference(text: &[u8]) -> Option<(char, &[u8])> {
         _ => return None,
     };
     Some((character, &text[end + 1..]))
-}
-
-/// The namespace declarations in force: attribute names, and values with their quotes.
-#[derive(Clone, Default)]
-pub(super) struct Scope(BTreeMap<Vec<u8>, Vec<u8>>);
-
-impl Scope {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn declare<'a>(&mut self, attributes: impl Iterator<Item = Attribute<'a>>) {
-        let declarations = attributes.filter(Attribute::declares_namespace);
-        self.0.extend(declarations.map(|attribute| (attribute.name.into(), attribute.value.into())));
-    }
-
-    /// Whether this very declaration is in force.
-    pub fn states(&self, name: &[u8], value: &[u8]) -> bool {
-        self.0.get(name).is_some_and(|own| value_of(own) == value_of(value))
-    }
-
-    /// The declarations that an element from this scope may need in `target`.
-    pub fn lacking_in(&self, target: &Self) -> Self {
-        let mut lacking = self.0.clone();
-        lacking.entry(b"xmlns".into()).or_insert_with(|| b"\"\"".into());
-        lacking.retain(|name, value| !target.states(name, value) && (value.len() > 2 || target.0.contains_key(name)));
-        Self(lacking)
-    }
-
-    /// Adds `element` to `out`, with those of these declarations that it uses and does not make itself.
-    pub fn carry(&self, mut element: Bytes, out: &mut Vec<Bytes>) {
-        let Some(first) = tokens(&element).next().filter(|first| first.kind == Kind::Start && !self.0.is_empty())
-        else {
-            return out.push(element);
-        };
-        let mut needed = self.0.clone();
-        first.attributes().for_each(|own| drop(needed.remove(own.name)));
-        // A prefix may also be used in a value, as in `xsi:type="p:name"`.
-        needed.retain(|name, _| match name.strip_prefix(b"xmlns:") {
-            Some(prefix) => memmem::find(&element, &[prefix, b":"].concat()).is_some(),
-            None => tokens(&element).any(|token| token.kind == Kind::Start && !token.name().contains(&b':')),
-        });
-        let added = needed.iter().flat_map(|(name, value)| [b" ", &name[..], b"=", &value[..]].concat()).collect();
-        let name_end = first.range.start + 1 + first.name().len();
-        out.extend([element.split_to(name_end), added, element]);
-    }
 }
 
 /// A document's XML declaration, if it has one, and where that ends.

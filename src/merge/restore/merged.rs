@@ -219,7 +219,8 @@ impl Merged {
         self.len() == 0
     }
 
-    /// The content in one piece. It is copied only if it has several slices.
+    /// The content in one piece. It is copied only if it has several slices. Where a mapped source may have
+    /// been truncated, follow it with [`check_all_mapped`](crate::check_all_mapped) on the [`slices`](Self::slices).
     pub fn to_bytes(&self) -> Bytes {
         match self.slices() {
             [only] => only.clone(),

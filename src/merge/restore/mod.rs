@@ -7,6 +7,7 @@ pub(crate) mod fields;
 mod join;
 mod markup;
 mod merged;
+mod namespaces;
 mod options;
 mod output;
 mod replay;

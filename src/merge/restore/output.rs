@@ -89,7 +89,9 @@ fn already_there() -> Error {
 }
 
 fn names_descriptor(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start))
+    let lists_descriptors =
+        |folder: &Path| folder == Path::new("/dev/fd") || folder.starts_with("/proc") && folder.ends_with("fd");
+    ["/dev/stdout", "/dev/stderr"].map(Path::new).contains(&path) || path.parent().is_some_and(lists_descriptors)
 }
 
 /// Where `path` leads, whether or not a file is there.

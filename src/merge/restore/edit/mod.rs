@@ -5,6 +5,7 @@ mod json;
 mod json_items;
 mod lines;
 mod pieces;
+mod xml;
 
 use bytes::Bytes;
 
@@ -29,7 +30,7 @@ pub(super) fn editor_for(format: Format) -> Box<dyn Editor> {
         Format::Lines => Box::<lines::Headed<lines::TextLines>>::default(),
         Format::Csv => Box::<lines::Headed<csv::CsvRows>>::default(),
         Format::Json => Box::<json::JsonEditor>::default(),
-        Format::Xml => Box::new(pieces::Plain { has_fixed_sizes: true }),
+        Format::Xml => Box::<xml::XmlEditor>::default(),
     }
 }
 

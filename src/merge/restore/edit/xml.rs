@@ -7,7 +7,8 @@ use bytes::Bytes;
 use super::{Editor, decoded, emptied, misfit, to_check};
 use crate::error::{Error, Result};
 use crate::fragment::Wrapper;
-use crate::merge::restore::markup::{self, Kind, Scope, Token, tokens};
+use crate::merge::restore::markup::{self, Kind, Token, tokens};
+use crate::merge::restore::namespaces::Scope;
 use crate::merge::restore::restorer::Part;
 use crate::split::Xml;
 

@@ -2,6 +2,7 @@
 
 mod csv;
 mod json;
+mod xml;
 
 use std::fmt;
 use std::io::Write;
@@ -60,6 +61,7 @@ impl<W: Write> Joiner<W> {
         let documents: Box<dyn Documents> = match format {
             Format::Bytes => return Ok(Self::framed(Framing::new(), writer)),
             Format::Json => Box::<json::OneArray>::default(),
+            Format::Xml => Box::<xml::OneRoot>::default(),
             Format::Csv => Box::<csv::OneHeader>::default(),
             _ => return Err(Error::option("format", "must be bytes, json, xml or csv")),
         };

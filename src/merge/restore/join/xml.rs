@@ -7,7 +7,8 @@ use crate::content::Source;
 use crate::error::Result;
 use crate::fragment::Table;
 use crate::merge::restore::edit::misfit;
-use crate::merge::restore::markup::{self, Kind, Scope, Token, tokens};
+use crate::merge::restore::markup::{self, Kind, Token, tokens};
+use crate::merge::restore::namespaces::Scope;
 use crate::split::{Stream, Xml};
 
 #[derive(Default)]

@@ -67,9 +67,10 @@ impl Simd for Avx2 {
     fn deal(self, bytes: &[u8; STRIDE]) -> [Ymm; 8] {
         // SAFETY: both types are 256 bytes, of which any value is valid.
         let lanes = unsafe { transmute::<[u8; STRIDE], [__m128i; 16]>(*bytes) };
+        const PAIR_UP: [u64; 2] = [0x0B03_0A02_0901_0800, 0x0F07_0E06_0D05_0C04];
+        // Hidden from the compiler, which would otherwise turn these 32 shuffles into half as many again.
+        let pair_up = Ymm::of(*std::hint::black_box(&const { [PAIR_UP[0], PAIR_UP[1], PAIR_UP[0], PAIR_UP[1]] })).0;
         in_registers!({
-            let pair_up =
-                _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
             let mut pairs = [_mm256_setzero_si256(); 8];
             for (at, pair) in pairs.iter_mut().enumerate() {
                 *pair = _mm256_shuffle_epi8(_mm256_set_m128i(lanes[8 + at], lanes[at]), pair_up);

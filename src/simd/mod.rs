@@ -67,6 +67,12 @@ pub(crate) trait Bits:
         self.shifted(std::mem::replace(previous, self), 1)
     }
 
+    /// The first byte after each mark that is not in `run`, which must have none of the marks.
+    #[inline(always)]
+    fn next_after(self, run: Self, carry: &mut Carry) -> Self {
+        self.add_to(run | self, carry) & !run
+    }
+
     /// Moves each mark forward to the first byte that is not in `run`. A mark outside `run` stays.
     #[inline(always)]
     fn skip(self, run: Self, carry: &mut Carry) -> Self {

@@ -53,12 +53,18 @@ impl Kernel for CheckMasks {
         let Self(marks, runs, by) = self;
         let (mut previous, mut skipping, mut parity) = (simd.splat(0), 0, 0);
         let (mut shifted, mut skipped, mut xored) = (Vec::new(), Vec::new(), Vec::new());
+        let mut following = (0, simd.splat(0), 0);
         for (mark, run) in marks.into_iter().zip(runs) {
             let bits = simd.bits(mark);
             assert_eq!(bits.any(), mark != [0; 4]);
             assert_eq!(bits.occupied_words(), (0..4).map(|word| u32::from(mark[word] != 0) << word).sum::<u32>());
             shifted.extend(bits.shifted(std::mem::replace(&mut previous, bits), by).words());
             skipped.extend(bits.skip(simd.bits(run), &mut skipping).words());
+            let (after, unmarked) = (&mut following, simd.bits(run) & !bits);
+            assert_eq!(
+                bits.next_after(unmarked, &mut after.0).words(),
+                bits.advance(&mut after.1).skip(unmarked, &mut after.2).words()
+            );
             xored.extend(bits.prefix_xor(&mut parity).words());
             let packed = simd.extract(mark[0], run[0]);
             assert_eq!(packed.count_ones(), (mark[0] & run[0]).count_ones());

@@ -3,15 +3,14 @@
 //! The brackets are two strings of bits here, so tables take them several at a time.
 
 use super::Rules;
-use super::outline::{Marks, Outline};
+use super::outline::{BLOCK, BLOCK_STRIDES, Marks, Outline};
 use super::stack::{Stack, WORD_DEPTH};
 use super::tokens::skip_whitespace;
-use crate::simd::{Isa, Kernel, Offsets, Simd};
+use crate::simd::{Isa, Kernel, Offsets, STRIDE, Simd, ones};
 
 #[derive(Default)]
 pub(super) struct Nesting {
-    /// A bit for each bracket: whether the depth after it is within the level in question.
-    shallow: Vec<u8>,
+    shallow: Shallow,
     landmarks: Offsets,
 }
 
@@ -59,7 +58,7 @@ impl Kernel for Fit<'_> {
             if self.level > 0 {
                 self.mark_shallow(0);
             }
-            self.find_landmarks::<S, true>(simd, 0);
+            self.find_landmarks::<S, true>(simd);
             self.check_top_level()?;
             if self.level == 0 {
                 return Some(stack);
@@ -68,7 +67,7 @@ impl Kernel for Fit<'_> {
         } else if self.marks.unseparated > 0 {
             return None;
         }
-        self.find_landmarks::<S, false>(simd, self.level);
+        self.find_landmarks::<S, false>(simd);
         Some(stack)
     }
 }
@@ -78,10 +77,12 @@ impl Fit<'_> {
     #[inline(always)]
     fn mark_shallow(&mut self, level: usize) -> (i64, i64) {
         let (opens, count) = (&self.marks.opens, self.marks.bracket_count);
-        let shallow = &mut self.nesting.shallow;
-        shallow.resize(shallow.len().max(count / 8 + 17), 0);
+        let shallow = &mut self.nesting.shallow.0;
+        shallow.resize(shallow.len().max(count / 8 + 24), 0);
         let level = level.min(1 << 48) as i64;
         let mut depth = self.stack.depth() as i64;
+        shallow[0] = u8::from(depth <= level) << 7;
+        let shallow = &mut shallow[1..];
         let (mut lowest, mut highest) = (depth, depth);
         for (&eight, shallow) in opens[..count / 8].iter().zip(shallow.iter_mut()) {
             let [fall, rise, change, _] = SLOPES[usize::from(eight)];
@@ -140,26 +141,42 @@ impl Fit<'_> {
 
     /// Spreads the bits of `shallow` over the bytes. `EDGES` asks for the brackets that cross the level.
     #[inline(always)]
-    fn find_landmarks<S: Simd, const EDGES: bool>(&mut self, simd: S, level: usize) {
+    fn find_landmarks<S: Simd, const EDGES: bool>(&mut self, simd: S) {
         let Nesting { shallow, landmarks } = self.nesting;
-        let words = self.bytes.len() / 64 + 1;
-        let brackets = &self.marks.brackets.as_flattened().as_flattened()[..words];
-        let commas = &self.marks.commas.as_flattened().as_flattened()[..words];
-        let (mut is_shallow, mut passed) = (self.stack.depth() <= level, 0);
-        let mut masks = [0; 64];
+        let strides = self.bytes.len() / STRIDE + 1;
+        let mut passed = 0;
         landmarks.truncate(0);
-        for (block, (brackets, commas)) in brackets.chunks(64).zip(commas.chunks(64)).enumerate() {
-            for ((&brackets, &commas), mask) in brackets.iter().zip(commas).zip(&mut masks) {
-                let after = simd.deposit(bits_at(shallow, passed, brackets), brackets);
-                passed += brackets.count_ones() as usize;
-                // The carry runs from each bracket that ends shallow to the next that does not.
-                let (sum, first) = (!brackets | after).overflowing_add(after);
-                let (sum, second) = sum.overflowing_add(u64::from(is_shallow));
-                is_shallow = first | second;
-                let before = sum ^ !brackets;
-                *mask = if EDGES { brackets & (before ^ after) } else { before & (commas | after) };
+        for (block, through) in self.marks.brackets_through.as_flattened()[..strides].chunks(BLOCK_STRIDES).enumerate()
+        {
+            // A stride that is deep from end to end has no landmark.
+            let (mut starts, mut wanted) = ([0; BLOCK_STRIDES], 0);
+            for (stride, &end) in through.iter().enumerate() {
+                let (depths, count) = (shallow.from(passed), end as usize - passed);
+                let is_shallow = (depths << (63 - count.min(56)) != 0) | (count > 56);
+                (starts[stride], wanted) = (passed, wanted | u64::from(is_shallow) << stride);
+                passed = end as usize;
             }
-            landmarks.extend(4096 * block as u32, &masks[..brackets.len()]);
+            if wanted == 0 {
+                continue;
+            }
+            let (brackets, commas) = (&self.marks.brackets[block], &self.marks.commas[block]);
+            let mut masks = [[0; 4]; BLOCK_STRIDES];
+            for stride in ones(wanted).map(|stride| stride % BLOCK_STRIDES) {
+                let mut at = starts[stride];
+                for word in 0..4 {
+                    let brackets = brackets[stride][word];
+                    let (depths, count) = (shallow.from(at), brackets.count_ones() as usize);
+                    let after =
+                        if count <= 56 { depths >> 1 } else { shallow.from(at + 1) | shallow.from(at + 33) << 32 };
+                    let after = simd.deposit(after, brackets);
+                    // The carry runs from each bracket that ends shallow to the next that does not.
+                    let before = (!brackets | after).wrapping_add(after).wrapping_add(depths & 1) ^ !brackets;
+                    masks[stride][word] =
+                        if EDGES { brackets & (before ^ after) } else { before & (commas[stride][word] | after) };
+                    at += count;
+                }
+            }
+            landmarks.extend((BLOCK * block) as u32, masks.as_flattened());
         }
     }
 
@@ -182,13 +199,18 @@ impl Fit<'_> {
     }
 }
 
-/// From bit `at` on, at least as many bits as `wanted` has ones.
-#[inline(always)]
-fn bits_at(bits: &[u8], at: usize, wanted: u64) -> u64 {
-    let bytes: &[u8; 9] = bits[at / 8..][..9].try_into().unwrap_or(&[0; 9]);
-    let [word @ .., ninth] = *bytes;
-    let low = u64::from_le_bytes(word) >> (at % 8);
-    if wanted.count_ones() <= 57 { low } else { low | u64::from(ninth) << 1 << (63 - at % 8) }
+/// A bit for each number of brackets passed, from none on: whether the depth is then within the level in question.
+#[derive(Default)]
+struct Shallow(Vec<u8>);
+
+impl Shallow {
+    /// At least 57 of the bits.
+    #[inline(always)]
+    fn from(&self, passed: usize) -> u64 {
+        // The first byte is for the start, so that each other is for eight brackets.
+        let at = passed + 7;
+        self.0[at / 8..][..8].try_into().map_or(0, u64::from_le_bytes) >> (at % 8)
+    }
 }
 
 /// For eight brackets, with a one for each that opens: how far the depth falls, how far it rises, and where it ends.

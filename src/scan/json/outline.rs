@@ -12,8 +12,8 @@ use super::Rules;
 use super::tokens::{self, Scalar, ends_scalar};
 use crate::simd::{Aligned, Bits, Carry, Isa, Kernel, Planes, STRIDE, Simd, Utf8Carry, ones};
 
-const BLOCK_STRIDES: usize = 16;
-const BLOCK: usize = BLOCK_STRIDES * STRIDE;
+pub(super) const BLOCK_STRIDES: usize = 16;
+pub(super) const BLOCK: usize = BLOCK_STRIDES * STRIDE;
 
 type Mask = [u64; 4];
 type BlockMask = [Mask; BLOCK_STRIDES];
@@ -29,6 +29,8 @@ pub(super) struct Marks {
     /// A bit for each bracket: whether the tokens before it are in an object or, unvalidated, whether it is a brace.
     pub in_object: Vec<u8>,
     pub bracket_count: usize,
+    /// For each stride, the number of brackets up to its end.
+    pub brackets_through: Vec<[u32; BLOCK_STRIDES]>,
     /// Whether the tokens after the last bracket are in an object, if they show it.
     pub ends_in_object: Option<bool>,
     /// The values with no comma, colon or opening bracket before them, which only the top level allows.
@@ -46,8 +48,13 @@ struct Scratch {
     unseparated: BlockMask,
     opens: BlockMask,
     objects: BlockMask,
-    object_signs: BlockMask,
-    array_signs: BlockMask,
+    strings: BlockMask,
+    blanks: BlockMask,
+    colons: BlockMask,
+    /// The starts of strings, numbers and literals.
+    values: BlockMask,
+    /// Where a brace or a comma should have led to a colon, were it in an object.
+    keyless: BlockMask,
 }
 
 #[derive(Default)]
@@ -116,8 +123,8 @@ impl<const VALIDATE: bool> Kernel for Make<'_, VALIDATE> {
             passes.escapes(backslashes, scratch);
             if VALIDATE {
                 passes.utf8(non_ascii, scratch);
-                marks.unseparated +=
-                    passes.grammar(strides, scratch, &mut marks.brackets[block], &mut marks.commas[block]);
+                passes.tokens(strides, scratch, &mut marks.brackets[block], &mut marks.commas[block]);
+                marks.unseparated += passes.grammar(strides, scratch, &marks.brackets[block], &marks.commas[block]);
                 passes.kinds(strides, scratch, &marks.brackets[block]);
                 let literals = passes.numbers(strides, scratch, allow_nan);
                 if !are_literals(bytes, block * BLOCK, literals, scratch, allow_nan) {
@@ -140,6 +147,7 @@ impl Marks {
         if self.brackets.len() < blocks {
             self.brackets.resize(blocks, BlockMask::default());
             self.commas.resize(blocks, BlockMask::default());
+            self.brackets_through.resize(blocks, Default::default());
             // Room for any number of brackets, and for reading and writing whole words at the end.
             self.opens.resize(blocks * BLOCK / 8 + 16, 0);
             self.in_object.resize(blocks * BLOCK / 8 + 16, 0);
@@ -154,15 +162,16 @@ impl Marks {
         let len = self.opens.len();
         let mut opens = BitWriter::new(&mut self.opens, count);
         let mut objects = BitWriter::new(&mut self.in_object[..len], count);
-        for ((brackets, open), object) in
-            self.brackets[block][..strides].iter().zip(&scratch.opens).zip(&scratch.objects)
-        {
+        let (block_brackets, through) = (&self.brackets[block], &mut self.brackets_through[block]);
+        for stride in 0..strides {
+            let (brackets, open, object) = (&block_brackets[stride], &scratch.opens[stride], &scratch.objects[stride]);
             let (mut packed_opens, mut packed_objects, mut packed) = (0_u64, 0_u64, 0);
             for word in 0..4 {
                 packed_opens |= simd.extract(open[word], brackets[word]).wrapping_shl(packed);
                 packed_objects |= simd.extract(object[word], brackets[word]).wrapping_shl(packed);
                 packed += brackets[word].count_ones();
             }
+            through[stride] = count as u32 + packed;
             if packed <= BitWriter::MOST {
                 opens.write(count, packed_opens, packed);
                 objects.write(count, packed_objects, packed);
@@ -213,7 +222,7 @@ struct Passes<S: Simd, const VALIDATE: bool> {
     escape: [S::Bits; 3],
     backslash_run: Carry,
     in_string: Carry,
-    tokens: [S::Bits; 4],
+    scalar: S::Bits,
     token_skips: [Carry; 3],
     object_sign: Carry,
     array_sign: Carry,
@@ -234,7 +243,7 @@ impl<S: Simd, const VALIDATE: bool> Passes<S, VALIDATE> {
             escape: [none; 3],
             backslash_run: 0,
             in_string: 0,
-            tokens: [none; 4],
+            scalar: none,
             token_skips: [0; 3],
             object_sign: 0,
             array_sign: 0,
@@ -341,44 +350,49 @@ impl<S: Simd, const VALIDATE: bool> Passes<S, VALIDATE> {
         }
     }
 
-    /// Checks which token follows which. Gives the number of unseparated values.
+    /// Sorts the bytes into tokens.
     #[inline(always)]
-    fn grammar(
-        &mut self,
-        strides: usize,
-        scratch: &mut Scratch,
-        brackets: &mut BlockMask,
-        commas: &mut BlockMask,
-    ) -> usize {
-        let mut any_unseparated = self.simd.splat(0);
+    fn tokens(&mut self, strides: usize, scratch: &mut Scratch, brackets: &mut BlockMask, commas: &mut BlockMask) {
         for stride in 0..strides {
             let bytes = self.planes(scratch, stride);
             let (string, string_start) = self.strings(&bytes, scratch.escaped[stride]);
+            self.faults = self.faults | (string & bytes.control());
             let blank = bytes.whitespace() & !string;
             let bracket = any_bracket(&bytes) & !string;
             let (comma, colon) = (bytes.is(b',') & !string, bytes.is(b':') & !string);
-            let (open, separator) = (bracket & bytes.0[1], comma | colon);
-            let scalar = !(string | blank | bracket | separator);
-
-            let [previous_scalar, previous_open, previous_separator, previous_lead] = &mut self.tokens;
-            let [to_first, to_next, to_colon] = &mut self.token_skips;
-            let scalar_start = scalar & !scalar.advance(previous_scalar);
-            let value = scalar_start | string_start | open;
-            let after_open = open.advance(previous_open);
-            let first = after_open.skip(blank, to_first);
-            let next = separator.advance(previous_separator).skip(blank, to_next);
-            // From a brace or a comma, a key leads to its colon.
-            let after_lead = (comma | (open & bytes.0[5])).advance(previous_lead);
-            let after_key = after_lead.skip(blank | string, to_colon);
-            let unseparated = value & !(first | next);
-            self.faults =
-                self.faults | (string & bytes.control()) | (first & separator) | (next & !value) | (colon & !after_key);
-
-            let closes_empty = first & bracket & !bytes.0[1];
-            scratch.object_signs[stride] = (colon | (after_open & after_lead)).words();
-            scratch.array_signs[stride] = ((after_key & !(colon | closes_empty)) | (after_open & !after_lead)).words();
+            let scalar = !(string | blank | bracket | comma | colon);
+            let scalar_start = scalar & !scalar.advance(&mut self.scalar);
             (scratch.scalars[stride], scratch.scalar_starts[stride]) = (scalar.words(), scalar_start.words());
-            (brackets[stride], commas[stride]) = (bracket.words(), comma.words());
+            (scratch.strings[stride], scratch.blanks[stride]) = (string.words(), blank.words());
+            (brackets[stride], commas[stride], scratch.colons[stride]) =
+                (bracket.words(), comma.words(), colon.words());
+            scratch.values[stride] = (scalar_start | string_start).words();
+        }
+    }
+
+    /// Checks which token follows which. Gives the number of unseparated values.
+    #[inline(always)]
+    fn grammar(&mut self, strides: usize, scratch: &mut Scratch, brackets: &BlockMask, commas: &BlockMask) -> usize {
+        let simd = self.simd;
+        let mut any_unseparated = simd.splat(0);
+        for stride in 0..strides {
+            let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(scratch, stride);
+            let (blank, string) = (simd.bits(scratch.blanks[stride]), simd.bits(scratch.strings[stride]));
+            let (comma, colon) = (simd.bits(commas[stride]), simd.bits(scratch.colons[stride]));
+            let bracket = simd.bits(brackets[stride]);
+            let (open, separator) = (bracket & opens, comma | colon);
+            let value = simd.bits(scratch.values[stride]) | open;
+
+            let [to_first, to_next, to_colon] = &mut self.token_skips;
+            let first = open.next_after(blank, to_first);
+            let next = separator.next_after(blank, to_next);
+            // From a brace or a comma, a key leads to its colon.
+            let after_key = (comma | (open & is_brace)).next_after(blank | string, to_colon);
+            self.faults = self.faults | (first & separator) | (next & !value) | (colon & !after_key);
+
+            let closes_empty = first & bracket & !opens;
+            scratch.keyless[stride] = (after_key & !(colon | closes_empty)).words();
+            let unseparated = value & !(first | next);
             scratch.unseparated[stride] = unseparated.words();
             any_unseparated = any_unseparated | unseparated;
         }
@@ -392,13 +406,14 @@ impl<S: Simd, const VALIDATE: bool> Passes<S, VALIDATE> {
         let simd = self.simd;
         for stride in 0..strides {
             let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(scratch, stride);
-            let bracket = simd.bits(brackets[stride]);
-            let close = bracket & !opens;
-            let object =
-                simd.bits(scratch.object_signs[stride]).skip(!bracket, &mut self.object_sign) | (close & is_brace);
+            let (bracket, keyless) = (simd.bits(brackets[stride]), simd.bits(scratch.keyless[stride]));
+            let (open, close) = (bracket & opens, bracket & !opens);
+            let object_signs = (open & is_brace) | simd.bits(scratch.colons[stride]);
+            let array_signs = (open & !is_brace) | (keyless & !bracket);
+            let object = object_signs.add_to(object_signs | !bracket, &mut self.object_sign) | (close & is_brace);
             let array =
-                simd.bits(scratch.array_signs[stride]).skip(!bracket, &mut self.array_sign) | (close & !is_brace);
-            self.faults = self.faults | (object & array);
+                array_signs.add_to(array_signs | !bracket, &mut self.array_sign) | (close & !is_brace) | keyless;
+            self.faults = self.faults | (bracket & object & array);
             (scratch.opens[stride], scratch.objects[stride]) = (opens.words(), object.words());
         }
     }
@@ -422,7 +437,7 @@ impl<S: Simd, const VALIDATE: bool> Passes<S, VALIDATE> {
             let after_minus = minus.advance(previous_minus);
             let first = start | after_minus;
             let after_leading_zero = (first & digit & bytes.low(0)).advance(previous_zero);
-            let after_fraction = (after_dot & digit).add_to(digit, &mut self.fraction);
+            let after_fraction = dot.add_to(digit | dot, &mut self.fraction);
             let mut faults = (dot & (!after_digit | after_fraction))
                 | ((after_dot | (after_minus & !(letter & may_be_infinity))) & !digit)
                 | (after_leading_zero & digit);

@@ -50,6 +50,11 @@ impl<'a> Window<'a> {
         &self.bytes[(offset - self.base) as usize..]
     }
 
+    /// This window as if the content ended at `end`.
+    pub fn until(self, end: u64) -> Self {
+        Self { bytes: self.get(self.base..end), base: self.base }
+    }
+
     /// The length of the UTF-8 byte order mark that the content starts with: 0 or 3. `None` until that is known.
     pub fn mark_len(self, is_whole: bool) -> Option<u64> {
         match self.from(0) {

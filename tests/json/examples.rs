@@ -1,6 +1,6 @@
 use fragmenta::{ErrorKind, Json};
 
-fn parts(splitter: Json, text: &'static str) -> Vec<String> {
+pub fn parts(splitter: Json, text: &'static str) -> Vec<String> {
     splitter
         .split(&text.into())
         .unwrap()
@@ -9,7 +9,7 @@ fn parts(splitter: Json, text: &'static str) -> Vec<String> {
         .collect()
 }
 
-fn at(path: &str) -> Json {
+pub fn at(path: &str) -> Json {
     Json::new().path(path).unwrap()
 }
 

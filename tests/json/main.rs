@@ -4,8 +4,10 @@
 mod support;
 
 mod documents;
+mod envelope;
 mod examples;
 mod properties;
 mod reference;
+mod rejects;
 
 support::ways!(fragmenta::Json);

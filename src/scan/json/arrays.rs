@@ -1,9 +1,9 @@
 //! Lists the arrays near the start of a document, for the error of a path that leads nowhere.
 
-use super::Rules;
 use super::select::read_key;
 use super::syntax::{Listener, Syntax};
 use super::tokens::skip_whitespace;
+use super::{Path, Rules};
 use crate::error::{Error, Result};
 use crate::fragment::json_text::unquote;
 use crate::scan::{Items, Window};
@@ -14,7 +14,7 @@ const MOST_LISTED: usize = 8;
 const DEEPEST_LISTED: usize = 6;
 
 #[cold]
-pub(super) fn absent(path: &str, head: &[u8], rules: Rules, end: u64) -> Error {
+pub(super) fn absent(path: &Path, head: &[u8], rules: Rules, end: u64) -> Error {
     let (window, mut survey) = (Window { bytes: head, base: 0 }, Survey::default());
     // The head may stop anywhere, and what was found until then still holds.
     let mut syntax = Syntax::new(rules, window.mark_len(true).unwrap_or(0));

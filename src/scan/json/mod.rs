@@ -13,6 +13,7 @@ mod filter;
 mod nesting;
 mod outline;
 mod path;
+mod rejects;
 mod select;
 mod stack;
 mod syntax;
@@ -24,6 +25,8 @@ pub(crate) use self::arrays::step_to;
 use self::nesting::Nesting;
 use self::outline::Outline;
 pub(crate) use self::path::Path;
+pub use self::rejects::Reject;
+pub(crate) use self::rejects::{RejectSink, RejectingScanner};
 use self::select::Selector;
 pub(crate) use self::select::{Selection, Wrappers};
 use self::syntax::{Listener, Syntax};
@@ -33,6 +36,8 @@ use crate::simd::Isa;
 
 /// A shorter stretch is read faster than its outline is set up.
 const SHORTEST_OUTLINED: u64 = 32;
+/// Keeps the offsets in an outline small, whatever the scan is asked for.
+const LONGEST_OUTLINED: u64 = 1 << 20;
 
 /// What counts as JSON.
 #[derive(Clone, Copy, Debug)]
@@ -97,14 +102,25 @@ impl JsonScanner {
         Self { stretch: Stretch::new(isa, rules), reader, head: Vec::new() }
     }
 
-    fn scan_to(&mut self, window: Window, until: u64, items: &mut Items) -> Result<()> {
+    /// Between two top-level values, passes over what comes before `offset`.
+    fn skip_to(&mut self, offset: u64, items: &mut Items) {
+        self.reader.syntax.position = offset;
+        self.reader.selector.end_run(items);
+    }
+
+    fn scan_to(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
         let Self { stretch, reader, .. } = self;
-        reader.syntax.read_to_rest(window, until, &mut reader.selector, items)?;
-        if reader.syntax.is_at_rest() && reader.syntax.position + SHORTEST_OUTLINED <= until {
-            stretch.outline(window, reader.syntax.position, until);
-            reader.adopt(window, stretch, items)?;
+        let mut until = reader.syntax.position;
+        while until < end {
+            until = end.min(until + LONGEST_OUTLINED);
+            reader.syntax.read_to_rest(window, until, &mut reader.selector, items)?;
+            if reader.syntax.is_at_rest() && reader.syntax.position + SHORTEST_OUTLINED <= until {
+                stretch.outline(window, reader.syntax.position, until);
+                reader.adopt(window, stretch, items)?;
+            }
+            reader.syntax.read(window, until, &mut reader.selector, items)?;
         }
-        reader.syntax.read(window, until, &mut reader.selector, items)
+        Ok(())
     }
 
     fn keep_head(&mut self, window: Window) {

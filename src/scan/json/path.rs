@@ -2,6 +2,8 @@
 //!
 //! A library judges the syntax, so this only has to take a valid path apart.
 
+use std::fmt;
+
 use serde_json_path::JsonPath;
 
 use super::filter::Filter;
@@ -16,7 +18,7 @@ const MOST_NESTED: usize = 12;
 
 #[derive(Debug, Default)]
 pub(crate) struct Path {
-    pub(super) text: String,
+    text: String,
     pub(super) steps: Vec<Step>,
 }
 
@@ -83,12 +85,23 @@ impl Path {
         Ok(Self { text: text.into(), steps })
     }
 
+    /// Whether it has only names and indexes.
+    pub fn is_definite(&self) -> bool {
+        self.leading_steps() == self.steps.len()
+    }
+
     /// The number of names and indexes that the path starts with.
     pub(super) fn leading_steps(&self) -> usize {
         self.steps
             .iter()
             .take_while(|step| !step.descends && matches!(step.test, Test::Name(_) | Test::Index(_)))
             .count()
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 

@@ -111,7 +111,7 @@ impl Selector {
         let is_natural = matches!(selection, Selection::Natural);
         let (path, unpacks) = match selection {
             Selection::Natural | Selection::TopLevel => (ROOT.clone(), false),
-            Selection::Path(path) => (path.clone(), path.leading_steps() == path.steps.len()),
+            Selection::Path(path) => (path.clone(), path.is_definite()),
             Selection::Matches(path) => (path, false),
         };
         let steps = &path.steps;
@@ -152,8 +152,8 @@ impl Selector {
     }
 
     /// The path, if its leading names and indexes have led nowhere.
-    pub fn absent_path(&self) -> Option<&str> {
-        (!self.has_found_path).then_some(&self.path.text)
+    pub fn absent_path(&self) -> Option<&Path> {
+        (!self.has_found_path).then_some(&self.path)
     }
 
     pub fn hold(&self) -> u64 {
@@ -282,7 +282,7 @@ impl Selector {
     }
 
     #[inline]
-    fn end_run(&mut self, items: &mut Items) {
+    pub fn end_run(&mut self, items: &mut Items) {
         if std::mem::take(&mut self.in_run) {
             items.end_run();
         }

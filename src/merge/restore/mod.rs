@@ -25,5 +25,5 @@ pub use self::options::{Framing, MergeOptions};
 pub use self::output::{OutputFile, OutputOptions};
 pub(crate) use self::restorer::{Part, Restorer};
 pub use self::set::{FragmentSet, merge};
-pub(crate) use self::shape::{Shape, line_end};
+pub(crate) use self::shape::Shape;
 pub(crate) use self::sink::{Gather, Sink};

@@ -23,10 +23,6 @@ pub(crate) enum Part {
         shape: Shape,
     },
     Skipped,
-    Replaced {
-        whole: Bytes,
-        line_end: &'static [u8],
-    },
 }
 
 /// Restores one set, in flat memory.
@@ -45,12 +41,6 @@ impl<S: Sink> Restorer<S> {
 
     /// Adds the next fragment, with the whole gap before it. `index` is for errors.
     pub fn push(&mut self, index: u64, gap: Bytes, wrapper: &Wrapper, part: Part) -> Result<()> {
-        let part = match part {
-            Part::Replaced { whole, line_end } => {
-                Part::Edited { whole, shape: Shape::of(Format::Bytes, wrapper, line_end) }
-            }
-            other => other,
-        };
         let is_edited = !matches!(part, Part::Unchanged(_));
         if is_edited {
             interrupt::check()?;

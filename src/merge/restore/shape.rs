@@ -52,7 +52,7 @@ impl Shape {
 }
 
 /// The line end that closes `bytes`, or nothing.
-pub(crate) fn line_end(bytes: &[u8]) -> &'static [u8] {
+pub(super) fn line_end(bytes: &[u8]) -> &'static [u8] {
     match bytes {
         [.., b'\r', b'\n'] => b"\r\n",
         [.., b'\n'] => b"\n",

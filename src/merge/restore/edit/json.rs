@@ -75,7 +75,7 @@ impl Editor for JsonEditor {
                 }
                 items
             }
-            Part::Skipped | Part::Replaced { .. } => Bytes::new(),
+            Part::Skipped => Bytes::new(),
         };
         if body.is_empty() {
             return self.skip(lead, &gap, wrapper, out);

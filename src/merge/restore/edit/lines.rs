@@ -92,7 +92,7 @@ impl<R: Rows> Editor for Headed<R> {
                 self.drops_line_end = is_closed && shape.line_end().is_empty();
                 out.extend([body, if is_closed { Bytes::new() } else { shape.line_end().into() }]);
             }
-            Part::Skipped | Part::Replaced { .. } => self.drops_line_end = R::CAN_BE_TRIMMED,
+            Part::Skipped => self.drops_line_end = R::CAN_BE_TRIMMED,
         }
         Ok(())
     }

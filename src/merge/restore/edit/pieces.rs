@@ -20,7 +20,7 @@ impl Editor for Plain {
             Part::Unchanged(body) => out.push(body),
             _ if self.has_fixed_sizes => return Err(misfit("an entry cannot be changed inside its archive")),
             Part::Edited { whole, .. } => out.push(whole),
-            Part::Skipped | Part::Replaced { .. } => {}
+            Part::Skipped => {}
         }
         Ok(())
     }

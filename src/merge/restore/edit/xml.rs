@@ -26,7 +26,7 @@ impl Editor for XmlEditor {
         let items = match part {
             Part::Unchanged(body) => body,
             Part::Edited { whole, .. } => items_of(whole, wrapper, encoding.as_deref())?,
-            Part::Skipped | Part::Replaced { .. } => Bytes::new(),
+            Part::Skipped => Bytes::new(),
         };
         // The text on both sides of a hole must not join into `]]>`.
         out.push(if items.is_empty() && may_form_cdata_end { Bytes::from_static(b"<!---->") } else { items });

@@ -73,7 +73,8 @@ impl Lines {
     }
 
     item_options!();
-    splitter_methods!(|lines| Some(Seek::Lines(lines)));
+    // A trimmed range lacks the end of its last line, which may change what `record_start` makes of that line.
+    splitter_methods!(|lines| (!lines.trim || lines.record_start.is_none()).then_some(Seek::Lines(lines)));
 
     pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         let header = match (self.header_lines, &self.header_prefix) {

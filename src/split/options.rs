@@ -72,7 +72,7 @@ impl Common {
 
     pub fn check(&self) -> Result<()> {
         at_least_one("batch", self.batch.unwrap_or(1))?;
-        at_least_one("max_size", self.max_size.unwrap_or(1))?;
+        at_least_one("max_size", self.max_size.filter(|_| self.oversize == Oversize::Error).unwrap_or(1))?;
         at_least_one("max_item", self.max_item)
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::driver::Plan;
 use super::feeder::Feeder;
 use super::inflow::Inflow;
-use crate::content::{Source, Supply};
+use crate::content::{Content, Source, Supply};
 use crate::decode::Decoding;
 use crate::error::{Error, Result};
 use crate::fragment::{Fragment, Fragments, Table};
@@ -26,8 +26,11 @@ pub struct Stream {
 impl Stream {
     pub(super) fn new(plan: Plan, source: Source) -> Self {
         let source_len = source.content().map(|content| content.len() as u64);
+        // A file that fails its check is not read, and fails again at the first step.
+        let is_coded =
+            |content: &Content| content.check().is_ok() && plan.decoding.applies_to(content, true) == Some(true);
         let (reader, label) = match source.0 {
-            Supply::Content(content) if plan.decoding.applies_to(&content, true) == Some(false) => {
+            Supply::Content(content) if !is_coded(&content) => {
                 return Self { feeder: Feeder::over(plan, content), inflow: None, source_len };
             }
             supply => Source(supply).into_reader(),

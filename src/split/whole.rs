@@ -12,9 +12,11 @@ use crate::interrupt;
 use crate::scan::{LineCounter, Window};
 
 pub(super) fn split(plan: Plan, content: &Content) -> Result<Table> {
-    let is_coded = plan.decoding.applies_to(content, true) == Some(true);
     let mut driver = Driver::new(plan, Holding::Nothing);
-    let bytes = content.guarded(|| if is_coded { decode(&mut driver, content) } else { scan(&mut driver, content) });
+    let bytes = content.guarded(|| match driver.plan.decoding.applies_to(content, true) {
+        Some(true) => decode(&mut driver, content),
+        _ => scan(&mut driver, content),
+    });
     let bytes = bytes.map_err(|error| content.label.blame(error))?;
     let origin = Origin::new(&content.label, driver.plan.format);
     Ok(driver.release(origin, true, |_| bytes).expect("the end always gives a table"))

@@ -26,7 +26,49 @@ fn plain_lines(input: &[u8], newline: Newline) -> Vec<Range<usize>> {
     lines
 }
 
-fn reference(input: &[u8], newline: Newline, header: &Header, trim: bool, grouping: &Grouping) -> Outcome {
+/// A pattern, and what it says of a line without its end.
+type RecordStart = (&'static str, fn(&[u8]) -> bool);
+
+const RECORD_STARTS: [RecordStart; 3] =
+    [("^x", |text| text.starts_with(b"x")), ("note$", |text| text.ends_with(b"note")), ("^$", <[u8]>::is_empty)];
+
+/// The records, and the start of the line or record that stops them by being too long.
+fn plain_records(
+    input: &[u8],
+    lines: &[Range<usize>],
+    newline: Newline,
+    begins: fn(&[u8]) -> bool,
+    max_item: Option<u64>,
+) -> (Vec<Range<usize>>, Option<usize>) {
+    let mut records: Vec<Range<usize>> = Vec::new();
+    let is_long = |range: &Range<usize>| max_item.is_some_and(|limit| range.len() as u64 > limit);
+    for line in lines {
+        if is_long(line) {
+            records.pop();
+            return (records, Some(line.start));
+        }
+        let mut text = input[line.clone()].to_vec();
+        text.pop_if(|byte| *byte == b'\n');
+        text.pop_if(|byte| *byte == b'\r' && newline == Newline::Any);
+        match records.last_mut() {
+            Some(record) if !begins(&text) => record.end = line.end,
+            _ => records.push(line.clone()),
+        }
+        if let Some(long) = records.pop_if(|record| is_long(record)) {
+            return (records, Some(long.start));
+        }
+    }
+    (records, None)
+}
+
+fn reference(
+    input: &[u8],
+    newline: Newline,
+    header: &Header,
+    record_start: Option<RecordStart>,
+    trim: bool,
+    grouping: &Grouping,
+) -> Outcome {
     let lines = plain_lines(input, newline);
     let wanted = match header {
         Header::Lines(count) => *count,
@@ -44,7 +86,12 @@ fn reference(input: &[u8], newline: Newline, header: &Header, trim: bool, groupi
     }
     let prefix: Vec<u8> = header_lines.iter().flat_map(|line| input[line.clone()].to_vec()).collect();
     let offset = lines.first().map_or(0, |line| line.start);
-    let mut outcome = grouping.apply(input, &[Siblings { items: items.to_vec(), prefix, offset, suffix: Vec::new() }]);
+    let (mut items, too_long) = match record_start {
+        Some((_, begins)) => plain_records(input, items, newline, begins, grouping.max_item),
+        None => (items.to_vec(), None),
+    };
+    items.extend(too_long.map(|start| start..input.len()));
+    let mut outcome = grouping.apply(input, &[Siblings { items, prefix, offset, suffix: Vec::new() }]);
     outcome.pieces.retain_mut(|(body, bytes)| {
         while trim && !body.is_empty() && bytes.pop_if(|byte| b"\r\n".contains(byte)).is_some() {
             body.end -= 1;
@@ -63,6 +110,7 @@ proptest! {
         text in crate::text_of(&[b"x", b"word ", b"\n", b"\r", b"\r\n", b"#", b"# note\n"]),
         newline in prop_oneof![Just(Newline::Any), Just(Newline::Lf)],
         header in prop_oneof![Just(Header::Lines(0)), (0..4usize).prop_map(Header::Lines), Just(Header::Prefix)],
+        record_start in proptest::option::of(proptest::sample::select(&RECORD_STARTS[..])),
         trim: bool,
         grouping in grouping(),
         cuts in cuts(),
@@ -72,7 +120,8 @@ proptest! {
             Header::Lines(count) => Lines::new().header_lines(count as u64),
             Header::Prefix => Lines::new().header_prefix("#"),
         };
+        let splitter = record_start.iter().fold(splitter, |splitter, start| splitter.record_start(start.0).unwrap());
         let splitter = grouped!(splitter.newline(newline).trim(trim), grouping);
-        assert_one_answer(&splitter, &input, &cuts, &reference(&input, newline, &header, trim, &grouping));
+        assert_one_answer(&splitter, &input, &cuts, &reference(&input, newline, &header, record_start, trim, &grouping));
     }
 }

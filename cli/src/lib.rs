@@ -4,6 +4,7 @@ mod args;
 mod input;
 mod merge;
 mod output;
+mod partition;
 mod progress;
 mod signals;
 mod split;
@@ -47,6 +48,7 @@ fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Split(splitter) => split::run(splitter),
         Command::Merge(args) => merge::run(args),
+        Command::Partition(args) => partition::run(args),
         Command::Inspect { file, json } => inspect(&file, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();

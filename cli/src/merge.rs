@@ -4,6 +4,7 @@ use std::io::Write;
 
 use fragmenta::archive::{ArchiveFormat, ArchiveWriter, Files};
 use fragmenta::folder::{self, Folder};
+use fragmenta::record::merge_avro;
 use fragmenta::{Error, ErrorKind, Format, Joiner, OutputOptions, Result};
 
 use crate::args::{Given, MergeArgs, MergeFormat};
@@ -30,6 +31,9 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
         (Some(_), true) => Err(usage("--header, --demarcator and --footer go only with --format concat")),
         (Some(MergeFormat::Documents(format)), false) => join(&args, Some(format)),
         (Some(MergeFormat::Archive(format)), false) => pack(&args, format),
+        (Some(MergeFormat::Avro), false) => write_file(&args, None, |out| {
+            merge_avro(args.inputs.iter().map(|path| input::open(path, !args.no_map)), out).map(drop)
+        }),
     }
 }
 

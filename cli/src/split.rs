@@ -103,13 +103,17 @@ fn archive(args: ArchiveArgs) -> Result<()> {
 }
 
 fn source(common: &Common) -> Result<Source> {
+    labelled(input::open(&common.file, !common.no_map)?, &common.attribute, common.identifier.as_deref())
+}
+
+/// The source with what `--attribute` and `--identifier` give it.
+pub(crate) fn labelled(source: Source, attributes: &[(String, String)], identifier: Option<&str>) -> Result<Source> {
     let attribute = |(name, value): &(String, String)| match value.strip_prefix('@') {
         Some(file) => AttributeFile::new(name, file).read(&Attributes::new()).map(|value| (name.clone(), value)),
         None => Ok((name.clone(), value.clone())),
     };
-    let attributes = common.attribute.iter().map(attribute).collect::<Result<Vec<_>>>()?;
-    let source = input::open(&common.file, !common.no_map)?;
-    Ok(source.with_attributes(attributes).given(common.identifier.as_deref(), Source::with_identifier))
+    let attributes = attributes.iter().map(attribute).collect::<Result<Vec<_>>>()?;
+    Ok(source.with_attributes(attributes).given(identifier, Source::with_identifier))
 }
 
 fn deliver(feed: Feed, common: &Common, raw: bool) -> Result<()> {

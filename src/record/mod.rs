@@ -1,1 +1,35 @@
-//! record
+//! Groups records by key, and converts them between CSV, JSON, XML, Avro and logs.
+//!
+//! ```
+//! use fragmenta::record::{Partition, RecordFormat};
+//!
+//! let sales = fragmenta::Content::from("id,state\n1,NY\n2,CA\n3,NY\n");
+//! let groups = Partition::new().from(RecordFormat::Csv).by("state", "/state")?.split(sales)?.fragments;
+//! let first = groups.get(0).unwrap();
+//! assert_eq!(first.body(), b"id,state\n1,NY\n3,NY\n");
+//! assert_eq!(first.attributes().get("state"), Some("NY"));
+//! # Ok::<(), fragmenta::Error>(())
+//! ```
+
+// A module uses only those above it.
+mod json;
+mod number;
+mod value;
+
+mod avro;
+mod format;
+mod path;
+
+mod key;
+mod options;
+mod read;
+mod summary;
+mod write;
+
+mod run;
+
+pub use self::avro::merge_avro;
+pub use self::format::RecordFormat;
+pub use self::options::{Partition, Rejects};
+pub use self::path::RecordPath;
+pub use self::summary::{Partitioned, Summary};

@@ -22,6 +22,7 @@ Examples:
 pub(crate) enum MergeFormat {
     Documents(Format),
     Archive(ArchiveFormat),
+    Avro,
 }
 
 const FORMATS: &[(&str, MergeFormat)] = &[
@@ -29,6 +30,7 @@ const FORMATS: &[(&str, MergeFormat)] = &[
     ("json", MergeFormat::Documents(Format::Json)),
     ("xml", MergeFormat::Documents(Format::Xml)),
     ("csv", MergeFormat::Documents(Format::Csv)),
+    ("avro", MergeFormat::Avro),
     ("tar", MergeFormat::Archive(ArchiveFormat::Tar)),
     ("zip", MergeFormat::Archive(ArchiveFormat::Zip)),
     ("flowfile", MergeFormat::Archive(ArchiveFormat::FlowFileV3)),

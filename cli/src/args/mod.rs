@@ -38,6 +38,8 @@ pub(crate) enum Command {
     Split(Splitter),
     /// Restore a folder of fragments, or join files
     Merge(MergeArgs),
+    /// Group records by key into a Hive layout, and convert them between formats
+    Partition(crate::partition::PartitionArgs),
     /// Say what a file holds, and how to split it
     Inspect {
         /// The file to look at, or - for standard input; of a large one only the start is read

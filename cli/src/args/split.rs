@@ -273,7 +273,7 @@ pub(crate) struct Common {
     pub no_map: bool,
 }
 
-fn attribute(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn attribute(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("must be NAME=VALUE or NAME=@FILE")
 }

@@ -1,0 +1,85 @@
+//! A record's key: the values of the named paths, as bytes that are equal when the values are.
+//!
+//! Each value is a tag and then its text. No tag occurs in UTF-8, so the tags also part the values.
+
+use std::borrow::Cow;
+
+use super::path::{Evaluator, RecordPath};
+use super::value::Value;
+use super::{json, number};
+use crate::error::Result;
+
+const NULL: u8 = 0xF8;
+const TEXT: u8 = 0xF9;
+const NUMBER: u8 = 0xFA;
+const BOOL: u8 = 0xFB;
+const BYTES: u8 = 0xFC;
+const INSTANT: u8 = 0xFD;
+const NESTED: u8 = 0xFE;
+const SEVERAL: u8 = 0xFF;
+
+/// A path to group by.
+#[derive(Clone, Debug)]
+pub(super) struct Key {
+    pub name: String,
+    pub path: RecordPath,
+    /// The path as a chain of names, which needs no evaluator.
+    pub names: Option<Vec<String>>,
+}
+
+impl Key {
+    pub fn new(name: &str, path: RecordPath) -> Self {
+        Self { name: name.into(), names: path.names(), path }
+    }
+
+    /// Appends the record's value. Gives the bits of the paths that have matched.
+    #[inline]
+    pub fn encode(&self, record: &Value, singles_are_lists: bool, out: &mut Vec<u8>) -> Result<u64> {
+        let Some(names) = &self.names else { return self.evaluate(record, singles_are_lists, out) };
+        let found = names.iter().try_fold(record, |value, name| value.field(name));
+        encode_value(found.unwrap_or(&Value::Null), out);
+        Ok(found.is_some().into())
+    }
+
+    fn evaluate(&self, record: &Value, singles_are_lists: bool, out: &mut Vec<u8>) -> Result<u64> {
+        let mut evaluator = Evaluator::new(record, singles_are_lists);
+        match &evaluator.values(&self.path)?[..] {
+            [] => out.push(NULL),
+            [value] => encode_value(value, out),
+            values => {
+                out.push(SEVERAL);
+                json::write(&Value::Array(values.iter().map(|value| value.canonical()).collect()), out);
+            }
+        }
+        Ok(evaluator.matched)
+    }
+}
+
+#[inline]
+fn encode_value(value: &Value, out: &mut Vec<u8>) {
+    let (tag, text) = match value {
+        Value::Text(text) => (TEXT, Some(Cow::from(&**text))),
+        Value::Number(text) => (NUMBER, Some(number::canonical(text))),
+        Value::Null => (NULL, None),
+        Value::Bool(_) => (BOOL, value.text()),
+        Value::Bytes(_) => (BYTES, value.text()),
+        Value::Instant(_) => (INSTANT, value.text()),
+        Value::Array(_) | Value::Record(_) => (NESTED, Some(json::to_text(&value.canonical()).into())),
+    };
+    out.push(tag);
+    out.extend_from_slice(text.unwrap_or_default().as_bytes());
+}
+
+/// One value of a key.
+pub(super) struct KeyValue<'a> {
+    /// `None` for null.
+    pub text: Option<Cow<'a, str>>,
+    pub is_scalar: bool,
+}
+
+pub(super) fn values(key: &[u8]) -> impl Iterator<Item = KeyValue<'_>> {
+    key.chunk_by(|_, &next| next < NULL).map(|value| KeyValue {
+        text: (value[0] != NULL).then(|| String::from_utf8_lossy(&value[1..])),
+        is_scalar: (TEXT..NESTED).contains(&value[0]),
+    })
+}

@@ -1,0 +1,256 @@
+//! The options of [`Partition`].
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::avro::Schema;
+use super::format::RecordFormat;
+use super::key::Key;
+use super::path::RecordPath;
+use crate::attributes::Attributes;
+use crate::error::{Error, Result};
+use crate::merge::OutputOptions;
+use crate::split::{Csv, Json, Oversize, Tuning, Xml};
+
+/// Groups records by the values of named [`RecordPath`]s, into one output for each group. With no path, it converts
+/// and batches.
+///
+/// Records keep their order within a group, and groups come in order of first appearance. Where the format stays the
+/// same and there is no schema, records keep their bytes.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    pub(super) keys: Vec<Key>,
+    pub(super) from: Option<RecordFormat>,
+    pub(super) to: Option<RecordFormat>,
+    pub(super) schema: Option<Arc<Schema>>,
+    pub(super) csv: Csv,
+    pub(super) json: Json,
+    pub(super) xml: Xml,
+    pub(super) grok: Option<String>,
+    pub(super) grok_definitions: Vec<(String, String)>,
+    /// The options that have been given and that only one format has.
+    pub(super) implied: Vec<(&'static str, RecordFormat)>,
+    pub(super) multiple: bool,
+    pub(super) batch: u64,
+    pub(super) max_size: u64,
+    pub(super) oversize: Oversize,
+    pub(super) max_partitions: u64,
+    pub(super) max_item: u64,
+    pub(super) rejects: Rejects,
+    pub(super) allow_unmatched: bool,
+    pub(super) prefix: String,
+    pub(super) threads: usize,
+    pub(super) tuning: Tuning,
+}
+
+/// What becomes of a bad record. Those that are set aside keep their bytes, in a document of the input's format.
+#[derive(Clone, Debug, Default)]
+pub enum Rejects {
+    /// It is an error, with its position.
+    #[default]
+    Fail,
+    /// It goes to [`Summary::rejects`](super::Summary::rejects).
+    Keep,
+    /// It goes to this file, which appears when the run has succeeded.
+    File(PathBuf, OutputOptions),
+}
+
+impl Default for Partition {
+    fn default() -> Self {
+        Self {
+            keys: Vec::new(),
+            from: None,
+            to: None,
+            schema: None,
+            csv: Csv::new(),
+            json: Json::new(),
+            xml: Xml::new(),
+            grok: None,
+            grok_definitions: Vec::new(),
+            implied: Vec::new(),
+            multiple: false,
+            batch: u64::MAX,
+            max_size: u64::MAX,
+            oversize: Oversize::Error,
+            max_partitions: 100_000,
+            max_item: 1 << 30,
+            rejects: Rejects::Fail,
+            allow_unmatched: false,
+            prefix: "part-".into(),
+            threads: 0,
+            tuning: Tuning::default(),
+        }
+    }
+}
+
+/// A method that sets the field of its name.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.$name = $name.into();
+            self
+        }
+    )*};
+}
+
+/// A method that passes an option on to the splitter of one format.
+macro_rules! reader_options {
+    ($($(#[$doc:meta])* $format:ident $splitter:ident.$name:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.$splitter = self.$splitter.$name($name);
+            self.implying(stringify!($name), RecordFormat::$format)
+        }
+    )*};
+}
+
+impl Partition {
+    /// All records in one group, in the format that they have.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Groups by a [`RecordPath`] too. `name` names its attribute and its level of folders.
+    ///
+    /// # Errors
+    /// If the path does not compile, or the name is empty or taken.
+    pub fn by(mut self, name: &str, path: &str) -> Result<Self> {
+        let is_own = name.starts_with("fragment.") || [Attributes::RECORD_COUNT, Attributes::MIME_TYPE].contains(&name);
+        if name.is_empty() || name.len() > 60 {
+            return Err(Error::option("by", "a name must have from 1 to 60 bytes, as in state=/state"));
+        } else if is_own || self.keys.iter().any(|key| key.name == name) {
+            return Err(Error::option("by", format_args!("the name {name} is taken")));
+        }
+        let path = RecordPath::new(path).map_err(|error| {
+            let named = Error::option(&format!("by {name}"), error.message());
+            error.hint().into_iter().fold(named, Error::with_hint)
+        })?;
+        self.keys.push(Key::new(name, path));
+        Ok(self)
+    }
+
+    /// An Avro schema, as JSON, that sets the fields, their order and their types for any writer. By default it is the
+    /// source's attribute `avro.schema`, or else it is inferred.
+    ///
+    /// # Errors
+    /// If it is not a schema.
+    pub fn schema(mut self, schema: &str) -> Result<Self> {
+        self.schema = Some(Schema::parse(schema).map_err(|error| Error::option("schema", error.message()))?.into());
+        Ok(self)
+    }
+
+    setters! {
+        /// The input's format. By default the other options tell it, or else its extension or its first bytes.
+        from: RecordFormat;
+        /// The outputs' format. By default it is the input's.
+        to: RecordFormat;
+        /// Reads every top-level JSON value as a record, or any number of XML documents.
+        multiple: bool;
+        /// Puts up to this many records in each output.
+        batch: u64;
+        /// Fills each output up to this many bytes, header included.
+        max_size: u64;
+        /// What to do with a record that is too big for `max_size`. By default it is an error.
+        oversize: Oversize;
+        /// Refuses more groups than this. The default is 100,000.
+        max_partitions: u64;
+        /// Refuses a longer record or Avro block. The default is 1 GiB.
+        max_item: u64;
+        /// What becomes of a bad record. By default it is an error.
+        rejects: Rejects;
+        /// Lets a path match no record, as it may in one piece of a larger input. See
+        /// [`Summary::unmatched`](super::Summary::unmatched).
+        allow_unmatched: bool;
+        /// What the files' names start with. The default is `part-`.
+        prefix: &str;
+        /// The most threads to use. The default, 0, is the available cores.
+        threads: usize;
+        #[doc(hidden)]
+        tuning: Tuning;
+    }
+
+    reader_options! {
+        /// As [`Csv::header_rows`]. The first has the names, and with none they are `column_1` and so on.
+        Csv csv.header_rows: u64;
+        /// As [`Csv::delimiter`].
+        Csv csv.delimiter: u8;
+        /// As [`Csv::quote`].
+        Csv csv.quote: Option<u8>;
+        /// As [`Csv::escape`].
+        Csv csv.escape: u8;
+        /// As [`Csv::skip_rows`].
+        Csv csv.skip_rows: u64;
+        /// As [`Json::allow_nan`].
+        Json json.allow_nan: bool;
+        /// As [`Xml::depth`].
+        Xml xml.depth: usize;
+    }
+
+    /// The JSONPath of the records, as in [`Json::path`].
+    ///
+    /// # Errors
+    /// If it does not compile.
+    pub fn path(mut self, path: &str) -> Result<Self> {
+        self.json = self.json.path(path)?;
+        Ok(self.implying("path", RecordFormat::Json))
+    }
+
+    /// The name of the XML elements that are records, as in [`Xml::element`].
+    ///
+    /// # Errors
+    /// If it is not a name.
+    pub fn element(mut self, name: &str) -> Result<Self> {
+        self.xml = self.xml.element(name)?;
+        Ok(self.implying("element", RecordFormat::Xml))
+    }
+
+    /// Reads a log, whose lines this Grok pattern takes apart.
+    #[must_use]
+    pub fn grok(mut self, pattern: &str) -> Self {
+        self.grok = Some(pattern.into());
+        self.implying("grok", RecordFormat::Log)
+    }
+
+    /// Defines Grok patterns, as a patterns file does: each line is a name, a space and the pattern.
+    ///
+    /// # Errors
+    /// If a line has another form.
+    pub fn grok_patterns(mut self, definitions: &str) -> Result<Self> {
+        let lines = definitions.trim_start_matches('\u{FEFF}').lines().map(str::trim_start);
+        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let definition = line.split_once([' ', '\t', '=']);
+            let (name, pattern) = definition
+                .filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+                .ok_or_else(|| Error::option("grok_patterns", format_args!("expected NAME PATTERN, not {line:?}")))?;
+            self.grok_definitions.push((name.into(), pattern.trim_start().into()));
+        }
+        Ok(self.implying("grok_patterns", RecordFormat::Log))
+    }
+
+    fn implying(mut self, option: &'static str, format: RecordFormat) -> Self {
+        self.implied.push((option, format));
+        self
+    }
+
+    /// The input's format, where the options tell it.
+    pub(super) fn check(&self) -> Result<Option<RecordFormat>> {
+        let limits = [("batch", self.batch), ("max_size", self.max_size), ("max_partitions", self.max_partitions)];
+        if let Some((option, _)) = limits.iter().find(|(_, limit)| *limit == 0) {
+            return Err(Error::option(option, "must be at least 1"));
+        }
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if self.prefix.len() > 200 || self.prefix.starts_with(['.', '_']) || !self.prefix.bytes().all(is_plain) {
+            return Err(Error::option("prefix", "may have 200 letters, digits, '-', and after the start '_' and '.'"));
+        }
+        let Some(from) = self.from.or(self.implied.first().map(|(_, format)| *format)) else { return Ok(None) };
+        match self.implied.iter().find(|(_, format)| *format != from && !(format.is_json() && from.is_json())) {
+            Some((option, format)) => {
+                Err(Error::option(option, format_args!("is for {}, and the input is {}", format.name(), from.name())))
+            }
+            None => Ok(Some(from)),
+        }
+    }
+}

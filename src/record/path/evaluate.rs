@@ -1,0 +1,204 @@
+//! Evaluates compiled paths on one record.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use super::{Expression, Operator, Path, RecordPath, Step};
+use crate::error::Result;
+use crate::record::number::{self, Decimal};
+use crate::record::value::Value;
+
+static NULL: Value = Value::Null;
+
+/// A value that an expression gives: a part of the record, or one that was computed.
+pub(in crate::record) type Given<'r> = Cow<'r, Value<'r>>;
+
+/// A place in the record that a step has reached.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'r> {
+    /// `None` for a child or a key that is not there.
+    pub value: Option<&'r Value<'r>>,
+    /// An array's elements have the array's name and parent.
+    pub name: Option<&'r str>,
+    parent: Option<usize>,
+}
+
+/// The nodes that absolute and relative paths start from.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scope {
+    pub root: usize,
+    pub current: usize,
+}
+
+pub(in crate::record) struct Evaluator<'r> {
+    pub(super) nodes: Vec<Node<'r>>,
+    /// XML cannot tell one element from a list of one.
+    singles_are_lists: bool,
+    /// The bits of the required paths that have found something.
+    pub matched: u64,
+}
+
+impl<'r> Evaluator<'r> {
+    pub fn new(record: &'r Value<'r>, singles_are_lists: bool) -> Self {
+        let mut nodes = Vec::with_capacity(8);
+        nodes.push(Node { value: Some(record), name: None, parent: None });
+        Self { nodes, singles_are_lists, matched: 0 }
+    }
+
+    pub fn values(&mut self, path: &'r RecordPath) -> Result<Vec<Given<'r>>> {
+        self.evaluate(&path.expression, Scope::default())
+    }
+
+    pub(super) fn evaluate(&mut self, expression: &'r Expression, scope: Scope) -> Result<Vec<Given<'r>>> {
+        Ok(match expression {
+            Expression::Literal(value) => vec![Cow::Borrowed(value)],
+            Expression::Path(path) => {
+                let nodes = self.select(path, scope)?;
+                nodes.into_iter().map(|node| Cow::Borrowed(self.nodes[node].value.unwrap_or(&NULL))).collect()
+            }
+            Expression::Call(function, arguments) => function.call(self, arguments, scope)?,
+            Expression::Compare(sides, operator) => {
+                let (left, right) = (self.evaluate(&sides[0], scope)?, self.first(&sides[1], scope)?);
+                vec![Cow::Owned(Value::Bool(left.iter().any(|left| operator.holds(left, &right))))]
+            }
+        })
+    }
+
+    /// The first value that is not null, or else null.
+    pub(super) fn first(&mut self, expression: &'r Expression, scope: Scope) -> Result<Given<'r>> {
+        if let Expression::Literal(value) = expression {
+            return Ok(Cow::Borrowed(value));
+        }
+        Ok(self.evaluate(expression, scope)?.into_iter().find(|value| !value.is_null()).unwrap_or_default())
+    }
+
+    pub(super) fn select(&mut self, path: &'r Path, scope: Scope) -> Result<Vec<usize>> {
+        let mut reached = vec![if path.is_absolute { scope.root } else { scope.current }];
+        for step in &path.steps {
+            let mut next = Vec::new();
+            for node in reached {
+                self.step(step, Scope { current: node, ..scope }, &mut next)?;
+            }
+            // Many ways lead to one parent or descendant, and repeated steps would multiply them.
+            if matches!(step, Step::Parent | Step::Descendants(_)) {
+                let mut seen = foldhash::HashSet::default();
+                next.retain(|&node| seen.insert(self.nodes[node].value.map(std::ptr::from_ref)));
+            }
+            reached = next;
+        }
+        if reached.iter().any(|&node| self.nodes[node].value.is_some()) {
+            self.matched |= path.bit;
+        }
+        Ok(reached)
+    }
+
+    fn add(&mut self, node: Node<'r>) -> usize {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    fn child(&mut self, parent: usize, name: &'r str, value: Option<&'r Value<'r>>) -> usize {
+        self.add(Node { value, name: Some(name), parent: Some(parent) })
+    }
+
+    fn step(&mut self, step: &'r Step, scope: Scope, out: &mut Vec<usize>) -> Result<()> {
+        let (at, node) = (scope.current, self.nodes[scope.current]);
+        let value = node.value.unwrap_or(&NULL);
+        let elements = match value {
+            Value::Array(items) => &items[..],
+            _ if self.singles_are_lists && node.value.is_some() => std::slice::from_ref(value),
+            _ => &[],
+        };
+        match step {
+            Step::Parent => out.extend(node.parent),
+            Step::Child(name) => out.push(self.child(at, name, value.field(name))),
+            Step::Keys(names) => out.extend(names.iter().map(|name| self.child(at, name, value.field(name)))),
+            Step::Elements if !elements.is_empty() => {
+                out.extend(elements.iter().map(|item| self.add(Node { value: Some(item), ..node })));
+            }
+            Step::Children | Step::Elements => {
+                if let Value::Record(fields) = value {
+                    out.extend(fields.iter().map(|(name, value)| self.child(at, name, Some(value))));
+                }
+            }
+            Step::Indexes(ranges) => {
+                let len = elements.len() as i64;
+                let from_start = |index: i64| if index < 0 { index + len } else { index };
+                for range in ranges {
+                    let indexes = from_start(*range.start()).max(0)..=from_start(*range.end()).min(len - 1);
+                    out.extend(indexes.map(|index| self.add(Node { value: Some(&elements[index as usize]), ..node })));
+                }
+            }
+            Step::Descendants(name) => self.descend(at, name.as_deref(), out),
+            Step::Predicate(test) => {
+                if self.evaluate(test, scope)?.iter().any(|verdict| **verdict == Value::Bool(true)) {
+                    out.push(at);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The elements of an array, or else the node itself.
+    pub(super) fn spread(&mut self, at: usize) -> Vec<usize> {
+        let node = self.nodes[at];
+        let Some(Value::Array(items)) = node.value else { return vec![at] };
+        items.iter().map(|item| self.add(Node { value: Some(item), ..node })).collect()
+    }
+
+    fn descend(&mut self, at: usize, wanted: Option<&str>, out: &mut Vec<usize>) {
+        match self.nodes[at].value {
+            Some(Value::Array(_)) => self.spread(at).into_iter().for_each(|element| self.descend(element, wanted, out)),
+            Some(Value::Record(fields)) => {
+                for (name, value) in fields {
+                    let child = self.child(at, name, Some(value));
+                    out.extend(wanted.is_none_or(|wanted| wanted == name).then_some(child));
+                    self.descend(child, wanted, out);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Operator {
+    fn holds(self, left: &Value, right: &Value) -> bool {
+        if left.is_null() || right.is_null() {
+            return false;
+        }
+        match self {
+            Self::Equal => equal(left, right),
+            Self::NotEqual => !equal(left, right),
+            Self::Less => order(left, right).is_some_and(Ordering::is_lt),
+            Self::LessOrEqual => order(left, right).is_some_and(Ordering::is_le),
+            Self::Greater => order(left, right).is_some_and(Ordering::is_gt),
+            Self::GreaterOrEqual => order(left, right).is_some_and(Ordering::is_ge),
+        }
+    }
+}
+
+fn equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(number), Value::Text(text)) | (Value::Text(text), Value::Number(number)) => {
+            number == text || number::canonical(number) == *text
+        }
+        (Value::Text(_), _) | (_, Value::Text(_)) => left.text() == right.text(),
+        _ => left.canonical() == right.canonical(),
+    }
+}
+
+fn order(left: &Value, right: &Value) -> Option<Ordering> {
+    match (left, right) {
+        (Value::Instant(left), Value::Instant(right)) => Some(left.cmp(right)),
+        _ => Some(to_decimal(left)?.compare(&to_decimal(right)?)),
+    }
+}
+
+/// Numeric text counts, and a date is its milliseconds since 1970.
+pub(super) fn to_decimal(value: &Value) -> Option<Decimal> {
+    match value {
+        Value::Number(text) | Value::Text(text) => Decimal::parse(text),
+        Value::Instant(instant) => Decimal::parse(&instant.as_millisecond().to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,431 @@
+//! RecordPath's functions. Most are applied to each value of their first argument, and give null for null.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use sha1::Digest;
+use uuid::Uuid;
+
+use self::Body::{Each, Filter, Whole};
+use super::evaluate::{Evaluator, Given, Scope, to_decimal};
+use super::settings::{Setting, SettingKind};
+use super::{Argument, Expression};
+use crate::error::{Error, Result};
+use crate::record::json;
+use crate::record::value::{Value, bad_record};
+
+const WIDEST_PADDING: i64 = 1 << 20;
+
+#[derive(Debug)]
+pub(super) struct Function {
+    name: &'static str,
+    /// As the manual gives them. They say how many arguments there are, and which are settings.
+    pub parameters: &'static str,
+    body: Body,
+}
+
+#[derive(Debug)]
+enum Body {
+    /// Maps each value of the first argument that is not null.
+    Each(fn(&Value, &Others) -> Result<Value<'static>>),
+    /// Is true if it holds for any value of the first argument.
+    Filter(fn(Option<&str>, &Others) -> Result<bool>),
+    /// Evaluates its own arguments.
+    Whole(for<'r> fn(&mut Call<'_, 'r>) -> Result<Vec<Given<'r>>>),
+}
+
+const fn function(name: &'static str, parameters: &'static str, body: Body) -> Function {
+    Function { name, parameters, body }
+}
+
+static FUNCTIONS: [Function; 45] = [
+    function("contains", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.contains(&*o.text(1)))))),
+    function("startsWith", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.starts_with(&*o.text(1)))))),
+    function("endsWith", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.ends_with(&*o.text(1)))))),
+    function("containsRegex", "text, regex", Filter(is_match)),
+    function("matchesRegex", "text, whole regex", Filter(is_match)),
+    function("isEmpty", "text", Filter(|s, _| Ok(s.is_none_or(str::is_empty)))),
+    function("isBlank", "text", Filter(|s, _| Ok(s.is_none_or(|s| s.trim().is_empty())))),
+    function("not", "test", Filter(|s, _| Ok(s != Some("true")))),
+    function("substring", "text, from, to", Each(substring)),
+    function("substringBefore", "text, part", Each(|v, o| cut(v, o, |s, x| Some(s.split_once(x)?.0)))),
+    function("substringBeforeLast", "text, part", Each(|v, o| cut(v, o, |s, x| Some(s.rsplit_once(x)?.0)))),
+    function("substringAfter", "text, part", Each(|v, o| cut(v, o, |s, x| Some(s.split_once(x)?.1)))),
+    function("substringAfterLast", "text, part", Each(|v, o| cut(v, o, |s, x| Some(s.rsplit_once(x)?.1)))),
+    function("replace", "text, part, with", Each(replace)),
+    function("replaceRegex", "text, regex, with", Each(replace_regex)),
+    function("concat", "value, ...", Whole(|call| one(Value::text_of(call.texts(0)?.concat())))),
+    function("join", "separator, value, ...", Whole(join)),
+    function("trim", "text", Each(|v, _| owned(text(v).trim()))),
+    function("toUpperCase", "text", Each(|v, _| owned(text(v).to_uppercase()))),
+    function("toLowerCase", "text", Each(|v, _| owned(text(v).to_lowercase()))),
+    function("padLeft", "text, width, padding?", Each(|v, o| owned(padding(v, o)? + &text(v)))),
+    function("padRight", "text, width, padding?", Each(|v, o| owned(text(v).into_owned() + &padding(v, o)?))),
+    function("toDate", "text, date pattern, zone?", Each(to_date)),
+    function("format", "date, date pattern, zone?", Each(format_date)),
+    function("toString", "value, charset", Each(to_string)),
+    function("toBytes", "text, charset", Each(to_bytes)),
+    function("toNumber", "value", Each(to_number)),
+    function("base64Encode", "value", Each(|v, _| owned(BASE64.encode(bytes(v))))),
+    function("base64Decode", "value", Each(base64_decode)),
+    function("escapeJson", "value", Each(|v, _| owned(json::to_text(v)))),
+    function("unescapeJson", "text, to record?, recursive?", Each(|v, _| Ok(json::parse(&text(v))?.into_owned()))),
+    function("hash", "text, algorithm", Each(hash)),
+    function("uuid5", "text, namespace?", Each(uuid5)),
+    function("coalesce", "value, ...", Whole(coalesce)),
+    function("replaceNull", "value, with", Whole(replace_null)),
+    function("count", "path", Whole(count)),
+    function("fieldName", "path", Whole(field_name)),
+    function("anchored", "root, path", Whole(anchored)),
+    function("arrayOf", "value, ...", Whole(|call| one(Value::Array(call.all(0)?.map(Cow::into_owned).collect())))),
+    function("mapOf", "name, value, ...", Whole(|call| pairs(call, |v| v.text().map(|s| s.into_owned().into())))),
+    function("recordOf", "name, value, ...", Whole(|call| pairs(call, |_| None))),
+    function("add", "number, number", Each(|v, o| arithmetic(v, o, i128::checked_add, |a, b| a + b))),
+    function("subtract", "number, number", Each(|v, o| arithmetic(v, o, i128::checked_sub, |a, b| a - b))),
+    function("multiply", "number, number", Each(|v, o| arithmetic(v, o, i128::checked_mul, |a, b| a * b))),
+    function("divide", "number, number", Each(|v, o| arithmetic(v, o, i128::checked_div, |a, b| a / b))),
+];
+
+pub(super) fn names() -> String {
+    FUNCTIONS.iter().map(|function| function.name).collect::<Vec<_>>().join(", ")
+}
+
+impl Function {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        FUNCTIONS.iter().find(|function| function.name == name)
+    }
+
+    pub fn takes(&self, arguments: usize) -> bool {
+        let listed = self.parameters.split(", ").count();
+        match self.parameters {
+            "name, value, ..." => arguments > 0 && arguments.is_multiple_of(2),
+            repeated if repeated.ends_with("...") => arguments >= listed - 1,
+            fixed => (listed - fixed.matches('?').count()..=listed).contains(&arguments),
+        }
+    }
+
+    pub fn setting(&self, position: usize) -> Option<SettingKind> {
+        Some(match self.parameters.split(", ").nth(position)? {
+            "regex" => SettingKind::Regex,
+            "whole regex" => SettingKind::WholeRegex,
+            "date pattern" => SettingKind::DatePattern,
+            "zone?" => SettingKind::Zone,
+            "charset" => SettingKind::Charset,
+            "algorithm" => SettingKind::Algorithm,
+            _ => return None,
+        })
+    }
+
+    pub fn is_filter(&self) -> bool {
+        matches!(self.body, Filter(_))
+    }
+
+    /// Whether it is there to make up for fields that are missing.
+    pub fn takes_alternatives(&self) -> bool {
+        matches!(self.name, "coalesce" | "replaceNull")
+    }
+
+    pub fn call<'r>(&self, evaluator: &mut Evaluator<'r>, of: &'r [Argument], scope: Scope) -> Result<Vec<Given<'r>>> {
+        let mut call = Call { evaluator, arguments: of, scope };
+        let named = |error: Error| bad_record(format!("{}: {}", self.name, error.message()));
+        match self.body {
+            Whole(body) => body(&mut call),
+            Each(body) => {
+                let (values, others) = (call.values(0)?, call.others(self)?);
+                let map =
+                    |value: Given<'r>| if value.is_null() { Ok(value) } else { body(&value, &others).map(Cow::Owned) };
+                values.into_iter().map(map).collect::<Result<_>>().map_err(named)
+            }
+            Filter(body) => {
+                let (values, others) = (call.values(0)?, call.others(self)?);
+                let mut holds = values.is_empty() && body(None, &others)?;
+                for value in values {
+                    holds |= body(value.text().as_deref(), &others).map_err(named)?;
+                }
+                one(Value::Bool(holds))
+            }
+        }
+    }
+}
+
+struct Call<'e, 'r> {
+    evaluator: &'e mut Evaluator<'r>,
+    arguments: &'r [Argument],
+    scope: Scope,
+}
+
+impl<'r> Call<'_, 'r> {
+    fn values(&mut self, position: usize) -> Result<Vec<Given<'r>>> {
+        self.evaluator.evaluate(&self.arguments[position].expression, self.scope)
+    }
+
+    fn first(&mut self, position: usize) -> Result<Given<'r>> {
+        self.evaluator.first(&self.arguments[position].expression, self.scope)
+    }
+
+    /// The values of all the arguments from `position` on.
+    fn all(&mut self, position: usize) -> Result<impl Iterator<Item = Given<'r>> + use<'r>> {
+        let lists: Result<Vec<_>> = (position..self.arguments.len()).map(|position| self.values(position)).collect();
+        Ok(lists?.into_iter().flatten())
+    }
+
+    fn texts(&mut self, position: usize) -> Result<Vec<String>> {
+        Ok(self.all(position)?.filter_map(|value| value.text().map(Cow::into_owned)).collect())
+    }
+
+    /// The nodes of the first argument, if it is a path.
+    fn nodes(&mut self) -> Result<Option<Vec<usize>>> {
+        let Expression::Path(path) = &self.arguments[0].expression else { return Ok(None) };
+        let nodes = self.evaluator.select(path, self.scope)?;
+        Ok(Some(nodes.into_iter().filter(|&node| self.evaluator.nodes[node].value.is_some()).collect()))
+    }
+
+    fn others(&mut self, function: &Function) -> Result<Others<'r>> {
+        let mut others = Others::default();
+        for (position, argument) in self.arguments.iter().enumerate().skip(1) {
+            let value = self.first(position)?;
+            others.settings[position - 1] = if let Expression::Literal(_) = argument.expression {
+                argument.setting.as_ref().map(Cow::Borrowed)
+            } else {
+                function.setting(position).map(|kind| Setting::new(kind, &text(&value))).transpose()?.map(Cow::Owned)
+            };
+            others.values[position - 1] = value;
+        }
+        Ok(others)
+    }
+}
+
+/// The arguments after the first, each as its first value that is not null.
+#[derive(Default)]
+struct Others<'r> {
+    values: [Given<'r>; 2],
+    settings: [Option<Cow<'r, Setting>>; 2],
+}
+
+/// The second argument's setting, which `Function::setting` has made of this kind.
+macro_rules! setting {
+    ($others:expr, $kind:ident) => {
+        match $others.settings[0].as_deref() {
+            Some(Setting::$kind(setting)) => setting,
+            _ => unreachable!("the function's parameters name this setting"),
+        }
+    };
+}
+
+impl Others<'_> {
+    fn has(&self, position: usize) -> bool {
+        !self.values[position - 1].is_null()
+    }
+
+    fn text(&self, position: usize) -> Cow<'_, str> {
+        text(&self.values[position - 1])
+    }
+
+    fn integer(&self, position: usize) -> Result<i64> {
+        let value = &self.values[position - 1];
+        to_decimal(value)
+            .and_then(|number| number.to_integer()?.try_into().ok())
+            .ok_or_else(|| not(value, "an integer"))
+    }
+
+    fn zone(&self) -> TimeZone {
+        if let Some(Setting::Zone(zone)) = self.settings[1].as_deref() { zone.clone() } else { TimeZone::UTC }
+    }
+}
+
+fn text<'v>(value: &'v Value) -> Cow<'v, str> {
+    value.text().unwrap_or_default()
+}
+
+fn bytes(value: &Value) -> Vec<u8> {
+    if let Value::Bytes(bytes) = value { bytes.to_vec() } else { text(value).into_owned().into() }
+}
+
+fn owned(text: impl Into<String>) -> Result<Value<'static>> {
+    Ok(Value::text_of(text.into()))
+}
+
+fn one(value: Value<'_>) -> Result<Vec<Given<'_>>> {
+    Ok(vec![Cow::Owned(value)])
+}
+
+fn not(value: &Value, expected: &str) -> Error {
+    bad_record(format!("{} is not {expected}", value.shown()))
+}
+
+fn is_match(text: Option<&str>, others: &Others) -> Result<bool> {
+    text.map_or(Ok(false), |text| setting!(others, Regex).is_match(text)).map_err(|error| bad_record(error.to_string()))
+}
+
+fn substring(value: &Value, others: &Others) -> Result<Value<'static>> {
+    let text = text(value);
+    let place = |index: i64| (if index < 0 { index + 1 + text.chars().count() as i64 } else { index }).max(0) as usize;
+    owned(text.chars().take(place(others.integer(2)?)).skip(place(others.integer(1)?)).collect::<String>())
+}
+
+fn cut(value: &Value, others: &Others, pick: for<'s> fn(&'s str, &str) -> Option<&'s str>) -> Result<Value<'static>> {
+    let (text, part) = (text(value), others.text(1));
+    owned(pick(&text, &part).filter(|_| !part.is_empty()).unwrap_or(&text))
+}
+
+fn replace(value: &Value, others: &Others) -> Result<Value<'static>> {
+    owned(if others.has(1) { text(value).replace(&*others.text(1), &others.text(2)) } else { text(value).into() })
+}
+
+fn replace_regex(value: &Value, others: &Others) -> Result<Value<'static>> {
+    // Java's `$1x` is group 1 and then an x, and its `\$` is a dollar sign.
+    let (with, mut template) = (others.text(2), String::new());
+    let mut characters = with.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => template.extend(characters.next().map(|c| if c == '$' { "$$".into() } else { c.to_string() })),
+            '$' if characters.peek().is_some_and(char::is_ascii_digit) => {
+                let group: String = std::iter::from_fn(|| characters.next_if(char::is_ascii_digit)).collect();
+                template += &format!("${{{group}}}");
+            }
+            _ => template.push(character),
+        }
+    }
+    owned(setting!(others, Regex).try_replacen(&text(value), 0, &template).map_err(|e| bad_record(e.to_string()))?)
+}
+
+fn join<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+    let (separator, values) = (call.first(0)?, call.all(1)?.collect::<Vec<_>>());
+    let items =
+        values.iter().flat_map(|v| if let Value::Array(items) = &**v { items } else { std::slice::from_ref(&**v) });
+    one(Value::text_of(items.filter_map(Value::text).collect::<Vec<_>>().join(&text(&separator))))
+}
+
+fn padding(value: &Value, others: &Others) -> Result<String> {
+    let width = others.integer(1)?;
+    if width > WIDEST_PADDING {
+        return Err(bad_record(format!("a width of {width} is over the limit of {WIDEST_PADDING}")));
+    }
+    let pad = Some(others.text(2)).filter(|pad| !pad.is_empty()).unwrap_or("_".into());
+    Ok(pad.chars().cycle().take((width.max(0) as usize).saturating_sub(text(value).chars().count())).collect())
+}
+
+fn to_date(value: &Value, others: &Others) -> Result<Value<'static>> {
+    if let Value::Instant(instant) = value {
+        return Ok(Value::Instant(*instant));
+    }
+    let pattern = setting!(others, DatePattern);
+    let instant = pattern.parse(&text(value), &others.zone());
+    instant.map(Value::Instant).ok_or_else(|| not(value, &format!("a date like {}", pattern.text)))
+}
+
+fn format_date(value: &Value, others: &Others) -> Result<Value<'static>> {
+    let zone = others.zone();
+    let from_number = |text: &str| Timestamp::from_millisecond(text.parse().ok()?).ok();
+    let instant = match value {
+        Value::Instant(instant) => Some(*instant),
+        Value::Number(text) => from_number(text),
+        Value::Text(text) => {
+            text.parse().ok().or_else(|| zone.to_timestamp(text.parse().ok()?).ok()).or_else(|| from_number(text))
+        }
+        _ => None,
+    };
+    owned(setting!(others, DatePattern).format(instant.ok_or_else(|| not(value, "a date; see toDate"))?, &zone))
+}
+
+fn to_string(value: &Value, others: &Others) -> Result<Value<'static>> {
+    let Value::Bytes(bytes) = value else { return owned(text(value)) };
+    owned(setting!(others, Charset).decode(bytes).ok_or_else(|| not(value, &others.text(1)))?)
+}
+
+fn to_bytes(value: &Value, others: &Others) -> Result<Value<'static>> {
+    let bytes = setting!(others, Charset).encode(&text(value));
+    Ok(Value::Bytes(bytes.ok_or_else(|| not(value, &format!("within {}", others.text(1))))?.into()))
+}
+
+fn to_number(value: &Value, _: &Others) -> Result<Value<'static>> {
+    let number = to_decimal(value).ok_or_else(|| not(value, "a number"))?;
+    // A point makes arithmetic on it fractional.
+    let keeps_point = !matches!(value, Value::Instant(_)) && text(value).contains('.') && number.to_integer().is_some();
+    Ok(Value::Number((number.spelled() + if keeps_point { ".0" } else { "" }).into()))
+}
+
+fn base64_decode(value: &Value, _: &Others) -> Result<Value<'static>> {
+    let decoded = BASE64.decode(bytes(value)).map_err(|_| not(value, "Base64"))?;
+    match (value, String::from_utf8(decoded)) {
+        (Value::Text(_), Ok(text)) => owned(text),
+        (_, Ok(text)) => Ok(Value::Bytes(text.into_bytes().into())),
+        (_, Err(error)) => Ok(Value::Bytes(error.into_bytes().into())),
+    }
+}
+
+fn hash(value: &Value, others: &Others) -> Result<Value<'static>> {
+    owned(setting!(others, Algorithm)(&bytes(value)))
+}
+
+fn uuid5(value: &Value, others: &Others) -> Result<Value<'static>> {
+    let given = others.has(1).then(|| Uuid::parse_str(&others.text(1))).transpose();
+    let namespace = given.map_err(|_| not(&others.values[0], "a UUID"))?.unwrap_or(Uuid::nil());
+    let digest = sha1::Sha1::new().chain_update(namespace.as_bytes()).chain_update(bytes(value)).finalize();
+    owned(uuid::Builder::from_sha1_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string())
+}
+
+fn coalesce<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+    let mut firsts = (0..call.arguments.len()).map(|position| call.first(position));
+    Ok(vec![firsts.find(|first| !first.as_ref().is_ok_and(|value| value.is_null())).transpose()?.unwrap_or_default()])
+}
+
+fn replace_null<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+    let (mut values, with) = (call.values(0)?, call.first(1)?);
+    values.resize(values.len().max(1), Given::default());
+    Ok(values.into_iter().map(|value| if value.is_null() { with.clone() } else { value }).collect())
+}
+
+fn count<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+    let count = call.nodes()?.map_or_else(|| call.values(0).map(|values| values.len()), |nodes| Ok(nodes.len()))?;
+    one(Value::integer(count as u64))
+}
+
+fn field_name<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+    let names = call.nodes()?.into_iter().flatten().filter_map(|node| call.evaluator.nodes[node].name);
+    Ok(names.map(|name| Cow::Owned(Value::text_of(name))).collect())
+}
+
+fn anchored<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+    let mut values = Vec::new();
+    for node in call.nodes()?.ok_or_else(|| bad_record("anchored: the root must be a path"))? {
+        for root in call.evaluator.spread(node) {
+            values.extend(call.evaluator.evaluate(&call.arguments[1].expression, Scope { root, current: root })?);
+        }
+    }
+    Ok(values)
+}
+
+/// A record of alternating names and values. `as_text` may turn a value into text.
+fn pairs<'r>(call: &mut Call<'_, 'r>, as_text: fn(&Value) -> Option<Cow<'static, str>>) -> Result<Vec<Given<'r>>> {
+    let mut fields = Vec::new();
+    for position in (0..call.arguments.len()).step_by(2) {
+        let (name, value) = (call.first(position)?, call.first(position + 1)?);
+        fields.push((text(&name).into_owned().into(), as_text(&value).map_or_else(|| value.into_owned(), Value::Text)));
+    }
+    one(Value::Record(fields))
+}
+
+fn arithmetic(
+    left: &Value,
+    others: &Others,
+    whole: fn(i128, i128) -> Option<i128>,
+    fractional: fn(f64, f64) -> f64,
+) -> Result<Value<'static>> {
+    if !others.has(1) {
+        return Ok(Value::Null);
+    }
+    let (left, right) = (to_number(left, others)?, to_number(&others.values[0], others)?);
+    let (left, right) = (text(&left), text(&right));
+    let result = match (left.parse(), right.parse()) {
+        (Ok(left), Ok(right)) => whole(left, right).map(|integer| integer.to_string()),
+        _ => {
+            let result = left.parse().ok().zip(right.parse().ok()).map(|(left, right)| fractional(left, right));
+            result.filter(|result| result.is_finite()).map(|result| format!("{result:?}"))
+        }
+    };
+    result.map(|text| Value::Number(text.into())).ok_or_else(|| bad_record(format!("no result for {left} and {right}")))
+}

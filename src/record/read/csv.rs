@@ -1,0 +1,96 @@
+//! A CSV row as a record. Every value is text, and an empty one is null.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+
+use super::decode;
+use crate::error::Result;
+use crate::record::value::{Fields, Value};
+use crate::scan::csv::{Dialect, Layout};
+use crate::split::Csv;
+
+/// What a column with no name is called, before its number from 1.
+const UNNAMED: &str = "column_";
+
+#[derive(Clone, Default)]
+pub(in crate::record) struct Columns {
+    dialect: Dialect,
+    /// No two are the same.
+    names: Vec<String>,
+}
+
+impl Columns {
+    pub fn new(layout: &Layout) -> Self {
+        let Layout { dialect, header, .. } = layout.clone();
+        let splitter = Csv::new().header_rows(0).skip_rows(0).delimiter(dialect.delimiter).quote(dialect.quote);
+        let rows = dialect.escape.into_iter().fold(splitter, Csv::escape).split(&header.into()).ok();
+        let written = rows.iter().flat_map(|rows| rows.bodies().take(1)).flat_map(|row| dialect.fields(row));
+        let given: Vec<_> = written.map(|name| decode(dialect.unquote(name), true).unwrap_or_default()).collect();
+        let mut taken: HashSet<String> = given.iter().map(|name| name.to_string()).collect();
+        let mut seen = HashSet::default();
+        let name = |(name, number): (&Cow<str>, usize)| {
+            if !name.is_empty() && seen.insert(name.to_string()) {
+                return name.to_string();
+            }
+            let mut made = if name.is_empty() { format!("{UNNAMED}{number}") } else { format!("{name}_{number}") };
+            while !taken.insert(made.clone()) {
+                made.push('_');
+            }
+            made
+        };
+        let names = given.iter().zip(1..).map(name).collect();
+        Self { dialect, names }
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let beyond =
+            || name.strip_prefix(UNNAMED)?.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at >= self.names.len());
+        self.names.iter().position(|own| own == name).or_else(beyond)
+    }
+
+    /// The positions of `names`, in order.
+    pub fn pick(&self, names: &[String]) -> Vec<(usize, String)> {
+        let mut picked: Vec<_> = names.iter().filter_map(|name| Some((self.position(name)?, name.clone()))).collect();
+        picked.sort();
+        picked.dedup_by_key(|(position, _)| *position);
+        picked
+    }
+
+    #[inline]
+    fn value<'a>(&self, written: &'a [u8], is_for_keys: bool) -> Result<Value<'a>> {
+        let text = decode(self.dialect.unquote(written), is_for_keys)?;
+        Ok(if text.is_empty() { Value::Null } else { Value::Text(text) })
+    }
+
+    #[inline]
+    pub fn read_picked<'a>(
+        &self,
+        row: &'a [u8],
+        picked: &'a [(usize, String)],
+        mut fields: Fields<'a>,
+    ) -> Result<Value<'a>> {
+        let (mut cells, mut next) = (self.dialect.fields(row), 0);
+        for (position, name) in picked {
+            let Some(written) = cells.nth(position - next) else { break };
+            fields.push((name.into(), self.value(written, true)?));
+            next = position + 1;
+        }
+        Ok(Value::Record(fields))
+    }
+
+    /// A short row has null for the rest. An empty cell past the header's last is no field.
+    pub fn read<'a>(&'a self, row: &'a [u8], is_for_keys: bool, mut fields: Fields<'a>) -> Result<Value<'a>> {
+        let mut cells = self.dialect.fields(row);
+        for name in &self.names {
+            fields.push((name.into(), self.value(cells.next().unwrap_or_default(), is_for_keys)?));
+        }
+        for (written, number) in cells.zip(self.names.len() + 1..) {
+            let value = self.value(written, is_for_keys)?;
+            if self.names.is_empty() || !value.is_null() {
+                fields.push((format!("{UNNAMED}{number}").into(), value));
+            }
+        }
+        Ok(Value::Record(fields))
+    }
+}

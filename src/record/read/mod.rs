@@ -1,0 +1,213 @@
+//! Finds a source's records, a table at a time, and reads the values of one.
+
+mod avro;
+mod csv;
+mod grok;
+mod log;
+mod xml;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub(super) use self::avro::open_avro;
+pub(super) use self::grok::Grok;
+pub(super) use self::xml::ancestor_starts;
+use super::avro::{Decoder, Header};
+use super::format::RecordFormat;
+use super::json;
+use super::options::Partition;
+use super::value::{Fields, Value, Wanted, bad_record};
+use crate::content::{Label, Source};
+use crate::error::{Error, Result};
+use crate::fragment::{Format, Origin, Parent, Rows, Table};
+use crate::split::{Lines, Stream};
+
+/// The records of a source.
+pub(super) struct Input {
+    tables: Tables,
+    label: Label,
+    /// Taken early, since the first records tell how to read them all.
+    first: Option<Table>,
+    pub syntax: Syntax,
+}
+
+enum Tables {
+    Split(Stream),
+    Log(log::Entries),
+    Avro(avro::Blocks),
+}
+
+/// How a record's bytes become values.
+#[derive(Clone)]
+pub(super) enum Syntax {
+    Csv(csv::Columns),
+    Json { is_lines: bool },
+    Xml,
+    Log(Arc<Grok>),
+    Avro(Header),
+}
+
+impl Input {
+    pub fn open(options: &Partition, format: RecordFormat, grok: Option<&Arc<Grok>>, source: Source) -> Result<Self> {
+        macro_rules! stream {
+            ($splitter:expr) => {
+                $splitter.max_item(options.max_item).threads(options.threads).tuning(options.tuning).stream(source)?
+            };
+        }
+        let label = source.label().clone();
+        let (csv, layout) = options.csv.observed();
+        let (tables, syntax) = match (format, grok) {
+            (RecordFormat::Csv, _) => (Tables::Split(stream!(csv)), Syntax::Csv(csv::Columns::default())),
+            (RecordFormat::Json | RecordFormat::JsonLines, _) => {
+                let is_lines = format == RecordFormat::JsonLines;
+                let json = options.json.clone().multiple(options.multiple || is_lines);
+                (Tables::Split(stream!(json)), Syntax::Json { is_lines })
+            }
+            // A batch, even of one, comes with its ancestors' tags.
+            (RecordFormat::Xml, _) => {
+                (Tables::Split(stream!(options.xml.clone().multiple(options.multiple).batch(1))), Syntax::Xml)
+            }
+            (RecordFormat::Log, Some(grok)) => {
+                let entries = log::Entries::new(stream!(Lines::new()), grok.clone(), options.max_item);
+                (Tables::Log(entries), Syntax::Log(grok.clone()))
+            }
+            (RecordFormat::Log, None) => {
+                let hint = "name the parts of a line, as in --grok '%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} %{GREEDYDATA:message}'";
+                return Err(Error::option("grok", "a log needs a pattern").with_hint(hint));
+            }
+            (RecordFormat::Avro, _) => {
+                let container = open_avro(source, options.max_item).map_err(|error| label.blame(error))?;
+                let syntax = Syntax::Avro(container.header.clone());
+                (Tables::Avro(avro::Blocks::new(container, options.tuning.window as usize / 4)), syntax)
+            }
+        };
+        let mut input = Self { tables, label, first: None, syntax };
+        input.first = input.next_table()?;
+        match (&mut input.syntax, &input.first, layout.get()) {
+            (Syntax::Csv(columns), _, Some(layout)) => *columns = csv::Columns::new(layout),
+            (Syntax::Json { is_lines }, Some(table), _) => *is_lines |= table.wrapper(0).parent == Parent::None,
+            _ => {}
+        }
+        Ok(input)
+    }
+
+    /// The next records, of which there is at least one.
+    pub fn next_table(&mut self) -> Result<Option<Table>> {
+        if let Some(first) = self.first.take() {
+            return Ok(Some(first));
+        }
+        loop {
+            crate::interrupt::check()?;
+            let table = match &mut self.tables {
+                Tables::Split(stream) => stream.next_table().transpose(),
+                Tables::Log(entries) => entries.next_table(),
+                Tables::Avro(blocks) => blocks.next_table(),
+            };
+            match table.map_err(|error| self.label.blame(error))? {
+                Some(table) if table.len() == 0 => {}
+                table => return Ok(table),
+            }
+        }
+    }
+
+    /// Places an error at a record of the table that was given last.
+    #[cold]
+    pub fn place(&self, table: &Table, row: usize, error: Error) -> Error {
+        let offset = table.rows.bodies.start(row);
+        self.label.blame(match &self.tables {
+            Tables::Split(stream) => stream.place(table, error.at(offset)),
+            Tables::Log(_) => error.at(offset).on_line(log::line(table, row), 1),
+            Tables::Avro(blocks) => blocks.place(table, row, &error),
+        })
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        if let Tables::Split(stream) = &self.tables { stream.notes() } else { Vec::new() }
+    }
+}
+
+impl Syntax {
+    pub fn format(&self) -> RecordFormat {
+        match self {
+            Self::Csv(_) => RecordFormat::Csv,
+            Self::Json { is_lines: false } => RecordFormat::Json,
+            Self::Json { is_lines: true } => RecordFormat::JsonLines,
+            Self::Xml => RecordFormat::Xml,
+            Self::Log(_) => RecordFormat::Log,
+            Self::Avro(_) => RecordFormat::Avro,
+        }
+    }
+
+    /// Whether it is plain before any record is read that none has this field.
+    pub fn lacks(&self, name: &str) -> bool {
+        match self {
+            Self::Csv(columns) => columns.position(name).is_none(),
+            Self::Log(grok) => grok.field_names().all(|own| own != name),
+            Self::Avro(header) => header.schema.field_names().is_some_and(|names| names.iter().all(|own| own != name)),
+            Self::Json { .. } | Self::Xml => false,
+        }
+    }
+}
+
+/// Reads the wanted fields of records.
+pub(super) struct Reader {
+    syntax: Syntax,
+    wanted: Wanted,
+    /// The wanted columns of CSV, in order.
+    picked: Option<Vec<(usize, String)>>,
+    /// Whether the values are only for keys, so that text may be in any encoding.
+    is_for_keys: bool,
+}
+
+impl Reader {
+    pub fn new(syntax: &Syntax, wanted: Wanted, is_for_keys: bool) -> Self {
+        let picked = match (syntax, &wanted) {
+            (Syntax::Csv(columns), Wanted::Only(names)) => Some(columns.pick(names)),
+            _ => None,
+        };
+        Self { syntax: syntax.clone(), wanted, picked, is_for_keys }
+    }
+
+    /// `fields` is empty, and lends its memory.
+    #[inline]
+    pub fn read<'a>(&'a self, table: &'a Table, row: usize, fields: Fields<'a>) -> Result<Value<'a>> {
+        let bytes = &table.bytes[table.body(row)];
+        match (&self.syntax, &self.picked) {
+            (Syntax::Csv(columns), Some(picked)) => columns.read_picked(bytes, picked, fields),
+            (Syntax::Csv(columns), None) => columns.read(bytes, self.is_for_keys, fields),
+            (Syntax::Json { .. }, _) => json::read(bytes, &self.wanted, fields),
+            (Syntax::Xml, _) => xml::read(table.wrapper(row), bytes, &self.wanted),
+            (Syntax::Log(grok), _) => match decode(bytes.into(), self.is_for_keys)? {
+                Cow::Borrowed(entry) => grok.read(entry, fields),
+                Cow::Owned(entry) => grok.read(&entry, Vec::new()).map(Value::into_owned),
+            },
+            (Syntax::Avro(header), _) => Decoder::new(&header.schema, bytes).record(&self.wanted, fields),
+        }
+    }
+}
+
+/// Text that is not UTF-8 can still be grouped, a byte for a character, but to convert it would be to guess.
+#[inline]
+fn decode(bytes: Cow<'_, [u8]>, is_for_keys: bool) -> Result<Cow<'_, str>> {
+    let bytes = match bytes {
+        Cow::Borrowed(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => return Ok(text.into()),
+            Err(_) => bytes.to_vec(),
+        },
+        Cow::Owned(bytes) => bytes,
+    };
+    match String::from_utf8(bytes) {
+        Ok(text) => Ok(text.into()),
+        Err(error) if is_for_keys => Ok(encoding_rs::mem::decode_latin1(error.as_bytes()).into_owned().into()),
+        Err(_) => Err(bad_record("the record is not UTF-8, so it cannot be converted")
+            .with_hint("recode the file first, as with iconv -f WINDOWS-1252 -t UTF-8")),
+    }
+}
+
+/// A table of records that no splitter has found.
+fn table_of(bytes: Bytes, base: u64, first_index: u64, rows: Rows) -> Table {
+    let origin = Origin::new(&Label::default(), Format::Bytes);
+    Table { origin, bytes, base, first_index, count: None, restorable: false, rows }
+}

@@ -1,0 +1,155 @@
+//! Runs a partitioning: settles the formats, infers what the writer needs, and takes the records to their groups.
+
+mod infer;
+mod route;
+mod unmatched;
+
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use self::route::Router;
+use super::avro::Schema;
+use super::format::RecordFormat;
+use super::options::Partition;
+use super::read::{Grok, Input};
+use super::summary::{Partitioned, Summary};
+use super::write::{Disk, Encoder, RejectSink};
+use crate::content::Source;
+use crate::error::{Error, Result};
+use crate::folder::Writer;
+use crate::fragment::{Fragment, Table};
+use crate::simd::Isa;
+use crate::split::{parallel, thread_count};
+
+const SCHEMA_ATTRIBUTE: &str = "avro.schema";
+const MOST_ROWS_PER_JOB: usize = 1 << 13;
+
+impl Partition {
+    /// Gives the outputs as fragments, which are all in memory.
+    ///
+    /// # Errors
+    /// If an option is bad, the input is broken or passes a limit, a path matches no record, or a record is bad and
+    /// there are no [`rejects`](Self::rejects).
+    pub fn split(&self, source: impl Into<Source>) -> Result<Partitioned> {
+        let (summary, mut bodies) = self.run(self.check()?, source.into(), None)?;
+        let listing = &summary.listing;
+        let fragments = listing.entries.iter().enumerate().map(|(index, entry)| {
+            Fragment::from_attributes(std::mem::take(&mut bodies[entry.serial]), listing.attributes(index), 0)
+        });
+        Ok(Partitioned { fragments: fragments.collect::<Result<_>>()?, summary })
+    }
+
+    /// Writes a new folder as Hive lays it out: `state=NY/part-000000.csv`. It appears whole or not at all. Memory and
+    /// open files do not grow with the input. Of `folder`'s options, `compress` and `threads` do not apply.
+    ///
+    /// # Errors
+    /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
+    pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<Summary> {
+        let (from, source) = (self.check()?, source.into());
+        let disk = Disk::new_folder(&folder.like(source.label().path.as_deref()))?;
+        Ok(self.run(from, source, Some(disk))?.0)
+    }
+
+    /// Adds files to a Hive layout that other runs may be adding to, each with a [`prefix`](Self::prefix) of its own.
+    /// The same input gives the same files, and each appears whole, so to run again changes nothing.
+    ///
+    /// # Errors
+    /// As [`split`](Self::split), and if writing fails or one of the files is there with other bytes.
+    pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Summary> {
+        let (from, source) = (self.check()?, source.into());
+        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.label().path.as_deref())?;
+        Ok(self.run(from, source, Some(disk))?.0)
+    }
+
+    fn run(&self, from: Option<RecordFormat>, source: Source, disk: Option<Disk>) -> Result<(Summary, Vec<Bytes>)> {
+        let grok =
+            self.grok.as_ref().map(|pattern| Grok::new(pattern, &self.grok_definitions).map(Arc::new)).transpose()?;
+        let mut rejects = RejectSink::new(&self.rejects)?;
+        let (from, mut source) = match from {
+            Some(from) => (from, source),
+            None => RecordFormat::of(source)?,
+        };
+        let label = source.label().clone();
+        let schema = self.schema_for(from, &source)?;
+        let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));
+        let (mut columns, mut inferred, mut spool) = (Vec::new(), None, None);
+        match (self.to, &grok) {
+            _ if is_same || schema.is_some() => {}
+            (Some(RecordFormat::Csv), Some(grok)) => columns = grok.field_names().map(String::from).collect(),
+            (Some(to @ (RecordFormat::Csv | RecordFormat::Avro)), _) => {
+                let content;
+                (content, spool) = infer::readable_twice(source, disk.as_ref().map(Disk::scratch))?;
+                let shape = infer::shape(self, Input::open(self, from, grok.as_ref(), (&content).into())?, to)?;
+                columns = shape.field_names().map(String::from).collect();
+                inferred = (to == RecordFormat::Avro).then(|| infer::schema(&shape)).transpose()?;
+                source = content.into();
+            }
+            _ => {}
+        }
+        let input = Input::open(self, from, grok.as_ref(), source)?;
+        let to = self.to.unwrap_or(input.syntax.format());
+        let encoder = (!is_same || schema.is_some()).then(|| Encoder::new((from, to), schema, columns, inferred));
+        let isa = self.tuning.isa.map_or_else(Isa::chosen, Ok)?;
+        let router = Router { options: self, label: &label, to, isa, encoder, disk: disk.as_ref() };
+        let (mut summary, bodies) = router.run(input, rejects.as_mut())?;
+        drop(spool);
+        if let Some(disk) = disk {
+            disk.commit(&summary.listing)?;
+        }
+        summary.rejects = rejects.map(RejectSink::commit).transpose()?.unwrap_or_default();
+        Ok((summary, bodies))
+    }
+
+    /// The schema that records must fit. It also refuses a conversion that there is no writer for.
+    fn schema_for(&self, from: RecordFormat, source: &Source) -> Result<Option<Arc<Schema>>> {
+        let to = self.to.unwrap_or(from);
+        if matches!(to, RecordFormat::Xml | RecordFormat::Log) {
+            let writers = "choose csv, json, jsonl or avro";
+            return match (to == from, &self.schema) {
+                (true, None) => Ok(None),
+                (true, Some(_)) => {
+                    Err(Error::option("to", format_args!("{} cannot follow a schema: {writers}", to.name())))
+                }
+                (false, _) => {
+                    Err(Error::option("to", format_args!("only {0} can be written as {0}: {writers}", to.name())))
+                }
+            };
+        }
+        match (&self.schema, source.label().attributes.get(SCHEMA_ATTRIBUTE)) {
+            (None, Some(text)) => {
+                Ok(Some(Schema::parse(text).map_err(|error| Error::option(SCHEMA_ATTRIBUTE, error.message()))?.into()))
+            }
+            (given, _) => Ok(given.clone()),
+        }
+    }
+}
+
+/// Has `work` done for stretches of the table's rows on all cores, and `commit` for each of them in order.
+fn for_rows<W: Default + Send>(
+    options: &Partition,
+    table: &Table,
+    work: impl Fn(Range<usize>, &mut W) + Sync,
+    mut commit: impl FnMut(Range<usize>, &mut W) -> Result<()> + Send,
+) -> Result<()> {
+    let (ends, mut cuts) = (table.rows.bodies.ends(), vec![0]);
+    while let Some(&start) = cuts.last().filter(|&&start| start < ends.len()) {
+        let within = ends[start..].partition_point(|&end| end - ends[start] <= options.tuning.chunk.into());
+        cuts.push(start + within.min(MOST_ROWS_PER_JOB));
+    }
+    let (jobs, mut outcome) = (cuts.len() - 1, Ok(()));
+    let threads = thread_count(options.threads).min(jobs);
+    parallel::in_order(
+        threads,
+        jobs,
+        (0..3 * threads).map(|_| W::default()).collect(),
+        |job, workspace| work(cuts[job]..cuts[job + 1], workspace),
+        |job, workspace| {
+            outcome = commit(cuts[job]..cuts[job + 1], workspace);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        },
+    );
+    crate::check_mapped(&table.bytes).and(outcome)
+}

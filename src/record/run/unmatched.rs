@@ -1,0 +1,75 @@
+//! Catches a path that matches no record, so that a typo cannot put everything in the null group.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::fragment::Table;
+use crate::record::key::Key;
+use crate::record::options::Partition;
+use crate::record::read::{Reader, Syntax};
+use crate::record::value::{Value, Wanted};
+
+const SAMPLED_RECORDS: usize = 50;
+const MOST_FIELDS: usize = 60;
+
+pub(super) struct Matches<'a> {
+    options: &'a Partition,
+    /// For each key, the bits of its paths that have matched.
+    bits: Vec<u64>,
+    /// The paths that the first records have.
+    fields: Vec<String>,
+}
+
+impl<'a> Matches<'a> {
+    /// Fails at once for a field that the header, the schema or the pattern lacks.
+    pub fn new(options: &'a Partition, syntax: &Syntax, first: Option<&Table>) -> Result<Self> {
+        let mut matches = Self { options, bits: vec![0; options.keys.len()], fields: Vec::new() };
+        let Some(table) = first.filter(|_| !options.allow_unmatched && !options.keys.is_empty()) else {
+            return Ok(matches);
+        };
+        let reader = Reader::new(syntax, Wanted::All, true);
+        let small = (0..table.len().min(SAMPLED_RECORDS)).filter(|&row| table.body(row).len() < 1 << 20);
+        for record in small.filter_map(|row| reader.read(table, row, Vec::new()).ok()) {
+            matches.list(&record, "");
+        }
+        let is_lacking = |key: &&Key| key.names.iter().flatten().take(1).any(|name| syntax.lacks(name));
+        options.keys.iter().find(is_lacking).map_or(Ok(()), |key| Err(matches.error(key, 0)))?;
+        Ok(matches)
+    }
+
+    fn list(&mut self, value: &Value, path: &str) {
+        match value {
+            _ if self.fields.len() > MOST_FIELDS => {}
+            Value::Array(items) if !items.is_empty() => self.list(&items[0], &format!("{path}[*]")),
+            Value::Record(fields) if !fields.is_empty() => fields.iter().for_each(|(name, value)| {
+                let is_bare = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-@#".contains(c));
+                self.list(
+                    value,
+                    &if is_bare { format!("{path}/{name}") } else { format!("{path}/'{}'", name.escape_debug()) },
+                );
+            }),
+            _ if path.is_empty() || self.fields.iter().any(|known| known == path) => {}
+            _ => self.fields.push(path.into()),
+        }
+    }
+
+    pub fn add(&mut self, matched: &[u64]) {
+        self.bits.iter_mut().zip(matched).for_each(|(bits, more)| *bits |= more);
+    }
+
+    /// The names of the keys that have matched nothing, where that is allowed or there was nothing to match.
+    pub fn finish(self, has_records: bool) -> Result<Vec<String>> {
+        let unmatched =
+            self.options.keys.iter().zip(&self.bits).filter(|(key, bits)| key.path.unmatched(**bits).is_some());
+        match unmatched.clone().next() {
+            Some((key, &bits)) if has_records && !self.options.allow_unmatched => Err(self.error(key, bits)),
+            _ => Ok(unmatched.map(|(key, _)| key.name.clone()).collect()),
+        }
+    }
+
+    fn error(&self, key: &Key, bits: u64) -> Error {
+        let path = key.path.unmatched(bits).unwrap_or_default();
+        let listed = self.fields[..self.fields.len().min(MOST_FIELDS)].join(", ");
+        let more = if self.fields.len() > MOST_FIELDS { ", ..." } else { "" };
+        let fields = if listed.is_empty() { String::new() } else { format!("; the first records have {listed}{more}") };
+        Error::new(ErrorKind::Format, format!("by {}: no record has {path}{fields}", key.name))
+    }
+}

@@ -1,0 +1,78 @@
+//! What a partitioning gives back.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::format::RecordFormat;
+use super::write::Listing;
+use crate::attributes::Attributes;
+use crate::error::Error;
+use crate::fragment::Fragments;
+
+/// The outputs of [`Partition::split`](super::Partition::split).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Partitioned {
+    /// Each is a whole document, with an attribute for each path.
+    pub fragments: Fragments,
+    /// The counts, and the rejects.
+    pub summary: Summary,
+}
+
+/// What became of the records. `records_in` is always `records_out` plus `rejected`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The records that were read, good or bad.
+    pub records_in: u64,
+    /// The records in the outputs.
+    pub records_out: u64,
+    /// The bad records.
+    pub rejected: u64,
+    /// The groups.
+    pub partitions: u64,
+    /// The files or the fragments.
+    pub outputs: u64,
+    /// The outputs' format.
+    pub format: RecordFormat,
+    /// The bad records themselves, with [`Rejects::Keep`](super::Rejects::Keep).
+    pub rejects: Bytes,
+    /// Why the first ten were rejected, with their positions.
+    pub reasons: Vec<Error>,
+    /// The names of the paths that matched no record, with [`allow_unmatched`](super::Partition::allow_unmatched).
+    pub unmatched: Vec<String>,
+    /// What a person should be told, such as that a title above a CSV header was passed over.
+    pub notes: Vec<String>,
+    pub(super) listing: Listing,
+}
+
+impl Summary {
+    /// Each file that was written, by its path within the folder, with its attributes.
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, Attributes)> {
+        let entries = self.listing.entries.iter().enumerate();
+        entries.filter_map(|(index, entry)| Some((self.listing.path(entry)?.into(), self.listing.attributes(index))))
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { records_in, records_out, rejected, partitions, outputs, .. } = *self;
+        write!(f, "{} in, {records_out} out, {rejected} rejected", counted(records_in, "record"))?;
+        write!(
+            f,
+            "\n{}, {}",
+            counted(partitions, "partition"),
+            counted(outputs, &format!("{} file", self.format.name()))
+        )?;
+        self.reasons
+            .iter()
+            .try_for_each(|reason| write!(f, "\nrejected: {}", reason.to_string().lines().next().unwrap_or("")))?;
+        self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))
+    }
+}

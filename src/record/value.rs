@@ -1,0 +1,131 @@
+//! What every reader gives and every writer takes. Text borrows from the record's bytes where it can.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+
+use super::{json, number};
+use crate::error::{Error, ErrorKind};
+
+/// Values are walked by recursion, so their nesting has a limit well within a thread's stack.
+pub(super) const MAX_DEPTH: usize = 200;
+
+/// The fields of a record or the entries of a map, in their own order.
+pub(super) type Fields<'a> = Vec<(Cow<'a, str>, Value<'a>)>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Value<'a> {
+    #[default]
+    Null,
+    Bool(bool),
+    /// As JSON spells it, so that `1.10` and integers of any size stay as they are.
+    Number(Cow<'a, str>),
+    Text(Cow<'a, str>),
+    Bytes(Cow<'a, [u8]>),
+    Instant(Timestamp),
+    Array(Vec<Value<'a>>),
+    Record(Fields<'a>),
+}
+
+impl<'a> Value<'a> {
+    pub fn text_of(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn integer(integer: impl Into<i128>) -> Self {
+        Self::Number(integer.into().to_string().into())
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// The first field of this name.
+    #[inline]
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        let Self::Record(fields) = self else { return None };
+        fields.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+
+    /// A scalar as text, and an array or a record as JSON. Each byte of binary data is one character, as in Avro's JSON.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        Some(match self {
+            Self::Null => return None,
+            Self::Bool(truth) => if *truth { "true" } else { "false" }.into(),
+            Self::Number(text) | Self::Text(text) => Cow::Borrowed(text),
+            Self::Bytes(bytes) => encoding_rs::mem::decode_latin1(bytes),
+            Self::Instant(instant) => instant.to_string().into(),
+            Self::Array(_) | Self::Record(_) => json::to_text(self).into(),
+        })
+    }
+
+    /// The one spelling of all the values that equal this one.
+    pub fn canonical(&self) -> Value<'_> {
+        match self {
+            Self::Number(text) => Value::Number(number::canonical(text)),
+            Self::Array(items) => Value::Array(items.iter().map(Self::canonical).collect()),
+            Self::Record(fields) => {
+                let mut fields: Fields = fields.iter().map(|(name, v)| (Cow::from(&**name), v.canonical())).collect();
+                fields.sort_by(|a, b| a.0.cmp(&b.0));
+                Value::Record(fields)
+            }
+            other => other.clone(),
+        }
+    }
+
+    pub fn into_owned(self) -> Value<'static> {
+        let own = |text: Cow<str>| Cow::Owned(text.into_owned());
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(truth) => Value::Bool(truth),
+            Self::Number(text) => Value::Number(own(text)),
+            Self::Text(text) => Value::Text(own(text)),
+            Self::Bytes(bytes) => Value::Bytes(bytes.into_owned().into()),
+            Self::Instant(instant) => Value::Instant(instant),
+            Self::Array(items) => Value::Array(items.into_iter().map(Self::into_owned).collect()),
+            Self::Record(fields) => Value::Record(fields.into_iter().map(|(n, v)| (own(n), v.into_owned())).collect()),
+        }
+    }
+
+    /// The start of the value, for a message.
+    pub fn shown(&self) -> String {
+        let text = json::to_text(self);
+        text.char_indices().nth(60).map_or_else(|| text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
+    }
+}
+
+/// Which of a record's own fields a reader must give. It may give more.
+#[derive(Clone, Debug)]
+pub(super) enum Wanted {
+    All,
+    Only(Vec<String>),
+}
+
+impl Wanted {
+    #[inline]
+    pub fn has(&self, name: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.iter().any(|wanted| wanted == name),
+        }
+    }
+
+    pub fn add(&mut self, name: &str) {
+        if !self.has(name)
+            && let Self::Only(names) = self
+        {
+            names.push(name.into());
+        }
+    }
+}
+
+/// What is wrong with one record. The caller knows where the record is.
+#[cold]
+pub(super) fn bad_record(problem: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Format, problem)
+}
+
+#[cold]
+pub(super) fn too_deep() -> Error {
+    Error::new(ErrorKind::Limit, format!("the record is nested more than {MAX_DEPTH} levels deep"))
+}

@@ -1,0 +1,170 @@
+//! Keeps one part open for each key. It sees the records in order, on one thread at a time, and writes nothing itself.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+
+use super::disk::Disk;
+use super::hive::Hive;
+use super::listing::{Entry, Listing};
+use super::part::{Frame, Part};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::options::Partition;
+use crate::split::Oversize;
+
+/// The keys stay in memory, so together they have a limit.
+const MOST_KEY_BYTES: usize = 128 << 20;
+
+pub(in crate::record) struct Groups<'a> {
+    options: &'a Partition,
+    /// `None` keeps the outputs in memory.
+    disk: Option<&'a Disk>,
+    places: HashMap<Arc<[u8]>, usize>,
+    key_bytes: usize,
+    /// Each group's open part, and its serial number.
+    open: Vec<Option<(Part, usize)>>,
+    /// The memory that the open parts hold.
+    held: usize,
+    /// On disk, a part's buffer is written once it is this long, and all are once they hold `most_held`.
+    full: usize,
+    most_held: usize,
+    hive: Hive,
+    listing: Listing,
+    /// The finished outputs by serial number, where there is no disk.
+    bodies: Vec<Bytes>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn new(options: &'a Partition, listing: Listing, disk: Option<&'a Disk>) -> Self {
+        let limit = |bytes: u32, times: usize| if disk.is_some() { bytes as usize * times } else { usize::MAX };
+        Self {
+            options,
+            disk,
+            places: HashMap::default(),
+            key_bytes: 0,
+            open: Vec::new(),
+            held: 0,
+            full: limit(options.tuning.chunk, 1),
+            most_held: limit(options.tuning.window, 4),
+            hive: Hive::default(),
+            listing,
+            bodies: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, key: &[u8], frame: &Arc<Frame>, record: &[u8]) -> Result<()> {
+        let group = match self.places.get(key) {
+            Some(&group) => group,
+            None => self.add_group(key)?,
+        };
+        let Partition { batch, max_size, .. } = *self.options;
+        let has_room = self.open[group].as_ref().is_some_and(|(part, _)| {
+            part.records < batch
+                && part.accepts(frame)
+                && (max_size == u64::MAX || part.size_with(frame, record) <= max_size)
+        });
+        if !has_room {
+            self.begin_part(group, frame, record)?;
+        }
+        let (part, _) = self.open[group].as_mut().expect("a part has been begun");
+        let capacity = part.buffer.capacity();
+        part.push(frame, record);
+        self.held += part.buffer.capacity() - capacity;
+        if part.buffer.len() >= self.full {
+            self.spill(group, true);
+        }
+        if self.held > self.most_held {
+            (0..self.open.len()).for_each(|group| self.spill(group, false));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn add_group(&mut self, key: &[u8]) -> Result<usize> {
+        let (group, most) = (self.open.len(), self.options.max_partitions);
+        self.key_bytes += key.len();
+        if group as u64 >= most {
+            let error =
+                Error::new(ErrorKind::Limit, format!("this record makes more than max_partitions, {most} groups"));
+            return Err(
+                error.with_hint("group by something coarser, such as substring(/id, 0, 2), or raise --max-partitions")
+            );
+        } else if self.key_bytes > MOST_KEY_BYTES {
+            let error = Error::new(ErrorKind::Limit, "with this record, the groups' keys have more than 128 MiB");
+            return Err(error.with_hint("group by a hash of the value, as with hash(/text, 'SHA-256')"));
+        }
+        let key = Arc::<[u8]>::from(key);
+        self.listing.groups.push((key.clone(), self.disk.map(|_| self.hive.folder(&self.options.keys, &key))));
+        self.places.insert(key, group);
+        self.open.push(None);
+        Ok(group)
+    }
+
+    #[cold]
+    fn begin_part(&mut self, group: usize, frame: &Arc<Frame>, record: &[u8]) -> Result<()> {
+        self.close(group);
+        let (part, serial) = (Part::new(frame), self.listing.entries.len());
+        let (size, cap) = (part.size_with(frame, record), self.options.max_size);
+        if size > cap && self.options.oversize == Oversize::Error {
+            let error = Error::new(
+                ErrorKind::Limit,
+                format!("this record needs an output of {size} bytes, over max_size {cap}"),
+            );
+            return Err(error.with_hint(
+                "raise max_size, or give such records an output of their own with oversize=allow (--oversize allow)",
+            ));
+        }
+        let number = self.listing.groups[group].1.as_ref().map_or(0, |folder| self.hive.number(folder));
+        let entry = Entry { group, serial, number, records: 0 };
+        match self.disk {
+            Some(disk) => disk.create(&self.listing, &entry)?,
+            None => self.bodies.push(Bytes::new()),
+        }
+        self.listing.entries.push(entry);
+        self.held += part.buffer.capacity();
+        self.open[group] = Some((part, serial));
+        Ok(())
+    }
+
+    /// Hands the group's buffer to the disk. A busy group gets one of full size in its place.
+    #[cold]
+    fn spill(&mut self, group: usize, is_busy: bool) {
+        let (Some(disk), Some((part, serial))) = (self.disk, &mut self.open[group]) else { return };
+        let empty = if is_busy { disk.buffer(self.full + self.full / 16) } else { Vec::new() };
+        self.held = self.held + empty.capacity() - part.buffer.capacity();
+        let (offset, bytes) = part.take(empty);
+        disk.queue(&self.listing, &self.listing.entries[*serial], offset, bytes);
+    }
+
+    fn close(&mut self, group: usize) {
+        let Some((part, serial)) = self.open[group].take() else { return };
+        self.held -= part.buffer.capacity();
+        self.listing.entries[serial].records = part.records;
+        let (offset, mut bytes) = part.finish();
+        match self.disk {
+            Some(disk) => disk.queue(&self.listing, &self.listing.entries[serial], offset, bytes),
+            None => {
+                bytes.shrink_to_fit();
+                self.bodies[serial] = bytes.into();
+            }
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn notes(&self) -> Option<String> {
+        let note = "values too long for a folder's name are cut short there, and end in ~ and a hash";
+        self.hive.has_shortened.then(|| note.into())
+    }
+
+    /// Ends every part. Gives the outputs by group and, if they are in memory, their bytes by serial number.
+    pub fn finish(mut self) -> (Listing, Vec<Bytes>) {
+        (0..self.open.len()).for_each(|group| self.close(group));
+        self.listing.entries.sort_by_key(|entry| entry.group);
+        (self.listing, self.bodies)
+    }
+}

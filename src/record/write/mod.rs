@@ -1,0 +1,17 @@
+//! From records to outputs: `encoder` makes one record's bytes, `part` frames them as a document, `groups` keeps a
+//! part open for each key, and `disk` puts the parts where `hive` says.
+
+mod disk;
+mod encoder;
+mod groups;
+mod hive;
+mod listing;
+mod part;
+mod rejects;
+
+pub(super) use self::disk::Disk;
+pub(super) use self::encoder::{Encoder, as_record};
+pub(super) use self::groups::Groups;
+pub(super) use self::listing::Listing;
+pub(super) use self::part::Frames;
+pub(super) use self::rejects::RejectSink;

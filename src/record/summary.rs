@@ -11,6 +11,8 @@ use crate::attributes::Attributes;
 use crate::error::Error;
 use crate::fragment::Fragments;
 
+pub(super) const MOST_REASONS: usize = 10;
+
 /// The outputs of [`Partition::split`](super::Partition::split).
 #[derive(Clone, Debug)]
 #[non_exhaustive]

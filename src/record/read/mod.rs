@@ -1,6 +1,7 @@
 //! Finds a source's records, a table at a time, and reads the values of one.
 
 mod avro;
+mod bad_lines;
 mod csv;
 mod grok;
 mod log;
@@ -12,12 +13,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub(super) use self::avro::open_avro;
+pub(super) use self::bad_lines::BadLines;
 pub(super) use self::grok::Grok;
 pub(super) use self::xml::ancestor_starts;
 use super::avro::{Decoder, Header};
 use super::format::RecordFormat;
 use super::json;
-use super::options::Partition;
+use super::options::{Partition, Rejects};
 use super::value::{Fields, Value, Wanted, bad_record};
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
@@ -30,6 +32,7 @@ pub(super) struct Input {
     label: Label,
     /// Taken early, since the first records tell how to read them all.
     first: Option<Table>,
+    bad_lines: bad_lines::Inbox,
     pub syntax: Syntax,
 }
 
@@ -57,13 +60,18 @@ impl Input {
             };
         }
         let label = source.label().clone();
+        let bad_lines = bad_lines::Inbox::default();
         let (csv, layout) = options.csv.observed();
         let (tables, syntax) = match (format, grok) {
             (RecordFormat::Csv, _) => (Tables::Split(stream!(csv)), Syntax::Csv(csv::Columns::default())),
             (RecordFormat::Json | RecordFormat::JsonLines, _) => {
                 let is_lines = format == RecordFormat::JsonLines;
                 let json = options.json.clone().multiple(options.multiple || is_lines);
-                (Tables::Split(stream!(json)), Syntax::Json { is_lines })
+                let goes_on = is_lines && !matches!(options.rejects, Rejects::Fail);
+                (
+                    Tables::Split(stream!(if goes_on { bad_lines.connect(json) } else { json })),
+                    Syntax::Json { is_lines },
+                )
             }
             // A batch, even of one, comes with its ancestors' tags.
             (RecordFormat::Xml, _) => {
@@ -83,7 +91,7 @@ impl Input {
                 (Tables::Avro(avro::Blocks::new(container, options.tuning.window as usize / 4)), syntax)
             }
         };
-        let mut input = Self { tables, label, first: None, syntax };
+        let mut input = Self { tables, label, first: None, bad_lines, syntax };
         input.first = input.next_table()?;
         match (&mut input.syntax, &input.first, layout.get()) {
             (Syntax::Csv(columns), _, Some(layout)) => *columns = csv::Columns::new(layout),
@@ -93,7 +101,7 @@ impl Input {
         Ok(input)
     }
 
-    /// The next records, of which there is at least one.
+    /// The next records. There are none only where there are [bad lines](Self::bad_lines) instead.
     pub fn next_table(&mut self) -> Result<Option<Table>> {
         if let Some(first) = self.first.take() {
             return Ok(Some(first));
@@ -106,10 +114,15 @@ impl Input {
                 Tables::Avro(blocks) => blocks.next_table(),
             };
             match table.map_err(|error| self.label.blame(error))? {
-                Some(table) if table.len() == 0 => {}
+                Some(table) if table.len() == 0 && self.bad_lines.is_empty() => {}
                 table => return Ok(table),
             }
         }
+    }
+
+    /// The lines that did not parse, up to the end of the table that was given last.
+    pub fn bad_lines(&self) -> BadLines {
+        self.bad_lines.take()
     }
 
     /// Places an error at a record of the table that was given last.

@@ -36,6 +36,7 @@ pub(super) fn readable_twice(source: Source, scratch: Option<&Path>) -> Result<(
 pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> Result<Shape> {
     let (reader, mut shape) = (Reader::new(&input.syntax, Wanted::All, false), Shape::default());
     while let Some(table) = input.next_table()? {
+        drop(input.bad_lines());
         let work = |rows: std::ops::Range<usize>, found: &mut Shape| {
             for record in rows.filter_map(|row| reader.read(&table, row, Vec::new()).ok()) {
                 found.add_record(&as_record(&record), to == RecordFormat::Csv);

@@ -68,10 +68,7 @@ impl Partition {
         let grok =
             self.grok.as_ref().map(|pattern| Grok::new(pattern, &self.grok_definitions).map(Arc::new)).transpose()?;
         let mut rejects = RejectSink::new(&self.rejects)?;
-        let (from, mut source) = match from {
-            Some(from) => (from, source),
-            None => RecordFormat::of(source)?,
-        };
+        let (from, mut source) = RecordFormat::of(source, from)?;
         let label = source.label().clone();
         let schema = self.schema_for(from, &source)?;
         let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));

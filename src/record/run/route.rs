@@ -12,15 +12,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::options::Partition;
-use crate::record::read::{Input, Reader, Syntax};
-use crate::record::summary::Summary;
+use crate::record::read::{BadLines, Input, Reader, Syntax};
+use crate::record::summary::{MOST_REASONS, Summary};
 use crate::record::value::{Value, Wanted};
 use crate::record::write::{Disk, Encoder, Frames, Groups, Listing, RejectSink};
 use crate::report::compact;
 use crate::simd::Isa;
 use crate::split::{parallel, thread_count};
-
-const MOST_REASONS: usize = 10;
 
 pub(super) struct Router<'a> {
     pub options: &'a Partition,
@@ -56,8 +54,10 @@ struct Placer<'a> {
     records_in: u64,
     rejected: u64,
     reasons: Vec<Error>,
-    /// The rows of the current table that an error or a reason is about.
-    unplaced: Vec<(usize, Error)>,
+    /// The reasons from the current table, with their rows where they have no position yet.
+    unplaced: Vec<(Option<usize>, Error)>,
+    bad_lines: BadLines,
+    /// The row that the run's error is about.
     failed_row: Option<usize>,
 }
 
@@ -75,14 +75,17 @@ impl Router<'_> {
             frames: self.encoder.as_ref().map_or_else(|| keeping(to), Encoder::frames),
             rejects,
             reject_frames: keeping(input.syntax.format()),
-            matches: Matches::new(options, &input.syntax, next.as_ref()).map_err(|error| label.blame(error))?,
+            matches: Matches::new(options),
             records_in: 0,
             rejected: 0,
             reasons: Vec::new(),
             unplaced: Vec::new(),
+            bad_lines: BadLines::default(),
             failed_row: None,
         };
         while let Some(table) = next {
+            placer.matches.sample(&input.syntax, &table).map_err(|error| label.blame(error))?;
+            placer.bad_lines = input.bad_lines();
             let prepare = |rows, prepared: &mut Prepared| {
                 prepared.write_failure = self.disk.and_then(|disk| disk.drain().err());
                 self.prepare(&reader, is_xml, &table, rows, prepared);
@@ -92,7 +95,11 @@ impl Router<'_> {
                 Some(row) => input.place(&table, row, error),
                 None => label.blame(error),
             })?;
-            placer.reasons.extend(placer.unplaced.drain(..).map(|(row, error)| input.place(&table, row, error)));
+            placer.reject_lines(&table, u64::MAX)?;
+            placer.reasons.extend(placer.unplaced.drain(..).map(|(row, error)| match row {
+                Some(row) => input.place(&table, row, error),
+                None => label.blame(error),
+            }));
             drop(table);
             next = input.next_table()?;
         }
@@ -192,8 +199,20 @@ impl Placer<'_> {
         Ok(())
     }
 
+    /// Sets aside the bad lines that start before `offset`.
+    fn reject_lines(&mut self, table: &Table, offset: u64) -> Result<()> {
+        while let Some(((line, error), rejects)) = self.bad_lines.next_before(offset).zip(self.rejects.as_mut()) {
+            (self.records_in, self.rejected) = (self.records_in + 1, self.rejected + 1);
+            let has_room = self.reasons.len() + self.unplaced.len() < MOST_REASONS;
+            self.unplaced.extend(error.filter(|_| has_room).map(|error| (None, error)));
+            rejects.push(self.reject_frames.of(table, 0), line)?;
+        }
+        Ok(())
+    }
+
     #[cold]
     fn reject(&mut self, table: &Table, row: usize, error: Error) -> Result<()> {
+        self.reject_lines(table, table.rows.bodies.start(row))?;
         let Some(rejects) = &mut self.rejects else {
             return Err(if error.hint().is_some() {
                 error
@@ -203,7 +222,7 @@ impl Placer<'_> {
         };
         self.rejected += 1;
         if self.reasons.len() + self.unplaced.len() < MOST_REASONS {
-            self.unplaced.push((row, error));
+            self.unplaced.push((Some(row), error));
         }
         rejects.push(self.reject_frames.of(table, row), &table.bytes[table.body(row)])
     }

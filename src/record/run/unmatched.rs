@@ -19,20 +19,22 @@ pub(super) struct Matches<'a> {
 }
 
 impl<'a> Matches<'a> {
-    /// Fails at once for a field that the header, the schema or the pattern lacks.
-    pub fn new(options: &'a Partition, syntax: &Syntax, first: Option<&Table>) -> Result<Self> {
-        let mut matches = Self { options, bits: vec![0; options.keys.len()], fields: Vec::new() };
-        let Some(table) = first.filter(|_| !options.allow_unmatched && !options.keys.is_empty()) else {
-            return Ok(matches);
-        };
+    pub fn new(options: &'a Partition) -> Self {
+        Self { options, bits: vec![0; options.keys.len()], fields: Vec::new() }
+    }
+
+    /// Notes the first records' fields. It fails at once for one that the header, the schema or the pattern lacks.
+    pub fn sample(&mut self, syntax: &Syntax, table: &Table) -> Result<()> {
+        if !self.fields.is_empty() || self.options.allow_unmatched || self.options.keys.is_empty() {
+            return Ok(());
+        }
         let reader = Reader::new(syntax, Wanted::All, true);
         let small = (0..table.len().min(SAMPLED_RECORDS)).filter(|&row| table.body(row).len() < 1 << 20);
         for record in small.filter_map(|row| reader.read(table, row, Vec::new()).ok()) {
-            matches.list(&record, "");
+            self.list(&record, "");
         }
         let is_lacking = |key: &&Key| key.names.iter().flatten().take(1).any(|name| syntax.lacks(name));
-        options.keys.iter().find(is_lacking).map_or(Ok(()), |key| Err(matches.error(key, 0)))?;
-        Ok(matches)
+        self.options.keys.iter().find(is_lacking).map_or(Ok(()), |key| Err(self.error(key, 0)))
     }
 
     fn list(&mut self, value: &Value, path: &str) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::fragment::{Table, Wrapper};
-use crate::merge::line_end;
+
 use crate::record::avro::{BLOCK_OVERHEAD, Header, SYNC_LEN, frame_block};
 use crate::record::format::RecordFormat;
 use crate::record::read::{Syntax, ancestor_starts};
@@ -29,7 +29,7 @@ pub(in crate::record) struct Frame {
 
 impl Frame {
     pub(super) fn lines(header: &[u8]) -> Self {
-        let line_end = Some(line_end(header)).filter(|end| !end.is_empty()).unwrap_or(b"\n");
+        let line_end = [&b"\r\n"[..], b"\r"].into_iter().find(|end| header.ends_with(end)).unwrap_or(b"\n");
         Self { head: header.into(), line_end, ..Self::default() }
     }
 

@@ -1,0 +1,110 @@
+//! The Hive layout on disk.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fragmenta::folder::Writer;
+use fragmenta::record::{Partition, RecordFormat};
+use fragmenta::{ErrorKind, Source};
+use serde_json::{Value, json};
+
+use crate::{by, content};
+
+/// Every file under `root`, by its path there.
+fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else {
+                files.insert(path.strip_prefix(root).unwrap().into(), fs::read(path).unwrap());
+            }
+        }
+    }
+    files
+}
+
+#[test]
+fn no_key_leaves_the_folder_or_takes_anothers_file() {
+    let long = "é".repeat(5000);
+    let cases = [
+        (json!("NY"), "k=NY/part-000000"),
+        (json!("ny"), "k=%6E%79/part-000000"),
+        (json!("../a/b\\"), "k=..%2Fa%2Fb%5C/part-000000"),
+        (json!(".."), "k=.%2E/part-000000"),
+        (json!("a=b%41 é\0"), "k=a%3Db%2541%20%C3%A9%00/part-000000"),
+        (json!(""), "k=/part-000000"),
+        (json!(null), "k=__HIVE_DEFAULT_PARTITION__/part-000000"),
+        (json!("__HIVE_DEFAULT_PARTITION__"), "k=%5F_HIVE_DEFAULT_PARTITION__/part-000000"),
+        (json!("NULL"), "k=%4EULL/part-000000"),
+        (json!(1), "k=1/part-000000"),
+        (json!("1"), "k=1/part-000001"),
+        (json!([1]), "k=%5B1%5D/part-000000"),
+        (json!(long), ""),
+        (json!(long + "!"), ""),
+    ];
+    let lines: Vec<_> = cases.iter().map(|(key, _)| format!("{}\n", json!({"k": key}))).collect();
+    let scratch = tempfile::tempdir().unwrap();
+    let summary = by("k").write(content(lines.concat()), &Writer::new(scratch.path().join("out"))).unwrap();
+    let files = tree(scratch.path());
+    for (((path, _), line), (_, expected)) in summary.files().zip(&lines).zip(&cases) {
+        assert!(expected.is_empty() || path == Path::new(&format!("{expected}.jsonl")), "{path:?}");
+        assert_eq!(files[&Path::new("out").join(path)], line.as_bytes());
+    }
+    assert_eq!(files.len(), cases.len() + 2);
+    assert!(summary.notes[0].contains("cut short"));
+}
+
+#[test]
+fn levels_batches_and_the_listing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (input, out) = (scratch.path().join("in.csv"), scratch.path().join("out"));
+    fs::write(&input, "a,b\n1,x\n2,x\n1,x\n").unwrap();
+    let partition = Partition::new().by("b", "b").unwrap().by("a", "a").unwrap().batch(1);
+    let write =
+        |force| partition.write(Source::open(&input).unwrap().with_identifier("set"), &Writer::new(&out).force(force));
+    assert_eq!(write(false).unwrap().to_string(), "3 records in, 3 out, 0 rejected\n2 partitions, 3 csv files");
+    assert_eq!(write(false).unwrap_err().kind(), ErrorKind::Io);
+    write(true).unwrap();
+    let listing = fs::read_to_string(out.join("_manifest.parts")).unwrap();
+    let attributes = json!({
+        "a": "1", "b": "x", "filename": "in.csv", "segment.original.filename": "in.csv", "mime.type": "text/csv",
+        "record.count": "1", "fragment.identifier": "set", "fragment.index": "1", "fragment.count": "3",
+    });
+    let second: Value = serde_json::from_str(listing.lines().nth(1).unwrap()).unwrap();
+    assert_eq!(second, json!({"path": "b=x/a=1/part-000001.csv", "attributes": attributes}));
+}
+
+#[test]
+fn a_failure_leaves_nothing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let error =
+        by("a").max_partitions(2).write(content("a,b\n1,x\n2,x\n3,x\n"), &Writer::new(scratch.path().join("out")));
+    let error = error.unwrap_err();
+    assert_eq!((error.kind(), error.line()), (ErrorKind::Limit, Some(4)));
+    assert!(by("a").append(content("{\"a\":1}\n{"), scratch.path()).is_err());
+    assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn workers_share_a_folder_and_a_retry_changes_nothing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let out = scratch.path().join("out");
+    let task = |worker: usize, id: usize| {
+        let input = content(format!("id,k\n{id},a\n{id},b\n"));
+        by("k").to(RecordFormat::Avro).prefix(&format!("w{worker}-")).append(input, &out)
+    };
+    std::thread::scope(|scope| (0..4).for_each(|worker| _ = scope.spawn(move || task(worker, worker).unwrap())));
+    let files = tree(&out);
+    let expected =
+        ["a", "b"].iter().flat_map(|k| (0..4).map(move |w| PathBuf::from(format!("k={k}/w{w}-000000.avro"))));
+    assert!(files.keys().cloned().eq(expected), "{:?}", files.keys());
+
+    fs::remove_file(out.join("k=b/w2-000000.avro")).unwrap();
+    task(2, 2).unwrap();
+    assert!(task(2, 7).unwrap_err().message().contains("other records"));
+    assert_eq!(tree(&out), files);
+    assert_eq!(by("k").prefix("../x").append(content("k\n1\n"), &out).unwrap_err().kind(), ErrorKind::InvalidOption);
+}

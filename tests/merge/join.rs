@@ -77,3 +77,13 @@ fn a_failed_join_cannot_be_finished() {
     joiner.add(Content::from("[2]")).unwrap_err();
     joiner.finish().unwrap_err();
 }
+
+#[test]
+fn an_empty_file_is_noted() {
+    for (format, without_items) in [(Format::Json, "[]"), (Format::Csv, "a,b\n")] {
+        let mut joiner = Joiner::new(format, Vec::new()).unwrap();
+        joiner.add(Content::from(without_items)).unwrap();
+        joiner.add(Content::from("").with_name("lost")).unwrap();
+        assert_eq!(joiner.notes(), ["lost: the input is empty, and adds nothing"]);
+    }
+}

@@ -50,8 +50,7 @@ proptest! {
         let (content, json) = (Content::from(text.clone()), Json::new().path(path).unwrap());
         let single = json.split(&content).unwrap();
         let json = if batch > 0 { json.batch(batch) } else { json };
-        let envelope = envelope && ["$.items", "$.*"].contains(&path);
-        let parts = json.split(&content).unwrap(); let _ = envelope;
+        let parts = json.envelope(envelope).split(&content).unwrap();
         assert_reversible(&parts, text.as_bytes());
         prop_assume!(!parts.is_empty());
 
@@ -126,4 +125,13 @@ fn what_does_not_fit_is_refused() {
     assert_refused(try_edits(parts(), &["NaN", KEEP]), "fragment 0");
     assert_eq!(edited(Json::new().allow_nan(true).split(&"[1,2]".into()), &["NaN", KEEP]), "[NaN,2]");
     assert_refused(try_edits(Json::new().batch(2).split(&"[1,2]".into()), &["{}"]), "an array is expected");
+}
+
+#[test]
+fn an_envelope_may_be_rewritten_but_not_changed() {
+    let content = r#"{"type":"C","bbox":[1.0],"big":0,"features":[1,2]}"#.into();
+    let parts = || Json::new().path("$.features").unwrap().envelope(true).omit("$.big").unwrap().split(&content);
+    let rewritten = r#"{"bbox": [1], "features": [7, 8], "type": "\u0043"}"#;
+    assert_eq!(edited(parts(), &[rewritten, SKIP]), r#"{"type":"C","bbox":[1.0],"big":0,"features":[7, 8]}"#);
+    assert_refused(try_edits(parts(), &[KEEP, &rewritten.replace("[1]", "[2]")]), "around its items has changed");
 }

@@ -54,7 +54,7 @@ proptest! {
         };
         let widen = |rows: Vec<Vec<String>>| -> Vec<_> { rows.into_iter().map(|row| [row, vec!["z".into()]].concat()).collect() };
         let is_kept = |index: usize| index == 1 || skips >> index & 1 == 0 || rows.len() <= batch;
-        let header = vec![vec!["x".to_owned(), "y".to_owned()]];
+        let header = [vec!["x".to_owned(), "y".to_owned()]];
         let text = write(&[&header[..], &rows].concat(), csv::QuoteStyle::Necessary);
         let parts = Csv::new().batch(batch as u64).split(&text.clone().into()).unwrap();
         assert_reversible(&parts, &text);

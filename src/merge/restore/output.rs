@@ -61,7 +61,7 @@ impl OutputOptions {
             // Appending keeps what a shell's `>>` has there.
             let append = existing.is_some_and(|metadata| metadata.is_file());
             let file = OpenOptions::new().write(true).append(append).open(path)?;
-            return Ok(OutputFile { file, temporary: None, target, options: self });
+            return Ok(OutputFile { file, temporary: None, is_nameless: false, target, options: self });
         }
         if existing.is_some() && !self.replace {
             return Err(already_there());
@@ -74,12 +74,15 @@ impl OutputOptions {
             open.mode(kept.or(self.mode).unwrap_or(0o666) & 0o777);
         }
         let temporary = target.with_file_name(format!(".fragmenta-{}.tmp", Uuid::new_v4().simple()));
-        let file = open.read(true).write(true).create_new(true).open(&temporary)?;
+        let (file, is_nameless) = match nameless::open(open.read(true).write(true), &target) {
+            Some(file) => (file, true),
+            None => (open.create_new(true).open(&temporary)?, false),
+        };
         if let Some(existing) = existing {
             // This only gives back what the umask took, so a file system that refuses it does no harm.
             let _ = file.set_permissions(existing.permissions());
         }
-        Ok(OutputFile { file, temporary: Some(temporary), target, options: self })
+        Ok(OutputFile { file, temporary: Some(temporary), is_nameless, target, options: self })
     }
 }
 
@@ -108,13 +111,16 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// A file that is written under a temporary name, and gets its own on [`commit`](Self::commit). Dropping it before
-/// then removes it. The file that it replaces is never written to, so that one may still be mapped. Writes are not
+/// then removes it, and on Linux so does the end of the process.
+/// The file that it replaces is never written to, so that one may still be mapped. Writes are not
 /// buffered.
 #[derive(Debug)]
 pub struct OutputFile {
     file: File,
     /// `None` where the target is written directly, and after the commit.
     temporary: Option<PathBuf>,
+    /// Whether the file gets even its temporary name only in the commit.
+    is_nameless: bool,
     target: PathBuf,
     options: OutputOptions,
 }
@@ -137,6 +143,9 @@ impl OutputFile {
         let Some(temporary) = &self.temporary else { return Ok(()) };
         if self.options.sync {
             self.file.sync_all()?;
+        }
+        if self.is_nameless {
+            nameless::link(&self.file, temporary)?;
         }
         // A link is never made over another file. Where the file system has no links, a look must do.
         if !self.options.replace && fs::hard_link(temporary, &self.target).is_ok() {
@@ -180,5 +189,51 @@ impl Drop for OutputFile {
             // There is nobody to tell of a failure here.
             let _ = fs::remove_file(temporary);
         }
+    }
+}
+
+/// A file that has no name until it is linked, so that a killed process leaves nothing behind.
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::ffi::CString;
+    use std::fs::{File, OpenOptions};
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+
+    fn alias(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+
+    /// `None` where the file system has no such files, or there is no `/proc` to link them through.
+    pub fn open(options: &OpenOptions, beside: &Path) -> Option<File> {
+        let file = options.clone().custom_flags(libc::O_TMPFILE).open(beside.parent()?).ok()?;
+        Path::new(&alias(&file)).exists().then_some(file)
+    }
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        let (from, to) = (CString::new(alias(file))?, CString::new(name.as_os_str().as_bytes())?);
+        // SAFETY: both pointers are to strings that end in NUL and outlive the call.
+        let status = unsafe {
+            libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW)
+        };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::fs::{File, OpenOptions};
+    use std::io;
+    use std::path::Path;
+
+    pub fn open(_: &OpenOptions, _: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }

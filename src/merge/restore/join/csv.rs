@@ -57,6 +57,10 @@ impl Documents for OneHeader {
         Ok(())
     }
 
+    fn was_empty(&self) -> bool {
+        !self.is_in_body
+    }
+
     fn finish(&mut self, _: &mut Vec<Bytes>) -> Result<()> {
         Ok(())
     }

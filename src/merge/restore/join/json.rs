@@ -11,6 +11,8 @@ use crate::split::{Json, Stream};
 #[derive(Default)]
 pub(super) struct OneArray {
     is_open: bool,
+    /// Whether the current document has shown a value, if only an empty array.
+    has_value: bool,
 }
 
 impl OneArray {
@@ -21,6 +23,7 @@ impl OneArray {
 
 impl Documents for OneArray {
     fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
+        self.has_value = false;
         Json::new().restorable(true).stream(source)
     }
 
@@ -30,6 +33,7 @@ impl Documents for OneArray {
     }
 
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
+        self.has_value |= table.count.is_some();
         if table.len() > 0 && table.wrapper(0).parent == Parent::Array {
             out.extend((table.first_index == 0).then(|| self.separator()));
             out.push(items(table));
@@ -42,6 +46,10 @@ impl Documents for OneArray {
         }
         out.push(values.into());
         Ok(())
+    }
+
+    fn was_empty(&self) -> bool {
+        !self.has_value
     }
 
     fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()> {

@@ -48,6 +48,11 @@ trait Documents: Send {
         false
     }
 
+    /// Whether the document that has just ended lacked what its format leads one to expect.
+    fn was_empty(&self) -> bool {
+        false
+    }
+
     /// Follows the last document.
     fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()>;
 }
@@ -90,6 +95,7 @@ impl<W: Write> Joiner<W> {
 
     fn copy(&mut self, source: Source) -> Result<()> {
         let (label, mut ready) = (source.label().clone(), Vec::new());
+        let name = label.path.as_ref().map(|path| format!("{}: ", path.display())).unwrap_or_default();
         let mut stream = self.documents.open(source, &mut ready)?;
         while let Some(table) = stream.next_table() {
             let table = match table {
@@ -100,7 +106,7 @@ impl<W: Write> Joiner<W> {
             let written = taken.and_then(|()| self.write(&mut ready));
             crate::check_mapped(&table.bytes).map_err(|error| label.blame(error)).and(written)?;
         }
-        let name = label.path.map(|path| format!("{}: ", path.display())).unwrap_or_default();
+        self.notes.extend(self.documents.was_empty().then(|| format!("{name}the input is empty, and adds nothing")));
         self.notes.extend(stream.notes().into_iter().map(|note| format!("{name}{note}")));
         Ok(())
     }

@@ -52,7 +52,9 @@ proptest! {
         let json = if batch > 0 { json.batch(batch) } else { json };
         let parts = json.envelope(envelope).split(&content).unwrap();
         assert_reversible(&parts, text.as_bytes());
-        prop_assume!(!parts.is_empty());
+        if parts.is_empty() {
+            return Ok(());
+        }
 
         let action = |index: usize| actions[index % actions.len()];
         let merged = merge_changed(&parts, |part| {

@@ -7,6 +7,9 @@ use std::ops::Range;
 use super::{Scout, Window};
 use crate::simd::{Isa, Kernel, Offsets, Simd};
 
+/// The bytes whose masks are made in one go.
+const PAGE: usize = 2048;
+
 /// What ends a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Newline {
@@ -50,7 +53,7 @@ impl Scout for LineEnds {
     }
 }
 
-/// Takes masks of the last bytes of lines, for up to 4 KiB that start at `offset`.
+/// Takes masks of the last bytes of lines, for a page that starts at `offset`.
 trait Sink {
     fn take(&mut self, offset: usize, masks: &[u64]);
 }
@@ -75,43 +78,35 @@ impl<T: Sink> Kernel for Search<'_, T> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let mut masks = [0; 64];
-        for (number, page) in self.bytes[..self.len].chunks(4096).enumerate() {
-            let masks = &mut masks[..page.len().div_ceil(64)];
+        let (mut masks, mut padded) = ([0; PAGE / 64], [0; 64]);
+        for (number, page) in self.bytes[..self.len].chunks(PAGE).enumerate() {
             let (blocks, rest) = page.as_chunks::<64>();
-            let mut padded = [0; 64];
-            let mut next_is_lf = u64::from(self.bytes.get(4096 * number + page.len()) == Some(&b'\n'));
-            if !rest.is_empty() {
-                padded[..rest.len()].copy_from_slice(rest);
-                let lf = simd.equal(&padded, b'\n');
-                masks[blocks.len()] =
-                    lf | lone_cr(simd, &padded, lf >> 1 | next_is_lf << (rest.len() - 1), self.newline);
-                next_is_lf = lf & 1;
-            }
-            let mut before_lf = [0; 65];
-            before_lf[blocks.len()] = next_is_lf;
-            let mut any_cr = 0;
-            for ((block, mask), lf) in blocks.iter().zip(&mut *masks).zip(&mut before_lf) {
-                simd.prefetch(block, 2048);
-                *lf = simd.equal(block, b'\n');
-                *mask = lone_cr(simd, block, 0, self.newline);
-                any_cr |= *mask;
-            }
-            if any_cr == 0 {
-                masks[..blocks.len()].copy_from_slice(&before_lf[..blocks.len()]);
-            } else {
-                for (mask, lf) in masks[..blocks.len()].iter_mut().zip(before_lf.windows(2)) {
-                    *mask = lf[0] | (*mask & !(lf[0] >> 1 | lf[1] << 63));
+            let masks = &mut masks[..page.len().div_ceil(64)];
+            // Most text has no CR, and asking that of a whole page costs far less than a second mask.
+            let mut crs = [false; 32];
+            for (block, mask) in blocks.iter().zip(&mut *masks) {
+                simd.prefetch(block, 2 * PAGE);
+                *mask = simd.equal(block, b'\n');
+                for (lane, is_cr) in crs.iter_mut().enumerate() {
+                    *is_cr |= (block[lane] == b'\r') | (block[lane + 32] == b'\r');
                 }
             }
-            self.sink.take(4096 * number, masks);
+            if let Some(mask) = masks.get_mut(blocks.len()) {
+                padded[..rest.len()].copy_from_slice(rest);
+                *mask = simd.equal(&padded, b'\n');
+            }
+            if self.newline == Newline::Any && (crs != [false; 32] || !rest.is_empty()) {
+                let next_is_lf = self.bytes.get(PAGE * number + page.len()) == Some(&b'\n');
+                let mut before_lf = u64::from(next_is_lf) << ((page.len() - 1) % 64);
+                for (at, mask) in masks.iter_mut().enumerate().rev() {
+                    let lf = *mask;
+                    *mask |= simd.equal(blocks.get(at).unwrap_or(&padded), b'\r') & !(before_lf | lf >> 1);
+                    before_lf = lf << 63;
+                }
+            }
+            self.sink.take(PAGE * number, masks);
         }
     }
-}
-
-#[inline(always)]
-fn lone_cr<S: Simd>(simd: S, block: &[u8; 64], before_lf: u64, newline: Newline) -> u64 {
-    if newline == Newline::Any { simd.equal(block, b'\r') & !before_lf } else { 0 }
 }
 
 /// Follows the line number through content that passes.

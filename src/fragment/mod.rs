@@ -4,6 +4,7 @@
 //! or changed has [`Parts`] of its own.
 
 mod fragments;
+mod identifier;
 pub(crate) mod json_text;
 mod ranges;
 mod table;
@@ -17,8 +18,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use self::fragments::{Fragments, FragmentsIter};
+pub(crate) use self::identifier::Identifier;
 pub(crate) use self::ranges::Ranges;
-pub(crate) use self::table::{Identifier, Origin, Rows, Table};
+pub(crate) use self::table::{Origin, Rows, Table};
 pub use self::wrapper::Format;
 pub(crate) use self::wrapper::{Encoding, Parent, Syntax, Wrapper};
 use crate::attributes::Attributes;

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::content::prefer_huge_pages;
 
+/// Enough that a small input allocates once.
+const FIRST_CAPACITY: usize = 32;
+
 /// Ranges in ascending order. Lines, rows and compact arrays cost eight bytes each, and anything else sixteen.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ranges {
@@ -57,7 +60,10 @@ impl Ranges {
     #[inline]
     pub fn push(&mut self, range: Range<u64>) {
         match self.ends.last() {
-            None => self.first_start = range.start,
+            None => {
+                self.first_start = range.start;
+                self.ends.reserve(FIRST_CAPACITY);
+            }
             Some(previous) if previous + self.spacing == range.start => {}
             Some(_) => {
                 if self.later_starts.len() + 1 < self.ends.len() {

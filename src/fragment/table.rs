@@ -4,42 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use uuid::Uuid;
 
+use super::identifier::Identifier;
 use super::ranges::Ranges;
 use super::wrapper::{Encoding, Format, Parent, Wrapper};
 use crate::attributes::Attributes;
 use crate::content::Label;
-
-/// The name of a set. A UUID is kept in place, so that a small split allocates nothing for it.
-#[derive(Clone, Debug)]
-pub(crate) enum Identifier {
-    Given(Arc<str>),
-    Random([u8; uuid::fmt::Hyphenated::LENGTH]),
-}
-
-impl Identifier {
-    pub fn random() -> Self {
-        let mut text = [0; uuid::fmt::Hyphenated::LENGTH];
-        Uuid::new_v4().hyphenated().encode_lower(&mut text);
-        Self::Random(text)
-    }
-
-    #[inline]
-    pub fn as_bytes(&self) -> &[u8] {
-        match self {
-            Self::Given(text) => text.as_bytes(),
-            Self::Random(text) => text,
-        }
-    }
-
-    pub fn as_str(&self) -> &str {
-        match self {
-            Self::Given(text) => text,
-            Self::Random(text) => str::from_utf8(text).expect("a UUID is ASCII"),
-        }
-    }
-}
 
 /// What all the fragments of one split have in common.
 #[derive(Clone, Debug)]

@@ -14,6 +14,9 @@ use crate::simd::{Isa, Kernel, Offsets, Simd};
 /// stays linear however the sequence overlaps itself.
 const LONGEST_PROBED: usize = 16;
 
+/// The bytes whose masks are made in one go.
+const PAGE: usize = 2048;
+
 /// Which piece a delimiter stays with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Keep {
@@ -81,14 +84,14 @@ impl Kernel for Probe<'_> {
         let firsts = bytes[first..][..tried].as_chunks::<64>();
         let seconds = bytes[second..][..tried].as_chunks::<64>();
         let (first, second) = (sequence[first], sequence[second]);
-        let mut masks = [0; 64];
+        let mut masks = [0; PAGE / 64];
         let mut kept = Kept::new(sequence);
-        for (page, (firsts, seconds)) in firsts.0.chunks(64).zip(seconds.0.chunks(64)).enumerate() {
+        for (page, (firsts, seconds)) in firsts.0.chunks(PAGE / 64).zip(seconds.0.chunks(PAGE / 64)).enumerate() {
             for ((firsts, seconds), mask) in firsts.iter().zip(seconds).zip(&mut masks) {
-                simd.prefetch(firsts, 2048);
+                simd.prefetch(firsts, 2 * PAGE);
                 *mask = simd.both_equal((firsts, first), (seconds, second));
             }
-            starts.extend(4096 * page as u32, &masks[..firsts.len()]);
+            starts.extend((PAGE * page) as u32, &masks[..firsts.len()]);
             kept.sift(bytes, starts);
         }
         let whole_blocks = tried - firsts.1.len();

@@ -1,6 +1,7 @@
 //! CSV rows beside simd-csv. Both sides collect one 64-bit offset for each row.
 
 use std::fs;
+use std::hint::black_box;
 
 use fragmenta::{Content, Csv, Fragments};
 use fragmenta_benches::{Race, digest, input, input_size, is_picked, real_file};
@@ -68,6 +69,13 @@ fn main() {
     if let Some(path) = real_file("birdstrikes.csv") {
         race("csv rows", "birdstrikes, tiled", true, || tiled(&fs::read(path).unwrap()));
     }
+
+    let small = Content::from(format!("id,name,note\n{}", "1017,Ada,\"ships on Monday, if paid\"\n".repeat(5)));
+    let (splitter, times) = (Csv::new(), 100_000);
+    Race::counting("csv rows", "200 bytes", times as f64 / 1e6, "M inputs/s")
+        .peer("simd-csv", || (0..times).map(|_| peer_ends(black_box(&small)).len()).sum(), |rows: usize| rows as u64)
+        .ours("1 thread", || (0..times).map(|_| splitter.split(&small).unwrap().len()).sum(), |rows: usize| rows as u64)
+        .run();
 
     let lines = "1,some text,and some more of it\n".repeat(10_000);
     let awkward = [

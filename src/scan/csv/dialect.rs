@@ -135,3 +135,38 @@ impl<'a> Iterator for Fields<'a> {
         Some(&rest[..end.unwrap_or(rest.len())])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(dialect: Dialect, row: &[u8]) -> Vec<Vec<u8>> {
+        dialect.fields(row).map(|field| dialect.unquote(field).into_owned()).collect()
+    }
+
+    #[test]
+    fn the_fields_of_every_short_row_are_those_of_the_csv_crate() {
+        let bits: [&[u8]; 4] = [b",", b"\"", b"x", b"longer text"];
+        let rows: Vec<Vec<u8>> = (0..1usize << 14)
+            .map(|number| (0..7).flat_map(|place| bits[number >> (2 * place) & 3]).chain(b"\r\n").copied().collect())
+            .filter(|row: &Vec<u8>| {
+                let dialect = Dialect::default();
+                dialect.fields(row).all(|field| dialect.quoted_len(field).is_some())
+            })
+            .collect();
+        let table = rows.concat();
+        let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&table[..]);
+        let records: Vec<_> = reader.into_byte_records().map(Result::unwrap).collect();
+        assert!(rows.len() > 10_000 && records.len() == rows.len());
+        for (row, record) in rows.iter().zip(records) {
+            assert_eq!(record, texts(Dialect::default(), row));
+        }
+    }
+
+    #[test]
+    fn an_escape_makes_text_of_any_byte() {
+        let dialect = Dialect { escape: Some(b'\\'), ..Dialect::default() };
+        assert_eq!(texts(dialect, b"a\\,b,\"c\\\",\\\\\",\\\"d,e\\\n"), [&b"a,b"[..], b"c\",\\", b"\"d", b"e\n"]);
+        assert_eq!(texts(dialect, b"a\\\\\r\n"), [b"a\\"]);
+    }
+}

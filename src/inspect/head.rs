@@ -65,7 +65,9 @@ impl Head {
     }
 
     pub fn is_binary(&self) -> bool {
-        self.text[..self.text.len().min(8192)].contains(&0) || Compression::of(&self.bytes).is_some()
+        let start = &self.text[..self.text.len().min(8192)];
+        let controls = start.iter().filter(|byte| byte.is_ascii_control() && !b"\t\n\r\x1B".contains(byte)).count();
+        20 * controls > start.len() || Compression::of(&self.bytes).is_some()
     }
 
     /// Whether `problem` comes so soon that the text is of another format, rather than broken or cut off.

@@ -7,6 +7,7 @@ use super::head::{Head, gets_further, scan};
 use super::{Findings, Group};
 use crate::error::{Error, Result};
 use crate::fragment::Format;
+use crate::scan::json::step_to;
 use crate::split::Json;
 
 const DEEPEST: usize = 8;
@@ -130,9 +131,4 @@ fn step_and_value(written: &[u8], is_in_array: bool) -> Option<(String, &[u8])> 
     let key = strings.next()?.ok()?;
     let value = written[strings.byte_offset()..].trim_ascii_start().strip_prefix(b":")?;
     Some((step_to(&key), value.trim_ascii_start()))
-}
-
-fn step_to(name: &str) -> String {
-    let is_plain = !name.is_empty() && name.chars().all(|letter| letter.is_alphabetic() || letter == '_');
-    if is_plain { format!(".{name}") } else { format!("[{}]", serde_json::Value::from(name)) }
 }

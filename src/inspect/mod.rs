@@ -192,6 +192,14 @@ fn structured(head: &Head) -> Result<Option<Findings>> {
 }
 
 fn binary(head: &Head) -> Option<Findings> {
+    // An empty tar starts with zeros, but so does many a disk image.
+    #[cfg(feature = "archive")]
+    if let Some(archive) = crate::archive::ArchiveFormat::detect(&head.bytes, &crate::Attributes::new())
+        && head.bytes[0] != 0
+    {
+        let description = format!("{} archive", archive.name());
+        return Some(Findings { format: Format::Archive, description, ..Findings::default() });
+    }
     let found = || Findings { format: Format::Segments, description: "binary data".into(), ..Findings::default() };
     head.is_binary().then(found)
 }

@@ -147,13 +147,13 @@ fn other_text_is_lines() {
 
 #[test]
 fn binary_data_is_segments() {
+    assert_eq!(report("id,note\n1,a stray \0 is not binary data\n").format, Format::Csv);
     let report = report(*b"\x7FELF\0\0\n,");
     assert_eq!((advice(&report).as_str(), report.encoding), ("segments - --size 1MB", None));
 }
 
 #[cfg(feature = "archive")]
 #[test]
-#[ignore = "archives are not recognised yet"]
 fn an_archive_is_recognised_under_compression() {
     use fragmenta::archive::{ArchiveFormat, ArchiveWriter};
     let file = fragmenta::Fragment::new("hello", "set", 0).with_attributes([("filename", "a.txt")]);

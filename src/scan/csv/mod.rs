@@ -56,8 +56,6 @@ pub(crate) struct Layout {
     pub title_rows: u64,
     /// The header rows with their ends, without the byte order mark.
     pub header: Bytes,
-    /// Where `header` is in the content.
-    pub range: Range<u64>,
 }
 
 /// Filled once the header is complete, which is before the first fragment.

@@ -55,7 +55,9 @@ impl RowEnds {
         end -= u64::from(end == window.end() && window.get(start..end).ends_with(b"\r"));
         self.searched = start..end;
         self.ends.truncate(0);
-        self.isa.run(Search { bytes: window.from(start), len: (end - start) as usize, found: self });
+        if start < end {
+            self.isa.run(Search { bytes: window.from(start), len: (end - start) as usize, found: self });
+        }
     }
 
     /// The offset past each line end that the last step found.
@@ -77,8 +79,7 @@ impl Kernel for Search<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let RowEnds { dialect, state, ends, has_short_line, .. } = self.found;
-        let mut marks =
-            Marks { quotes: [0; BLOCKS], lf: [0; BLOCKS + 1], cr: [0; BLOCKS], free: [0; BLOCKS], ends: [0; BLOCKS] };
+        let mut marks = Marks::EMPTY;
         for (number, bytes) in self.bytes[..self.len].chunks(PAGE).enumerate() {
             let next_is_lf = self.bytes.get(PAGE * number + bytes.len()) == Some(&b'\n');
             let page = Page::new(bytes);
@@ -138,21 +139,32 @@ impl<'a> Page<'a> {
 /// The masks of the page under way.
 struct Marks {
     quotes: Masks,
+    /// The bytes that a field starts after, unless they are quoted.
+    separators: Masks,
     /// With room for the byte after the page.
     lf: [u64; BLOCKS + 1],
     cr: Masks,
-    /// The bytes that are not escaped.
-    free: Masks,
+    /// First for the escapes, and then for the bytes that are quoted.
+    scratch: Masks,
     /// The result: the last byte of each line.
     ends: Masks,
 }
 
 impl Marks {
+    const EMPTY: Self = Self {
+        quotes: [0; BLOCKS],
+        separators: [0; BLOCKS],
+        lf: [0; BLOCKS + 1],
+        cr: [0; BLOCKS],
+        scratch: [0; BLOCKS],
+        ends: [0; BLOCKS],
+    };
+
     /// Fills `ends`, and gives the state after the page.
     #[inline(always)]
     fn find_ends(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State, next_is_lf: bool) -> State {
         let (len, words) = (page.bytes.len(), page.words());
-        self.mark_lines_and_quotes(simd, dialect.quote.unwrap_or_default(), page);
+        self.mark_bytes(simd, dialect, page);
         self.lf[words] = 0;
         self.lf[len / 64] |= u64::from(next_is_lf) << (len % 64);
         for word in 0..words {
@@ -161,13 +173,15 @@ impl Marks {
         }
         self.ends[words - 1] &= u64::MAX >> (64 * words - len);
 
-        let mut after = State { may_open: dialect.separates(page.bytes[len - 1]), ..before };
+        let mut after = before;
         if let Some(escape) = dialect.escape {
             after.is_escaped = self.drop_escaped(simd, escape, page, before.is_escaped);
-            after.may_open &= page.is_last_marked(&self.free);
         }
+        // The CR of a CRLF is not among the ends, but no quote follows it.
+        self.separators[..words].iter_mut().zip(&self.ends).for_each(|(separators, ends)| *separators |= ends);
+        after.may_open = page.is_last_marked(&self.separators);
         if dialect.quote.is_some() && self.quotes[..words].iter().fold(0, |any, quotes| any | quotes) != 0 {
-            after.is_quoted = self.drop_quoted(simd, dialect, page, before);
+            after.is_quoted = self.drop_quoted(simd, page, before);
             after.may_open |= page.is_last_marked(&self.quotes);
         } else if before.is_quoted {
             self.ends = [0; BLOCKS];
@@ -176,32 +190,37 @@ impl Marks {
         after
     }
 
+    /// This loop waits for memory, so the delimiters cost little even where no quote needs them.
     #[inline(always)]
-    fn mark_lines_and_quotes(&mut self, simd: impl Simd, quote: u8, page: &Page) {
+    fn mark_bytes(&mut self, simd: impl Simd, dialect: Dialect, page: &Page) {
+        let quote = dialect.quote.unwrap_or_default();
         for (word, block) in page.blocks.iter().take(BLOCKS).enumerate() {
             simd.prefetch(block, PAGE);
             self.quotes[word] = simd.equal(block, quote);
+            self.separators[word] = simd.equal(block, dialect.delimiter);
             self.lf[word] = simd.equal(block, b'\n');
             self.cr[word] = simd.equal(block, b'\r');
         }
         page.mark_padded(simd, quote, &mut self.quotes);
+        page.mark_padded(simd, dialect.delimiter, &mut self.separators);
         page.mark_padded(simd, b'\n', &mut self.lf);
         page.mark_padded(simd, b'\r', &mut self.cr);
     }
 
-    /// Fills `free`, and keeps only the quotes and ends that are in it. Gives whether the next byte is escaped.
+    /// Takes the escaped bytes out of the masks. Gives whether the next byte is escaped.
     #[inline(always)]
     fn drop_escaped(&mut self, simd: impl Simd, escape: u8, page: &Page, is_escaped: bool) -> bool {
         const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
-        page.mark(simd, escape, &mut self.free);
+        page.mark(simd, escape, &mut self.scratch);
         let (mut carry, mut active) = (u64::from(is_escaped), 0);
         for word in 0..page.words() {
             // In each run of escapes every second one is active. The subtraction finds which, from where it starts.
-            let escapes = self.free[word] & !carry;
+            let escapes = self.scratch[word] & !carry;
             active = ((escapes << 1 | ODD).wrapping_sub(escapes) ^ ODD) & escapes;
-            self.free[word] = !(active << 1 | carry);
-            self.quotes[word] &= self.free[word];
-            self.ends[word] &= self.free[word];
+            let free = !(active << 1 | carry);
+            self.quotes[word] &= free;
+            self.separators[word] &= free;
+            self.ends[word] &= free;
             carry = active >> 63;
         }
         active >> ((page.bytes.len() - 1) % 64) & 1 != 0
@@ -209,20 +228,13 @@ impl Marks {
 
     /// Takes the quoted line ends out of `ends`, and the bare quotes out of `quotes`. Gives whether a quote is open.
     #[inline(always)]
-    fn drop_quoted(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State) -> bool {
-        let words = page.words();
-        let (mut separators, mut quoted) = ([0; BLOCKS], [0; BLOCKS]);
-        page.mark(simd, dialect.delimiter, &mut separators);
-        if dialect.escape.is_some() {
-            separators.iter_mut().zip(&self.free).for_each(|(separators, free)| *separators &= free);
+    fn drop_quoted(&mut self, simd: impl Simd, page: &Page, before: State) -> bool {
+        let (words, Self { quotes, separators, scratch: quoted, ends, .. }) = (page.words(), self);
+        if words < BLOCKS || !quoted_by_parity(simd, quotes, separators, before, quoted) {
+            quoted_one_by_one(&mut quotes[..words], separators, before, quoted);
         }
-        // The CR of a CRLF is not among the ends, but no quote follows it.
-        separators.iter_mut().zip(&self.ends).for_each(|(separators, ends)| *separators |= ends);
-        if words < BLOCKS || !quoted_by_parity(simd, &self.quotes, &separators, before, &mut quoted) {
-            quoted_one_by_one(&mut self.quotes[..words], &separators, before, &mut quoted);
-        }
-        self.ends.iter_mut().zip(&quoted).for_each(|(ends, quoted)| *ends &= !quoted);
-        page.is_last_marked(&quoted)
+        ends[..words].iter_mut().zip(&*quoted).for_each(|(ends, quoted)| *ends &= !quoted);
+        page.is_last_marked(quoted)
     }
 }
 

@@ -99,8 +99,8 @@ impl Assembler {
         items.begin_run(&Arc::new(Wrapper { prefix: prefix.clone(), syntax, ..Wrapper::NONE }), self.header.start)?;
         self.is_in_body = true;
         if let Some(slot) = &self.slot {
-            let (header, range) = (prefix.slice(self.mark.len()..), self.header.clone());
-            slot.get_or_init(|| Layout { dialect: self.dialect, title_rows: self.title_rows, header, range });
+            let header = prefix.slice(self.mark.len()..);
+            slot.get_or_init(|| Layout { dialect: self.dialect, title_rows: self.title_rows, header });
         }
         Ok(())
     }

@@ -38,6 +38,8 @@ impl Scout for CsvScout {
         let (dialect, bytes) = (self.found.dialect, window.get(chunk.clone()));
         let sure = first_unquoted(dialect, &bytes[..bytes.len().min(self.reach)]);
         let (last, is_quoted) = sure.map_or((0, self.expects_quoted), |at| (at, false));
+        // The middle of a CRLF is no field's start.
+        let last = last + usize::from(bytes[last..].starts_with(b"\r\n"));
         let byte = Some(bytes[last]);
         self.assumed = State {
             is_quoted,

@@ -83,13 +83,12 @@ impl Reading<'_> {
     /// Whether no later row could change the verdict. There are two rows where the delimiter is in question, one where
     /// only a title is, and none where nothing is.
     pub fn leaves_no_doubt(&self) -> bool {
-        let Some(first) = self.row(0) else { return true };
-        let is_header = first.has_text_past_first_cell && !first.is_comment();
+        let mut rows = self.rows.iter().map(|row| self.window.get(row.clone()));
+        let Some(first) = rows.next() else { return true };
+        let fields = |row| self.dialect.fields(row);
         let has_rival = |field: &[u8]| self.unquoted_part(field).iter().any(|byte| DELIMITERS.contains(byte));
-        is_header
-            && self
-                .row(1)
-                .is_none_or(|second| second.cells == first.cells && !self.dialect.fields(first.bytes).any(has_rival))
+        let agrees = |second| fields(second).count() == fields(first).count() && !fields(first).any(has_rival);
+        fields(first).skip(1).any(|field| self.has_text(field)) && !is_comment(first) && rows.next().is_none_or(agrees)
     }
 
     /// Whether the first row is the `sep=;` that Excel reads.
@@ -135,7 +134,7 @@ impl Reading<'_> {
             is_above_blank_line: self.rows.get(number + 1).is_some_and(|next| next.start > range.end),
         };
         for field in self.dialect.fields(row.bytes) {
-            let has_text = !self.dialect.unquote(field).trim_ascii().is_empty();
+            let has_text = self.has_text(field);
             row.has_text_past_first_cell |= has_text && row.cells > 0;
             row.cells += 1;
             row.cells_with_text += usize::from(has_text);
@@ -145,24 +144,26 @@ impl Reading<'_> {
         Some(row)
     }
 
+    fn has_text(&self, field: &[u8]) -> bool {
+        !self.dialect.unquote(field).trim_ascii().is_empty()
+    }
+
     fn unquoted_part<'a>(&self, field: &'a [u8]) -> &'a [u8] {
         &field[self.dialect.quoted_len(field).unwrap_or(field.len())..]
     }
 }
 
-impl Row<'_> {
-    /// `#id,name` is a header, and `# made on May 1, 2024` is not.
-    fn is_comment(&self) -> bool {
-        self.bytes.starts_with(b"# ") || self.bytes.starts_with(b"##")
-    }
+/// `#id,name` is a header, and `# made on May 1, 2024` is not.
+fn is_comment(row: &[u8]) -> bool {
+    row.starts_with(b"# ") || row.starts_with(b"##")
 }
 
 /// The leading rows with text in at most their first cell, if most rows below have text in several. A comment counts
 /// whatever it holds, unless it is as wide as the table.
 fn count_title_rows(rows: &[Row]) -> usize {
     let is_narrow = |row: &Row| !row.has_text_past_first_cell;
-    let columns = rows.iter().find(|row| !is_narrow(row) && !row.is_comment()).map(|row| row.cells);
-    let is_remark = |row: &Row| row.is_comment() && columns.is_some_and(|columns| columns != row.cells);
+    let columns = rows.iter().find(|row| !is_narrow(row) && !is_comment(row.bytes)).map(|row| row.cells);
+    let is_remark = |row: &Row| is_comment(row.bytes) && columns.is_some_and(|columns| columns != row.cells);
     let leading = rows.iter().take_while(|row| is_narrow(row) || is_remark(row)).count();
     if most(&rows[leading..], |row| row.cells_with_text > 1) { leading } else { 0 }
 }

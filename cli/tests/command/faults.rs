@@ -1,0 +1,194 @@
+//! Whatever goes wrong with the output, there is the whole result or nothing, and the old result stays.
+
+use std::fs::{self, File, Permissions};
+use std::io::{Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::support::{Scratch, failed, limit, mentions};
+
+/// A scratch folder with a large input, and the results of an earlier run.
+fn with_old_results() -> Scratch {
+    let scratch = Scratch::with(&[("big", &"0123456789abcde\n".repeat(1 << 18)), ("old", "old\n")]);
+    scratch.ok("split lines old -o parts");
+    scratch
+}
+
+#[track_caller]
+fn assert_old_results(scratch: &Scratch) {
+    assert_eq!((scratch.ok("merge parts"), scratch.read("old")), ("old\n".into(), "old\n".into()));
+}
+
+#[test]
+fn a_full_disk_is_an_error() {
+    let scratch = with_old_results();
+    for line in ["split lines big --print", "split lines big --ranges", "split lines big", "merge parts", "--help"] {
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        mentions(failed(1, scratch.command(line).stdout(full).output().unwrap()), &["No space left"]);
+    }
+}
+
+#[test]
+fn a_file_size_limit_leaves_nothing_and_keeps_the_old_result() {
+    let scratch = with_old_results();
+    for (line, named, bytes) in [
+        ("split lines big --max-size 1M -o parts --force", "parts/part-000000.txt", 100_000),
+        ("split lines big --max-size 1M --compress gzip -o parts --force", "parts/part-000000.txt.gz", 1000),
+        ("split delimiter old --sequence l -o parts --force", "parts/_manifest.json", 100),
+        ("merge big big --format concat -o old --force", "old", 100_000),
+    ] {
+        let output = limit(&mut scratch.command(line), libc::RLIMIT_FSIZE, bytes).output().unwrap();
+        mentions(failed(1, output), &[&format!("{named}: File too large")]);
+        assert_eq!(scratch.list("."), ["big", "old", "parts"]);
+        assert_old_results(&scratch);
+    }
+}
+
+#[test]
+fn a_read_only_folder_is_an_error() {
+    let scratch = Scratch::with(&[("a", "1\n"), ("locked/kept", "")]);
+    let is_root = scratch.path("a").metadata().unwrap().uid() == 0;
+    // Permissions do not hold for root, so then another user runs a copy that it can reach.
+    let copy = Command::new("cp").arg(env!("CARGO_BIN_EXE_fragmenta")).arg(scratch.path("fragmenta")).status();
+    assert!(copy.unwrap().success());
+    for (name, mode) in [(".", 0o755), ("fragmenta", 0o755), ("a", 0o644), ("locked", 0o555)] {
+        fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap();
+    }
+    for line in ["split lines a -o locked/out", "merge a --format concat -o locked/out"] {
+        let mut command = Command::new(scratch.path("fragmenta"));
+        command.args(line.split(' ')).current_dir(scratch.path("."));
+        if is_root {
+            command.uid(65534).gid(65534);
+        }
+        mentions(failed(1, command.output().unwrap()), &["locked/out: Permission denied"]);
+    }
+    assert_eq!(scratch.list("locked"), ["kept"]);
+    fs::set_permissions(scratch.path("locked"), Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let scratch = with_old_results();
+    scratch.ok("split segments big --size 1M -o segments");
+    for line in ["split lines big --print", "merge segments", "merge big --format concat", "merge big --format tar"] {
+        let mut child = scratch.command(line).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        assert_eq!(failed(0, child.wait_with_output().unwrap()), "");
+    }
+}
+
+/// Starts a command that reads standard input, and returns once it has taken in more than a pipe holds.
+fn under_way(scratch: &Scratch, line: &str) -> Child {
+    let mut command = scratch.command(line);
+    let heed_ctrl_c = || {
+        // SAFETY: this sets no handler. A test run in a shell's background would otherwise pass on `SIG_IGN`.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: `signal` may be called between fork and exec.
+    let mut child = unsafe { command.pre_exec(heed_ctrl_c) }.stdin(Stdio::piped()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(scratch.read("big").as_bytes()).unwrap();
+    child
+}
+
+/// Sends a signal, and waits for it to end the child, whose input stays open.
+fn stop(mut child: Child, signal: i32) {
+    let (_input, deadline) = (child.stdin.take(), Instant::now() + Duration::from_secs(60));
+    // SAFETY: the process is our child, and has not been waited for.
+    assert_eq!(unsafe { libc::kill(child.id().cast_signed(), signal) }, 0);
+    while child.try_wait().unwrap().is_none() {
+        assert!(Instant::now() < deadline, "signal {signal} was not heeded");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    assert_eq!(child.wait().unwrap().signal(), Some(signal));
+}
+
+const FROM_A_PIPE: [&str; 2] = ["split lines - --batch 10000 -o parts --force", "merge - --format concat -o old --force"];
+
+#[test]
+fn ctrl_c_leaves_nothing_and_keeps_the_old_result() {
+    let scratch = with_old_results();
+    for (line, signal) in FROM_A_PIPE.into_iter().flat_map(|line| [(line, libc::SIGINT), (line, libc::SIGTERM)]) {
+        stop(under_way(&scratch, line), signal);
+        assert_eq!(scratch.list("."), ["big", "old", "parts"]);
+        assert_old_results(&scratch);
+    }
+}
+
+#[test]
+fn after_kill_9_the_old_result_is_there_and_a_rerun_clears_up() {
+    let scratch = with_old_results();
+    let running = under_way(&scratch, FROM_A_PIPE[0]);
+    mentions(scratch.fails(1, "split lines old -o parts --force"), &["another run"]);
+    stop(running, libc::SIGKILL);
+    assert_old_results(&scratch);
+    scratch.ok("split lines big --batch 100000 -o parts --force --sync");
+    assert_eq!(scratch.list("."), ["big", "old", "parts"]);
+
+    stop(under_way(&scratch, FROM_A_PIPE[1]), libc::SIGKILL);
+    assert_eq!(scratch.read("old"), "old\n");
+    scratch.ok("merge parts -o old --force");
+    assert!(scratch.read("old") == scratch.read("big"));
+}
+
+#[test]
+fn kill_9_at_any_moment_leaves_one_whole_result() {
+    let (scratch, line) = (with_old_results(), "split lines big --batch 2000 -o parts --force");
+    let (big, started) = (scratch.read("big"), Instant::now());
+    scratch.ok(line);
+    let whole_run = started.elapsed();
+    for step in 0..20 {
+        scratch.ok("split lines old -o parts --force");
+        let mut child = scratch.command(line).spawn().unwrap();
+        std::thread::sleep(whole_run * step / 16);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        let merged = scratch.ok("merge parts");
+        assert!(merged == "old\n" || merged == big);
+    }
+}
+
+#[test]
+fn output_is_no_more_readable_than_its_source() {
+    let scratch = Scratch::with(&[("secret", "a,b\n1,2\n")]);
+    fs::set_permissions(scratch.path("secret"), Permissions::from_mode(0o600)).unwrap();
+    scratch.ok("split csv secret -o parts");
+    scratch.ok("merge parts -o merged");
+    scratch.ok("merge secret --format tar -o packed");
+    scratch.ok("split archive packed --keep-path -o tree");
+    let secret = File::open(scratch.path("secret")).unwrap();
+    assert!(scratch.command("split csv - -o redirected").stdin(secret).output().unwrap().status.success());
+    let inside = scratch.list("parts").into_iter().map(|name| format!("parts/{name}"));
+    for name in scratch.list(".").into_iter().chain(inside) {
+        assert_eq!(scratch.path(&name).metadata().unwrap().mode() & 0o077, 0, "{name}");
+    }
+}
+
+#[test]
+fn force_replaces_only_what_fragmenta_wrote() {
+    let scratch = with_old_results();
+    scratch.write("mine/thesis.txt", "years of work");
+    mentions(scratch.fails(1, "split lines old -o parts"), &["--force"]);
+    for place in ["mine", "mine/thesis.txt", "."] {
+        scratch.fails(1, &format!("split lines old -o {place} --force"));
+    }
+    fs::copy(scratch.path("parts/_manifest.json"), scratch.path("mine/_manifest.json")).unwrap();
+    mentions(scratch.fails(1, "split lines old -o mine --force"), &["thesis.txt"]);
+    assert_eq!(scratch.read("mine/thesis.txt"), "years of work");
+}
+
+#[test]
+fn a_folder_leads_nowhere_outside_itself() {
+    let scratch = with_old_results();
+    let manifest = scratch.read("parts/_manifest.json");
+    scratch.write("parts/_manifest.json", manifest.replace("\"txt\"", "\"/../../big\""));
+    mentions(scratch.fails(1, "merge parts --edited"), &["damaged"]);
+    scratch.write("parts/_manifest.json", manifest);
+    fs::remove_file(scratch.path("parts/part-000000.txt")).unwrap();
+    symlink("../old", scratch.path("parts/part-000000.txt")).unwrap();
+    mentions(scratch.fails(1, "merge parts --edited"), &["not a plain file"]);
+    scratch.ok("split lines old -o parts --force");
+    assert_old_results(&scratch);
+}

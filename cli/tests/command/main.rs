@@ -1,0 +1,10 @@
+//! Runs the real command, and checks its output, its messages and its exit status.
+
+mod cases;
+#[cfg(target_os = "linux")]
+mod faults;
+mod merging;
+#[cfg(target_os = "linux")]
+mod slow;
+mod splitting;
+mod support;

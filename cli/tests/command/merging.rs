@@ -1,0 +1,94 @@
+//! `merge`, of folders and of files.
+
+use std::fs;
+use std::io::Read;
+
+use crate::support::{Scratch, mentions};
+
+#[test]
+fn changed_and_missing_parts_are_named_and_can_be_accepted() {
+    let scratch = Scratch::with(&[("a.json", "{\"n\": [1, 2, 3]}\n")]);
+    scratch.ok("split json a.json --path $.n -o parts");
+    scratch.write("parts/part-000001.json", "7");
+    mentions(scratch.fails(1, "merge parts -o out"), &["part-000001.json", "--edited"]);
+    assert_eq!(scratch.ok("merge parts --edited"), "{\"n\": [1, 7, 3]}\n");
+    scratch.write("parts/part-000001.json", "{");
+    mentions(scratch.fails(1, "merge parts --edited -o out"), &["part-000001.json"]);
+    fs::remove_file(scratch.path("parts/part-000001.json")).unwrap();
+    mentions(scratch.fails(1, "merge parts --edited -o out"), &["part-000001.json", "missing"]);
+    assert_eq!(scratch.ok("merge parts --skip-missing"), "{\"n\": [1, 3]}\n");
+    assert_eq!(scratch.list("."), ["a.json", "parts"]);
+}
+
+#[test]
+fn a_column_added_to_every_part_merges_under_one_header() {
+    let scratch = Scratch::with(&[("a.csv", "id;note\n1;a,b\n2;c\n")]);
+    scratch.ok("split csv a.csv -o parts");
+    scratch.write("parts/part-000000.csv", "id;note;n\n1;a,b;3\n");
+    scratch.write("parts/part-000001.csv", "id;note;n\n2;c;1");
+    assert_eq!(scratch.ok("merge parts --edited"), "id;note;n\n1;a,b;3\n2;c;1\n");
+}
+
+#[test]
+fn framing_joins_a_folder_or_files() {
+    let scratch = Scratch::with(&[("a", "1 2"), ("b", "3")]);
+    scratch.ok(r"split delimiter a --sequence \x20 -o parts");
+    assert_eq!(scratch.ok(r"merge parts --header [ --demarcator ,\n --footer ]"), "[1,\n2]");
+    assert_eq!(scratch.ok("merge a b --demarcator --"), "1 2--3");
+    assert_eq!(scratch.ok("merge a b --format concat"), "1 23");
+    mentions(scratch.fails(1, "merge parts/_manifest.json parts/part-000000.txt --format concat"), &["merge parts"]);
+}
+
+#[test]
+fn documents_join_under_one_wrapper() {
+    let tables = [("1.csv", "a,b\n1,2"), ("2.csv", "a,b\n3,4\n"), ("3.csv", "a,c\n5,6\n")];
+    let scratch = Scratch::with(&[&tables[..], &[("1.json", "[1,2]"), ("2.json", "[3]"), ("1.xml", "<r><a/></r>")]].concat());
+    assert_eq!(scratch.ok("merge 1.csv 2.csv --format csv"), "a,b\n1,2\n3,4\n");
+    mentions(scratch.fails(1, "merge 1.csv 3.csv --format csv"), &["3.csv"]);
+    assert_eq!(serde_json::from_str::<Vec<u8>>(&scratch.ok("merge 1.json 2.json --format json")).unwrap(), [1, 2, 3]);
+    assert_eq!(scratch.ok("merge 1.xml 1.xml --format xml").replace('\n', ""), "<r><a/><a/></r>");
+}
+
+#[test]
+fn a_file_is_replaced_only_with_force_and_may_be_an_input() {
+    let big = "x\n".repeat(1 << 20);
+    let scratch = Scratch::with(&[("a", &big)]);
+    mentions(scratch.fails(1, "merge a a --format concat -o a"), &["--force"]);
+    scratch.ok("merge a a --format concat -o a --force --sync");
+    assert!(scratch.read("a") == big.repeat(2));
+    assert_eq!(scratch.list("."), ["a"]);
+}
+
+#[test]
+fn compressed_parts_are_ordinary_files_and_merge() {
+    let scratch = Scratch::with(&[("a.csv", "a,b\n1,2\n3,4\n")]);
+    for format in ["gzip", "zstd", "bzip2", "xz"] {
+        scratch.ok(&format!("split csv a.csv --compress {format} -o {format}"));
+        assert_eq!(scratch.ok(&format!("merge {format}")), scratch.read("a.csv"));
+    }
+    let (part, mut text) = (fs::File::open(scratch.path("gzip/part-000001.csv.gz")).unwrap(), String::new());
+    flate2::read::GzDecoder::new(part).read_to_string(&mut text).unwrap();
+    assert_eq!(text, "a,b\n3,4\n");
+}
+
+#[test]
+fn an_archive_comes_back_with_its_entries() {
+    let scratch = Scratch::with(&[("site/a.html", "A"), ("site/img/b", "B")]);
+    fs::create_dir_all(scratch.path("site/void")).unwrap();
+    for format in ["tar", "zip"] {
+        scratch.ok(&format!("merge site --format {format} -o packed --force"));
+        scratch.ok("split archive packed -o parts --force");
+        assert!(scratch.list("parts").ends_with(&["part-000000.html".into(), "part-000001.bin".into()]));
+        scratch.write("parts/part-000001.bin", "edited");
+        scratch.ok("merge parts --edited -o again --force");
+        scratch.ok("split archive again --keep-path -o tree --force");
+        assert_eq!(scratch.list("tree/site"), ["a.html", "img", "void"]);
+        assert_eq!(scratch.read("tree/site/img/b"), "edited");
+        assert_eq!(scratch.ok("split archive again --filter html$ --print"), "A\n");
+    }
+    scratch.ok("merge site/void --format tar -o void.tar");
+    scratch.ok("split archive void.tar -o none");
+    scratch.ok("merge none -o void-again.tar");
+    scratch.ok("split archive void-again.tar --keep-path -o tree --force");
+    assert_eq!(scratch.list("tree/site"), ["void"]);
+}

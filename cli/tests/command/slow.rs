@@ -1,0 +1,140 @@
+//! Inputs of 5 GB, under a cap on the heap. They need 11 GB of disk, one at a time, and are best run with `--release`.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::process::{Command, Output, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use flate2::write::GzEncoder;
+
+use crate::support::{Scratch, failed, limit, mentions, succeeded};
+
+const SIZE: u64 = 5_000_000_000;
+const MB: u64 = 1_000_000;
+const ITEMS_PER_BLOCK: u64 = 10_000;
+
+/// A head, one block of items over and over, and a tail.
+struct Document {
+    head: &'static str,
+    block: String,
+    tail: &'static str,
+    _disk: MutexGuard<'static, ()>,
+}
+
+impl Document {
+    fn new(head: &'static str, item: impl Fn(u64) -> String, tail: &'static str) -> Self {
+        static DISK: Mutex<()> = Mutex::new(());
+        let block = (0..ITEMS_PER_BLOCK).map(item).collect();
+        Self { head, block, tail, _disk: DISK.lock().unwrap_or_else(PoisonError::into_inner) }
+    }
+
+    fn json(head: &'static str, tail: &'static str) -> Self {
+        Self::new(head, |id| format!("{{\"id\":{id},\"tags\":[\"a\",null],\"note\":\"{}\"}},\n", "é\\\"x ".repeat(id as usize % 60)), tail)
+    }
+
+    fn blocks(&self) -> u64 {
+        SIZE.div_ceil(self.block.len() as u64)
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &[u8]> + Send {
+        let blocks = std::iter::repeat_n(self.block.as_str(), self.blocks() as usize);
+        [self.head].into_iter().chain(blocks).chain([self.tail]).map(str::as_bytes)
+    }
+
+    fn write_to(&self, mut out: impl Write) -> io::Result<()> {
+        self.pieces().try_for_each(|piece| out.write_all(piece))
+    }
+
+    fn pipe_into(&self, mut command: Command) -> Output {
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        // A child that has failed says why.
+        let _ = self.write_to(child.stdin.take().unwrap());
+        child.wait_with_output().unwrap()
+    }
+
+    fn assert_restored_by(&self, mut command: Command) {
+        let mut child = command.stderr(Stdio::inherit()).spawn().unwrap();
+        let (mut merged, mut buffer) = (child.stdout.take().unwrap(), vec![0; self.block.len()]);
+        for piece in self.pieces() {
+            merged.read_exact(&mut buffer[..piece.len()]).unwrap();
+            assert!(buffer[..piece.len()] == *piece);
+        }
+        assert_eq!(merged.read(&mut buffer).unwrap(), 0);
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+/// The data limit counts the heap and the threads' stacks, and not the mappings of files.
+fn capped(scratch: &Scratch, megabytes: u64, line: &str) -> Command {
+    let mut command = scratch.command(line);
+    limit(command.args(["--threads", "2"]), libc::RLIMIT_DATA, megabytes * MB);
+    command
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_json_array_from_a_file_and_a_pipe_and_cut_off() {
+    let (scratch, document) = (Scratch::with(&[]), Document::json("[", "0]"));
+    let file = File::create(scratch.path("big.json")).unwrap();
+    document.write_to(&file).unwrap();
+    let counted = succeeded(capped(&scratch, 100, "split json big.json").output().unwrap());
+    assert!(counted.starts_with(format!("{} fragments\n", document.blocks() * ITEMS_PER_BLOCK + 1).as_bytes()));
+
+    let split = |file| capped(&scratch, 100, &format!("split json {file} --batch 10000 -o parts"));
+    for is_piped in [false, true] {
+        succeeded(if is_piped { document.pipe_into(split("-")) } else { split("big.json").output().unwrap() });
+        assert_eq!(scratch.part_paths("parts").len() as u64, document.blocks() + 1);
+        document.assert_restored_by(capped(&scratch, 100, "merge parts"));
+        fs::remove_dir_all(scratch.path("parts")).unwrap();
+    }
+
+    let blocks = document.blocks() - 1;
+    let (len, line) = (1 + blocks * document.block.len() as u64 + 6, blocks * ITEMS_PER_BLOCK + 1);
+    file.set_len(len).unwrap();
+    let message = failed(1, split("big.json").output().unwrap());
+    mentions(message, &[&format!("big.json:{line}:7: "), &format!("(byte {len})")]);
+    assert_eq!(scratch.list("."), ["big.json"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_gzipped_json_into_parts_with_the_envelope() {
+    let scratch = Scratch::with(&[]);
+    let document = Document::json("{\"type\":\"first\",\"features\":[", "{}],\"name\":\"last\"}");
+    let mut encoder = GzEncoder::new(File::create(scratch.path("big.json.gz")).unwrap(), flate2::Compression::fast());
+    document.write_to(&mut encoder).unwrap();
+    encoder.finish().unwrap();
+    let line = "split json big.json.gz --path $.features --envelope --max-size 100MB -o parts";
+    succeeded(capped(&scratch, 300, line).output().unwrap());
+
+    type Members<'a, T> = std::collections::BTreeMap<&'a str, T>;
+    let mut items = 0;
+    for path in scratch.part_paths("parts") {
+        let text = fs::read_to_string(path).unwrap();
+        let part: Members<&serde_json::value::RawValue> = serde_json::from_str(&text).unwrap();
+        assert!(text.len() as u64 <= 100 * MB);
+        assert_eq!((part["type"].get(), part["name"].get()), ("\"first\"", "\"last\""));
+        items += part["features"].get().matches('{').count() as u64;
+    }
+    assert_eq!(items, document.blocks() * ITEMS_PER_BLOCK + 1);
+    document.assert_restored_by(capped(&scratch, 300, "merge parts"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_xml_from_a_pipe() {
+    let item = |id| format!("<page id=\"{id}\"><text>{}</text></page>\n", "é &lt; x ".repeat(id as usize % 60));
+    let (scratch, document) = (Scratch::with(&[]), Document::new("<wiki xmlns=\"urn:w\">\n", item, "</wiki>\n"));
+    succeeded(document.pipe_into(capped(&scratch, 300, "split xml - --element page --batch 100000 -o parts")));
+    assert_eq!(scratch.part_paths("parts").len() as u64, (document.blocks() * ITEMS_PER_BLOCK).div_ceil(100_000));
+    document.assert_restored_by(capped(&scratch, 300, "merge parts"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_million_parts_in_flat_memory() {
+    let text: String = (0..1_000_000).map(|number| format!("{number},")).collect();
+    let scratch = Scratch::with(&[("a", &text)]);
+    succeeded(capped(&scratch, 40, "split delimiter a --sequence , -o parts").output().unwrap());
+    assert!(succeeded(capped(&scratch, 40, "merge parts").output().unwrap()) == text.as_bytes());
+}

@@ -57,8 +57,9 @@ fn dispatch(command: Command) -> Result<()> {
         }
         Command::Manual { output: None } => Ok(clap_mangen::Man::new(Cli::command()).render(&mut output::stdout()?)?),
         Command::Manual { output: Some(folder) } => {
-            let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
-written.map_err(|error| Error::from(error).in_file(folder))
+            let written =
+                std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+            written.map_err(|error| Error::from(error).in_file(folder))
         }
     }
 }

@@ -1,18 +1,19 @@
 //! `fragmenta merge`.
 
 use std::io::Write;
+use std::path::Path;
 
 use fragmenta::archive::{ArchiveFormat, ArchiveWriter, Files};
-use fragmenta::folder::{self, Folder};
+use fragmenta::folder::{self, Folder, Reserving};
 use fragmenta::record::merge_avro;
-use fragmenta::{Error, ErrorKind, Format, Joiner, OutputOptions, Result};
+use fragmenta::{Compactor, Error, ErrorKind, Format, Joiner, Result};
 
 use crate::args::{Given, MergeArgs, MergeFormat};
 use crate::progress::Progress;
-use crate::{input, output, signals};
+use crate::{input, output};
 
 pub(crate) fn run(args: MergeArgs) -> Result<()> {
-    if let ([path], None) = (&args.inputs[..], args.format)
+    if let ([path], None, None) = (&args.inputs[..], args.format, args.max_size)
         && !input::is_stdin(path)
         && path.metadata().map_err(|error| Error::from(error).in_file(path))?.is_dir()
     {
@@ -24,14 +25,21 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
     if args.edited || args.skip_missing {
         return Err(usage("--edited and --skip-missing are for one folder of fragments, with no --format"));
     }
-    match (args.format, args.framing().is_given()) {
-        (None, false) => Err(usage("joining files needs --format, or --header, --demarcator or --footer")
-            .with_hint("--format concat joins the bytes as they are; to restore a split, name its folder")),
-        (None | Some(MergeFormat::Documents(Format::Bytes)), true) => join(&args, None),
-        (Some(_), true) => Err(usage("--header, --demarcator and --footer go only with --format concat")),
-        (Some(MergeFormat::Documents(format)), false) => join(&args, Some(format)),
-        (Some(MergeFormat::Archive(format)), false) => pack(&args, format),
-        (Some(MergeFormat::Avro), false) => write_file(&args, None, |out| {
+    let format = match (args.format, args.framing().is_given()) {
+        (None, false) => {
+            let hint = "--format concat joins the bytes as they are; to restore a split, name its folder";
+            return Err(usage("joining files needs --format, or --header, --demarcator or --footer").with_hint(hint));
+        }
+        (None | Some(MergeFormat::Documents(Format::Bytes)), true) => None,
+        (Some(_), true) => return Err(usage("--header, --demarcator and --footer go only with --format concat")),
+        (format, false) => format,
+    };
+    match (args.max_size.zip(args.output.as_deref()), format) {
+        (Some((max_size, folder)), _) => compact(&args, format, max_size, folder),
+        (None, None) => join(&args, None),
+        (None, Some(MergeFormat::Documents(format))) => join(&args, Some(format)),
+        (None, Some(MergeFormat::Archive(format))) => pack(&args, format),
+        (None, Some(MergeFormat::Avro)) => write_file(&args, None, |out| {
             merge_avro(args.inputs.iter().map(|path| input::open(path, !args.no_map)), out).map(drop)
         }),
     }
@@ -64,6 +72,23 @@ fn pack(args: &MergeArgs, format: ArchiveFormat) -> Result<()> {
     write_file(args, None, |out| writer.write_files(&files, out))
 }
 
+fn compact(args: &MergeArgs, format: Option<MergeFormat>, max_size: u64, folder: &Path) -> Result<()> {
+    let compactor = Compactor::new(max_size)
+        .given(args.max_entries, Compactor::max_entries)
+        .given(args.oversize, Compactor::oversize);
+    let compactor = match format {
+        None => compactor.framing(args.framing()),
+        Some(MergeFormat::Documents(format)) => compactor.format(format),
+        Some(MergeFormat::Archive(format)) => compactor.archive(archive_writer(args, format)?),
+        Some(MergeFormat::Avro) => return Err(usage("--max-size does not go with --format avro")),
+    };
+    let compacted = compactor.write(&args.inputs, &args.folder.writer(folder, &args.inputs).threads(args.threads))?;
+    output::tell(format_args!("{} files joined into {}", compacted.inputs, compacted.outputs));
+    output::note((compacted.oversize > 0).then(|| format!("{} of them are over --max-size", compacted.oversize)));
+    output::note(compacted.notes);
+    Ok(())
+}
+
 fn archive_writer(args: &MergeArgs, format: ArchiveFormat) -> Result<ArchiveWriter> {
     ArchiveWriter::new(format).keep_path(true).threads(args.threads).try_given(args.level, ArchiveWriter::level)
 }
@@ -77,9 +102,7 @@ fn write_file(
     let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
         return fill(&mut Progress::new(size, true).watch(output::stdout()?)).map_err(output::blame("stdout"));
     };
-    signals::defer();
-    let options = OutputOptions::new().replace(args.folder.force).sync(args.folder.sync);
-    let mut file = options.mode(input::mode(&args.inputs, path)).create(path)?;
-    fill(&mut Progress::new(size, false).watch(&mut file)).map_err(output::blame(path))?;
+    let file = args.folder.file(path, &args.inputs)?;
+    fill(&mut Progress::new(size, false).watch(Reserving::new(file.file()))).map_err(output::blame(path))?;
     file.commit()
 }

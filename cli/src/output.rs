@@ -4,9 +4,11 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 
+use fragmenta::folder::Reserving;
+
 /// Standard output, without the line buffer.
-pub(crate) fn stdout() -> io::Result<File> {
-    duplicate(io::stdout())
+pub(crate) fn stdout() -> io::Result<Reserving<File>> {
+    duplicate(io::stdout()).map(Reserving::new)
 }
 
 #[cfg(unix)]

@@ -5,9 +5,9 @@ use std::io::Write;
 use fragmenta::archive::Archive;
 use fragmenta::folder::Writer;
 use fragmenta::report::Feed;
-use fragmenta::{AttributeFile, Attributes, Csv, Delimiter, Json, Lines, Result, Segments, Source, Xml};
+use fragmenta::{AttributeFile, Attributes, Csv, Delimiter, Error, Json, Lines, Result, Segments, Source, Xml};
 
-use crate::args::{ArchiveArgs, Common, CsvFlags, Given, Splitter};
+use crate::args::{ArchiveArgs, Common, CsvFlags, Given, JsonArgs, Splitter};
 use crate::progress::Progress;
 use crate::{input, output};
 
@@ -46,15 +46,7 @@ pub(crate) fn run(splitter: Splitter) -> Result<()> {
                 .trim(args.trim);
             deliver(stream_items!(lines, args).into(), &args.common, false)
         }
-        Splitter::Json(args) => {
-            let json = Json::new()
-                .try_given(args.path.as_deref(), Json::path)?
-                .multiple(args.multiple)
-                .allow_nan(args.allow_nan)
-                .validate(!args.no_validate)
-                .given(args.max_depth, Json::max_depth);
-            deliver(stream_items!(json, args).into(), &args.common, args.raw)
-        }
+        Splitter::Json(args) => json(args),
         Splitter::Xml(args) => {
             let xml = Xml::new()
                 .given(args.depth, Xml::depth)
@@ -70,6 +62,25 @@ pub(crate) fn run(splitter: Splitter) -> Result<()> {
         }
         Splitter::Archive(args) => archive(args),
     }
+}
+
+fn json(args: JsonArgs) -> Result<()> {
+    let json = Json::new()
+        .try_given(args.path.as_deref(), Json::path)?
+        .multiple(args.multiple)
+        .allow_nan(args.allow_nan)
+        .validate(!args.no_validate)
+        .envelope(args.envelope)
+        .given(args.max_depth, Json::max_depth);
+    let json = args.omit.iter().try_fold(json, |json, path| json.omit(path))?;
+    let Some(path) = args.rejects else { return deliver(stream_items!(json, args).into(), &args.common, args.raw) };
+    let rejects = args.common.folder.file(&path, [&args.common.file])?;
+    let file = rejects.file().try_clone()?;
+    let json = json.rejects(move |reject| {
+        (&file).write_all(reject.to_json_line().as_bytes()).map_err(|error| Error::from(error).in_file(&path))
+    });
+    deliver(stream_items!(json, args).into(), &args.common, args.raw)?;
+    rejects.commit()
 }
 
 pub(crate) fn csv(flags: &CsvFlags) -> Csv {

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
-use fragmenta::Bytes;
+use fragmenta::{Bytes, Oversize};
+
+pub(crate) const OVERSIZE: &[(&str, Oversize)] = &[("error", Oversize::Error), ("allow", Oversize::Allow)];
 
 const ONE_BYTE: &str = r"must be one byte, such as ';' or '\t'";
 

@@ -24,6 +24,7 @@ mod merge;
 mod part;
 mod pipeline;
 mod read;
+mod reserve;
 mod staging;
 mod write;
 
@@ -31,5 +32,6 @@ pub use self::access::mode_like;
 
 pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
+pub use self::reserve::Reserving;
 pub(crate) use self::staging::Staging;
 pub use self::write::Writer;

@@ -10,6 +10,7 @@ use twox_hash::XxHash3_64;
 
 use super::compression::compress;
 use super::manifest::checksum;
+use super::reserve::reserve_whole;
 use crate::content::Content;
 use crate::decode::Compression;
 use crate::error::{Error, ErrorKind, InFile, Result};
@@ -65,7 +66,10 @@ pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compres
     };
     match compression {
         Some(compression) => compress(compression, file, len as u64, fill)?,
-        None => fill(&mut { file })?,
+        None => {
+            reserve_whole(file, len);
+            fill(&mut { file })?;
+        }
     }
     Ok(sum)
 }

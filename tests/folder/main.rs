@@ -6,7 +6,8 @@ use std::path::Path;
 use fragmenta::folder::{Folder, Writer};
 use fragmenta::report::Feed;
 use fragmenta::{
-    Compression, Content, Csv, Delimiter, ErrorKind, Fragment, Framing, Json, Lines, Result, Segments, Source, Tuning, Xml,
+    Compression, Content, Csv, Delimiter, ErrorKind, Fragment, Framing, Json, Lines, Result, Segments, Source, Tuning,
+    Xml,
 };
 use proptest::prelude::*;
 
@@ -21,7 +22,8 @@ fn merged(folder: &Folder) -> Result<Vec<u8>> {
 macro_rules! assert_round_trip {
     ($splitter:expr, $content:expr) => {{
         let (splitter, content) = ($splitter, Content::from($content).with_identifier("set"));
-        let expected: Vec<_> = splitter.split(&content).unwrap().iter().map(|fragment| fragment.pack()).collect();
+        let expected: Vec<_> =
+            splitter.split(&content).unwrap().iter().map(|fragment| fragment.pack().unwrap()).collect();
         let scratch = tempfile::tempdir().unwrap();
         let writer = Writer::new(scratch.path().join("parts")).force(true);
         let piped = Source::reader(std::io::Cursor::new(content.to_vec())).with_identifier("set");
@@ -34,7 +36,10 @@ macro_rules! assert_round_trip {
         for feed in feeds {
             assert_eq!(writer.write(feed).unwrap().fragments, expected.len() as u64);
             let folder = Folder::open(scratch.path().join("parts")).unwrap();
-            assert_eq!(folder.fragments().map(|fragment| fragment.unwrap().pack()).collect::<Vec<_>>(), expected);
+            assert_eq!(
+                folder.fragments().map(|fragment| fragment.unwrap().pack().unwrap()).collect::<Vec<_>>(),
+                expected
+            );
             assert_eq!(merged(&folder).unwrap(), *content);
         }
     }};
@@ -71,7 +76,8 @@ proptest! {
 
 #[test]
 fn many_and_large_parts_keep_their_order_on_any_number_of_threads() {
-    let text: String = (0..600).map(|line| format!("{line}").repeat(if line % 97 == 0 { 150_000 } else { 9 }) + "\n").collect();
+    let text: String =
+        (0..600).map(|line| format!("{line}").repeat(if line % 97 == 0 { 150_000 } else { 9 }) + "\n").collect();
     let scratch = tempfile::tempdir().unwrap();
     for threads in [1, 2, 7] {
         let path = scratch.path().join(threads.to_string());

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fragmenta::archive::ArchiveFormat;
-use fragmenta::{Bytes, Format, Framing};
+use fragmenta::{Bytes, Format, Framing, Oversize};
 
 use super::{FolderFlags, Given};
-use crate::values::{choice, literal};
+use crate::values::{OVERSIZE, choice, literal, size};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -65,6 +65,15 @@ pub(crate) struct MergeArgs {
     /// Text to put last
     #[arg(long, value_name = "TEXT", value_parser = literal(), allow_hyphen_values = true, help_heading = "Framing")]
     footer: Option<Bytes>,
+    /// Join the files into as few as fit this size each, in the folder that -o names
+    #[arg(long, value_name = "SIZE", value_parser = size, requires = "output", help_heading = "Output")]
+    pub max_size: Option<u64>,
+    /// With --max-size, put at most this many files in each
+    #[arg(long, value_name = "N", requires = "max_size", hide_short_help = true, help_heading = "Output")]
+    pub max_entries: Option<u64>,
+    /// What to do with a file that is too big for --max-size; allow gives it a file of its own [default: allow]
+    #[arg(long, value_parser = choice(OVERSIZE), requires = "max_size", hide_short_help = true, help_heading = "Output")]
+    pub oversize: Option<Oversize>,
     /// Write to this file, and not to standard output
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 use fragmenta::folder::Writer;
+use fragmenta::{OutputFile, OutputOptions, Result};
 
 pub(crate) use self::merge::*;
 pub(crate) use self::split::*;
@@ -65,10 +66,10 @@ pub(crate) enum Command {
 #[derive(Args)]
 pub(crate) struct FolderFlags {
     /// Replace the output, if it is a file or a folder that fragmenta wrote
-    #[arg(long, requires = "output", help_heading = "Output")]
+    #[arg(long, help_heading = "Output")]
     pub force: bool,
     /// Wait until the output is on the disk
-    #[arg(long, requires = "output", help_heading = "Output", hide_short_help = true)]
+    #[arg(long, help_heading = "Output", hide_short_help = true)]
     pub sync: bool,
     /// Refuse to write more files than this [default: 1000000]
     #[arg(long, value_name = "N", requires = "output", help_heading = "Output", hide_short_help = true)]
@@ -82,6 +83,12 @@ impl FolderFlags {
         let writer = Writer::new(folder).force(self.force).sync(self.sync).mode(crate::input::mode(inputs, folder));
         writer.given(self.max_files, Writer::max_files)
     }
+
+    /// As [`writer`](Self::writer), for one file.
+    pub fn file(&self, path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<OutputFile> {
+        crate::signals::defer();
+        OutputOptions::new().replace(self.force).sync(self.sync).mode(crate::input::mode(inputs, path)).create(path)
+    }
 }
 
 /// Leaves the library's default where an option is not given.
@@ -93,11 +100,7 @@ pub(crate) trait Given: Sized {
         }
     }
 
-    fn try_given<T>(
-        self,
-        value: Option<T>,
-        set: impl FnOnce(Self, T) -> fragmenta::Result<Self>,
-    ) -> fragmenta::Result<Self> {
+    fn try_given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Result<Self>) -> Result<Self> {
         match value {
             Some(value) => set(self, value),
             None => Ok(self),

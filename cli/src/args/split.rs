@@ -7,7 +7,7 @@ use fragmenta::archive::ArchiveFormat;
 use fragmenta::{Bytes, Compression, Keep, Newline, Oversize};
 
 use super::FolderFlags;
-use crate::values::{byte, byte_or_none, choice, hex, literal, size};
+use crate::values::{OVERSIZE, byte, byte_or_none, choice, hex, literal, size};
 
 #[derive(Subcommand)]
 pub(crate) enum Splitter {
@@ -115,6 +115,15 @@ pub(crate) struct JsonArgs {
     /// Make every top-level value an item, arrays too
     #[arg(long)]
     pub multiple: bool,
+    /// Wrap each fragment in the whole surrounding document
+    #[arg(long)]
+    pub envelope: bool,
+    /// Leave this member out of the envelope; may be repeated
+    #[arg(long, value_name = "JSONPATH", requires = "envelope", hide_short_help = true)]
+    pub omit: Vec<String>,
+    /// Take the input as JSON Lines, write each bad line to this file with its position, and go on
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
     /// Accept NaN, Infinity and -Infinity
     #[arg(long, hide_short_help = true)]
     pub allow_nan: bool,
@@ -229,7 +238,7 @@ pub(crate) struct Items {
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_size: Option<u64>,
     /// What to do with an item that is too big for --max-size; allow gives it a fragment of its own [default: error]
-    #[arg(long, hide_short_help = true, value_parser = choice(&[("error", Oversize::Error), ("allow", Oversize::Allow)]))]
+    #[arg(long, hide_short_help = true, value_parser = choice(OVERSIZE))]
     pub oversize: Option<Oversize>,
     /// Refuse a longer item [default: 1GiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true, help_heading = "Limits")]

@@ -16,13 +16,18 @@ fn plain(text: &Value) -> Vec<u8> {
 /// What XML says, whatever its prefixes, quotes and order of attributes.
 fn meaning(xml: &[u8]) -> Vec<String> {
     let is_latin1 = str::from_utf8(xml).is_err();
-    let text: String = if is_latin1 { xml.iter().map(|&byte| char::from(byte)).collect() } else { String::from_utf8_lossy(xml).into() };
+    let text: String = if is_latin1 {
+        xml.iter().map(|&byte| char::from(byte)).collect()
+    } else {
+        String::from_utf8_lossy(xml).into()
+    };
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let document = roxmltree::Document::parse_with_options(&text, options).unwrap();
     let describe = |node: roxmltree::Node| {
         let mut attributes: Vec<_> = node.attributes().map(|it| (it.namespace(), it.name(), it.value())).collect();
         attributes.sort_unstable();
-        format!("{} {:?} {attributes:?} {:?}", node.ancestors().count(), node.tag_name(), node.text())
+        let name = (node.tag_name().namespace().unwrap_or_default(), node.tag_name().name());
+        format!("{} {name:?} {attributes:?} {:?}", node.ancestors().count(), node.text())
     };
     document.descendants().filter(|node| node.is_element() || node.is_text()).map(describe).collect()
 }
@@ -38,7 +43,8 @@ fn check(case: &Value) {
         let message = failed(1, output);
         error.get("line").inspect(|line| mentions(&message, &[&format!("{name}:{line}:")]));
         error.get("byte").inspect(|byte| mentions(&message, &[&format!("(byte {byte})")]));
-        error.get("mentions").inspect(|word| mentions(&message, &[word.as_str().unwrap()]));
+        // In these patterns a dot stands for what differs between the interfaces: `_` or `-`.
+        error.get("mentions").inspect(|word| mentions(&message, &[&word.as_str().unwrap().replace('.', "-")]));
         return assert_eq!(scratch.list("."), [name]);
     }
     succeeded(output);

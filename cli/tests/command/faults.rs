@@ -105,7 +105,8 @@ fn stop(mut child: Child, signal: i32) {
     assert_eq!(child.wait().unwrap().signal(), Some(signal));
 }
 
-const FROM_A_PIPE: [&str; 2] = ["split lines - --batch 10000 -o parts --force", "merge - --format concat -o old --force"];
+const FROM_A_PIPE: [&str; 2] =
+    ["split lines - --batch 10000 -o parts --force", "merge - --format concat -o old --force"];
 
 #[test]
 fn ctrl_c_leaves_nothing_and_keeps_the_old_result() {

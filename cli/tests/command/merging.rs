@@ -42,7 +42,8 @@ fn framing_joins_a_folder_or_files() {
 #[test]
 fn documents_join_under_one_wrapper() {
     let tables = [("1.csv", "a,b\n1,2"), ("2.csv", "a,b\n3,4\n"), ("3.csv", "a,c\n5,6\n")];
-    let scratch = Scratch::with(&[&tables[..], &[("1.json", "[1,2]"), ("2.json", "[3]"), ("1.xml", "<r><a/></r>")]].concat());
+    let scratch =
+        Scratch::with(&[&tables[..], &[("1.json", "[1,2]"), ("2.json", "[3]"), ("1.xml", "<r><a/></r>")]].concat());
     assert_eq!(scratch.ok("merge 1.csv 2.csv --format csv"), "a,b\n1,2\n3,4\n");
     mentions(scratch.fails(1, "merge 1.csv 3.csv --format csv"), &["3.csv"]);
     assert_eq!(serde_json::from_str::<Vec<u8>>(&scratch.ok("merge 1.json 2.json --format json")).unwrap(), [1, 2, 3]);
@@ -91,4 +92,12 @@ fn an_archive_comes_back_with_its_entries() {
     scratch.ok("merge none -o void-again.tar");
     scratch.ok("split archive void-again.tar --keep-path -o tree --force");
     assert_eq!(scratch.list("tree/site"), ["void"]);
+}
+
+#[test]
+fn small_files_are_compacted_under_a_cap() {
+    let scratch = Scratch::with(&[("1", "a,b\n1,2\n"), ("2", "a,b\n3,4\n"), ("3", "a,b\n5,6\n")]);
+    scratch.ok("merge 1 2 3 --format csv --max-size 23 -o few");
+    assert_eq!(scratch.parts("few"), [&b"a,b\n1,2\n3,4\n"[..], b"a,b\n5,6\n"]);
+    mentions(scratch.fails(2, "merge 1 2 --format csv --max-size 16"), &["--output"]);
 }

@@ -29,7 +29,13 @@ impl Document {
     }
 
     fn json(head: &'static str, tail: &'static str) -> Self {
-        Self::new(head, |id| format!("{{\"id\":{id},\"tags\":[\"a\",null],\"note\":\"{}\"}},\n", "é\\\"x ".repeat(id as usize % 60)), tail)
+        Self::new(
+            head,
+            |id| {
+                format!("{{\"id\":{id},\"tags\":[\"a\",null],\"note\":\"{}\"}},\n", "é\\\"x ".repeat(id as usize % 60))
+            },
+            tail,
+        )
     }
 
     fn blocks(&self) -> u64 {

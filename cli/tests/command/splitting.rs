@@ -67,6 +67,18 @@ fn notes_go_to_standard_error_and_data_does_not() {
 }
 
 #[test]
+fn bad_lines_go_to_the_rejects_and_are_counted() {
+    let scratch = Scratch::with(&[("a.jsonl", "1\n{bad\n3\n")]);
+    scratch.fails(1, "split json a.jsonl");
+    mentions(scratch.ok("split json a.jsonl --rejects bad"), &["2 fragments", "note: 1 "]);
+    let reject: serde_json::Value = serde_json::from_str(&scratch.read("bad")).unwrap();
+    assert_eq!((&reject["line"], &reject["text"]), (&2.into(), &"{bad".into()));
+    mentions(scratch.fails(1, "split json a.jsonl --rejects bad"), &["--force"]);
+    assert_eq!(scratch.ok("split json a.jsonl --rejects bad --force --print"), "1\n3\n");
+    assert!(scratch.read("bad").ends_with("}\n"));
+}
+
+#[test]
 fn bad_input_has_status_1_and_its_place() {
     let scratch = Scratch::with(&[("a.json", "[1,\n2 3]")]);
     assert!(scratch.fails(1, "split json a.json -o parts").starts_with("a.json:2:3: "));
@@ -111,7 +123,8 @@ fn attributes_and_the_identifier_reach_the_manifest() {
 #[cfg(target_os = "linux")]
 #[test]
 fn paths_need_not_be_utf8() {
-    let [file, folder] = [&b"caf\xE9 \n.log"[..], b"\xFF"].map(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes);
+    let [file, folder] =
+        [&b"caf\xE9 \n.log"[..], b"\xFF"].map(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes);
     let scratch = Scratch::with(&[]);
     scratch.write(file, "a\nb");
     succeeded(scratch.command("split lines -o").args([folder, file]).output().unwrap());
@@ -125,14 +138,18 @@ fn what_inspect_suggests_runs() {
     let suggested = report.lines().find_map(|line| line.split_once("fragmenta ")).unwrap().1;
     scratch.ok(&suggested.replace('\'', ""));
     assert_eq!(scratch.parts("parts").len(), 3);
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&scratch.ok("inspect a.json --json")).unwrap()["format"], "json");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&scratch.ok("inspect a.json --json")).unwrap()["format"],
+        "json"
+    );
     scratch.fails(1, "inspect cut.json");
 }
 
 #[test]
 fn short_help_fits_a_screen_and_long_help_has_examples() {
     let scratch = Scratch::with(&[]);
-    let splitters = ["segments", "delimiter", "lines", "json", "xml", "csv", "archive"].map(|name| format!("split {name}"));
+    let splitters =
+        ["segments", "delimiter", "lines", "json", "xml", "csv", "archive"].map(|name| format!("split {name}"));
     for command in splitters.iter().map(String::as_str).chain(["", "merge"]) {
         let help = scratch.ok(&format!("{command} -h"));
         assert!(help.lines().count() <= 32 && !help.contains('\x1B'), "{help}");

@@ -54,8 +54,8 @@ pub(super) fn reserve_whole(file: &File, len: usize) {
 /// Other file systems may pay for it: btrfs does not compress what was reserved.
 #[cfg(target_os = "linux")]
 fn is_faster(file: &File) -> bool {
-    const EXT4: u16 = 0xEF53;
-    rustix::fs::fstatfs(file).is_ok_and(|system| system.f_type == EXT4.into())
+    const EXT4: rustix::fs::FsWord = 0xEF53;
+    rustix::fs::fstatfs(file).is_ok_and(|system| system.f_type == EXT4)
 }
 
 /// A failure is no fault: if the disk is full, the write says so.

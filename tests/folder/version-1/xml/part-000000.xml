@@ -1,0 +1,1 @@
+<p:a xmlns='urn:g' xmlns:p='urn:p' k='1'/>

@@ -1,0 +1,1 @@
+<b xmlns='urn:g' xmlns:p='urn:p'>x</b>

@@ -1,0 +1,1 @@
+<c xmlns:p='urn:p'/>

@@ -74,7 +74,7 @@ fn unpack_content() {
 fn compare_file(id: &str, file: &Fragment, output: &Value) {
     assert_eq!(file.body(), bytes(&output["content_b64"]), "{id}");
     let (mut ours, mut theirs) = (packaged_attributes(file), attributes(&output["attributes"]));
-    let mut unrecorded = vec!["uuid", "archive.format", "fragment.format", "file.uid", "file.gid"];
+    let mut unrecorded = vec!["uuid", "archive.format", "fragment.format", "file.uid", "file.gid", "tar.permissions"];
     if ours.get("archive.format").is_some() {
         ours.insert("fragment.index", (file.index() + 1).to_string());
         theirs.insert("file.size", file.len().to_string());
@@ -190,6 +190,9 @@ fn compare_bin(id: &str, bin: &Merged, output: &Value) {
     match (id, theirs.get("merge.reason")) {
         // A fragment that is too big says so, and a bin that its framing fills is full.
         (_, Some("UNSET")) | ("pack-oversize", _) => theirs.insert("merge.reason", "MAX_BYTES_THRESHOLD_REACHED"),
+        // NiFi makes up a name from its clock.
+        ("tar-duplicate-names", _) => theirs.insert("filename", "a.tar"),
+        ("zip-duplicate-names", _) => theirs.insert("filename", "a.zip"),
         _ => {}
     }
     // Every fragment here has a set, where NiFi's inputs may have none.

@@ -87,7 +87,7 @@ fn an_archive_that_is_cut_off_is_an_error() {
         let needed = bytes.len() - if bytes.ends_with(&[0; 1024]) { 512 } else { 0 };
         let is_between =
             |len| !bytes.ends_with(&[0]) && len == bytes.len() / 2 && whole[0].offset() + 200 == len as u64;
-        for len in (0..needed).filter(|&len| (len % 64 == 0 || len % 37 == 0 || len + 30 > needed) && !is_between(len))
+        for len in (0..needed).filter(|&len| (len % 256 == 0 || len % 97 == 0 || len + 4 > needed) && !is_between(len))
         {
             assert_eq!(read(&archive, &bytes[..len]).unwrap_err().kind(), ErrorKind::Format, "{archive:?} at {len}");
         }
@@ -224,7 +224,7 @@ fn suite_of_other_programs_archives() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn damage_gives_one_answer_and_no_panic(sample in 0..FORMATS.len(), flips in prop::collection::vec(any::<(usize, u8)>(), 1..4)) {

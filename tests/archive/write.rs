@@ -68,7 +68,8 @@ fn merging_a_zip_gives_the_same_entries() {
 #[test]
 fn edits_skips_and_the_wire_keep_the_other_entries() {
     let files = read(&Archive::new(), &tar_with_gaps()).unwrap();
-    let travelled = [files[1].replace("three"), files[0].skip()].map(|file| Fragment::unpack(file.pack()).unwrap());
+    let travelled =
+        [files[1].replace("three"), files[0].skip()].map(|file| Fragment::unpack(file.pack().unwrap()).unwrap());
     let mut expected = list_tar(&tar_with_gaps());
     expected.remove(1);
     expected[2].0.data = b"three".into();

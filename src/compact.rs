@@ -25,6 +25,8 @@ enum Joining {
     Documents(Format),
     #[cfg(feature = "archive")]
     Archive(ArchiveWriter),
+    #[cfg(feature = "record")]
+    Avro,
 }
 
 /// Joins many files into few. No file is cut, and their order is kept.
@@ -96,6 +98,13 @@ impl Compactor {
         Self { joining: Joining::Archive(writer), ..self }
     }
 
+    /// Joins Avro containers of one schema, as [`merge_avro`](crate::record::merge_avro) does.
+    #[cfg(feature = "record")]
+    #[must_use]
+    pub fn avro(self) -> Self {
+        Self { joining: Joining::Avro, ..self }
+    }
+
     /// The most inputs in one output.
     #[must_use]
     pub fn max_entries(self, max_entries: u64) -> Self {
@@ -133,6 +142,14 @@ impl Compactor {
                 let plan = self.plan(&measure(&paths, decoded_size)?, DOCUMENT_SLACK, DOCUMENT_SLACK);
                 let join = |range, out: &File| join(Joiner::new(*format, out)?, &paths[range]);
                 self.fill(plan, &paths, format.name(), writer, join)
+            }
+            #[cfg(feature = "record")]
+            Joining::Avro => {
+                let plan = self.plan(&measure(&paths, decoded_size)?, 0, 0);
+                let join = |range: Range<usize>, out: &File| {
+                    crate::record::merge_avro(paths[range].iter().map(Source::open), out).map(|_| Vec::new())
+                };
+                self.fill(plan, &paths, "avro", writer, join)
             }
             #[cfg(feature = "archive")]
             Joining::Archive(archive) => {
@@ -179,7 +196,7 @@ impl Compactor {
             let notes = join(inputs.clone(), &file).map_err(|error| staging.blame(&name, error))?;
             let size = file.metadata()?.len();
             if size > self.max_size && inputs.len() > 1 {
-                // The sizes were off: a file has grown, or XML gained declarations.
+                // The sizes were off: a file has grown, XML gained declarations, or Avro changed its codec.
                 drop(file);
                 fs::remove_file(staging.path().join(name))?;
                 let middle = inputs.start.midpoint(inputs.end);

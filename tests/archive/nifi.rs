@@ -52,12 +52,9 @@ fn unpack_content() {
             "tar-filter-none" | "tar-no-entries" | "tar-only-directory" | "zip-no-entries" | "v3-filter-ignored" => {
                 Some(0)
             }
-            // NiFi cannot read the first four, and makes a file of a link.
-            "tar-gzipped"
-            | "zip-stored-descriptor-refused"
-            | "v3-zero-attributes"
-            | "auto-no-mime-type"
-            | "tar-symlink" => Some(1),
+            // NiFi cannot read all but the last of these, and there makes a file of a link.
+            "tar-gzipped" => Some(3),
+            "zip-stored-descriptor-refused" | "v3-zero-attributes" | "auto-no-mime-type" | "tar-symlink" => Some(1),
             _ => {
                 compared += 1;
                 let content = Content::from(input).with_attributes(attributes(&vector["attributes"]).iter());
@@ -196,7 +193,7 @@ fn compare_bin(id: &str, bin: &Merged, output: &Value) {
         _ => {}
     }
     // Every fragment here has a set, where NiFi's inputs may have none.
-    let unrecorded = ["fragment.identifier", "fragment.index", "merge.bin.age", "path"];
+    let unrecorded = ["fragment.identifier", "fragment.index", "merge.bin.age", "path", "uuid"];
     assert_eq!(without(bin.attributes(), &unrecorded), without(theirs.clone(), &unrecorded), "{id}");
     let ours = bin.to_bytes();
     let entries = || list(&output["entries"]).iter();

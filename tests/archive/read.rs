@@ -51,6 +51,13 @@ fn a_hard_link_has_the_bytes_that_its_target_had_then() {
 }
 
 #[test]
+fn hard_links_count_towards_the_limit() {
+    let tar = tar_of(&[("a", Regular, "12345"), ("b", Link, "a"), ("c", Link, "a")]);
+    assert_eq!(read(&Archive::new().max_decoded(10), &tar).unwrap().len(), 3);
+    assert_eq!(read(&Archive::new().max_decoded(9), &tar).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
 fn pax_values_may_have_line_ends() {
     let tar = tar_of(&[
         ("g", XGlobalHeader, "13 uname=ann\n"),

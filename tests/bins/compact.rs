@@ -58,3 +58,14 @@ fn archives_hold_every_file_within_the_cap() {
         assert_eq!(files.map(|file| file.text().unwrap().into_owned()).collect::<Vec<_>>(), inputs);
     }
 }
+
+#[cfg(feature = "record")]
+#[test]
+fn avro_containers_share_a_header() {
+    let (header, sync) = (&b"Obj\x01\x02\x16avro.schema\x0a\"int\"\0"[..], &[7; 16][..]);
+    let input = [header, sync, b"\x02\x02\x54", sync].concat();
+    let outputs = compact(&Compactor::new(2 * input.len() as u64).avro(), &[&input; 3]).unwrap();
+    let records =
+        |bytes| fragmenta::record::merge_avro([Ok(fragmenta::Content::from(bytes).into())], Vec::new()).unwrap();
+    assert_eq!(outputs.into_iter().map(records).collect::<Vec<_>>(), [2, 1]);
+}

@@ -73,7 +73,8 @@ fn race_packing(job: &str, tree: &str, bytes: usize, peer: &str, writer: Archive
         .ours("1 thread", || pack(&writer.clone().threads(1), "packed.out"), check(1))
         .ours("all threads", || pack(&writer, "packed.out"), check(1))
         .run();
-    if let [theirs @ 1.., ours] = sizes.get() {
+    let [theirs, ours] = sizes.get();
+    if theirs > 0 {
         eprintln!("{job}, {tree}: our output has {:.3} times the peer's size", ours as f64 / theirs as f64);
     }
 }

@@ -45,6 +45,8 @@ pub struct Archive {
     password: Option<Bytes>,
     charset: Option<&'static Encoding>,
     max_decoded: Option<u64>,
+    /// Whether all that is decoded is held at once.
+    holds_all: bool,
     restorable: bool,
     pub(super) max_files: u64,
     pub(super) threads: usize,
@@ -58,6 +60,7 @@ impl Default for Archive {
             password: None,
             charset: None,
             max_decoded: None,
+            holds_all: false,
             restorable: false,
             max_files: u64::MAX,
             threads: 0,
@@ -147,7 +150,7 @@ impl Archive {
     /// # Errors
     /// If it is no archive, is broken or cut off, needs another password, or inflates past the limit.
     pub fn split(&self, content: &Content) -> Result<Fragments> {
-        let options = self.clone().restorable(true).max_decoded(self.max_decoded.unwrap_or(MOST_HELD));
+        let options = Self { holds_all: true, restorable: true, ..self.clone() };
         ArchiveStream::new(options, content.into()).into_fragments()
     }
 
@@ -155,7 +158,7 @@ impl Archive {
     /// zip from a pipe is read whole first, into a temporary file.
     ///
     /// # Errors
-    /// None so far: bad input is an error of the stream, after the fragments that come before it.
+    /// The options have been checked, so never. Bad input is an error of the stream, after the fragments that come before it.
     pub fn stream(&self, source: impl Into<Source>) -> Result<ArchiveStream> {
         Ok(ArchiveStream::new(self.clone(), source.into()))
     }
@@ -190,13 +193,26 @@ impl Archive {
 
     /// Checks that `stored` bytes of archive may give `decoded` bytes. `offset` is the place to blame.
     fn allow_decoded(&self, decoded: u64, stored: u64, offset: u64) -> Result<()> {
-        let limit = self.max_decoded.unwrap_or(MOST_STREAMED.saturating_add(stored.saturating_mul(MOST_GROWTH)));
+        self.allow(decoded, if self.holds_all { MOST_HELD } else { most_streamed(stored) }, offset)
+    }
+
+    /// The same for the bytes that hard links repeat. They take no memory, but whoever gets them may write them out.
+    fn allow_linked(&self, linked: u64, stored: u64, offset: u64) -> Result<()> {
+        self.allow(linked, most_streamed(stored), offset)
+    }
+
+    fn allow(&self, decoded: u64, default_limit: u64, offset: u64) -> Result<()> {
+        let limit = self.max_decoded.unwrap_or(default_limit);
         if decoded <= limit {
             return Ok(());
         }
         Err(Error::limit(offset, format!("the archive inflates to more than the limit of {limit} bytes"))
             .with_hint("if you trust it, raise max_decoded (--max-decoded)"))
     }
+}
+
+fn most_streamed(stored: u64) -> u64 {
+    MOST_STREAMED.saturating_add(stored.saturating_mul(MOST_GROWTH))
 }
 
 /// Leaves the password out.

@@ -59,6 +59,8 @@ pub(super) struct Sequence {
     targets: Option<Targets>,
     /// Entries before this have been given already.
     given: u64,
+    /// The bytes that hard links have repeated.
+    linked: u64,
 }
 
 impl Sequence {
@@ -79,6 +81,7 @@ impl Sequence {
             open: None,
             targets: None,
             given: 0,
+            linked: 0,
         }
     }
 
@@ -175,6 +178,8 @@ impl Sequence {
             return if is_wanted { Err(Error::format(self.offset - record.header as u64, problem)) } else { Ok(None) };
         };
         targets.insert(link_key(&record.entry.name), (kind.clone(), range.clone()));
+        self.linked += if is_wanted { range.len() as u64 } else { 0 };
+        self.options.allow_linked(self.linked, windows.content.len() as u64, self.offset - record.header as u64)?;
         Ok(is_wanted.then(|| Member {
             entry: Entry { kind, ..std::mem::take(&mut record.entry) },
             offset: range.start as u64,
@@ -206,8 +211,9 @@ impl Sequence {
 
     fn advance(&mut self, len: usize) {
         self.offset += len as u64;
-        if let Input::Fed(buffer) = &mut self.input {
-            buffer.advance(len);
+        match &mut self.input {
+            Input::Whole(windows) => windows.reach(self.offset as usize),
+            Input::Fed(buffer) => buffer.advance(len),
         }
     }
 

@@ -63,6 +63,13 @@ impl Windows {
         Self { content, start: 0, window: Bytes::new() }
     }
 
+    /// Makes the pages from `offset` on leave in their turn, where headers are read and no slice is cut.
+    pub fn reach(&mut self, offset: usize) {
+        if offset >= self.start + self.window.len() {
+            self.slice(offset..self.content.len().min(offset + 1));
+        }
+    }
+
     pub fn slice(&mut self, range: Range<usize>) -> Bytes {
         if range.is_empty() {
             return Bytes::new();

@@ -59,7 +59,7 @@ impl ZipMembers {
             Error::format(len, "the zip archive has no central directory").with_hint("the file may be cut off")
         })?;
         let (mut listed, mut spans, mut decoded) = (Vec::new(), Vec::new(), 0_u64);
-        let zone = TimeZone::system();
+        let (zone, mut headers) = (TimeZone::system(), Windows::new(content.clone()));
         for record in archive.entries() {
             let broken =
                 |error| Error::format(archive.directory_offset(), format!("the zip directory is broken: {error}"));
@@ -71,6 +71,7 @@ impl ZipMembers {
             })?;
             let (data_start, end) = local.compressed_data_range();
             let span = start as usize..end as usize;
+            headers.reach(span.start);
             spans.push(span.clone());
             if options.selects(&entry) {
                 let (method, size) = (record.compression_method(), record.uncompressed_size_hint());

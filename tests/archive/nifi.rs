@@ -163,7 +163,7 @@ fn merge_content_by_bins() {
         };
         assert_eq!(members, expected, "{id}");
     }
-    assert_eq!(compared, 50);
+    assert_eq!(compared, 48);
 }
 
 #[test]

@@ -33,6 +33,8 @@ pub mod inspect;
 mod attribute_file;
 mod compact;
 
+pub mod settings;
+
 pub use bytes::Bytes;
 
 pub use crate::attribute_file::AttributeFile;

@@ -184,30 +184,32 @@ impl<'a> Cursor<'a> {
     /// Reads from `&` to `;`.
     pub fn reference(&mut self) -> Result<Reference<'a>> {
         let start = *self;
-        self.expect("&")?;
+        self.well_formed_reference().ok_or_else(|| match self.since(start) {
+            read @ [_, b'#', .., b';'] => start.error(format!("{} is no character that XML allows", quoted(read))),
+            _ => start.error("this '&' starts no reference").with_hint("a plain ampersand is written &amp;"),
+        })
+    }
+
+    #[inline]
+    pub fn well_formed_reference(&mut self) -> Option<Reference<'a>> {
+        self.take(1);
         if let Some(radix) = self.eat("#").then(|| if self.eat("x") { 16 } else { 10 }) {
             let digits = self.rest.iter().map_while(|&byte| char::from(byte).to_digit(radix));
             let (code, len) = digits
                 .fold((0u32, 0), |(code, len), digit| (code.saturating_mul(radix).saturating_add(digit), len + 1));
             self.take(len);
-            if len > 0 && self.eat(";") {
-                let problem = || format!("{} is a character that XML does not allow", quoted(self.since(start)));
-                let char = char::from_u32(code).filter(|&char| is_allowed(char));
-                return char.map(Reference::Char).ok_or_else(|| start.error(problem()));
-            }
-        } else if let Ok(name) = self.plain_name()
-            && self.eat(";")
-        {
-            return Ok(match name {
-                b"lt" => Reference::Char('<'),
-                b"gt" => Reference::Char('>'),
-                b"amp" => Reference::Char('&'),
-                b"quot" => Reference::Char('"'),
-                b"apos" => Reference::Char('\''),
-                name => Reference::Entity(name),
-            });
+            let is_closed = self.eat(";");
+            return char::from_u32(code).filter(|&char| is_closed && is_allowed(char)).map(Reference::Char);
         }
-        Err(start.error("this '&' starts no reference").with_hint("a plain ampersand is written &amp;"))
+        let name = self.plain_name().ok()?;
+        self.eat(";").then_some(match name {
+            b"lt" => Reference::Char('<'),
+            b"gt" => Reference::Char('>'),
+            b"amp" => Reference::Char('&'),
+            b"quot" => Reference::Char('"'),
+            b"apos" => Reference::Char('\''),
+            name => Reference::Entity(name),
+        })
     }
 
     /// Passes the quote that opens a literal, and gives it.

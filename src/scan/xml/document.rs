@@ -141,6 +141,7 @@ impl Document {
             return Err(Error::format(offset, "a second document or root element starts here").with_hint(MULTIPLE_HINT));
         }
         (self.stage, self.mark, self.doctype) = (Stage::Start, Mark::None, Doctype::default());
+        self.target.set_charset(Charset::Utf8);
         self.wrappers.recorder().map_or(Ok(()), |recorder| recorder.end_document(window, offset))
     }
 
@@ -155,6 +156,7 @@ impl Document {
         cursor.charset = Charset::Utf8;
         let declaration = Declaration::read(cursor, if self.is_utf16 { Mark::Utf16 } else { self.mark })?;
         (self.stage, self.doctype.declaration) = (Stage::Prolog, declaration);
+        self.target.set_charset(declaration.charset);
         if !matches!(declaration.charset, Charset::Utf8 | Charset::Ascii) {
             self.prolog.extend(cursor.rest);
         } else if self.is_utf16 {
@@ -186,7 +188,6 @@ impl Document {
         if depth == 0 {
             self.begin_document(window, tag.at)?;
             (self.stage, self.generation, tag.charset) = (Stage::Root, self.generation + 1, self.doctype.charset());
-            self.target.set_charset(tag.charset);
             self.wrappers.set_prolog(std::mem::take(&mut self.prolog));
         }
         if depth == self.max_depth {

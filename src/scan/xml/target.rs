@@ -46,6 +46,15 @@ impl Pattern {
         Self { local_start: Name::of(&name).local_start, text, charset, uri, name }
     }
 
+    pub(super) fn has_uri(&self) -> bool {
+        self.uri.is_some()
+    }
+
+    /// Whether each element with the local name matches.
+    pub(super) fn is_local(&self) -> bool {
+        self.uri.is_none() && self.local_start == 0
+    }
+
     pub(super) fn local(&self) -> &[u8] {
         &self.name[self.local_start..]
     }

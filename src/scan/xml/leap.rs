@@ -1,0 +1,129 @@
+//! Takes the plain scan over the elements and the text that a survey vouches for.
+
+use super::chars::{Charset, space_len};
+use super::cursor::Name;
+use super::document::Document;
+use super::survey::needs::{DECLARES, DOUBT, ENTITIES, FIRST_PREFIX, HOLDS_WANTED, IS_WANTED};
+use super::survey::{Element, Rules, Settled, Survey};
+use super::target::Target;
+use super::wrappers::Shape;
+use crate::error::Result;
+use crate::scan::{Items, Window};
+use crate::simd::ones;
+
+/// What to do with a well-formed element.
+enum Role {
+    Item,
+    /// It is inside an item, or holds none.
+    Passed,
+    /// Its tag is for the plain scan.
+    Opened,
+}
+
+impl Document {
+    pub fn rules(&self) -> Rules {
+        let wanted = if let Target::Element(pattern) = &self.target { pattern.local().into() } else { Vec::new() };
+        Rules { charset: self.doctype.charset(), wanted }
+    }
+
+    /// A survey knows of no bytes that only look like ASCII, and of no attributes that the DOCTYPE adds.
+    #[inline]
+    pub fn can_be_surveyed(&self) -> bool {
+        !matches!(self.doctype.charset(), Charset::Paired(_) | Charset::ShiftJis) && self.doctype.attributes.is_empty()
+    }
+
+    #[inline]
+    pub fn may_leap(&self) -> bool {
+        self.tree.depth() > 0 && self.lexer.is_idle() && self.can_be_surveyed()
+    }
+
+    /// Goes on among the children of the open element, up to something that the plain scan must take.
+    pub fn leap(&mut self, survey: &mut Survey, window: Window, items: &mut Items) -> Result<()> {
+        let (base, depth) = (survey.base, self.tree.depth());
+        let context = (self.generation, self.tree.scope.identity(self.tree.scope.len()));
+        if survey.settled.context != context {
+            survey.settled = Settled { context, met: HOLDS_WANTED | IS_WANTED | DECLARES, unmet: DOUBT };
+        }
+        let room = self.max_depth - depth;
+        while (base..survey.end()).contains(&self.lexer.at) {
+            let (at, rest) = ((self.lexer.at - base) as usize, window.from(self.lexer.at));
+            // Whitespace is all that a run of items may have between them.
+            let start = if self.wrappers.is_in_run && self.item.is_none() {
+                at + space_len(&rest[..survey.len - at])
+            } else {
+                survey.text_end(rest, at)
+            };
+            self.lexer.at = base + start as u64;
+            while survey.elements().get(survey.next).is_some_and(|element| (element.start as usize) < start) {
+                survey.next += 1;
+            }
+            let Some(&element) = survey.elements().get(survey.next) else { break };
+            let is_sure = element.start as usize == start
+                && element.end as usize <= survey.len
+                && (survey.height() <= room || element.next as usize - survey.next <= room)
+                && u64::from(element.end - element.start) <= items.max_item
+                && (element.needs & !survey.settled.met == 0 || self.meets(element.needs, survey));
+            if !is_sure {
+                break;
+            }
+            let range = self.lexer.at..base + u64::from(element.end);
+            match self.role(element, element.next as usize == survey.next + 1, &rest[start - at..]) {
+                Role::Item => {
+                    self.wrappers.begin_item(window, range.start, &self.tree, depth, items)?;
+                    self.wrappers.end_item(range.clone(), items);
+                    if self.census.is_some() {
+                        self.census = None;
+                    }
+                }
+                Role::Passed if self.item.is_none() => self.wrappers.end_run(items),
+                Role::Passed => {}
+                Role::Opened => break,
+            }
+            (self.lexer.at, survey.next) = (range.end, element.next as usize);
+        }
+        Ok(())
+    }
+
+    /// Looks up the prefixes and the entities that an element needs.
+    fn meets(&self, needs: u64, survey: &mut Survey) -> bool {
+        for need in ones(needs & !(survey.settled.met | survey.settled.unmet)) {
+            let is_met = if 1 << need == ENTITIES {
+                (0..survey.entities.len())
+                    .all(|entity| survey.entities.passes(entity, |name| self.doctype.is_plain_text(name)))
+            } else {
+                survey.prefixes().passes(need - FIRST_PREFIX as usize, |prefix| self.tree.scope.uri(prefix).is_some())
+            };
+            *(if is_met { &mut survey.settled.met } else { &mut survey.settled.unmet }) |= 1 << need;
+        }
+        needs & survey.settled.unmet == 0
+    }
+
+    #[inline]
+    fn role(&self, element: Element, is_leaf: bool, bytes: &[u8]) -> Role {
+        if self.item.is_some() {
+            return Role::Passed;
+        }
+        let declares = element.needs & DECLARES != 0;
+        match &self.target {
+            Target::Depth(wanted) if *wanted == self.tree.depth() => {}
+            Target::Depth(_) => return if is_leaf { Role::Passed } else { Role::Opened },
+            Target::Element(_) if element.needs & HOLDS_WANTED == 0 => {
+                let is_counting =
+                    self.census.as_ref().is_some_and(|census| !(census.is_complete() && census.has_children));
+                return if is_counting { Role::Opened } else { Role::Passed };
+            }
+            Target::Element(pattern) => {
+                let name = || Name::of(&bytes[1..=element.name_len as usize]);
+                if element.needs & IS_WANTED == 0
+                    || (declares && pattern.has_uri())
+                    || !(pattern.is_local() || pattern.matches(name(), &self.tree.scope))
+                {
+                    return Role::Opened;
+                }
+            }
+        }
+        // The item's own declarations are left out of those that it inherits.
+        let may_hide = declares && self.tree.scope.len() > 0 && matches!(self.wrappers.shape, Shape::Alone);
+        if may_hide { Role::Opened } else { Role::Item }
+    }
+}

@@ -1,0 +1,77 @@
+//! Short names as numbers.
+
+/// The longest name that fits a [`Key`].
+pub(super) const LONGEST_KEY: usize = 16;
+
+/// A name's bytes, and zeros after them.
+pub(super) type Key = u128;
+
+/// The key of the name of `len` bytes at `at`, or of its start if it is longer.
+#[inline(always)]
+pub(super) fn key(bytes: &[u8], at: usize, len: usize) -> Key {
+    static MASKS: [Key; LONGEST_KEY + 1] = {
+        let (mut masks, mut len) = ([0; LONGEST_KEY + 1], 1);
+        while len <= LONGEST_KEY {
+            masks[len] = masks[len - 1] << 8 | 0xFF;
+            len += 1;
+        }
+        masks
+    };
+    let word = bytes[at..at + LONGEST_KEY].try_into().expect("as long as a key");
+    Key::from_le_bytes(word) & MASKS[len.min(LONGEST_KEY)]
+}
+
+pub(super) const fn key_of(name: &[u8]) -> Key {
+    match name {
+        [] => 0,
+        [first, rest @ ..] => *first as Key | key_of(rest) << 8,
+    }
+}
+
+/// The top bits are the ones to use.
+#[inline(always)]
+pub(super) fn hash(key: Key) -> u64 {
+    (key as u64 ^ ((key >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+/// Numbers a few names in the order in which they are first seen.
+#[derive(Default)]
+pub(in crate::scan::xml) struct Names {
+    keys: Vec<Key>,
+    /// For each hash, the number of the last name that had it.
+    recent: Vec<u8>,
+}
+
+impl Names {
+    pub(super) fn clear(&mut self) {
+        self.keys.clear();
+        self.recent.resize(256, 0);
+    }
+
+    /// `None` if the name is new and there are `most` already, which must be 256 at most.
+    #[inline(always)]
+    pub(super) fn number(&mut self, key: Key, most: usize) -> Option<usize> {
+        let guess = usize::from(self.recent[(hash(key) >> 56) as usize]);
+        if self.keys.get(guess) == Some(&key) { Some(guess) } else { self.search(key, most) }
+    }
+
+    #[cold]
+    fn search(&mut self, key: Key, most: usize) -> Option<usize> {
+        let number = self.keys.iter().position(|&known| known == key).unwrap_or(self.keys.len());
+        if number == self.keys.len() {
+            self.keys.push((number < most).then_some(key)?);
+        }
+        self.recent[(hash(key) >> 56) as usize] = number as u8;
+        Some(number)
+    }
+
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Puts the name that has this number to `test`.
+    pub fn passes(&self, number: usize, test: impl FnOnce(&[u8]) -> bool) -> bool {
+        let key = self.keys[number];
+        test(&key.to_le_bytes()[..LONGEST_KEY - key.leading_zeros() as usize / 8])
+    }
+}

@@ -105,8 +105,10 @@ impl Xml {
             (None, Some(pattern)) => Target::Element(pattern.clone()),
             (Some(_), Some(_)) => return Err(Error::option("element", "cannot be combined with depth")),
         };
+        let is_uniform = matches!(target, Target::Depth(1)) && !self.multiple;
         let scanner = XmlScanner::new(common.isa()?, target, self.multiple, self.max_depth, shape);
-        Ok(Plan::new(scanner, Format::Xml, common)?.on_utf16(|scanner: &mut XmlScanner, _| scanner.set_utf16()))
+        let plan = Plan::new(scanner, Format::Xml, common)?.on_utf16(|scanner: &mut XmlScanner, _| scanner.set_utf16());
+        Ok(Plan { is_uniform, ..plan })
     }
 
     /// The first pass of `envelope`.

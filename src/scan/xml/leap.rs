@@ -16,8 +16,10 @@ enum Role {
     Item,
     /// It is inside an item, or holds none.
     Passed,
-    /// Its tag is for the plain scan.
-    Opened,
+    /// It may hold items.
+    Ancestor,
+    /// Its start tag is for the plain scan.
+    Plain,
 }
 
 impl Document {
@@ -37,14 +39,15 @@ impl Document {
         self.tree.depth() > 0 && self.lexer.is_idle() && self.can_be_surveyed()
     }
 
-    /// Goes on among the children of the open element, up to something that the plain scan must take.
+    /// Goes on within the open element, up to something that the plain scan must take.
     pub fn leap(&mut self, survey: &mut Survey, window: Window, items: &mut Items) -> Result<()> {
-        let (base, depth) = (survey.base, self.tree.depth());
+        let base = survey.base;
         let context = (self.generation, self.tree.scope.identity(self.tree.scope.len()));
         if survey.settled.context != context {
             survey.settled = Settled { context, met: HOLDS_WANTED | IS_WANTED | DECLARES, unmet: DOUBT };
         }
-        let room = self.max_depth - depth;
+        // The end of the innermost open element, if that was opened here.
+        let mut parent_end = None;
         while (base..survey.end()).contains(&self.lexer.at) {
             let (at, rest) = ((self.lexer.at - base) as usize, window.from(self.lexer.at));
             // Whitespace is all that a run of items may have between them.
@@ -54,10 +57,17 @@ impl Document {
                 survey.text_end(rest, at)
             };
             self.lexer.at = base + start as u64;
+            if let Some(end) = parent_end.take_if(|_| rest[start - at..].starts_with(b"</")) {
+                self.tree.close();
+                self.wrappers.leave(items);
+                self.lexer.at = end;
+                continue;
+            }
             while survey.elements().get(survey.next).is_some_and(|element| (element.start as usize) < start) {
                 survey.next += 1;
             }
             let Some(&element) = survey.elements().get(survey.next) else { break };
+            let (depth, room) = (self.tree.depth(), self.max_depth - self.tree.depth());
             let is_sure = element.start as usize == start
                 && element.end as usize <= survey.len
                 && (survey.height() <= room || element.next as usize - survey.next <= room)
@@ -67,7 +77,8 @@ impl Document {
                 break;
             }
             let range = self.lexer.at..base + u64::from(element.end);
-            match self.role(element, element.next as usize == survey.next + 1, &rest[start - at..]) {
+            let bytes = window.get(range.clone());
+            match self.role(element, element.next as usize == survey.next + 1, bytes) {
                 Role::Item => {
                     self.wrappers.begin_item(window, range.start, &self.tree, depth, items)?;
                     self.wrappers.end_item(range.clone(), items);
@@ -77,7 +88,14 @@ impl Document {
                 }
                 Role::Passed if self.item.is_none() => self.wrappers.end_run(items),
                 Role::Passed => {}
-                Role::Opened => break,
+                Role::Ancestor => {
+                    let tag = &bytes[..survey.start_tag_len(start)];
+                    self.tree.open(&tag[1..=element.name_len as usize]);
+                    self.wrappers.enter(tag, items);
+                    (self.lexer.at, parent_end) = (range.start + tag.len() as u64, Some(range.end));
+                    continue;
+                }
+                Role::Plain => break,
             }
             (self.lexer.at, survey.next) = (range.end, element.next as usize);
         }
@@ -104,26 +122,26 @@ impl Document {
             return Role::Passed;
         }
         let declares = element.needs & DECLARES != 0;
-        match &self.target {
-            Target::Depth(wanted) if *wanted == self.tree.depth() => {}
-            Target::Depth(_) => return if is_leaf { Role::Passed } else { Role::Opened },
-            Target::Element(_) if element.needs & HOLDS_WANTED == 0 => {
-                let is_counting =
-                    self.census.as_ref().is_some_and(|census| !(census.is_complete() && census.has_children));
-                return if is_counting { Role::Opened } else { Role::Passed };
-            }
+        let is_item = match &self.target {
+            Target::Depth(wanted) => *wanted == self.tree.depth(),
+            Target::Element(_) if element.needs & IS_WANTED == 0 => false,
+            Target::Element(pattern) if declares && pattern.has_uri() => return Role::Plain,
             Target::Element(pattern) => {
-                let name = || Name::of(&bytes[1..=element.name_len as usize]);
-                if element.needs & IS_WANTED == 0
-                    || (declares && pattern.has_uri())
-                    || !(pattern.is_local() || pattern.matches(name(), &self.tree.scope))
-                {
-                    return Role::Opened;
-                }
+                pattern.is_local() || pattern.matches(Name::of(&bytes[1..=element.name_len as usize]), &self.tree.scope)
             }
+        };
+        if !is_item {
+            let holds_none =
+                is_leaf || (matches!(self.target, Target::Element(_)) && element.needs & HOLDS_WANTED == 0);
+            return match &self.census {
+                Some(census) if !(census.is_complete() && census.has_children) => Role::Plain,
+                _ if holds_none => Role::Passed,
+                _ if declares => Role::Plain,
+                _ => Role::Ancestor,
+            };
         }
         // The item's own declarations are left out of those that it inherits.
         let may_hide = declares && self.tree.scope.len() > 0 && matches!(self.wrappers.shape, Shape::Alone);
-        if may_hide { Role::Opened } else { Role::Item }
+        if may_hide { Role::Plain } else { Role::Item }
     }
 }

@@ -87,10 +87,16 @@ impl Tree {
             tag.equals()?;
             attributes.push(Attribute { name, literal: doctype.attribute_value(&mut tag)?, at });
         };
-        self.open.push(Open { name_start: self.names.len(), inherited: self.scope.len() });
-        self.names.extend(name.whole);
+        self.open(name.whole);
         self.apply_namespaces(name, attributes, start, doctype)?;
         Ok((name, is_empty))
+    }
+
+    /// Opens an element, with no check.
+    #[inline]
+    pub fn open(&mut self, name: &[u8]) {
+        self.open.push(Open { name_start: self.names.len(), inherited: self.scope.len() });
+        self.names.extend(name);
     }
 
     fn apply_namespaces<'a>(

@@ -21,7 +21,10 @@ pub(super) struct Masks {
     pub ampersands: Vec<[u64; 4]>,
     /// The bytes of names, less the colons. As bytes, to be loaded from any place; a stride of zeros follows.
     pub names: Vec<[[u8; 8]; 4]>,
-    pub text: Vec<[u64; 4]>,
+    /// Markup, and the references that are in doubt.
+    pub not_text: Vec<[u64; 4]>,
+    /// The `>` that end tags.
+    pub closers: Vec<[u64; 4]>,
 }
 
 /// Gives the length of the strides before the first fault.
@@ -37,17 +40,19 @@ impl Kernel for Lexical<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> usize {
-        let Self { bytes, charset, masks: Masks { events, ampersands, names, text }, doubts } = self;
+        let Self { bytes, charset, masks: Masks { events, ampersands, names, not_text, closers }, doubts } = self;
         let strides = bytes.as_chunks::<STRIDE>().0;
         let count = names.len().max(strides.len() + 1);
         names.resize(count, [[0; 8]; 4]);
-        [&mut *events, &mut *ampersands, &mut *text].into_iter().for_each(|mask| mask.resize(count, [0; 4]));
+        [&mut *events, &mut *ampersands, &mut *not_text, &mut *closers]
+            .into_iter()
+            .for_each(|mask| mask.resize(count, [0; 4]));
 
         let none = simd.splat(0);
         let (mut tags, mut wide) = (Tags::new(none), Wide::new(none));
         let (mut last_lt, mut last_bracket, mut aside_end, mut done) = (none, none, 0, 0);
-        let outputs = events.iter_mut().zip(ampersands).zip(names.iter_mut()).zip(text);
-        for (stride, (((events, ampersands), names), text)) in strides.iter().zip(outputs) {
+        let outputs = events.iter_mut().zip(ampersands).zip(names.iter_mut()).zip(not_text).zip(closers);
+        for (stride, ((((events, ampersands), names), not_text), closers)) in strides.iter().zip(outputs) {
             for line in 0..4 {
                 simd.prefetch(stride, 2048 + 64 * line);
             }
@@ -67,17 +72,19 @@ impl Kernel for Lexical<'_> {
                 let aside = simd.bits(asides(bytes, done, openers.words(), &mut aside_end, charset, doubts));
                 (first, ampersand, markup) = (first & !aside, ampersand & !aside, markup | aside);
             }
-            (*events, *names) = ([0; 4], [[0; 8]; 4]);
             if tags.in_tag != 0 || first.any() {
                 let found = tags.check(simd, &planes, stride, first);
                 (bad, markup) = (bad | found.bad, markup | found.tags);
                 (*events, *names) = (found.events.words(), found.names.words().map(u64::to_le_bytes));
+                *closers = found.close.words();
                 if has_wide {
                     let unsure = found.names & unsure_in_names(&planes, charset);
                     if unsure.any() {
                         check_name_chars(bytes, done, unsure.words(), charset, doubts);
                     }
                 }
+            } else {
+                (*events, *names, *closers) = ([0; 4], [[0; 8]; 4], [0; 4]);
             }
             let bracket = planes.is(b']');
             bad = bad | (gt & !markup & bracket.shifted(last_bracket, 1) & bracket.shifted(last_bracket, 2));
@@ -85,7 +92,7 @@ impl Kernel for Lexical<'_> {
             if bad.any() {
                 break;
             }
-            (*ampersands, *text) = (ampersand.words(), (!markup).words());
+            (*ampersands, *not_text) = (ampersand.words(), markup.words());
             done += STRIDE;
         }
         names[done / STRIDE] = [[0; 8]; 4];
@@ -211,6 +218,7 @@ struct Tags<B> {
 struct Found<B> {
     /// From after each `<` to its `>`.
     tags: B,
+    close: B,
     names: B,
     events: B,
     bad: B,
@@ -293,7 +301,7 @@ impl<B: Bits> Tags<B> {
             due_quote = due_quote.skip(space, &mut self.after_equals);
         }
         bad = bad | (due_equals ^ equals) | (due_quote ^ (quotes & values));
-        Found { tags: inside | close, names: name & !colon, events: (starts & !after_end_slash) | slash, bad }
+        Found { tags: inside | close, close, names: name & !colon, events: (starts & !after_end_slash) | slash, bad }
     }
 }
 

@@ -137,20 +137,29 @@ impl Survey {
         self.len == reach
     }
 
+    /// The length of the start tag at `at`, which is well-formed.
+    #[inline]
+    pub(super) fn start_tag_len(&self, at: usize) -> usize {
+        first_one(self.masks.closers.as_flattened(), at).map_or(0, |closer| closer + 1 - at)
+    }
+
     /// The end of the good text from `at` on, where `bytes` start. It cuts no character and no `]]>`.
     #[inline]
     pub(super) fn text_end(&self, bytes: &[u8], at: usize) -> usize {
-        let words = self.masks.text[..self.len / STRIDE].as_flattened();
-        let (mut word, mut stops) = (at / 64, !words[at / 64] & u64::MAX << (at % 64));
-        while stops == 0 && word + 1 < words.len() {
-            word += 1;
-            stops = !words[word];
-        }
-        if stops != 0 {
-            return 64 * word + stops.trailing_zeros() as usize;
-        }
-        (at..self.len - 3).rfind(|&end| !is_continuation(bytes[end - at])).unwrap_or(at)
+        first_one(self.masks.not_text[..self.len / STRIDE].as_flattened(), at)
+            .unwrap_or_else(|| (at..self.len - 3).rfind(|&end| !is_continuation(bytes[end - at])).unwrap_or(at))
     }
+}
+
+/// The first mark from `at` on.
+#[inline]
+fn first_one(words: &[u64], at: usize) -> Option<usize> {
+    let (mut word, mut marks) = (at / 64, words[at / 64] & u64::MAX << (at % 64));
+    while marks == 0 {
+        word += 1;
+        marks = *words.get(word)?;
+    }
+    Some(64 * word + marks.trailing_zeros() as usize)
 }
 
 fn is_continuation(byte: u8) -> bool {

@@ -36,7 +36,7 @@ impl Kernel for Check<'_> {
                     && let Some(need) = need(bytes, at, entities)
                 {
                     doubts.push((at as u32, need));
-                    masks.text.as_flattened_mut()[at / 64] &= !(1 << (at % 64));
+                    masks.not_text.as_flattened_mut()[at / 64] |= 1 << (at % 64);
                 }
             }
         }

@@ -5,6 +5,7 @@ use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
 use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer};
 
 use super::Compression;
+use super::gzip::Gzip;
 
 /// The most history that a stream may ask a decoder to keep: 2 GiB, as `zstd --long=31` does. It is also above xz's
 /// largest dictionary. Only the part that decoded bytes have filled takes up memory.
@@ -12,7 +13,7 @@ const WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 pub(super) const LARGEST_WINDOW: u64 = 1 << WINDOW_LOG;
 
 pub(super) enum Codec {
-    Gzip(flate2::Decompress),
+    Gzip(Box<Gzip>),
     Zstd { context: DCtx<'static>, has_output: bool },
     Bzip2(bzip2::Decompress),
     Xz(xz::Stream),
@@ -36,8 +37,8 @@ impl Codec {
     /// A decoder for the next member, which reuses what it can of the last one's.
     pub fn new(compression: Compression, last: Option<Self>) -> Result<Self, Fault> {
         Ok(match (compression, last) {
-            (_, Some(zstd @ Self::Zstd { .. })) => zstd,
-            (Compression::Gzip, _) => Self::Gzip(flate2::Decompress::new_gzip(15)),
+            (_, Some(reusable @ (Self::Gzip(_) | Self::Zstd { .. }))) => reusable,
+            (Compression::Gzip, _) => Self::Gzip(Box::new(Gzip::new())),
             (Compression::Zstd, _) => {
                 let mut context = DCtx::try_create().ok_or(Fault::Memory)?;
                 context.set_parameter(DParameter::WindowLogMax(WINDOW_LOG)).map_err(zstd_fault)?;
@@ -58,13 +59,7 @@ impl Codec {
             }};
         }
         match self {
-            Self::Gzip(stream) => counted!(
-                stream,
-                match stream.decompress(input, output, flate2::FlushDecompress::None) {
-                    Ok(status) => Ok(status == flate2::Status::StreamEnd),
-                    Err(error) => Err(Fault::Corrupt(error.message().unwrap_or("invalid data").into())),
-                }
-            ),
+            Self::Gzip(gzip) => gzip.step(input, output),
             Self::Bzip2(stream) => counted!(
                 stream,
                 match stream.decompress(input, output) {

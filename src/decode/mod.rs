@@ -5,6 +5,7 @@
 
 mod codec;
 mod compression;
+mod gzip;
 mod lookahead;
 mod utf16;
 

@@ -158,6 +158,10 @@ impl Feeder {
         self.label.blame(self.driver.place(error, window, self.lines_before_table))
     }
 
+    pub(super) fn set_threads(&mut self, threads: usize) {
+        self.driver.plan.common.threads = threads;
+    }
+
     /// Where a stream puts its bytes, while more are wanted.
     pub(super) fn open_intake(&mut self) -> Option<&mut Intake> {
         match (&self.state, &mut self.input) {

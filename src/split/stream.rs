@@ -89,6 +89,7 @@ impl Stream {
             let (inflow, intake) = self.inflow.as_mut().zip(self.feeder.open_intake())?;
             intake.end = inflow.pour(|bytes| intake.buffer.extend_from_slice(bytes));
             intake.encoding = inflow.encoding();
+            self.feeder.set_threads(inflow.scan_threads());
         }
     }
 }

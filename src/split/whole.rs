@@ -62,6 +62,7 @@ fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
             }
         });
         driver.set_encoding(inflow.encoding());
+        driver.plan.common.threads = inflow.scan_threads();
         let end = if room.is_err() { Some(room) } else { end };
         let (window, is_last) = (Window { bytes: &decoded, base: 0 }, matches!(end, Some(Ok(()))));
         let mut outcome = Ok(false);

@@ -116,6 +116,19 @@ proptest! {
 }
 
 #[test]
+fn a_fault_deep_in_a_stream_has_one_place() {
+    let text = numbered_lines(25_000);
+    for compression in [Compression::Gzip, Compression::Zstd] {
+        let mut packed = compress(compression, text.as_bytes());
+        let at = packed.len() * 9 / 10;
+        packed[at..at + 200].fill(0xFF);
+        let (pieces, error) =
+            one_answer(&packed, &Cuts { threads: 2, chunk: 70_000, window: 1 << 20, feeds: vec![1, 4099] });
+        assert!(error.is_some() && pieces.len() > 20_000, "{error:?}");
+    }
+}
+
+#[test]
 fn text_that_starts_like_a_signature_is_text() {
     for text in ["", "B", "BZh", "BZh9\n", "BZh91AY&S\n", "BZhX1AY&SY\n", "(", "P*M\n", "\x1F", "\0\0\n"] {
         let (pieces, error) = bytewise(text.as_bytes());

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use fragmenta::{Content, Json, Lines, Source, Stream};
+use fragmenta::{Content, Json, Lines, RangeSource, Source, Stream};
 use fragmenta_benches::{Race, input, is_picked};
 
 fn compressed(path: &Path, format: &str) -> PathBuf {
@@ -29,7 +29,7 @@ fn compressed(path: &Path, format: &str) -> PathBuf {
 /// The library's name, and its reader.
 fn library<'a>(format: &str, packed: &'a [u8]) -> (&'static str, Box<dyn Read + 'a>) {
     match format {
-        "gzip" => ("zlib-rs", Box::new(flate2::bufread::MultiGzDecoder::new(packed))),
+        "gzip" => ("sirocco", Box::new(sirocco::inflate::Reader::new(sirocco::Format::Gzip, packed))),
         "zstd" => ("libzstd", Box::new(zstd::Decoder::with_buffer(packed).unwrap())),
         "bzip2" => ("libbz2-rs", Box::new(bzip2::bufread::MultiBzDecoder::new(packed))),
         _ => ("liblzma", Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(packed))),
@@ -73,10 +73,25 @@ fn main() {
             let mut race = Race::new(&format!("stream of {format}"), kind, len);
             if format == "gzip" {
                 race = race.peer("libdeflate", || libdeflate(&packed, len), |len| len);
+                race = race.peer("zlib-rs", || drain(flate2::bufread::GzDecoder::new(&packed[..])), |len| len);
             }
             race.peer(library(format, &packed).0, || drain(library(format, &packed).1), |len| len)
                 .ours("1 thread", || stream((&packed).into(), 1), |len| len)
                 .ours("all threads", || stream((&packed).into(), 0), |len| len)
+                .run();
+        }
+        if is_picked("plan, beside one stream", kind) {
+            let (path, size) = (input(kind), 16 << 20);
+            let plan = |source| {
+                if kind == "log" { Lines::new().batch(10).plan(&source, size) } else { Json::new().plan(&source, size) }
+            };
+            Race::new("plan, beside one stream", kind, path.metadata().unwrap().len() as usize)
+                .peer("stream", || stream(Source::open(&path).unwrap(), 0), |len| len)
+                .ours(
+                    "plan",
+                    || plan(RangeSource::open(&path).unwrap()).unwrap(),
+                    |plan| plan[plan.len() - 1].bytes().end,
+                )
                 .run();
         }
         if is_picked("stream of a pipe", kind) {

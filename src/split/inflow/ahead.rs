@@ -1,0 +1,148 @@
+//! The thread that reads and decodes ahead of the scan, and the queue of blocks between them.
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{mem, process, thread};
+
+use super::{Block, Counted, End};
+use crate::decode::Decoder;
+use crate::error::{Error, ErrorKind, Result};
+use crate::interrupt::{self, interruptible};
+
+/// How far reading may run ahead. When it is this far, the scan gets a window that is worth its threads.
+const MOST_BLOCKS_AHEAD: usize = 32;
+/// Waking a thread is a system call that the decoder would wait for. So while bytes flow the scan naps this long, and
+/// only a silence makes it ask to be woken.
+const NAP: Duration = Duration::from_micros(500);
+/// How often a wait asks whether it should stop.
+const PATIENCE: Duration = Duration::from_millis(20);
+
+/// The near end of the thread. Dropping it does not wait: the thread ends once its read returns.
+pub(super) struct Ahead {
+    shared: Arc<Shared>,
+    process: u32,
+    /// Whether the last `pour` found the thread far ahead.
+    pub was_behind: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Waits here for the thread, so that it is not lost if the thread cannot start.
+    decoder: Option<Box<Decoder<Counted>>>,
+    filled: VecDeque<Block>,
+    spare: Vec<Block>,
+    end: Option<thread::Result<Result<()>>>,
+    /// Whether the scan waits to be woken, and whether the thread does.
+    wants_bytes: bool,
+    wants_room: bool,
+    is_abandoned: bool,
+}
+
+impl Ahead {
+    /// Takes the decoder, unless the system has no thread to give.
+    pub fn start(decoder: &mut Option<Box<Decoder<Counted>>>, block_size: usize) -> Option<Self> {
+        let shared = Arc::<Shared>::default();
+        shared.lock().decoder = decoder.take();
+        let (theirs, watched) = (shared.clone(), shared.clone());
+        let work = move || {
+            let read = || interruptible(move || watched.lock().is_abandoned, || theirs.read_ahead(block_size));
+            let end = panic::catch_unwind(AssertUnwindSafe(read));
+            theirs.lock().end = Some(end);
+            theirs.changed.notify_one();
+        };
+        if thread::Builder::new().name("fragmenta-read".into()).spawn(work).is_err() {
+            *decoder = shared.lock().decoder.take();
+            return None;
+        }
+        Some(Self { shared, process: process::id(), was_behind: false })
+    }
+
+    pub fn pour(&mut self, mut take: impl FnMut(&[u8])) -> End {
+        let (mut queue, mut patience) = (self.shared.lock(), NAP);
+        while queue.filled.is_empty() && queue.end.is_none() {
+            let (woken, wait) =
+                self.shared.changed.wait_timeout(queue, patience).unwrap_or_else(PoisonError::into_inner);
+            drop(woken);
+            if let Err(error) = interrupt::check() {
+                return Some(Err(error));
+            }
+            if wait.timed_out() && process::id() != self.process {
+                return Some(Err(Error::new(ErrorKind::Unsupported, "a stream cannot go on in a forked process")));
+            }
+            (queue, patience) = (self.shared.lock(), PATIENCE);
+            queue.wants_bytes = true;
+        }
+        queue.wants_bytes = false;
+        let (filled, end) = (mem::take(&mut queue.filled), queue.end.take());
+        let wants_room = mem::take(&mut queue.wants_room);
+        drop(queue);
+        if wants_room {
+            self.shared.changed.notify_one();
+        }
+        self.was_behind = filled.len() > MOST_BLOCKS_AHEAD / 2;
+        for block in filled {
+            take(block.bytes());
+            self.shared.lock().spare.push(block);
+        }
+        end.map(|end| end.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    }
+}
+
+impl Drop for Ahead {
+    fn drop(&mut self) {
+        // A fork may have copied the lock while the thread held it.
+        if process::id() == self.process {
+            self.shared.lock().is_abandoned = true;
+            self.shared.changed.notify_one();
+        }
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn read_ahead(&self, block_size: usize) -> Result<()> {
+        let mut decoder = self.lock().decoder.take().expect("`start` leaves it there");
+        let fresh = || Block { buffer: vec![0; block_size], len: 0 };
+        let mut block = fresh();
+        loop {
+            if let Some(end) = block.read(&mut decoder, block_size) {
+                return end;
+            }
+            let is_full = |queue: &mut Queue| {
+                queue.wants_room = queue.filled.len() >= MOST_BLOCKS_AHEAD && !queue.is_abandoned;
+                queue.wants_room
+            };
+            let mut queue = self.changed.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner);
+            if queue.is_abandoned {
+                return Ok(());
+            }
+            match queue.filled.back_mut() {
+                // The scan is behind, so there is time to pack a pipe's short reads together.
+                Some(last) if last.len + block.len <= block_size => {
+                    last.buffer[last.len..][..block.len].copy_from_slice(block.bytes());
+                    last.len += block.len;
+                }
+                _ => {
+                    let next = queue.spare.pop().unwrap_or_else(fresh);
+                    queue.filled.push_back(mem::replace(&mut block, next));
+                }
+            }
+            let is_awaited = mem::take(&mut queue.wants_bytes) || queue.filled.len() == MOST_BLOCKS_AHEAD / 2;
+            drop(queue);
+            if is_awaited {
+                self.changed.notify_one();
+            }
+        }
+    }
+}

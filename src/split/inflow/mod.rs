@@ -1,0 +1,125 @@
+//! Reads and decodes a source in blocks: at first on the caller's thread, and then, if it is large, ahead on another.
+
+mod ahead;
+
+use std::io::{self, Read};
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use self::ahead::Ahead;
+use super::options::{Common, thread_count};
+use crate::decode::{Decoder, Decoding};
+use crate::error::Result;
+use crate::fragment::Encoding;
+use crate::interrupt;
+
+const SMALLEST_BLOCK: usize = 4 << 10;
+/// A source shorter than this many chunks starts no thread.
+const CHUNKS_BEFORE_THREAD: u64 = 2;
+
+/// `None` while the source goes on.
+pub(super) type End = Option<Result<()>>;
+
+/// A buffer to read into, which grows to a chunk while reads fill it.
+#[derive(Default)]
+pub(super) struct Block {
+    buffer: Vec<u8>,
+    len: usize,
+}
+
+impl Block {
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.len]
+    }
+
+    /// Reads once. A reader that was interrupted gives no bytes, and no end.
+    pub fn read(&mut self, reader: &mut impl Read, largest: usize) -> End {
+        if mem::take(&mut self.len) == self.buffer.len() {
+            self.buffer.resize((4 * self.buffer.len()).max(SMALLEST_BLOCK).min(largest), 0);
+        }
+        match reader.read(&mut self.buffer) {
+            Ok(0) => return Some(Ok(())),
+            Ok(len) => self.len = len,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Some(Err(error.into())),
+        }
+        None
+    }
+}
+
+struct Counted {
+    reader: Box<dyn Read + Send>,
+    total: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        // A stream of empty members would otherwise go on without a check.
+        interrupt::check()?;
+        // Relaxed: the figure is for a progress bar, and guards nothing.
+        self.reader.read(output).inspect(|&len| _ = self.total.fetch_add(len as u64, Ordering::Relaxed))
+    }
+}
+
+pub(super) struct Inflow {
+    /// `None` once the thread has it.
+    decoder: Option<Box<Decoder<Counted>>>,
+    block: Block,
+    block_size: usize,
+    threads: usize,
+    /// The bytes to read before the thread starts. `None` if it must not.
+    until_thread: Option<u64>,
+    ahead: Option<Ahead>,
+    encoding: Encoding,
+    source_position: Arc<AtomicU64>,
+}
+
+impl Inflow {
+    pub fn new(reader: Box<dyn Read + Send>, decoding: Decoding, common: &Common) -> Self {
+        let source_position = Arc::<AtomicU64>::default();
+        let (chunk, threads) = (common.tuning.chunk, thread_count(common.threads));
+        Self {
+            decoder: Some(Box::new(Decoder::new(Counted { reader, total: source_position.clone() }, decoding))),
+            block: Block::default(),
+            block_size: chunk as usize,
+            threads,
+            until_thread: (threads > 1).then_some(CHUNKS_BEFORE_THREAD * u64::from(chunk)),
+            ahead: None,
+            encoding: Encoding::Unchanged,
+            source_position,
+        }
+    }
+
+    /// Known once `take` has had bytes.
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// The bytes that have been read from the source, before decoding.
+    pub fn source_position(&self) -> u64 {
+        self.source_position.load(Ordering::Relaxed)
+    }
+
+    /// The threads that the bytes of the last `pour` should be scanned with. Until the scan falls behind, one core is
+    /// left to the thread that reads.
+    pub fn scan_threads(&self) -> usize {
+        self.threads - usize::from(self.ahead.as_ref().is_some_and(|ahead| !ahead.was_behind))
+    }
+
+    /// Waits for bytes, and gives `take` all that have come.
+    pub fn pour(&mut self, mut take: impl FnMut(&[u8])) -> End {
+        if let Err(error) = interrupt::check() {
+            return Some(Err(error));
+        }
+        if self.until_thread.take_if(|left| *left == 0).is_some() {
+            self.ahead = Ahead::start(&mut self.decoder, self.block_size);
+        }
+        let Some(decoder) = &mut self.decoder else { return self.ahead.as_mut()?.pour(take) };
+        let end = self.block.read(decoder, self.block_size);
+        self.encoding = decoder.encoding();
+        self.until_thread = self.until_thread.map(|left| left.saturating_sub(self.block.len as u64));
+        take(self.block.bytes());
+        end
+    }
+}

@@ -48,11 +48,6 @@ impl<R: Read> Decoder<R> {
     }
 
     /// Known once a read has succeeded.
-    pub fn compression(&self) -> Option<Compression> {
-        self.0.input().compression()
-    }
-
-    /// Known once a read has succeeded.
     pub fn encoding(&self) -> Encoding {
         self.0.encoding()
     }

@@ -51,10 +51,6 @@ impl<R: Read> Transcoder<R> {
         if let State::Utf16(utf16) = &self.state { utf16.encoding } else { Encoding::Unchanged }
     }
 
-    pub fn input(&self) -> &R {
-        &self.input.input
-    }
-
     pub fn input_mut(&mut self) -> &mut R {
         &mut self.input.input
     }

@@ -8,6 +8,7 @@ mod identifier;
 pub(crate) mod json_text;
 mod ranges;
 mod table;
+pub(crate) mod wire;
 mod word;
 mod wrapper;
 

@@ -3,7 +3,6 @@
 mod attributes;
 mod container;
 mod edit;
-pub(crate) mod fields;
 mod join;
 mod markup;
 mod merged;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
-use super::fields::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
 use super::shape::Shape;
 use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Edit, Encoding, Format, Fragment, Frame, Gaps, Identifier, Parent, Parts, Syntax, Wrapper};
+use crate::fragment::wire::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
+use crate::fragment::{Edit, Encoding, Format, Fragment, Frame, Gaps, Identifier, Parts, Wrapper};
 
 const MAGIC: &[u8] = b"\x89FRG";
 const VERSION: u8 = 1;
@@ -151,42 +151,4 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
     };
     let frame = Frame { format, encoding, offset, wrapper, gaps, edit };
     Some(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)) })
-}
-
-impl Wrapper {
-    pub(crate) fn write_wire(&self, out: &mut Vec<u8>) {
-        let Self { prefix, insertion, suffix, parent, batched, syntax } = self;
-        for bytes in [prefix, insertion, suffix] {
-            put_bytes(out, bytes);
-        }
-        out.push(match parent {
-            Parent::None => 0,
-            Parent::Array => 1,
-            Parent::Object => 2,
-        });
-        out.push(u8::from(*batched));
-        match *syntax {
-            Syntax::Standard => out.push(0),
-            Syntax::JsonWithNan => out.push(1),
-            Syntax::Csv { delimiter, quote, escape } => {
-                out.extend([2, delimiter]);
-                put_bytes(out, quote.as_slice());
-                put_bytes(out, escape.as_slice());
-            }
-        }
-    }
-
-    pub(crate) fn read_wire(input: &mut Bytes) -> Option<Self> {
-        let (prefix, insertion, suffix) = (take_bytes(input)?, take_bytes(input)?, take_bytes(input)?);
-        let parent = *[Parent::None, Parent::Array, Parent::Object].get(usize::from(take_byte(input)?))?;
-        let batched = take_byte(input).filter(|&byte| byte < 2)? == 1;
-        let optional = |input: &mut Bytes| Some(take_bytes(input).filter(|bytes| bytes.len() < 2)?.first().copied());
-        let syntax = match take_byte(input)? {
-            0 => Syntax::Standard,
-            1 => Syntax::JsonWithNan,
-            2 => Syntax::Csv { delimiter: take_byte(input)?, quote: optional(input)?, escape: optional(input)? },
-            _ => return None,
-        };
-        Some(Self { prefix, insertion, suffix, parent, batched, syntax })
-    }
 }

@@ -69,20 +69,24 @@ fn pack(args: &MergeArgs, format: ArchiveFormat) -> Result<()> {
     // Before the output is there, so that it is not packed into itself.
     let files = Files::find(&args.inputs)?;
     let writer = archive_writer(args, format)?;
-    write_file(args, None, |out| writer.write_files(&files, out))
+    write_with_mode(args, None, |path| files.mode_for(path), |out| writer.write_files(&files, out))
 }
 
 fn compact(args: &MergeArgs, format: Option<MergeFormat>, max_size: u64, folder: &Path) -> Result<()> {
     let compactor = Compactor::new(max_size)
         .given(args.max_entries, Compactor::max_entries)
         .given(args.oversize, Compactor::oversize);
+    let mut writer = args.folder.writer(folder, &args.inputs).threads(args.threads);
     let compactor = match format {
         None => compactor.framing(args.framing()),
         Some(MergeFormat::Documents(format)) => compactor.format(format),
-        Some(MergeFormat::Archive(format)) => compactor.archive(archive_writer(args, format)?),
-        Some(MergeFormat::Avro) => return Err(usage("--max-size does not go with --format avro")),
+        Some(MergeFormat::Archive(format)) => {
+            writer = writer.mode(Files::find(&args.inputs)?.mode_for(folder));
+            compactor.archive(archive_writer(args, format)?)
+        }
+        Some(MergeFormat::Avro) => compactor.avro(),
     };
-    let compacted = compactor.write(&args.inputs, &args.folder.writer(folder, &args.inputs).threads(args.threads))?;
+    let compacted = compactor.write(&args.inputs, &writer)?;
     output::tell(format_args!("{} files joined into {}", compacted.inputs, compacted.outputs));
     output::note((compacted.oversize > 0).then(|| format!("{} of them are over --max-size", compacted.oversize)));
     output::note(compacted.notes);
@@ -99,10 +103,19 @@ fn write_file(
     size: Option<u64>,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
 ) -> Result<()> {
+    write_with_mode(args, size, |path| input::mode(&args.inputs, path), fill)
+}
+
+fn write_with_mode(
+    args: &MergeArgs,
+    size: Option<u64>,
+    mode: impl FnOnce(&Path) -> u32,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+) -> Result<()> {
     let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
         return fill(&mut Progress::new(size, true).watch(output::stdout()?)).map_err(output::blame("stdout"));
     };
-    let file = args.folder.file(path, &args.inputs)?;
+    let file = args.folder.file(path, mode(path))?;
     fill(&mut Progress::new(size, false).watch(Reserving::new(file.file()))).map_err(output::blame(path))?;
     file.commit()
 }

@@ -74,7 +74,7 @@ fn json(args: JsonArgs) -> Result<()> {
         .given(args.max_depth, Json::max_depth);
     let json = args.omit.iter().try_fold(json, |json, path| json.omit(path))?;
     let Some(path) = args.rejects else { return deliver(stream_items!(json, args).into(), &args.common, args.raw) };
-    let rejects = args.common.folder.file(&path, [&args.common.file])?;
+    let rejects = args.common.folder.file(&path, input::mode([&args.common.file], &path))?;
     let file = rejects.file().try_clone()?;
     let json = json.rejects(move |reject| {
         (&file).write_all(reject.to_json_line().as_bytes()).map_err(|error| Error::from(error).in_file(&path))

@@ -3,24 +3,40 @@
 use std::fs::Metadata;
 use std::path::Path;
 
+const EVERYONE: u32 = 0o666;
+
 /// The Unix permissions for a file at `destination` that let nobody read it who could not read `source`. What is not
 /// a file or a folder, such as a pipe, restricts nothing, and neither does anything on other systems.
 pub fn mode_like(source: &Metadata, destination: impl AsRef<Path>) -> u32 {
     #[cfg(unix)]
     if source.is_file() || source.is_dir() {
         use std::os::unix::fs::MetadataExt;
-        const INHERITS_GROUP: u32 = 0o2000;
-        let parent = std::path::absolute(&destination).ok().and_then(|path| path.parent()?.metadata().ok());
-        let inherited = parent.filter(|parent| !cfg!(target_os = "linux") || parent.mode() & INHERITS_GROUP != 0);
-        let group = inherited.map_or_else(|| rustix::process::getegid().as_raw(), |parent| parent.gid());
-        let (for_group, for_others) = (source.mode() & 0o040 != 0, source.mode() & 0o004 != 0);
-        // Under another group, the members of either count as others for one of the two files.
-        return match (for_group, for_others, group == source.gid()) {
-            (true, true, _) => 0o666,
-            (true, false, true) => 0o660,
+        return match source.mode() & 0o044 {
+            0o044 => EVERYONE,
+            0o040 if group_at(destination.as_ref()) == source.gid() => 0o660,
             _ => 0o600,
         };
     }
     let _ = (source, destination);
-    0o666
+    EVERYONE
+}
+
+/// The group that a new file gets.
+#[cfg(unix)]
+fn group_at(path: &Path) -> u32 {
+    use std::os::unix::fs::MetadataExt;
+    const PASSES_GROUP_ON: u32 = 0o2000;
+    let parent =
+        std::path::absolute(path).ok().and_then(|path| path.ancestors().skip(1).find_map(|up| up.metadata().ok()));
+    let parent = parent.filter(|parent| !cfg!(target_os = "linux") || parent.mode() & PASSES_GROUP_ON != 0);
+    parent.map_or_else(|| rustix::process::getegid().as_raw(), |parent| parent.gid())
+}
+
+#[cfg(feature = "archive")]
+impl crate::archive::Files {
+    /// [`mode_like`], for an archive of all these files.
+    pub fn mode_for(&self, destination: impl AsRef<Path>) -> u32 {
+        let known = self.paths().into_iter().filter_map(|path| path.metadata().ok());
+        known.fold(EVERYONE, |mode, source| mode & mode_like(&source, &destination))
+    }
 }

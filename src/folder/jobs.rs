@@ -85,7 +85,6 @@ impl<'a> Planner<'a> {
     }
 
     /// The next job, and the bytes that it counts for.
-
     pub fn next_job(&mut self) -> Result<Option<(Job, u64)>> {
         loop {
             match self.stretch.take() {
@@ -169,6 +168,7 @@ impl<'a> Planner<'a> {
 impl Job {
     pub fn write(mut self, staging: &Staging) -> Result<Vec<Entry>> {
         for ((index, entry), slices) in (self.first_index..).zip(&mut self.entries).zip(self.fragments.slices()) {
+            crate::interrupt::check()?;
             let name = self.naming.name(index, entry.extension());
             let written = part::write(&staging.create_own(&name)?, slices, self.naming.compression);
             crate::check_mapped(slices[1])?;

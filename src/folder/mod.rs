@@ -26,6 +26,7 @@ mod pipeline;
 mod read;
 mod reserve;
 mod staging;
+mod system;
 mod write;
 
 pub use self::access::mode_like;

@@ -38,6 +38,7 @@ impl<W> Summing<W> {
 
 impl<W: Write> Write for Summing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        crate::interrupt::check()?;
         let step = &bytes[..bytes.len().min(STEP)];
         self.sum.write(step);
         self.out.write_all(step)?;

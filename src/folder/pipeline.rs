@@ -1,12 +1,14 @@
 //! Does jobs on other threads while the caller makes the next ones, and hands the results over in order.
 
 use std::collections::VecDeque;
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use crate::error::Result;
-use crate::interrupt;
+use crate::interrupt::{self, interruptible};
 
 /// What a job should count for each file, besides its bytes: opening one takes about as long as copying this much.
 pub(super) const FILE_COST: u64 = 16 << 10;
@@ -15,12 +17,13 @@ pub(super) const JOB_BYTES: u64 = 1 << 20;
 /// Less work than this is done by the caller.
 const FEWEST_BYTES: u64 = 1 << 20;
 /// Jobs wait for a thread only while all that are under way hold less than this.
-const QUEUED_BYTES: u64 = 32 << 20;
+const QUEUED_BYTES: u64 = 16 << 20;
 /// No job is added to ones that hold this much, however many threads are idle.
 const MOST_BYTES: u64 = 1 << 30;
+const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
 /// Calls `work` on up to `threads` threads for each job that `next` gives, and `commit` with each result. A job comes
-/// with the bytes that it holds. The first error in job order ends it.
+/// with the bytes that it holds. An error ends it, and interrupts the work under way.
 pub(super) fn run<J: Send, R: Send>(
     threads: usize,
     mut next: impl FnMut() -> Result<Option<(J, u64)>>,
@@ -28,46 +31,84 @@ pub(super) fn run<J: Send, R: Send>(
     mut commit: impl FnMut(R) -> Result<()>,
 ) -> Result<()> {
     let (sender, jobs) = mpsc::channel::<(J, SyncSender<Result<R>>)>();
-    let jobs = Mutex::new(jobs);
+    let (jobs, has_ended) = (Mutex::new(jobs), Arc::new(AtomicBool::new(false)));
     let take = || jobs.lock().unwrap_or_else(PoisonError::into_inner).recv();
     let serve = || {
-        while let Ok((job, reply)) = take() {
-            // Nobody listens once an earlier job has failed.
-            let _ = reply.send(work(job));
-        }
+        let has_ended = has_ended.clone();
+        interruptible(
+            move || has_ended.load(Relaxed),
+            || {
+                while let Ok((job, reply)) = take() {
+                    // Nobody listens once an earlier job has failed.
+                    let _ = reply.send(interrupt::check().and_then(|()| work(job)));
+                }
+            },
+        );
     };
     thread::scope(|scope| {
-        // Dropped on the way out, which ends the workers.
-        let sender = sender;
-        let mut under_way = VecDeque::<(Receiver<Result<R>>, u64)>::new();
-        let (mut workers, mut held, mut seen) = (0, 0, 0_u64);
-        let ending = loop {
-            let (job, bytes) = match interrupt::check().and_then(|()| next()) {
-                Ok(Some(job)) => job,
-                ending => break ending.map(|_| ()),
-            };
+        let mut queue = Queue { sender, under_way: VecDeque::new(), held: 0, has_ended: &has_ended };
+        let (mut workers, mut seen) = (0, 0_u64);
+        while let Some((job, bytes)) = interrupt::check().and_then(|()| next())? {
             seen = seen.saturating_add(bytes);
-            if workers < threads.min(under_way.len() + 1) && threads > 1 && seen >= FEWEST_BYTES {
+            if workers < threads.min(queue.under_way.len() + 1) && threads > 1 && seen >= FEWEST_BYTES {
                 workers += usize::from(thread::Builder::new().spawn_scoped(scope, serve).is_ok());
             }
             if workers == 0 {
                 commit(work(job)?)?;
                 continue;
             }
-            let (reply, result) = mpsc::sync_channel(1);
-            sender.send((job, reply)).expect("the receiver outlives the scope");
-            under_way.push_back((result, bytes));
-            held += bytes;
-            while under_way.len() > 16 * threads
-                || (under_way.len() > threads && held > QUEUED_BYTES)
-                || (under_way.len() > 1 && held > MOST_BYTES)
+            queue.push(job, bytes.min(MOST_BYTES));
+            while queue.is_full(threads)
+                && let Some(result) = queue.pop()?
             {
-                let (result, bytes) = under_way.pop_front().expect("some are under way");
-                held -= bytes;
-                commit(result.recv().expect("a worker has panicked")?)?;
+                commit(result)?;
             }
-        };
-        under_way.into_iter().try_for_each(|(result, _)| commit(result.recv().expect("a worker has panicked")?))?;
-        ending
+        }
+        while let Some(result) = queue.pop()? {
+            commit(result)?;
+        }
+        Ok(())
     })
+}
+
+/// The jobs that are with the workers. Dropping it ends them.
+struct Queue<'a, J, R> {
+    sender: Sender<(J, SyncSender<Result<R>>)>,
+    under_way: VecDeque<(Receiver<Result<R>>, u64)>,
+    held: u64,
+    /// Only saves the workers time, so it orders nothing.
+    has_ended: &'a AtomicBool,
+}
+
+impl<J, R> Queue<'_, J, R> {
+    fn push(&mut self, job: J, bytes: u64) {
+        let (reply, result) = mpsc::sync_channel(1);
+        self.sender.send((job, reply)).expect("the receiver outlives the queue");
+        self.under_way.push_back((result, bytes));
+        self.held += bytes;
+    }
+
+    fn is_full(&self, threads: usize) -> bool {
+        let jobs = self.under_way.len();
+        (jobs > threads && self.held > QUEUED_BYTES) || (jobs > 1 && self.held > MOST_BYTES)
+    }
+
+    /// Waits for the oldest job.
+    fn pop(&mut self) -> Result<Option<R>> {
+        let Some((result, bytes)) = self.under_way.pop_front() else { return Ok(None) };
+        self.held -= bytes;
+        loop {
+            match result.recv_timeout(BETWEEN_CHECKS) {
+                Ok(result) => return result.map(Some),
+                Err(RecvTimeoutError::Timeout) => interrupt::check()?,
+                Err(RecvTimeoutError::Disconnected) => panic!("a thread that reads or writes parts has panicked"),
+            }
+        }
+    }
+}
+
+impl<J, R> Drop for Queue<'_, J, R> {
+    fn drop(&mut self) {
+        self.has_ended.store(true, Relaxed);
+    }
 }

@@ -9,6 +9,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::manifest::{self, HEAD, Head};
+use super::system::{
+    count_files, exchange, folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode, sync_tree,
+};
 use super::write::Writer;
 use crate::error::{Error, InFile, Result};
 
@@ -46,6 +49,12 @@ impl Staging {
         if std::env::current_dir().is_ok_and(|current| current.starts_with(&target)) {
             let error = refusal(io::ErrorKind::InvalidInput, "the output cannot take the place of the current folder");
             return Err(error.with_hint("name a new folder, such as -o parts"));
+        }
+        if is_mount_point(&target) {
+            let error = refusal(io::ErrorKind::InvalidInput, "the output cannot take the place of a mount point");
+            return Err(
+                error.with_hint(format!("name a new folder inside it, such as {}", target.join("parts").display()))
+            );
         }
         check_place(&target, options.force)?;
         fs::create_dir_all(parent)?;
@@ -192,105 +201,5 @@ fn check_place(target: &Path, force: bool) -> Result<()> {
             }
             taken(format!("holds {}, which fragmenta did not write", name.display()), only_own)
         }),
-    }
-}
-
-/// Visits everything in and below `root`, and follows no link.
-fn walk(root: &Path, mut visit: impl FnMut(&fs::DirEntry, bool) -> io::Result<()>) -> io::Result<()> {
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let is_folder = entry.file_type()?.is_dir();
-            visit(&entry, is_folder)?;
-            folders.extend(is_folder.then(|| entry.path()));
-        }
-    }
-    Ok(())
-}
-
-fn count_files(root: &Path) -> io::Result<u64> {
-    let mut files = 0;
-    walk(root, |_, is_folder| {
-        files += u64::from(!is_folder);
-        Ok(())
-    })?;
-    Ok(files)
-}
-
-fn sync_tree(root: &Path) -> io::Result<()> {
-    let sync = |path: &Path, is_folder: bool| match (cfg!(unix), is_folder) {
-        (true, _) => File::open(path)?.sync_all(),
-        (false, false) => OpenOptions::new().write(true).open(path)?.sync_all(),
-        (false, true) => Ok(()),
-    };
-    walk(root, |entry, is_folder| {
-        crate::interrupt::check()?;
-        sync(&entry.path(), is_folder)
-    })?;
-    sync(root, true)
-}
-
-/// Swaps two folders in one step.
-fn exchange(one: &Path, other: &Path) -> io::Result<()> {
-    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
-    {
-        use rustix::fs::{CWD, RenameFlags, renameat_with};
-        Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
-    }
-    #[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
-    {
-        let _ = (one, other);
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
-
-use self::system::{folder_builder, is_ours, is_unlinked, kept_mode};
-
-#[cfg(unix)]
-mod system {
-    use std::fs::{DirBuilder, Metadata};
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-    use std::path::Path;
-
-    pub fn folder_builder(mode: u32) -> DirBuilder {
-        let mut builder = DirBuilder::new();
-        builder.mode(mode);
-        builder
-    }
-
-    /// A folder that replaces another is no more open than that one.
-    pub fn kept_mode(target: &Path) -> u32 {
-        target.metadata().map_or(0o777, |old| old.mode() | 0o700)
-    }
-
-    pub fn is_ours(folder: &Metadata) -> bool {
-        folder.is_dir() && folder.uid() == rustix::process::geteuid().as_raw()
-    }
-
-    pub fn is_unlinked(file: &Metadata) -> bool {
-        file.nlink() == 0
-    }
-}
-
-#[cfg(not(unix))]
-mod system {
-    use std::fs::{DirBuilder, Metadata};
-    use std::path::Path;
-
-    pub fn folder_builder(_mode: u32) -> DirBuilder {
-        DirBuilder::new()
-    }
-
-    pub fn kept_mode(_target: &Path) -> u32 {
-        0o777
-    }
-
-    pub fn is_ours(folder: &Metadata) -> bool {
-        folder.is_dir()
-    }
-
-    pub fn is_unlinked(_file: &Metadata) -> bool {
-        false
     }
 }

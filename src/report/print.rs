@@ -135,9 +135,11 @@ fn push_line(slices: &[&[u8]], text: &mut Vec<u8>) {
 }
 
 fn lay_out_ranges(fragments: &Fragments, rows: Range<usize>, text: &mut Vec<u8>) {
-    let share = fragments.slice(rows);
-    let first = share.get(0).map_or(0, |fragment| fragment.index());
-    for (index, body) in (first..).zip(share.ranges()) {
+    let indexes = rows.clone().map(|row| match fragments.table() {
+        Some(table) => table.first_index + row as u64,
+        None => fragments.get(row).map_or(0, |fragment| fragment.index()),
+    });
+    for (index, body) in indexes.zip(fragments.slice(rows).ranges()) {
         for (key, number) in
             [("{\"index\":", index), (",\"offset\":", body.start), (",\"length\":", body.end - body.start)]
         {

@@ -32,7 +32,6 @@ pub(crate) struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one, for the whole run")]
 pub(crate) enum Command {
     /// Cut a file into fragments: count them, print them or write them to a folder
     #[command(subcommand, subcommand_value_name = "SPLITTER", subcommand_help_heading = "Splitters")]
@@ -84,10 +83,10 @@ impl FolderFlags {
         writer.given(self.max_files, Writer::max_files)
     }
 
-    /// As [`writer`](Self::writer), for one file.
-    pub fn file(&self, path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<OutputFile> {
+    /// One file, with these permissions. From now on Ctrl-C cleans up.
+    pub fn file(&self, path: &Path, mode: u32) -> Result<OutputFile> {
         crate::signals::defer();
-        OutputOptions::new().replace(self.force).sync(self.sync).mode(crate::input::mode(inputs, path)).create(path)
+        OutputOptions::new().replace(self.force).sync(self.sync).mode(mode).create(path)
     }
 }
 

@@ -250,7 +250,7 @@ pub(crate) struct Items {
 #[command(next_help_heading = "Output")]
 pub(crate) struct Common {
     /// The file to split, or - for standard input
-    #[arg(help_heading = "Arguments")]
+    #[arg(help_heading = None::<&str>)]
     pub file: PathBuf,
     /// Write one file for each fragment into this new folder; with no output flag, only count
     #[arg(short, long, value_name = "DIR", group = "destination")]

@@ -159,6 +159,11 @@ fn output_is_no_more_readable_than_its_source() {
     scratch.ok("merge parts -o merged");
     scratch.ok("merge secret --format tar -o packed");
     scratch.ok("split archive packed --keep-path -o tree");
+    scratch.write("shared/secret", "");
+    fs::set_permissions(scratch.path("shared/secret"), Permissions::from_mode(0o600)).unwrap();
+    scratch.ok("merge shared --format zip -o zipped");
+    scratch.ok("merge shared --format tar --max-size 1M -o compacted");
+    fs::remove_dir_all(scratch.path("shared")).unwrap();
     let secret = File::open(scratch.path("secret")).unwrap();
     assert!(scratch.command("split csv - -o redirected").stdin(secret).output().unwrap().status.success());
     let inside = scratch.list("parts").into_iter().map(|name| format!("parts/{name}"));

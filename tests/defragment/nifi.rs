@@ -60,11 +60,10 @@ fn run(vector: &Value) -> (Vec<&'static str>, Vec<(Vec<usize>, Merged)>) {
         u64::from(inputs.iter().filter(of_set).all(|other| attributes(other).get(Attributes::INDEX) != Some("0")))
     };
     let make = |input| {
-        Fragment::from_attributes(
-            [content(input), vec![0]].concat().leak().split_last().unwrap().1,
-            attributes(input),
-            first_index(input),
-        )
+        // Even an empty body gets an address of its own, by which it is known again.
+        let mut body = content(input);
+        body.reserve(1);
+        Fragment::from_attributes(fragmenta::Bytes::from_owner(body), attributes(input), first_index(input))
     };
     let fragments: Vec<_> = inputs.iter().map(make).collect();
     let place = |fragment: &Fragment| {
@@ -130,5 +129,5 @@ fn defragment_vectors() {
         }
         agreed += 1;
     }
-    assert_eq!(agreed, 37);
+    assert_eq!(agreed, 38);
 }

@@ -132,7 +132,7 @@ fn call() -> impl Strategy<Value = Call> {
     };
     prop_oneof![
         60 => fragment().prop_map(Call::Push),
-        2 => proptest::collection::vec(fragment(), 0..140).prop_map(Call::PushMany),
+        2 => proptest::collection::vec(fragment(), 0..300).prop_map(Call::PushMany),
         4 => Just(Call::Evict),
         1 => Just(Call::Expire),
         1 => Just(Call::Drain),

@@ -80,6 +80,7 @@ fn text_is_decoded_and_binary_is_base64() {
     assert_eq!(value(&options, "é\"\n".as_bytes(), "application/ld+json"), r#"{"d":"é\"\n"}"#);
     assert_eq!(value(&options.clone().charset("latin1").unwrap(), b"\xe9", "text/plain"), r#"{"d":"é"}"#);
     assert_eq!(value(&options, b"\xff\xfe\xe9\x00", "Text/CSV; header=present"), r#"{"d":"é"}"#);
+    assert_eq!(value(&options, b"\xe9", "application/sql; Charset=\"ISO-8859-1\""), r#"{"d":"é"}"#);
     assert_eq!(value(&options, b"\x89PNG", "image/png"), r#"{"d":"iVBORw==","e":"base64"}"#);
     assert_eq!(value(&options.clone().binary(true), b"hi", "text/plain"), r#"{"d":"aGk=","e":"base64"}"#);
     assert_eq!(value(&options.clone().binary(false), b"hi", "image/png"), r#"{"d":"hi"}"#);

@@ -8,16 +8,16 @@ use std::{ptr, slice};
 use super::set::Set;
 use super::sync::{EMPTY, Guard, Slot, TINY, Word, prefetch};
 
-const ROOT_BITS: u32 = if TINY { 1 } else { 12 };
-const BRANCH_BITS: u32 = if TINY { 1 } else { 6 };
+/// The bits of the hash that the root takes, and the branches right under it. Those are wide, so that a busy directory
+/// is two levels deep and lies in few memory pages.
+const WIDE_BITS: u32 = if TINY { 1 } else { 9 };
+const NARROW_BITS: u32 = if TINY { 1 } else { 4 };
 /// Large enough that chance almost never overflows a bucket, so that a steady load adds no branches.
 const BUCKET_SETS: usize = if TINY { 2 } else { 7 };
 
 /// The low bits of a word say what it points to. Neither is set for a set.
 const BUCKET: usize = 1;
 const BRANCH: usize = 2;
-
-type Branch = [Slot; 1 << BRANCH_BITS];
 
 /// A bucket is a boxed slice of these. Its first has the number of the others in place of a hash.
 #[derive(Clone, Copy)]
@@ -35,9 +35,38 @@ fn untagged<T>(word: Word, tag: usize) -> Option<*mut T> {
     (word.addr() & tag != 0).then(|| word.map_addr(|address| address - tag).cast())
 }
 
-#[inline]
-fn digit(hash: u64, shift: u32, bits: u32) -> usize {
-    (hash >> shift) as usize & ((1 << bits) - 1)
+/// A depth in the trie, as the bits of the hash that lead to it. A branch is a boxed slice of its level's width.
+#[derive(Clone, Copy)]
+struct Level(u32);
+
+impl Level {
+    const ROOT: Self = Self(0);
+
+    #[inline]
+    fn bits(self) -> u32 {
+        if self.0 <= WIDE_BITS { WIDE_BITS } else { NARROW_BITS }
+    }
+
+    #[inline]
+    fn width(self) -> usize {
+        1 << self.bits()
+    }
+
+    #[inline]
+    fn below(self) -> Self {
+        Self(self.0 + self.bits())
+    }
+
+    #[inline]
+    fn digit(self, hash: u64) -> usize {
+        (hash >> self.0) as usize & (self.width() - 1)
+    }
+
+    /// The branch at this level that `word` points to, if it does.
+    #[inline]
+    fn branch(self, word: Word) -> Option<*mut [Slot]> {
+        untagged(word, BRANCH).map(|first| ptr::slice_from_raw_parts_mut(first, self.width()))
+    }
 }
 
 /// What a slot held when it was read, if not a branch. All that it points to lives as long as the guard.
@@ -99,32 +128,33 @@ impl<'g> Leaf<'g> {
         prefetch(self.word);
     }
 
-    /// The address of the set that most likely has this hash, found without touching any set.
+    /// The set that most likely has this hash, found without touching any set.
     #[inline]
-    pub fn guess(self, hash: u64) -> Word {
+    pub fn guess(self, hash: u64) -> Option<Set<'g>> {
         let pick = |guess, entry: &Entry| if entry.hash == hash { entry.set } else { guess };
-        self.bucket().map_or(self.word, |entries| entries.iter().fold(self.word, pick))
+        let word = self.bucket().map_or(self.word, |entries| entries.iter().fold(EMPTY, pick));
+        (word != EMPTY).then(|| self.set(word))
     }
 }
 
-/// Frees the buckets and branches under a word, but no set.
+/// Frees the buckets and branches from `level` down, but no set.
 ///
 /// # Safety
-/// Nobody uses them afterwards.
-unsafe fn free(word: Word) {
+/// The word belongs at that level, and nobody uses them afterwards.
+unsafe fn free(word: Word, level: Level) {
     // SAFETY: each was a box, and a bucket's first entry counts the others.
     unsafe {
         if let Some(first) = untagged::<Entry>(word, BUCKET) {
             drop(Box::from_raw(ptr::slice_from_raw_parts_mut(first, (*first).hash as usize + 1)));
-        } else if let Some(branch) = untagged::<Branch>(word, BRANCH) {
-            Box::from_raw(branch).iter().for_each(|slot| free(slot.get()));
+        } else if let Some(branch) = level.branch(word) {
+            Box::from_raw(branch).iter().for_each(|slot| free(slot.get(), level.below()));
         }
     }
 }
 
 /// Owns its buckets and branches, but not the sets.
 pub(super) struct Directory {
-    root: Box<[Slot; 1 << ROOT_BITS]>,
+    root: Box<[Slot; 1 << WIDE_BITS]>,
 }
 
 impl Directory {
@@ -132,16 +162,16 @@ impl Directory {
         Self { root: Box::new(std::array::from_fn(|_| Slot::default())) }
     }
 
-    /// The slot that the hash leads to, what it holds, and the bits of the hash that were used.
+    /// The slot that the hash leads to, what it holds, and the level that a branch in it would have.
     #[inline]
-    fn descend<'g>(&'g self, hash: u64, guard: &'g Guard) -> (&'g Slot, Leaf<'g>, u32) {
-        let (mut slot, mut used) = (&self.root[digit(hash, 0, ROOT_BITS)], ROOT_BITS);
+    fn descend<'g>(&'g self, hash: u64, guard: &'g Guard) -> (&'g Slot, Leaf<'g>, Level) {
+        let (mut slot, mut level) = (&self.root[Level::ROOT.digit(hash)], Level::ROOT.below());
         loop {
             let word = slot.get();
-            let Some(branch) = untagged::<Branch>(word, BRANCH) else { return (slot, Leaf { word, guard }, used) };
+            let Some(branch) = level.branch(word) else { return (slot, Leaf { word, guard }, level) };
             // SAFETY: a shared branch lives as long as the directory.
-            slot = unsafe { &(*branch)[digit(hash, used, BRANCH_BITS)] };
-            used += BRANCH_BITS;
+            slot = &unsafe { &*branch }[level.digit(hash)];
+            level = level.below();
         }
     }
 
@@ -153,20 +183,20 @@ impl Directory {
     /// Starts to fetch the hash's slot in the first branch. The root is small enough to stay in the cache.
     #[inline]
     pub fn prefetch(&self, hash: u64) {
-        let word = self.root[digit(hash, 0, ROOT_BITS)].get();
-        prefetch(word.cast::<Slot>().wrapping_add(digit(hash, ROOT_BITS, BRANCH_BITS)));
+        let word = self.root[Level::ROOT.digit(hash)].get();
+        prefetch(word.cast::<Slot>().wrapping_add(Level::ROOT.below().digit(hash)));
     }
 
     /// Puts `new`, which is not yet shared, in the place of `old`, and disposes of the loser.
-    fn replace(slot: &Slot, old: Leaf, new: Word) -> bool {
+    fn replace(slot: &Slot, old: Leaf, new: Word, level: Level) -> bool {
         let Leaf { word, guard } = old;
         let is_replaced = slot.replace(word, new).is_ok();
         if !is_replaced {
             // SAFETY: no other thread has seen it.
-            unsafe { free(new) };
+            unsafe { free(new, level) };
         } else if old.bucket().is_some() {
             // SAFETY: the bucket was in this slot alone, so only threads that are pinned now can still reach it.
-            unsafe { guard.defer_unchecked(move || free(word)) };
+            unsafe { guard.defer_unchecked(move || free(word, level)) };
         }
         is_replaced
     }
@@ -175,15 +205,21 @@ impl Directory {
     pub fn insert(&self, set: Set, guard: &Guard) -> bool {
         let hash = set.hash();
         loop {
-            let (slot, leaf, used) = self.descend(hash, guard);
+            let (slot, leaf, level) = self.descend(hash, guard);
             if leaf.find(hash, |other| other.identifier() == set.identifier()).is_some() {
                 return false;
             }
-            if leaf.bucket().is_some_and(|entries| entries.len() >= BUCKET_SETS) && used + BRANCH_BITS <= u64::BITS {
-                let part = |at| leaf.entries().filter(move |entry| digit(entry.hash, used, BRANCH_BITS) == at);
-                let branch: Branch = std::array::from_fn(|at| Slot::new(Leaf::of(part(at))));
-                Self::replace(slot, leaf, tagged(Box::into_raw(Box::new(branch)), BRANCH));
-            } else if Self::replace(slot, leaf, Leaf::of(leaf.entries().chain([Entry { hash, set: set.word() }]))) {
+            // Once the hash is used up, a bucket just grows.
+            if leaf.bucket().is_some_and(|entries| entries.len() >= BUCKET_SETS) && level.below().0 <= u64::BITS {
+                let part = |at| leaf.entries().filter(move |entry| level.digit(entry.hash) == at);
+                let branch: Box<[_]> = (0..level.width()).map(|at| Slot::new(Leaf::of(part(at)))).collect();
+                Self::replace(slot, leaf, tagged(Box::into_raw(branch).cast::<Slot>(), BRANCH), level);
+            } else if Self::replace(
+                slot,
+                leaf,
+                Leaf::of(leaf.entries().chain([Entry { hash, set: set.word() }])),
+                level,
+            ) {
                 return true;
             }
         }
@@ -192,8 +228,8 @@ impl Directory {
     /// Takes out a set that is in the directory.
     pub fn remove(&self, set: Set, guard: &Guard) {
         loop {
-            let (slot, leaf, _) = self.descend(set.hash(), guard);
-            if Self::replace(slot, leaf, Leaf::of(leaf.entries().filter(|entry| entry.set != set.word()))) {
+            let (slot, leaf, level) = self.descend(set.hash(), guard);
+            if Self::replace(slot, leaf, Leaf::of(leaf.entries().filter(|entry| entry.set != set.word())), level) {
                 return;
             }
         }
@@ -201,13 +237,13 @@ impl Directory {
 
     /// Every set that is there throughout the call, once, and perhaps some that come or go meanwhile.
     pub fn all<'g>(&'g self, guard: &'g Guard) -> Vec<Set<'g>> {
-        let (mut sets, mut branches) = (Vec::new(), vec![&self.root[..]]);
-        while let Some(slots) = branches.pop() {
+        let (mut sets, mut branches) = (Vec::new(), vec![(&self.root[..], Level::ROOT.below())]);
+        while let Some((slots, level)) = branches.pop() {
             for word in slots.iter().map(Slot::get).filter(|&word| word != EMPTY) {
                 let leaf = Leaf { word, guard };
-                match (untagged::<Branch>(word, BRANCH), leaf.bucket()) {
+                match (level.branch(word), leaf.bucket()) {
                     // SAFETY: a shared branch lives as long as the directory.
-                    (Some(branch), _) => branches.push(unsafe { &*branch }),
+                    (Some(branch), _) => branches.push((unsafe { &*branch }, level.below())),
                     (None, Some(entries)) => sets.extend(entries.iter().map(|entry| leaf.set(entry.set))),
                     (None, None) => sets.push(leaf.set(word)),
                 }
@@ -220,6 +256,6 @@ impl Directory {
 impl Drop for Directory {
     fn drop(&mut self) {
         // SAFETY: nobody else has the directory, and each bucket and branch is in one slot.
-        self.root.iter().for_each(|slot| unsafe { free(slot.get()) });
+        self.root.iter().for_each(|slot| unsafe { free(slot.get(), Level::ROOT.below()) });
     }
 }

@@ -1,8 +1,8 @@
 //! Collects the fragments of many sets from many threads, without a lock.
 //!
 //! `directory` finds a set by its identifier, `set` has a slot for each index (most of a large set's are in `pages`),
-//! `sets` holds pushes to the rules and `oldest` closes sets by age. Every atomic access goes through `sync`, and is
-//! sequentially consistent: "before" and "last" below mean in that one order.
+//! `sets` holds pushes to the rules, `batch` overlaps them and `oldest` closes sets by age. Every atomic access goes
+//! through `sync`, and is sequentially consistent: "before" and "last" below mean in that one order.
 //!
 //! # Where each call takes effect
 //!
@@ -28,6 +28,7 @@
 //! thread keeps the room that it reserved, and the set that it has claimed, from the others, and nothing else. Sets,
 //! pages and buckets are freed through `crossbeam-epoch`. Fragments are not: they move to the result at once.
 
+mod batch;
 mod directory;
 mod oldest;
 mod options;

@@ -89,22 +89,24 @@ impl Pages {
         pages
     }
 
-    /// Leaves the tree empty and sealed. Only one thread may call this.
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        !is_filled(self.0.get())
+    }
+
+    /// Leaves the tree empty and sealed.
     pub fn retire(&self, guard: &Guard) {
-        if is_filled(self.0.get()) {
-            let detached = Self(Slot::new(self.0.swap(SEALED)));
-            // SAFETY: only threads that are pinned now can still reach the pages, and any thread may free them.
-            unsafe { guard.defer_unchecked(move || drop(detached)) };
-            guard.flush();
-        }
+        let detached = Self(Slot::new(self.0.swap(SEALED)));
+        // SAFETY: only threads that are pinned now can still reach the pages, and any thread may free them.
+        unsafe { guard.defer_unchecked(move || drop(detached)) };
+        guard.flush();
     }
 }
 
 impl Drop for Pages {
     #[inline]
     fn drop(&mut self) {
-        if is_filled(self.0.get()) {
+        if !self.is_empty() {
             // SAFETY: each page is a box in one place of this tree, which nobody else can reach.
             self.all(Slot::get).into_iter().for_each(|page| drop(unsafe { Box::from_raw(page) }));
         }

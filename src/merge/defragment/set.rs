@@ -9,8 +9,8 @@ use std::ptr::NonNull;
 use std::slice;
 
 use super::pages::{Pages, SEALED, is_filled, seal};
-use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word};
-use crate::fragment::Fragment;
+use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word, prefetch, prefetch_to_write};
+use crate::fragment::{Fragment, Parts};
 
 /// The largest set that has all its slots beside its header, and the slots that any other has there.
 const MOST_NEAR: u64 = if TINY { 3 } else { 32 };
@@ -57,10 +57,22 @@ pub(crate) struct Contents {
     pub count: Option<u64>,
 }
 
+/// Starts to fetch a fragment's parts.
+#[inline]
+pub(super) fn prefetch_parts(fragment: &Fragment) {
+    let start = fragment.as_word().cast::<u8>();
+    (0..size_of::<Parts>()).step_by(64).chain([size_of::<Parts>() - 1]).for_each(|at| prefetch(start.wrapping_add(at)));
+}
+
+#[inline]
+fn near_start(identifier_len: usize) -> usize {
+    (size_of::<Header>() + identifier_len).next_multiple_of(align_of::<Slot>())
+}
+
 /// The whole allocation, and where in it the near slots start.
 #[inline]
 fn layout(identifier_len: usize, near_len: u8) -> (Layout, usize) {
-    let start = (size_of::<Header>() + identifier_len).next_multiple_of(align_of::<Slot>());
+    let start = near_start(identifier_len);
     let size = start + usize::from(near_len) * size_of::<Slot>();
     (Layout::from_size_align(size, align_of::<Header>()).expect("the identifier fits in memory"), start)
 }
@@ -134,9 +146,21 @@ impl<'g> Set<'g> {
     #[inline]
     fn near(self) -> &'g [Slot] {
         let Header { identifier_len, near_len, .. } = *self.header();
-        let start = (size_of::<Header>() + identifier_len).next_multiple_of(align_of::<Slot>());
+        let start = near_start(identifier_len);
         // SAFETY: `new` wrote this many slots there.
         unsafe { slice::from_raw_parts(self.header.byte_add(start).cast().as_ptr(), near_len.into()) }
+    }
+
+    /// Starts to fetch what a push of the fragment will touch, if this is its set.
+    #[inline]
+    pub fn prefetch(self, fragment: &Fragment) {
+        let (start, near) = (self.word().cast::<u8>(), near_start(fragment.set().as_bytes().len()));
+        prefetch(start);
+        prefetch(start.wrapping_add(near / 2));
+        prefetch(start.wrapping_add(near - 1));
+        prefetch_to_write(
+            start.wrapping_add(near).cast::<Slot>().wrapping_add((fragment.index() % MOST_NEAR) as usize),
+        );
     }
 
     #[inline]
@@ -201,9 +225,19 @@ impl<'g> Set<'g> {
         clone
     }
 
-    /// Whether every index below `count` has arrived. All calls together look at each slot about once.
+    /// Whether every index below `count` has arrived. The look starts at `index`, whose cache line is at hand.
     #[inline]
-    fn has_all(self, count: u64) -> bool {
+    fn has_all(self, count: u64, index: u64) -> bool {
+        let near = self.near();
+        if count > near.len() as u64 {
+            return self.has_all_far(count);
+        }
+        let (before, after) = near[..count as usize].split_at(index.min(count) as usize);
+        after.iter().all(|slot| is_filled(slot.get())) && before.iter().rev().all(|slot| is_filled(slot.get()))
+    }
+
+    /// All calls together look at each slot about once.
+    fn has_all_far(self, count: u64) -> bool {
         let start = self.header().filled.get();
         let mut next = start;
         while next < count
@@ -221,15 +255,19 @@ impl<'g> Set<'g> {
         next >= count
     }
 
-    /// Takes the fragments out, if the set is complete and no other thread was first.
+    /// Whether the set is complete, after a push at `index`.
     #[inline]
-    pub fn take_if_complete(self) -> Option<Contents> {
-        let count = self.count().filter(|&count| self.has_all(count))?;
+    pub fn is_complete(self, index: u64) -> bool {
+        self.count().is_some_and(|count| self.has_all(count, index))
+    }
+
+    /// Takes the fragments out of a complete set, unless another thread was first.
+    pub fn take_complete(self) -> Option<Contents> {
         let has_readers = self.claim()?;
         if !self.header().born_counted {
             self.seal();
         }
-        Some(self.take(Some(count), has_readers))
+        Some(self.take(self.count(), has_readers))
     }
 
     /// Closes the set and takes the fragments out, unless another thread was first. A set that proves complete is left
@@ -238,7 +276,7 @@ impl<'g> Set<'g> {
         self.header().state.set_bits(CLOSED);
         self.seal();
         let count = self.count();
-        if count.is_some_and(|count| self.has_all(count)) {
+        if count.is_some_and(|count| self.has_all(count, 0)) {
             return None;
         }
         Some(self.take(count, self.claim()?))
@@ -268,15 +306,24 @@ impl<'g> Set<'g> {
     fn take(self, count: Option<u64>, has_readers: bool) -> Contents {
         let mut fragments = Vec::with_capacity(self.near().len());
         let mut strays = Vec::new();
-        self.slots(Slot::get).for_each(|(index, slot)| {
+        let mut take_out = |(index, slot): (u64, &Slot)| {
             let word = slot.get();
             if is_filled(word) {
                 let list = if count.is_none_or(|count| index < count) { &mut fragments } else { &mut strays };
                 // SAFETY: the slot's fragment was forgotten by its push, and only this thread takes it over.
-                list.push(unsafe { Fragment::from_word(word, index) });
+                let fragment = unsafe { Fragment::from_word(word, index) };
+                // The merge reads the parts, and dropping it writes the reference count that lies before them.
+                prefetch_parts(&fragment);
+                prefetch_to_write(word.wrapping_byte_sub(2 * size_of::<usize>()));
+                list.push(fragment);
             }
-        });
-        self.header().far.retire(self.guard);
+        };
+        (0..).zip(self.near()).for_each(&mut take_out);
+        let far = &self.header().far;
+        if !far.is_empty() {
+            far.slots(Slot::get, self.guard).for_each(take_out);
+            far.retire(self.guard);
+        }
         if has_readers {
             let kept = (fragments.clone(), strays.clone());
             // SAFETY: fragments may be dropped on any thread, at any time.

@@ -15,9 +15,6 @@ use super::set::{Contents, Set};
 use super::sync::{Clock, EMPTY, Guard, Number, Slot, TINY, pin, prefetch};
 use crate::fragment::Fragment;
 
-/// The fragments whose cache misses `push_many` overlaps.
-const STRIDE: usize = 64;
-
 /// What became of one fragment.
 pub(crate) enum Sorted {
     Pending,
@@ -94,7 +91,7 @@ impl Sets {
     }
 
     #[inline]
-    fn hash(&self, identifier: &[u8]) -> u64 {
+    pub(super) fn hash(&self, identifier: &[u8]) -> u64 {
         if TINY {
             return identifier.iter().map(|&byte| u64::from(byte)).sum();
         }
@@ -110,70 +107,33 @@ impl Sets {
 
     #[inline]
     pub fn push(&self, fragment: Fragment) -> Sorted {
-        let hash = self.hash(fragment.set().as_bytes());
-        self.sort(fragment, hash, &pin())
+        let (hash, guard) = (self.hash(fragment.set().as_bytes()), &pin());
+        let guess = self.directory.leaf(hash, guard).guess(hash).inspect(|set| set.prefetch(&fragment));
+        self.sort(fragment, hash, guess, guard)
     }
 
-    /// Pushes in order, and gives `answer` each result but pending and retry.
-    ///
-    /// A push follows five pointers, each likely a cache miss. Taking a stride of fragments through one pointer at a
-    /// time lets those misses overlap.
-    pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>, mut answer: impl FnMut(Sorted)) {
-        let mut fragments = fragments.into_iter().fuse();
-        let (mut stride, mut answers) = (Vec::with_capacity(STRIDE), Vec::new());
-        // The sets that may have closed since garbage was last collected. A pin collects only for about one.
-        let mut uncollected = 0;
-        loop {
-            // The caller's code, which may be slow, never runs pinned.
-            stride.extend(fragments.by_ref().take(STRIDE).map(|fragment| (fragment, 0)));
-            if uncollected > if stride.is_empty() { 1 } else { STRIDE / 4 } {
-                pin().flush();
-                uncollected = 0;
-            }
-            if stride.is_empty() {
-                return;
-            }
-            let guard = pin();
-            self.warm(&mut stride, &guard);
-            for (fragment, hash) in stride.drain(..) {
-                match self.sort(fragment, hash, &guard) {
-                    Sorted::Pending | Sorted::Retry => {}
-                    sorted => answers.push(sorted),
-                }
-            }
-            drop(guard);
-            uncollected += answers.len();
-            answers.drain(..).for_each(&mut answer);
-        }
-    }
-
-    /// Works out each fragment's hash, and fetches what its push will touch.
-    #[inline]
-    fn warm(&self, stride: &mut [(Fragment, u64)], guard: &Guard) {
-        let lines =
-            |start: *const u8, count: usize| (0..count).for_each(|line| prefetch(start.wrapping_add(line * 64)));
-        stride.iter().for_each(|(fragment, _)| lines(fragment.as_word().cast(), 2));
-        stride.iter().for_each(|(fragment, _)| {
-            let identifier = fragment.set().as_bytes().as_ptr_range();
-            prefetch(identifier.start);
-            prefetch(identifier.end);
-        });
-        for (fragment, hash) in &mut *stride {
-            *hash = self.hash(fragment.set().as_bytes());
-            self.directory.prefetch(*hash);
-        }
-        stride.iter().for_each(|&(_, hash)| self.directory.leaf(hash, guard).prefetch());
-        stride.iter().for_each(|&(_, hash)| lines(self.directory.leaf(hash, guard).guess(hash).cast(), 4));
-    }
-
+    /// The push itself. `guess` is a set that may be the fragment's.
     #[inline(always)]
-    fn sort(&self, mut fragment: Fragment, hash: u64, guard: &Guard) -> Sorted {
+    pub(super) fn sort(&self, fragment: Fragment, hash: u64, guess: Option<Set>, guard: &Guard) -> Sorted {
         if fragment.index() >= fragment.count().unwrap_or(u64::MAX) {
             return rejected(fragment, RejectReason::OutOfRange);
         }
+        // A guess may be stale, but a set that is open is still in the directory.
+        match guess.filter(|set| set.is_open() && set.identifier() == fragment.set().as_bytes()) {
+            Some(set) => self.add(set, fragment, guard),
+            None => self.find_or_open(fragment, hash, guard),
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_open(&self, mut fragment: Fragment, hash: u64, guard: &Guard) -> Sorted {
         loop {
             if let Some(set) = self.find(fragment.set().as_bytes(), hash, guard) {
-                return self.add(set, fragment, guard);
+                return if set.is_open() {
+                    self.add(set, fragment, guard)
+                } else {
+                    rejected(fragment, RejectReason::Late)
+                };
             }
             match self.open(fragment, hash, guard) {
                 Ok(sorted) => return sorted,
@@ -183,7 +143,6 @@ impl Sets {
     }
 
     /// Starts a set. Gives the fragment back if another thread has started it meanwhile.
-    #[inline(never)]
     fn open(&self, fragment: Fragment, hash: u64, guard: &Guard) -> Result<Sorted, Fragment> {
         let bytes = || fragment.len() as u64;
         let bins = || bins_for(fragment.count());
@@ -200,7 +159,7 @@ impl Sets {
         let set = Set::new(&fragment, hash, self.clock.now(), guard);
         if self.directory.insert(set, guard) {
             mem::forget(fragment);
-            return Ok(self.finish(set, guard).map_or(Sorted::Pending, Sorted::Complete));
+            return Ok(self.finish(set, 0, guard).map_or(Sorted::Pending, Sorted::Complete));
         }
         // SAFETY: the set was never shared.
         unsafe { Set::free(set.word()) };
@@ -209,12 +168,10 @@ impl Sets {
         Err(fragment)
     }
 
+    /// Adds to a set that was found open.
     #[inline(always)]
     fn add(&self, set: Set, fragment: Fragment, guard: &Guard) -> Sorted {
         let (index, count, known) = (fragment.index(), fragment.count(), set.count());
-        if !set.is_open() {
-            return rejected(fragment, RejectReason::Late);
-        }
         match known {
             Some(known) if count.is_some_and(|count| count != known) => {
                 return rejected(fragment, RejectReason::CountMismatch);
@@ -242,7 +199,7 @@ impl Sets {
             return self.repeat(set, fragment, news.is_some(), guard);
         }
         mem::forget(fragment);
-        self.finish(set, guard).map_or(Sorted::Pending, Sorted::Complete)
+        self.finish(set, index, guard).map_or(Sorted::Pending, Sorted::Complete)
     }
 
     /// Answers a fragment whose slot is not empty. `told_count` says that it has just given the set its count.
@@ -252,10 +209,10 @@ impl Sets {
             None => RejectReason::Late,
             Some(held) if !is_retry(&held, &fragment) => RejectReason::Conflict,
             Some(_) if fragment.count().is_some_and(|count| !set.agree_on(count)) => RejectReason::CountMismatch,
-            Some(_) => return self.finish(set, guard).map_or(Sorted::Retry, Sorted::Complete),
+            Some(_) => return self.finish(set, 0, guard).map_or(Sorted::Retry, Sorted::Complete),
         };
         // The count may have been all that the set lacked, and then no other push need come by to see it.
-        match told_count.then(|| self.finish(set, guard)).flatten() {
+        match told_count.then(|| self.finish(set, 0, guard)).flatten() {
             Some(mut contents) => {
                 contents.strays.push(fragment);
                 Sorted::Complete(contents)
@@ -265,12 +222,16 @@ impl Sets {
     }
 
     #[inline(always)]
-    fn finish(&self, set: Set, guard: &Guard) -> Option<Contents> {
-        set.take_if_complete().inspect(|contents| self.release(set, contents, guard))
+    fn finish(&self, set: Set, index: u64, guard: &Guard) -> Option<Contents> {
+        if set.is_complete(index) { self.complete(set, guard) } else { None }
+    }
+
+    #[inline(never)]
+    fn complete(&self, set: Set, guard: &Guard) -> Option<Contents> {
+        set.take_complete().inspect(|contents| self.release(set, contents, guard))
     }
 
     /// Gives back the room of a set that this thread has emptied, and remembers it in the place of an older one.
-    #[inline(never)]
     pub(super) fn release(&self, set: Set, contents: &Contents, guard: &Guard) {
         self.bins.give_back(|| bins_for(set.first_count()));
         self.bytes.give_back(|| contents.fragments.iter().chain(&contents.strays).map(|held| held.len() as u64).sum());
@@ -278,7 +239,9 @@ impl Sets {
             0 => set.word(),
             size => {
                 let run = self.remembered.run(self.closings.0.add(1) % size, true, guard);
-                run.expect("the ring is never sealed")[0].swap(set.word())
+                let run = run.expect("the ring is never sealed");
+                self.prepare_to_forget(run, guard);
+                run[0].swap(set.word())
             }
         };
         if is_filled(forgotten) {
@@ -289,6 +252,16 @@ impl Sets {
                 guard.defer_unchecked(move || Set::free(forgotten));
             }
         }
+    }
+
+    /// The sets that are next in the ring have long left the cache. Fetches them, one pointer further at each closing.
+    fn prepare_to_forget(&self, ring: &[Slot], guard: &Guard) {
+        let ahead = |steps: usize| ring.get(steps).map(Slot::get).filter(|&word| is_filled(word));
+        ahead(6).inspect(|&word| prefetch(word));
+        // SAFETY: a set in the ring has not been retired.
+        let hash_ahead = |steps| ahead(steps).map(|word| unsafe { Set::at(word, guard) }.hash());
+        hash_ahead(4).inspect(|&hash| self.directory.prefetch(hash));
+        hash_ahead(2).inspect(|&hash| self.directory.leaf(hash, guard).prefetch());
     }
 
     pub fn missing(&self, identifier: &str) -> Option<Vec<Range<u64>>> {

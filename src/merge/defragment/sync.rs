@@ -3,6 +3,9 @@
 //!
 //! Every access is sequentially consistent. A push writes its slot and then reads the others, and of two such pushes
 //! one must see both; release and acquire do not promise that. On x86-64 it costs nothing.
+//!
+//! Loom weakens such loads to acquire, and skips some orders of a load and another thread's write. So under loom a load
+//! is a write of the same value, which always reads the latest and is tried in every order.
 
 #[cfg(not(loom))]
 use std::sync::atomic;
@@ -23,9 +26,6 @@ pub(super) const TINY: bool = cfg!(any(test, loom));
 fn step() {
     #[cfg(all(test, not(loom)))]
     super::tests::step();
-    // Loom orders sequentially consistent fences, but takes such accesses for acquire and release.
-    #[cfg(loom)]
-    atomic::fence(SeqCst);
 }
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl Number {
     #[inline]
     pub fn get(&self) -> u64 {
         step();
-        self.0.load(SeqCst)
+        if cfg!(loom) { self.0.fetch_add(0, SeqCst) } else { self.0.load(SeqCst) }
     }
 
     #[inline]
@@ -92,7 +92,11 @@ impl Slot {
     #[inline]
     pub fn get(&self) -> Word {
         step();
-        self.0.load(SeqCst)
+        if cfg!(loom) {
+            self.0.compare_exchange(EMPTY, EMPTY, SeqCst, SeqCst).unwrap_or_else(|word| word)
+        } else {
+            self.0.load(SeqCst)
+        }
     }
 
     #[inline]
@@ -122,6 +126,18 @@ pub(super) fn prefetch<T>(address: *const T) {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
+}
+
+/// As [`prefetch`], and takes the line from other cores.
+#[inline(always)]
+pub(super) fn prefetch_to_write<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: a prefetch never faults, and changes no memory and no register. A processor without this one skips it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nostack, nomem, preserves_flags));
+    }
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    prefetch(address);
 }
 
 #[cfg(not(loom))]

@@ -88,8 +88,8 @@ impl DocumentOptions {
         self
     }
 
-    /// The character set of derived text, by a label of the WHATWG Encoding Standard. The default is UTF-8. A byte order
-    /// mark overrules it.
+    /// The character set of derived text, by a label of the WHATWG Encoding Standard. The default is UTF-8. One that a
+    /// fragment's `mime.type` names overrules it, and a byte order mark overrules both.
     ///
     /// # Errors
     /// If the label is unknown.

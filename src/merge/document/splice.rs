@@ -109,10 +109,14 @@ fn quoted(text: &str) -> String {
 fn value_of(fragment: &Fragment, attributes: &Attributes, options: &DocumentOptions) -> Result<String> {
     let (bytes, keys) = (fragment.to_bytes(), &options.keys);
     let data = quoted(&keys.data);
-    if options.binary.unwrap_or_else(|| attributes.get(Attributes::MIME_TYPE).is_some_and(is_binary)) {
+    let mime_type = attributes.get(Attributes::MIME_TYPE).unwrap_or_default().to_ascii_lowercase();
+    let mut parts = mime_type.split(';').map(str::trim);
+    let (essence, label) = (parts.next().unwrap_or_default(), parts.find_map(|part| part.strip_prefix("charset=")));
+    if options.binary.unwrap_or(label.is_none() && is_binary(essence)) {
         return Ok(format!(r#"{{{data}:"{}",{}:"base64"}}"#, STANDARD.encode(&bytes), quoted(&keys.encoding)));
     }
-    let (charset, mark) = Encoding::for_bom(&bytes).unwrap_or((options.charset, 0));
+    let named = label.and_then(|label| Encoding::for_label_no_replacement(label.trim_matches('"').as_bytes()));
+    let (charset, mark) = Encoding::for_bom(&bytes).unwrap_or((named.unwrap_or(options.charset), 0));
     let text = charset.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).ok_or_else(|| {
         Error::new(ErrorKind::Format, format!("fragment {} is not {} text", fragment.index(), charset.name()))
             .with_hint("give its charset, or mark it as binary with a mime.type such as image/png")
@@ -120,11 +124,9 @@ fn value_of(fragment: &Fragment, attributes: &Attributes, options: &DocumentOpti
     Ok(if keys.metadata_key.is_some() { quoted(&text) } else { format!("{{{data}:{}}}", quoted(&text)) })
 }
 
-fn is_binary(mime_type: &str) -> bool {
-    let mime_type = mime_type.to_ascii_lowercase();
-    let essence = mime_type.split(';').next().unwrap_or_default().trim();
+/// Takes a media type in lower case, without its parameters.
+fn is_binary(essence: &str) -> bool {
     let is_text = essence.starts_with("text/")
-        || mime_type.contains("charset=")
         || ["json", "xml", "yaml", "javascript"].iter().any(|syntax| essence.ends_with(syntax));
     !is_text && !essence.is_empty()
 }

@@ -108,6 +108,16 @@ fn slow_a_million_sets_are_open_at_once() {
 
 #[test]
 #[ignore = "slow: best in a release build"]
+fn slow_evictions_go_on_among_many_remembered_sets() {
+    let merger = Defragmenter::new();
+    for identifier in (0..200_000).map(|set| set.to_string()) {
+        assert!(matches!(merger.push(piece("x", &identifier, 0, None)), Pushed::Pending));
+        assert_eq!(merger.evict().unwrap().identifier, identifier);
+    }
+}
+
+#[test]
+#[ignore = "slow: best in a release build"]
 fn slow_one_set_has_ten_million_fragments() {
     const COUNT: usize = 10_000_000;
     let content = (0..COUNT).map(|at| (at % 251) as u8).collect::<Vec<_>>().into();

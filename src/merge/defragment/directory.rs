@@ -3,10 +3,11 @@
 //! A slot holds nothing, one set, a bucket of a few sets, or a branch. Buckets are never changed, only replaced. A full
 //! one becomes a branch, which is all the resizing there is. Branches stay until the directory is dropped.
 
+use std::array::from_fn;
 use std::{ptr, slice};
 
 use super::set::Set;
-use super::sync::{EMPTY, Guard, Slot, TINY, Word, prefetch};
+use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word, prefetch};
 
 /// The bits of the hash that the root takes, and the branches right under it. Those are wide, so that a busy directory
 /// is two levels deep and lies in few memory pages.
@@ -155,11 +156,14 @@ unsafe fn free(word: Word, level: Level) {
 /// Owns its buckets and branches, but not the sets.
 pub(super) struct Directory {
     root: Box<[Slot; 1 << WIDE_BITS]>,
+    /// At least the number of open sets under each slot of the root. Most sets are closed ones that are remembered, and
+    /// this lets a search for the open ones pass them by.
+    open: Box<[Number; 1 << WIDE_BITS]>,
 }
 
 impl Directory {
     pub fn new() -> Self {
-        Self { root: Box::new(std::array::from_fn(|_| Slot::default())) }
+        Self { root: Box::new(from_fn(|_| Slot::default())), open: Box::new(from_fn(|_| Number::default())) }
     }
 
     /// The slot that the hash leads to, what it holds, and the level that a branch in it would have.
@@ -201,12 +205,14 @@ impl Directory {
         is_replaced
     }
 
-    /// Adds the set, unless there is one with its identifier.
+    /// Adds an open set, unless there is one with its identifier.
     pub fn insert(&self, set: Set, guard: &Guard) -> bool {
         let hash = set.hash();
+        self.open[Level::ROOT.digit(hash)].add(1);
         loop {
             let (slot, leaf, level) = self.descend(hash, guard);
             if leaf.find(hash, |other| other.identifier() == set.identifier()).is_some() {
+                self.note_closed(set);
                 return false;
             }
             // Once the hash is used up, a bucket just grows.
@@ -225,6 +231,11 @@ impl Directory {
         }
     }
 
+    /// Follows each `insert`, once the set has closed.
+    pub fn note_closed(&self, set: Set) {
+        self.open[Level::ROOT.digit(set.hash())].subtract(1);
+    }
+
     /// Takes out a set that is in the directory.
     pub fn remove(&self, set: Set, guard: &Guard) {
         loop {
@@ -235,9 +246,22 @@ impl Directory {
         }
     }
 
-    /// Every set that is there throughout the call, once, and perhaps some that come or go meanwhile.
+    /// Every set that is open throughout the call, once, and perhaps some that open or close meanwhile.
+    pub fn open_sets<'g>(&'g self, guard: &'g Guard) -> Vec<Set<'g>> {
+        let busy = self.root.chunks(1).zip(&*self.open).filter(|(_, open)| open.get() > 0);
+        let mut sets = Self::under(busy.map(|(slot, _)| slot), guard);
+        sets.retain(|set| set.is_open());
+        sets
+    }
+
     pub fn all<'g>(&'g self, guard: &'g Guard) -> Vec<Set<'g>> {
-        let (mut sets, mut branches) = (Vec::new(), vec![(&self.root[..], Level::ROOT.below())]);
+        Self::under(self.root.chunks(1), guard)
+    }
+
+    /// The sets under these parts of the root.
+    fn under<'g>(parts: impl Iterator<Item = &'g [Slot]>, guard: &'g Guard) -> Vec<Set<'g>> {
+        let mut branches: Vec<_> = parts.map(|slots| (slots, Level::ROOT.below())).collect();
+        let mut sets = Vec::new();
         while let Some((slots, level)) = branches.pop() {
             for word in slots.iter().map(Slot::get).filter(|&word| word != EMPTY) {
                 let leaf = Leaf { word, guard };

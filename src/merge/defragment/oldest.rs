@@ -27,9 +27,8 @@ struct Roster {
 impl Sets {
     /// The open sets, oldest first.
     fn by_age<'g>(&'g self, guard: &'g Guard) -> Vec<Set<'g>> {
-        let mut sets = self.directory.all(guard);
-        sets.retain(|set| set.is_open());
-        sets.sort_unstable_by_key(|set| set.born());
+        let mut sets = self.directory.open_sets(guard);
+        sets.sort_by_cached_key(|set| set.born());
         sets
     }
 

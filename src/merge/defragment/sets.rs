@@ -233,6 +233,7 @@ impl Sets {
 
     /// Gives back the room of a set that this thread has emptied, and remembers it in the place of an older one.
     pub(super) fn release(&self, set: Set, contents: &Contents, guard: &Guard) {
+        self.directory.note_closed(set);
         self.bins.give_back(|| bins_for(set.first_count()));
         self.bytes.give_back(|| contents.fragments.iter().chain(&contents.strays).map(|held| held.len() as u64).sum());
         let forgotten = match self.limits.remember {

@@ -44,7 +44,12 @@ fn push(merger: &Defragmenter, fragment: Fragment) -> Vec<String> {
         Pushed::Failed(unmerged) => panic!("{unmerged:?}"),
         Pushed::Merged(merged) => {
             assert!(merged.fragments().map(|held| held.index()).eq(0..merged.count() as u64));
-            merged.fragments().chain(merged.strays().to_vec()).map(|held| name(&held)).collect()
+            let mut back: Vec<_> = merged.fragments().chain(merged.strays().to_vec()).collect();
+            // A retry may be the push that finds its set complete.
+            if back.iter().all(|held| held.as_word() != fragment.as_word()) {
+                back.push(fragment);
+            }
+            back.iter().map(name).collect()
         }
     }
 }

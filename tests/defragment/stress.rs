@@ -106,7 +106,7 @@ impl Ledger {
 
 fn run(seed: u64, options: &DefragmenterOptions, in_batches: bool) -> Vec<&'static str> {
     let alive = Arc::new(());
-    let fragments = traffic(seed, if cfg!(miri) { 8 } else { 1200 }, &alive);
+    let fragments = traffic(seed, 1200, &alive);
     let sent: Vec<_> = fragments.iter().map(|fragment| fragment.body().to_vec()).collect();
     let order: Vec<_> = fragments.iter().map(number).collect();
     // Once pushed, a fragment has no other owner, so one that is freed too soon shows under a memory checker.
@@ -168,13 +168,13 @@ fn every_fragment_comes_back_exactly_once() {
     let all = [open.clone(), open.remember(0), tight.clone(), tight.remember(3)];
     let events: Vec<_> = (0..8).flat_map(|seed| run(seed, &all[seed as usize % 4], seed >= 4)).collect();
     let kinds = "merged strays retry conflict late full out_of_range count_mismatch TIMEOUT BIN_MANAGER_FULL DRAINED";
-    assert_eq!(kinds.split(' ').find(|kind| !cfg!(miri) && !events.contains(kind)), None);
+    assert_eq!(kinds.split(' ').find(|kind| !events.contains(kind)), None);
 }
 
 #[test]
 fn threads_that_all_send_everything_merge_each_set_once() {
     let merger = Defragmenter::new();
-    let sets = if cfg!(miri) { 10 } else { 5000 };
+    let sets = 5000;
     let send = || {
         let all =
             (0..sets * 4).map(|at| piece(vec![at as u8; 9], &(at / 4).to_string(), at % 4, (at % 4 == 2).then_some(4)));

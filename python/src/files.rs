@@ -1,0 +1,138 @@
+//! Folders, archives and whole files. Their fronts are in `_files.py`.
+
+use std::path::PathBuf;
+
+use fragmenta::archive::{self, Files};
+use fragmenta::folder::{self, Writer};
+use fragmenta::inspect::Report;
+use fragmenta::report::Feed;
+use fragmenta::settings::{CompactorSettings, FolderSettings, MergeSettings};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::call::{Options, configure, released};
+use crate::error::{self, OrRaise};
+use crate::flow::{Stream, Supply};
+use crate::fragment::{Fragment, unwrap};
+use crate::fragments::Fragments;
+use crate::io::{pull, write_to};
+use crate::source::{self, Input, Label, as_path};
+use crate::splitter::{fields, summary};
+
+#[pyclass(frozen, module = "fragmenta._native")]
+pub(crate) struct Folder(folder::Folder);
+
+#[pymethods]
+impl Folder {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
+        let settings = configure(FolderSettings::default(), &options)?;
+        released(py, || settings.open(path)).map(Self)
+    }
+
+    /// The count, the size, the format and the identifier.
+    fn describe(&self) -> (u64, u64, &'static str, &str) {
+        (self.0.count(), self.0.size(), self.0.format().name(), self.0.identifier())
+    }
+
+    fn stream(&self) -> Stream {
+        Stream::new(Supply::Folder(self.0.fragments().into()))
+    }
+
+    #[pyo3(signature = (target: "Target"))]
+    fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
+        write_to(target, |out| self.0.merge_to(out))
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (fragments: "Iterable[Fragment]", folder, options) -> "dict[str, Any]")]
+pub(crate) fn write_folder<'py>(
+    fragments: &Bound<'py, PyAny>,
+    folder: PathBuf,
+    options: Options,
+) -> PyResult<Bound<'py, PyDict>> {
+    let writer = configure(Writer::new(folder), &options)?;
+    let feed = match fragments.cast::<Fragments>() {
+        Ok(split) => fragmenta::Fragments::clone(&split.get().0).into(),
+        Err(_) => Feed::loose(pull(fragments, unwrap)?),
+    };
+    summary(fragments.py(), &released(fragments.py(), || writer.write(feed))?)
+}
+
+#[pyfunction]
+#[pyo3(signature = (fragments: "Iterable[Fragment]", target: "Target", options))]
+pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyAny>, options: Options) -> PyResult<()> {
+    let settings = configure(MergeSettings::default(), &options)?;
+    let (writer, fragments) = (settings.archive().or_raise()?, pull(fragments, unwrap)?);
+    if writer.is_none() && options.iter().any(|(name, _)| name == "format") {
+        return Err(fragmenta::Error::option("format", "must be an archive's")).or_raise();
+    }
+    write_to(target, |out| match writer {
+        Some(writer) => writer.write(fragments, out),
+        None => archive::restore(fragments, out),
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (sources: "list[Source]", target: "Target", options, map))]
+pub(crate) fn join_files(
+    sources: Vec<Bound<'_, PyAny>>,
+    target: &Bound<'_, PyAny>,
+    options: Options,
+    map: bool,
+) -> PyResult<Vec<String>> {
+    let settings = configure(MergeSettings::default(), &options)?;
+    let paths: Vec<_> = sources.iter().filter_map(|source| as_path(source).transpose()).collect::<PyResult<_>>()?;
+    folder::refuse_manifests(&paths).or_raise()?;
+    if let Some(writer) = settings.archive().or_raise()?.filter(|_| paths.len() == sources.len()) {
+        // Before the output is there, so that it is not packed into itself.
+        let files = released(target.py(), || Files::find(&paths))?;
+        return write_to(target, |out| writer.write_files(&files, out)).map(|()| Vec::new());
+    }
+    let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
+    write_to(target, |out| settings.join(inputs.into_iter().map(|input| input.open(map)), out))
+}
+
+#[pyfunction]
+#[pyo3(signature = (paths, folder, options, folder_options) -> "dict[str, Any]")]
+pub(crate) fn compact(
+    py: Python<'_>,
+    paths: Vec<PathBuf>,
+    folder: PathBuf,
+    options: Options,
+    folder_options: Options,
+) -> PyResult<Bound<'_, PyDict>> {
+    let compactor = configure(CompactorSettings::default(), &options)?.build().or_raise()?;
+    let writer = configure(Writer::new(folder), &folder_options)?;
+    let compacted = released(py, || folder::refuse_manifests(&paths).and_then(|()| compactor.write(&paths, &writer)))?;
+    Ok(fields!(py, compacted => inputs outputs bytes oversize notes))
+}
+
+/// The report as text and as JSON, and the problem that was found.
+#[pyfunction]
+#[pyo3(signature = (source: "Source"))]
+pub(crate) fn inspect<'py>(source: &Bound<'py, PyAny>) -> PyResult<(String, String, Option<Bound<'py, PyAny>>)> {
+    let (py, source) = (source.py(), source::open(source, Label::default(), true)?);
+    let report = released(py, || Report::of(source))?;
+    Ok((report.to_string(), report.to_json().to_string(), report.problem.map(|problem| error::value(py, &problem))))
+}
+
+#[pyclass(frozen, module = "fragmenta._native")]
+pub(crate) struct AttributeFile(fragmenta::AttributeFile);
+
+#[pymethods]
+impl AttributeFile {
+    #[new]
+    fn new(name: String, path: PathBuf, named_by: Option<String>, options: Options) -> PyResult<Self> {
+        let file = match named_by {
+            Some(attribute) => fragmenta::AttributeFile::named_by(name, attribute, path),
+            None => fragmenta::AttributeFile::new(name, path),
+        };
+        configure(file, &options).map(Self)
+    }
+
+    fn apply(&self, py: Python<'_>, fragment: &Fragment) -> PyResult<Fragment> {
+        released(py, || self.0.apply(fragment.0.clone()).map_err(|(error, _)| error)).map(Fragment)
+    }
+}

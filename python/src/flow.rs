@@ -1,0 +1,159 @@
+//! Streams and feeders.
+
+use std::sync::{Mutex, PoisonError};
+
+use fragmenta::settings::{AnyFeeder, AnyStream};
+use fragmenta::{FragmentsIter, Result};
+use pyo3::prelude::*;
+
+use crate::buffer;
+use crate::call::released;
+use crate::error::raise;
+use crate::fragment::Fragment;
+use crate::fragments::Fragments;
+use crate::io::{PIECE, Reader};
+
+pub(crate) enum Supply {
+    Stream(AnyStream),
+    /// A file object is read here and not by the library, which would read ahead on a thread of its own. The file is
+    /// gone once it has ended.
+    File(AnyFeeder, Option<Reader>),
+    Folder(Box<fragmenta::folder::FolderIter>),
+}
+
+/// The mutex only makes the class `Sync`: Python's own borrow of the object keeps other threads out.
+fn inner<T>(mutex: &mut Mutex<T>) -> &mut T {
+    mutex.get_mut().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Yields each fragment once it is complete. Bad input raises after the fragments that come before it, and ends the
+/// stream. As with a generator, one thread at a time may use it.
+#[pyclass(module = "fragmenta")]
+pub(crate) struct Stream {
+    supply: Mutex<Supply>,
+    ready: Option<FragmentsIter>,
+}
+
+impl Stream {
+    pub(crate) fn new(supply: Supply) -> Self {
+        Self { supply: supply.into(), ready: None }
+    }
+
+    fn pull(&mut self, py: Python<'_>) -> PyResult<Option<fragmenta::Fragments>> {
+        let (feeder, file) = match inner(&mut self.supply) {
+            Supply::Stream(stream) => return released(py, || stream.next_many().transpose()),
+            Supply::Folder(folder) => {
+                return released(py, || Ok(folder.next().transpose()?.map(|one| [one].into_iter().collect())));
+            }
+            Supply::File(feeder, file) => (feeder, file),
+        };
+        let mut piece = None::<fragmenta::Bytes>;
+        loop {
+            let found = released(py, || {
+                match piece.take() {
+                    Some(end) if end.is_empty() => feeder.finish(),
+                    Some(bytes) => feeder.feed(&bytes),
+                    None => feeder,
+                }
+                .next_many()
+                .transpose()
+            });
+            if let Some(found) = found.inspect_err(|_| *file = None)? {
+                return Ok(Some(found));
+            }
+            let Some(reader) = file else { return Ok(None) };
+            let bytes = reader.next(py, PIECE)?;
+            file.take_if(|_| bytes.is_empty());
+            piece = Some(bytes);
+        }
+    }
+}
+
+#[pymethods]
+impl Stream {
+    fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Fragment>> {
+        if let Some(fragment) = self.ready.as_mut().and_then(Iterator::next) {
+            return Ok(Some(Fragment(fragment)));
+        }
+        self.ready = None;
+        self.ready = self.pull(py)?.map(IntoIterator::into_iter);
+        Ok(self.ready.as_mut().and_then(Iterator::next).map(Fragment))
+    }
+
+    /// Many fragments at once, which costs less than one at a time, or `None` at the end.
+    fn next_many(&mut self, py: Python<'_>) -> PyResult<Option<Fragments>> {
+        let rest = self.ready.take().map(|ready| ready.rest()).filter(|rest| !rest.is_empty());
+        Ok(if rest.is_some() { rest } else { self.pull(py)? }.map(Fragments::from))
+    }
+
+    /// What a person should be told about the content so far, such as a title above a CSV header.
+    #[getter]
+    fn notes(&mut self) -> Vec<String> {
+        match inner(&mut self.supply) {
+            Supply::Stream(stream) => stream.notes(),
+            Supply::File(feeder, _) => feeder.notes(),
+            Supply::Folder(_) => Vec::new(),
+        }
+    }
+
+    /// The number of bytes that have been scanned, after decoding. A folder is not scanned.
+    #[getter]
+    fn position(&mut self) -> u64 {
+        match inner(&mut self.supply) {
+            Supply::Stream(stream) => AnyStream::position(stream),
+            Supply::File(feeder, _) => AnyFeeder::position(feeder),
+            Supply::Folder(_) => 0,
+        }
+    }
+}
+
+/// Splits bytes that come in pieces, and does no I/O: for sockets and async code.
+///
+/// An error's `fragments` are those that the failing call had completed.
+#[pyclass(module = "fragmenta")]
+pub(crate) struct Feeder(pub Mutex<AnyFeeder>);
+
+impl Feeder {
+    fn step(&mut self, py: Python<'_>, step: impl FnOnce(&mut AnyFeeder) + Send) -> PyResult<Vec<Fragment>> {
+        let (feeder, mut done) = (inner(&mut self.0), Vec::new());
+        let outcome: Result<()> = released(py, || {
+            step(feeder);
+            Ok(feeder.try_for_each(|fragment| fragment.map(|fragment| done.push(Fragment(fragment)))))
+        })?;
+        let Err(error) = outcome else { return Ok(done) };
+        let raised = raise(&error);
+        raised.value(py).setattr("fragments", done)?;
+        Err(raised)
+    }
+}
+
+#[pymethods]
+impl Feeder {
+    /// Copies the next bytes in, and gives the fragments that they complete.
+    #[pyo3(signature = (piece: "Buffer"))]
+    fn feed(&mut self, piece: &Bound<'_, PyAny>) -> PyResult<Vec<Fragment>> {
+        let bytes = buffer::borrow(piece)?;
+        self.step(piece.py(), |feeder| _ = feeder.feed(&bytes))
+    }
+
+    /// Says that there are no more bytes, and gives the last fragments. Input that is cut off raises here.
+    fn finish(&mut self, py: Python<'_>) -> PyResult<Vec<Fragment>> {
+        self.step(py, |feeder| _ = feeder.finish())
+    }
+
+    /// What a person should be told about the content so far, such as a title above a CSV header.
+    #[getter]
+    fn notes(&mut self) -> Vec<String> {
+        inner(&mut self.0).notes()
+    }
+
+    /// The number of bytes that have been scanned, after decoding.
+    #[getter]
+    fn position(&mut self) -> u64 {
+        AnyFeeder::position(inner(&mut self.0))
+    }
+}

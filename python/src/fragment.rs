@@ -1,0 +1,194 @@
+//! One fragment.
+
+use std::ffi::c_int;
+
+use fragmenta::check_mapped;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyMemoryView, PyString};
+
+use crate::buffer::{self, Owner};
+use crate::error::OrRaise;
+use crate::source::Attributes;
+
+/// One item or a batch of items, with its place in a set. It never changes, and keeps its source alive.
+///
+/// `bytes(fragment)` copies the whole fragment, wrapper included, and `len(fragment)` is that length.
+///
+/// To make one by hand, give its bytes and its place. At least one fragment of a set needs the `count`.
+#[pyclass(frozen, module = "fragmenta")]
+pub(crate) struct Fragment(pub fragmenta::Fragment);
+
+#[pymethods]
+impl Fragment {
+    #[new]
+    #[pyo3(signature = (body: "Buffer", *, identifier, index, count = None, attributes = None))]
+    fn new(
+        body: &Bound<'_, PyAny>,
+        identifier: &str,
+        index: u64,
+        count: Option<u64>,
+        attributes: Option<Attributes>,
+    ) -> PyResult<Self> {
+        let fragment = fragmenta::Fragment::new(buffer::keep(body)?, identifier, index);
+        let fragment = count.into_iter().fold(fragment, fragmenta::Fragment::with_count);
+        Ok(Self(attributes.into_iter().fold(fragment, fragmenta::Fragment::with_attributes)))
+    }
+
+    /// The fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe.
+    /// `first_index` is 1 for those of NiFi's splitters that count from 1.
+    #[staticmethod]
+    #[pyo3(signature = (body: "Buffer", attributes, *, first_index = 0))]
+    fn from_attributes(body: &Bound<'_, PyAny>, attributes: Attributes, first_index: u64) -> PyResult<Self> {
+        let attributes = attributes.into_iter().collect();
+        fragmenta::Fragment::from_attributes(buffer::keep(body)?, attributes, first_index).map(Self).or_raise()
+    }
+
+    /// The fragment that `pack` made these bytes of.
+    #[staticmethod]
+    #[pyo3(signature = (packed: "Buffer"))]
+    pub(crate) fn unpack(packed: &Bound<'_, PyAny>) -> PyResult<Self> {
+        fragmenta::Fragment::unpack(buffer::keep(packed)?).map(Self).or_raise()
+    }
+
+    /// The versioned, checksummed form for a queue, with all that merging needs.
+    fn pack<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        buffer::concatenate(py, &[&self.0.pack().or_raise()?])
+    }
+
+    /// What the fragments of one set have in common.
+    #[getter]
+    fn identifier(&self) -> &str {
+        self.0.identifier()
+    }
+
+    /// The place in the set, from 0.
+    #[getter]
+    fn index(&self) -> u64 {
+        self.0.index()
+    }
+
+    /// The number of fragments in the set. Of a stream, only the last of a restorable one knows it.
+    #[getter]
+    fn count(&self) -> Option<u64> {
+        self.0.count()
+    }
+
+    /// The body's offset in the source, after decoding.
+    #[getter]
+    fn offset(&self) -> u64 {
+        self.0.offset()
+    }
+
+    /// The body's length.
+    #[getter]
+    fn length(&self) -> usize {
+        self.0.body().len()
+    }
+
+    /// The fragment's one range of the source, without the wrapper and without a copy. If edited, its new bytes.
+    #[getter]
+    fn body<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
+        buffer::view(py, self.0.body_bytes())
+    }
+
+    /// A new dict of the inherited attributes and the fragment's own, such as `fragment.index`.
+    #[getter]
+    fn attributes(&self) -> Attributes {
+        to_map(&self.0.attributes())
+    }
+
+    /// The kind of split that it comes from, such as `json`.
+    #[getter]
+    fn format(&self) -> &'static str {
+        self.0.format().name()
+    }
+
+    /// Whether `skip` made it.
+    #[getter]
+    fn is_skipped(&self) -> bool {
+        self.0.is_skipped()
+    }
+
+    /// The whole fragment as text. A JSON string gives its value, without quotes or escapes.
+    fn text<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
+        // Python checks the bytes again, as they may have changed.
+        let text = self.0.text().map(|text| PyString::from_bytes(py, text.as_bytes()));
+        check_mapped(self.0.body()).and(text).or_raise()?
+    }
+
+    /// This fragment with other bytes, given whole: with the wrapper, if it has one.
+    #[pyo3(signature = (content: "Buffer"))]
+    fn replace(&self, content: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Ok(Self(self.0.replace(buffer::keep(content)?)))
+    }
+
+    /// This fragment as one that counts as arrived and adds nothing. A restored document stays valid without it.
+    fn skip(&self) -> Self {
+        Self(self.0.skip())
+    }
+
+    /// This fragment with more attributes. Identifier, index and count are not changed this way.
+    fn with_attributes(&self, attributes: Attributes) -> Self {
+        Self(self.0.clone().with_attributes(attributes))
+    }
+
+    /// This fragment, saying how many its set has.
+    fn with_count(&self, count: u64) -> Self {
+        Self(self.0.clone().with_count(count))
+    }
+
+    fn __bytes__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let copy = buffer::concatenate(py, &self.0.slices())?;
+        check_mapped(self.0.body()).map(|()| copy).or_raise()
+    }
+
+    unsafe fn __getbuffer__(this: Bound<'_, Self>, view: *mut pyo3::ffi::Py_buffer, flags: c_int) -> PyResult<()> {
+        let bytes = this.get().0.to_bytes();
+        check_mapped(this.get().0.body()).or_raise()?;
+        // SAFETY: the view is the one that Python passed.
+        unsafe { Owner::export(this.py(), bytes, view, flags) }
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    /// True even if it is empty, so that `if fragment:` drops none.
+    fn __bool__(&self) -> bool {
+        true
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
+        Ok((py.get_type::<Self>().getattr("unpack")?, (self.pack(py)?,)))
+    }
+
+    fn __repr__(&self) -> String {
+        let start: Vec<u8> = self.0.slices().into_iter().flatten().copied().take(40).collect();
+        let count = self.0.count().map(|count| format!(" of {count}")).unwrap_or_default();
+        let (index, len, more) = (self.0.index(), self.0.len(), if start.len() < self.0.len() { "..." } else { "" });
+        format!("<Fragment {index}{count}, {len} bytes: {:?}{more}>", String::from_utf8_lossy(&start))
+    }
+}
+
+impl Fragment {
+    pub(crate) fn to_content(&self) -> PyResult<fragmenta::Content> {
+        let content = self.0.to_content();
+        check_mapped(self.0.body()).map(|()| content).or_raise()
+    }
+}
+
+pub(crate) fn unwrap(object: &Bound<'_, PyAny>) -> PyResult<fragmenta::Fragment> {
+    Ok(object.cast::<Fragment>()?.get().0.clone())
+}
+
+pub(crate) fn unwrap_all(iterable: &Bound<'_, PyAny>) -> PyResult<Vec<fragmenta::Fragment>> {
+    iterable.try_iter()?.map(|item| iterable.py().check_signals().and_then(|()| unwrap(&item?))).collect()
+}
+
+pub(crate) fn wrap_all(fragments: impl IntoIterator<Item = fragmenta::Fragment>) -> Vec<Fragment> {
+    fragments.into_iter().map(Fragment).collect()
+}
+
+pub(crate) fn to_map(attributes: &fragmenta::Attributes) -> Attributes {
+    attributes.iter().map(|(name, value)| (name.into(), value.into())).collect()
+}

@@ -1,0 +1,122 @@
+//! The fragments of a split, as a sequence.
+
+use std::sync::Arc;
+
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyList, PyMemoryView, PySlice};
+
+use crate::error::OrRaise;
+use crate::fragment::{Fragment, unwrap_all};
+use crate::{arrow, buffer};
+
+/// How many objects are made between two looks for Ctrl-C.
+const STRETCH: usize = 1 << 16;
+
+/// The fragments of a split, as a sequence. They are columns over one content: a `Fragment` is made when asked for.
+#[pyclass(frozen, sequence, module = "fragmenta")]
+pub(crate) struct Fragments(pub Arc<fragmenta::Fragments>);
+
+impl From<fragmenta::Fragments> for Fragments {
+    fn from(fragments: fragmenta::Fragments) -> Self {
+        Self(fragments.into())
+    }
+}
+
+#[pymethods]
+impl Fragments {
+    #[new]
+    #[pyo3(signature = (fragments: "Iterable[Fragment]"))]
+    fn new(fragments: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Ok(fragmenta::Fragments::from_iter(unwrap_all(fragments)?).into())
+    }
+
+    /// Each body's offset in the source, as 64-bit integers. `numpy.asarray` does not copy them.
+    #[getter]
+    fn offsets<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
+        buffer::numbers(py, self.0.clone(), |fragments| fragments.offsets())
+    }
+
+    /// Each body's length, as 64-bit integers. `numpy.asarray` does not copy them.
+    #[getter]
+    fn lengths<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
+        buffer::numbers(py, self.0.clone(), |fragments| fragments.lengths())
+    }
+
+    /// A copy of each whole fragment.
+    #[pyo3(signature = () -> "list[bytes]")]
+    fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let list = PyList::empty(py);
+        for (position, slices) in self.0.slices().enumerate() {
+            list.append(buffer::concatenate(py, &slices)?)?;
+            if position % STRETCH == STRETCH - 1 {
+                py.check_signals()?;
+            }
+        }
+        fragmenta::check_all_mapped(self.0.bodies()).map(|()| list).or_raise()
+    }
+
+    /// The whole fragments as an Arrow array of `large_binary`. They are copied unless they lie end to end.
+    #[pyo3(signature = (requested_schema: "object" = None) -> "tuple[object, object]")]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        // The interface leaves it to the consumer to cast what it gets.
+        let _ = requested_schema;
+        arrow::export(py, self.0.clone())
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn __getitem__<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, len) = (key.py(), self.0.len().try_into()?);
+        let at = |position: isize| self.0.get(position.try_into().ok()?);
+        let Ok(slice) = key.cast::<PySlice>() else {
+            let position: isize = key.extract()?;
+            let fragment = at(if position < 0 { position + len } else { position });
+            let fragment = fragment.ok_or_else(|| PyIndexError::new_err("fragment index out of range"))?;
+            return Ok(Bound::new(py, Fragment(fragment))?.into_any());
+        };
+        let chosen = slice.indices(len)?;
+        let fragments = match chosen.step {
+            1 => self.0.slice(chosen.start as usize..chosen.start as usize + chosen.slicelength),
+            step => (0..chosen.slicelength as isize).filter_map(|nth| at(chosen.start + nth * step)).collect(),
+        };
+        Ok(Bound::new(py, Self::from(fragments))?.into_any())
+    }
+
+    fn __iter__(&self) -> FragmentsIterator {
+        FragmentsIterator(self.0.iter())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyAny>, (Vec<Fragment>,)) {
+        (py.get_type::<Self>().into_any(), (self.0.iter().map(Fragment).collect(),))
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Fragments: {}>", self.0.len())
+    }
+}
+
+/// Iterates over `Fragments`.
+#[pyclass(module = "fragmenta._native")]
+pub(crate) struct FragmentsIterator(fragmenta::FragmentsIter);
+
+#[pymethods]
+impl FragmentsIterator {
+    fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    fn __next__(&mut self) -> Option<Fragment> {
+        self.0.next().map(Fragment)
+    }
+
+    fn __length_hint__(&self) -> usize {
+        self.0.len()
+    }
+}

@@ -1,0 +1,110 @@
+//! Python's file objects and iterables, as the library reads and writes them.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use fragmenta::{Bytes, OutputOptions};
+use pyo3::exceptions::{PyBlockingIOError, PyOSError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyIterator, PyString};
+
+use crate::buffer;
+use crate::call::released;
+use crate::error::carry;
+use crate::source::as_path;
+
+/// The most bytes that are asked of a file object, or given to one, at a time.
+pub(crate) const PIECE: usize = 1 << 20;
+
+/// Calls Python from inside the library, on any thread.
+pub(crate) fn call_back<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
+    Python::try_attach(work).map_or_else(|| Err(io::Error::other("Python is shutting down")), |done| done.map_err(carry))
+}
+
+/// A binary file object.
+pub(crate) struct Reader {
+    read: Py<PyAny>,
+    /// What a read gave beyond the room for it.
+    left: Bytes,
+}
+
+impl Reader {
+    pub fn new(file: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
+        // `read1` gives what has come, where `read` would wait for more. `BufferedIOBase` has one that only raises.
+        let stub = file.py().import("io")?.getattr("BufferedIOBase")?.getattr("read1")?;
+        let has_read1 = file.get_type().getattr_opt("read1")?.is_some_and(|read1| !read1.is(&stub));
+        let read = file.getattr_opt(if has_read1 { "read1" } else { "read" })?;
+        Ok(read.map(|read| Self { read: read.unbind(), left: Bytes::new() }))
+    }
+
+    /// Empty at the end.
+    pub fn next(&self, py: Python<'_>, most: usize) -> PyResult<Bytes> {
+        py.check_signals()?;
+        match self.read.bind(py).call1((most,))? {
+            text if text.is_instance_of::<PyString>() => Err(PyTypeError::new_err("open the file in binary mode, 'rb'")),
+            nothing if nothing.is_none() => Err(PyBlockingIOError::new_err("the file does not block: use a feeder")),
+            bytes => buffer::keep(&bytes),
+        }
+    }
+}
+
+impl Read for Reader {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        if self.left.is_empty() && !output.is_empty() {
+            self.left = call_back(|py| self.next(py, PIECE))?;
+        }
+        (&*self.left.split_to(output.len().min(self.left.len()))).read(output)
+    }
+}
+
+/// The method `write` of a binary file object, and whether the file is raw, so that `None` means nothing was written.
+struct Writer(Py<PyAny>, bool);
+
+impl Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(PIECE)];
+        call_back(|py| match self.0.bind(py).call1((PyBytes::new(py, piece),))?.extract::<Option<usize>>()? {
+            None if self.1 => Err(PyBlockingIOError::new_err("the file does not block, and is full")),
+            Some(written) if written > piece.len() => Err(PyOSError::new_err("write() claims more than it was given")),
+            written => Ok(written.unwrap_or(piece.len())),
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Lets `fill` write to a file object, or to a path. That file appears whole or not at all, in place of any other.
+pub(crate) fn write_to<T: Send>(
+    target: &Bound<'_, PyAny>,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T> + Send,
+) -> PyResult<T> {
+    let py = target.py();
+    if let Some(path) = as_path(target)? {
+        return released(py, || to_file(path, fill));
+    }
+    let write = target.getattr_opt("write")?;
+    let write = write.ok_or_else(|| PyTypeError::new_err("the target must be a path or a binary file object"))?;
+    let is_raw = target.is_instance(&py.import("io")?.getattr("RawIOBase")?)?;
+    let mut out = BufWriter::with_capacity(PIECE / 4, Writer(write.unbind(), is_raw));
+    released(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
+}
+
+fn to_file<T>(path: PathBuf, fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>) -> fragmenta::Result<T> {
+    let mut file = OutputOptions::new().replace(true).create(&path)?;
+    let done = fill(&mut file).map_err(|error| if error.io_error().is_some() { error.in_file(&path) } else { error })?;
+    file.commit().map(|()| done)
+}
+
+/// An iterable's items, each converted when the library asks for it.
+pub(crate) fn pull<T>(
+    iterable: &Bound<'_, PyAny>,
+    convert: fn(&Bound<'_, PyAny>) -> PyResult<T>,
+) -> PyResult<impl Iterator<Item = fragmenta::Result<T>> + Send + use<T>> {
+    let iterator: Py<PyIterator> = iterable.try_iter()?.unbind();
+    Ok(std::iter::from_fn(move || {
+        let next = call_back(|py| iterator.bind(py).clone().next().map(|item| convert(&item?)).transpose());
+        next.map_err(fragmenta::Error::from).transpose()
+    }))
+}

@@ -1,0 +1,56 @@
+//! The extension module `fragmenta._native`. It converts arguments and errors, and the library does the work.
+//!
+//! Fragments and splitting are called directly. What takes many options has a typed front in `python/fragmenta`, which
+//! passes them here by name. Doc comments on what Python sees are its docstrings.
+
+mod arrow;
+mod buffer;
+mod call;
+mod error;
+mod files;
+mod flow;
+mod fragment;
+mod fragments;
+mod io;
+mod merged;
+mod mergers;
+mod plan;
+mod record;
+mod source;
+mod splitter;
+
+/// The compiled part of fragmenta. Import its names from `fragmenta`.
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::files::{AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder};
+    #[pymodule_export]
+    use crate::flow::{Feeder, Stream};
+    #[pymodule_export]
+    use crate::fragment::Fragment;
+    #[pymodule_export]
+    use crate::fragments::{Fragments, FragmentsIterator};
+    #[pymodule_export]
+    use crate::merged::{Merged, Partial, PartialDocument, join, merge};
+    #[pymodule_export]
+    use crate::mergers::{BinPacker, Defragmenter, DocumentMerger, Reassembler, route};
+    #[pymodule_export]
+    use crate::plan::{RangeSource, SourceRange};
+    #[pymodule_export]
+    use crate::record::{Partition, RecordPath};
+    #[pymodule_export]
+    use crate::splitter::{Splitter, parse_size};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the command, and gives its exit status. It takes over the process's signals.
+    #[pyfunction]
+    fn run(py: Python<'_>, args: Vec<OsString>) -> u8 {
+        py.detach(|| fragmenta_cli::run(args))
+    }
+}

@@ -1,0 +1,97 @@
+//! Records: paths into them, and partitioning. The front of `Partition` is in `_partition.py`.
+
+use std::path::PathBuf;
+
+use fragmenta::folder::Writer;
+use fragmenta::record::{self, Summary};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+
+use crate::call::{Options, configure, released};
+use crate::error::{self, OrRaise};
+use crate::fragment::to_map;
+use crate::fragments::Fragments;
+use crate::source::{self, Attributes, Label};
+use crate::splitter::fields;
+
+/// A compiled RecordPath, for trying one out.
+#[pyclass(frozen, module = "fragmenta")]
+pub(crate) struct RecordPath {
+    path: record::RecordPath,
+    /// The text that it was compiled from.
+    #[pyo3(get)]
+    expression: String,
+}
+
+#[pymethods]
+impl RecordPath {
+    #[new]
+    fn new(expression: String) -> PyResult<Self> {
+        Ok(Self { path: record::RecordPath::new(&expression).or_raise()?, expression })
+    }
+
+    /// The values that the path gives for a record. The record and each value are JSON text.
+    fn evaluate(&self, py: Python<'_>, record: &str) -> PyResult<Vec<String>> {
+        released(py, || self.path.evaluate(record))
+    }
+
+    fn __getnewargs__(&self) -> (&str,) {
+        (&self.expression,)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("RecordPath({:?})", self.expression)
+    }
+}
+
+#[pyclass(frozen, module = "fragmenta._native")]
+pub(crate) struct Partition(record::Partition);
+
+fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDict>> {
+    let files = PyDict::new(py);
+    summary.files().try_for_each(|(path, attributes)| files.set_item(path.as_os_str(), to_map(&attributes)))?;
+    let reasons: Vec<_> = summary.reasons.iter().map(|reason| error::value(py, reason)).collect();
+    let (format, rejects) = (summary.format.name(), PyBytes::new(py, &summary.rejects));
+    Ok(fields!(py, summary => records_in records_out rejected partitions outputs unmatched notes,
+        format = format, rejects = rejects, reasons = reasons, files = files))
+}
+
+#[pymethods]
+impl Partition {
+    #[new]
+    fn new(options: Options) -> PyResult<Self> {
+        configure(record::Partition::new(), &options).map(Self)
+    }
+
+    #[pyo3(signature = (source: "Source", attributes, identifier, map) -> "tuple[Fragments, dict[str, Any]]")]
+    fn split<'py>(
+        &self,
+        source: &Bound<'py, PyAny>,
+        attributes: Option<Attributes>,
+        identifier: Option<String>,
+        map: bool,
+    ) -> PyResult<(Fragments, Bound<'py, PyDict>)> {
+        let (py, source) = (source.py(), source::open(source, Label { attributes, identifier, name: None }, map)?);
+        let done = released(py, || self.0.split(source))?;
+        Ok((done.fragments.into(), summary(py, &done.summary)?))
+    }
+
+    /// Without `options` for a new folder, it appends.
+    #[pyo3(signature = (source: "Source", folder, options, attributes, map) -> "dict[str, Any]")]
+    fn write<'py>(
+        &self,
+        source: &Bound<'py, PyAny>,
+        folder: PathBuf,
+        options: Option<Options>,
+        attributes: Option<Attributes>,
+        map: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let writer = options.map(|options| configure(Writer::new(&folder), &options)).transpose()?;
+        let (py, source) = (source.py(), source::open(source, Label { attributes, ..Label::default() }, map)?);
+        let done = released(py, || match writer {
+            Some(writer) => self.0.write(source, &writer),
+            None => self.0.append(source, folder),
+        });
+        summary(py, &done?)
+    }
+}

@@ -72,7 +72,10 @@ impl Drop for Array {
 }
 
 /// The capsules of the schema and of the array.
-pub(crate) fn export(py: Python<'_>, fragments: Arc<Fragments>) -> PyResult<(Bound<'_, PyCapsule>, Bound<'_, PyCapsule>)> {
+pub(crate) fn export(
+    py: Python<'_>,
+    fragments: Arc<Fragments>,
+) -> PyResult<(Bound<'_, PyCapsule>, Bound<'_, PyCapsule>)> {
     let (offsets, copy) = released(py, || lay_out(&fragments))?;
     let data = copy.as_deref().or_else(|| fragments.bodies().next()).unwrap_or_default().as_ptr();
     let length = fragments.len().try_into()?;

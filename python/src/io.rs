@@ -18,7 +18,8 @@ pub(crate) const PIECE: usize = 1 << 20;
 
 /// Calls Python from inside the library, on any thread.
 pub(crate) fn call_back<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
-    Python::try_attach(work).map_or_else(|| Err(io::Error::other("Python is shutting down")), |done| done.map_err(carry))
+    Python::try_attach(work)
+        .map_or_else(|| Err(io::Error::other("Python is shutting down")), |done| done.map_err(carry))
 }
 
 /// A binary file object.
@@ -41,7 +42,9 @@ impl Reader {
     pub fn next(&self, py: Python<'_>, most: usize) -> PyResult<Bytes> {
         py.check_signals()?;
         match self.read.bind(py).call1((most,))? {
-            text if text.is_instance_of::<PyString>() => Err(PyTypeError::new_err("open the file in binary mode, 'rb'")),
+            text if text.is_instance_of::<PyString>() => {
+                Err(PyTypeError::new_err("open the file in binary mode, 'rb'"))
+            }
             nothing if nothing.is_none() => Err(PyBlockingIOError::new_err("the file does not block: use a feeder")),
             bytes => buffer::keep(&bytes),
         }
@@ -91,9 +94,13 @@ pub(crate) fn write_to<T: Send>(
     released(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
 }
 
-fn to_file<T>(path: PathBuf, fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>) -> fragmenta::Result<T> {
+fn to_file<T>(
+    path: PathBuf,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,
+) -> fragmenta::Result<T> {
     let mut file = OutputOptions::new().replace(true).create(&path)?;
-    let done = fill(&mut file).map_err(|error| if error.io_error().is_some() { error.in_file(&path) } else { error })?;
+    let done =
+        fill(&mut file).map_err(|error| if error.io_error().is_some() { error.in_file(&path) } else { error })?;
     file.commit().map(|()| done)
 }
 

@@ -2,7 +2,6 @@
 //!
 //! Ctrl-C does not stop a merge here: its fragments have left the merger, and would be lost.
 
-use std::cell::Cell;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -17,6 +16,7 @@ use pyo3::types::PyRange;
 use crate::call::{Options, configure, released};
 use crate::error::{self, OrRaise};
 use crate::fragment::{Fragment, unwrap_all};
+use crate::io::call_back;
 use crate::merged::{Merged, Partial, PartialDocument};
 use crate::plan::to_ranges;
 
@@ -181,11 +181,6 @@ impl BinPacker {
     }
 }
 
-thread_local! {
-    /// What `include` said of the fragment that this thread is pushing. It is asked before the push, where it can raise.
-    static IS_INCLUDED: Cell<bool> = const { Cell::new(true) };
-}
-
 #[pyclass(frozen, module = "fragmenta._native")]
 pub(crate) struct DocumentMerger(fragmenta::DocumentMerger);
 
@@ -202,12 +197,17 @@ fn documents(py: Python<'_>, work: impl FnOnce() -> Vec<DocumentOutcome> + Send)
 #[pymethods]
 impl DocumentMerger {
     #[new]
-    fn new(options: Options) -> PyResult<Self> {
-        configure(DocumentOptions::new(), &options)?.include(|_| IS_INCLUDED.get()).build().map(Self).or_raise()
+    fn new(options: Options, include: Option<Py<PyAny>>) -> PyResult<Self> {
+        let with_test = |options: DocumentOptions, test: Py<PyAny>| {
+            // The front's test catches what the caller's raises.
+            options.include(move |one| {
+                call_back(|py| test.call1(py, (Fragment(one.clone()),))?.is_truthy(py)).unwrap_or(false)
+            })
+        };
+        include.into_iter().fold(configure(DocumentOptions::new(), &options)?, with_test).build().map(Self).or_raise()
     }
 
-    fn push<'py>(&self, py: Python<'py>, fragment: &Fragment, is_included: bool) -> Outcomes<'py> {
-        IS_INCLUDED.set(is_included);
+    fn push<'py>(&self, py: Python<'py>, fragment: &Fragment) -> Outcomes<'py> {
         documents(py, || self.0.push(fragment.0.clone()))
     }
 

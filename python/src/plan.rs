@@ -63,7 +63,8 @@ impl RangeSource {
         identifier: Option<String>,
         name: Option<PathBuf>,
     ) -> Self {
-        let read = move |range: Range<u64>| call_back(|py| buffer::keep(&read.bind(py).call1((range.start, range.end))?));
+        let read =
+            move |range: Range<u64>| call_back(|py| buffer::keep(&read.bind(py).call1((range.start, range.end))?));
         Self(labelled!(fragmenta::RangeSource::new(size, version, read), Label { attributes, identifier, name }))
     }
 }

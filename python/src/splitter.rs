@@ -33,7 +33,9 @@ macro_rules! fields {
 pub(crate) use fields;
 
 pub(crate) fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDict>> {
-    Ok(fields!(py, summary => fragments bytes smallest largest scanned read notes, seconds = summary.elapsed.as_secs_f64()))
+    Ok(
+        fields!(py, summary => fragments bytes smallest largest scanned read notes, seconds = summary.elapsed.as_secs_f64()),
+    )
 }
 
 #[pymethods]
@@ -44,7 +46,9 @@ impl Splitter {
         if let Some(rejects) = rejects {
             let sink = move |line: fragmenta::Reject| {
                 let (error, offset, bytes) = (&line.error, line.offset, line.bytes);
-                Ok(call_back(|py| rejects.call1(py, (error::value(py, error), offset, PyBytes::new(py, bytes))).map(drop))?)
+                Ok(call_back(|py| {
+                    rejects.call1(py, (error::value(py, error), offset, PyBytes::new(py, bytes))).map(drop)
+                })?)
             };
             splitter.rejects(sink).or_raise()?;
         }
@@ -95,7 +99,12 @@ impl Splitter {
 
     /// Splits bytes that the caller feeds in pieces. `name` is the file name that errors mention.
     #[pyo3(signature = (*, attributes = None, identifier = None, name = None))]
-    fn feeder(&self, attributes: Option<Attributes>, identifier: Option<String>, name: Option<PathBuf>) -> PyResult<Feeder> {
+    fn feeder(
+        &self,
+        attributes: Option<Attributes>,
+        identifier: Option<String>,
+        name: Option<PathBuf>,
+    ) -> PyResult<Feeder> {
         Ok(Feeder(labelled!(self.0.feeder().or_raise()?, Label { attributes, identifier, name }).into()))
     }
 

@@ -224,7 +224,7 @@ impl Feeder {
             Input::Whole(_) if range.is_empty() => Bytes::new(),
             Input::Whole(content) => content.passing(range.start as usize..range.end as usize),
             Input::Fed(intake, lines) => {
-                let bytes = intake.buffer.split_to((range.end - range.start) as usize).freeze();
+                let bytes = intake.take((range.end - range.start) as usize);
                 self.lines_before_table = *lines;
                 if let Some(isa) = counts_with {
                     lines.advance(isa, Window { bytes: &bytes, base: range.start }, range.end);

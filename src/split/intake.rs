@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::mem;
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 
 use super::inflow::{Block, End};
 use crate::decode::{Decoder, Decoding};
@@ -12,6 +12,9 @@ use crate::fragment::Encoding;
 
 /// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
 const CHUNKS_PER_STEP: usize = 4;
+
+/// Only a large fragment makes a table this long.
+const LONG_TABLE: usize = 32 << 20;
 
 pub(super) struct Intake {
     /// Decoded bytes that are in no table yet.
@@ -68,6 +71,16 @@ impl Intake {
             Route::Decoded(decoder, _) => decoder.input_mut().is_finished = true,
             _ => self.end = Some(Ok(())),
         }
+    }
+
+    /// Takes the first `len` bytes out, for a table.
+    pub fn take(&mut self, len: usize) -> Bytes {
+        let bytes = self.buffer.split_to(len).freeze();
+        // More bytes in the same allocation would add to the memory that the table keeps alive.
+        if len >= LONG_TABLE && self.buffer.len() <= 2 * len {
+            self.buffer = BytesMut::from(&self.buffer[..]);
+        }
+        bytes
     }
 
     fn choose_route(&mut self, is_whole: bool) {

@@ -40,6 +40,7 @@ fn truncation_is_an_error_from_every_call() {
         assert_truncated(merged.write_to(Vec::new()), &file);
         let target = file.path().with_extension("merged");
         assert_truncated(merged.write(&target), &file);
+        assert_truncated(fragmenta::folder::Writer::new(&target).write(fragments.clone()), &file);
         assert!(!target.exists());
         assert_truncated(last.pack(), &file);
         assert_truncated(Lines::new().split(&content), &file);

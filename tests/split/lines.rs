@@ -14,9 +14,9 @@ enum Header {
 }
 
 fn plain_lines(input: &[u8], newline: Newline) -> Vec<Range<usize>> {
-    let mut start = if input.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
-    let mut lines = Vec::new();
-    for at in start..input.len() {
+    let first = if input.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let (mut start, mut lines) = (first, Vec::new());
+    for at in first..input.len() {
         let is_lone_cr = input[at] == b'\r' && input.get(at + 1) != Some(&b'\n');
         if input[at] == b'\n' || (is_lone_cr && newline == Newline::Any) || at + 1 == input.len() {
             lines.push(start..at + 1);

@@ -76,9 +76,15 @@ const PREFIXED: &[(&str, &str)] = &[
     ("</item>", "</cac:Line>"),
     ("note>", "cbc:Note>"),
 ];
-const NOT_ASCII: &[(&str, &str)] =
-    &[("item", "товар"), ("name", "名前"), ("note", "réf"), (" of ", " の "), ("an", "ан"), (" the ", " 配送センター ")];
-const CDATA: &[(&str, &str)] = &[("<note>", "<note><![CDATA[<p>R&D<br>"), ("</note>", "]]></note><!-- seen -->")];
+const NOT_ASCII: &[(&str, &str)] = &[
+    ("item", "товар"),
+    ("name", "名前"),
+    ("note", "réf"),
+    (" of ", " の "),
+    ("an", "ан"),
+    (" the ", " 配送センター "),
+];
+const CDATA: &[(&str, &str)] = &[("<name>", "<name><![CDATA[<p>R&D<br>"), ("</name>", "]]></name><!-- seen -->")];
 
 fn main() {
     let children = Xml::new();

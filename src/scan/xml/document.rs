@@ -10,7 +10,7 @@ use super::lexer::{Lexer, Token};
 use super::subset;
 use super::target::{Census, Target};
 use super::tree::Tree;
-use super::wrappers::{Shape, Wrappers};
+use super::wrappers::{Shape, Start, Wrappers};
 use crate::error::{Error, ErrorKind, Result};
 use crate::scan::{Items, UTF8_MARK, Window};
 
@@ -203,7 +203,8 @@ impl Document {
                 Target::Element(pattern) => pattern.matches(name, &self.tree.scope),
             };
             if is_item {
-                self.wrappers.begin_item(window, tag.at, &self.tree, depth, items)?;
+                let hidden = &self.tree.scope.hidden(self.tree.inherited(depth));
+                self.wrappers.begin_item(window, Start { offset: tag.at, depth, hidden }, &self.tree, items)?;
                 (self.item, self.census) = (Some((tag.at, depth)), None);
             } else {
                 self.wrappers.enter(tag.rest, items);

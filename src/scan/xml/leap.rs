@@ -3,10 +3,10 @@
 use super::chars::{Charset, space_len};
 use super::cursor::Name;
 use super::document::Document;
-use super::survey::needs::{DECLARES, DOUBT, ENTITIES, FIRST_PREFIX, HOLDS_WANTED, IS_WANTED};
+use super::survey::needs::{DOUBT, ENTITIES, FIRST_PREFIX, HOLDS_WANTED, IS_WANTED};
 use super::survey::{Element, Rules, Settled, Survey};
 use super::target::Target;
-use super::wrappers::Shape;
+use super::wrappers::Start;
 use crate::error::Result;
 use crate::scan::{Items, Window};
 use crate::simd::ones;
@@ -44,7 +44,7 @@ impl Document {
         let base = survey.base;
         let context = (self.generation, self.tree.scope.identity(self.tree.scope.len()));
         if survey.settled.context != context {
-            survey.settled = Settled { context, met: HOLDS_WANTED | IS_WANTED | DECLARES, unmet: DOUBT };
+            survey.settled = Settled { context, met: HOLDS_WANTED | IS_WANTED, unmet: DOUBT, ..Settled::default() };
         }
         // The end of the innermost open element, if that was opened here.
         let mut parent_end = None;
@@ -70,7 +70,8 @@ impl Document {
             let (depth, room) = (self.tree.depth(), self.max_depth - self.tree.depth());
             let is_sure = element.start as usize == start
                 && element.end as usize <= survey.len
-                && (survey.height() <= room || element.next as usize - survey.next <= room)
+                // It has no more levels than elements.
+&& element.next as usize - survey.next <= room
                 && u64::from(element.end - element.start) <= items.max_item
                 && (element.needs & !survey.settled.met == 0 || self.meets(element.needs, survey));
             if !is_sure {
@@ -80,7 +81,11 @@ impl Document {
             let bytes = window.get(range.clone());
             match self.role(element, element.next as usize == survey.next + 1, bytes) {
                 Role::Item => {
-                    self.wrappers.begin_item(window, range.start, &self.tree, depth, items)?;
+                    if element.declares != survey.settled.declares {
+                        self.find_hidden(element.declares, survey);
+                    }
+                    let item = Start { offset: range.start, depth, hidden: &survey.settled.hidden };
+                    self.wrappers.begin_item(window, item, &self.tree, items)?;
                     self.wrappers.end_item(range.clone(), items);
                     if self.census.is_some() {
                         self.census = None;
@@ -107,13 +112,20 @@ impl Document {
         for need in ones(needs & !(survey.settled.met | survey.settled.unmet)) {
             let is_met = if 1 << need == ENTITIES {
                 (0..survey.entities.len())
-                    .all(|entity| survey.entities.passes(entity, |name| self.doctype.is_plain_text(name)))
+                    .all(|entity| survey.entities.with(entity, |name| self.doctype.is_plain_text(name)))
             } else {
-                survey.prefixes().passes(need - FIRST_PREFIX as usize, |prefix| self.tree.scope.uri(prefix).is_some())
+                survey.prefixes().with(need - FIRST_PREFIX as usize, |prefix| self.tree.scope.uri(prefix).is_some())
             };
             *(if is_met { &mut survey.settled.met } else { &mut survey.settled.unmet }) |= 1 << need;
         }
         needs & survey.settled.unmet == 0
+    }
+
+    fn find_hidden(&self, declares: u64, survey: &mut Survey) {
+        let binding = |number| survey.prefixes().with(number, |prefix| self.tree.scope.binding(prefix));
+        let mut hidden: Vec<_> = ones(declares >> FIRST_PREFIX).filter_map(binding).collect();
+        hidden.sort_unstable();
+        (survey.settled.declares, survey.settled.hidden) = (declares, hidden);
     }
 
     #[inline]
@@ -121,7 +133,7 @@ impl Document {
         if self.item.is_some() {
             return Role::Passed;
         }
-        let declares = element.needs & DECLARES != 0;
+        let declares = element.declares != 0;
         let is_item = match &self.target {
             Target::Depth(wanted) => *wanted == self.tree.depth(),
             Target::Element(_) if element.needs & IS_WANTED == 0 => false,
@@ -140,8 +152,6 @@ impl Document {
                 _ => Role::Ancestor,
             };
         }
-        // The item's own declarations are left out of those that it inherits.
-        let may_hide = declares && self.tree.scope.len() > 0 && matches!(self.wrappers.shape, Shape::Alone);
-        if may_hide { Role::Plain } else { Role::Item }
+        Role::Item
     }
 }

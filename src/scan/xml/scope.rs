@@ -74,16 +74,24 @@ impl Scope {
         }
     }
 
-    /// The numbers of those of the first `len` bindings that the later ones hide.
-    #[inline]
-    pub fn hidden(&self, len: usize) -> impl Iterator<Item = usize> {
-        self.bindings[len..].iter().filter_map(|binding| binding.hides)
+    /// The number of the binding in force for a prefix.
+    pub fn binding(&self, prefix: &[u8]) -> Option<usize> {
+        self.visible.get(prefix).copied()
     }
 
-    /// Those of the first `len` bindings that are in force, as attributes.
-    pub fn attributes(&self, len: usize) -> Vec<u8> {
+    /// The numbers of those of the first `len` bindings that the later ones hide, in order.
+    #[inline]
+    pub fn hidden(&self, len: usize) -> Vec<usize> {
+        let mut hidden: Vec<_> = self.bindings[len..].iter().filter_map(|binding| binding.hides).collect();
+        hidden.sort_unstable();
+        hidden
+    }
+
+    /// Those of the first `len` bindings that are in force and not `hidden`, as attributes.
+    pub fn attributes(&self, len: usize, hidden: &[usize]) -> Vec<u8> {
         let mut text = Vec::new();
-        for binding in self.visible.values().filter_map(|&binding| self.bindings[..len].get(binding)) {
+        let shown = self.visible.values().filter(|binding| hidden.binary_search(binding).is_err());
+        for binding in shown.filter_map(|&binding| self.bindings[..len].get(binding)) {
             let colon: &[u8] = if binding.prefix.is_empty() { b"" } else { b":" };
             if !binding.uri.is_empty() {
                 [b" xmlns", colon, &binding.prefix, b"=", &binding.literal].iter().for_each(|part| text.extend(*part));

@@ -25,6 +25,16 @@ pub(crate) enum Shape {
     Recording(Recorder),
 }
 
+/// The start of an item, which the tree may or may not have opened.
+#[derive(Clone, Copy)]
+pub(super) struct Start<'a> {
+    pub offset: u64,
+    /// The number of its ancestors.
+    pub depth: usize,
+    /// The bindings that its own declarations hide, in order.
+    pub hidden: &'a [usize],
+}
+
 pub(super) struct Wrappers {
     pub shape: Shape,
     /// The declaration and the DOCTYPE, where fragments need them.
@@ -89,29 +99,21 @@ impl Wrappers {
         }
     }
 
-    /// Comes before an item that starts at `offset` and has `depth` ancestors. `tree` may have opened it.
-    #[inline]
-    pub fn begin_item(
-        &mut self,
-        window: Window,
-        offset: u64,
-        tree: &Tree,
-        depth: usize,
-        items: &mut Items,
-    ) -> Result<()> {
+    #[inline(always)]
+    pub fn begin_item(&mut self, window: Window, item: Start, tree: &Tree, items: &mut Items) -> Result<()> {
         let is_wrapped = match self.shape {
             Shape::Alone => {
-                let inherited = tree.inherited(depth);
                 self.is_fresh
-                    && self.scope.0 == tree.scope.identity(inherited)
-                    && tree.scope.hidden(inherited).eq(self.scope.1.iter().copied())
+                    && self.scope.0 == tree.scope.identity(tree.inherited(item.depth))
+                    && item.hidden.iter().eq(&self.scope.1)
             }
             _ => self.is_in_run,
         };
-        if is_wrapped { Ok(()) } else { self.begin_run(window, offset, tree, depth, items) }
+        if is_wrapped { Ok(()) } else { self.begin_run(window, item, tree, items) }
     }
 
-    fn begin_run(&mut self, window: Window, offset: u64, tree: &Tree, depth: usize, items: &mut Items) -> Result<()> {
+    fn begin_run(&mut self, window: Window, item: Start, tree: &Tree, items: &mut Items) -> Result<()> {
+        let Start { offset, depth, hidden } = item;
         self.is_in_run = !matches!(self.shape, Shape::Alone);
         let around = |prefix, suffix| Wrapper { prefix, suffix, batched: true, ..Wrapper::NONE };
         let wrapper = match &mut self.shape {
@@ -127,9 +129,9 @@ impl Wrappers {
             }
             Shape::Alone => {
                 let inherited = tree.inherited(depth);
-                self.scope = (tree.scope.identity(inherited), tree.scope.hidden(inherited).collect());
+                self.scope = (tree.scope.identity(inherited), hidden.into());
                 self.is_fresh = true;
-                let insertion = tree.scope.attributes(inherited).into();
+                let insertion = tree.scope.attributes(inherited, hidden).into();
                 Wrapper { prefix: self.prolog.clone(), insertion, ..Wrapper::NONE }
             }
         };

@@ -1,17 +1,14 @@
 //! The first stage: checks the characters and the grammar of tags on bit planes, and marks what the others visit.
-//!
-//! No tag has a `<` in it, so outside comments, CDATA and processing instructions each `<` starts one. The guess is
-//! that the next `>` ends it, and that values have the kind of quote that was last used. A stride that shows the guess
-//! to be wrong has its quotes walked one by one.
 
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
 use super::needs::DOUBT;
+use super::tags::Tags;
 use crate::scan::xml::chars::{Charset, Decoded, is_name_char, is_name_start};
 use crate::scan::xml::cursor::Cursor;
-use crate::simd::{Bits, Carry, Kernel, Planes, STRIDE, Simd, Utf8Carry, ones};
+use crate::simd::{Bits, Kernel, Planes, STRIDE, Simd, Utf8Carry, ones};
 
 /// One element for each stride. They only grow, so that they need not be cleared.
 #[derive(Default)]
@@ -27,6 +24,16 @@ pub(super) struct Masks {
     pub closers: Vec<[u64; 4]>,
 }
 
+impl Masks {
+    fn make_room(&mut self, strides: usize) {
+        let len = self.names.len().max(strides);
+        self.names.resize(len, [[0; 8]; 4]);
+        for mask in [&mut self.events, &mut self.ampersands, &mut self.not_text, &mut self.closers] {
+            mask.resize(len, [0; 4]);
+        }
+    }
+}
+
 /// Gives the length of the strides before the first fault.
 pub(super) struct Lexical<'a> {
     pub bytes: &'a [u8],
@@ -40,14 +47,10 @@ impl Kernel for Lexical<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> usize {
-        let Self { bytes, charset, masks: Masks { events, ampersands, names, not_text, closers }, doubts } = self;
+        let Self { bytes, charset, masks, doubts } = self;
         let strides = bytes.as_chunks::<STRIDE>().0;
-        let count = names.len().max(strides.len() + 1);
-        names.resize(count, [[0; 8]; 4]);
-        [&mut *events, &mut *ampersands, &mut *not_text, &mut *closers]
-            .into_iter()
-            .for_each(|mask| mask.resize(count, [0; 4]));
-
+        masks.make_room(strides.len() + 1);
+        let Masks { events, ampersands, names, not_text, closers } = masks;
         let none = simd.splat(0);
         let (mut tags, mut wide) = (Tags::new(none), Wide::new(none));
         let (mut last_lt, mut last_bracket, mut aside_end, mut done) = (none, none, 0, 0);
@@ -197,141 +200,4 @@ fn aside_len(rest: &[u8], charset: Charset) -> Option<(usize, bool)> {
     } else {
         Some((2, false))
     }
-}
-
-/// What the grammar of tags carries from one stride to the next.
-struct Tags<B> {
-    in_tag: Carry,
-    in_value: Carry,
-    /// All ones while the guess is that values are in single quotes.
-    single_quoted: B,
-    in_attribute_name: Carry,
-    before_equals: Carry,
-    after_equals: Carry,
-    last_end_slash: B,
-    last_empty_slash: B,
-    last_name: B,
-    last_closing_quote: B,
-    last_equals: B,
-}
-
-struct Found<B> {
-    /// From after each `<` to its `>`.
-    tags: B,
-    close: B,
-    names: B,
-    events: B,
-    bad: B,
-}
-
-/// The parts of tags, as the given `>` and quotes delimit them.
-struct Parts<B> {
-    inside: B,
-    close: B,
-    quotes: B,
-    /// From each opening quote to before its closing one.
-    values: B,
-}
-
-impl<B: Bits> Tags<B> {
-    #[inline(always)]
-    fn new(none: B) -> Self {
-        Self {
-            in_tag: 0,
-            in_value: 0,
-            single_quoted: none,
-            in_attribute_name: 0,
-            before_equals: 0,
-            after_equals: 0,
-            last_end_slash: none,
-            last_empty_slash: none,
-            last_name: none,
-            last_closing_quote: none,
-            last_equals: none,
-        }
-    }
-
-    #[inline(always)]
-    fn delimit(&mut self, first: B, gt: B, quotes: B) -> Parts<B> {
-        let sum = (first & !gt).add_to(!gt, &mut self.in_tag);
-        let inside = !(gt | sum);
-        let quotes = quotes & inside;
-        Parts { inside, close: sum & gt, quotes, values: quotes.prefix_xor(&mut self.in_value) }
-    }
-
-    #[inline(always)]
-    fn parts<S: Simd<Bits = B>>(&mut self, simd: S, planes: &Planes<B>, stride: &[u8; STRIDE], first: B) -> Parts<B> {
-        let (gt, double, single) = (planes.is(b'>'), planes.is(b'"'), planes.is(b'\''));
-        let (before, any_quote) = ((self.in_tag, self.in_value), double | single);
-        let parts = self.delimit(first, gt, double ^ (any_quote & self.single_quoted));
-        if !((parts.close & parts.values) | (any_quote & parts.inside & !(parts.values | parts.quotes))).any() {
-            return parts;
-        }
-        (self.in_tag, self.in_value) = before;
-        let mut quote = if self.single_quoted.any() { b'\'' } else { b'"' };
-        let marks = (first | gt | any_quote).words();
-        let delimiters = simd.bits(walk(stride, marks, first.words(), (before.0 != 0, before.1 != 0), &mut quote));
-        self.single_quoted = simd.splat(if quote == b'"' { 0 } else { u64::MAX });
-        self.delimit(first, gt & delimiters, any_quote & delimiters)
-    }
-
-    /// `first` marks the byte after each `<`. An end tag's grammar is taken to be that of a start tag.
-    #[inline(always)]
-    fn check<S: Simd<Bits = B>>(&mut self, simd: S, planes: &Planes<B>, stride: &[u8; STRIDE], first: B) -> Found<B> {
-        let Parts { inside, close, quotes, values } = self.parts(simd, planes, stride, first);
-        let bare = inside & !(values | quotes);
-        let (letter, colon) = (name_start(planes), planes.is(b':'));
-        let name = bare & (letter | colon | planes.digit() | planes.is(b'-') | planes.is(b'.'));
-        let (space, equals, slash) = (bare & planes.whitespace(), bare & planes.is(b'='), bare & planes.is(b'/'));
-        let mut bad = (inside & planes.is(b'<')) | (bare ^ (name | space | equals | slash));
-
-        let (end_slash, empty_slash) = (slash & first, slash & !first);
-        let after_end_slash = end_slash.advance(&mut self.last_end_slash);
-        let element = (first ^ end_slash) | after_end_slash;
-        let starts = name & !name.advance(&mut self.last_name);
-        let attribute = starts & !element;
-        bad = bad | ((element | starts) & !letter);
-        bad = bad | (empty_slash.advance(&mut self.last_empty_slash) & !close);
-        bad = bad | ((quotes & !values).advance(&mut self.last_closing_quote) & name);
-
-        let mut due_equals = attribute.add_to(name, &mut self.in_attribute_name) & !name;
-        let mut due_quote = equals.advance(&mut self.last_equals);
-        if self.before_equals | self.after_equals != 0 || ((due_equals | due_quote) & space).any() {
-            due_equals = due_equals.skip(space, &mut self.before_equals);
-            due_quote = due_quote.skip(space, &mut self.after_equals);
-        }
-        bad = bad | (due_equals ^ equals) | (due_quote ^ (quotes & values));
-        Found { tags: inside | close, close, names: name & !colon, events: (starts & !after_end_slash) | slash, bad }
-    }
-}
-
-/// The letters, `_`, and the bytes from 128 up.
-#[inline(always)]
-fn name_start<B: Bits>(planes: &Planes<B>) -> B {
-    let [b0, b1, b2, b3, b4, _, b6, b7] = planes.0;
-    let past_z = b4 & b3 & (b2 | (b1 & b0));
-    b7 | (b6 & !past_z & (b4 | !planes.low(0))) | planes.is(b'_')
-}
-
-/// Marks the `>` that end tags and the quotes that delimit values. `quote` is the last that opened one.
-#[inline(never)]
-fn walk(stride: &[u8; STRIDE], marks: [u64; 4], first: [u64; 4], state: (bool, bool), quote: &mut u8) -> [u64; 4] {
-    let (mut in_tag, mut in_value) = state;
-    let mut delimiters = [0; 4];
-    for word in 0..4 {
-        for bit in ones(marks[word]) {
-            let byte = stride[64 * word + bit];
-            if !in_tag || first[word] >> bit & 1 == 1 {
-                in_tag |= first[word] >> bit & 1 == 1;
-            } else if !in_value || byte == *quote {
-                delimiters[word] |= 1 << bit;
-                if byte == b'>' {
-                    in_tag = false;
-                } else {
-                    (in_value, *quote) = (!in_value, byte);
-                }
-            }
-        }
-    }
-    delimiters
 }

@@ -8,6 +8,7 @@ mod lexical;
 mod names;
 mod nesting;
 mod references;
+mod tags;
 
 use std::ops::Range;
 
@@ -21,7 +22,7 @@ use crate::scan::{Scout, Window};
 use crate::simd::{Isa, STRIDE};
 
 /// The bytes that must follow a survey, so that a name is read in whole words.
-const SLACK: usize = 32;
+const SLACK: usize = 48;
 /// Keeps offsets within 32 bits.
 const LONGEST: u64 = 1 << 30;
 
@@ -34,20 +35,21 @@ pub(super) mod needs {
     /// It or an element in it has the wanted local name.
     pub const HOLDS_WANTED: u64 = 4;
     pub const IS_WANTED: u64 = 8;
-    /// Its start tag declares a namespace.
-    pub const DECLARES: u64 = 16;
-    pub const FIRST_PREFIX: u32 = 5;
+    pub const FIRST_PREFIX: u32 = 4;
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Element {
     pub start: u32,
+    /// `u32::MAX` if it does not end in the survey.
     pub end: u32,
     pub name_len: u32,
     /// The number of the first element after its end. While it is open, that of its parent.
     pub next: u32,
     /// While it is open, its parent's so far.
     pub needs: u64,
+    /// The bits of the prefixes that its start tag declares. The default namespace has one too.
+    pub declares: u64,
 }
 
 /// What a survey must be told of the document.
@@ -81,6 +83,9 @@ pub(super) struct Settled {
     pub context: (u64, u64),
     pub met: u64,
     pub unmet: u64,
+    /// The prefixes that the last item declared, and the bindings that those hide.
+    pub declares: u64,
+    pub hidden: Vec<usize>,
 }
 
 impl Survey {
@@ -105,12 +110,7 @@ impl Survey {
 
     /// In the order of their start tags.
     pub(super) fn elements(&self) -> &[Element] {
-        &self.nesting.elements
-    }
-
-    /// No element has more levels than this, itself included.
-    pub(super) fn height(&self) -> usize {
-        self.nesting.height
+        &self.nesting.elements[..self.nesting.count]
     }
 
     pub(super) fn prefixes(&self) -> &Names {

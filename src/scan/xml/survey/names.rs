@@ -9,7 +9,7 @@ pub(super) type Key = u128;
 /// The key of the name of `len` bytes at `at`, or of its start if it is longer.
 #[inline(always)]
 pub(super) fn key(bytes: &[u8], at: usize, len: usize) -> Key {
-    static MASKS: [Key; LONGEST_KEY + 1] = {
+    const MASKS: [Key; LONGEST_KEY + 1] = {
         let (mut masks, mut len) = ([0; LONGEST_KEY + 1], 1);
         while len <= LONGEST_KEY {
             masks[len] = masks[len - 1] << 8 | 0xFF;
@@ -18,7 +18,13 @@ pub(super) fn key(bytes: &[u8], at: usize, len: usize) -> Key {
         masks
     };
     let word = bytes[at..at + LONGEST_KEY].try_into().expect("as long as a key");
-    Key::from_le_bytes(word) & MASKS[len.min(LONGEST_KEY)]
+    Key::from_le_bytes(word) & (&MASKS)[len.min(LONGEST_KEY)]
+}
+
+/// The eight bytes at `at`.
+#[inline(always)]
+pub(super) fn word(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes[at..at + 8].try_into().expect("as long as a word"))
 }
 
 pub(super) const fn key_of(name: &[u8]) -> Key {
@@ -30,7 +36,7 @@ pub(super) const fn key_of(name: &[u8]) -> Key {
 
 /// The top bits are the ones to use.
 #[inline(always)]
-pub(super) fn hash(key: Key) -> u64 {
+fn hash(key: Key) -> u64 {
     (key as u64 ^ ((key >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
@@ -69,9 +75,9 @@ impl Names {
         self.keys.len()
     }
 
-    /// Puts the name that has this number to `test`.
-    pub fn passes(&self, number: usize, test: impl FnOnce(&[u8]) -> bool) -> bool {
+    /// Gives `read` the name that has this number.
+    pub fn with<T>(&self, number: usize, read: impl FnOnce(&[u8]) -> T) -> T {
         let key = self.keys[number];
-        test(&key.to_le_bytes()[..LONGEST_KEY - key.leading_zeros() as usize / 8])
+        read(&key.to_le_bytes()[..LONGEST_KEY - key.leading_zeros() as usize / 8])
     }
 }

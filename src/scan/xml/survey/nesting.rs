@@ -1,11 +1,12 @@
 //! The third stage: matches tags, and sees to it that attributes are unique and prefixes declared.
+//!
+//! Its loop is bound by its instructions, so what is rare stays out of line and takes no part of `Pass` by reference.
 
 use super::Element;
 use super::lexical::Masks;
-use super::names::{Key, LONGEST_KEY, Names, hash, key, key_of};
-use super::needs::{DECLARES, DOUBT, FIRST_PREFIX, HOLDS_WANTED, IS_WANTED};
-use crate::scan::xml::chars::{Charset, space_len};
-use crate::scan::xml::cursor::Cursor;
+use super::names::{Key, LONGEST_KEY, Names, key, key_of, word};
+use super::needs::{DOUBT, FIRST_PREFIX, HOLDS_WANTED, IS_WANTED};
+use crate::scan::xml::chars::{is_space, space_len};
 use crate::scan::xml::doctype::LONGEST_NAMESPACE;
 use crate::scan::xml::scope::{XML_NAMESPACE, XMLNS_NAMESPACE};
 use crate::simd::{Kernel, Offsets, STRIDE, Simd};
@@ -18,12 +19,10 @@ const MOST_PROBES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Nesting {
-    /// The first stands for what is around the survey. Those that do not end in it have the `end` `u32::MAX`.
+    /// Only grows, so that it need not be cleared. The first stands for what is around the survey.
     pub elements: Vec<Element>,
-    pub height: usize,
+    pub count: usize,
     pub prefixes: Names,
-    /// For each open element that declares namespaces, the bits of their prefixes.
-    declared: Vec<u64>,
     events: Offsets,
 }
 
@@ -42,26 +41,25 @@ impl Kernel for Match<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, _: S) {
-        let Self { bytes, len, masks, mut doubts, wanted, nesting } = self;
-        let Nesting { elements, height, prefixes, declared, events } = nesting;
-        elements.clear();
-        elements.push(Element::default());
+        let Self { bytes, len, masks, mut doubts, wanted, nesting: Nesting { elements, count, prefixes, events } } =
+            self;
         prefixes.clear();
-        declared.clear();
         let text = Text { bytes, names: masks.names.as_flattened().as_flattened() };
+        let mut pass = Pass { count: 1, open: 0, tag: 0, needs: 0 };
         // A hash table of the places of attributes' local names. Those before the current tag count as empty.
         let mut attributes = [0; SLOTS];
-        let mut pass =
-            Pass { text, elements: std::mem::take(elements), open: 0, tag: 0, needs: 0, depth: 0, height: 0 };
+        *count = 0;
         for (group, words) in masks.events[..len / STRIDE].as_flattened().chunks(64).enumerate() {
             events.truncate(0);
             events.extend(4096 * group as u32, words);
             let mut events = events.as_slice();
+            elements.resize(elements.len().max(pass.count + events.len()), Element::default());
+            let elements = elements.as_mut_slice();
             while let Some(&last) = events.last() {
                 let doubt = doubts.first().filter(|doubt| doubt.0 < last);
                 let sure = doubt.map_or(events.len(), |doubt| events.iter().take_while(|&&at| at <= doubt.0).count());
                 for &at in &events[..sure] {
-                    pass.take(at as usize, wanted, prefixes, declared, &mut attributes);
+                    pass.take(text, at, wanted, elements, prefixes, &mut attributes);
                 }
                 events = &events[sure..];
                 if let Some((_, need)) = doubt {
@@ -69,8 +67,8 @@ impl Kernel for Match<'_> {
                     doubts = &doubts[1..];
                 }
             }
+            *count = pass.count;
         }
-        (*elements, *height) = (pass.elements, pass.height);
     }
 }
 
@@ -81,121 +79,134 @@ struct Text<'a> {
 }
 
 impl Text<'_> {
-    fn is_name(self, at: usize) -> bool {
-        self.names[at / 8] >> (at % 8) & 1 == 1
+    /// A load of the mask gives this many bits, wherever it starts.
+    const SURE_BITS: usize = 56;
+
+    #[inline(always)]
+    fn ones_from(self, at: usize) -> usize {
+        (word(self.names, at / 8) >> (at % 8)).trailing_ones() as usize
     }
 
     /// The length of the name at `at`, up to any colon.
     #[inline(always)]
     fn part_len(self, at: usize) -> usize {
-        const SURE_BITS: usize = 56;
-        let run = |at: usize| {
-            let word = u64::from_le_bytes(self.names[at / 8..at / 8 + 8].try_into().expect("a word"));
-            (word >> (at % 8)).trailing_ones() as usize
-        };
-        let (mut passed, mut len) = (0, run(at));
-        while len > SURE_BITS {
-            passed += SURE_BITS;
-            len = run(at + passed);
-        }
-        passed + len
+        let len = self.ones_from(at);
+        if len < Self::SURE_BITS { len } else { long_part_len(self.names, at) as usize }
     }
 }
 
-struct Pass<'a> {
-    text: Text<'a>,
-    elements: Vec<Element>,
-    /// The number of the innermost open element, the place of the last start tag, and that element's needs so far.
-    open: usize,
-    tag: u32,
-    needs: u64,
-    depth: usize,
-    height: usize,
+#[cold]
+#[inline(never)]
+fn long_part_len(names: &[u8], at: usize) -> u32 {
+    let text = Text { bytes: &[], names };
+    let mut end = at;
+    while text.ones_from(end) >= Text::SURE_BITS {
+        end += Text::SURE_BITS;
+    }
+    (end - at + text.ones_from(end)) as u32
 }
 
-impl Pass<'_> {
+struct Pass {
+    /// The number of elements so far, and that of the innermost open one.
+    count: usize,
+    open: usize,
+    /// The place of the last start tag.
+    tag: u32,
+    /// The open element's so far.
+    needs: u64,
+}
+
+impl Pass {
     #[inline(always)]
     fn take(
         &mut self,
-        at: usize,
+        text: Text,
+        at: u32,
         wanted: &[u8],
+        elements: &mut [Element],
         prefixes: &mut Names,
-        declared: &mut Vec<u64>,
         attributes: &mut [u32; SLOTS],
     ) {
-        let bytes = self.text.bytes;
-        let [before, first, second] = bytes[at - 1..at + 2].try_into().expect("three bytes");
-        if first == b'/' {
-            return self.close(at, second == b'>', declared);
+        let (bytes, before) = (text.bytes, at.wrapping_sub(1));
+        let near = &bytes[before as usize..before as usize + 2 + 2 * LONGEST_KEY + 1];
+        let (at, is_tag) = (before as usize + 1, near[0] == b'<');
+        if near[1] == b'/' {
+            return self.close(bytes, at, near, elements);
         }
-        let (mut local, mut len, mut needs) = (at, self.text.part_len(at), 0);
+        let (mut local, mut len, mut needs) = (at, text.part_len(at), 0);
+        let mut start = word(near, 1);
         if bytes[at + len] == b':' {
-            let (prefix, prefix_len) = (key(bytes, at, len), len);
+            let (prefix, prefix_len) = (key(near, 1, len), len);
             local += len + 1;
-            len = self.text.part_len(local);
+            (len, start) = (text.part_len(local), word(bytes, local));
             needs = match prefix {
-                _ if len == 0 || bytes[local] <= b'9' || bytes[local + len] == b':' => DOUBT,
-                XMLNS if before == b'<' || &bytes[local..local + len] == b"xml" || key(bytes, local, len) == XMLNS => {
-                    DOUBT
-                }
-                XMLNS => {
-                    declare(&bytes[local + len..], bit(prefixes, key(bytes, local, len), len), self.needs, declared)
-                }
+                _ if len == 0 || start as u8 <= b'9' || bytes[local + len] == b':' => DOUBT,
+                XMLNS if is_tag => DOUBT,
+                XMLNS => declare(&bytes[local..], len, prefixes, &mut elements[self.open]),
                 _ => bit(prefixes, prefix, prefix_len),
             };
         }
-        if before == b'<' {
-            if len == wanted.len() && bytes[local..local + len].iter().eq(wanted) {
+        if is_tag {
+            if len == wanted.len() && is_named(bytes, local, wanted) {
                 needs |= IS_WANTED | HOLDS_WANTED;
             }
-            self.tag = at as u32 - 1;
             let (name_len, next) = ((local + len - at) as u32, self.open as u32);
-            self.open = self.elements.len();
-            self.elements.push(Element { start: self.tag, end: u32::MAX, name_len, next, needs: self.needs });
-            (self.needs, self.depth) = (needs, self.depth + 1);
-            self.height = self.height.max(self.depth);
-        } else {
-            self.needs |= needs;
-            let name = key(bytes, local, len);
-            if name == XMLNS && local == at {
-                self.needs |= declare(&bytes[at + len..], 0, self.needs, declared);
-            }
-            let slot = (hash(name) >> (64 - SLOT_BITS)) as usize;
-            if attributes[slot] <= self.tag {
-                attributes[slot] = local as u32;
-            } else {
-                self.needs |= probe(self.text, attributes, slot, self.tag, local);
-            }
+            elements[self.count] =
+                Element { start: before, end: u32::MAX, name_len, next, needs: self.needs, declares: 0 };
+            *self = Self { count: self.count + 1, open: self.count, tag: before, needs };
+            return;
         }
+        // A short name above zeros, or a long one's two ends.
+        let end = if len <= 8 {
+            start.wrapping_shl(64 - 8 * len as u32)
+        } else {
+            word(bytes, local + len - 8) ^ start.rotate_left(5)
+        };
+        if end == (XMLNS as u64) << 24 && local == at && len == 5 {
+            needs = declare(&bytes[at + len..], 0, prefixes, &mut elements[self.open]);
+        }
+        let slot = ((end ^ end >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize;
+        if attributes[slot] <= self.tag {
+            attributes[slot] = local as u32;
+        } else {
+            needs |= probe(bytes, text.names, attributes, slot, self.tag, local);
+        }
+        self.needs |= needs;
     }
 
-    /// Takes the `/` at `at`.
+    /// Takes the `/` at `at`. `near` starts one byte before it.
     #[inline(always)]
-    fn close(&mut self, at: usize, is_empty: bool, declared: &mut Vec<u64>) {
+    fn close(&mut self, bytes: &[u8], at: usize, near: &[u8], elements: &mut [Element]) {
         if self.open == 0 {
             return;
         }
-        let (bytes, count) = (self.text.bytes, self.elements.len());
-        let element = &mut self.elements[self.open];
+        let element = &mut elements[self.open];
         let mut end = at + 2;
-        if !is_empty {
+        if near[2] != b'>' {
             let (name, len) = (element.start as usize + 1, element.name_len as usize);
             end += len;
-            if !(len <= LONGEST_KEY && key(bytes, name, len) == key(bytes, at + 1, len) && bytes[end - 1] == b'>') {
+            let is_same = if len <= LONGEST_KEY {
+                key(bytes, name, len) == key(near, 2, len) && near[2 + len] == b'>'
+            } else {
+                let same_at = |from| key(bytes, name + from, LONGEST_KEY) == key(near, 2 + from, LONGEST_KEY);
+                len <= 2 * LONGEST_KEY && same_at(0) && same_at(len - LONGEST_KEY) && near[2 + len] == b'>'
+            };
+            if !is_same {
                 match end_tag_len(&bytes[at + 1..], &bytes[name..name + len]) {
                     Some(len) => end = at + 1 + len,
                     None => (end, self.needs) = (at, self.needs | DOUBT),
                 }
             }
         }
-        if self.needs & DECLARES != 0 {
-            self.needs &= !declared.pop().unwrap_or(0);
-        }
-        let (parent, parent_needs) = (element.next as usize, element.needs);
-        (element.end, element.next, element.needs) = (end as u32, count as u32, self.needs);
-        (self.open, self.depth) = (parent, self.depth - 1);
-        self.needs = parent_needs | (self.needs & !(IS_WANTED | DECLARES));
+        let (parent, parent_needs, needs) = (element.next as usize, element.needs, self.needs & !element.declares);
+        (element.end, element.next, element.needs) = (end as u32, self.count as u32, needs);
+        (self.open, self.needs) = (parent, parent_needs | (needs & !IS_WANTED));
     }
+}
+
+#[inline(never)]
+fn is_named(bytes: &[u8], at: usize, name: &[u8]) -> bool {
+    bytes[at..].iter().zip(name).all(|(a, b)| a == b)
 }
 
 /// The need of a prefix.
@@ -206,46 +217,46 @@ fn bit(prefixes: &mut Names, prefix: Key, len: usize) -> u64 {
 }
 
 /// The length of `name` and of the end tag's close after it, if `rest` starts with those.
+#[cold]
 #[inline(never)]
 fn end_tag_len(rest: &[u8], name: &[u8]) -> Option<usize> {
     let close = name.len() + space_len(rest.strip_prefix(name)?);
     (rest.get(close) == Some(&b'>')).then_some(close + 1)
 }
 
-/// Takes a namespace declaration, from after its name. `prefix` is its bit, or 0 for the default namespace.
+/// Takes a namespace declaration. `rest` starts with its prefix, of `len` bytes. Gives any doubt.
+#[cold]
 #[inline(never)]
-fn declare(rest: &[u8], prefix: u64, needs: u64, declared: &mut Vec<u64>) -> u64 {
-    let mut cursor = Cursor::new(&rest[..rest.len().min(LONGEST_NAMESPACE)], 0, Charset::Utf8);
-    let uri = cursor.equals().and_then(|()| cursor.quote()).ok().and_then(|quote| {
-        memchr::memchr2(quote, b'&', cursor.rest)
-            .filter(|&end| cursor.rest[end] == quote)
-            .map(|end| &cursor.rest[..end])
-    });
-    if uri.is_none_or(|uri| uri == XML_NAMESPACE || uri == XMLNS_NAMESPACE || (uri.is_empty() && prefix != 0)) {
-        return DOUBT;
-    }
-    match declared.last_mut() {
-        Some(bits) if needs & DECLARES != 0 => *bits |= prefix & !DOUBT,
-        _ => declared.push(prefix & !DOUBT),
-    }
-    DECLARES
+fn declare(rest: &[u8], len: usize, prefixes: &mut Names, element: &mut Element) -> u64 {
+    let uri = || {
+        let rest = rest[..rest.len().min(LONGEST_NAMESPACE)].get(len..)?;
+        let (&quote, value) = rest[rest.iter().position(|&byte| byte != b'=' && !is_space(byte))?..].split_first()?;
+        memchr::memchr2(quote, b'&', value).filter(|&end| value[end] == quote).map(|end| &value[..end])
+    };
+    let is_good =
+        uri().is_some_and(|uri| uri != XML_NAMESPACE && uri != XMLNS_NAMESPACE && (len == 0 || !uri.is_empty()));
+    let bit = if is_good && !matches!(&rest[..len], b"xml" | b"xmlns") {
+        bit(prefixes, key(rest, 0, len), len)
+    } else {
+        DOUBT
+    };
+    element.declares |= bit & !DOUBT;
+    bit & DOUBT
 }
 
 /// Enters an attribute whose slot is taken. Two with one local name are in doubt, unless just one has a prefix.
+#[cold]
 #[inline(never)]
-fn probe(text: Text, attributes: &mut [u32; SLOTS], slot: usize, tag: u32, local: usize) -> u64 {
-    let has_prefix = |at: usize| text.bytes[at - 1] == b':';
-    let name = &text.bytes[local..local + text.part_len(local)];
+fn probe(bytes: &[u8], names: &[u8], attributes: &mut [u32; SLOTS], slot: usize, tag: u32, local: usize) -> u64 {
+    let (has_prefix, is_name) = (|at: usize| bytes[at - 1] == b':', |at: usize| names[at / 8] >> (at % 8) & 1 == 1);
+    let name = &bytes[local..local + Text { bytes, names }.part_len(local)];
     for slot in (slot..slot + MOST_PROBES).map(|slot| slot % SLOTS) {
-        if attributes[slot] <= tag {
+        let other = attributes[slot] as usize;
+        if other <= tag as usize {
             attributes[slot] = local as u32;
             return 0;
         }
-        let other = attributes[slot] as usize;
-        if has_prefix(other) == has_prefix(local)
-            && text.bytes[other..].starts_with(name)
-            && !text.is_name(other + name.len())
-        {
+        if has_prefix(other) == has_prefix(local) && bytes[other..].starts_with(name) && !is_name(other + name.len()) {
             break;
         }
     }

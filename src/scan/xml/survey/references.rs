@@ -1,7 +1,7 @@
 //! The second stage: checks what follows each `&`.
 
 use super::lexical::Masks;
-use super::names::{LONGEST_KEY, Names, key};
+use super::names::{LONGEST_KEY, Names, key, key_of, word};
 use super::needs::{DOUBT, ENTITIES};
 use crate::scan::xml::chars::Charset;
 use crate::scan::xml::cursor::{Cursor, Reference};
@@ -32,7 +32,7 @@ impl Kernel for Check<'_> {
             places.truncate(0);
             places.extend(4096 * group as u32, words);
             for at in places.as_slice().iter().map(|&at| at as usize) {
-                if !is_predefined(key(bytes, at, 8) as u64)
+                if !is_predefined(word(bytes, at))
                     && let Some(need) = need(bytes, at, entities)
                 {
                     doubts.push((at as u32, need));
@@ -55,7 +55,7 @@ fn is_predefined(word: u64) -> bool {
         let references: [&[u8]; 5] = [b"&lt;", b"&gt;", b"&amp;", b"&quot;", b"&apos;"];
         let (mut table, mut at) = ([(0, 1); 32], 0);
         while at < references.len() {
-            let word = super::names::key_of(references[at]) as u64;
+            let word = key_of(references[at]) as u64;
             assert!(table[slot(word)].0 == 0);
             table[slot(word)] = ((1 << (8 * references[at].len())) - 1, word);
             at += 1;

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use fragmenta::Delimiter;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyList, PyMemoryView, PySlice};
+use pyo3::types::{PyCapsule, PyList, PyMemoryView, PySlice, PyTuple};
 
+use crate::call::released;
 use crate::error::OrRaise;
-use crate::fragment::{Fragment, unwrap_all};
+use crate::fragment::{Fragment, unwrap_all, wrap_all};
+use crate::merged::Merged;
 use crate::{arrow, buffer};
 
 /// How many objects are made between two looks for Ctrl-C.
@@ -93,8 +96,19 @@ impl Fragments {
         FragmentsIterator(self.0.iter())
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyAny>, (Vec<Fragment>,)) {
-        (py.get_type::<Self>().into_any(), (self.0.iter().map(Fragment).collect(),))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        let class = py.get_type::<Self>();
+        // A whole split with no fragments is one gap, which no fragment carries.
+        if let Some(Ok(gap)) = self.0.is_empty().then(|| fragmenta::merge(&*self.0)) {
+            return Ok((class.getattr("_of_gap")?, (Merged(gap).__bytes__(py)?,).into_pyobject(py)?));
+        }
+        Ok((class.into_any(), (wrap_all(&*self.0),).into_pyobject(py)?))
+    }
+
+    #[staticmethod]
+    fn _of_gap(py: Python<'_>, gap: &[u8]) -> PyResult<Self> {
+        let splitter = Delimiter::new(if gap.is_empty() { b"-" } else { gap }).skip_empty(true).threads(1);
+        released(py, || splitter.split(&gap.to_vec().into())).map(Self::from)
     }
 
     fn __repr__(&self) -> String {

@@ -19,6 +19,16 @@ mod record;
 mod source;
 mod splitter;
 
+// Python aligns its objects to no more than this, and PyO3 does not check.
+const _: () = assert!(
+    align_of::<(
+        (files::AttributeFile, files::Folder, flow::Feeder, flow::Stream, splitter::Splitter),
+        (fragment::Fragment, fragments::Fragments, fragments::FragmentsIterator, plan::RangeSource, plan::SourceRange),
+        (merged::Merged, merged::Partial, merged::PartialDocument, record::Partition, record::RecordPath),
+        (mergers::BinPacker, mergers::Defragmenter, mergers::DocumentMerger, mergers::Reassembler),
+    )>() <= 16
+);
+
 /// The compiled part of fragmenta. Import its names from `fragmenta`.
 #[pyo3::pymodule]
 mod _native {

@@ -91,7 +91,7 @@ impl Merged {
         wrap_all(self.0.strays().iter().cloned())
     }
 
-    fn __bytes__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+    pub(crate) fn __bytes__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let copy = buffer::concatenate(py, &self.0.slices().iter().map(|slice| &**slice).collect::<Vec<_>>())?;
         self.check().map(|()| copy)
     }

@@ -44,7 +44,8 @@ pub(crate) fn route(identifier: &str, n: u64) -> PyResult<u64> {
 
 #[pyclass(frozen, module = "fragmenta._native")]
 pub(crate) struct Defragmenter {
-    inner: fragmenta::Defragmenter,
+    /// Boxed, as it is aligned to cache lines and Python's objects are not.
+    inner: Box<fragmenta::Defragmenter>,
     writes_archives: bool,
 }
 
@@ -52,7 +53,7 @@ pub(crate) struct Defragmenter {
 impl Defragmenter {
     #[new]
     fn new(options: Options) -> PyResult<Self> {
-        let inner = configure(DefragmenterSettings::default(), &options)?.build().or_raise()?;
+        let inner = configure(DefragmenterSettings::default(), &options)?.build().or_raise()?.into();
         Ok(Self { inner, writes_archives: writes_archives(&options) })
     }
 
@@ -182,7 +183,7 @@ impl BinPacker {
 }
 
 #[pyclass(frozen, module = "fragmenta._native")]
-pub(crate) struct DocumentMerger(fragmenta::DocumentMerger);
+pub(crate) struct DocumentMerger(Box<fragmenta::DocumentMerger>);
 
 fn documents(py: Python<'_>, work: impl FnOnce() -> Vec<DocumentOutcome> + Send) -> Outcomes<'_> {
     let outcome = |outcome| match outcome {
@@ -204,7 +205,12 @@ impl DocumentMerger {
                 call_back(|py| test.call1(py, (Fragment(one.clone()),))?.is_truthy(py)).unwrap_or(false)
             })
         };
-        include.into_iter().fold(configure(DocumentOptions::new(), &options)?, with_test).build().map(Self).or_raise()
+        include
+            .into_iter()
+            .fold(configure(DocumentOptions::new(), &options)?, with_test)
+            .build()
+            .map(|merger| Self(merger.into()))
+            .or_raise()
     }
 
     fn push<'py>(&self, py: Python<'py>, fragment: &Fragment) -> Outcomes<'py> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,10 +29,10 @@ pub enum ErrorKind {
 }
 
 /// An error. It prints as `orders.json:3:17: expected ',' or ']' (byte 88)`, with the hint on a second line.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
     message: String,
@@ -39,7 +40,7 @@ struct Details {
     path: Option<PathBuf>,
     offset: Option<u64>,
     line_and_column: Option<(u64, u64)>,
-    io: Option<io::Error>,
+    io: Option<Arc<io::Error>>,
 }
 
 impl Error {
@@ -129,26 +130,7 @@ impl Error {
 
     /// The system's error, where the kind is [`ErrorKind::Io`].
     pub fn io_error(&self) -> Option<&io::Error> {
-        self.0.io.as_ref()
-    }
-}
-
-impl Clone for Error {
-    fn clone(&self) -> Self {
-        let Details { kind, message, hint, path, offset, line_and_column, io } = &*self.0;
-        let io = io.as_ref().map(|error| match error.raw_os_error() {
-            Some(code) => io::Error::from_raw_os_error(code),
-            None => io::Error::new(error.kind(), error.to_string()),
-        });
-        Self(Box::new(Details {
-            kind: *kind,
-            message: message.clone(),
-            hint: hint.clone(),
-            path: path.clone(),
-            offset: *offset,
-            line_and_column: *line_and_column,
-            io,
-        }))
+        self.0.io.as_deref()
     }
 }
 
@@ -176,7 +158,7 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         error.downcast::<Self>().unwrap_or_else(|error| {
             let mut wrapped = Self::new(ErrorKind::Io, error.to_string());
-            wrapped.0.io = Some(error);
+            wrapped.0.io = Some(error.into());
             wrapped
         })
     }

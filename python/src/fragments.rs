@@ -1,6 +1,7 @@
 //! The fragments of a split, as a sequence.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fragmenta::Delimiter;
 use pyo3::exceptions::PyIndexError;
@@ -93,7 +94,7 @@ impl Fragments {
     }
 
     fn __iter__(&self) -> FragmentsIterator {
-        FragmentsIterator(self.0.iter())
+        FragmentsIterator { fragments: self.0.clone(), position: 0.into() }
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
@@ -117,8 +118,12 @@ impl Fragments {
 }
 
 /// Iterates over `Fragments`.
-#[pyclass(module = "fragmenta._native")]
-pub(crate) struct FragmentsIterator(fragmenta::FragmentsIter);
+#[pyclass(frozen, module = "fragmenta._native")]
+pub(crate) struct FragmentsIterator {
+    fragments: Arc<fragmenta::Fragments>,
+    /// The GIL orders its uses, so it needs no atomic addition, nor the borrow flag of a class that is not frozen.
+    position: AtomicUsize,
+}
 
 #[pymethods]
 impl FragmentsIterator {
@@ -126,11 +131,12 @@ impl FragmentsIterator {
         this
     }
 
-    fn __next__(&mut self) -> Option<Fragment> {
-        self.0.next().map(Fragment)
+    fn __next__(&self) -> Option<Fragment> {
+        let position = self.position.load(Relaxed);
+        self.fragments.get(position).inspect(|_| self.position.store(position + 1, Relaxed)).map(Fragment)
     }
 
     fn __length_hint__(&self) -> usize {
-        self.0.len()
+        self.fragments.len() - self.position.load(Relaxed)
     }
 }

@@ -30,7 +30,7 @@ const _: () = assert!(
 );
 
 /// The compiled part of fragmenta. Import its names from `fragmenta`.
-#[pyo3::pymodule]
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     use std::ffi::OsString;
 

@@ -60,7 +60,8 @@ fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDic
 impl Partition {
     #[new]
     fn new(options: Options) -> PyResult<Self> {
-        configure(record::Partition::new(), &options).map(Self)
+        let partition = configure(record::Partition::new(), &options)?;
+        partition.check().map(|_| Self(partition)).or_raise()
     }
 
     #[pyo3(signature = (source: "Source", attributes, identifier, map) -> "tuple[Fragments, dict[str, Any]]")]

@@ -117,9 +117,9 @@ def test_bin_packer() -> None:
 
 
 def test_bins_as_archives() -> None:
-    [merged] = fr.BinPacker(max_entries=1, format="zip", level=0).push(piece(b"text", 0, filename="a.txt"))
+    [merged] = fr.BinPacker(max_entries=1, format="zip", level=0).push(piece(b"text" * 99, 0, filename="a.txt"))
     archive = zipfile.ZipFile(io.BytesIO(merged))
-    assert archive.read("a.txt") == b"text" and archive.infolist()[0].compress_type == zipfile.ZIP_STORED
+    assert archive.read("a.txt") == b"text" * 99 and archive.infolist()[0].compress_size >= 4 * 99
 
 
 def test_document_merger() -> None:

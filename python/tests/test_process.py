@@ -103,9 +103,8 @@ def test_a_buffer_that_changes_during_a_call(run: Run) -> None:
     """)
 
 
-@pytest.mark.parametrize("enable", ["before", "after"])
-def test_a_file_that_is_truncated_under_its_mapping(run: Run, enable: str) -> None:
-    run(f"""
+def test_a_file_that_is_truncated_under_its_mapping(run: Run) -> None:
+    run("""
         import pyarrow
 
         uses = [
@@ -116,15 +115,13 @@ def test_a_file_that_is_truncated_under_its_mapping(run: Run, enable: str) -> No
         for use in uses:
             with open("lines", "wb") as file:
                 file.write(b"line\\n" * 100_000)
-            faulthandler.disable()
-            if "{enable}" == "before":
-                faulthandler.enable()
             lines, stream = fr.Lines(header_lines=1).split("lines"), fr.Lines().stream("lines")
             last, merged = lines[-1], fr.merge(lines)
-            faulthandler.enable()
             os.truncate("lines", 10)
             with pytest.raises(OSError, match="truncated"):
                 use()
+            # So the next file is mapped with faulthandler installed over our handler, or taken from under it.
+            (faulthandler.disable if faulthandler.is_enabled() else faulthandler.enable)()
     """)
 
 

@@ -235,8 +235,11 @@ impl Partition {
         self
     }
 
-    /// The input's format, where the options tell it.
-    pub(super) fn check(&self) -> Result<Option<RecordFormat>> {
+    /// Checks the options against each other, as every run does, and gives the input's format where they tell it.
+    ///
+    /// # Errors
+    /// If one is out of range, or is for another format than the rest.
+    pub fn check(&self) -> Result<Option<RecordFormat>> {
         let limits = [("batch", self.batch), ("max_size", self.max_size), ("max_partitions", self.max_partitions)];
         if let Some((option, _)) = limits.iter().find(|(_, limit)| *limit == 0) {
             return Err(Error::option(option, "must be at least 1"));

@@ -1,9 +1,7 @@
 //! Any splitter, as one type.
 
-use std::sync::Arc;
-
 use super::flow::{AnyFeeder, AnyStream};
-use super::{Table, Value, table};
+use super::{Settings, Table, Value, table};
 #[cfg(feature = "archive")]
 use crate::archive::Archive;
 use crate::error::{Error, ErrorKind, Result};
@@ -44,8 +42,6 @@ table!(Archive, |this, value| format max_decoded max_files restorable threads, f
 #[derive(Clone, Debug)]
 pub struct Splitter {
     kind: Kind,
-    /// The options so far of a splitter that starts again when it gets its `size` or its `sequence`.
-    given: Vec<(Arc<str>, Arc<[u8]>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,25 +75,13 @@ macro_rules! each {
     };
 }
 
-impl Kind {
-    fn set(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
-        each!(self, splitter => super::Settings::set(splitter, name, bytes))
-    }
-}
-
 impl Table for Splitter {
     fn with(mut self, value: Value) -> Result<Self> {
-        self.kind = match (&self.kind, value.name) {
-            (Kind::Segments(_), "size") => Kind::Segments(Segments::new(value.parse()?)),
-            (Kind::Delimiter(_), "sequence") => Kind::Delimiter(Delimiter::new(value.bytes)),
-            (kind, _) => {
-                if matches!(kind, Kind::Segments(_) | Kind::Delimiter(_)) {
-                    self.given.push((value.name.into(), value.bytes.into()));
-                }
-                return self.kind.set(value.name, value.bytes).map(|()| self);
-            }
-        };
-        self.given.iter().try_for_each(|(name, bytes)| self.kind.set(name, bytes))?;
+        match (&mut self.kind, value.name) {
+            (Kind::Segments(segments), "size") => segments.size = value.parse()?,
+            (Kind::Delimiter(delimiter), "sequence") => delimiter.sequence = value.bytes.to_vec().into(),
+            (kind, name) => each!(kind, splitter => splitter.set(name, value.bytes))?,
+        }
         Ok(self)
     }
 }
@@ -108,7 +92,8 @@ impl Splitter {
     /// # Errors
     /// If there is no such splitter.
     pub fn new(kind: &str) -> Result<Self> {
-        let kinds: &[(&str, fn() -> Kind)] = &[
+        type Make = fn() -> Kind;
+        let kinds: &[(&str, Make)] = &[
             ("segments", || Kind::Segments(Segments::new(0))),
             ("delimiter", || Kind::Delimiter(Delimiter::new(""))),
             ("lines", || Kind::Lines(Lines::new())),
@@ -118,7 +103,7 @@ impl Splitter {
             #[cfg(feature = "archive")]
             ("archive", || Kind::Archive(Archive::new())),
         ];
-        Ok(Self { kind: Value { name: "kind", bytes: kind.as_bytes() }.choose(kinds)?(), given: Vec::new() })
+        Ok(Self { kind: Value { name: "kind", bytes: kind.as_bytes() }.choose(kinds)?() })
     }
 
     /// Checks the options against each other, as every split does.

@@ -20,7 +20,7 @@ use crate::scan::{DelimiterScanner, Keep};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Delimiter {
-    sequence: Bytes,
+    pub(crate) sequence: Bytes,
     keep: Keep,
     skip_empty: bool,
     decompress: bool,

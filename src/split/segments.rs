@@ -18,7 +18,7 @@ use crate::scan::SegmentsScanner;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Segments {
-    size: u64,
+    pub(crate) size: u64,
     decompress: bool,
     common: Common,
 }

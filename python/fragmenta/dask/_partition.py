@@ -1,0 +1,170 @@
+"""Partitions files into one Hive layout, with a task for each block of records."""
+
+import errno
+import io
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from .._errors import Error, FormatError
+from .._files import join_files
+from .._mergers import join
+from .._options import option_error
+from .._partition import Partition
+from .._results import PartitionSummary
+from .._splitters import Csv, Json, Lines, Splitter, Xml
+from .._types import Size, Source, StrPath
+from ._files import File, Paths, find
+from ._read import BLOCKSIZE, Block, block_size, plan, run
+
+_EXTENSIONS = {"csv": "csv", "tsv": "csv", "json": "json", "jsonl": "jsonl", "ndjson": "jsonl", "xml": "xml"}
+_OPTIONS = {
+    "log": ["grok"],
+    "csv": ["header_rows", "delimiter", "quote", "escape", "skip_rows"],
+    "json": ["path", "allow_nan"],
+    "xml": ["element", "depth"],
+}
+
+
+def partition(
+    paths: Paths,
+    partitioner: Partition,
+    folder: StrPath,
+    *,
+    blocksize: Size = BLOCKSIZE,
+    attributes: Mapping[str, str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> list[PartitionSummary]:
+    """Groups the records of all the files into one new Hive layout, and gives a summary for each block, in order.
+
+    `folder` is a path that the caller and all workers share. It appears whole or not at all, and each block adds its
+    own files to it. CSV, JSON, JSON Lines and XML are cut into blocks if `from_`, another option or the extension tells
+    the format. Any other file is one block. The other arguments are those of `read`.
+    """
+    if "://" in os.fspath(folder):
+        raise option_error("folder", "must be a path that all workers share, not a URL")
+    if partitioner._arguments["rejects_file"] is not None:
+        raise option_error("rejects_file", 'cannot be shared by tasks: use rejects="keep", and see the summaries')
+    target, size = Path(folder).absolute(), block_size(blocksize)
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(folder))
+    files = find(paths, attributes, storage_options)
+    blocks = [block for blocks in run(lambda file: _plan(file.pinned(), partitioner, size), files) for block in blocks]
+
+    staging = target.with_name(f".{uuid4().hex}.partial")
+    staging.mkdir(_mode(files), parents=True)
+    try:
+        written = run(lambda job: _write(job[0], job[1], partitioner, staging), list(enumerate(blocks)))
+        summaries = [summary for summaries in written for summary in summaries]
+        if not partitioner._arguments["allow_unmatched"]:
+            _check_matched(summaries)
+        _commit(staging, target)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return summaries
+
+
+def _plan(file: File, partitioner: Partition, size: int) -> list[Block] | list[File]:
+    splitter = _splitter(file, partitioner._arguments, size) if file.size > size else None
+    if splitter is None:
+        return [file]
+    # A batch falls just short of `size`, and should be a range by itself.
+    blocks = plan(file, splitter, (size + 1) // 2 if splitter._arguments.get("max_size") else size, size)
+    return blocks if len(blocks) > 1 else [file]
+
+
+def _splitter(file: File, options: dict[str, Any], size: int) -> Splitter | None:
+    """What cuts this file between records, if anything does."""
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    told = (format for format, names in _OPTIONS.items() if any(name in given for name in names))
+    extension = Path(file.attributes["filename"]).suffix[1:].lower()
+    format = given.get("from_") or next(told, None) or _EXTENSIONS.get(extension)
+    own = {name: given[name] for name in [*_OPTIONS.get(format or "", []), "max_item"] if name in given}
+    batched = own | {"max_size": size, "oversize": "allow"}
+    match format:
+        case "csv":
+            return Csv(**batched)
+        case "xml" if "multiple" not in given:
+            return Xml(**batched)
+        case "json" if "path" not in given:
+            return Json(multiple="multiple" in given, **batched)
+        case "json":
+            # A batch of an object's members would be one record.
+            return Json(multiple="multiple" in given, **own)
+        case "jsonl":
+            return Lines(newline="lf", **own)
+    return None
+
+
+def _documents(block: Block | File) -> Iterator[tuple[Source, dict[str, Any]]]:
+    """The block's records as sources that stand alone, each with the options that differ from the whole file's."""
+    if isinstance(block, File):
+        yield block.open(), {}
+        return
+    assert block.range is not None
+    match block.splitter:
+        case Lines():
+            yield block.file.read(block.range.start, block.range.end), {"from_": "jsonl"}
+        case Csv():
+            yield from ((batch, {"from_": "csv", "skip_rows": 0}) for batch in block.split())
+        case Xml():
+            # Each parent has batches of its own, which should not each make files.
+            joined = io.BytesIO()
+            join_files(block.split(), joined, format="xml")
+            yield joined.getvalue(), {"from_": "xml"}
+        case Json() if block.splitter._arguments["path"] is None:
+            yield from ((batch, {"from_": "json"}) for batch in block.split())
+        case _:
+            array = join(block.split(), header="[", demarcator=",", footer="]")
+            yield bytes(array), {"from_": "json", "path": None, "multiple": False}
+
+
+def _write(number: int, block: Block | File, partitioner: Partition, staging: Path) -> list[PartitionSummary]:
+    if not staging.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "This worker does not share the caller's folder", os.fspath(staging))
+    file, options = block if isinstance(block, File) else block.file, partitioner._arguments
+    summaries = []
+    for part, (source, changed) in enumerate(_documents(block)):
+        prefix = f"{'part-' if options['prefix'] is None else options['prefix']}{number:06}-{part}-"
+        task = partitioner.with_options(prefix=prefix, allow_unmatched=True, threads=options["threads"] or 1, **changed)
+        try:
+            summaries.append(task.append(source, staging, attributes=file.attributes))
+        except Error as error:
+            _place(error, block)
+            raise
+        for reason in summaries[-1].reasons:
+            _place(reason, block)
+    file.check()
+    return summaries
+
+
+def _place(error: Error, block: Block | File) -> None:
+    if isinstance(block, Block) and block.range is not None and error.offset is not None:
+        error.path = block.file.path
+        error.add_note(f"the position is within the block of {block.file.path} from byte {block.range.start}")
+
+
+def _check_matched(summaries: list[PartitionSummary]) -> None:
+    """A block may lack a key, but a key that all lack is a typo."""
+    lacking = [set(summary.unmatched) for summary in summaries if summary.records_out]
+    if lacking and (names := set.intersection(*lacking)):
+        error = FormatError(f"by {min(names)}: no record has its path")
+        error.message = str(error)
+        raise error
+
+
+def _mode(files: list[File]) -> int:
+    """The folder is closed to those who may not read the sources."""
+    modes = [os.stat(file.path).st_mode for file in files if file.is_local]
+    return 0o700 | sum(bits for bits in (0o070, 0o007) if all(mode & bits & 0o444 for mode in modes))
+
+
+def _commit(staging: Path, target: Path) -> None:
+    # A worker that was killed has left its unfinished files in a hidden folder.
+    for entry in staging.iterdir():
+        if entry.is_dir() and entry.name.startswith(".") and "=" not in entry.name:
+            shutil.rmtree(entry)
+    staging.rename(target)

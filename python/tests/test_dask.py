@@ -74,7 +74,10 @@ SPLITS = [
 @pytest.fixture(scope="module", autouse=True)
 def client(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Client]:
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path_factory.mktemp("workers")}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -155,6 +158,15 @@ def test_a_compressed_file_is_one_task(data: Path, blocksize: int | str) -> None
     assert bag.npartitions == 1
     assert bag.map(bytes).compute() == fr.Csv().split(FILES["orders.csv"]).to_list()
     assert [each.content for each in fd.defragment(bag).compute()] == [FILES["orders.csv"]]
+
+
+def test_partitions_can_be_passed_over_again(data: Path, tmp_path: Path) -> None:
+    (tmp_path / "header.gz").write_bytes(gzip.compress(b"id,state\n"))
+    streams = fd.read([data / "orders.csv.gz", tmp_path / "header.gz"], fr.Csv(), blocksize=10)
+    bag = dask.bag.concat([streams, fd.read(data / "orders.csv", fr.Csv(), blocksize=BLOCK)]).persist()
+    assert [bag.count().compute() for _ in range(2)] == [6 * len(RECORDS)] * 2
+    assert streams.reduction(lambda rows: max(row.index for row in rows), max).compute() == 3 * len(RECORDS) - 1
+    assert len(streams.repartition(npartitions=3).compute()) == 3 * len(RECORDS)
 
 
 def test_a_large_compressed_file_is_not_held(tmp_path: Path) -> None:
@@ -267,7 +279,7 @@ def test_partition_equals_one_machine(data: Path, tmp_path: Path, name: str, opt
     partitioner = fr.Partition({"state": "/state"}, **options)
     expected = partitioner.write(data / name, tmp_path / "one")
     summaries = fd.partition(data / name, partitioner, tmp_path / "many", blocksize=BLOCK)
-    assert (len(summaries) == 1) == name.endswith(".gz")
+    assert (len(summaries) == 1) == (name.endswith(".gz") or options == {"path": "$"})
     assert sum(summary.records_out for summary in summaries) == expected.records_out
     assert layout(tmp_path / "many") == layout(tmp_path / "one")
 

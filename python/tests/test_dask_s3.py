@@ -56,7 +56,9 @@ def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Any]]:
                 time.sleep(0.1)
             store = fsspec.filesystem("s3", **options)
             store.mkdir("data")
-            store.pipe({f"data/{name}": content for name, content in FILES.items()})
+            # One at a time: uploads that race for a bucket's first volume are refused, and wait long to retry.
+            for name, content in FILES.items():
+                store.pipe(f"data/{name}", content)
             yield options
         finally:
             server.kill()

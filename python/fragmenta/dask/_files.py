@@ -68,8 +68,8 @@ class File:
 def find(paths: Paths, attributes: Mapping[str, str] | None, storage_options: Mapping[str, Any] | None) -> list[File]:
     """The files in the order of `paths`, and those of a glob by name. Each of `paths` must give at least one."""
     files = []
-    for url in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        store, pattern = url_to_fs(url, **(storage_options or {}))
+    for url in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        store, pattern = url_to_fs(os.fspath(url), **(storage_options or {}))
         for path in _matches(store, pattern):
             inherited = {"filename": path.rpartition("/")[2], **(attributes or {})}
             files.append(File(store, path, inherited, str(uuid4())))

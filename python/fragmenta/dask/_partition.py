@@ -80,10 +80,12 @@ def _splitter(file: File, options: dict[str, Any], size: int) -> Splitter | None
     """What cuts this file between records, if anything does."""
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     told = (format for format, names in _OPTIONS.items() if any(name in given for name in names))
-    extension = Path(file.attributes["filename"]).suffix[1:].lower()
-    format = given.get("from_") or next(told, None) or _EXTENSIONS.get(extension)
+    named = _EXTENSIONS.get(Path(file.attributes["filename"]).suffix[1:].lower())
+    format = given.get("from_") or next(told, named)
+    if (format, named) == ("json", "jsonl") and "from_" not in given:
+        format = "jsonl"
     own = {name: given[name] for name in [*_OPTIONS.get(format or "", []), "max_item"] if name in given}
-    batched = own | {"max_size": size, "oversize": "allow"}
+    batched: dict[str, Any] = own | {"max_size": size, "oversize": "allow"}
     match format:
         case "csv":
             return Csv(**batched)
@@ -94,7 +96,8 @@ def _splitter(file: File, options: dict[str, Any], size: int) -> Splitter | None
         case "json":
             # A batch of an object's members would be one record.
             return Json(multiple="multiple" in given, **own)
-        case "jsonl":
+        # A path that one block lacks would be an error there.
+        case "jsonl" if "path" not in given:
             return Lines(newline="lf", **own)
     return None
 

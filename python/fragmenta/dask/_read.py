@@ -9,7 +9,7 @@ import dask
 from dask.bag import Bag, from_sequence
 from dask.sizeof import sizeof
 
-from .._native import Fragment, SourceRange, parse_size
+from .._native import Fragment, Fragments, SourceRange, parse_size
 from .._options import option_error
 from .._splitters import Archive, Segments, Splitter
 from .._types import Size
@@ -27,6 +27,28 @@ def _weight(fragment: Fragment) -> int:
     return fragment.__sizeof__() + len(fragment)
 
 
+@sizeof.register(Fragments)  # type: ignore[untyped-decorator]
+def _estimated_weight(fragments: Fragments) -> int:
+    step = len(fragments) // 16 + 1
+    return step * sum(map(_weight, fragments[::step]))
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """A partition that may not fit in memory: each pass over it reads its file again.
+
+    It is no iterator because Dask may hand one partition to several tasks, and all but the first would find it empty.
+    """
+
+    file: File
+    splitter: Splitter
+
+    def __iter__(self) -> Iterator[Fragment]:
+        splitter = self.splitter if isinstance(self.splitter, Segments) else self.splitter.with_options(restorable=True)
+        yield from splitter.stream(self.file.open())
+        self.file.check()
+
+
 @dataclass(frozen=True)
 class Block:
     """What one task splits: a range of a file or, without one, all of it as a stream."""
@@ -40,12 +62,11 @@ class Block:
         return self.splitter.count_range(self.file.open(), self.range)
 
     def split(self) -> Iterable[Fragment]:
-        return self._stream() if self.range is None else self.splitter.split_range(self.file.open(), self.range)
-
-    def _stream(self) -> Iterator[Fragment]:
-        splitter = self.splitter if isinstance(self.splitter, Segments) else self.splitter.with_options(restorable=True)
-        yield from splitter.stream(self.file.open())
-        self.file.check()
+        if self.range is not None:
+            return self.splitter.split_range(self.file.open(), self.range)
+        # Dask's reductions need to know an empty partition, and can tell only by a length.
+        streamed = Streamed(self.file, self.splitter)
+        return streamed if any(streamed) else []
 
 
 def read(
@@ -68,8 +89,7 @@ def read(
     plans = run(lambda file: plan(file.pinned(), splitter, size, size), find(paths, attributes, storage_options))
     counts = iter(run(Block.count, [block for blocks in plans if _needs_count(blocks) for block in blocks]))
     numbered = [block for blocks in plans for block in (_number(blocks, counts) if _needs_count(blocks) else blocks)]
-    # Dask fuses these steps with the caller's, so that a task holds no list of its fragments.
-    bag: Bag = from_sequence(numbered, partition_size=1).map(Block.split).flatten()
+    bag: Bag = from_sequence(numbered, partition_size=1).map_partitions(_split)
     return bag
 
 
@@ -95,6 +115,11 @@ def plan(file: File, splitter: Splitter, size: int, most_held: int) -> list[Bloc
     # Dask runs as many tasks as there are cores.
     alone = splitter.with_options(threads=splitter._arguments.get("threads") or 1)
     return [Block(file, alone, range) for range in ranges]
+
+
+def _split(partition: Iterable[Block]) -> Iterable[Fragment]:
+    [block] = partition
+    return block.split()
 
 
 def _needs_count(blocks: list[Block]) -> bool:

@@ -3,6 +3,7 @@
 //! Each model lists every result that may come out, and each of those must come out. Under loom the tables are tiny:
 //! `a`, `e` and `i` share a bucket of two, and a set with no count has one slot outside its pages.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -10,6 +11,28 @@ use std::time::{Duration, Instant};
 use fragmenta::{Bytes, Defragmenter, DefragmenterOptions, Fragment, Partial, Pushed};
 
 use crate::piece;
+
+/// Overwrites what is freed, so that reading a fragment after its merge was dropped cannot pass unnoticed.
+struct Scribbling;
+
+// SAFETY: every call is passed on to the system's allocator.
+unsafe impl GlobalAlloc for Scribbling {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: the caller gives up this many bytes, which the system allocated.
+        unsafe {
+            memory.write_bytes(0x5D, layout.size());
+            System.dealloc(std::hint::black_box(memory), layout);
+        }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Scribbling = Scribbling;
 
 #[derive(Clone, Copy)]
 enum Call {

@@ -38,6 +38,7 @@ mod reassembler;
 mod route;
 mod set;
 mod sets;
+mod spares;
 mod sync;
 #[cfg(all(test, not(loom)))]
 mod tests;

@@ -3,12 +3,13 @@
 //! A slot goes from empty to a fragment or to sealed, once. The count goes from unknown to a number, once. The set
 //! owns the fragments in its slots until one thread claims it; from then on the slots only say what was there.
 
-use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::alloc::Layout;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::slice;
 
 use super::pages::{Pages, SEALED, is_filled, seal};
+use super::spares;
 use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word, prefetch, prefetch_to_write};
 use crate::fragment::{Fragment, Parts};
 
@@ -96,7 +97,7 @@ impl<'g> Set<'g> {
         };
         // SAFETY: the layout is not empty, and has aligned room for the three things that are written, in that order.
         let set = unsafe {
-            let memory = NonNull::new(alloc(layout)).unwrap_or_else(|| handle_alloc_error(layout));
+            let memory = spares::allocate(layout);
             memory.cast().write(header);
             memory.add(size_of::<Header>()).as_ptr().copy_from_nonoverlapping(identifier.as_ptr(), identifier.len());
             (0..near_len.into()).for_each(|at| memory.add(start).cast().add(at).write(Slot::default()));
@@ -127,7 +128,7 @@ impl<'g> Set<'g> {
         // SAFETY: `new` wrote the header, and allocated it with this layout. Slots need no dropping.
         unsafe {
             let header = word.cast::<Header>().read();
-            dealloc(word.cast(), layout(header.identifier_len, header.near_len).0);
+            spares::free(NonNull::new_unchecked(word.cast()), layout(header.identifier_len, header.near_len).0);
         }
     }
 

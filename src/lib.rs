@@ -1,4 +1,26 @@
 //! Splits content without copying it, and merges the fragments back byte for byte.
+//!
+//! ```
+//! use fragmenta::{Content, Json, merge};
+//!
+//! let content = Content::from(r#"{"orders": [{"total": 1.10}, {"total": 2}]}"#);
+//! let orders = Json::new().path("$.orders")?.split(&content)?;
+//! assert_eq!(orders.get(0).unwrap().body(), br#"{"total": 1.10}"#);
+//! assert_eq!(merge(&orders)?.to_bytes(), content.bytes());
+//! # Ok::<(), fragmenta::Error>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | split | [`Segments`], [`Delimiter`], [`Lines`], [`Json`], [`Xml`], [`Csv`] and `archive::Archive` |
+//! | split what is bigger than memory, or arrives in pieces | Their `stream` and `feeder`: [`Stream`], [`Feeder`] |
+//! | edit and send | [`Fragment::replace`], [`Fragment::skip`], [`Fragment::pack`] |
+//! | put a set back together | [`merge()`], or a [`Defragmenter`] where fragments arrive in any order |
+//! | join what was never one | [`BinPacker`], [`Joiner`], [`Compactor`] |
+//! | keep fragments as files | [`folder`] |
+//! | group records by key | `record::Partition` |
+//!
+//! The cargo features `archive` and `record` are on by default. The manual is in the repository's `docs` folder.
 
 // A module uses only those above it.
 mod error;
@@ -48,3 +70,32 @@ pub use crate::merge::*;
 pub use crate::scan::{Keep, Newline};
 pub use crate::simd::Isa;
 pub use crate::split::*;
+
+/// Runs the Rust code in the manual.
+#[cfg(all(doctest, feature = "archive", feature = "record"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $path:literal)*) => {$(
+            #[doc = include_str!(concat!("../", $path))]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme "README.md"
+        archives "docs/archives.md"
+        bin_packing "docs/bin-packing.md"
+        csv "docs/csv.md"
+        defragmenter "docs/defragmenter.md"
+        document_merge "docs/document-merge.md"
+        folders "docs/folders.md"
+        inspect "docs/inspect.md"
+        json "docs/json.md"
+        merging "docs/merging.md"
+        partition "docs/partition.md"
+        plans "docs/plans.md"
+        record_path "docs/record-path.md"
+        splitting "docs/splitting.md"
+        wire_form "docs/wire-form.md"
+        xml "docs/xml.md"
+    }
+}

@@ -66,8 +66,10 @@ fn dispatch(command: Command) -> Result<()> {
 
 fn inspect(file: &Path, json: bool) -> Result<()> {
     // Standard input gets no name, since the report would suggest it as a file.
-    let report = Report::of(if input::is_stdin(file) { Source::stdin() } else { Source::open(file) }?)?;
+    let mut report = Report::of(if input::is_stdin(file) { Source::stdin() } else { Source::open(file) }?)?;
+    // A person gets it once, as the error.
+    let problem = if json { report.problem.clone() } else { report.problem.take() };
     let text = if json { report.to_json().to_string() } else { report.to_string() };
     output::stdout()?.write_all(format!("{}\n", text.trim_end()).as_bytes())?;
-    report.problem.map_or(Ok(()), Err)
+    problem.map_or(Ok(()), Err)
 }

@@ -5,6 +5,8 @@ use crate::simd::{Isa, Kernel, Simd, ones};
 const BLOCK: usize = 64;
 /// Runs of bytes to keep are copied this many at a time, whatever their length.
 const COPY: usize = 32;
+/// So many that the loop's end is seldom mispredicted. Those past the last run land where the next block will write.
+const RUNS_PER_ROUND: usize = 8;
 
 /// Appends `json`, which must start and end outside a string, without its whitespace.
 pub(crate) fn compact(isa: Isa, json: &[u8], out: &mut Vec<u8>) {
@@ -41,16 +43,17 @@ impl Kernel for Compact<'_> {
             let out: &mut [u8; 2 * BLOCK] = self.out[len..].first_chunk_mut().expect("there is room for two more");
             let (mut firsts, mut lasts, mut at) = (keep & !(keep << 1), keep & !(keep >> 1), 0);
             while firsts != 0 {
-                let first = firsts.trailing_zeros() as usize;
-                let run = lasts.trailing_zeros() as usize + 1 - first;
-                let to = at % BLOCK;
-                out[to..to + COPY].copy_from_slice(&ahead[first..first + COPY]);
-                if run > COPY {
-                    out[to + COPY..to + BLOCK].copy_from_slice(&ahead[first + COPY..first + BLOCK]);
+                for _ in 0..RUNS_PER_ROUND {
+                    let (first, to) = (firsts.trailing_zeros() as usize, at.min(BLOCK));
+                    let run = lasts.trailing_zeros() as usize + 1 - first;
+                    out[to..to + COPY].copy_from_slice(&ahead[first..first + COPY]);
+                    if run > COPY {
+                        out[to + COPY..to + BLOCK].copy_from_slice(&ahead[first + COPY..first + BLOCK]);
+                    }
+                    (firsts, lasts, at) = (firsts & firsts.wrapping_sub(1), lasts & lasts.wrapping_sub(1), at + run);
                 }
-                (firsts, lasts, at) = (firsts & (firsts - 1), lasts & lasts.wrapping_sub(1), at + run);
             }
-            len += at;
+            len += keep.count_ones() as usize;
         }
         len
     }

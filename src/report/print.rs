@@ -9,7 +9,7 @@ use super::compact::compact;
 use super::feed::{Feed, check_mapped, stretch_end};
 use super::summary::Summary;
 use crate::error::Result;
-use crate::fragment::{Format, Fragments, Parent, json_text};
+use crate::fragment::{Format, Fragments, Parent, Table, Wrapper, json_text};
 use crate::simd::Isa;
 use crate::split::{Json, parallel, thread_count};
 
@@ -85,6 +85,14 @@ impl Style {
         let Some(table) = fragments.table() else {
             return fragments.slice(rows).iter().for_each(|fragment| push_line(&fragment.slices(), text));
         };
+        let is_plain = |wrapper: &Wrapper| wrapper.len() == 0 && !wrapper.batched;
+        if table.origin.format == Format::Json
+            && !self.raw
+            && table.rows.runs.len() <= 1
+            && table.rows.runs.iter().all(|run| is_plain(&run.wrapper))
+        {
+            return self.push_bare_json(table, rows, text);
+        }
         for row in rows {
             let (wrapper, body) = (table.wrapper(row), &table.bytes[table.body(row)]);
             match (table.origin.format, wrapper.len()) {
@@ -96,6 +104,24 @@ impl Style {
                 (_, 0) => push_line(&[body], text),
                 _ => push_line(&wrapper.around(body), text),
             }
+        }
+    }
+
+    /// One search for a line end serves all the items up to it, which in a minified document is all of them.
+    fn push_bare_json(self, table: &Table, rows: Range<usize>, text: &mut Vec<u8>) {
+        let bytes = &table.bytes[..table.body(rows.end - 1).end];
+        let line_end_from = |start| memchr::memchr2(b'\n', b'\r', &bytes[start..]).map_or(usize::MAX, |at| start + at);
+        let mut line_end = line_end_from(table.body(rows.start).start);
+        for body in rows.map(|row| table.body(row)) {
+            if line_end < body.start {
+                line_end = line_end_from(body.start);
+            }
+            if line_end < body.end {
+                compact(self.isa, &bytes[body], text);
+            } else {
+                text.extend_from_slice(&bytes[body]);
+            }
+            text.push(b'\n');
         }
     }
 

@@ -3,12 +3,13 @@
 //! Outputs go to new files in the data folder, and no runner waits for the disk.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use fragmenta_benches::{Race, data_folder, digest, fragmenta_command, input, is_picked, run};
 
+const SMALL_PARTS: &str = "32 MB of log, 100 lines a part";
 const DUCKDB: &str = "import duckdb, sys; duckdb.execute(
     f\"\"\"COPY (SELECT {sys.argv[3]} FROM read_json_objects('{sys.argv[1]}', format = 'array'))
     TO '{sys.argv[2]}' (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\\x01')\"\"\")";
@@ -109,13 +110,18 @@ fn main() {
     for (name, kind, batch) in [
         ("log, 150,000 lines a part", "log", "150000"),
         ("short-lines, 2,000,000 lines a part", "short-lines", "2000000"),
-        ("log, 100 lines a part", "log", "100"),
+        
     ] {
         if is_wanted(name) {
             lines(name, &input(kind), batch, &scratch);
         }
     }
-    let tiny = scratch.join("tiny");
+    if is_wanted(SMALL_PARTS) {
+let (mut start, path) = (File::open(input("log")).unwrap().take(32_000_000), scratch.join("start"));
+std::io::copy(&mut start, &mut File::create(&path).unwrap()).unwrap();
+lines(SMALL_PARTS, &path, "100", &scratch);
+}
+let tiny = scratch.join("tiny");
     fs::write(&tiny, "123456789\n".repeat(20)).unwrap();
     lines("200 bytes", &tiny, "10", &scratch);
     // Only items that span lines need DuckDB to write them anew.

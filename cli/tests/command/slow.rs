@@ -113,14 +113,13 @@ fn slow_gzipped_json_into_parts_with_the_envelope() {
     let line = "split json big.json.gz --path $.features --envelope --max-size 100MB -o parts";
     succeeded(capped(&scratch, 300, line).output().unwrap());
 
-    type Members<'a, T> = std::collections::BTreeMap<&'a str, T>;
     let mut items = 0;
     for path in scratch.part_paths("parts") {
         let text = fs::read_to_string(path).unwrap();
-        let part: Members<&serde_json::value::RawValue> = serde_json::from_str(&text).unwrap();
+        serde_json::from_str::<serde::de::IgnoredAny>(&text).unwrap();
         assert!(text.len() as u64 <= 100 * MB);
-        assert_eq!((part["type"].get(), part["name"].get()), ("\"first\"", "\"last\""));
-        items += part["features"].get().matches('{').count() as u64;
+        let features = text.strip_prefix(document.head).unwrap().strip_suffix("],\"name\":\"last\"}").unwrap();
+        items += features.matches('{').count() as u64;
     }
     assert_eq!(items, document.blocks() * ITEMS_PER_BLOCK + 1);
     document.assert_restored_by(capped(&scratch, 300, "merge parts"));

@@ -1,8 +1,10 @@
 //! Fragments on their way out, from any splitter, counted as they pass.
 
-use std::fmt;
+use std::panic::resume_unwind;
 use std::path::Path;
+use std::sync::mpsc;
 use std::time::Instant;
+use std::{fmt, thread};
 
 use super::summary::Summary;
 #[cfg(feature = "archive")]
@@ -10,10 +12,12 @@ use crate::archive::ArchiveStream;
 use crate::error::{Error, Result};
 use crate::fragment::{Fragment, Fragments, Table};
 use crate::interrupt;
-use crate::split::Stream;
+use crate::split::{Stream, thread_count};
 
 /// Loose fragments are handed on in groups of at most this many, or about this size.
 const GROUP: (usize, usize) = (256, 1 << 20);
+/// Less content than this is not worth a thread to write it.
+const FEWEST_OVERLAPPED: u64 = 1 << 20;
 
 /// The fragments of one split, to be counted, printed or written to a [folder](crate::folder::Writer).
 /// Make one from a [`Stream`] or an archive's stream, from [`Fragments`], or with [`Feed::loose`].
@@ -73,14 +77,31 @@ impl Feed {
     ///
     /// # Errors
     /// If the content is broken, passes a limit or cannot be read.
-    pub fn dry_run(self) -> Result<Summary> {
-        self.for_each(|_| Ok(()))
+    pub fn dry_run(mut self) -> Result<Summary> {
+        while self.next_stretch()?.is_some() {}
+        Ok(self.finish())
     }
 
-    pub(super) fn for_each(mut self, mut take: impl FnMut(&Fragments) -> Result<()>) -> Result<Summary> {
-        while let Some(stretch) = self.next_stretch()? {
+    /// Gives `take` each stretch. Once there is enough content, it runs on another thread while the next is scanned.
+    pub(super) fn for_each(mut self, mut take: impl FnMut(&Fragments) -> Result<()> + Send) -> Result<Summary> {
+        while self.summary.scanned < FEWEST_OVERLAPPED || thread_count(self.threads) == 1 {
+            let Some(stretch) = self.next_stretch()? else { return Ok(self.finish()) };
             take(&stretch)?;
         }
+        thread::scope(|scope| {
+            let (sender, stretches) = mpsc::sync_channel(0);
+            let take_all = move || stretches.iter().try_for_each(|stretch| take(&stretch));
+            let taker = thread::Builder::new().spawn_scoped(scope, take_all)?;
+            let scanned = loop {
+                match self.next_stretch().map(|stretch| stretch.map(|stretch| sender.send(stretch))) {
+                    Ok(Some(Ok(()))) => {}
+                    // The content has ended, or one side has failed.
+                    ending => break ending.map(drop),
+                }
+            };
+            drop(sender);
+            taker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(scanned)
+        })?;
         Ok(self.finish())
     }
 

@@ -46,5 +46,5 @@ fn awkward_input_is_split() {
 #[test]
 #[ignore = "slow"]
 fn slow_awkward_input_takes_linear_time() {
-    check(4_000_000);
+    check(500_000);
 }

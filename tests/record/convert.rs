@@ -108,7 +108,7 @@ fn grok_gives_fields_in_order_and_keeps_stack_traces() {
         Caused by: x.Y\r\n\t... 3 more\r\n\r\n2024-01-02 10:00:01,000 INFO t-2 fine";
     let pattern = "%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} %{THREAD:thread} (took %{INT:ms:int} )?(?<message>.*)";
     let grok = to(JsonLines).grok(pattern).grok_patterns("# ours\nTHREAD t-%{INT}\n").unwrap();
-    let expected = r#"{"time":"2024-01-02 10:00:00,123","level":"ERROR","thread":"t-1","ms":5,"message":"it broke","stackTrace":"java.lang.IllegalStateException: no\r\n\tat a.B.c(B.java:1)\r\nCaused by: x.Y\r\n\t... 3 more"}
+    let expected = r#"{"time":"2024-01-02 10:00:00,123","level":"ERROR","thread":"t-1","ms":5,"message":"it broke","stackTrace":"java.lang.IllegalStateException: no\n\tat a.B.c(B.java:1)\nCaused by: x.Y\n\t... 3 more"}
 {"time":"2024-01-02 10:00:01,000","level":"INFO","thread":"t-2","ms":null,"message":"fine","stackTrace":null}
 "#;
     assert_eq!(texts(&grok, log), [expected]);

@@ -55,6 +55,7 @@ fn no_key_leaves_the_folder_or_takes_anothers_file() {
     }
     assert_eq!(files.len(), cases.len() + 2);
     assert!(summary.notes[0].contains("cut short"));
+    assert_eq!(summary.notes[1], "k is null or missing in 1 of the records");
 }
 
 #[test]

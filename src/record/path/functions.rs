@@ -5,41 +5,18 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use sha1::Digest;
 use uuid::Uuid;
 
-use self::Body::{Each, Filter, Whole};
-use super::evaluate::{Evaluator, Given, Scope, to_decimal};
-use super::settings::{Setting, SettingKind};
-use super::{Argument, Expression};
-use crate::error::{Error, Result};
+use super::call::Body::{Each, Filter, Whole};
+use super::call::{Call, Function, Others, function, not, one, text};
+use super::evaluate::{Given, Scope, to_decimal};
+use super::settings::Setting;
+use crate::error::Result;
 use crate::record::json;
 use crate::record::value::{Value, bad_record};
 
 const WIDEST_PADDING: i64 = 1 << 20;
-
-#[derive(Debug)]
-pub(super) struct Function {
-    name: &'static str,
-    /// As the manual gives them. They say how many arguments there are, and which are settings.
-    pub parameters: &'static str,
-    body: Body,
-}
-
-#[derive(Debug)]
-enum Body {
-    /// Maps each value of the first argument that is not null.
-    Each(fn(&Value, &Others) -> Result<Value<'static>>),
-    /// Is true if it holds for any value of the first argument.
-    Filter(fn(Option<&str>, &Others) -> Result<bool>),
-    /// Evaluates its own arguments.
-    Whole(for<'r> fn(&mut Call<'_, 'r>) -> Result<Vec<Given<'r>>>),
-}
-
-const fn function(name: &'static str, parameters: &'static str, body: Body) -> Function {
-    Function { name, parameters, body }
-}
 
 static FUNCTIONS: [Function; 45] = [
     function("contains", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.contains(&*o.text(1)))))),
@@ -93,116 +70,8 @@ pub(super) fn names() -> String {
     FUNCTIONS.iter().map(|function| function.name).collect::<Vec<_>>().join(", ")
 }
 
-impl Function {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        FUNCTIONS.iter().find(|function| function.name == name)
-    }
-
-    pub fn takes(&self, arguments: usize) -> bool {
-        let listed = self.parameters.split(", ").count();
-        match self.parameters {
-            "name, value, ..." => arguments > 0 && arguments.is_multiple_of(2),
-            repeated if repeated.ends_with("...") => arguments >= listed - 1,
-            fixed => (listed - fixed.matches('?').count()..=listed).contains(&arguments),
-        }
-    }
-
-    pub fn setting(&self, position: usize) -> Option<SettingKind> {
-        Some(match self.parameters.split(", ").nth(position)? {
-            "regex" => SettingKind::Regex,
-            "whole regex" => SettingKind::WholeRegex,
-            "date pattern" => SettingKind::DatePattern,
-            "zone?" => SettingKind::Zone,
-            "charset" => SettingKind::Charset,
-            "algorithm" => SettingKind::Algorithm,
-            _ => return None,
-        })
-    }
-
-    pub fn is_filter(&self) -> bool {
-        matches!(self.body, Filter(_))
-    }
-
-    /// Whether it is there to make up for fields that are missing.
-    pub fn takes_alternatives(&self) -> bool {
-        matches!(self.name, "coalesce" | "replaceNull")
-    }
-
-    pub fn call<'r>(&self, evaluator: &mut Evaluator<'r>, of: &'r [Argument], scope: Scope) -> Result<Vec<Given<'r>>> {
-        let mut call = Call { evaluator, arguments: of, scope };
-        let named = |error: Error| bad_record(format!("{}: {}", self.name, error.message()));
-        match self.body {
-            Whole(body) => body(&mut call),
-            Each(body) => {
-                let (values, others) = (call.values(0)?, call.others(self)?);
-                let map =
-                    |value: Given<'r>| if value.is_null() { Ok(value) } else { body(&value, &others).map(Cow::Owned) };
-                values.into_iter().map(map).collect::<Result<_>>().map_err(named)
-            }
-            Filter(body) => {
-                let (values, others) = (call.values(0)?, call.others(self)?);
-                let mut holds = values.is_empty() && body(None, &others)?;
-                for value in values {
-                    holds |= body(value.text().as_deref(), &others).map_err(named)?;
-                }
-                one(Value::Bool(holds))
-            }
-        }
-    }
-}
-
-struct Call<'e, 'r> {
-    evaluator: &'e mut Evaluator<'r>,
-    arguments: &'r [Argument],
-    scope: Scope,
-}
-
-impl<'r> Call<'_, 'r> {
-    fn values(&mut self, position: usize) -> Result<Vec<Given<'r>>> {
-        self.evaluator.evaluate(&self.arguments[position].expression, self.scope)
-    }
-
-    fn first(&mut self, position: usize) -> Result<Given<'r>> {
-        self.evaluator.first(&self.arguments[position].expression, self.scope)
-    }
-
-    /// The values of all the arguments from `position` on.
-    fn all(&mut self, position: usize) -> Result<impl Iterator<Item = Given<'r>> + use<'r>> {
-        let lists: Result<Vec<_>> = (position..self.arguments.len()).map(|position| self.values(position)).collect();
-        Ok(lists?.into_iter().flatten())
-    }
-
-    fn texts(&mut self, position: usize) -> Result<Vec<String>> {
-        Ok(self.all(position)?.filter_map(|value| value.text().map(Cow::into_owned)).collect())
-    }
-
-    /// The nodes of the first argument, if it is a path.
-    fn nodes(&mut self) -> Result<Option<Vec<usize>>> {
-        let Expression::Path(path) = &self.arguments[0].expression else { return Ok(None) };
-        let nodes = self.evaluator.select(path, self.scope)?;
-        Ok(Some(nodes.into_iter().filter(|&node| self.evaluator.nodes[node].value.is_some()).collect()))
-    }
-
-    fn others(&mut self, function: &Function) -> Result<Others<'r>> {
-        let mut others = Others::default();
-        for (position, argument) in self.arguments.iter().enumerate().skip(1) {
-            let value = self.first(position)?;
-            others.settings[position - 1] = if let Expression::Literal(_) = argument.expression {
-                argument.setting.as_ref().map(Cow::Borrowed)
-            } else {
-                function.setting(position).map(|kind| Setting::new(kind, &text(&value))).transpose()?.map(Cow::Owned)
-            };
-            others.values[position - 1] = value;
-        }
-        Ok(others)
-    }
-}
-
-/// The arguments after the first, each as its first value that is not null.
-#[derive(Default)]
-struct Others<'r> {
-    values: [Given<'r>; 2],
-    settings: [Option<Cow<'r, Setting>>; 2],
+pub(super) fn named(name: &str) -> Option<&'static Function> {
+    FUNCTIONS.iter().find(|function| function.name == name)
 }
 
 /// The second argument's setting, which `Function::setting` has made of this kind.
@@ -215,45 +84,12 @@ macro_rules! setting {
     };
 }
 
-impl Others<'_> {
-    fn has(&self, position: usize) -> bool {
-        !self.values[position - 1].is_null()
-    }
-
-    fn text(&self, position: usize) -> Cow<'_, str> {
-        text(&self.values[position - 1])
-    }
-
-    fn integer(&self, position: usize) -> Result<i64> {
-        let value = &self.values[position - 1];
-        to_decimal(value)
-            .and_then(|number| number.to_integer()?.try_into().ok())
-            .ok_or_else(|| not(value, "an integer"))
-    }
-
-    fn zone(&self) -> TimeZone {
-        if let Some(Setting::Zone(zone)) = self.settings[1].as_deref() { zone.clone() } else { TimeZone::UTC }
-    }
-}
-
-fn text<'v>(value: &'v Value) -> Cow<'v, str> {
-    value.text().unwrap_or_default()
-}
-
 fn bytes(value: &Value) -> Vec<u8> {
     if let Value::Bytes(bytes) = value { bytes.to_vec() } else { text(value).into_owned().into() }
 }
 
 fn owned(text: impl Into<String>) -> Result<Value<'static>> {
     Ok(Value::text_of(text.into()))
-}
-
-fn one(value: Value<'_>) -> Result<Vec<Given<'_>>> {
-    Ok(vec![Cow::Owned(value)])
-}
-
-fn not(value: &Value, expected: &str) -> Error {
-    bad_record(format!("{} is not {expected}", value.shown()))
 }
 
 fn is_match(text: Option<&str>, others: &Others) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! RecordPath, NiFi's language for picking and computing values from a record.
 
+mod call;
 mod dates;
 mod evaluate;
 mod functions;
@@ -8,8 +9,8 @@ mod settings;
 
 use std::ops::RangeInclusive;
 
+use self::call::Function;
 pub(super) use self::evaluate::Evaluator;
-use self::functions::Function;
 use self::settings::Setting;
 use super::json;
 use super::value::{Value, Wanted};

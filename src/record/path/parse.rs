@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::functions::{self, Function};
+use super::functions;
 use super::settings::Setting;
 use super::{Argument, Expression, Operator, Path, RecordPath, Step};
 use crate::error::{Error, ErrorKind, Result};
@@ -162,7 +162,7 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, start: usize, name: &str) -> Result<Expression> {
-        let Some(function) = Function::named(name) else {
+        let Some(function) = functions::named(name) else {
             let hint = format!("the functions are {}", functions::names());
             return Err(self.error(start, format_args!("there is no function {name}")).with_hint(hint));
         };

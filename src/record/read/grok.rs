@@ -139,7 +139,12 @@ impl Grok {
             fields.push((name.into(), all));
         }
         let trace = trace.trim_start_matches(['\r', '\n']).trim_ascii_end();
-        fields.push((STACK_TRACE.into(), if trace.is_empty() { Value::Null } else { Value::text_of(trace) }));
+        let trace = match trace {
+            "" => Value::Null,
+            _ if trace.contains('\r') => Value::text_of(trace.replace("\r\n", "\n").replace('\r', "\n")),
+            _ => Value::text_of(trace),
+        };
+        fields.push((STACK_TRACE.into(), trace));
         Ok(Value::Record(fields))
     }
 }

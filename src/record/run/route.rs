@@ -150,6 +150,7 @@ impl Router<'_> {
         notes.extend(groups.notes());
         let partitions = groups.len() as u64;
         let (listing, bodies) = groups.finish();
+        notes.extend(listing.null_notes());
         if let Some(disk) = self.disk {
             let (threads, mut outcome) =
                 (thread_count(self.options.threads).min(partitions.div_ceil(8).max(1) as usize), Ok(()));

@@ -63,6 +63,17 @@ impl Listing {
         self.entries.iter().map(|entry| entry.records).sum()
     }
 
+    /// Says how many records have null for a key, which is where blank rows and totals end up.
+    pub fn null_notes(&self) -> impl Iterator<Item = String> {
+        self.names.iter().enumerate().filter_map(|(place, name)| {
+            let is_null = |entry: &&Entry| {
+                key::values(&self.groups[entry.group].0).nth(place).is_some_and(|value| value.text.is_none())
+            };
+            let records: u64 = self.entries.iter().filter(is_null).map(|entry| entry.records).sum();
+            (records > 0).then(|| format!("{name} is null or missing in {records} of the records"))
+        })
+    }
+
     pub fn attributes(&self, index: usize) -> Attributes {
         let (entry, mut attributes) = (&self.entries[index], self.common.clone());
         for (name, value) in self.names.iter().zip(key::values(&self.groups[entry.group].0)) {

@@ -70,6 +70,15 @@ fn encode_value(value: &Value, out: &mut Vec<u8>) {
     out.extend_from_slice(text.unwrap_or_default().as_bytes());
 }
 
+/// Appends the value of a CSV cell that has no quotes. Says whether it is UTF-8, as it must be.
+#[inline]
+pub(super) fn encode_cell(cell: &[u8], out: &mut Vec<u8>) -> bool {
+    out.push(if cell.is_empty() { NULL } else { TEXT });
+    out.extend_from_slice(cell);
+    let copy = &out[out.len() - cell.len()..];
+    copy.is_ascii() || str::from_utf8(copy).is_ok()
+}
+
 /// One value of a key.
 pub(super) struct KeyValue<'a> {
     /// `None` for null.

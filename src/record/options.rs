@@ -78,7 +78,8 @@ impl Default for Partition {
             allow_unmatched: false,
             prefix: "part-".into(),
             threads: 0,
-            tuning: Tuning::default(),
+            // Records are read twice, to find them and to place them, so a window should stay in the last cache.
+            tuning: Tuning { window: 8 << 20, ..Tuning::default() },
         }
     }
 }

@@ -190,6 +190,22 @@ fn keys_compare_by_value_and_type() {
     assert_eq!(counts("/v[*]", "[1,2] [1] [1,2] [[1,2]] []"), expect(&[(None, 2), (Some("1"), 1), nested, nested]));
 }
 
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    /// A function around a column takes the key from the general reader.
+    #[test]
+    fn a_plain_column_groups_as_any_path_does(
+        rows in prop::collection::vec(prop::collection::vec(r#"|[ab]|é|x{20,90}|"a"|"a,\n"|a"b|\\,"#, 2..6), 1..30),
+        end in "\n|\r\n|\r",
+        column in 0..5usize,
+    ) {
+        let input = format!("c0,c1,c2,c3,c4{end}") + &rows.iter().map(|row| row.join(",")).collect::<Vec<_>>().join(&end);
+        let groups = |path: String| texts(&by(&path).delimiter(b',').escape(b'\\').skip_rows(0).allow_unmatched(true), &input);
+        prop_assert_eq!(groups(format!("c{column}")), groups(format!("coalesce(/c{column})")));
+    }
+}
+
 #[test]
 fn xml_keeps_each_records_ancestors() {
     let input = "<a><b xmlns:p='urn:1'><r k='1'><p:x/></r><r k='2'/></b><c><r k='1'/></c></a>";

@@ -39,7 +39,7 @@ fn main() {
     let ours = |file: &Path, key: &str| {
         run(fragmenta_command().arg("partition").arg(file).args(["--by", key, "-o"]).arg(&out))
     };
-    for column in ["state", "quantity", "customer"] {
+    for column in ["state", "quantity"] {
         let job = format!("partition by {column}");
         if is_picked(&job, "csv") {
             let file = input("csv");

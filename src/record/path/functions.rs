@@ -93,7 +93,8 @@ fn owned(text: impl Into<String>) -> Result<Value<'static>> {
 }
 
 fn is_match(text: Option<&str>, others: &Others) -> Result<bool> {
-    text.map_or(Ok(false), |text| setting!(others, Regex).is_match(text)).map_err(|error| bad_record(error.to_string()))
+    let Some(text) = text else { return Ok(false) };
+    setting!(others, Regex).is_match(text).map_err(|error| bad_record(error.to_string()))
 }
 
 fn substring(value: &Value, others: &Others) -> Result<Value<'static>> {

@@ -15,9 +15,9 @@ const UNNAMED: &str = "column_";
 
 #[derive(Clone, Default)]
 pub(in crate::record) struct Columns {
-    dialect: Dialect,
+    pub dialect: Dialect,
     /// No two are the same.
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 
 impl Columns {

@@ -36,6 +36,7 @@ pub(super) struct Input {
     pub syntax: Syntax,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one, for the whole run")]
 enum Tables {
     Split(Stream),
     Log(log::Entries),
@@ -88,7 +89,7 @@ impl Input {
             (RecordFormat::Avro, _) => {
                 let container = open_avro(source, options.max_item).map_err(|error| label.blame(error))?;
                 let syntax = Syntax::Avro(container.header.clone());
-                (Tables::Avro(avro::Blocks::new(container, options.tuning.window as usize / 4)), syntax)
+                (Tables::Avro(avro::Blocks::new(container, options.tuning.window as usize)), syntax)
             }
         };
         let mut input = Self { tables, label, first: None, bad_lines, syntax };

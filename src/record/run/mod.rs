@@ -1,5 +1,6 @@
 //! Runs a partitioning: settles the formats, infers what the writer needs, and takes the records to their groups.
 
+mod cells;
 mod infer;
 mod route;
 mod unmatched;

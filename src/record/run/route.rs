@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 
 use bytes::Bytes;
 
+use super::cells::{KeyColumns, PlainKeys};
 use super::for_rows;
 use super::unmatched::Matches;
 use crate::content::Label;
@@ -28,6 +29,14 @@ pub(super) struct Router<'a> {
     /// `None` where records keep their bytes.
     pub encoder: Option<Encoder>,
     pub disk: Option<&'a Disk>,
+}
+
+/// How keys are got from the input.
+struct Reading {
+    reader: Reader,
+    is_xml: bool,
+    /// The shortcut, where there is one.
+    columns: Option<KeyColumns>,
 }
 
 /// What one thread has worked out for some rows.
@@ -66,8 +75,11 @@ impl Router<'_> {
         let Self { options, label, to, .. } = *self;
         let mut wanted = if self.encoder.is_some() { Wanted::All } else { Wanted::Only(Vec::new()) };
         options.keys.iter().for_each(|key| key.path.want(&mut wanted));
-        let reader = Reader::new(&input.syntax, wanted, self.encoder.is_none());
-        let is_xml = matches!(input.syntax, Syntax::Xml);
+        let reading = Reading {
+            reader: Reader::new(&input.syntax, wanted, self.encoder.is_none()),
+            is_xml: matches!(input.syntax, Syntax::Xml),
+            columns: KeyColumns::new(&input.syntax, &options.keys).filter(|_| self.encoder.is_none()),
+        };
         let mut next = input.next_table()?;
         let keeping = |to| Frames::keeping(&input.syntax, to, next.as_ref());
         let mut placer = Placer {
@@ -88,7 +100,7 @@ impl Router<'_> {
             placer.bad_lines = input.bad_lines();
             let prepare = |rows, prepared: &mut Prepared| {
                 prepared.write_failure = self.disk.and_then(|disk| disk.drain().err());
-                self.prepare(&reader, is_xml, &table, rows, prepared);
+                self.prepare(&reading, &table, rows, prepared);
             };
             let outcome = for_rows(options, &table, prepare, |rows, prepared| placer.place(&table, rows, prepared));
             outcome.map_err(|error| match placer.failed_row {
@@ -106,17 +118,21 @@ impl Router<'_> {
         self.finish(placer, input.notes())
     }
 
-    fn prepare(&self, reader: &Reader, is_xml: bool, table: &Table, rows: Range<usize>, prepared: &mut Prepared) {
+    fn prepare(&self, reading: &Reading, table: &Table, mut rows: Range<usize>, prepared: &mut Prepared) {
         let Prepared { keys, records, ends, bad, matched, .. } = prepared;
         keys.clear();
         records.clear();
         ends.clear();
-        matched.resize(self.options.keys.len(), 0);
+        matched.resize(self.options.keys.len(), reading.columns.is_some().into());
         let mut spare = Vec::new();
-        for row in rows {
-            let written = reader.read(table, row, std::mem::take(&mut spare)).and_then(|record| {
+        loop {
+            if let Some(columns) = &reading.columns {
+                rows.start = self.isa.run(PlainKeys { columns, table, rows: rows.clone(), keys, ends });
+            }
+            let Some(row) = rows.next() else { return };
+            let written = reading.reader.read(table, row, std::mem::take(&mut spare)).and_then(|record| {
                 for (key, matched) in self.options.keys.iter().zip(&mut *matched) {
-                    *matched |= key.encode(&record, is_xml, keys)?;
+                    *matched |= key.encode(&record, reading.is_xml, keys)?;
                 }
                 let is_new = self.rewrite(&record, &table.bytes[table.body(row)], records)?;
                 if let Value::Record(mut fields) = record {
@@ -126,7 +142,9 @@ impl Router<'_> {
                 Ok(is_new)
             });
             ends.push((keys.len(), (*written.as_ref().unwrap_or(&true)).then_some(records.len())));
-            bad.extend(written.err().map(|error| (row, error)));
+            if let Err(error) = written {
+                bad.push_back((row, error));
+            }
         }
     }
 

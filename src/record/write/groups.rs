@@ -21,6 +21,8 @@ pub(in crate::record) struct Groups<'a> {
     /// `None` keeps the outputs in memory.
     disk: Option<&'a Disk>,
     places: HashMap<Arc<[u8]>, usize>,
+    /// The places of the keys that fit in a word, which is quicker to look up.
+    short_places: HashMap<u64, usize>,
     key_bytes: usize,
     /// Each group's open part, and its serial number.
     open: Vec<Option<(Part, usize)>>,
@@ -35,6 +37,12 @@ pub(in crate::record) struct Groups<'a> {
     bodies: Vec<Bytes>,
 }
 
+/// A key starts with a tag, which is not 0, so keys of different lengths give different words.
+#[inline]
+fn as_word(key: &[u8]) -> Option<u64> {
+    (key.len() <= 8).then(|| key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)))
+}
+
 impl<'a> Groups<'a> {
     pub fn new(options: &'a Partition, listing: Listing, disk: Option<&'a Disk>) -> Self {
         let limit = |bytes: u32, times: usize| if disk.is_some() { bytes as usize * times } else { usize::MAX };
@@ -42,11 +50,12 @@ impl<'a> Groups<'a> {
             options,
             disk,
             places: HashMap::default(),
+            short_places: HashMap::default(),
             key_bytes: 0,
             open: Vec::new(),
             held: 0,
             full: limit(options.tuning.chunk, 1),
-            most_held: limit(options.tuning.window, 4),
+            most_held: limit(options.tuning.window, 16),
             hive: Hive::default(),
             listing,
             bodies: Vec::new(),
@@ -55,7 +64,7 @@ impl<'a> Groups<'a> {
 
     #[inline]
     pub fn push(&mut self, key: &[u8], frame: &Arc<Frame>, record: &[u8]) -> Result<()> {
-        let group = match self.places.get(key) {
+        let group = match as_word(key).map_or_else(|| self.places.get(key), |word| self.short_places.get(&word)) {
             Some(&group) => group,
             None => self.add_group(key)?,
         };
@@ -97,7 +106,10 @@ impl<'a> Groups<'a> {
         }
         let key = Arc::<[u8]>::from(key);
         self.listing.groups.push((key.clone(), self.disk.map(|_| self.hive.folder(&self.options.keys, &key))));
-        self.places.insert(key, group);
+        match as_word(&key) {
+            Some(word) => self.short_places.insert(word, group),
+            None => self.places.insert(key, group),
+        };
         self.open.push(None);
         Ok(group)
     }

@@ -132,11 +132,10 @@ impl Part {
         !Arc::ptr_eq(frame, &self.frame) && frame.open != self.frame.open
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, frame: &Arc<Frame>, record: &[u8]) {
         if self.must_reopen(frame) {
-            self.buffer.extend([&self.frame.close, frame.separator, &frame.open].concat());
-            self.frame = frame.clone();
+            self.reopen(frame);
         } else if !frame.separator.is_empty() && self.records > 0 {
             self.buffer.extend_from_slice(frame.separator);
         }
@@ -151,6 +150,12 @@ impl Part {
                 self.close_block();
             }
         }
+    }
+
+    #[cold]
+    fn reopen(&mut self, frame: &Arc<Frame>) {
+        self.buffer.extend([&self.frame.close, frame.separator, &frame.open].concat());
+        self.frame = frame.clone();
     }
 
     fn close_block(&mut self) {

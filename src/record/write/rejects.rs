@@ -26,7 +26,7 @@ impl RejectSink {
         let file = match rejects {
             Rejects::Fail => return Ok(None),
             Rejects::Keep => None,
-            Rejects::File(path, options) => Some((options.clone().create(path)?, path.clone())),
+            Rejects::File(path, options) => Some((options.create(path)?, path.clone())),
         };
         Ok(Some(Self { file, kept: Vec::new(), part: None }))
     }

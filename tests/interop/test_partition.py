@@ -89,7 +89,9 @@ def test_fastavro_reads_an_inferred_schema(tmp_path: Path) -> None:
         {"id": number, "k": number % 3, "x": number / 4, "tags": ["a"] * (number % 3), "at": {"lat": -1.5, "ok": True}}
         for number in range(20_000)
     ]
-    fragmenta("partition", write_input(rows, tmp_path / "in.jsonl"), "--by", "k", "--to", "avro", "-o", tmp_path / "out")
+    fragmenta(
+        "partition", write_input(rows, tmp_path / "in.jsonl"), "--by", "k", "--to", "avro", "-o", tmp_path / "out"
+    )
     parts = sorted(tmp_path.glob("out/*/*.avro"))
     assert by_id(avro_records(*parts)) == rows
     fragmenta("merge", *parts, "--format", "avro", "-o", tmp_path / "all.avro")
@@ -133,7 +135,9 @@ def test_fastavros_files_survive_a_trip_through_text(tmp_path: Path, codec: str)
     for text in ["jsonl", "csv"]:
         fragmenta("partition", given, "--to", text, "-o", tmp_path / text)
         back = tmp_path / f"from-{text}"
-        fragmenta("partition", tmp_path / text / f"part-000000.{text}", "--to=avro", "--schema", schema_file, "-o", back)
+        fragmenta(
+            "partition", tmp_path / text / f"part-000000.{text}", "--to=avro", "--schema", schema_file, "-o", back
+        )
         assert avro_records(back / "part-000000.avro") == rows
     fragmenta("merge", given, back / "part-000000.avro", "--format", "avro", "-o", tmp_path / "twice.avro")
     assert avro_records(tmp_path / "twice.avro") == rows + rows

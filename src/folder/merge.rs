@@ -86,7 +86,7 @@ impl Folder {
                 }
             })
         };
-        pipeline::run(thread_count(self.threads), next, work, commit)?;
+        pipeline::run(thread_count(self.threads), pipeline::MOST_BYTES, next, work, commit)?;
         Ok(cursor.gaps)
     }
 }

@@ -17,15 +17,19 @@ pub(super) const JOB_BYTES: u64 = 1 << 20;
 /// Less work than this is done by the caller.
 const FEWEST_BYTES: u64 = 1 << 20;
 /// Jobs wait for a thread only while all that are under way hold less than this.
-const QUEUED_BYTES: u64 = 16 << 20;
-/// No job is added to ones that hold this much, however many threads are idle.
-const MOST_BYTES: u64 = 1 << 30;
+const QUEUED_BYTES: u64 = 8 << 20;
+/// The usual budget, which lets every thread have a large job.
+pub(super) const MOST_BYTES: u64 = 1 << 30;
+/// The budget for jobs that hold copies and end soon: a large one is done before the next is made.
+pub(super) const MOST_COPIED_BYTES: u64 = 32 << 20;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
 /// Calls `work` on up to `threads` threads for each job that `next` gives, and `commit` with each result. A job comes
-/// with the bytes that it holds. An error ends it, and interrupts the work under way.
+/// with the bytes that it holds, and none is made while those under way hold more than `budget`. An error ends it, and
+/// interrupts the work under way.
 pub(super) fn run<J: Send, R: Send>(
     threads: usize,
+    budget: u64,
     mut next: impl FnMut() -> Result<Option<(J, u64)>>,
     work: impl Fn(J) -> Result<R> + Sync,
     mut commit: impl FnMut(R) -> Result<()>,
@@ -58,7 +62,7 @@ pub(super) fn run<J: Send, R: Send>(
                 continue;
             }
             queue.push(job, bytes.min(MOST_BYTES));
-            while queue.is_full(threads)
+            while queue.is_full(threads, budget)
                 && let Some(result) = queue.pop()?
             {
                 commit(result)?;
@@ -88,9 +92,8 @@ impl<J, R> Queue<'_, J, R> {
         self.held += bytes;
     }
 
-    fn is_full(&self, threads: usize) -> bool {
-        let jobs = self.under_way.len();
-        (jobs > threads && self.held > QUEUED_BYTES) || (jobs > 1 && self.held > MOST_BYTES)
+    fn is_full(&self, threads: usize, budget: u64) -> bool {
+        (self.under_way.len() > threads && self.held > QUEUED_BYTES) || self.held > budget
     }
 
     /// Waits for the oldest job.

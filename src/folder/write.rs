@@ -91,13 +91,15 @@ impl Writer {
         let mut feed = fragments.into();
         let staging = Staging::begin(&self.like(feed.path()))?;
         let (mut index, mut encoder, mut record) = (Ledger::new(&staging, INDEX), Encoder::default(), Vec::new());
+        let is_brief = feed.copies() && self.compress.is_none();
+        let budget = if is_brief { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };
         let mut planner = Planner::new(self, &staging, &mut feed);
         let commit = |entries: Vec<Entry>| {
             record.clear();
             entries.into_iter().for_each(|entry| encoder.encode(entry, &mut record));
             index.append(&record)
         };
-        pipeline::run(thread_count(self.threads), || planner.next_job(), |job| job.write(&staging), commit)?;
+        pipeline::run(thread_count(self.threads), budget, || planner.next_job(), |job| job.write(&staging), commit)?;
         let manifest = planner.finish(index.finish()?)?;
         staging.commit(&Head::Parts(manifest))?;
         Ok(feed.finish())

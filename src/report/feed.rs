@@ -140,6 +140,11 @@ impl Feed {
         Ok(Some(stretch))
     }
 
+    /// Whether the fragments take up the heap until they are dropped.
+    pub(crate) fn copies(&self) -> bool {
+        matches!(&self.supply, Supply::Stream(stream) if stream.copies())
+    }
+
     /// The file that is being split, where that is known.
     pub(crate) fn path(&self) -> Option<&Path> {
         if let Supply::Stream(stream) = &self.supply { stream.path() } else { None }

@@ -75,6 +75,11 @@ impl Stream {
         self.feeder.place(table, error)
     }
 
+    /// Whether the tables are copies on the heap, and not slices of content that is at hand.
+    pub(crate) fn copies(&self) -> bool {
+        self.inflow.is_some()
+    }
+
     /// The source's file.
     pub(crate) fn path(&self) -> Option<&Path> {
         self.feeder.label().path.as_deref()

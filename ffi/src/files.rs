@@ -1,0 +1,151 @@
+//! Folders of fragments, and joining, compacting and extracting whole files.
+
+use std::mem::MaybeUninit;
+use std::path::Path;
+
+use fragmenta::archive::Files;
+use fragmenta::folder::{Writer, refuse_manifests};
+use fragmenta::settings::{CompactorSettings, FolderSettings, MergeSettings};
+
+use crate::error::{Result, Status, guard, make, misuse, need};
+use crate::{
+    Flow, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, mode_of, summarize, take,
+};
+
+/// The fragments of a folder that fragmenta wrote, each checked against the manifest. The summary has `count`, `size`,
+/// `format` and `identifier`.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_folder_stream(
+    folder: Text,
+    options: Pairs,
+    out: Option<&mut MaybeUninit<Box<Stream>>>,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    make(out, || {
+        let folder = options.set(FolderSettings::default())?.open(folder.path("folder")?)?;
+        let stream = Stream(Some(Flow::Folder(folder.fragments().into())));
+        let found = Summary::default().one("count", folder.count()).one("size", folder.size());
+        let found = found.one("format", folder.format().name()).one("identifier", folder.identifier());
+        summary.map(|summary| summary.write(found.into()));
+        Ok(stream)
+    })
+}
+
+/// Writes the content that was split into a folder, in flat memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: Output) -> Status {
+    guard(|| {
+        let path = folder.path("folder")?;
+        let folder = options.set(FolderSettings::default())?.open(path)?;
+        output.fill_private(|file| mode_of(&[path], file), |out| folder.merge_to(out))
+    })
+}
+
+/// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries are
+/// named by the sources' attributes. The summary has each `note`.
+///
+/// # Safety
+/// `sources` has `len` handles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fragmenta_join_sources(
+    sources: *const *mut Source,
+    len: usize,
+    options: Pairs,
+    output: Output,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        let settings = options.set(MergeSettings::default())?;
+        // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
+        let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
+        let sources = sources.collect::<Result<Vec<_>>>()?;
+        Ok(Summary::default().each("note", output.fill(|out| settings.join(sources.into_iter().map(Ok), out))?))
+    })
+}
+
+/// # Safety
+/// As for [`array`].
+unsafe fn inputs<'a>(paths: *const Text<'a>, len: usize) -> Result<Vec<&'a Path>> {
+    // SAFETY: the caller's promise.
+    let paths = unsafe { array(paths, len, "paths") }?.iter().map(|path| path.path("a path"));
+    let paths = paths.collect::<Result<Vec<_>>>()?;
+    refuse_manifests(&paths)?;
+    Ok(paths)
+}
+
+/// As `fragmenta_join_sources`, for files that are opened one by one. An archive takes folders too, and keeps paths, modes
+/// and times.
+///
+/// # Safety
+/// `paths` has `len` paths.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fragmenta_join_files(
+    paths: *const Text,
+    len: usize,
+    options: Pairs,
+    output: Output,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        // SAFETY: the caller's promise.
+        let (paths, settings) = (unsafe { inputs(paths, len) }?, options.set(MergeSettings::default())?);
+        if let Some(writer) = settings.archive()? {
+            let files = Files::find(&paths)?;
+            output.fill_private(|file| files.mode_for(file), |out| writer.write_files(&files, out))?;
+            return Ok(Summary::default());
+        }
+        let sources = paths.iter().map(fragmenta::Source::open);
+        let notes = output.fill_private(|file| mode_of(&paths, file), |out| settings.join(sources, out))?;
+        Ok(Summary::default().each("note", notes))
+    })
+}
+
+/// Joins many files into few of at most `max_size`, in a new folder. The summary has `inputs`, `outputs`, `bytes`,
+/// `oversize` and each `note`.
+///
+/// # Safety
+/// `paths` has `len` paths.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fragmenta_compact(
+    paths: *const Text,
+    len: usize,
+    options: Pairs,
+    folder: Text,
+    folder_options: Pairs,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        // SAFETY: the caller's promise.
+        let (paths, folder) = (unsafe { inputs(paths, len) }?, folder.path("folder")?);
+        let has_folders = paths.iter().any(|path| path.is_dir());
+        let mode = if has_folders { Files::find(&paths)?.mode_for(folder) } else { mode_of(&paths, folder) };
+        let writer = folder_options.set(Writer::new(folder).mode(mode))?;
+        let done = options.set(CompactorSettings::default())?.build()?.write(&paths, &writer)?;
+        let summary = Summary::default().one("inputs", done.inputs).one("outputs", done.outputs);
+        Ok(summary.one("bytes", done.bytes).one("oversize", done.oversize).each("note", done.notes))
+    })
+}
+
+/// Makes an archive's tree in a new or empty folder, and never writes outside it. `splitter` is an `archive`. Unless
+/// `folder_options` is NULL, the folder also gets a manifest, by which a later call with `force` knows it. The summary
+/// has `files`, `bytes`, `folders`, `links` and each `skipped_link`.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_extract(
+    splitter: Option<&Splitter>,
+    source: Option<&mut Source>,
+    folder: Text,
+    folder_options: Pairs,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        let archive = need(splitter, "splitter")?.0.as_archive().ok_or_else(|| misuse("splitter is not an archive"))?;
+        let folder = folder.path("folder")?;
+        let made = if folder_options.is_null() {
+            archive.extract(take(source)?, folder)?
+        } else {
+            archive.extract_with(take(source)?, &folder_options.set(Writer::new(folder))?)?
+        };
+        let summary = Summary::default().one("files", made.files).one("bytes", made.bytes).one("folders", made.folders);
+        Ok(summary.one("links", made.links).each("skipped_link", made.skipped_links))
+    })
+}

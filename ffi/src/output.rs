@@ -1,0 +1,105 @@
+//! Where bytes are written: a file, a descriptor or a callback.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::ptr;
+
+use fragmenta::OutputOptions;
+use fragmenta::folder::{Reserving, mode_like};
+
+use crate::error::{Result, misuse};
+use crate::{Context, Pairs, Text, errno};
+
+/// Takes all `len` bytes. Returns 0, or an `errno` to fail. The calls come one at a time, in order.
+pub type WriteFn = Option<extern "C" fn(context: *mut c_void, data: *const c_char, len: usize) -> c_int>;
+
+/// Where a call writes. Make one with `fragmenta_to_file`, `fragmenta_to_descriptor` or `fragmenta_to_callback`.
+#[repr(C)]
+pub struct Output<'a> {
+    path: Text<'a>,
+    options: Pairs<'a>,
+    write: WriteFn,
+    context: *mut c_void,
+    has_descriptor: bool,
+    descriptor: c_int,
+}
+
+/// A file that appears whole or not at all. The options are `replace`, `sync` and `mode`. Without `replace`, a file that
+/// is there already is an error. The arguments must outlive the call that writes.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_to_file<'a>(path: Text<'a>, options: Pairs<'a>) -> Output<'a> {
+    Output { path, options, ..fragmenta_to_callback(None, ptr::null_mut()) }
+}
+
+/// An open file descriptor, which stays open.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_to_descriptor(descriptor: c_int) -> Output<'static> {
+    Output { has_descriptor: true, descriptor, ..fragmenta_to_callback(None, ptr::null_mut()) }
+}
+
+/// A callback, which is not used after the call that writes has returned.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) -> Output<'static> {
+    Output { path: None.into(), options: Pairs::default(), write, context, has_descriptor: false, descriptor: -1 }
+}
+
+impl Output<'_> {
+    pub(crate) fn fill<T>(self, fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>) -> Result<T> {
+        self.fill_private(|_| ANYONE, fill)
+    }
+
+    /// `mode` gives the permissions of a new file at a path, unless the options do.
+    pub(crate) fn fill_private<T>(
+        self,
+        mode: impl FnOnce(&Path) -> u32,
+        fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,
+    ) -> Result<T> {
+        if let Some(write) = self.write {
+            return Ok(fill(&mut Callback(write, Context::new(self.context, None)))?);
+        }
+        if self.has_descriptor {
+            return Ok(fill(&mut duplicate(self.descriptor)?)?);
+        }
+        let path = self.path.path("output")?;
+        let file = self.options.set(OutputOptions::new().mode(mode(path)))?.create(path)?;
+        let filled = fill(&mut Reserving::new(file.file()))?;
+        file.commit()?;
+        Ok(filled)
+    }
+}
+
+const ANYONE: u32 = 0o666;
+
+/// Permissions that let nobody read `destination` who could not read all of `sources`.
+pub(crate) fn mode_of(sources: &[&Path], destination: &Path) -> u32 {
+    let sources = sources.iter().filter_map(|source| source.metadata().ok());
+    sources.fold(ANYONE, |mode, source| mode & mode_like(&source, destination))
+}
+
+struct Callback(extern "C" fn(*mut c_void, *const c_char, usize) -> c_int, Context);
+
+impl Write for Callback {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        errno(self.0(self.1.get(), bytes.as_ptr().cast(), bytes.len())).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(unix)]
+pub(crate) fn duplicate(descriptor: c_int) -> Result<File> {
+    if descriptor < 0 {
+        return Err(misuse("descriptor is negative"));
+    }
+    // SAFETY: it is not -1, and the caller lends it for the call. One that is not open fails to be duplicated.
+    Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?.into())
+}
+
+#[cfg(not(unix))]
+pub(crate) fn duplicate(_: c_int) -> Result<File> {
+    Err(misuse("descriptors are only for Unix"))
+}

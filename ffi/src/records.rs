@@ -1,0 +1,83 @@
+//! Partitioning records, and finding out what a source holds.
+
+use std::mem::MaybeUninit;
+
+use fragmenta::folder::Writer;
+use fragmenta::inspect::Report;
+use fragmenta::record::{self, Partition};
+
+use crate::error::{Status, give, make};
+use crate::{Fragments, OwnedPairs, Pairs, Source, Summary, Text, summarize, take};
+
+fn describe(done: &record::Summary) -> Summary {
+    let summary = Summary::default()
+        .one("text", done)
+        .one("records_in", done.records_in)
+        .one("records_out", done.records_out)
+        .one("rejected", done.rejected)
+        .one("partitions", done.partitions)
+        .one("outputs", done.outputs)
+        .one("format", done.format.name())
+        .bytes("rejects", &done.rejects[..])
+        .each("reason", &done.reasons)
+        .each("unmatched", &done.unmatched)
+        .each("note", &done.notes);
+    done.files().fold(summary, |summary, (path, attributes)| {
+        let summary = summary.bytes("file", path.into_os_string().into_encoded_bytes());
+        attributes.iter().fold(summary, |summary, (name, value)| summary.bytes(format!("file.{name}"), value))
+    })
+}
+
+/// Groups records by the options `by`, into fragments that are all in memory. The summary has `text`, `records_in`,
+/// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, and each `reason`, `unmatched` and `note`.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_partition(
+    source: Option<&mut Source>,
+    options: Pairs,
+    out: Option<&mut MaybeUninit<Box<Fragments>>>,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    make(out, || {
+        let done = options.set(Partition::new())?.split(take(source)?)?;
+        summary.map(|summary| summary.write(describe(&done.summary).into()));
+        Ok(Fragments(done.fragments))
+    })
+}
+
+/// As `fragmenta_partition`, in flat memory, into a new folder as Hive lays it out. The summary also has each `file`,
+/// followed by its attributes as `file.NAME`.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_partition_write(
+    source: Option<&mut Source>,
+    options: Pairs,
+    folder: Text,
+    folder_options: Pairs,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        let writer = folder_options.set(Writer::new(folder.path("folder")?))?;
+        Ok(describe(&options.set(Partition::new())?.write(take(source)?, &writer)?))
+    })
+}
+
+/// As `fragmenta_partition_write`, into a layout that other runs may be adding to, each with a `prefix` of its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_partition_append(
+    source: Option<&mut Source>,
+    options: Pairs,
+    folder: Text,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || Ok(describe(&options.set(Partition::new())?.append(take(source)?, folder.path("folder")?)?)))
+}
+
+/// Reads the start of a source, and gives the splitter to use as `format`, the report as `text` and as `json`, and a
+/// `command` that splits it.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_inspect(source: Option<&mut Source>, out: Option<&mut MaybeUninit<OwnedPairs>>) -> Status {
+    give(out, || {
+        let report = Report::of(take(source)?)?;
+        let summary = Summary::default().one("format", report.format.name()).one("text", &report);
+        Ok(summary.one("json", report.to_json()).one("command", report.command()).into())
+    })
+}

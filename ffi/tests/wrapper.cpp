@@ -1,0 +1,202 @@
+// Each part of the library, through the C++ wrapper and so through the C interface. It writes in the current folder.
+
+#include "check.h"
+
+#include <fcntl.h>
+#include <fragmenta.hpp>
+#include <fstream>
+#include <sstream>
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace fragmenta;
+using Texts = std::vector<std::string>;
+
+template <class Each> static Texts texts(Each &&fragments) {
+    Texts all;
+    for (const Fragment &fragment : fragments) all.push_back(fragment.to_string());
+    return all;
+}
+
+static fragmenta_status status_of(const std::function<void()> &work) {
+    try {
+        work();
+        return FRAGMENTA_OK;
+    } catch (const Error &error) {
+        return error.status;
+    }
+}
+
+static std::string contents(const std::string &path) { return std::string(Content::open(path).bytes()); }
+static std::string first(const Summary &summary, const char *name) { return summary.lower_bound(name)->second; }
+
+static void edits_are_restored() {
+    auto items = Splitter("json").split(Content(std::string(R"([1.10, "a\n", 3])"), {"", "set", {{"from", "x"}}}));
+    Texts bodies;
+    for (auto body : items.bodies()) bodies.emplace_back(body);
+    EXPECT(bodies == texts(items) && items.offsets()[1] == 7 && items.lengths()[0] == 4 && items.slices().size() == 15);
+    auto text = items[1];
+    EXPECT(text.text() == "a\n" && text.identifier() == "set" && text.count() == 3u && text.format() == "json");
+    EXPECT(text.attributes().at("from") == "x" && text.skip().is_skipped() && items.slice(2, 1)[0].body() == "3");
+    auto merged = merge(std::vector{Fragment::unpack(items[0].pack().bytes()), text.skip(), items[2].replace("4")});
+    EXPECT(merged.to_string() == "[1.10, 4]" && merged.size() == 9 && merged.fragments().size() == 3);
+    EXPECT(merged.attributes().at("merge.count") == "3" && merged.slices()[0][0] == '[');
+    EXPECT(join(items.slice(1, 2), {{"demarcator", std::string(1, '\0')}}).to_string() == std::string("\"a\\n\"\0" "3", 7));
+    EXPECT(status_of([&] { merge(items.slice(0, 2)); }) == FRAGMENTA_MERGE);
+    merged.write("out.json");
+    EXPECT(status_of([&] { merge(items).write("out.json"); }) != FRAGMENTA_OK && contents("out.json") == "[1.10, 4]");
+    merge(items).write({"out.json", {{"replace", "true"}}});
+    EXPECT(contents("out.json").size() == 16);
+}
+
+static void streams_read_from_anywhere() {
+    Splitter lines("lines");
+    std::ofstream("lines.txt") << "a\nb\nc";
+    Texts expected{"a\n", "b\n", "c"};
+    int descriptor = open("lines.txt", O_RDONLY);
+    auto stream = lines.stream(Source::descriptor(descriptor));
+    close(descriptor);
+    EXPECT(texts(stream) == expected && first(stream.progress(), "position") == "5");
+    auto text = std::make_shared<std::istringstream>("a\nb\nc");
+    auto trickle = [text](char *buffer, size_t) { return size_t(text->read(buffer, 1).gcount()); };
+    EXPECT(texts(lines.stream(Source::reader(trickle))) == expected);
+    auto broken = [](char *, size_t) -> size_t { throw 1; };
+    EXPECT(status_of([&] { lines.stream(Source::reader(broken)).dry_run(); }) == FRAGMENTA_IO);
+
+    auto stopped = Stream(lines.split(Content::open("lines.txt")));
+    ++stopped.begin();
+    EXPECT(texts(*stopped.next()) == (Texts{"b\n", "c"}) && !stopped.next());
+
+    auto feeder = lines.feeder();
+    EXPECT(texts(feeder.feed("a\nb")) == Texts{"a\n"} && texts(feeder.feed("c").finish()) == Texts{"bc"});
+    EXPECT(first(feeder.progress(), "position") == "4");
+    std::ostringstream printed;
+    EXPECT(first(lines.stream(Source::open("lines.txt")).print(printed), "fragments") == "3");
+    EXPECT(printed.str() == "a\nb\nc\n");
+    auto large = Content(std::string(8 << 20, '\n'));
+    EXPECT(status_of([&] { interruptible([] { return true; }, [&] { lines.split(large); }); }) == FRAGMENTA_INTERRUPTED);
+}
+
+static void bad_lines_are_handed_over() {
+    std::string rejected;
+    Splitter json("json", {}, [&](std::string_view line, uint64_t offset, const Error &error) {
+        EXPECT(offset == 2 && error.status == FRAGMENTA_FORMAT);
+        rejected = line;
+    });
+    EXPECT(texts(json.split(Content("1\n{oops\n2\n"))) == (Texts{"1", "2"}) && rejected.find("{oops") == 0);
+}
+
+static void ranges_add_up_to_the_split() {
+    std::string text;
+    for (int i = 0; i < 40000; i++) text += std::to_string(i) + "\n";
+    std::ofstream("numbers.txt") << text;
+    auto read = [&](uint64_t offset, char *buffer, size_t len) { text.copy(buffer, len, offset); };
+    Splitter lines("lines");
+    for (auto &source : {RangeSource::open("numbers.txt"), RangeSource(Content(text)), RangeSource::reader(text.size(), "1", read)}) {
+        auto plan = lines.plan(source, 70000);
+        std::vector<uint64_t> counts;
+        for (auto range : plan) counts.push_back(lines.count_range(source, range.json));
+        EXPECT(plan.size() > 1 && plan[0].needs_count);
+        plan.number(counts);
+        std::string joined;
+        for (auto range : plan) {
+            auto part = lines.split_range(source, range.json);
+            EXPECT(part[0].to_string() == std::to_string(range.indexes.start) + "\n");
+            for (auto body : part.bodies()) joined += body;
+        }
+        EXPECT(joined == text);
+    }
+}
+
+static void the_defragmenter_hands_everything_back() {
+    auto merger = Merger::defragmenter({{"demarcator", ","}, {"timeout", "60"}});
+    EXPECT(merger.push(Fragment("2", "a", 1)).empty() && merger.push(Fragment("2", "a", 1))[0].kind() == FRAGMENTA_RETRY);
+    auto conflict = merger.push(Fragment("9", "a", 1))[0];
+    EXPECT(conflict.kind() == FRAGMENTA_REJECTED && conflict.reason() == "conflict" && conflict.fragments()[0].body() == "9");
+    EXPECT(merger.push(Fragment("7", "a", 7)).empty() && merger.missing("a")->back().end == FRAGMENTA_UNKNOWN);
+    auto last = Fragment::from_attributes("1", {{"fragment.identifier", "a"}, {"fragment.index", "1"}, {"fragment.count", "2"}}, 1);
+    auto done = merger.push(last)[0];
+    EXPECT(done.merged()->to_string() == "1,2" && texts(done.strays()) == Texts{"7"} && !merger.missing("a"));
+
+    EXPECT(merger.push_many(std::vector{Fragment("x", "b", 0, 3), Fragment("z", "b", 2), Fragment("y", "c", 0, 2)}).empty());
+    EXPECT(merger.identifiers() == (Texts{"b", "c"}) && merger.expire().empty());
+    auto partial = merger.evict()[0];
+    EXPECT(partial.kind() == FRAGMENTA_PARTIAL && partial.count() == 3u && partial.missing()[0].start == 1);
+    EXPECT(partial.join().to_string() == "x,z" && partial.attributes().at("eviction.reason") == partial.reason());
+    EXPECT(merger.expire(std::chrono::minutes(2))[0].identifier() == "c" && merger.drain().empty());
+    EXPECT(route("a", 1000) == 0xe6c632b61e964e1fu % 1000);
+}
+
+static void bins_documents_and_files_fill() {
+    auto packer = Merger::bin_packer({{"ending", "last"}}, [](const Fragment &one) { return one.body() == "."; });
+    auto bins = packer.push_many(Splitter("segments", {{"size", "1"}}).split(Content("a.b.c")));
+    EXPECT(bins.size() == 2 && bins[0].merged()->to_string() == "a." && bins[1].merged()->to_string() == "b.");
+    EXPECT(packer.drain()[0].attributes().at("merge.reason") == "DRAINED");
+    EXPECT(status_of([&] { packer.identifiers(); }) == FRAGMENTA_MISUSE);
+
+    auto documents = Merger::document_merger({}, [](const Fragment &one) { return one.body() != "noise"; });
+    auto derived = [](const char *text, const char *set, uint64_t index, uint64_t count) {
+        return Fragment(text, set, index, count).with_attributes({{"container.id", "t"}});
+    };
+    EXPECT(documents.push_many(std::vector{Fragment(R"({"id":"t"})", "d", 0), derived("noise", "d", 1, 4), derived("hi", "d", 2, 4)}).empty());
+    auto partial = documents.drain()[0];
+    EXPECT(partial.kind() == FRAGMENTA_PARTIAL && partial.missing()[0].start == 3);
+    EXPECT(partial.merged()->to_string() == R"({"id":"t","representations":[{"data":"hi"}]})");
+    auto failed = documents.push(derived("lost", "e", 0, 1))[0];
+    EXPECT(failed.kind() == FRAGMENTA_FAILED && failed.error() && texts(failed.fragments()) == Texts{"lost"});
+
+    auto file = Merger::reassembler("whole.bin", 2);
+    EXPECT(file.push(Fragment("c", "f", 1, 2)).empty() && file.missing()->at(0).end == 1);
+    EXPECT(file.push(Fragment("ab", "f", 0))[0].kind() == FRAGMENTA_COMPLETE && contents("whole.bin") == "abc");
+}
+
+static void folders_and_archives_come_back() {
+    std::ofstream("a.csv") << "k,v\nx,1\ny,2\n";
+    std::ofstream("b.csv") << "k,v\nx,3\n";
+    chmod("b.csv", 0600);
+    EXPECT(first(Splitter("csv").stream(Source::open("a.csv")).write_folder("parts"), "fragments") == "2");
+    EXPECT(texts(Stream::folder("parts")) == (Texts{"k,v\nx,1\n", "k,v\ny,2\n"}));
+    merge_folder("parts", "back.csv");
+    EXPECT(contents("back.csv") == contents("a.csv"));
+
+    join_files({"a.csv", "b.csv"}, "all.csv", {{"format", "csv"}});
+    struct stat joined;
+    EXPECT(contents("all.csv") == "k,v\nx,1\ny,2\nx,3\n" && stat("all.csv", &joined) == 0 && (joined.st_mode & 077) == 0);
+    std::ostringstream array;
+    join_sources({Content("[1]"), Content("2")}, array, {{"format", "json"}});
+    EXPECT(array.str() == "[1,2]\n");
+    EXPECT(first(compact({"a.csv", "b.csv"}, {{"format", "csv"}, {"max_size", "1kB"}}, "few"), "outputs") == "1");
+    EXPECT(contents("few/part-000000.csv") == contents("all.csv"));
+
+    Splitter archive("archive");
+    join_files({"a.csv", "b.csv"}, "both.zip", {{"format", "zip"}, {"level", "1"}});
+    archive.stream(Source::open("both.zip")).write_archive("both.tar", {{"format", "tar"}});
+    EXPECT(first(archive.extract(Source::open("both.tar"), "tree"), "files") == "2");
+    EXPECT(contents("tree/b.csv") == contents("b.csv"));
+
+    EXPECT(attribute_file("table", "b.csv").at("table") == contents("b.csv"));
+    EXPECT(attribute_file_named_by("table", "file", {{"file", "b.csv"}}, "tree").at("table") == contents("b.csv"));
+    EXPECT(status_of([] { attribute_file_named_by("table", "file", {{"file", "../b.csv"}}, "tree"); }) != FRAGMENTA_OK);
+}
+
+static void records_are_grouped() {
+    auto table = Content("k,v\nx,1\ny,2\nx,3\n", {"table.csv"});
+    EXPECT(inspect(table).at("format") == "csv");
+    auto [groups, summary] = partition(table, {{"by", "key=/k"}, {"from", "csv"}});
+    EXPECT(texts(groups) == (Texts{"k,v\nx,1\nx,3\n", "k,v\ny,2\n"}) && groups[1].attributes().at("key") == "y");
+    EXPECT(first(summary, "records_out") == "3");
+    auto written = partition_write(table, {{"by", "key=/k"}, {"from", "csv"}}, "hive");
+    EXPECT(contents("hive/" + first(written, "file")) == texts(groups)[0] && first(written, "file.key") == "x");
+    EXPECT(partition_append(table, {{"by", "key=/k"}, {"from", "csv"}, {"prefix", "more"}}, "hive").count("file") == 2);
+}
+
+int main() {
+    edits_are_restored();
+    streams_read_from_anywhere();
+    bad_lines_are_handed_over();
+    ranges_add_up_to_the_split();
+    the_defragmenter_hands_everything_back();
+    bins_documents_and_files_fill();
+    folders_and_archives_come_back();
+    records_are_grouped();
+}

@@ -1,0 +1,741 @@
+// fragmenta for C++17: handles that free themselves, bytes as string_view, and errors as exceptions.
+//
+// Each call does what its namesake in fragmenta.h does. Copies of an object share one handle. A string_view lives as
+// long as the object that gave it. An exception that leaves a callback becomes an Error of the call that ran it.
+
+#ifndef FRAGMENTA_HPP
+#define FRAGMENTA_HPP
+
+#include "fragmenta.h"
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <ostream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace fragmenta {
+
+// Options and summaries may have a name many times, and its values keep their order.
+using Options = std::vector<std::pair<std::string, std::string>>;
+using Attributes = std::map<std::string, std::string>;
+using Summary = std::multimap<std::string, std::string>;
+using Range = fragmenta_range;
+
+class Error : public std::runtime_error {
+public:
+    explicit Error(const fragmenta_error &error)
+        : std::runtime_error(error.text), status(error.status), os_error(error.os_error), message(error.message),
+          hint(error.hint ? error.hint : ""), path(error.path ? error.path : ""), offset(error.offset),
+          line(error.line), column(error.column) {}
+
+    fragmenta_status status;
+    int os_error;
+    std::string message, hint, path;
+    uint64_t offset, line, column;
+};
+
+namespace detail {
+
+inline void check(fragmenta_status status) {
+    if (status == FRAGMENTA_OK) return;
+    if (const fragmenta_error *error = fragmenta_last_error()) throw Error(*error);
+    throw std::runtime_error("fragmenta failed on a thread that is ending");
+}
+
+inline std::string_view view(fragmenta_bytes bytes) { return {bytes.data, bytes.len}; }
+
+// Text for C, which a NUL within it would cut short.
+inline const char *text(const std::string &text) {
+    if (text.find('\0') != std::string::npos) throw std::invalid_argument("a name or a path holds a NUL");
+    return text.c_str();
+}
+
+// Calls a function whose last parameter is its result.
+template <class T, class Function, class... Arguments> T get(Function function, Arguments &&...arguments) {
+    T out{};
+    check(function(std::forward<Arguments>(arguments)..., &out));
+    return out;
+}
+
+template <class T, void (*free)(T *)> class Handle {
+public:
+    // Takes a handle of the C interface over.
+    explicit Handle(T *raw) : raw_(raw, free) {}
+    // Refers to a handle that `owner` holds.
+    Handle(const std::shared_ptr<void> &owner, const T *part) : raw_(owner, const_cast<T *>(part)) {}
+    T *raw() const { return raw_.get(); }
+
+protected:
+    template <class Function, class... Arguments> static T *make(Function function, Arguments &&...arguments) {
+        return get<T *>(function, std::forward<Arguments>(arguments)...);
+    }
+
+private:
+    std::shared_ptr<T> raw_;
+};
+
+// Lends a container of pairs to C.
+class Pairs {
+public:
+    template <class Container> explicit Pairs(const Container &pairs) {
+        for (const auto &[name, value] : pairs) list_.push_back({text(name), value.data(), value.size()});
+        list_.push_back({nullptr, nullptr, 0});
+    }
+    operator fragmenta_pairs() const { return list_.data(); }
+
+private:
+    std::vector<fragmenta_pair> list_;
+};
+
+template <class Map> Map take(fragmenta_owned_pairs pairs) {
+    std::unique_ptr<fragmenta_pair, decltype(&fragmenta_pairs_free)> owner(pairs, fragmenta_pairs_free);
+    Map map;
+    for (; pairs->name; ++pairs) map.emplace(pairs->name, std::string(pairs->value, pairs->len));
+    return map;
+}
+
+template <class... Arguments> Attributes attributes(Arguments &&...call) {
+    return take<Attributes>(get<fragmenta_owned_pairs>(std::forward<Arguments>(call)...));
+}
+
+template <class... Arguments> Summary summary(Arguments &&...call) {
+    return take<Summary>(get<fragmenta_owned_pairs>(std::forward<Arguments>(call)...));
+}
+
+// A callback's context. The C call takes it over when its arguments have all been worked out.
+template <class T> class Context {
+public:
+    explicit Context(T value) : value_(std::make_unique<T>(std::move(value))) {}
+    operator void *() { return value_.release(); }
+    static T &of(void *context) { return *static_cast<T *>(context); }
+    static void release(void *context) { delete static_cast<T *>(context); }
+
+private:
+    std::unique_ptr<T> value_;
+};
+
+// Runs a callback's work, and keeps any exception from crossing into C.
+template <class Work> int shielded(Work work) noexcept {
+    try {
+        work();
+        return 0;
+    } catch (...) {
+        return ECANCELED;
+    }
+}
+
+inline std::vector<fragmenta_text> texts(const std::vector<std::string> &all) {
+    std::vector<fragmenta_text> texts;
+    for (const auto &one : all) texts.push_back(text(one));
+    return texts;
+}
+
+// Iterates over anything with an operator[] that gives values.
+template <class List, class Value> class Position {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using iterator_concept = std::forward_iterator_tag;
+    using value_type = Value;
+    using difference_type = std::ptrdiff_t;
+    using pointer = void;
+    using reference = Value;
+
+    Position() = default;
+    Position(const List *list, size_t position) : list_(list), position_(position) {}
+    Value operator*() const { return (*list_)[position_]; }
+    Position &operator++() { return ++position_, *this; }
+    Position operator++(int) { return {list_, position_++}; }
+    bool operator==(const Position &other) const { return position_ == other.position_; }
+    bool operator!=(const Position &other) const { return position_ != other.position_; }
+
+private:
+    const List *list_ = nullptr;
+    size_t position_ = 0;
+};
+
+} // namespace detail
+
+// What input is called, and what its fragments inherit. Empty members are not set.
+struct Label {
+    std::string name{}, identifier{};
+    Attributes attributes{};
+};
+
+namespace detail {
+
+class LentLabel {
+public:
+    explicit LentLabel(const Label &label)
+        : attributes_(label.attributes), raw_{given(label.name), given(label.identifier), attributes_} {}
+    LentLabel(const LentLabel &) = delete;
+    operator const fragmenta_label *() const { return &raw_; }
+
+private:
+    static const char *given(const std::string &value) { return value.empty() ? nullptr : text(value); }
+    Pairs attributes_;
+    fragmenta_label raw_;
+};
+
+} // namespace detail
+
+// Bytes that the library keeps: a copy of a view, a string that is moved in, or borrowed bytes. It serves one call.
+class Buffer {
+public:
+    Buffer(std::string_view bytes) : bytes_(bytes) {}
+    Buffer(const char *text) : bytes_(text) {}
+    Buffer(const std::string &bytes) : bytes_(bytes) {}
+    Buffer(std::string &&bytes) {
+        auto owner = std::make_shared<std::string>(std::move(bytes));
+        *this = borrow(*owner, owner);
+    }
+    // The bytes must not change while `owner` lives or, without one, while anything made from them does.
+    static Buffer borrow(std::string_view bytes, std::shared_ptr<const void> owner = nullptr) {
+        Buffer buffer(bytes);
+        buffer.is_borrowed_ = true;
+        if (owner) buffer.owner_.emplace(std::move(owner));
+        return buffer;
+    }
+    operator fragmenta_buffer() {
+        if (!is_borrowed_) return fragmenta_copy(bytes_.data(), bytes_.size());
+        if (!owner_) return fragmenta_borrow(bytes_.data(), bytes_.size(), nullptr, nullptr);
+        return fragmenta_borrow(bytes_.data(), bytes_.size(), *owner_, Owner::release);
+    }
+
+private:
+    using Owner = detail::Context<std::shared_ptr<const void>>;
+    std::string_view bytes_;
+    bool is_borrowed_ = false;
+    std::optional<Owner> owner_;
+};
+
+// Where a call writes: a file that appears whole or not at all, a stream, or a descriptor.
+class Output {
+public:
+    Output(const std::string &path, Options options = {}) : path_(detail::text(path)), options_(std::move(options)) {}
+    Output(const char *path) : path_(path) {}
+    Output(std::ostream &stream) : stream_(&stream) {}
+    explicit Output(int descriptor) : descriptor_(descriptor) {}
+    Output(const Output &) = delete;
+    operator fragmenta_output() const {
+        if (stream_) return fragmenta_to_callback(write, stream_);
+        return descriptor_ ? fragmenta_to_descriptor(*descriptor_) : fragmenta_to_file(path_.c_str(), pairs_);
+    }
+
+private:
+    static int write(void *context, const char *data, size_t len) noexcept {
+        auto &stream = *static_cast<std::ostream *>(context);
+        int failed = detail::shielded([&] { stream.write(data, static_cast<std::streamsize>(len)); });
+        return failed || !stream ? EIO : 0;
+    }
+    std::string path_;
+    Options options_;
+    detail::Pairs pairs_{options_};
+    std::ostream *stream_ = nullptr;
+    std::optional<int> descriptor_;
+};
+
+class Content : public detail::Handle<fragmenta_content, fragmenta_content_free> {
+public:
+    using Handle::Handle;
+    explicit Content(Buffer bytes, const Label &label = {})
+        : Handle(make(fragmenta_content_new, bytes, detail::LentLabel(label))) {}
+    static Content open(const std::string &path, const Label &label = {}, bool map = true) {
+        return Content(make(fragmenta_content_open, detail::text(path), map, detail::LentLabel(label)));
+    }
+    std::string_view bytes() const { return detail::view(fragmenta_content_bytes(raw())); }
+};
+
+// Input of any size, which the first call that reads it uses up.
+class Source : public detail::Handle<fragmenta_source, fragmenta_source_free> {
+public:
+    // Fills some of a buffer and says how much: 0 at the end. It must own what it reads from.
+    using Read = std::function<size_t(char *buffer, size_t capacity)>;
+
+    using Handle::Handle;
+    Source(const Content &content) : Handle(make(fragmenta_source_from_content, content.raw())) {}
+    static Source open(const std::string &path, const Label &label = {}, bool map = true) {
+        return Source(make(fragmenta_source_open, detail::text(path), map, detail::LentLabel(label)));
+    }
+    static Source descriptor(int descriptor, const Label &label = {}) {
+        return Source(make(fragmenta_source_from_descriptor, descriptor, detail::LentLabel(label)));
+    }
+    static Source reader(Read read, const Label &label = {}) {
+        using Context = detail::Context<Read>;
+        auto call = [](void *context, char *buffer, size_t capacity, size_t *len) {
+            return detail::shielded([&] { *len = Context::of(context)(buffer, capacity); });
+        };
+        return Source(make(fragmenta_source_from_callback, +call, Context(std::move(read)), Context::release,
+                           detail::LentLabel(label)));
+    }
+};
+
+class Fragment : public detail::Handle<fragmenta_fragment, fragmenta_fragment_free> {
+public:
+    using Handle::Handle;
+    Fragment(Buffer body, const std::string &identifier, uint64_t index, std::optional<uint64_t> count = std::nullopt)
+        : Handle(make(fragmenta_fragment_new, body, detail::text(identifier), index, count.value_or(FRAGMENTA_UNKNOWN))) {}
+    static Fragment from_attributes(Buffer body, const Attributes &attributes, uint64_t first_index = 0) {
+        return Fragment(make(fragmenta_fragment_from_attributes, body, detail::Pairs(attributes), first_index));
+    }
+    static Fragment unpack(Buffer packed) { return Fragment(make(fragmenta_fragment_unpack, packed)); }
+
+    std::string_view identifier() const { return detail::view(info().identifier); }
+    uint64_t index() const { return info().index; }
+    std::optional<uint64_t> count() const {
+        uint64_t count = info().count;
+        return count == FRAGMENTA_UNKNOWN ? std::nullopt : std::optional(count);
+    }
+    uint64_t offset() const { return info().offset; }
+    size_t size() const { return info().len; }
+    std::string_view format() const { return detail::view(info().format); }
+    bool is_skipped() const { return info().is_skipped; }
+    std::string_view body() const { return detail::view(info().body); }
+    std::array<std::string_view, FRAGMENTA_SLICES> slices() const {
+        auto described = info();
+        std::array<std::string_view, FRAGMENTA_SLICES> slices;
+        for (size_t i = 0; i < slices.size(); ++i) slices[i] = detail::view(described.slices[i]);
+        return slices;
+    }
+    Attributes attributes() const { return detail::attributes(fragmenta_fragment_attributes, raw()); }
+    Content to_content() const { return content(fragmenta_fragment_to_content); }
+    std::string to_string() const { return std::string(to_content().bytes()); }
+    std::string text() const { return std::string(content(fragmenta_fragment_text).bytes()); }
+    Content pack() const { return content(fragmenta_fragment_pack); }
+
+    [[nodiscard]] Fragment with_attributes(const Attributes &attributes) const {
+        return Fragment(make(fragmenta_fragment_with_attributes, raw(), detail::Pairs(attributes)));
+    }
+    [[nodiscard]] Fragment replace(Buffer bytes) const { return Fragment(make(fragmenta_fragment_replace, raw(), bytes)); }
+    [[nodiscard]] Fragment skip() const { return Fragment(make(fragmenta_fragment_skip, raw())); }
+
+private:
+    fragmenta_fragment_info info() const { return detail::get<fragmenta_fragment_info>(fragmenta_fragment_describe, raw()); }
+    template <class Function> Content content(Function function) const {
+        return Content(detail::get<fragmenta_content *>(function, raw()));
+    }
+};
+
+// A range of string_view, which keeps what it points into alive.
+class Views {
+public:
+    using iterator = detail::Position<Views, std::string_view>;
+
+    Views(std::shared_ptr<const void> owner, const fragmenta_bytes *first, size_t size)
+        : owner_(std::move(owner)), first_(first), size_(size) {}
+    size_t size() const { return size_; }
+    std::string_view operator[](size_t position) const { return detail::view(first_[position]); }
+    iterator begin() const { return {this, 0}; }
+    iterator end() const { return {this, size_}; }
+
+private:
+    std::shared_ptr<const void> owner_;
+    const fragmenta_bytes *first_;
+    size_t size_;
+};
+
+// A range of Fragment. Its bodies() cost much less than a Fragment each.
+class Fragments : public detail::Handle<fragmenta_fragments, fragmenta_fragments_free> {
+public:
+    using iterator = detail::Position<Fragments, Fragment>;
+
+    using Handle::Handle;
+    Fragments(const std::vector<Fragment> &each) : Handle(gather(each)) {}
+    size_t size() const { return fragmenta_fragments_len(raw()); }
+    bool empty() const { return size() == 0; }
+    Fragment operator[](size_t position) const {
+        return Fragment(detail::get<fragmenta_fragment *>(fragmenta_fragments_get, raw(), position));
+    }
+    iterator begin() const { return {this, 0}; }
+    iterator end() const { return {this, size()}; }
+    Fragments slice(size_t first, size_t size) const { return Fragments(make(fragmenta_fragments_slice, raw(), first, size)); }
+    const uint64_t *offsets() const { return detail::get<const uint64_t *>(fragmenta_fragments_offsets, raw()); }
+    const uint64_t *lengths() const { return detail::get<const uint64_t *>(fragmenta_fragments_lengths, raw()); }
+    Views bodies() const { return views(fragmenta_fragments_bodies, 1); }
+    // FRAGMENTA_SLICES for each whole fragment.
+    Views slices() const { return views(fragmenta_fragments_slices, FRAGMENTA_SLICES); }
+
+private:
+    static fragmenta_fragments *gather(const std::vector<Fragment> &each) {
+        std::vector<const fragmenta_fragment *> raws;
+        for (const auto &fragment : each) raws.push_back(fragment.raw());
+        return make(fragmenta_fragments_new, raws.data(), raws.size());
+    }
+    template <class Function> Views views(Function fill, size_t each) const {
+        auto held = std::make_shared<std::pair<Handle, std::vector<fragmenta_bytes>>>(*this, size() * each);
+        detail::check(fill(raw(), 0, size(), held->second.data()));
+        return {held, held->second.data(), held->second.size()};
+    }
+};
+
+namespace detail {
+
+inline std::optional<Fragments> some(fragmenta_fragments *raw) {
+    return raw ? std::optional(Fragments(raw)) : std::nullopt;
+}
+
+// Iterates once over each fragment that a stream or a feeder gives.
+template <class Flow> class Passing {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = Fragment;
+    using difference_type = std::ptrdiff_t;
+    using pointer = void;
+    using reference = Fragment;
+
+    Passing() = default;
+    explicit Passing(Flow *flow) : flow_(flow) { flow_->refill(); }
+    Fragment operator*() const { return (*flow_->rest_)[flow_->position_]; }
+    Passing &operator++() { return ++flow_->position_, flow_->refill(), *this; }
+    void operator++(int) { ++*this; }
+    bool operator==(const Passing &other) const { return is_end() == other.is_end(); }
+    bool operator!=(const Passing &other) const { return !(*this == other); }
+
+private:
+    bool is_end() const { return !flow_ || !flow_->rest_; }
+    Flow *flow_ = nullptr;
+};
+
+// What streams and feeders share. A loop that is left early loses nothing: the next starts at the same fragment.
+template <class T, void (*free)(T *), fragmenta_status (*pull)(T *, fragmenta_fragments **)>
+class Flow : public Handle<T, free> {
+public:
+    explicit Flow(T *raw) : Handle<T, free>(raw) {}
+    Flow(Flow &&) = default;
+    Flow &operator=(Flow &&) = default;
+
+    // Many fragments at once, which costs less than a loop over each.
+    std::optional<Fragments> next() {
+        refill();
+        auto rest = std::exchange(rest_, std::nullopt);
+        return rest && position_ ? rest->slice(position_, rest->size() - position_) : rest;
+    }
+    Passing<Flow> begin() { return Passing<Flow>(this); }
+    Passing<Flow> end() { return {}; }
+
+protected:
+    // The handle, for a call that takes all the fragments that are left.
+    T *whole() const {
+        if (rest_) throw std::logic_error("a loop over the stream has stopped halfway");
+        return this->raw();
+    }
+
+private:
+    friend Passing<Flow>;
+    void refill() {
+        if (rest_ && position_ < rest_->size()) return;
+        rest_.reset();
+        position_ = 0;
+        rest_ = some(get<fragmenta_fragments *>(pull, this->raw()));
+    }
+    std::optional<Fragments> rest_;
+    size_t position_ = 0;
+};
+
+} // namespace detail
+
+// A range of Fragment that is passed once. It moves, and is not copied.
+class Stream : public detail::Flow<fragmenta_stream, fragmenta_stream_free, fragmenta_stream_next> {
+public:
+    using Flow::Flow;
+    explicit Stream(const Fragments &fragments) : Flow(make(fragmenta_stream_from_fragments, fragments.raw())) {}
+    static Stream folder(const std::string &path, const Options &options = {}) {
+        fragmenta_stream *stream;
+        detail::check(fragmenta_folder_stream(detail::text(path), detail::Pairs(options), &stream, nullptr));
+        return Stream(stream);
+    }
+    Summary progress() const { return detail::summary(fragmenta_stream_progress, raw()); }
+    Summary dry_run() { return detail::summary(fragmenta_stream_dry_run, whole()); }
+    Summary write_folder(const std::string &folder, const Options &options = {}) {
+        return detail::summary(fragmenta_stream_write_folder, whole(), detail::text(folder), detail::Pairs(options));
+    }
+    Summary print(const Output &output, const std::string &style = "lines") {
+        return detail::summary(fragmenta_stream_print, whole(), detail::text(style), output);
+    }
+    void write_archive(const Output &output, const Options &options) {
+        detail::check(fragmenta_stream_write_archive(whole(), detail::Pairs(options), output));
+    }
+};
+
+// A range of the fragments that the bytes so far complete. It moves, and is not copied.
+class Feeder : public detail::Flow<fragmenta_feeder, fragmenta_feeder_free, fragmenta_feeder_next> {
+public:
+    using Flow::Flow;
+    Feeder &feed(std::string_view bytes) {
+        return detail::check(fragmenta_feeder_feed(raw(), bytes.data(), bytes.size())), *this;
+    }
+    Feeder &finish() { return detail::check(fragmenta_feeder_finish(raw())), *this; }
+    Summary progress() const { return detail::summary(fragmenta_feeder_progress, raw()); }
+};
+
+class RangeSource : public detail::Handle<fragmenta_range_source, fragmenta_range_source_free> {
+public:
+    using Read = std::function<void(uint64_t offset, char *buffer, size_t len)>;
+
+    using Handle::Handle;
+    RangeSource(const Content &content) : Handle(make(fragmenta_range_source_from_content, content.raw())) {}
+    static RangeSource open(const std::string &path) {
+        return RangeSource(make(fragmenta_range_source_open, detail::text(path)));
+    }
+    static RangeSource reader(uint64_t len, const std::string &version, Read read) {
+        using Context = detail::Context<Read>;
+        auto call = [](void *context, uint64_t offset, char *buffer, size_t size) {
+            return detail::shielded([&] { Context::of(context)(offset, buffer, size); });
+        };
+        return RangeSource(make(fragmenta_range_source_from_callback, len, detail::text(version), +call,
+                                Context(std::move(read)), Context::release));
+    }
+};
+
+class Plan : public detail::Handle<fragmenta_plan, fragmenta_plan_free> {
+public:
+    using iterator = detail::Position<Plan, fragmenta_range_info>;
+
+    using Handle::Handle;
+    size_t size() const { return fragmenta_plan_len(raw()); }
+    fragmenta_range_info operator[](size_t position) const {
+        return detail::get<fragmenta_range_info>(fragmenta_plan_get, raw(), position);
+    }
+    iterator begin() const { return {this, 0}; }
+    iterator end() const { return {this, size()}; }
+    void number(const std::vector<uint64_t> &counts) {
+        detail::check(fragmenta_plan_number(raw(), counts.data(), counts.size()));
+    }
+};
+
+class Splitter : public detail::Handle<fragmenta_splitter, fragmenta_splitter_free> {
+public:
+    using Reject = std::function<void(std::string_view line, uint64_t offset, const Error &error)>;
+
+    explicit Splitter(const std::string &kind, const Options &options = {}, Reject rejects = nullptr)
+        : Handle(make(fragmenta_splitter_new, detail::text(kind), detail::Pairs(options))) {
+        using Context = detail::Context<Reject>;
+        auto call = [](void *context, fragmenta_bytes line, uint64_t offset, const fragmenta_error *error) {
+            return detail::shielded([&] { Context::of(context)(detail::view(line), offset, Error(*error)); });
+        };
+        if (rejects) detail::check(fragmenta_splitter_rejects(raw(), call, Context(std::move(rejects)), Context::release));
+    }
+    Fragments split(const Content &content) const {
+        return Fragments(detail::get<fragmenta_fragments *>(fragmenta_split, raw(), content.raw()));
+    }
+    Stream stream(const Source &source) const {
+        return Stream(detail::get<fragmenta_stream *>(fragmenta_stream_new, raw(), source.raw()));
+    }
+    Feeder feeder(const Label &label = {}) const {
+        return Feeder(detail::get<fragmenta_feeder *>(fragmenta_feeder_new, raw(), detail::LentLabel(label)));
+    }
+    Plan plan(const RangeSource &source, uint64_t size) const {
+        return Plan(detail::get<fragmenta_plan *>(fragmenta_plan_new, raw(), source.raw(), size));
+    }
+    uint64_t count_range(const RangeSource &source, const std::string &range) const {
+        return detail::get<uint64_t>(fragmenta_count_range, raw(), source.raw(), detail::text(range));
+    }
+    Fragments split_range(const RangeSource &source, const std::string &range) const {
+        return Fragments(detail::get<fragmenta_fragments *>(fragmenta_split_range, raw(), source.raw(), detail::text(range)));
+    }
+    // With any options, the folder also gets a manifest.
+    Summary extract(const Source &source, const std::string &folder, const Options &options = {}) const {
+        detail::Pairs pairs(options);
+        return detail::summary(fragmenta_extract, raw(), source.raw(), detail::text(folder),
+                               options.empty() ? nullptr : fragmenta_pairs(pairs));
+    }
+};
+
+class Merged : public detail::Handle<fragmenta_merged, fragmenta_merged_free> {
+public:
+    using Handle::Handle;
+    size_t size() const { return detail::get<size_t>(fragmenta_merged_len, raw()); }
+    Views slices() const {
+        const fragmenta_bytes *first;
+        size_t size = detail::get<size_t>(fragmenta_merged_slices, raw(), &first);
+        return {std::make_shared<Merged>(*this), first, size};
+    }
+    Content to_content() const { return Content(detail::get<fragmenta_content *>(fragmenta_merged_to_content, raw())); }
+    std::string to_string() const { return std::string(to_content().bytes()); }
+    void write(const Output &output) const { detail::check(fragmenta_merged_write(raw(), output)); }
+    Attributes attributes() const { return detail::attributes(fragmenta_merged_attributes, raw()); }
+    Fragments fragments() const { return Fragments(detail::get<fragmenta_fragments *>(fragmenta_merged_fragments, raw())); }
+};
+
+inline Merged merge(const Fragments &fragments, const Options &options = {}) {
+    return Merged(detail::get<fragmenta_merged *>(fragmenta_merge, fragments.raw(), detail::Pairs(options)));
+}
+
+inline Merged join(const Fragments &fragments, const Options &options = {}) {
+    return Merged(detail::get<fragmenta_merged *>(fragmenta_join, fragments.raw(), detail::Pairs(options)));
+}
+
+// One answer of a Merger. It keeps the others of its call alive.
+class Outcome {
+public:
+    Outcome(std::shared_ptr<void> list, const fragmenta_outcome *raw) : list_(std::move(list)), raw_(raw) {}
+    fragmenta_outcome_kind kind() const { return raw_->kind; }
+    std::string_view identifier() const { return detail::view(raw_->identifier); }
+    std::optional<uint64_t> count() const {
+        return raw_->count == FRAGMENTA_UNKNOWN ? std::nullopt : std::optional(raw_->count);
+    }
+    std::optional<Merged> merged() const { return raw_->merged ? std::optional(Merged(list_, raw_->merged)) : std::nullopt; }
+    Fragments fragments() const { return list(raw_->fragments); }
+    Fragments strays() const { return list(raw_->strays); }
+    std::vector<Range> missing() const { return {raw_->missing, raw_->missing + raw_->missing_len}; }
+    std::string_view reason() const { return raw_->reason ? raw_->reason : ""; }
+    std::optional<Error> error() const { return raw_->error ? std::optional(Error(*raw_->error)) : std::nullopt; }
+    Attributes attributes() const { return detail::attributes(fragmenta_outcome_attributes, raw_); }
+    Merged join() const { return Merged(detail::get<fragmenta_merged *>(fragmenta_outcome_join, raw_)); }
+
+private:
+    Fragments list(const fragmenta_fragments *part) const {
+        return part ? Fragments(list_, part) : Fragments(std::vector<Fragment>());
+    }
+    std::shared_ptr<void> list_;
+    const fragmenta_outcome *raw_;
+};
+
+class Merger : public detail::Handle<fragmenta_merger, fragmenta_merger_free> {
+public:
+    // A test cannot fail, so one that throws ends the program.
+    using Test = std::function<bool(const Fragment &)>;
+    using Outcomes = std::vector<Outcome>;
+
+    using Handle::Handle;
+    static Merger defragmenter(const Options &options = {}) {
+        return Merger(make(fragmenta_defragmenter_new, detail::Pairs(options)));
+    }
+    static Merger bin_packer(const Options &options = {}, Test ends_bin = nullptr) {
+        return tested(fragmenta_bin_packer_new, options, std::move(ends_bin));
+    }
+    static Merger document_merger(const Options &options = {}, Test include = nullptr) {
+        return tested(fragmenta_document_merger_new, options, std::move(include));
+    }
+    static Merger reassembler(const std::string &path, uint64_t segment_size = 0, const Options &options = {}) {
+        return Merger(make(fragmenta_reassembler_new, detail::text(path), segment_size, detail::Pairs(options)));
+    }
+
+    [[nodiscard]] Outcomes push(const Fragment &fragment) const { return ask(fragmenta_merger_push, fragment.raw()); }
+    [[nodiscard]] Outcomes push_many(const Fragments &fragments) const {
+        return ask(fragmenta_merger_push_many, fragments.raw());
+    }
+    [[nodiscard]] Outcomes expire(std::chrono::duration<uint32_t, std::milli> ahead = {}) const {
+        return ask(fragmenta_merger_expire, ahead.count());
+    }
+    [[nodiscard]] Outcomes evict() const { return ask(fragmenta_merger_evict); }
+    [[nodiscard]] Outcomes drain() const { return ask(fragmenta_merger_drain); }
+    std::optional<std::vector<Range>> missing(const std::string &identifier = "") const {
+        auto open = ask(fragmenta_merger_missing, detail::text(identifier));
+        return open.empty() ? std::nullopt : std::optional(open[0].missing());
+    }
+    std::vector<std::string> identifiers() const {
+        std::vector<std::string> identifiers;
+        for (auto &pair : detail::summary(fragmenta_merger_identifiers, raw())) identifiers.push_back(pair.second);
+        return identifiers;
+    }
+
+private:
+    template <class Function> static Merger tested(Function function, const Options &options, Test test) {
+        using Context = detail::Context<Test>;
+        fragmenta_test_fn call = [](void *context, const fragmenta_fragment *lent) noexcept {
+            return Context::of(context)(Fragment(detail::get<fragmenta_fragment *>(fragmenta_fragment_clone, lent)));
+        };
+        if (!test) call = nullptr;
+        return Merger(make(function, detail::Pairs(options), call, Context(std::move(test)), Context::release));
+    }
+    template <class Function, class... Arguments> Outcomes ask(Function function, Arguments... arguments) const {
+        Outcomes outcomes;
+        if (auto *first = detail::get<fragmenta_outcome *>(function, raw(), arguments...)) {
+            std::shared_ptr<void> list(first, fragmenta_outcome_free);
+            for (const fragmenta_outcome *one = first; one; one = one->next) outcomes.emplace_back(list, one);
+        }
+        return outcomes;
+    }
+};
+
+inline void merge_folder(const std::string &folder, const Output &output, const Options &options = {}) {
+    detail::check(fragmenta_folder_merge(detail::text(folder), detail::Pairs(options), output));
+}
+
+inline Summary join_sources(const std::vector<Source> &sources, const Output &output, const Options &options) {
+    std::vector<fragmenta_source *> raws;
+    for (const auto &source : sources) raws.push_back(source.raw());
+    return detail::summary(fragmenta_join_sources, raws.data(), raws.size(), detail::Pairs(options), output);
+}
+
+inline Summary join_files(const std::vector<std::string> &paths, const Output &output, const Options &options) {
+    return detail::summary(fragmenta_join_files, detail::texts(paths).data(), paths.size(), detail::Pairs(options), output);
+}
+
+inline Summary compact(const std::vector<std::string> &paths, const Options &options, const std::string &folder,
+                       const Options &folder_options = {}) {
+    return detail::summary(fragmenta_compact, detail::texts(paths).data(), paths.size(), detail::Pairs(options),
+                           detail::text(folder), detail::Pairs(folder_options));
+}
+
+inline std::pair<Fragments, Summary> partition(const Source &source, const Options &options) {
+    fragmenta_fragments *raw;
+    auto summary = detail::get<fragmenta_owned_pairs>(fragmenta_partition, source.raw(), detail::Pairs(options), &raw);
+    return {Fragments(raw), detail::take<Summary>(summary)};
+}
+
+inline Summary partition_write(const Source &source, const Options &options, const std::string &folder,
+                               const Options &folder_options = {}) {
+    return detail::summary(fragmenta_partition_write, source.raw(), detail::Pairs(options), detail::text(folder),
+                           detail::Pairs(folder_options));
+}
+
+inline Summary partition_append(const Source &source, const Options &options, const std::string &folder) {
+    return detail::summary(fragmenta_partition_append, source.raw(), detail::Pairs(options), detail::text(folder));
+}
+
+inline Attributes inspect(const Source &source) { return detail::attributes(fragmenta_inspect, source.raw()); }
+
+inline Attributes attribute_file(const std::string &name, const std::string &path, const Options &options = {}) {
+    return detail::attributes(fragmenta_attribute_file, detail::text(name), detail::text(path), detail::Pairs(options));
+}
+
+inline Attributes attribute_file_named_by(const std::string &name, const std::string &attribute, const Attributes &attributes,
+                                          const std::string &folder, const Options &options = {}) {
+    return detail::attributes(fragmenta_attribute_file_named_by, detail::text(name), detail::text(attribute),
+                              detail::Pairs(attributes), detail::text(folder), detail::Pairs(options));
+}
+
+inline uint64_t route(const std::string &identifier, uint64_t n) {
+    return detail::get<uint64_t>(fragmenta_route, detail::text(identifier), n);
+}
+
+inline void check_mapped(std::string_view bytes) { detail::check(fragmenta_check_mapped({bytes.data(), bytes.size()})); }
+
+// Runs `work`, in which long calls throw once `should_stop` says yes or throws.
+inline void interruptible(const std::function<bool()> &should_stop, const std::function<void()> &work) {
+    struct Run {
+        const std::function<bool()> &should_stop;
+        const std::function<void()> &work;
+        std::exception_ptr thrown;
+    } run{should_stop, work, nullptr};
+    auto ask = [](void *context) {
+        bool stop = true;
+        detail::shielded([&] { stop = static_cast<Run *>(context)->should_stop(); });
+        return stop;
+    };
+    auto call = [](void *context) {
+        try {
+            static_cast<Run *>(context)->work();
+        } catch (...) {
+            static_cast<Run *>(context)->thrown = std::current_exception();
+        }
+    };
+    detail::check(fragmenta_interruptible(ask, call, &run));
+    if (run.thrown) std::rethrow_exception(run.thrown);
+}
+
+} // namespace fragmenta
+
+#endif // FRAGMENTA_HPP

@@ -284,7 +284,8 @@ class Fragment : public detail::Handle<fragmenta_fragment, fragmenta_fragment_fr
 public:
     using Handle::Handle;
     Fragment(Buffer body, const std::string &identifier, uint64_t index, std::optional<uint64_t> count = std::nullopt)
-        : Handle(make(fragmenta_fragment_new, body, detail::text(identifier), index, count.value_or(FRAGMENTA_UNKNOWN))) {}
+        : Handle(
+              make(fragmenta_fragment_new, body, detail::text(identifier), index, count.value_or(FRAGMENTA_UNKNOWN))) {}
     static Fragment from_attributes(Buffer body, const Attributes &attributes, uint64_t first_index = 0) {
         return Fragment(make(fragmenta_fragment_from_attributes, body, detail::Pairs(attributes), first_index));
     }
@@ -316,11 +317,15 @@ public:
     [[nodiscard]] Fragment with_attributes(const Attributes &attributes) const {
         return Fragment(make(fragmenta_fragment_with_attributes, raw(), detail::Pairs(attributes)));
     }
-    [[nodiscard]] Fragment replace(Buffer bytes) const { return Fragment(make(fragmenta_fragment_replace, raw(), bytes)); }
+    [[nodiscard]] Fragment replace(Buffer bytes) const {
+        return Fragment(make(fragmenta_fragment_replace, raw(), bytes));
+    }
     [[nodiscard]] Fragment skip() const { return Fragment(make(fragmenta_fragment_skip, raw())); }
 
 private:
-    fragmenta_fragment_info info() const { return detail::get<fragmenta_fragment_info>(fragmenta_fragment_describe, raw()); }
+    fragmenta_fragment_info info() const {
+        return detail::get<fragmenta_fragment_info>(fragmenta_fragment_describe, raw());
+    }
     template <class Function> Content content(Function function) const {
         return Content(detail::get<fragmenta_content *>(function, raw()));
     }
@@ -358,7 +363,9 @@ public:
     }
     iterator begin() const { return {this, 0}; }
     iterator end() const { return {this, size()}; }
-    Fragments slice(size_t first, size_t size) const { return Fragments(make(fragmenta_fragments_slice, raw(), first, size)); }
+    Fragments slice(size_t first, size_t size) const {
+        return Fragments(make(fragmenta_fragments_slice, raw(), first, size));
+    }
     const uint64_t *offsets() const { return detail::get<const uint64_t *>(fragmenta_fragments_offsets, raw()); }
     const uint64_t *lengths() const { return detail::get<const uint64_t *>(fragmenta_fragments_lengths, raw()); }
     Views bodies() const { return views(fragmenta_fragments_bodies, 1); }
@@ -523,7 +530,8 @@ public:
         auto call = [](void *context, fragmenta_bytes line, uint64_t offset, const fragmenta_error *error) {
             return detail::shielded([&] { Context::of(context)(detail::view(line), offset, Error(*error)); });
         };
-        if (rejects) detail::check(fragmenta_splitter_rejects(raw(), call, Context(std::move(rejects)), Context::release));
+        if (rejects)
+            detail::check(fragmenta_splitter_rejects(raw(), call, Context(std::move(rejects)), Context::release));
     }
     Fragments split(const Content &content) const {
         return Fragments(detail::get<fragmenta_fragments *>(fragmenta_split, raw(), content.raw()));
@@ -541,7 +549,8 @@ public:
         return detail::get<uint64_t>(fragmenta_count_range, raw(), source.raw(), detail::text(range));
     }
     Fragments split_range(const RangeSource &source, const std::string &range) const {
-        return Fragments(detail::get<fragmenta_fragments *>(fragmenta_split_range, raw(), source.raw(), detail::text(range)));
+        return Fragments(
+            detail::get<fragmenta_fragments *>(fragmenta_split_range, raw(), source.raw(), detail::text(range)));
     }
     // With any options, the folder also gets a manifest.
     Summary extract(const Source &source, const std::string &folder, const Options &options = {}) const {
@@ -564,7 +573,9 @@ public:
     std::string to_string() const { return std::string(to_content().bytes()); }
     void write(const Output &output) const { detail::check(fragmenta_merged_write(raw(), output)); }
     Attributes attributes() const { return detail::attributes(fragmenta_merged_attributes, raw()); }
-    Fragments fragments() const { return Fragments(detail::get<fragmenta_fragments *>(fragmenta_merged_fragments, raw())); }
+    Fragments fragments() const {
+        return Fragments(detail::get<fragmenta_fragments *>(fragmenta_merged_fragments, raw()));
+    }
 };
 
 inline Merged merge(const Fragments &fragments, const Options &options = {}) {
@@ -584,7 +595,9 @@ public:
     std::optional<uint64_t> count() const {
         return raw_->count == FRAGMENTA_UNKNOWN ? std::nullopt : std::optional(raw_->count);
     }
-    std::optional<Merged> merged() const { return raw_->merged ? std::optional(Merged(list_, raw_->merged)) : std::nullopt; }
+    std::optional<Merged> merged() const {
+        return raw_->merged ? std::optional(Merged(list_, raw_->merged)) : std::nullopt;
+    }
     Fragments fragments() const { return list(raw_->fragments); }
     Fragments strays() const { return list(raw_->strays); }
     std::vector<Range> missing() const { return {raw_->missing, raw_->missing + raw_->missing_len}; }
@@ -670,7 +683,8 @@ inline Summary join_sources(const std::vector<Source> &sources, const Output &ou
 }
 
 inline Summary join_files(const std::vector<std::string> &paths, const Output &output, const Options &options) {
-    return detail::summary(fragmenta_join_files, detail::texts(paths).data(), paths.size(), detail::Pairs(options), output);
+    return detail::summary(fragmenta_join_files, detail::texts(paths).data(), paths.size(), detail::Pairs(options),
+                           output);
 }
 
 inline Summary compact(const std::vector<std::string> &paths, const Options &options, const std::string &folder,
@@ -701,8 +715,9 @@ inline Attributes attribute_file(const std::string &name, const std::string &pat
     return detail::attributes(fragmenta_attribute_file, detail::text(name), detail::text(path), detail::Pairs(options));
 }
 
-inline Attributes attribute_file_named_by(const std::string &name, const std::string &attribute, const Attributes &attributes,
-                                          const std::string &folder, const Options &options = {}) {
+inline Attributes attribute_file_named_by(const std::string &name, const std::string &attribute,
+                                          const Attributes &attributes, const std::string &folder,
+                                          const Options &options = {}) {
     return detail::attributes(fragmenta_attribute_file_named_by, detail::text(name), detail::text(attribute),
                               detail::Pairs(attributes), detail::text(folder), detail::Pairs(options));
 }
@@ -711,7 +726,9 @@ inline uint64_t route(const std::string &identifier, uint64_t n) {
     return detail::get<uint64_t>(fragmenta_route, detail::text(identifier), n);
 }
 
-inline void check_mapped(std::string_view bytes) { detail::check(fragmenta_check_mapped({bytes.data(), bytes.size()})); }
+inline void check_mapped(std::string_view bytes) {
+    detail::check(fragmenta_check_mapped({bytes.data(), bytes.size()}));
+}
 
 // Runs `work`, in which long calls throw once `should_stop` says yes or throws.
 inline void interruptible(const std::function<bool()> &should_stop, const std::function<void()> &work) {

@@ -41,8 +41,8 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     })
 }
 
-/// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries are
-/// named by the sources' attributes. The summary has each `note`.
+/// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries
+/// are named by the sources' attributes. The summary has each `note`.
 ///
 /// # Safety
 /// `sources` has `len` handles.
@@ -73,8 +73,8 @@ unsafe fn inputs<'a>(paths: *const Text<'a>, len: usize) -> Result<Vec<&'a Path>
     Ok(paths)
 }
 
-/// As `fragmenta_join_sources`, for files that are opened one by one. An archive takes folders too, and keeps paths, modes
-/// and times.
+/// As `fragmenta_join_sources`, for files that are opened one by one. An archive takes folders too, and keeps paths,
+/// modes and times.
 ///
 /// # Safety
 /// `paths` has `len` paths.

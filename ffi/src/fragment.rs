@@ -56,8 +56,8 @@ pub extern "C" fn fragmenta_fragment_new(
     })
 }
 
-/// A fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe. `first_index` is 1 for
-/// those of NiFi's splitters that count from 1, and otherwise 0.
+/// A fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe. `first_index` is 1
+/// for those of NiFi's splitters that count from 1, and otherwise 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_fragment_from_attributes(
     body: Buffer,
@@ -179,8 +179,8 @@ pub extern "C" fn fragmenta_fragment_free(fragment: Option<Box<Fragment>>) {
     free(fragment);
 }
 
-/// One attribute, `name`, with the text of a file: for a label or for `fragmenta_fragment_with_attributes`. The option is
-/// `max_size`.
+/// One attribute, `name`, with the text of a file: for a label or for `fragmenta_fragment_with_attributes`. The option
+/// is `max_size`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_attribute_file(
     name: Text,

@@ -94,8 +94,8 @@ pub extern "C" fn fragmenta_bin_packer_new(
     })
 }
 
-/// Splices derived fragments into their JSON document. `include` may be NULL; those that fail it are left out, and count
-/// as arrived.
+/// Splices derived fragments into their JSON document. `include` may be NULL; those that fail it are left out, and
+/// count as arrived.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_document_merger_new(
     options: Pairs,
@@ -111,8 +111,9 @@ pub extern "C" fn fragmenta_document_merger_new(
     })
 }
 
-/// Puts one set of segments together in a file, and keeps none in memory. Freeing it before the set is complete leaves no
-/// file. `segment_size` is for fragments made by hand, and otherwise 0. The options are those of `fragmenta_to_file`.
+/// Puts one set of segments together in a file, and keeps none in memory. Freeing it before the set is complete leaves
+/// no file. `segment_size` is for fragments made by hand, and otherwise 0. The options are those of
+/// `fragmenta_to_file`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_reassembler_new(
     path: Text,

@@ -26,8 +26,8 @@ pub struct Output<'a> {
     descriptor: c_int,
 }
 
-/// A file that appears whole or not at all. The options are `replace`, `sync` and `mode`. Without `replace`, a file that
-/// is there already is an error. The arguments must outlive the call that writes.
+/// A file that appears whole or not at all. The options are `replace`, `sync` and `mode`. Without `replace`, a file
+/// that is there already is an error. The arguments must outlive the call that writes.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_to_file<'a>(path: Text<'a>, options: Pairs<'a>) -> Output<'a> {
     Output { path, options, ..fragmenta_to_callback(None, ptr::null_mut()) }

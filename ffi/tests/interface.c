@@ -15,11 +15,11 @@ static bool equals(fragmenta_bytes bytes, const char *text) {
 }
 
 static void numbers_and_layouts_are_fixed(void) {
-    const int statuses[] = {FRAGMENTA_OK, FRAGMENTA_FORMAT, FRAGMENTA_LIMIT, FRAGMENTA_UNSUPPORTED,
-                            FRAGMENTA_INVALID_OPTION, FRAGMENTA_MERGE, FRAGMENTA_IO, FRAGMENTA_INTERRUPTED,
-                            FRAGMENTA_MISUSE, FRAGMENTA_INTERNAL};
-    const int kinds[] = {FRAGMENTA_MERGED, FRAGMENTA_PARTIAL, FRAGMENTA_REJECTED, FRAGMENTA_FAILED,
-                         FRAGMENTA_RETRY, FRAGMENTA_COMPLETE, FRAGMENTA_PENDING};
+    const int statuses[] = {
+        FRAGMENTA_OK,    FRAGMENTA_FORMAT, FRAGMENTA_LIMIT,       FRAGMENTA_UNSUPPORTED, FRAGMENTA_INVALID_OPTION,
+        FRAGMENTA_MERGE, FRAGMENTA_IO,     FRAGMENTA_INTERRUPTED, FRAGMENTA_MISUSE,      FRAGMENTA_INTERNAL};
+    const int kinds[] = {FRAGMENTA_MERGED, FRAGMENTA_PARTIAL,  FRAGMENTA_REJECTED, FRAGMENTA_FAILED,
+                         FRAGMENTA_RETRY,  FRAGMENTA_COMPLETE, FRAGMENTA_PENDING};
     for (int i = 0; i < 10; i++) EXPECT(statuses[i] == i);
     for (int i = 0; i < 7; i++) EXPECT(kinds[i] == i);
     EXPECT(sizeof(fragmenta_bytes) == sizeof(struct iovec));
@@ -92,7 +92,8 @@ static void a_call_that_fails_still_releases(void) {
     MISUSE(fragmenta_source_from_callback(NULL, &releases, count, NULL, &source));
     MISUSE(fragmenta_range_source_from_callback(1, "v", NULL, &releases, count, &ranges));
     MISUSE(fragmenta_splitter_rejects(NULL, NULL, &releases, count));
-    EXPECT(fragmenta_bin_packer_new(WITH("colour", "red"), NULL, &releases, count, &merger) == FRAGMENTA_INVALID_OPTION);
+    EXPECT(fragmenta_bin_packer_new(WITH("colour", "red"), NULL, &releases, count, &merger) ==
+           FRAGMENTA_INVALID_OPTION);
     EXPECT(releases == 8);
 }
 

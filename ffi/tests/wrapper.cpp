@@ -41,7 +41,9 @@ static void edits_are_restored() {
     auto merged = merge(std::vector{Fragment::unpack(items[0].pack().bytes()), text.skip(), items[2].replace("4")});
     EXPECT(merged.to_string() == "[1.10, 4]" && merged.size() == 9 && merged.fragments().size() == 3);
     EXPECT(merged.attributes().at("merge.count") == "3" && merged.slices()[0][0] == '[');
-    EXPECT(join(items.slice(1, 2), {{"demarcator", std::string(1, '\0')}}).to_string() == std::string("\"a\\n\"\0" "3", 7));
+    EXPECT(join(items.slice(1, 2), {{"demarcator", std::string(1, '\0')}}).to_string() == std::string("\"a\\n\"\0"
+                                                                                                      "3",
+                                                                                                      7));
     EXPECT(status_of([&] { merge(items.slice(0, 2)); }) == FRAGMENTA_MERGE);
     merged.write("out.json");
     EXPECT(status_of([&] { merge(items).write("out.json"); }) != FRAGMENTA_OK && contents("out.json") == "[1.10, 4]");
@@ -74,7 +76,8 @@ static void streams_read_from_anywhere() {
     EXPECT(first(lines.stream(Source::open("lines.txt")).print(printed), "fragments") == "3");
     EXPECT(printed.str() == "a\nb\nc\n");
     auto large = Content(std::string(8 << 20, '\n'));
-    EXPECT(status_of([&] { interruptible([] { return true; }, [&] { lines.split(large); }); }) == FRAGMENTA_INTERRUPTED);
+    EXPECT(status_of([&] { interruptible([] { return true; }, [&] { lines.split(large); }); }) ==
+           FRAGMENTA_INTERRUPTED);
 }
 
 static void bad_lines_are_handed_over() {
@@ -92,7 +95,8 @@ static void ranges_add_up_to_the_split() {
     std::ofstream("numbers.txt") << text;
     auto read = [&](uint64_t offset, char *buffer, size_t len) { text.copy(buffer, len, offset); };
     Splitter lines("lines");
-    for (auto &source : {RangeSource::open("numbers.txt"), RangeSource(Content(text)), RangeSource::reader(text.size(), "1", read)}) {
+    for (auto &source :
+         {RangeSource::open("numbers.txt"), RangeSource(Content(text)), RangeSource::reader(text.size(), "1", read)}) {
         auto plan = lines.plan(source, 70000);
         std::vector<uint64_t> counts;
         for (auto range : plan) counts.push_back(lines.count_range(source, range.json));
@@ -110,15 +114,19 @@ static void ranges_add_up_to_the_split() {
 
 static void the_defragmenter_hands_everything_back() {
     auto merger = Merger::defragmenter({{"demarcator", ","}, {"timeout", "60"}});
-    EXPECT(merger.push(Fragment("2", "a", 1)).empty() && merger.push(Fragment("2", "a", 1))[0].kind() == FRAGMENTA_RETRY);
+    EXPECT(merger.push(Fragment("2", "a", 1)).empty() &&
+           merger.push(Fragment("2", "a", 1))[0].kind() == FRAGMENTA_RETRY);
     auto conflict = merger.push(Fragment("9", "a", 1))[0];
-    EXPECT(conflict.kind() == FRAGMENTA_REJECTED && conflict.reason() == "conflict" && conflict.fragments()[0].body() == "9");
+    EXPECT(conflict.kind() == FRAGMENTA_REJECTED && conflict.reason() == "conflict" &&
+           conflict.fragments()[0].body() == "9");
     EXPECT(merger.push(Fragment("7", "a", 7)).empty() && merger.missing("a")->back().end == FRAGMENTA_UNKNOWN);
-    auto last = Fragment::from_attributes("1", {{"fragment.identifier", "a"}, {"fragment.index", "1"}, {"fragment.count", "2"}}, 1);
+    auto last = Fragment::from_attributes(
+        "1", {{"fragment.identifier", "a"}, {"fragment.index", "1"}, {"fragment.count", "2"}}, 1);
     auto done = merger.push(last)[0];
     EXPECT(done.merged()->to_string() == "1,2" && texts(done.strays()) == Texts{"7"} && !merger.missing("a"));
 
-    EXPECT(merger.push_many(std::vector{Fragment("x", "b", 0, 3), Fragment("z", "b", 2), Fragment("y", "c", 0, 2)}).empty());
+    EXPECT(merger.push_many(std::vector{Fragment("x", "b", 0, 3), Fragment("z", "b", 2), Fragment("y", "c", 0, 2)})
+               .empty());
     EXPECT(merger.identifiers() == (Texts{"b", "c"}) && merger.expire().empty());
     auto partial = merger.evict()[0];
     EXPECT(partial.kind() == FRAGMENTA_PARTIAL && partial.count() == 3u && partial.missing()[0].start == 1);
@@ -138,7 +146,10 @@ static void bins_documents_and_files_fill() {
     auto derived = [](const char *text, const char *set, uint64_t index, uint64_t count) {
         return Fragment(text, set, index, count).with_attributes({{"container.id", "t"}});
     };
-    EXPECT(documents.push_many(std::vector{Fragment(R"({"id":"t"})", "d", 0), derived("noise", "d", 1, 4), derived("hi", "d", 2, 4)}).empty());
+    EXPECT(documents
+               .push_many(std::vector{Fragment(R"({"id":"t"})", "d", 0), derived("noise", "d", 1, 4),
+                                      derived("hi", "d", 2, 4)})
+               .empty());
     auto partial = documents.drain()[0];
     EXPECT(partial.kind() == FRAGMENTA_PARTIAL && partial.missing()[0].start == 3);
     EXPECT(partial.merged()->to_string() == R"({"id":"t","representations":[{"data":"hi"}]})");
@@ -161,7 +172,8 @@ static void folders_and_archives_come_back() {
 
     join_files({"a.csv", "b.csv"}, "all.csv", {{"format", "csv"}});
     struct stat joined;
-    EXPECT(contents("all.csv") == "k,v\nx,1\ny,2\nx,3\n" && stat("all.csv", &joined) == 0 && (joined.st_mode & 077) == 0);
+    EXPECT(contents("all.csv") == "k,v\nx,1\ny,2\nx,3\n" && stat("all.csv", &joined) == 0 &&
+           (joined.st_mode & 077) == 0);
     std::ostringstream array;
     join_sources({Content("[1]"), Content("2")}, array, {{"format", "json"}});
     EXPECT(array.str() == "[1,2]\n");

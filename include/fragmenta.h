@@ -322,15 +322,14 @@ struct fragmenta_buffer fragmenta_copy(const void *data, size_t len);
 // Bytes that are used where they are. `release` is called once nothing that was made from them is left.
 //
 // # Safety
-// `data` has `len` bytes that do not change until then. Without a `release`, keep them as long as any such handle,
-// and for good if a merger has had them.
+// `data` has `len` bytes that do not change until then. Without a `release`, keep them as long as any such handle.
 struct fragmenta_buffer fragmenta_borrow(const void *data, size_t len, void *context, fragmenta_release_fn release);
 
 // The error of the last call that failed on this thread, or NULL. It is valid until the next one fails there.
 const struct fragmenta_error *fragmenta_last_error(void);
 
-// A file that appears whole or not at all. The options are `replace`, `sync` and `mode`. Without `replace`, a file that
-// is there already is an error. The arguments must outlive the call that writes.
+// A file that appears whole or not at all. The options are `replace`, `sync` and `mode`. Without `replace`, a file
+// that is there already is an error. The arguments must outlive the call that writes.
 struct fragmenta_output fragmenta_to_file(fragmenta_text path, fragmenta_pairs options);
 
 // An open file descriptor, which stays open.
@@ -394,8 +393,8 @@ enum fragmenta_status fragmenta_fragment_new(struct fragmenta_buffer body,
                                              uint64_t count,
                                              struct fragmenta_fragment **out);
 
-// A fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe. `first_index` is 1 for
-// those of NiFi's splitters that count from 1, and otherwise 0.
+// A fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe. `first_index` is 1
+// for those of NiFi's splitters that count from 1, and otherwise 0.
 enum fragmenta_status fragmenta_fragment_from_attributes(struct fragmenta_buffer body,
                                                          fragmenta_pairs attributes,
                                                          uint64_t first_index,
@@ -446,8 +445,8 @@ enum fragmenta_status fragmenta_fragment_unpack(struct fragmenta_buffer packed, 
 // Frees a fragment.
 void fragmenta_fragment_free(struct fragmenta_fragment *fragment);
 
-// One attribute, `name`, with the text of a file: for a label or for `fragmenta_fragment_with_attributes`. The option is
-// `max_size`.
+// One attribute, `name`, with the text of a file: for a label or for `fragmenta_fragment_with_attributes`. The option
+// is `max_size`.
 enum fragmenta_status fragmenta_attribute_file(fragmenta_text name,
                                                fragmenta_text path,
                                                fragmenta_pairs options,
@@ -697,16 +696,17 @@ enum fragmenta_status fragmenta_bin_packer_new(fragmenta_pairs options,
                                                fragmenta_release_fn release,
                                                struct fragmenta_merger **out);
 
-// Splices derived fragments into their JSON document. `include` may be NULL; those that fail it are left out, and count
-// as arrived.
+// Splices derived fragments into their JSON document. `include` may be NULL; those that fail it are left out, and
+// count as arrived.
 enum fragmenta_status fragmenta_document_merger_new(fragmenta_pairs options,
                                                     fragmenta_test_fn include,
                                                     void *context,
                                                     fragmenta_release_fn release,
                                                     struct fragmenta_merger **out);
 
-// Puts one set of segments together in a file, and keeps none in memory. Freeing it before the set is complete leaves no
-// file. `segment_size` is for fragments made by hand, and otherwise 0. The options are those of `fragmenta_to_file`.
+// Puts one set of segments together in a file, and keeps none in memory. Freeing it before the set is complete leaves
+// no file. `segment_size` is for fragments made by hand, and otherwise 0. The options are those of
+// `fragmenta_to_file`.
 enum fragmenta_status fragmenta_reassembler_new(fragmenta_text path,
                                                 uint64_t segment_size,
                                                 fragmenta_pairs options,
@@ -776,8 +776,8 @@ enum fragmenta_status fragmenta_folder_merge(fragmenta_text folder,
                                              fragmenta_pairs options,
                                              struct fragmenta_output output);
 
-// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries are
-// named by the sources' attributes. The summary has each `note`.
+// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries
+// are named by the sources' attributes. The summary has each `note`.
 //
 // # Safety
 // `sources` has `len` handles.
@@ -787,8 +787,8 @@ enum fragmenta_status fragmenta_join_sources(struct fragmenta_source *const *sou
                                              struct fragmenta_output output,
                                              fragmenta_owned_pairs *summary);
 
-// As `fragmenta_join_sources`, for files that are opened one by one. An archive takes folders too, and keeps paths, modes
-// and times.
+// As `fragmenta_join_sources`, for files that are opened one by one. An archive takes folders too, and keeps paths,
+// modes and times.
 //
 // # Safety
 // `paths` has `len` paths.

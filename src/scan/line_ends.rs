@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{Scout, Window};
-use crate::simd::{Isa, Kernel, Offsets, Simd};
+use crate::simd::{Bits, Isa, Kernel, Offsets, Simd};
 
 /// The bytes whose masks are made in one go.
 const PAGE: usize = 2048;
@@ -83,19 +83,17 @@ impl<T: Sink> Kernel for Search<'_, T> {
             let (blocks, rest) = page.as_chunks::<64>();
             let masks = &mut masks[..page.len().div_ceil(64)];
             // Most text has no CR, and asking that of a whole page costs far less than a second mask.
-            let mut crs = [false; 32];
+            let mut crs = simd.splat(0);
             for (block, mask) in blocks.iter().zip(&mut *masks) {
                 simd.prefetch(block, 2 * PAGE);
                 *mask = simd.equal(block, b'\n');
-                for (lane, is_cr) in crs.iter_mut().enumerate() {
-                    *is_cr |= (block[lane] == b'\r') | (block[lane + 32] == b'\r');
-                }
+                crs = crs | simd.has(block, b'\r');
             }
             if let Some(mask) = masks.get_mut(blocks.len()) {
                 padded[..rest.len()].copy_from_slice(rest);
                 *mask = simd.equal(&padded, b'\n');
             }
-            if self.newline == Newline::Any && (crs != [false; 32] || !rest.is_empty()) {
+            if self.newline == Newline::Any && (crs.any() || !rest.is_empty()) {
                 let next_is_lf = self.bytes.get(PAGE * number + page.len()) == Some(&b'\n');
                 let mut before_lf = u64::from(next_is_lf) << ((page.len() - 1) % 64);
                 for (at, mask) in masks.iter_mut().enumerate().rev() {

@@ -94,6 +94,12 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn has(self, bytes: &[u8; 64], byte: u8) -> Ymm {
+        let [low, high] = self.matches(bytes, byte);
+        low | high
+    }
+
+    #[inline(always)]
     fn both_equal(self, first: (&[u8; 64], u8), second: (&[u8; 64], u8)) -> u64 {
         let (first, second) = (self.matches(first.0, first.1), self.matches(second.0, second.1));
         self.mask([first[0] & second[0], first[1] & second[1]])

@@ -95,6 +95,12 @@ pub(crate) trait Simd: Copy {
     /// Marks the bytes that are `byte`.
     fn equal(self, bytes: &[u8; 64], byte: u8) -> u64;
 
+    /// A mask that has some mark if any of the bytes is `byte`. Joining these costs less than finding the places.
+    #[inline(always)]
+    fn has(self, bytes: &[u8; 64], byte: u8) -> Self::Bits {
+        self.splat(self.equal(bytes, byte))
+    }
+
     /// Marks the places where each block has its byte.
     #[inline(always)]
     fn both_equal(self, first: (&[u8; 64], u8), second: (&[u8; 64], u8)) -> u64 {

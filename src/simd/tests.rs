@@ -38,6 +38,7 @@ impl Kernel for CheckBytes {
         let blocks = bytes.as_chunks::<64>().0;
         let equal: Vec<u64> = blocks.iter().map(|block| simd.equal(block, bytes[7])).collect();
         assert_eq!(flags(&equal), marks(&|byte| byte == bytes[7]));
+        assert!(blocks.iter().zip(&equal).all(|(block, &mask)| simd.has(block, bytes[7]).any() == (mask != 0)));
         let both = simd.both_equal((&blocks[0], bytes[7]), (&blocks[1], bytes[71]));
         assert_eq!(both, equal[0] & simd.equal(&blocks[1], bytes[71]));
     }

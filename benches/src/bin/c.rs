@@ -1,4 +1,4 @@
-//! The C interface beside the Rust call. Its functions are reached through pointers, as in a shared library.
+//! The C interface beside the Rust call. Its functions are called as from the static library.
 
 use std::ffi::CStr;
 use std::hint::black_box;
@@ -25,12 +25,11 @@ fn race(kind: &CStr, name: &str, bytes: &'static [u8], split: impl Fn(&Content) 
         // SAFETY: the bytes are static.
         let buffer =
             unsafe { c::fragmenta_borrow(black_box(bytes).as_ptr().cast(), bytes.len(), ptr::null_mut(), None) };
-        let content = made(|out| black_box(c::fragmenta_content_new as extern "C" fn(_, _, _) -> _)(buffer, None, out));
-        let split = black_box(c::fragmenta_split as extern "C" fn(_, _, _) -> _);
-        let fragments = made(|out| split(Some(&*splitter), Some(&*content), out));
-        let len = black_box(c::fragmenta_fragments_len as extern "C" fn(_) -> _)(Some(&*fragments));
-        black_box(c::fragmenta_fragments_free as extern "C" fn(_))(Some(fragments));
-        black_box(c::fragmenta_content_free as extern "C" fn(_))(Some(content));
+        let content = made(|out| c::fragmenta_content_new(buffer, None, out));
+        let fragments = made(|out| c::fragmenta_split(Some(&splitter), Some(&content), out));
+        let len = c::fragmenta_fragments_len(Some(&fragments));
+        c::fragmenta_fragments_free(Some(fragments));
+        c::fragmenta_content_free(Some(content));
         len
     };
     Race::new("from C", name, bytes.len() * repeats)

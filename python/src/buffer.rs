@@ -58,9 +58,16 @@ pub(crate) fn is_buffer(object: &Bound<'_, PyAny>) -> bool {
 }
 
 /// Copies slices into one `bytes`. The caller checks afterwards that mapped ones were true to their file.
-#[inline]
+#[inline(always)]
 pub(crate) fn concatenate<'py>(py: Python<'py>, slices: &[&[u8]]) -> PyResult<Bound<'py, PyBytes>> {
     let len: usize = slices.iter().map(|slice| slice.len()).sum();
+    if let Some(only) = slices.iter().find(|slice| slice.len() == len) {
+        let (start, len) = (only.as_ptr().cast(), len as ffi::Py_ssize_t);
+        // SAFETY: the pointer and the length are a slice's, and the result is a `bytes`.
+        return Ok(unsafe {
+            Bound::from_owned_ptr_or_err(py, ffi::PyBytes_FromStringAndSize(start, len))?.cast_into_unchecked()
+        });
+    }
     // SAFETY: a null pointer asks for `len` bytes to fill, which nobody else has yet, and the slices have that many.
     unsafe {
         let object = Bound::from_owned_ptr_or_err(py, ffi::PyBytes_FromStringAndSize(ptr::null(), len.try_into()?))?;

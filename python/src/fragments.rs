@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fragmenta::Delimiter;
 use pyo3::exceptions::PyIndexError;
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList, PyMemoryView, PySlice, PyTuple};
 
@@ -50,13 +51,21 @@ impl Fragments {
     /// A copy of each whole fragment.
     #[pyo3(signature = () -> "list[bytes]")]
     fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let list = PyList::empty(py);
-        for (position, slices) in self.0.slices().enumerate() {
-            list.append(buffer::concatenate(py, &slices)?)?;
-            if position % STRETCH == STRETCH - 1 {
-                py.check_signals()?;
-            }
-        }
+        // SAFETY: a new list has empty places, which is fine until Python code can see it.
+        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(self.0.len().try_into()?))? };
+        // SAFETY: the list is tracked. The collector is the only way by which a signal's handler could find it.
+        unsafe { ffi::PyObject_GC_UnTrack(list.as_ptr().cast()) };
+        self.0.slices().enumerate().try_for_each(|(position, slices)| {
+            let copy = buffer::concatenate(py, &slices)?;
+            // SAFETY: the list has this place, and takes over the reference.
+            unsafe { ffi::PyList_SetItem(list.as_ptr(), position as ffi::Py_ssize_t, copy.into_ptr()) };
+            if position % STRETCH == STRETCH - 1 { py.check_signals() } else { Ok(()) }
+        })?;
+        // SAFETY: it is a list, which is not tracked, and is full now.
+        let list = unsafe {
+            ffi::PyObject_GC_Track(list.as_ptr().cast());
+            list.cast_into_unchecked()
+        };
         fragmenta::check_all_mapped(self.0.bodies()).map(|()| list).or_raise()
     }
 
@@ -97,6 +106,7 @@ impl Fragments {
         FragmentsIterator { fragments: self.0.clone(), position: 0.into() }
     }
 
+    #[pyo3(signature = () -> "tuple[Any, tuple[Any, ...]]")]
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
         let class = py.get_type::<Self>();
         // A whole split with no fragments is one gap, which no fragment carries.

@@ -64,7 +64,7 @@ impl Archive {
     }
 
     /// [`extract`](Self::extract), into the folder of `writer`: it appears whole or not at all, even if the process is
-    /// killed, and has a manifest by which a later run with `force` knows it.
+    /// killed, and has a manifest by which a later run with `force` knows it, unless an entry has that file's name.
     ///
     /// # Errors
     /// As for [`extract`](Self::extract), or if the folder's place is taken.

@@ -101,6 +101,10 @@ impl Staging {
 
     /// Puts a folder of files that do not merge in its place. They must be closed or flushed.
     pub fn commit_tree(self) -> Result<()> {
+        // An archive may bring a file of this name, and its entries come first.
+        if fs::symlink_metadata(self.new.join(HEAD)).is_ok() {
+            return self.move_into_place().in_file(&self.options.path);
+        }
         let files = count_files(&self.new).in_file(&self.options.path)?;
         self.commit(&Head::Tree(files))
     }

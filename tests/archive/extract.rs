@@ -89,3 +89,12 @@ fn files_come_back_from_every_format() {
         }
     }
 }
+
+#[test]
+fn an_entry_may_have_the_name_of_the_manifest() {
+    let (scratch, tar) = (tempdir().unwrap(), Content::from(tar_of(&[("_manifest.json", Regular, "theirs")])));
+    let writer = fragmenta::folder::Writer::new(scratch.path().join("out")).force(true);
+    assert_eq!(Archive::new().extract_with(&tar, &writer).unwrap().files, 1);
+    assert!(Archive::new().extract_with(&tar, &writer).is_err(), "the folder is not marked as one to replace");
+    assert_eq!(fs::read(scratch.path().join("out/_manifest.json")).unwrap(), b"theirs");
+}

@@ -183,7 +183,7 @@ impl PartitionArgs {
 
 pub(crate) fn run(args: PartitionArgs) -> Result<()> {
     let rejects = args.rejects.as_ref().map(|path| {
-        let options = OutputOptions::new().replace(args.folder.force || args.append).sync(args.folder.sync);
+        let options = OutputOptions::new().replace(args.folder.force).sync(args.folder.sync);
         Rejects::File(path.clone(), options.mode(input::mode([&args.file], path)))
     });
     let partition = args.partition()?.given(rejects, Partition::rejects);

@@ -90,6 +90,21 @@ fn a_failure_leaves_nothing() {
 }
 
 #[test]
+fn a_task_never_replaces_the_rejects_of_another() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (out, file) = (scratch.path().join("out"), scratch.path().join("rejects"));
+    let rejects = fragmenta::record::Rejects::File(file.clone(), fragmenta::OutputOptions::new());
+    let task = |prefix, input| by("toNumber(/n)").prefix(prefix).rejects(rejects.clone()).append(content(input), &out);
+    task("a-", "n,m\n1,1\nx,1\ny,1\n").unwrap();
+    let files = tree(&out);
+    assert_eq!(task("a-", "n,m\n1,1\nx,1\ny,1\n").unwrap().rejected, 2);
+    for other in ["n,m\n1,1\nz,1\ny,1\n", "n,m\n1,1\nx,1\n", "n,m\n1,1\n"] {
+        assert!(task("b-", other).unwrap_err().message().contains("other rejects"));
+    }
+    assert_eq!((tree(&out), fs::read_to_string(&file).unwrap()), (files, "n,m\nx,1\ny,1\n".into()));
+}
+
+#[test]
 fn workers_share_a_folder_and_a_retry_changes_nothing() {
     let scratch = tempfile::tempdir().unwrap();
     let out = scratch.path().join("out");

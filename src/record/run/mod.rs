@@ -58,7 +58,8 @@ impl Partition {
     /// The same input gives the same files, and each appears whole, so to run again changes nothing.
     ///
     /// # Errors
-    /// As [`split`](Self::split), and if writing fails or one of the files is there with other bytes.
+    /// As [`split`](Self::split), and if writing fails or one of the files, or that of the
+    /// rejects, is there with other bytes.
     pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
         let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.label().path.as_deref())?;
@@ -68,7 +69,7 @@ impl Partition {
     fn run(&self, from: Option<RecordFormat>, source: Source, disk: Option<Disk>) -> Result<(Summary, Vec<Bytes>)> {
         let grok =
             self.grok.as_ref().map(|pattern| Grok::new(pattern, &self.grok_definitions).map(Arc::new)).transpose()?;
-        let mut rejects = RejectSink::new(&self.rejects)?;
+        let mut rejects = RejectSink::new(&self.rejects, disk.as_ref().is_some_and(Disk::is_shared))?;
         let (from, mut source) = RecordFormat::of(source, from)?;
         let label = source.label().clone();
         let schema = self.schema_for(from, &source)?;

@@ -164,7 +164,7 @@ impl Router<'_> {
     fn finish(&self, placer: Placer, mut notes: Vec<String>) -> Result<(Summary, Vec<Bytes>)> {
         let Placer { groups, rejects, matches, records_in, rejected, reasons, .. } = placer;
         let unmatched = matches.finish(records_in > rejected).map_err(|error| self.label.blame(error))?;
-        rejects.map_or(Ok(()), RejectSink::end_document)?;
+        rejects.map_or(Ok(()), RejectSink::finish)?;
         notes.extend(groups.notes());
         let partitions = groups.len() as u64;
         let (listing, bodies) = groups.finish();

@@ -43,6 +43,10 @@ impl Disk {
         Ok(Self { shared: Some(folder.into()), ..Self::new_folder(&writer)? })
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.shared.is_some()
+    }
+
     /// A folder for files that do not outlive the run.
     pub fn scratch(&self) -> &Path {
         self.staging.path()

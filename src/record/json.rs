@@ -28,6 +28,25 @@ pub(super) fn read<'a>(bytes: &'a [u8], wanted: &Wanted, mut fields: Fields<'a>)
     Ok(Value::Record(fields))
 }
 
+/// Refuses valid JSON with half a surrogate pair, which reads as U+FFFD: no other format can hold it.
+#[inline]
+pub(super) fn check_surrogates(mut rest: &[u8]) -> Result<()> {
+    let unit =
+        |escape: &[u8]| u16::from_str_radix(str::from_utf8(escape.strip_prefix(br"\u")?.get(..4)?).ok()?, 16).ok();
+    while let Some(start) = memchr::memchr(b'\\', rest) {
+        let escape = &rest[start..];
+        let len = match unit(escape) {
+            Some(0xD800..0xDC00) if matches!(unit(&escape[6..]), Some(0xDC00..0xE000)) => 12,
+            Some(half @ 0xD800..0xE000) => {
+                return Err(bad_record(format!("\\u{half:04x} is half a surrogate pair, so it cannot be converted")));
+            }
+            _ => 2,
+        };
+        rest = escape.get(len..).unwrap_or_default();
+    }
+    Ok(())
+}
+
 /// Reads text that nothing has validated.
 pub(super) fn parse(text: &str) -> Result<Value<'_>> {
     serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|error| bad_record(format!("not JSON: {error}")))?;

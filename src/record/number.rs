@@ -87,5 +87,7 @@ pub(super) fn fits_double(text: &str) -> bool {
     }
     let (Some(number), Ok(double)) = (Decimal::parse(text), text.parse::<f64>()) else { return false };
     let decimals = number.digits.len().saturating_sub(1);
-    decimals < 17 && Decimal::parse(&format!("{double:.decimals$e}")) == Some(number)
+    let spells = |text: String| Decimal::parse(&text).as_ref() == Some(&number);
+    // The shortest digits of a double, which programs print, are not always the nearest.
+    decimals < 17 && (spells(format!("{double:e}")) || spells(format!("{double:.decimals$e}")))
 }

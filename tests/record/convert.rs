@@ -30,6 +30,8 @@ fn no_csv_cell_is_dropped() {
 {"a":"1","column_2":"2","a_3":"3","column_4":"4"}
 "#;
     assert_eq!(texts(&to(JsonLines), "\u{FEFF}a;;a\r\n007;2;\r\n\r\n1\r\n1;2;3;4"), [expected]);
+    assert_eq!(texts(&to(JsonLines), "a,column_3\n1,2,3"), ["{\"a\":\"1\",\"column_3\":\"2\",\"column_3_\":\"3\"}\n"]);
+    assert_eq!(texts(&by("column_3_"), "a,column_3\n1,2,3\n1,2,4").len(), 2);
     assert_eq!(texts(&by("column_2").header_rows(0), "1,x\n2,y\n3,x"), ["1,x\n3,x\n", "2,y\n"]);
 }
 
@@ -38,6 +40,7 @@ fn text_that_is_not_utf8_is_grouped_and_never_guessed_at() {
     let input = b"id,city\n1,Z\xFCrich\n2,Z\xF6rich\n";
     assert_eq!(bodies(&by("city"), input), [b"id,city\n1,Z\xFCrich\n", b"id,city\n2,Z\xF6rich\n"]);
     assert_eq!(failure(&to(Json), input).line(), Some(2));
+    assert!(failure(&to(Json), b"id,Stra\xDFe\n1,x\n").message().starts_with("the header is not UTF-8"));
 }
 
 #[test]
@@ -131,4 +134,58 @@ fn every_usual_grok_pattern_compiles() {
         })
         .collect();
     assert!(failures.is_empty(), "{failures:?}");
+}
+
+#[test]
+fn dates_fit_a_schema_whole_or_not_at_all() {
+    for (kind, logical, given, expected) in [
+        ("int", "date", "9999-12-31", Some("9999-12-31")),
+        ("int", "date", "20240131", Some("2024-01-31")),
+        ("int", "date", "19753", Some("2024-01-31")),
+        ("int", "date", "1706695200", None),
+        ("int", "date", "2024-01-31T00:00:00+02:00", None),
+        ("long", "timestamp-micros", "9999-12-31T23:59:59.999999Z", Some("9999-12-31T23:59:59.999999Z")),
+        ("long", "timestamp-millis", "1969-12-31 23:59:59.5", Some("1969-12-31T23:59:59.5Z")),
+        ("long", "timestamp-millis", "2024-01-31 10:00:00+02:00", Some("2024-01-31T08:00:00Z")),
+        ("long", "timestamp-millis", "2024-01-31T10:00[America/New_York]", Some("2024-01-31T15:00:00Z")),
+        ("long", "local-timestamp-millis", "9999-12-31T10:00", Some("9999-12-31T10:00:00")),
+        ("long", "local-timestamp-millis", "2024-01-31T10:00+02:00", None),
+        ("int", "time-millis", "10:00:00.25", Some("10:00:00.25")),
+        ("int", "time-millis", "2024-01-31T10:00", None),
+        ("int", "time-millis", "10:00+02:00", None),
+        ("int", "time-millis", "86400000", None),
+    ] {
+        let field = format!(r#"{{"name": "d", "type": {{"type": "{kind}", "logicalType": "{logical}"}}}}"#);
+        let (partition, input) = (to(Csv).schema(&schema(&field)).unwrap(), format!("d\n{given}\n"));
+        match expected {
+            Some(expected) => assert_eq!(texts(&partition, input), [format!("d\n{expected}\n")]),
+            None => assert!(failure(&partition, input).message().contains("does not fit"), "{given}"),
+        }
+    }
+    let hours = by("format(/d, 'HH')").split(content("d\n2024-01-31T10:00[America/New_York]\n")).unwrap().fragments;
+    assert_eq!(hours.get(0).unwrap().attributes().get("k"), Some("15"));
+}
+
+#[test]
+fn half_a_surrogate_pair_is_kept_or_refused_and_never_replaced() {
+    for text in [r"\ud83d", r"\uDE00", r"\ud83dx", r"\ud83d\u0041", r"\\\ud83d\ud83d\ude00"] {
+        let line = format!("{{\"k\":1,\"v\":\"{text}\"}}\n");
+        assert_eq!(texts(&by("k"), &line), [line.as_str()]);
+        assert!(failure(&to(Csv), &line).message().contains("surrogate"), "{text}");
+    }
+    assert_eq!(texts(&to(Csv), r#"{"v":"\ud83d\uDE00 \\ud83d"}"#), ["v\n😀 \\ud83d\n"]);
+}
+
+#[test]
+fn every_double_as_programs_print_it_stays_a_number() {
+    // The shortest digits of a power of two may not be the nearest.
+    let input = "{\"x\":5.684341886080802e-14}\n{\"x\":0.30000000000000004}\n";
+    assert_eq!(texts(&to(JsonLines), &bodies(&to(Avro), input)[0]), [input]);
+}
+
+#[test]
+fn a_padded_level_or_number_starts_an_entry() {
+    let log = "ERROR a\n    at b\n INFO c\n  File d\n  42 e\n   7\n";
+    let entries = texts(&Partition::new().grok("%{WORD:level} %{WORD:what}").batch(1), log);
+    assert_eq!(entries, ["ERROR a\n    at b\n", " INFO c\n  File d\n", "  42 e\n   7\n"]);
 }

@@ -226,6 +226,7 @@ fn describe(of: &Type) -> String {
         }
         Type::Int(_) => "an int",
         Type::Long(Logical::None) => "a long",
+        Type::Long(Logical::LocalInstant(_)) => "an ISO 8601 date and time with no zone, in the type's precision",
         Type::Long(_) => "an ISO 8601 date and time, in the type's precision",
         Type::Float => "a float",
         Type::Double => "a double",

@@ -1,15 +1,18 @@
 //! Avro's logical types: dates, times, decimals and UUIDs, to and from what people write.
 
-use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::Offset;
+use jiff::fmt::temporal::Pieces;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value as Json;
 use uuid::Uuid;
 
 use crate::record::number::Decimal;
 use crate::record::value::Value;
 
-const NANOSECONDS_PER_DAY: i128 = 86_400_000_000_000;
+const NANOSECONDS_PER_SECOND: i128 = 1_000_000_000;
+const NANOSECONDS_PER_DAY: i128 = 86_400 * NANOSECONDS_PER_SECOND;
+/// Times are counted from here as civil ones, since a `Timestamp` ends before 9999-12-31, the usual "never".
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 /// Changing a number's base takes quadratic time, so longer decimals stay bytes.
 const MOST_DIGITS: u32 = 1000;
 
@@ -54,10 +57,16 @@ impl Logical {
 
     /// What an integer stands for. One that is out of the type's range stays a number.
     pub fn read_integer(self, integer: i64) -> Value<'static> {
-        let instant = |unit: i128| Timestamp::from_nanosecond(i128::from(integer) * unit).ok();
-        let local = |unit| instant(unit).map(|instant| Offset::UTC.to_datetime(instant));
+        let local = |unit: i128| {
+            let nanoseconds = i128::from(integer) * unit;
+            let seconds = (nanoseconds / NANOSECONDS_PER_SECOND).try_into().ok()?;
+            EPOCH.checked_add(SignedDuration::new(seconds, (nanoseconds % NANOSECONDS_PER_SECOND) as i32)).ok()
+        };
         let meaning = match self {
-            Self::Instant(unit) => instant(unit).map(Value::Instant),
+            Self::Instant(unit) => local(unit).map(|local| {
+                let instant = Timestamp::from_duration(local.duration_since(EPOCH));
+                instant.map_or_else(|_| Value::text_of(format!("{local}Z")), Value::Instant)
+            }),
             Self::LocalInstant(unit) => local(unit).map(|local| Value::text_of(local.to_string())),
             Self::Date => local(NANOSECONDS_PER_DAY).map(|local| Value::text_of(local.date().to_string())),
             Self::Time(unit) if (0..NANOSECONDS_PER_DAY / unit).contains(&integer.into()) => {
@@ -70,19 +79,29 @@ impl Logical {
 
     /// The integer for a whole number or for ISO 8601 text, if nothing is cut off.
     pub fn to_integer(self, text: &str) -> Option<i64> {
-        if let Some(integer) = text.parse().ok().or_else(|| Decimal::parse(text)?.to_integer()?.try_into().ok()) {
+        let text = text.trim_ascii();
+        let is_calendar = matches!(self, Self::Date | Self::Time(_));
+        // No date is 20240131 days from 1970, so that is read as ISO 8601.
+        let integer = text.parse().ok().or_else(|| Decimal::parse(text)?.to_integer()?.try_into().ok());
+        let is_in_range = |&integer: &i64| !is_calendar || matches!(self.read_integer(integer), Value::Text(_));
+        if let Some(integer) = integer.filter(is_in_range) {
             return Some(integer);
         }
-        let in_utc = |local: DateTime| Offset::UTC.to_timestamp(local).ok();
-        let (instant, unit) = match self {
-            Self::Instant(unit) => (text.parse().ok().or_else(|| in_utc(text.parse().ok()?))?, unit),
-            Self::LocalInstant(unit) => (in_utc(text.parse().ok()?)?, unit),
-            Self::Date => (in_utc(text.parse().ok()?)?, NANOSECONDS_PER_DAY),
-            Self::Time(unit) => (in_utc(Date::constant(1970, 1, 1).to_datetime(text.parse::<Time>().ok()?))?, unit),
+        let zoneless = || read_date_time(text).filter(|(_, offset)| offset.is_none()).map(|(local, _)| local);
+        let (since, unit) = match self {
+            Self::Instant(unit) => {
+                let (local, offset) = read_date_time(text)?;
+                (local.duration_since(EPOCH) - SignedDuration::from_secs(offset.unwrap_or(0).into()), unit)
+            }
+            Self::LocalInstant(unit) => (zoneless()?.duration_since(EPOCH), unit),
+            Self::Date => (zoneless()?.duration_since(EPOCH), NANOSECONDS_PER_DAY),
+            // The parser would pass over a date and an offset.
+            Self::Time(unit) if !text.contains(['-', '+', '[']) && text.parse::<Date>().is_err() => {
+                (text.parse::<Time>().ok()?.duration_since(Time::midnight()), unit)
+            }
             _ => return None,
         };
-        let nanoseconds = Timestamp::as_nanosecond(instant);
-        (nanoseconds / unit).try_into().ok().filter(|_| nanoseconds % unit == 0)
+        (since.as_nanos() / unit).try_into().ok().filter(|_| since.as_nanos() % unit == 0)
     }
 
     pub fn read_bytes(self, bytes: &[u8]) -> Value<'_> {
@@ -107,6 +126,18 @@ impl Logical {
             _ => text.chars().map(|character| u8::try_from(character).ok()).collect(),
         }
     }
+}
+
+/// ISO 8601 text as it reads, and its seconds ahead of UTC if it has an offset or a zone.
+fn read_date_time(text: &str) -> Option<(DateTime, Option<i32>)> {
+    let pieces = Pieces::parse(text).ok()?;
+    let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    if let Some(offset) = pieces.to_numeric_offset() {
+        return Some((local, Some(offset.seconds())));
+    }
+    let Some(zone) = pieces.to_time_zone().ok()? else { return Some((local, None)) };
+    let ahead = local.duration_since(EPOCH) - zone.to_timestamp(local).ok()?.as_duration();
+    Some((local, Some(ahead.as_secs() as i32)))
 }
 
 /// Multiplies little-endian digits in `base` by `factor`, and adds `carry`.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 use sha1::Digest;
 use uuid::Uuid;
 
@@ -160,6 +160,10 @@ fn format_date(value: &Value, others: &Others) -> Result<Value<'static>> {
     let instant = match value {
         Value::Instant(instant) => Some(*instant),
         Value::Number(text) => from_number(text),
+        // A zone's name, as in `2024-01-31T10:00[Europe/Paris]`, counts where there is no offset.
+        Value::Text(text) if text.ends_with(']') => {
+            text.parse().ok().or_else(|| Some(text.parse::<ZonedDateTime>().ok()?.timestamp()))
+        }
         Value::Text(text) => {
             text.parse().ok().or_else(|| zone.to_timestamp(text.parse().ok()?).ok()).or_else(|| from_number(text))
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::decode;
+use super::{decode, not_utf8};
 use crate::error::Result;
 use crate::record::value::{Fields, Value};
 use crate::scan::csv::{Dialect, Layout};
@@ -18,6 +18,10 @@ pub(in crate::record) struct Columns {
     pub dialect: Dialect,
     /// No two are the same.
     pub names: Vec<String>,
+    /// The same, to look up.
+    taken: HashSet<String>,
+    /// Whether the header is not UTF-8, so that the names are only good for keys.
+    are_guessed: bool,
 }
 
 impl Columns {
@@ -26,7 +30,9 @@ impl Columns {
         let splitter = Csv::new().header_rows(0).skip_rows(0).delimiter(dialect.delimiter).quote(dialect.quote);
         let rows = dialect.escape.into_iter().fold(splitter, Csv::escape).split(&header.into()).ok();
         let written = rows.iter().flat_map(|rows| rows.bodies().take(1)).flat_map(|row| dialect.fields(row));
-        let given: Vec<_> = written.map(|name| decode(dialect.unquote(name), true).unwrap_or_default()).collect();
+        let written: Vec<_> = written.map(|name| dialect.unquote(name)).collect();
+        let are_guessed = written.iter().any(|name| str::from_utf8(name).is_err());
+        let given: Vec<_> = written.into_iter().map(|name| decode(name, true).unwrap_or_default()).collect();
         let mut taken: HashSet<String> = given.iter().map(|name| name.to_string()).collect();
         let mut seen = HashSet::default();
         let name = |(name, number): (&Cow<str>, usize)| {
@@ -40,12 +46,23 @@ impl Columns {
             made
         };
         let names = given.iter().zip(1..).map(name).collect();
-        Self { dialect, names }
+        Self { dialect, names, taken, are_guessed }
+    }
+
+    /// The name of a cell past the header's last, by its number from 1.
+    fn name_beyond(&self, number: usize) -> String {
+        let mut name = format!("{UNNAMED}{number}");
+        while self.taken.contains(&name) {
+            name.push('_');
+        }
+        name
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        let beyond =
-            || name.strip_prefix(UNNAMED)?.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at >= self.names.len());
+        let beyond = || {
+            let number = name.strip_prefix(UNNAMED)?.trim_end_matches('_').parse::<usize>().ok()?;
+            (number > self.names.len() && self.name_beyond(number) == name).then(|| number - 1)
+        };
         self.names.iter().position(|own| own == name).or_else(beyond)
     }
 
@@ -81,6 +98,9 @@ impl Columns {
 
     /// A short row has null for the rest. An empty cell past the header's last is no field.
     pub fn read<'a>(&'a self, row: &'a [u8], is_for_keys: bool, mut fields: Fields<'a>) -> Result<Value<'a>> {
+        if self.are_guessed && !is_for_keys {
+            return Err(not_utf8("header"));
+        }
         let mut cells = self.dialect.fields(row);
         for name in &self.names {
             fields.push((name.into(), self.value(cells.next().unwrap_or_default(), is_for_keys)?));
@@ -88,7 +108,7 @@ impl Columns {
         for (written, number) in cells.zip(self.names.len() + 1..) {
             let value = self.value(written, is_for_keys)?;
             if self.names.is_empty() || !value.is_null() {
-                fields.push((format!("{UNNAMED}{number}").into(), value));
+                fields.push((self.name_beyond(number).into(), value));
             }
         }
         Ok(Value::Record(fields))

@@ -45,6 +45,12 @@ impl Open {
     }
 }
 
+/// The line without its spaces, if they may only align a number or a level, as in ` INFO`.
+fn unpadded(line: &[u8]) -> Option<&[u8]> {
+    let rest = &line[line.iter().position(|&byte| byte != b' ').filter(|&spaces| spaces > 0)?..];
+    matches!(rest, [b'0'..=b'9', ..] | [b'A'..=b'Z', b'A'..=b'Z', ..]).then_some(rest)
+}
+
 /// The line on which an entry starts, from 1.
 pub(super) fn line(table: &Table, row: usize) -> u64 {
     1 + table.first_index + table.rows.item_counts.iter().take(row).sum::<u64>()
@@ -57,7 +63,9 @@ impl Entries {
 
     fn starts_entry(&self, line: &[u8]) -> bool {
         let looks_like_trace = line.first().is_some_and(u8::is_ascii_whitespace) || TRACE_LINE.is_match(line);
-        !looks_like_trace || (!line.trim_ascii().is_empty() && self.grok.matches_start(line))
+        !looks_like_trace
+            || (!line.trim_ascii().is_empty() && self.grok.matches_start(line))
+            || unpadded(line).is_some_and(|line| self.grok.matches_start(line))
     }
 
     pub fn next_table(&mut self) -> Result<Option<Table>> {

@@ -191,7 +191,10 @@ impl Reader {
         match (&self.syntax, &self.picked) {
             (Syntax::Csv(columns), Some(picked)) => columns.read_picked(bytes, picked, fields),
             (Syntax::Csv(columns), None) => columns.read(bytes, self.is_for_keys, fields),
-            (Syntax::Json { .. }, _) => json::read(bytes, &self.wanted, fields),
+            (Syntax::Json { .. }, _) if self.is_for_keys => json::read(bytes, &self.wanted, fields),
+            (Syntax::Json { .. }, _) => {
+                json::check_surrogates(bytes).and_then(|()| json::read(bytes, &self.wanted, fields))
+            }
             (Syntax::Xml, _) => xml::read(table.wrapper(row), bytes, &self.wanted),
             (Syntax::Log(grok), _) => match decode(bytes.into(), self.is_for_keys)? {
                 Cow::Borrowed(entry) => grok.read(entry, fields),
@@ -215,9 +218,14 @@ fn decode(bytes: Cow<'_, [u8]>, is_for_keys: bool) -> Result<Cow<'_, str>> {
     match String::from_utf8(bytes) {
         Ok(text) => Ok(text.into()),
         Err(error) if is_for_keys => Ok(encoding_rs::mem::decode_latin1(error.as_bytes()).into_owned().into()),
-        Err(_) => Err(bad_record("the record is not UTF-8, so it cannot be converted")
-            .with_hint("recode the file first, as with iconv -f WINDOWS-1252 -t UTF-8")),
+        Err(_) => Err(not_utf8("record")),
     }
+}
+
+#[cold]
+fn not_utf8(part: &str) -> Error {
+    bad_record(format!("the {part} is not UTF-8, so it cannot be converted"))
+        .with_hint("recode the file first, as with iconv -f WINDOWS-1252 -t UTF-8")
 }
 
 /// A table of records that no splitter has found.

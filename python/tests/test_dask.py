@@ -291,7 +291,7 @@ def test_partition_keys_and_bad_records(tmp_path: Path) -> None:
     with pytest.raises(fr.FormatError) as caught:
         fd.partition(source, fr.Partition({"k": "/rare"}), tmp_path / "out", blocksize=BLOCK)
     assert "events.jsonl from byte" in caught.value.__notes__[0]
-    with pytest.raises(fr.FormatError, match="by k: no record has"):
+    with pytest.raises(fr.FormatError, match="by k: no record has /typo; the first records have /id, "):
         fd.partition(source, fr.Partition({"k": "/typo"}, rejects="keep"), tmp_path / "out", blocksize=BLOCK)
     assert not (tmp_path / "out").exists()
 

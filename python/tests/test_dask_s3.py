@@ -56,7 +56,7 @@ def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Any]]:
                 time.sleep(0.1)
             store = fsspec.filesystem("s3", **options)
             store.mkdir("data")
-            # One at a time: uploads that race for a bucket's first volume are refused, and wait long to retry.
+            # One at a time, since uploads that race for a bucket's first volume may be refused.
             for name, content in FILES.items():
                 store.pipe(f"data/{name}", content)
             yield options

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from .._errors import Error, FormatError
+from .._errors import Error
 from .._files import join_files
 from .._mergers import join
 from .._options import option_error
@@ -52,19 +52,20 @@ def partition(
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(folder))
     files = find(paths, attributes, storage_options)
-    blocks = [block for blocks in run(lambda file: _plan(file.pinned(), partitioner, size), files) for block in blocks]
+    plans = run(lambda file: _plan(file.pinned(), partitioner, size), files)
+    blocks: list[Block | File] = [block for blocks in plans for block in blocks]
 
     staging = target.with_name(f".{uuid4().hex}.partial")
     staging.mkdir(_mode(files), parents=True)
     try:
-        written = run(lambda job: _write(job[0], job[1], partitioner, staging), list(enumerate(blocks)))
-        summaries = [summary for summaries in written for summary in summaries]
+        lenient = partitioner.with_options(allow_unmatched=True)
+        written = run(lambda job: _write(job[0], job[1], lenient, staging), list(enumerate(blocks)))
         if not partitioner._arguments["allow_unmatched"]:
-            _check_matched(summaries)
+            _check_matched(blocks, written, partitioner, staging)
         _commit(staging, target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    return summaries
+    return [summary for summaries in written for summary in summaries]
 
 
 def _plan(file: File, partitioner: Partition, size: int) -> list[Block] | list[File]:
@@ -132,7 +133,7 @@ def _write(number: int, block: Block | File, partitioner: Partition, staging: Pa
     summaries = []
     for part, (source, changed) in enumerate(_documents(block)):
         prefix = f"{'part-' if options['prefix'] is None else options['prefix']}{number:06}-{part}-"
-        task = partitioner.with_options(prefix=prefix, allow_unmatched=True, threads=options["threads"] or 1, **changed)
+        task = partitioner.with_options(prefix=prefix, threads=options["threads"] or 1, **changed)
         try:
             summaries.append(task.append(source, staging, attributes=file.attributes))
         except Error as error:
@@ -150,13 +151,16 @@ def _place(error: Error, block: Block | File) -> None:
         error.add_note(f"the position is within the block of {block.file.path} from byte {block.range.start}")
 
 
-def _check_matched(summaries: list[PartitionSummary]) -> None:
+def _check_matched(
+    blocks: list[Block | File], written: list[list[PartitionSummary]], partitioner: Partition, staging: Path
+) -> None:
     """A block may lack a key, but a key that all lack is a typo."""
-    lacking = [set(summary.unmatched) for summary in summaries if summary.records_out]
-    if lacking and (names := set.intersection(*lacking)):
-        error = FormatError(f"by {min(names)}: no record has its path")
-        error.message = str(error)
-        raise error
+    filled = [(number, each) for number, summaries in enumerate(written) for each in summaries if each.records_out]
+    if filled and (names := set.intersection(*(set(summary.unmatched) for _, summary in filled))):
+        # One block, asked for just that key, raises the error that lists the fields that there are.
+        name, first = min(names), filled[0][0]
+        strict = partitioner.with_options(by={name: partitioner._arguments["by"][name]})
+        run(lambda block: _write(first, block, strict, staging), [blocks[first]])
 
 
 def _mode(files: list[File]) -> int:

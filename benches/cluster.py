@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +27,8 @@ HERE = Path(__file__).resolve().parent
 MEGABYTES = int(os.environ.get("BENCH_MB", 2000))
 # Small inputs get as many tasks as it takes to share them fairly.
 BLOCKSIZE = min(64 << 20, MEGABYTES * 10**6 // 8)
-Reader = Callable[[Path], Bag]
+Work = Callable[[Any], int]
+Runner = Callable[[Path, Work], Bag]
 
 
 def generated(kind: str) -> Path:
@@ -60,75 +60,87 @@ def lxml_items(path: Path) -> Iterator[Any]:
             del element.getparent()[0]
 
 
-def one_task(items: Callable[[Path], Iterable[Any]], path: Path) -> Bag:
-    return dask.bag.from_sequence([path]).map(items).flatten()
+def one_task(items: Callable[[Path], Iterable[Any]]) -> Runner:
+    return lambda path, work: dask.bag.from_sequence([path]).map(items).flatten().map(work)
 
 
-def ours(splitter: fr.Splitter, path: Path) -> Bag:
+def read(path: Path, splitter: fr.Splitter) -> Bag:
     """With one thread, planning gets no core that its worker lacks."""
     return fd.read(path, splitter.with_options(threads=1), blocksize=BLOCKSIZE)
 
 
-def parsing(parse: Callable[[bytes], Any], splitter: fr.Splitter) -> Reader:
-    return lambda path: ours(splitter, path).map(bytes).map(parse)
+def each(splitter: fr.Splitter, parse: Callable[[fr.Fragment], Any]) -> Runner:
+    return lambda path, work: read(path, splitter).map(lambda item: work(parse(item)))
 
 
-def parsing_batches(parse: Callable[[bytes], Iterable[Any]], splitter: fr.Splitter) -> Reader:
-    return lambda path: parsing(parse, splitter.with_options(batch=100))(path).flatten()
+def batched(splitter: fr.Splitter, parse: Callable[[fr.Fragment], Iterable[Any]]) -> Runner:
+    batches = splitter.with_options(batch=100)
+    return lambda path, work: read(path, batches).map(lambda batch: sum(map(work, parse(batch))))
 
 
-def parse_xml(content: bytes) -> Any:
-    return etree.fromstring(content)
+def parse_json(fragment: fr.Fragment) -> Any:
+    return json.loads(fragment.text())
 
 
-# For each input: the work on an item, the peer, and ours.
-RACES: dict[str, tuple[Callable[[Any], int], dict[str, Reader]]] = {
+def parse_xml(fragment: fr.Fragment) -> Any:
+    return etree.fromstring(bytes(fragment))
+
+
+# For each input: its splitter, the work on an item, and the runners, of which the first is the peer.
+RACES: dict[str, tuple[fr.Splitter, Work, dict[str, Runner]]] = {
     "json-records": (
+        fr.Json(),
         lambda order: order["id"],
         {
-            "ijson": partial(one_task, ijson_items),
-            "json.loads": parsing(json.loads, fr.Json()),
-            "json.loads, batch=100": parsing_batches(json.loads, fr.Json()),
-            "msgspec": parsing(msgspec.json.decode, fr.Json()),
+            "ijson": one_task(ijson_items),
+            "json.loads": each(fr.Json(), parse_json),
+            "json.loads, batch=100": batched(fr.Json(), parse_json),
+            "msgspec": each(fr.Json(), msgspec.json.decode),
         },
     ),
     "xml-records": (
+        fr.Xml(),
         lambda record: int(record.get("id")),
         {
-            "lxml iterparse": partial(one_task, lxml_items),
-            "lxml": parsing(parse_xml, fr.Xml()),
-            "lxml, batch=100": parsing_batches(parse_xml, fr.Xml()),
+            "lxml iterparse": one_task(lxml_items),
+            "lxml": each(fr.Xml(), parse_xml),
+            "lxml, batch=100": batched(fr.Xml(), parse_xml),
         },
     ),
     "log": (
+        fr.Lines(),
         len,
         {
-            "read_text": partial(dask.bag.read_text, blocksize=BLOCKSIZE),
-            "Fragment.text": lambda path: ours(fr.Lines(), path).map(fr.Fragment.text),
+            "read_text": lambda path, work: dask.bag.read_text(path, blocksize=BLOCKSIZE).map(work),
+            "Fragment.text": each(fr.Lines(), fr.Fragment.text),
         },
     ),
 }
 
 
+def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - start, result
+
+
 def race(kind: str, workers: int) -> None:
-    """The runners take turns, and each one's best time counts."""
-    path, (work, readers) = generated(kind), RACES[kind]
-    best, totals = dict.fromkeys(readers, (math.inf, math.inf)), set()
+    """The runners take turns, and each one's best time counts. The last column is ours with no work on the items."""
+    path, (splitter, work, runners) = generated(kind), RACES[kind]
+    best, totals = dict.fromkeys([*runners, "planning", "splitting"], math.inf), set()
     for _ in range(int(os.environ.get("BENCH_ROUNDS", 1))):
-        for name, reader in readers.items():
-            start = time.perf_counter()
-            bag = reader(path)
-            planning = time.perf_counter() - start
-            totals.add(bag.map(work).sum().compute())
-            best[name] = min(best[name], (time.perf_counter() - start, planning))
+        planning, bag = timed(read, path, splitter)
+        times = {"planning": planning, "splitting": timed(bag.reduction(len, sum).compute)[0]}
+        for name, runner in runners.items():
+            times[name], total = timed(lambda runner: runner(path, work).sum().compute(), runner)
+            totals.add(total)
             assert len(totals) == 1, f"{kind}: {name} disagrees"
-    (peer, (theirs, _)), *own = best.items()
-    megabytes = path.stat().st_size / 1e6
-    rates = "; ".join(
-        f"{name} {megabytes / whole:.0f} (**{theirs / whole:.2f}x**, planning {megabytes / planning:.0f})"
-        for name, (whole, planning) in own
-    )
-    print(f"| Dask, {workers} of 2 workers | {kind} | MB/s | {peer} {megabytes / theirs:.0f} | {rates} |", flush=True)
+        best = {name: min(seconds, times[name]) for name, seconds in best.items()}
+    rates = {name: f"{name} {path.stat().st_size / 1e6 / seconds:.0f}" for name, seconds in best.items()}
+    peer, *ours = runners
+    own = "; ".join(f"{rates[name]} (**{best[peer] / best[name]:.2f}x**)" for name in ours)
+    row = [f"Dask, workers={workers}", kind, "MB/s", rates[peer], own, f"{rates['planning']}; {rates['splitting']}"]
+    print(f"| {' | '.join(row)} |", flush=True)
 
 
 def main() -> None:

@@ -61,7 +61,11 @@ def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Any]]:
                 store.pipe(f"data/{name}", content)
             yield options
         finally:
+            # To stop it gently takes long, but this leaves its sockets' files behind.
             server.kill()
+            for port in ports.values():
+                for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                    path.unlink()
 
 
 @pytest.mark.parametrize(("name", "splitter"), [SPLITS[0], SPLITS[4], SPLITS[7], SPLITS[8]], ids=str)

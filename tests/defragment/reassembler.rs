@@ -115,3 +115,15 @@ fn an_unfinished_file_leaves_nothing_and_replaces_nothing() {
     drop(file);
     assert_eq!((fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"old".into(), 1));
 }
+
+#[test]
+fn an_edited_segment_may_have_travelled() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("whole");
+    let (file, good) = (Reassembler::create(&path).unwrap(), segments("012\n456789", 4));
+    let sent = |index: usize, text: &'static str| Fragment::unpack(good[index].replace(text).pack().unwrap()).unwrap();
+    let answers =
+        [(1, "e"), (1, "efgh"), (0, "abcde"), (0, "abcd"), (2, "ij")].map(|(at, text)| push(&file, &sent(at, text)));
+    assert_eq!(answers, ["misfit", "pending", "misfit", "pending", "complete"]);
+    assert_eq!(fs::read(path).unwrap(), b"abcdefghij");
+}

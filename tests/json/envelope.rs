@@ -51,3 +51,13 @@ fn what_has_no_envelope_is_refused() {
     assert_eq!(refusal(at("$.a"), "{\"a\":[1]}\n{\"a\":[2]}").kind(), ErrorKind::Unsupported);
     assert!(Json::new().envelope(true).feeder().unwrap_err().message().contains("twice"));
 }
+
+#[test]
+fn items_in_too_many_places_are_refused_at_once() {
+    let split = |places: usize| {
+        let text = format!("[{}]", vec![r#"{"r":[1]}"#; places].join(","));
+        Json::new().path("$[*].r[*]").unwrap().envelope(true).split(&text.into())
+    };
+    assert_eq!(split(300).unwrap().len(), 300);
+    assert_eq!(split(10_000).unwrap_err().kind(), fragmenta::ErrorKind::Limit);
+}

@@ -17,6 +17,10 @@ use crate::split::{Stream, whole};
 
 /// The first pass takes the items in batches this big, as it only wants what is between them.
 const PASSING_BATCH: u64 = 1 << 20;
+/// Each run of items gets a copy of the envelope. The copies may take this much, and `BYTES_PER_INPUT_BYTE` more, so
+/// that a small input cannot fill memory with them.
+const FREE_BYTES: u64 = 64 << 20;
+const BYTES_PER_INPUT_BYTE: u64 = 256;
 
 #[derive(Default)]
 struct Skeleton {
@@ -37,6 +41,7 @@ pub(super) fn wrappers(json: &Json, content: &Content) -> Result<Wrappers> {
     for path in &json.omit {
         skeleton = skeleton.omitting(json, path).map_err(|error| content.label.blame(error))?;
     }
+    skeleton.check_copies().map_err(|error| content.label.blame(error))?;
     // Runs come in order, and those that share a slot share its wrapper.
     let last = Mutex::new(None);
     Ok(Wrappers::Custom(Arc::new(move |offset| {
@@ -79,6 +84,19 @@ impl Skeleton {
             return Err(content.label.blame(Error::new(ErrorKind::Unsupported, problem)));
         }
         Ok(skeleton)
+    }
+
+    fn check_copies(&self) -> Result<()> {
+        let (runs, len) = (self.slots.len() as u64, self.text.len() as u64);
+        let input = self.slots.last().map_or(0, |last| last.offset).max(len);
+        if runs.saturating_mul(len) <= FREE_BYTES + BYTES_PER_INPUT_BYTE * input {
+            return Ok(());
+        }
+        let problem = format!(
+            "the items lie in {runs} places, and an envelope of {len} bytes for each would be over \
+             {BYTES_PER_INPUT_BYTE} times the size of the input"
+        );
+        Err(Error::new(ErrorKind::Limit, problem).with_hint("split at a path nearer to the root, or omit more"))
     }
 
     fn content(&self) -> Content {

@@ -5,7 +5,9 @@ use std::io::Write;
 use fragmenta::archive::Archive;
 use fragmenta::folder::Writer;
 use fragmenta::report::Feed;
-use fragmenta::{AttributeFile, Attributes, Csv, Delimiter, Error, Json, Lines, Result, Segments, Source, Xml};
+use fragmenta::{
+    AttributeFile, Attributes, Csv, Delimiter, Error, ErrorKind, Json, Lines, Result, Segments, Source, Xml,
+};
 
 use crate::args::{ArchiveArgs, Common, CsvFlags, Given, JsonArgs, Splitter};
 use crate::progress::Progress;
@@ -74,6 +76,9 @@ fn json(args: JsonArgs) -> Result<()> {
         .given(args.max_depth, Json::max_depth);
     let json = args.omit.iter().try_fold(json, |json, path| json.omit(path))?;
     let Some(path) = args.rejects else { return deliver(stream_items!(json, args).into(), &args.common, args.raw) };
+    if path.is_file() && path.canonicalize().ok() == args.common.file.canonicalize().ok() {
+        return Err(Error::new(ErrorKind::InvalidOption, "--rejects would replace the input").in_file(path));
+    }
     let rejects = args.common.folder.file(&path, input::mode([&args.common.file], &path))?;
     let file = rejects.file().try_clone()?;
     let json = json.rejects(move |reject| {

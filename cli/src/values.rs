@@ -1,8 +1,9 @@
 //! The values of options: sizes, literal text and bytes in hex.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use fragmenta::{Bytes, Oversize};
 
 pub(crate) const OVERSIZE: &[(&str, Oversize)] = &[("error", Oversize::Error), ("allow", Oversize::Allow)];
@@ -26,6 +27,12 @@ pub(crate) fn byte() -> impl TypedValueParser<Value = u8> {
 /// A [`literal`] of one byte, or an empty one.
 pub(crate) fn byte_or_none() -> impl TypedValueParser<Value = Option<u8>> {
     literal().try_map(|bytes| if bytes.len() <= 1 { Ok(bytes.first().copied()) } else { Err(ONE_BYTE) })
+}
+
+/// A file or folder to write, where standard output cannot stand in.
+pub(crate) fn output() -> impl TypedValueParser<Value = PathBuf> {
+    let problem = "this cannot be standard output; for the name itself, write ./-";
+    PathBufValueParser::new().try_map(move |path| if path.as_os_str() == "-" { Err(problem) } else { Ok(path) })
 }
 
 /// One of the library's enums, by name.

@@ -84,7 +84,8 @@ pub(crate) fn at_least_one(option: &str, value: u64) -> Result<()> {
 /// The number of threads to use, where 0 asks for the available cores.
 pub(crate) fn thread_count(asked: usize) -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-    if asked == 0 { *CORES } else { asked }
+    // Buffers are made for each thread, so a number that no machine could use must not pass.
+    if asked == 0 { *CORES } else { asked.min(CORES.max(256)) }
 }
 
 /// Gives a splitter, which has a field `common` and a method `prepare`, its shared methods. `prepare` is given the

@@ -91,7 +91,10 @@ impl Xml {
         let shape = match content {
             Some(content) if self.envelope => Shape::InEnvelope(self.record(content)?.envelopes()),
             None if self.envelope => {
-                return Err(Error::option("envelope", "reads the source twice, so it needs a file and not a pipe"));
+                return Err(Error::option(
+                    "envelope",
+                    "reads the source twice, so it needs a mapped file or a buffer, not a pipe",
+                ));
             }
             _ if self.common.is_batched() => Shape::UnderAncestors,
             _ => Shape::Alone,

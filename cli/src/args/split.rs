@@ -7,7 +7,7 @@ use fragmenta::archive::ArchiveFormat;
 use fragmenta::{Bytes, Compression, Keep, Newline, Oversize};
 
 use super::FolderFlags;
-use crate::values::{OVERSIZE, byte, byte_or_none, choice, hex, literal, size};
+use crate::values::{OVERSIZE, byte, byte_or_none, choice, hex, literal, output, size};
 
 #[derive(Subcommand)]
 pub(crate) enum Splitter {
@@ -116,13 +116,13 @@ pub(crate) struct JsonArgs {
     #[arg(long)]
     pub multiple: bool,
     /// Wrap each fragment in the whole surrounding document
-    #[arg(long)]
+    #[arg(long, conflicts_with = "no_map")]
     pub envelope: bool,
     /// Leave this member out of the envelope; may be repeated
     #[arg(long, value_name = "JSONPATH", requires = "envelope", hide_short_help = true)]
     pub omit: Vec<String>,
     /// Take the input as JSON Lines, write each bad line to this file with its position, and go on
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output())]
     pub rejects: Option<PathBuf>,
     /// Accept NaN, Infinity and -Infinity
     #[arg(long, hide_short_help = true)]
@@ -154,7 +154,7 @@ pub(crate) struct XmlArgs {
     #[arg(long)]
     pub multiple: bool,
     /// Wrap each fragment in the whole surrounding document
-    #[arg(long)]
+    #[arg(long, conflicts_with = "no_map")]
     pub envelope: bool,
     #[command(flatten)]
     pub items: Items,
@@ -253,7 +253,7 @@ pub(crate) struct Common {
     #[arg(help_heading = None::<&str>)]
     pub file: PathBuf,
     /// Write one file for each fragment into this new folder; with no output flag, only count
-    #[arg(short, long, value_name = "DIR", group = "destination")]
+    #[arg(short, long, value_name = "DIR", group = "destination", value_parser = output())]
     pub output: Option<PathBuf>,
     /// Print each fragment and a newline
     #[arg(long, group = "destination")]

@@ -198,3 +198,14 @@ fn a_folder_leads_nowhere_outside_itself() {
     scratch.ok("split lines old -o parts --force");
     assert_old_results(&scratch);
 }
+
+#[test]
+fn options_that_would_do_harm_are_refused() {
+    let scratch = Scratch::with(&[("in", "1\nbad\n")]);
+    mentions(scratch.fails(2, "split json in --rejects ./in --force"), &["would replace the input"]);
+    mentions(scratch.fails(2, "split json in --rejects -"), &["standard output"]);
+    mentions(scratch.fails(2, "split lines in -o -"), &["standard output"]);
+    mentions(scratch.fails(2, "split json in --envelope --no-map"), &["--no-map"]);
+    assert_eq!(scratch.list("."), ["in"]);
+    assert_eq!(scratch.ok(&format!("split lines in --print --threads {}", usize::MAX)), "1\nbad\n");
+}

@@ -136,7 +136,7 @@ impl Json {
         }
         self.common.check()?;
         let content = content.ok_or_else(|| {
-            Error::option("envelope", "reads the source twice, so it needs a file or a buffer, not a pipe")
+            Error::option("envelope", "reads the source twice, so it needs a mapped file or a buffer, not a pipe")
         })?;
         let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
         self.plan_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })

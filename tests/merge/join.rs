@@ -87,3 +87,9 @@ fn an_empty_file_is_noted() {
         assert_eq!(joiner.notes(), ["lost: the input is empty, and adds nothing"]);
     }
 }
+
+#[test]
+fn a_hint_says_that_its_option_is_for_splitting() {
+    let error = join(Format::Json, &["[NaN]"]).unwrap_err();
+    assert!(error.hint().unwrap().starts_with("only splitting has options"), "{error}");
+}

@@ -100,7 +100,7 @@ impl<W: Write> Joiner<W> {
         while let Some(table) = stream.next_table() {
             let table = match table {
                 Err(error) if self.documents.forgives(&error) => break,
-                table => table?,
+                table => table.map_err(without_options)?,
             };
             let taken = self.documents.take(&table, &mut ready).map_err(|error| label.blame(error));
             let written = taken.and_then(|()| self.write(&mut ready));
@@ -137,6 +137,17 @@ impl<W: Write> Joiner<W> {
 impl<W> fmt::Debug for Joiner<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Joiner").finish_non_exhaustive()
+    }
+}
+
+/// A splitter's hint may name one of its options, and joining takes none.
+fn without_options(error: Error) -> Error {
+    match error.hint().filter(|hint| hint.contains("(--")) {
+        Some(hint) => {
+            let hint = format!("only splitting has options for this, and joining has none: {hint}");
+            error.with_hint(hint)
+        }
+        None => error,
     }
 }
 

@@ -45,6 +45,11 @@ impl Folder {
 
     fn restore(&self, sink: Gather<impl Write>) -> Result<()> {
         let mut restorer = Restorer::new(self.format(), self.manifest.origin.encoding, sink);
+        if self.edited {
+            let mut cursor = self.start.clone();
+            let next_gap = || cursor.next().map_or_else(|| cursor.gaps.clone(), |listed| listed.gap);
+            restorer.preview(std::iter::repeat_with(next_gap).take(self.count() as usize + 1));
+        }
         let last_gap = self.for_each(|Listed { index, gap, entry }, found| {
             if entry.loose.as_ref().is_some_and(|(_, own)| own.get(Attributes::FORMAT).is_some()) {
                 let error = Error::new(ErrorKind::Merge, "these fragments were written without their gaps");

@@ -24,7 +24,7 @@ pub struct Folder {
     pub(super) manifest: Manifest,
     pub(super) start: Cursor,
     size: u64,
-    edited: bool,
+    pub(super) edited: bool,
     skip_missing: bool,
     pub(super) framing: Framing,
     pub(super) threads: usize,

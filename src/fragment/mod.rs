@@ -329,16 +329,21 @@ impl Fragment {
         }
     }
 
+    pub(crate) fn gaps(&self) -> Option<Gaps<Bytes>> {
+        let Some((table, row)) = self.row() else { return self.frame()?.gaps.clone() };
+        table.restorable.then(|| Gaps {
+            before: table.bytes.slice(table.gap(row)),
+            after: if row + 1 == table.len() { table.bytes.slice(table.gap(row + 1)) } else { Bytes::new() },
+        })
+    }
+
     /// Everything about the fragment. For a row of a table, this makes its attributes.
     pub(crate) fn parts(&self) -> Cow<'_, Parts> {
         let (table, row) = match &self.0 {
             Repr::Own(parts) => return Cow::Borrowed(parts),
             Repr::Row(table, row) => (table, *row),
         };
-        let gaps = table.restorable.then(|| Gaps {
-            before: table.bytes.slice(table.gap(row)),
-            after: if row + 1 == table.len() { table.bytes.slice(table.gap(row + 1)) } else { Bytes::new() },
-        });
+        let gaps = self.gaps();
         let Origin { identifier, format, encoding, .. } = table.origin.clone();
         let wrapper = table.rows.wrapper(row).cloned().unwrap_or_default();
         Cow::Owned(Parts {

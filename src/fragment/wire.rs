@@ -63,6 +63,10 @@ impl Wrapper {
                 put_bytes(out, quote.as_slice());
                 put_bytes(out, escape.as_slice());
             }
+            Syntax::HeaderPrefix(len) => {
+                out.push(3);
+                put_number(out, len);
+            }
         }
     }
 
@@ -75,6 +79,7 @@ impl Wrapper {
             0 => Syntax::Standard,
             1 => Syntax::JsonWithNan,
             2 => Syntax::Csv { delimiter: take_byte(input)?, quote: optional(input)?, escape: optional(input)? },
+            3 => Syntax::HeaderPrefix(take_number(input).filter(|&len| len <= prefix.len() as u64)?),
             _ => return None,
         };
         Some(Self { prefix, insertion, suffix, parent, batched, syntax })

@@ -81,6 +81,8 @@ pub(crate) enum Syntax {
         quote: Option<u8>,
         escape: Option<u8>,
     },
+    /// Header lines are those that start as the first does, for this many bytes.
+    HeaderPrefix(u64),
 }
 
 /// What makes a body stand alone. Fragments that follow each other share one.

@@ -181,3 +181,13 @@ fn folders_of_version_1_open() {
         assert!(fragmenta::archive::Archive::new().split(&restored.into()).unwrap().bodies().eq([b"A"]));
     }
 }
+
+#[test]
+fn edits_inside_json_lines_stay_on_their_lines() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("parts");
+    let lines = Content::from("{\"a\":1}\n{\"b\":2}\n");
+    Writer::new(&path).write(Json::new().path("$.a").unwrap().stream(lines).unwrap()).unwrap();
+    fs::write(path.join("part-000000.json"), "[\n  3\n]\n").unwrap();
+    assert_eq!(merged(&Folder::open(&path).unwrap().edited(true)).unwrap(), b"{\"a\":[3]}\n{\"b\":2}\n");
+}

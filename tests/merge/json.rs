@@ -137,3 +137,16 @@ fn an_envelope_may_be_rewritten_but_not_changed() {
     assert_eq!(edited(parts(), &[rewritten, SKIP]), r#"{"type":"C","bbox":[1.0],"big":0,"features":[7, 8]}"#);
     assert_refused(try_edits(parts(), &[KEEP, &rewritten.replace("[1]", "[2]")]), "around its items has changed");
 }
+
+#[test]
+fn json_lines_stay_lines_under_a_path() {
+    let split = |text: &'static str| Json::new().path("$.a").unwrap().split(&text.into());
+    let pretty = "{\n  \"x\": \"y z\"\n}\n";
+    let lines = split("\n{\"a\":[1]}\r\n{\"a\":[2,3]}\r\n");
+    let expected = "\n{\"a\":[{\"x\":\"y z\"}]}\r\n{\"a\":[2,[4, 5]]}\r\n";
+    assert_eq!(edited(lines, &[pretty, KEEP, "[4, 5]"]), expected);
+    assert_eq!(edited(split("{\"a\":1}\n{}"), &["[\n]"]), "{\"a\":[]}\n{}");
+    // One document, and several that are laid out over lines, take the edit as it is.
+    assert_eq!(edited(split("{\"a\":1}\n"), &["[\n]"]), "{\"a\":[\n]}\n");
+    assert_eq!(edited(split("{\n\"a\":1}\n{}"), &["[\n]"]), "{\n\"a\":[\n]}\n{}");
+}

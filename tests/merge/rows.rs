@@ -115,3 +115,26 @@ fn csv_that_disagrees_is_refused() {
     assert_refused(try_edits(parts(), &[KEEP, "2,b\n"]), "column 1 is \"2\", not \"id\"");
     assert_refused(try_edits(parts(), &[KEEP, ""]), "fragment 1: it is empty");
 }
+
+#[test]
+fn a_prefixed_header_may_gain_and_lose_lines() {
+    let parts = || Lines::new().header_prefix("#").split(&"#a\n#b\n1\n#note\n".into());
+    assert_reversible(&parts().unwrap(), b"#a\n#b\n1\n#note\n");
+    assert_eq!(edited(parts(), &["#a\n#new\n#b\n1\n", "#a\n#new\n#b\n#note\n"]), "#a\n#new\n#b\n1\n#note\n");
+    assert_eq!(edited(parts(), &["#a\n#b\n#new\n1\n", "#a\n#b\n#new\n2\n"]), "#a\n#b\n#new\n1\n2\n");
+    assert_eq!(edited(parts(), &["#b\n1\n", "#b\n2\n"]), "#b\n1\n2\n");
+    assert_refused(try_edits(parts(), &["#a\n#b\n#new\n1\n", KEEP]), "it has 2 lines, not 3");
+    assert_refused(try_edits(parts(), &["#a\n1\n", "#a\n#b\n2\n"]), "it has 2 lines, not 1");
+    assert_refused(try_edits(parts(), &["1\n", "2\n"]), "fragment 0: it has no header lines");
+    assert_refused(try_edits(parts(), &["", KEEP]), "fragment 0: it is empty");
+}
+
+#[test]
+fn a_crlf_that_lost_its_newline_gets_it_back() {
+    let lines = Lines::new().newline(fragmenta::Newline::Lf).split(&"a\r\nb\r\n".into());
+    assert_eq!(edited(lines, &["A\r", "B\r"]), "A\r\nB\r\n");
+    assert_eq!(
+        edited(Csv::new().split(&"a,b\r\n1,2\r\n3,4\r\n".into()), &["a,b\r\n5,6\r", KEEP]),
+        "a,b\r\n5,6\r\n3,4\r\n"
+    );
+}

@@ -90,3 +90,14 @@ fn what_does_not_fit_is_refused() {
     assert_refused(try_edits(latin(), &["<i>é</i>"]), "it is in UTF-8, and the merged document in ISO-8859-1");
     assert!(edited(latin(), &["<i>&#233;</i>"]).ends_with("<r><i>&#233;</i></r>"));
 }
+
+#[test]
+fn each_of_several_documents_has_its_own_encoding() {
+    let text = "<?xml version='1.0' encoding='ISO-8859-1'?><r><i/></r><r><i/></r>";
+    let parts = Xml::new().multiple(true).split(&text.into()).unwrap();
+    assert!(edited(Ok(parts.clone()), &[KEEP, "<i>é</i>"]).ends_with("<r><i>é</i></r>"));
+    let latin = &b"<?xml version='1.0' encoding='ISO-8859-1'?><i>\xE9</i>"[..];
+    assert_refused(merge_changed(&parts, |part| part.replace(latin)), "fragment 1: it is in ISO-8859-1");
+    let ascii = Xml::new().split(&"<?xml version='1.0' encoding='US-ASCII'?><r><i/></r>".into());
+    assert_refused(try_edits(ascii, &["<i>é</i>"]), "the merged document in US-ASCII");
+}

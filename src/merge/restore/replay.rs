@@ -42,6 +42,9 @@ pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
     let needs_gaps = encoding != Encoding::Unchanged
         || split.as_ref().is_some_and(|parts| parts.attributes.get(Attributes::FORMAT).is_some());
     let mut restorer = Restorer::new(format, encoding, Vec::new());
+    if fragments.iter().any(|fragment| matches!(fragment.edit(), Some(Edit::Replaced(_)))) {
+        restorer.preview(fragments.iter().filter_map(Fragment::gaps).flat_map(|gaps| [gaps.before, gaps.after]));
+    }
     let mut last_gap = Bytes::new();
     for run in runs(fragments) {
         let fragment = &run[0];

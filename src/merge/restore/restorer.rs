@@ -39,6 +39,11 @@ impl<S: Sink> Restorer<S> {
         Self { editor: edit::editor_for(format), encoding, ready: Vec::new(), sink }
     }
 
+    /// Shows the gaps ahead of the fragments. Edits need that, and nothing else does.
+    pub fn preview(&mut self, mut gaps: impl Iterator<Item = Bytes>) {
+        self.editor.preview(&mut gaps);
+    }
+
     /// Adds the next fragment, with the whole gap before it. `index` is for errors.
     pub fn push(&mut self, index: u64, gap: Bytes, wrapper: &Wrapper, part: Part) -> Result<()> {
         let is_edited = !matches!(part, Part::Unchanged(_));

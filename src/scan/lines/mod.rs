@@ -12,7 +12,7 @@ use self::records::{ChunkLines, Matcher};
 use super::line_ends::{LineEnds, Newline};
 use super::{Items, Scanner, Scout, Window};
 use crate::error::{Error, Result};
-use crate::fragment::Wrapper;
+use crate::fragment::{Syntax, Wrapper};
 use crate::simd::Isa;
 
 /// Which leading lines each fragment repeats.
@@ -136,7 +136,11 @@ impl Assembler {
     fn close_header(&mut self, window: Window, start: u64, items: &mut Items) -> Result<()> {
         let prefix = Bytes::copy_from_slice(window.get(start..self.line_start));
         self.has_gaps |= !prefix.is_empty();
-        items.begin_run(&Arc::new(Wrapper { prefix, ..Wrapper::NONE }), start)?;
+        let syntax = match &self.header {
+            Header::Prefix(sign) if prefix.starts_with(sign) => Syntax::HeaderPrefix(sign.len() as u64),
+            _ => Syntax::Standard,
+        };
+        items.begin_run(&Arc::new(Wrapper { prefix, syntax, ..Wrapper::NONE }), start)?;
         self.phase = Phase::Body;
         Ok(())
     }

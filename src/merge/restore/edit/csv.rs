@@ -23,7 +23,7 @@ impl Rows for CsvRows {
         wrapper.prefix.slice(if wrapper.prefix.starts_with(UTF8_MARK) { UTF8_MARK.len().. } else { 0.. })
     }
 
-    fn parse(&mut self, whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<(Bytes, Bytes)> {
+    fn parse(&mut self, whole: Bytes, shape: Shape, _: bool, wrapper: &Wrapper) -> Result<(Bytes, Bytes)> {
         let csv = splitter(dialect_of(wrapper));
         let header_rows = match self.header_rows {
             Some(rows) => rows,

@@ -2,11 +2,12 @@
 
 use bytes::Bytes;
 
-use super::json_items::items_of;
+use super::json_items::{items_of, on_one_line};
 use super::{Editor, misfit};
 use crate::error::Result;
 use crate::fragment::{Parent, Wrapper, json_text};
 use crate::merge::restore::restorer::Part;
+use crate::scan::UTF8_MARK;
 
 /// What the next gap must make up for.
 #[derive(Default)]
@@ -25,6 +26,8 @@ enum Debt {
 #[derive(Default)]
 pub(super) struct JsonEditor {
     debt: Debt,
+    /// Whether the items lie inside the values of JSON Lines.
+    is_within_lines: bool,
 }
 
 impl JsonEditor {
@@ -64,12 +67,29 @@ impl JsonEditor {
 }
 
 impl Editor for JsonEditor {
+    /// The first line end decides. Only between top-level values can a bracket open without a comma before it.
+    fn preview(&mut self, gaps: &mut dyn Iterator<Item = Bytes>) {
+        let first_line_end = |gap: Bytes| {
+            let text = gap.strip_prefix(UTF8_MARK).unwrap_or(&gap).trim_ascii_start();
+            let (before, after) = text.split_at(memchr::memchr2(b'\n', b'\r', text)?);
+            let is_open = matches!(before.trim_ascii_end(), [.., b'{' | b'[' | b',' | b':']);
+            Some(!is_open && matches!(after.trim_ascii_start(), [b'{' | b'[', ..]))
+        };
+        self.is_within_lines = gaps.filter_map(first_line_end).next() == Some(true);
+    }
+
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
         let (lead, gap) = self.settle(gap);
         let body = match part {
             Part::Unchanged(body) => body,
             Part::Edited { whole, shape } => {
-                let items = items_of(whole, shape, wrapper)?;
+                let mut items = items_of(whole, shape, wrapper)?;
+                if self.is_within_lines
+                    && wrapper.parent != Parent::None
+                    && memchr::memchr2(b'\n', b'\r', &items).is_some()
+                {
+                    items = on_one_line(&items).into();
+                }
                 if wrapper.parent == Parent::None && !matches!(items.last(), Some(b'}' | b']' | b'"')) {
                     self.debt = Debt::Separator;
                 }

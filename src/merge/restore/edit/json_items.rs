@@ -33,10 +33,14 @@ pub(super) fn items_of(whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<
         return Ok(all.slice(unwrap(&all, wrapper)?));
     }
     if wrapper.parent == Parent::None && !shape.spans_lines() && has_value_over_lines(&all) {
-        let lines: Vec<_> = values.bodies().map(|value| tokens(value).flatten().copied().collect::<Vec<_>>()).collect();
+        let lines: Vec<_> = values.bodies().map(on_one_line).collect();
         return Ok(lines.join(&b'\n').into());
     }
     Ok(all)
+}
+
+pub(super) fn on_one_line(json: &[u8]) -> Vec<u8> {
+    tokens(json).flatten().copied().collect()
 }
 
 /// Walks the wrapper, with a stand-in for the body, and the edited value side by side down to the items.

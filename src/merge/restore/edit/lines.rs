@@ -4,7 +4,7 @@ use bytes::{Buf, Bytes};
 
 use super::{Editor, decoded, emptied, misfit, quoted, to_check};
 use crate::error::Result;
-use crate::fragment::Wrapper;
+use crate::fragment::{Syntax, Wrapper};
 use crate::merge::restore::restorer::Part;
 use crate::merge::restore::shape::{Shape, line_end, starts_as_utf16};
 use crate::scan::UTF8_MARK;
@@ -18,8 +18,8 @@ pub(super) trait Rows: Default + Send {
     /// The header of `wrapper`, as the first gap has it.
     fn header(wrapper: &Wrapper) -> Bytes;
 
-    /// The header and the body of an edited fragment.
-    fn parse(&mut self, whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<(Bytes, Bytes)>;
+    /// The header and the body of an edited fragment. `is_first` is for the first that is not skipped.
+    fn parse(&mut self, whole: Bytes, shape: Shape, is_first: bool, wrapper: &Wrapper) -> Result<(Bytes, Bytes)>;
 
     /// How `header` differs from `agreed` in more than its spelling.
     fn difference(header: &[u8], agreed: &[u8], wrapper: &Wrapper) -> Option<String>;
@@ -86,11 +86,17 @@ impl<R: Rows> Editor for Headed<R> {
                 out.push(body);
             }
             Part::Edited { whole, shape } => {
-                let (header, body) = self.rows.parse(whole, shape, wrapper)?;
+                let (header, body) = self.rows.parse(whole, shape, self.agreed.is_none(), wrapper)?;
                 self.agree(Some(header), wrapper, out)?;
                 let is_closed = body.is_empty() || !line_end(&body).is_empty();
                 self.drops_line_end = is_closed && shape.line_end().is_empty();
-                out.extend([body, if is_closed { Bytes::new() } else { shape.line_end().into() }]);
+                let lost = match (line_end(&body), shape.line_end()) {
+                    // A tool that drops a final newline leaves the CR of a CRLF.
+                    (b"\r", [.., b'\n']) => &b"\n"[..],
+                    _ if is_closed => b"",
+                    (_, end) => end,
+                };
+                out.extend([body, lost.into()]);
             }
             Part::Skipped => self.drops_line_end = R::CAN_BE_TRIMMED,
         }
@@ -104,7 +110,26 @@ impl<R: Rows> Editor for Headed<R> {
 }
 
 #[derive(Default)]
-pub(super) struct TextLines;
+pub(super) struct TextLines {
+    /// The number of header lines in the first edited fragment, where a prefix marks them.
+    marked_lines: Option<usize>,
+}
+
+impl TextLines {
+    /// Only the first fragment tells how many lines a prefix marks, since a later body may start with such a line.
+    fn header_lines(&mut self, whole: &[u8], is_first: bool, wrapper: &Wrapper) -> Result<usize> {
+        let (header, original) = (&wrapper.prefix[..], lines(&wrapper.prefix).count());
+        let Syntax::HeaderPrefix(len) = wrapper.syntax else { return Ok(original) };
+        let (kept, rest) = whole.strip_prefix(header).map_or((0, whole), |rest| (original, rest));
+        if !is_first {
+            return Ok(self.marked_lines.unwrap_or(original).max(kept));
+        }
+        match kept + lines(rest).take_while(|line| line.starts_with(&header[..len as usize])).count() {
+            0 if !whole.is_empty() => Err(misfit("it has no header lines")),
+            found => Ok(*self.marked_lines.insert(found.max(1))),
+        }
+    }
+}
 
 impl Rows for TextLines {
     const CAN_BE_TRIMMED: bool = true;
@@ -113,7 +138,7 @@ impl Rows for TextLines {
         wrapper.prefix.clone()
     }
 
-    fn parse(&mut self, mut whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<(Bytes, Bytes)> {
+    fn parse(&mut self, mut whole: Bytes, shape: Shape, is_first: bool, wrapper: &Wrapper) -> Result<(Bytes, Bytes)> {
         let prefix = &wrapper.prefix;
         let begins_with_own_mark = if prefix.is_empty() { shape.is_marked() } else { whole.starts_with(prefix) };
         if !begins_with_own_mark {
@@ -122,7 +147,7 @@ impl Rows for TextLines {
             }
             whole.advance(if whole.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 });
         }
-        let wanted = lines(prefix).count();
+        let wanted = self.header_lines(&whole, is_first, wrapper)?;
         let (found, len) = lines(&whole).take(wanted).fold((0, 0), |(found, len), line| (found + 1, len + line.len()));
         match found {
             _ if found == wanted => Ok((whole.split_to(len), whole)),
@@ -134,7 +159,10 @@ impl Rows for TextLines {
     fn difference(header: &[u8], agreed: &[u8], _: &Wrapper) -> Option<String> {
         let text = |line: &[u8]| line[..line.len() - line_end(line).len()].to_vec();
         let pairs = lines(header).map(text).zip(lines(agreed).map(text));
-        let (number, (line, other)) = (1..).zip(pairs).find(|(_, (line, other))| line != other)?;
+        let Some((number, (line, other))) = (1..).zip(pairs).find(|(_, (line, other))| line != other) else {
+            let [count, expected] = [header, agreed].map(|header| lines(header).count());
+            return (count != expected).then(|| format!("it has {count} lines, not {expected}"));
+        };
         Some(format!("line {number} is {}, not {}", quoted(&line), quoted(&other)))
     }
 }

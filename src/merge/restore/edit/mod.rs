@@ -17,6 +17,9 @@ use crate::fragment::{Format, Fragments, Wrapper};
 
 /// Adds the restored content to `out`. Where nothing is edited or skipped, that is every gap and body as it stands.
 pub(super) trait Editor: Send {
+    /// Looks at as many of the set's gaps as it needs, before the first push.
+    fn preview(&mut self, _gaps: &mut dyn Iterator<Item = Bytes>) {}
+
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()>;
 
     fn finish(&mut self, gap: Bytes, out: &mut Vec<Bytes>);

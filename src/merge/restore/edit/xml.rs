@@ -14,13 +14,15 @@ use crate::split::Xml;
 
 #[derive(Default)]
 pub(super) struct XmlEditor {
-    /// What the source declares, once its first gap has passed.
+    /// What the source declares and its wrappers leave unsaid, as they do ASCII, once the first gap has passed.
     encoding: Option<Option<String>>,
 }
 
 impl Editor for XmlEditor {
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
-        let encoding = self.encoding.get_or_insert_with(|| markup::declared_encoding(&gap));
+        let encoding = self.encoding.get_or_insert_with(|| {
+            markup::declared_encoding(&gap).filter(|_| markup::declared_encoding(&wrapper.prefix).is_none())
+        });
         let may_form_cdata_end = gap.ends_with(b"]");
         out.push(gap);
         let items = match part {

@@ -1,0 +1,47 @@
+//! `Json` has one answer, its fragments are JSON, and its verdict is that of serde_json.
+
+use fragmenta::{ErrorKind, Json};
+use serde::de::IgnoredAny;
+
+use crate::choices::{Choices, is_encoded};
+use crate::samples::{JSON, JSON_LINES, cases};
+use crate::support::{assert_one_answer, grouped, outcome_of, ways};
+
+ways!(Json);
+
+const PATHS: [&str; 9] = ["$", "$.a", "$.*", "$..b", "$[*].*", "$[1::2]", "$.a[0].b", "$.a[?@.b]", "$..[?@ > 1]"];
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    cases("json", &[JSON, JSON_LINES, &format!("[{}]", [JSON; 12].join(",\n"))])
+}
+
+pub(crate) fn is_json(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
+}
+
+pub fn check(data: &[u8]) {
+    let (mut choices, input) = Choices::take(data);
+    if is_encoded(input) {
+        return;
+    }
+    let json = match (choices.flag(), choices.among(&PATHS)) {
+        (true, path) => Json::new().path(path).unwrap(),
+        (false, _) => Json::new(),
+    };
+    let (grouping, cuts) = (choices.grouping(), choices.cuts());
+    let (allow_nan, validate) = (choices.flag(), choices.among(&[true, true, true, false]));
+    let json = json.multiple(choices.flag()).allow_nan(allow_nan).validate(validate);
+    let json = json.max_depth(choices.limit().map_or(1024, |depth| depth as usize));
+    let splitter = grouped!(json, grouping);
+    let outcome = outcome_of(&splitter, input);
+    assert_one_answer(&splitter, input, &cuts, &outcome);
+    if validate && !allow_nan && !grouping.is_batched() {
+        assert!(outcome.pieces.iter().all(|(_, bytes)| is_json(bytes)));
+    }
+
+    let values = Json::new().multiple(true).split(&input.to_vec().into());
+    if values.as_ref().err().is_none_or(|error| error.kind() != ErrorKind::Limit) {
+        let text = input.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(input);
+        assert_eq!(values.is_ok_and(|values| values.len() == 1), is_json(text));
+    }
+}

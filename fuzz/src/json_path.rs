@@ -1,0 +1,39 @@
+//! Any path is compiled or refused, and picks what serde_json_path picks from a tree.
+
+use fragmenta::Json;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+/// The keys are in order, as they are in a `Value`.
+const DOCUMENT: &str =
+    r#"{"": 7, "a": [{"b": 1, "c": "x"}, [2, {"b": [3]}], "y", 4, false], "b": {"a": 5, "b'\"": 6}, "é": 8}"#;
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    let paths = ["$.a[0].b", "$..b", "$.*[1:4:2]", r#"$['b']["b'\""]"#, r"$['\u00e9']", "$.a[?@.b == 1 || !@.c]"];
+    paths
+        .into_iter()
+        .chain(["$..[?length(@) > 0 && match(@.c, 'x')]", "$.a[?count(@.*) > 1].*"])
+        .map(Vec::from)
+        .collect()
+}
+
+pub fn check(data: &[u8]) {
+    let Ok(path) = str::from_utf8(data) else { return };
+    let Ok(json) = Json::new().path(path) else { return };
+    let ours: Vec<Value> = match json.split(&DOCUMENT.into()) {
+        Ok(items) => items.bodies().map(|body| serde_json::from_slice(body).unwrap()).collect(),
+        Err(_) => Vec::new(),
+    };
+    let (tree, path) = (DOCUMENT.parse::<Value>().unwrap(), JsonPath::parse(path).unwrap());
+    let mut found: Vec<_> = path.query_located(&tree).into_iter().map(|it| (pointer(&it), it.node())).collect();
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found.dedup_by(|inner, outer| inner.0.starts_with(&outer.0));
+    let outermost: Vec<&Value> = found.iter().map(|(_, value)| *value).collect();
+    // A path of names and indexes gives the elements of the array that it ends at.
+    let is_opened = matches!(outermost[..], [Value::Array(elements)] if *elements == ours);
+    assert!(is_opened || ours.iter().eq(outermost.iter().copied()), "{ours:?} is not {outermost:?}");
+}
+
+fn pointer(node: &serde_json_path::LocatedNode) -> Vec<String> {
+    node.location().iter().map(ToString::to_string).collect()
+}

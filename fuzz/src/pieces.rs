@@ -1,0 +1,43 @@
+//! `Delimiter` against a plain search, and `Segments` against plain chunks.
+
+use fragmenta::{Delimiter, Keep, Segments};
+
+use crate::choices::Choices;
+use crate::support::{Outcome, Siblings, assert_one_answer, grouped, ways};
+
+ways!(Delimiter);
+ways!(Segments, |segments| segments);
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    crate::samples::cases("delimiter", &[&"abababa".repeat(30)])
+}
+
+pub fn check(data: &[u8]) {
+    let (mut choices, input) = Choices::take(data);
+    let (len, cuts) = (usize::from(choices.byte()) + 1, choices.cuts());
+    if input.is_empty() {
+        return;
+    }
+    if choices.byte() == 1 {
+        let piece = |(start, bytes): (u64, &[u8])| (start..start + bytes.len() as u64, bytes.to_vec());
+        let pieces = (0..).step_by(len).zip(input.chunks(len)).map(piece).collect();
+        return assert_one_answer(&Segments::new(len as u64), input, &cuts, &Outcome { pieces, error: None });
+    }
+    // A sequence from the content's own end is sure to occur.
+    let sequence = &input[input.len().saturating_sub(len)..];
+    let (keep, skip_empty) = (choices.among(&[Keep::None, Keep::Leading, Keep::Trailing]), choices.flag());
+    let (mut items, mut start, mut at) = (Vec::new(), 0, 0);
+    while let Some(distance) = input[at..].windows(sequence.len()).position(|window| window == sequence) {
+        let found = at + distance;
+        at = found + sequence.len();
+        items.push(start..if keep == Keep::Trailing { at } else { found });
+        start = if keep == Keep::Leading { found } else { at };
+    }
+    items.extend(Some(start..input.len()).filter(|last| !last.is_empty()));
+    items.retain(|item| !(item.is_empty() && (skip_empty || keep == Keep::Leading)));
+
+    let grouping = choices.grouping();
+    let expected = grouping.apply(input, &[Siblings { items, ..Siblings::default() }]);
+    let splitter = grouped!(Delimiter::new(sequence).keep(keep).skip_empty(skip_empty), grouping);
+    assert_one_answer(&splitter, input, &cuts, &expected);
+}

@@ -24,7 +24,9 @@ pub fn check(data: &[u8]) {
         Ok(items) => items.bodies().map(|body| serde_json::from_slice(body).unwrap()).collect(),
         Err(_) => Vec::new(),
     };
-    let (tree, path) = (DOCUMENT.parse::<Value>().unwrap(), JsonPath::parse(path).unwrap());
+    // The library alone does not take surrogates in lower case.
+    let Ok(path) = JsonPath::parse(path) else { return assert!(path.to_lowercase().contains(r"\ud")) };
+    let tree = DOCUMENT.parse::<Value>().unwrap();
     let mut found: Vec<_> = path.query_located(&tree).into_iter().map(|it| (pointer(&it), it.node())).collect();
     found.sort_by(|a, b| a.0.cmp(&b.0));
     found.dedup_by(|inner, outer| inner.0.starts_with(&outer.0));

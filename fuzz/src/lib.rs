@@ -8,6 +8,7 @@ mod samples;
 
 pub mod archive;
 pub mod avro;
+pub mod c_calls;
 pub mod csv;
 pub mod decode;
 pub mod edits;

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use memchr::arch::all::packedpair::Pair;
 use memchr::memmem;
 
+use super::trickle::Trickle;
 use super::{Items, Scanner, Scout, Window};
 use crate::error::Result;
 use crate::simd::{Isa, Kernel, Offsets, Simd};
@@ -44,6 +45,14 @@ impl Matches {
         Self { isa, sequence, searched: 0..0, starts: Offsets::default() }
     }
 
+    /// Begins a search of `chunk`, and gives the bytes that its matches may cover.
+    fn aim<'a>(&mut self, window: Window<'a>, chunk: Range<u64>) -> Option<&'a [u8]> {
+        let reach = self.sequence.len() as u64 - 1;
+        self.searched = chunk.start..chunk.end.min(window.end().saturating_sub(reach)).max(chunk.start);
+        self.starts.truncate(0);
+        (!self.searched.is_empty()).then(|| window.get(self.searched.start..self.searched.end + reach))
+    }
+
     fn first(&self) -> Option<u64> {
         self.starts.as_slice().first().map(|&start| self.searched.start + u64::from(start))
     }
@@ -51,13 +60,7 @@ impl Matches {
 
 impl Scout for Matches {
     fn scan(&mut self, window: Window, chunk: Range<u64>) {
-        let reach = self.sequence.len() as u64 - 1;
-        self.searched = chunk.start..chunk.end.min(window.end().saturating_sub(reach)).max(chunk.start);
-        self.starts.truncate(0);
-        if self.searched.is_empty() {
-            return;
-        }
-        let bytes = window.get(self.searched.start..self.searched.end + reach);
+        let Some(bytes) = self.aim(window, chunk) else { return };
         if self.sequence.len() <= LONGEST_PROBED {
             self.isa.run(Probe { bytes, sequence: &self.sequence, starts: &mut self.starts });
         } else {
@@ -146,6 +149,7 @@ impl<'a> Kept<'a> {
 
 pub(crate) struct DelimiterScanner {
     matches: Matches,
+    trickle: Trickle,
     pieces: Pieces,
 }
 
@@ -163,11 +167,18 @@ impl DelimiterScanner {
     /// `sequence` must not be empty.
     pub fn new(isa: Isa, sequence: Bytes, keep: Keep, skip_empty: bool) -> Self {
         let pieces = Pieces { keep, skip_empty, sequence_len: sequence.len() as u64, start: 0, next_start: 0 };
-        Self { matches: Matches::new(isa, sequence), pieces }
+        Self { matches: Matches::new(isa, sequence), trickle: Trickle::default(), pieces }
     }
 
     fn search(&mut self, window: Window, until: u64, items: &mut Items) {
-        self.matches.scan(window, self.pieces.next_start..until);
+        let (matches, chunk) = (&mut self.matches, self.pieces.next_start..until);
+        let len = matches.sequence.len();
+        if len <= LONGEST_PROBED || matches.aim(window, chunk.clone()).is_some_and(|bytes| bytes.len() >= 2 * len) {
+            matches.scan(window, chunk);
+        } else if let Some(bytes) = matches.aim(window, chunk.clone()) {
+            let bytes = Window { bytes, base: chunk.start };
+            self.trickle.search(&matches.sequence, bytes, |start| matches.starts.push(start as u32));
+        }
         self.pieces.take(&self.matches, items);
     }
 }

@@ -11,6 +11,7 @@ pub(crate) mod json;
 mod line_ends;
 pub(crate) mod lines;
 mod segments;
+mod trickle;
 pub(crate) mod xml;
 
 use std::ops::Range;

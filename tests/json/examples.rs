@@ -67,6 +67,17 @@ fn what_one_pass_cannot_follow_is_refused_by_name() {
 }
 
 #[test]
+fn escapes_in_a_path_may_have_either_case_and_may_be_cut_off() {
+    let content = r#"{"😀": {"\\ud": "😀"}}"#.into();
+    for path in [r"$['\ud83d\ude00']['\\ud']", r"$['\uD83D\uDe00'][?@ == '\ud83d\ude00']"] {
+        assert_eq!(Json::new().path(path).unwrap().split(&content).unwrap().get(0).unwrap().text().unwrap(), "😀");
+        for end in path.match_indices(['u', 'd', 'D', '0']).map(|(at, _)| at + 1) {
+            assert_eq!(Json::new().path(&path[..end]).unwrap_err().kind(), ErrorKind::InvalidOption);
+        }
+    }
+}
+
+#[test]
 fn nesting_is_refused_where_it_passes_the_limit() {
     let nested = |depth| fragmenta::Content::from("[".repeat(depth) + &"]".repeat(depth));
     assert_eq!(Json::new().split(&nested(1024)).unwrap().len(), 1);

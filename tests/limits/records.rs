@@ -39,7 +39,7 @@ fn a_record_that_is_deep_or_never_ends() {
 
 #[test]
 fn record_paths() {
-    assert_refused("nested", || RecordPath::new(&"trim(".repeat(100_000)));
+    assert_refused("50 levels", || RecordPath::new(&"trim(".repeat(100_000)));
     assert_refused("over the limit", || RecordPath::new("padLeft(/a, 9999999999)")?.evaluate(r#"{"a": "x"}"#));
 }
 
@@ -52,10 +52,13 @@ fn grok_patterns_that_double() {
 
 #[test]
 fn avro_counts_and_lengths() {
-    let convert = |content: Content| Partition::new().from(RecordFormat::Avro).to(RecordFormat::JsonLines).split(content);
+    let convert =
+        |content: Content| Partition::new().from(RecordFormat::Avro).to(RecordFormat::JsonLines).split(content);
     assert_refused("max_item", || convert(avro(r#""int""#, 1, 1 << 60, b"\0")));
     assert_refused("cut off", || convert(avro(r#""int""#, 1, 1 << 29, b"\0")));
     assert_refused("Avro", || convert(avro(r#""null""#, 1 << 60, 0, b"")));
     let nulls = [long(1 << 60), long(0)].concat();
-    assert_refused("far more values", || convert(avro(r#"{"type":"array","items":"null"}"#, 1, nulls.len() as u64, &nulls)));
+    assert_refused("far more values", || {
+        convert(avro(r#"{"type":"array","items":"null"}"#, 1, nulls.len() as u64, &nulls))
+    });
 }

@@ -37,7 +37,9 @@ fn an_item_that_never_ends() {
 fn a_header_or_a_held_gap_that_never_ends() {
     assert_refused("max_item", || drain(Lines::new().header_prefix("#").max_item(MAX_ITEM).stream(endless("", "#\n"))));
     assert_refused("max_item", || drain(Json::new().restorable(true).max_item(MAX_ITEM).stream(endless("[1,", " "))));
-    assert_refused("max_item", || drain(Csv::new().restorable(true).max_item(MAX_ITEM).stream(endless("a,b\n1,2\n", "\n"))));
+    assert_refused("max_item", || {
+        drain(Csv::new().restorable(true).max_item(MAX_ITEM).stream(endless("a,b\n1,2\n", "\n")))
+    });
 }
 
 #[test]

@@ -30,7 +30,7 @@ proptest! {
     #[test]
     fn pieces_are_those_of_a_plain_search(
         input in crate::text_of(&[b"a", b"b", b"ab", b"aab", b"x", b"\0", b"abababab"]),
-        sequence in select(&["a", "\0", "aa", "ab", "aba", "aab\0", "abababababababab", "aaaaaaaaaaaaaaaaaaaa"][..]),
+        sequence in select(&["a", "\0", "aa", "ab", "aba", "aab\0", "abababababababab", "aaaaaaaaaaaaaaaaaaaa", "abababababababababaab"][..]),
         keep in select(&[Keep::None, Keep::Leading, Keep::Trailing][..]),
         skip_empty: bool,
         grouping in grouping(),
@@ -41,4 +41,14 @@ proptest! {
         let splitter = grouped!(Delimiter::new(sequence).keep(keep).skip_empty(skip_empty), grouping);
         assert_one_answer(&splitter, &input, &cuts, &expected);
     }
+}
+
+/// A search that began anew with each byte would take the sequence's length each time, and never end.
+#[test]
+fn a_long_sequence_is_found_in_a_feed_of_single_bytes() {
+    let run = "a".repeat(150_000);
+    let input = format!("{run}{run}{run}{run}b{run}");
+    let mut feeder = Delimiter::new(format!("{run}b{run}")).feeder().unwrap();
+    let pieces: Vec<_> = input.as_bytes().chunks(1).filter_map(|byte| feeder.feed(byte).next()).collect();
+    assert!(matches!(&pieces[..], [Ok(piece)] if piece.len() == 3 * run.len()));
 }

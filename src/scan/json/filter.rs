@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
-use super::path::structure;
+use super::path::{parse_with_library, structure};
 use super::tokens::string_is;
 
 #[derive(Debug)]
@@ -31,7 +31,7 @@ impl Filter {
             rest.split(|letter| !is_name(letter)).next().filter(|name| !name.is_empty()).map(String::from)
         };
         let members = structure(selector).filter(|&(_, byte, _)| byte == b'@').map(member).collect();
-        Ok(Self { query: JsonPath::parse(&format!("$[{selector}]")).map_err(|_| "a bad filter")?, members })
+        Ok(Self { query: parse_with_library(&format!("$[{selector}]")).map_err(|_| "a bad filter")?, members })
     }
 
     pub fn accepts(&self, value: &[u8]) -> serde_json::Result<bool> {

@@ -69,7 +69,7 @@ impl Path {
         if structure(text).any(|(_, _, depth)| depth > MOST_NESTED) {
             return Err(refuse(format!("has brackets nested more than {MOST_NESTED} deep")));
         }
-        JsonPath::parse(text).map_err(|error| {
+        parse_with_library(text).map_err(|error| {
             refuse(format!("is not a JSONPath: {error}"))
                 .with_hint("a path looks like $.orders, $.*.items[0] or $['odd key']")
         })?;
@@ -103,6 +103,20 @@ impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }
+}
+
+/// The library panics where a path ends inside a `\u` escape, and knows surrogates only in upper case.
+pub(super) fn parse_with_library(text: &str) -> Result<JsonPath, String> {
+    let (mut spelled, mut at) = (text.to_owned(), 0);
+    while let Some(distance) = text[at..].find('\\') {
+        at += distance + 1;
+        if text[at..].starts_with('u') {
+            let digits = spelled.get_mut(at + 1..at + 5).filter(|_| at + 5 < text.len());
+            digits.ok_or("a \\u escape needs four digits and a closing quote")?.make_ascii_uppercase();
+        }
+        at += usize::from(text[at..].starts_with('\\'));
+    }
+    JsonPath::parse(&spelled).map_err(|error| error.to_string())
 }
 
 /// The bytes of `text` that are outside quotes, each with its place and the number of brackets open after it.

@@ -83,7 +83,9 @@ impl Folder {
         let records = Decoder::new(ledger(INDEX, manifest.index_checksum)?);
         let start = Cursor { records, gaps: ledger(GAPS, manifest.gaps_checksum)?, index: 0 };
         let mut end = start.clone();
-        let size = end.by_ref().fold(start.gaps.len() as u64, |size, part| size.saturating_add(part.entry.length));
+        // Reading on would pass a broken record at the end, and the last part would not know that it is the last.
+        let listed = end.by_ref().take(usize::try_from(manifest.count).unwrap_or(usize::MAX));
+        let size = listed.fold(start.gaps.len() as u64, |size, part| size.saturating_add(part.entry.length));
         if end.index != manifest.count || !end.records.is_done() {
             return Err(damaged(&path.join(INDEX)));
         }

@@ -143,6 +143,20 @@ fn no_damage_to_any_file_gives_other_content() {
     assert_eq!(Folder::open(&path).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 
+#[test]
+fn an_index_with_a_stray_byte_is_damaged_whatever_its_checksum() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("parts");
+    Writer::new(&path).write(Xml::new().split(&XML.into()).unwrap()).unwrap();
+    let (index, head) = (path.join("_manifest.index"), path.join("_manifest.json"));
+    let intact = fs::read(&index).unwrap();
+    let longer = [&intact[..], b"j"].concat();
+    let [old, new] = [&intact, &longer].map(|bytes| format!("{:016x}", twox_hash::XxHash3_64::oneshot(bytes)));
+    fs::write(&head, fs::read_to_string(&head).unwrap().replace(&old, &new)).unwrap();
+    fs::write(&index, longer).unwrap();
+    assert_eq!(Folder::open(&path).unwrap_err().message(), "the manifest is damaged");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_source_that_is_truncated_meanwhile_leaves_no_folder() {

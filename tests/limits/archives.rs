@@ -38,5 +38,5 @@ fn a_zip_that_states_a_large_size() {
     zip[listed + 24..][..4].copy_from_slice(&3_000_000_000_u32.to_le_bytes());
     let zip = Content::from(zip);
     assert_refused("limit", || Archive::new().max_decoded(1 << 30).split(&zip));
-    assert_refused("", || Archive::new().split(&zip));
+    assert_refused("size", || Archive::new().split(&zip));
 }

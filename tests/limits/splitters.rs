@@ -71,7 +71,7 @@ fn xml_entities() {
 fn xml_wrappers_that_outgrow_the_input() {
     let root = format!("<r a='{}'>", "x".repeat(100_000));
     let parents = numbered(root, |number| format!("<p{number}><e/></p{number}>").into());
-    assert_refused("", || drain(Xml::new().depth(2).batch(2).stream(parents)));
+    assert_refused("256 times", || drain(Xml::new().depth(2).batch(2).stream(parents)));
 }
 
 #[test]

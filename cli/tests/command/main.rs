@@ -4,6 +4,7 @@ mod cases;
 #[cfg(target_os = "linux")]
 mod faults;
 mod merging;
+mod saved;
 #[cfg(target_os = "linux")]
 mod slow;
 mod splitting;

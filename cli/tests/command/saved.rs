@@ -1,0 +1,76 @@
+//! Files as people save them give the items and groups of a clean one, or a message that names the cause.
+
+use crate::support::{Scratch, failed, mentions, succeeded};
+
+const CSV: &str = "id,city\n1,Zürich\n2,Paris\n3,Zürich\n";
+const JSON: &str = "[\n{\"city\": \"Zürich\"},\n{\"city\": \"Paris\"},\n{\"city\": \"Zürich\"}\n]\n";
+const JSON_LINES: &str = "{\"city\": \"Zürich\"}\n{\"city\": \"Paris\"}\n{\"city\": \"Zürich\"}\n";
+const XML: &str = "<r>\n<e><city>Zürich</city></e>\n<e><city>Paris</city></e>\n<e><city>Zürich</city></e>\n</r>\n";
+
+fn windows_1252(text: &str) -> Vec<u8> {
+    text.chars().map(|letter| u8::try_from(letter).unwrap()).collect()
+}
+
+/// Checks the items, the restored bytes and the suggested splitter, and gives the names of the groups.
+fn read(splitter: &str, name: &str, bytes: &[u8]) -> Vec<String> {
+    let scratch = Scratch::with(&[]);
+    scratch.write(name, bytes);
+    let run = |line: &str| succeeded(scratch.command(line).args(["--", name]).output().unwrap());
+    run(&format!("split {splitter} -o parts"));
+    assert_eq!(scratch.parts("parts").len(), 3);
+    assert_eq!(succeeded(scratch.command("merge parts").output().unwrap()), bytes);
+    mentions(String::from_utf8(run("inspect")).unwrap(), &[&format!("fragmenta split {splitter}")]);
+    run("partition --by city=/city -o groups");
+    scratch.list("groups").into_iter().filter(|name| !name.starts_with("_manifest")).collect()
+}
+
+#[track_caller]
+fn assert_clean(splitter: &str, name: &str, bytes: impl AsRef<[u8]>) {
+    assert_eq!(read(splitter, name, bytes.as_ref()), ["city=Paris", "city=Z%C3%BCrich"]);
+}
+
+#[test]
+fn marks_utf16_line_ends_and_blank_lines() {
+    for (splitter, name, text) in
+        [("csv", "a.csv", CSV), ("json", "a.json", JSON), ("json", "a.jsonl", JSON_LINES), ("xml", "a.xml", XML)]
+    {
+        let marked = format!("\u{FEFF}{text}");
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_clean(splitter, name, marked.encode_utf16().flat_map(unit).collect::<Vec<_>>());
+        }
+        assert_clean(splitter, name, marked);
+        assert_clean(splitter, name, text.trim_end());
+        for end in ["\r\n", "\r", "\n\n"] {
+            assert_clean(splitter, name, text.replace('\n', end));
+        }
+    }
+}
+
+#[test]
+fn delimiters_and_titles() {
+    let semicolons = CSV.replace(',', ";");
+    for title in ["", "sep=;\n", "Cities;\n", "Cities\n\n", "# exported\n"] {
+        assert_clean("csv", "a.csv", format!("{title}{semicolons}"));
+    }
+    assert_clean("csv", "a.csv", CSV.replace(',', "\t"));
+}
+
+#[test]
+fn windows_1252_is_kept_decoded_or_named() {
+    // Nothing says which encoding a CSV has, so its keys keep their bytes.
+    assert_eq!(read("csv", "a.csv", &windows_1252(CSV)), ["city=Paris", "city=Z%FCrich"]);
+    assert_clean("xml", "a.xml", windows_1252(&format!("<?xml version='1.0' encoding='windows-1252'?>{XML}")));
+    for (splitter, text) in [("json", JSON), ("xml", XML)] {
+        let scratch = Scratch::with(&[]);
+        scratch.write("input", windows_1252(text));
+        let output = scratch.command(&format!("split {splitter} input")).output().unwrap();
+        mentions(failed(1, output), &["input:2:", "UTF-8"]);
+    }
+}
+
+#[test]
+fn odd_file_names() {
+    for name in ["A.CSV", "q1 sales (copy).csv", "Городá.csv", "-x.csv", "it's $5 & 100%.csv", ".csv.csv"] {
+        assert_clean("csv", name, CSV);
+    }
+}

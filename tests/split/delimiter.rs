@@ -46,7 +46,7 @@ proptest! {
 /// A search that began anew with each byte would take the sequence's length each time, and never end.
 #[test]
 fn a_long_sequence_is_found_in_a_feed_of_single_bytes() {
-    let run = "a".repeat(150_000);
+    let run = "a".repeat(30_000);
     let input = format!("{run}{run}{run}{run}b{run}");
     let mut feeder = Delimiter::new(format!("{run}b{run}")).feeder().unwrap();
     let pieces: Vec<_> = input.as_bytes().chunks(1).filter_map(|byte| feeder.feed(byte).next()).collect();

@@ -11,22 +11,18 @@ fn windows_1252(text: &str) -> Vec<u8> {
     text.chars().map(|letter| u8::try_from(letter).unwrap()).collect()
 }
 
-/// Checks the items, the restored bytes and the suggested splitter, and gives the names of the groups.
-fn read(splitter: &str, name: &str, bytes: &[u8]) -> Vec<String> {
+/// Checks the items, the restored bytes, the suggested splitter and the groups.
+fn assert_clean(splitter: &str, name: &str, bytes: impl AsRef<[u8]>) {
     let scratch = Scratch::with(&[]);
-    scratch.write(name, bytes);
+    scratch.write(name, &bytes);
     let run = |line: &str| succeeded(scratch.command(line).args(["--", name]).output().unwrap());
     run(&format!("split {splitter} -o parts"));
     assert_eq!(scratch.parts("parts").len(), 3);
-    assert_eq!(succeeded(scratch.command("merge parts").output().unwrap()), bytes);
+    assert_eq!(succeeded(scratch.command("merge parts").output().unwrap()), bytes.as_ref());
     mentions(String::from_utf8(run("inspect")).unwrap(), &[&format!("fragmenta split {splitter}")]);
     run("partition --by city=/city -o groups");
-    scratch.list("groups").into_iter().filter(|name| !name.starts_with("_manifest")).collect()
-}
-
-#[track_caller]
-fn assert_clean(splitter: &str, name: &str, bytes: impl AsRef<[u8]>) {
-    assert_eq!(read(splitter, name, bytes.as_ref()), ["city=Paris", "city=Z%C3%BCrich"]);
+    let groups: Vec<_> = scratch.list("groups").into_iter().filter(|name| !name.starts_with("_manifest")).collect();
+    assert_eq!(groups, ["city=Paris", "city=Z%C3%BCrich"]);
 }
 
 #[test]
@@ -56,9 +52,8 @@ fn delimiters_and_titles() {
 }
 
 #[test]
-fn windows_1252_is_kept_decoded_or_named() {
-    // Nothing says which encoding a CSV has, so its keys keep their bytes.
-    assert_eq!(read("csv", "a.csv", &windows_1252(CSV)), ["city=Paris", "city=Z%FCrich"]);
+fn windows_1252_is_read_or_named() {
+    assert_clean("csv", "a.csv", windows_1252(CSV));
     assert_clean("xml", "a.xml", windows_1252(&format!("<?xml version='1.0' encoding='windows-1252'?>{XML}")));
     for (splitter, text) in [("json", JSON), ("xml", XML)] {
         let scratch = Scratch::with(&[]);

@@ -21,7 +21,7 @@ const QUEUED_BYTES: u64 = 8 << 20;
 /// The usual budget, which lets every thread have a large job.
 pub(super) const MOST_BYTES: u64 = 1 << 30;
 /// The budget for jobs that hold copies and end soon: a large one is done before the next is made.
-pub(super) const MOST_COPIED_BYTES: u64 = 32 << 20;
+pub(super) const MOST_COPIED_BYTES: u64 = 24 << 20;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
 /// Calls `work` on up to `threads` threads for each job that `next` gives, and `commit` with each result. A job comes

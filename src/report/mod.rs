@@ -15,6 +15,7 @@ mod feed;
 mod print;
 mod summary;
 
+#[cfg(feature = "record")]
 pub(crate) use self::compact::compact;
 pub use self::feed::Feed;
 pub(crate) use self::feed::stretch_end;

@@ -150,6 +150,7 @@ impl Feeder {
         &self.label
     }
 
+    #[cfg(feature = "record")]
     pub(super) fn place(&self, table: &Table, error: Error) -> Error {
         let window = match &self.input {
             Input::Whole(content) => Window { bytes: content, base: 0 },

@@ -73,6 +73,18 @@ impl Intake {
         }
     }
 
+    /// Adds decoded bytes, with room for `to_come` more. Tables keep whole allocations alive, so these are made to
+    /// measure: left to itself, the buffer doubles what it has already given away.
+    pub fn append(&mut self, bytes: &[u8], to_come: usize) {
+        let (held, wanted) = (self.buffer.len(), bytes.len() + to_come);
+        if held < LONG_TABLE && !self.buffer.try_reclaim(wanted) {
+            let mut buffer = BytesMut::with_capacity(held + wanted.max(held));
+            buffer.extend_from_slice(&self.buffer);
+            self.buffer = buffer;
+        }
+        self.buffer.extend_from_slice(bytes);
+    }
+
     /// Takes the first `len` bytes out, for a table.
     pub fn take(&mut self, len: usize) -> Bytes {
         let bytes = self.buffer.split_to(len).freeze();

@@ -71,6 +71,7 @@ impl Stream {
 
     /// Adds the file, the line and the column to an error whose offset is in `table`, the last that was given.
     #[cold]
+    #[cfg(feature = "record")]
     pub(crate) fn place(&self, table: &Table, error: Error) -> Error {
         self.feeder.place(table, error)
     }
@@ -92,7 +93,7 @@ impl Stream {
                 return Some(found);
             }
             let (inflow, intake) = self.inflow.as_mut().zip(self.feeder.open_intake())?;
-            intake.end = inflow.pour(|bytes| intake.buffer.extend_from_slice(bytes));
+            intake.end = inflow.pour(|bytes, to_come| intake.append(bytes, to_come));
             intake.encoding = inflow.encoding();
             self.feeder.set_threads(inflow.scan_threads());
         }

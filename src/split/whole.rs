@@ -56,7 +56,7 @@ fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
     let mut decoded = Vec::new();
     loop {
         let mut room = Ok(());
-        let end = inflow.pour(|bytes| {
+        let end = inflow.pour(|bytes, _| {
             if room.is_ok() {
                 room = append(&mut decoded, bytes, max_decoded);
             }

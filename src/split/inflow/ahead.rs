@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::{self, interruptible};
 
 /// How far reading may run ahead. When it is this far, the scan gets a window that is worth its threads.
-const MOST_BLOCKS_AHEAD: usize = 32;
+const MOST_BLOCKS_AHEAD: usize = 24;
 /// Waking a thread is a system call that the decoder would wait for. So while bytes flow the scan naps this long, and
 /// only a silence makes it ask to be woken.
 const NAP: Duration = Duration::from_micros(500);
@@ -65,7 +65,7 @@ impl Ahead {
         Some(Self { shared, process: process::id(), was_behind: false })
     }
 
-    pub fn pour(&mut self, mut take: impl FnMut(&[u8])) -> End {
+    pub fn pour(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
         let (mut queue, mut patience) = (self.shared.lock(), NAP);
         while queue.filled.is_empty() && queue.end.is_none() {
             let (woken, wait) =
@@ -88,8 +88,10 @@ impl Ahead {
             self.shared.changed.notify_one();
         }
         self.was_behind = filled.len() > MOST_BLOCKS_AHEAD / 2;
+        let mut to_come: usize = filled.iter().map(|block| block.len).sum();
         for block in filled {
-            take(block.bytes());
+            to_come -= block.len;
+            take(block.bytes(), to_come);
             self.shared.lock().spare.push(block);
         }
         end.map(|end| end.unwrap_or_else(|payload| panic::resume_unwind(payload)))

@@ -107,8 +107,8 @@ impl Inflow {
         self.threads - usize::from(self.ahead.as_ref().is_some_and(|ahead| !ahead.was_behind))
     }
 
-    /// Waits for bytes, and gives `take` all that have come.
-    pub fn pour(&mut self, mut take: impl FnMut(&[u8])) -> End {
+    /// Waits for bytes, and gives `take` all that have come, in blocks, each with the number of bytes after it.
+    pub fn pour(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
         if let Err(error) = interrupt::check() {
             return Some(Err(error));
         }
@@ -119,7 +119,7 @@ impl Inflow {
         let end = self.block.read(decoder, self.block_size);
         self.encoding = decoder.encoding();
         self.until_thread = self.until_thread.map(|left| left.saturating_sub(self.block.len as u64));
-        take(self.block.bytes());
+        take(self.block.bytes(), 0);
         end
     }
 }

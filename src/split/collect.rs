@@ -102,7 +102,7 @@ impl Collector {
         if end - self.last_item_end > self.items.max_item {
             for row in first_new..found {
                 if let Err(error) = self.check_item(self.items.found.bodies.get(row)) {
-                    (row..found).for_each(|_| drop(self.items.ranges().pop()));
+                    (row..found).for_each(|_| _ = self.items.ranges().pop());
                     return Err(error);
                 }
             }

@@ -219,7 +219,7 @@ static SLOPES: [[i8; 4]; 256] = {
     let mut at = 0;
     while at < 256 * 8 {
         let [fall, rise, depth, _] = &mut table[at / 8];
-        *depth += 2 * (at / 8 >> (at % 8) & 1) as i8 - 1;
+        *depth += 2 * ((at / 8) >> (at % 8) & 1) as i8 - 1;
         (*fall, *rise) = (if *depth < *fall { *depth } else { *fall }, if *depth > *rise { *depth } else { *rise });
         at += 1;
     }

@@ -141,7 +141,9 @@ impl Compactor {
                 Joiner::new(*format, io::sink())?;
                 let plan = self.plan(&measure(&paths, decoded_size)?, DOCUMENT_SLACK, DOCUMENT_SLACK);
                 let join = |range, out: &File| join(Joiner::new(*format, out)?, &paths[range]);
-                self.fill(plan, &paths, format.name(), writer, join)
+                // Rows keep their delimiter, so their files keep the name that tells it.
+                let is_tsv = *format == Format::Csv && common_extension(&paths) == "tsv";
+                self.fill(plan, &paths, if is_tsv { "tsv" } else { format.name() }, writer, join)
             }
             #[cfg(feature = "record")]
             Joining::Avro => {

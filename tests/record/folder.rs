@@ -124,3 +124,14 @@ fn workers_share_a_folder_and_a_retry_changes_nothing() {
     assert_eq!(tree(&out), files);
     assert_eq!(by("k").prefix("../x").append(content("k\n1\n"), &out).unwrap_err().kind(), ErrorKind::InvalidOption);
 }
+
+#[test]
+fn tsv_keeps_its_extension_through_partitioning_and_compaction() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [input, out, few] = ["in.tsv", "out", "few"].map(|name| scratch.path().join(name));
+    fs::write(&input, "a\tb\n1\tx\n2\tx\n").unwrap();
+    let summary = by("a").write(Source::open(&input).unwrap(), &Writer::new(&out)).unwrap();
+    let parts = summary.files().map(|(path, _)| out.join(path));
+    fragmenta::Compactor::new(100).format(fragmenta::Format::Csv).write(parts, &Writer::new(&few)).unwrap();
+    assert_eq!(fs::read(few.join("part-000000.tsv")).unwrap(), fs::read(input).unwrap());
+}

@@ -11,8 +11,8 @@ HEADER = "| job | input | unit | peers, fastest first | fragmenta, and its ratio
 # The jobs in the chart, and what each is measured beside.
 CHARTED = {
     "JSON, validated": "simdjson DOM, sonic-rs",
-    "XML, validated": "pugixml, quick-xml",
-    "CSV rows": "simd-csv",
+    "xml": "pugixml, quick-xml",
+    "csv rows": "simd-csv",
     "lines": "memchr",
     "delimiter": "memmem",
 }

@@ -14,7 +14,7 @@ fn each_part_is_the_whole_document_with_its_own_items() {
             "{\"bbox\": [0, 1], \"features\": [{\"k\":1}], \"name\": \"n\"}\n",
         ]
     );
-    assert_eq!(merge(&splitter.split(&MAP.into()).unwrap()).unwrap().to_bytes(), MAP);
+    assert_eq!(merge(splitter.split(&MAP.into()).unwrap()).unwrap().to_bytes(), MAP);
 }
 
 #[test]

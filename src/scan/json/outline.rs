@@ -404,9 +404,9 @@ impl<S: Simd, const VALIDATE: bool> Passes<S, VALIDATE> {
     #[inline(always)]
     fn kinds(&mut self, strides: usize, scratch: &mut Scratch, brackets: &BlockMask) {
         let simd = self.simd;
-        for stride in 0..strides {
+        for (stride, &bracket) in brackets[..strides].iter().enumerate() {
             let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(scratch, stride);
-            let (bracket, keyless) = (simd.bits(brackets[stride]), simd.bits(scratch.keyless[stride]));
+            let (bracket, keyless) = (simd.bits(bracket), simd.bits(scratch.keyless[stride]));
             let (open, close) = (bracket & opens, bracket & !opens);
             let object_signs = (open & is_brace) | simd.bits(scratch.colons[stride]);
             let array_signs = (open & !is_brace) | (keyless & !bracket);

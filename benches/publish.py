@@ -7,7 +7,9 @@ from pathlib import Path
 from statistics import geometric_mean
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-HEADER = "| job | input | unit | peers, fastest first | fragmenta, and its ratio to the fastest |\n|---|---|---|---|---|\n"
+HEADER = (
+    "| job | input | unit | peers, fastest first | fragmenta, and its ratio to the fastest |\n|---|---|---|---|---|\n"
+)
 # The jobs in the chart, and what each is measured beside.
 CHARTED = {
     "JSON, validated": "simdjson DOM, sonic-rs",

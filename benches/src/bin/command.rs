@@ -66,7 +66,10 @@ fn lines(name: &str, file: &Path, batch: &str, scratch: &Path) {
         let names: Vec<_> = parts(&folder).iter().map(|path| path.file_name().unwrap().to_owned()).collect();
         let cat = || run(Command::new("cat").current_dir(&folder).args(&names).stdout(File::create(&merged).unwrap()));
         let ours = || run(fragmenta_command().args(["merge", "-o"]).args([&merged, &folder]));
-        race("merge -o").peer("cat", cat, |()| take_file(&merged)).ours("fragmenta", ours, |()| take_file(&merged)).run();
+        race("merge -o")
+            .peer("cat", cat, |()| take_file(&merged))
+            .ours("fragmenta", ours, |()| take_file(&merged))
+            .run();
         take_folder(&folder);
     }
 }
@@ -93,13 +96,18 @@ fn print(kind: &str, column: &str, scratch: &Path) {
         theirs = peak_memory(python.args(["-c", DUCKDB]).args([&file, &out]).arg(column).stdout(Stdio::null()));
     };
     let fragmenta = || {
-        ours = peak_memory(fragmenta_command().args(["split", "json", "--print"]).arg(&file).stdout(File::create(&out).unwrap()));
+        ours = peak_memory(
+            fragmenta_command().args(["split", "json", "--print"]).arg(&file).stdout(File::create(&out).unwrap()),
+        );
     };
     Race::new("split json --print", kind, size(&file))
         .peer("DuckDB", duckdb, |()| take_file(&out))
         .ours("fragmenta", fragmenta, |()| take_file(&out))
         .run();
-    println!("| split json --print | {kind} | peak MB | DuckDB {theirs:.0} | fragmenta {ours:.0} (**{:.1}x**) |", theirs / ours);
+    println!(
+        "| split json --print | {kind} | peak MB | DuckDB {theirs:.0} | fragmenta {ours:.0} (**{:.1}x**) |",
+        theirs / ours
+    );
 }
 
 fn main() {
@@ -110,18 +118,17 @@ fn main() {
     for (name, kind, batch) in [
         ("log, 150,000 lines a part", "log", "150000"),
         ("short-lines, 2,000,000 lines a part", "short-lines", "2000000"),
-        
     ] {
         if is_wanted(name) {
             lines(name, &input(kind), batch, &scratch);
         }
     }
     if is_wanted(SMALL_PARTS) {
-let (mut start, path) = (File::open(input("log")).unwrap().take(32_000_000), scratch.join("start"));
-std::io::copy(&mut start, &mut File::create(&path).unwrap()).unwrap();
-lines(SMALL_PARTS, &path, "100", &scratch);
-}
-let tiny = scratch.join("tiny");
+        let (mut start, path) = (File::open(input("log")).unwrap().take(32_000_000), scratch.join("start"));
+        std::io::copy(&mut start, &mut File::create(&path).unwrap()).unwrap();
+        lines(SMALL_PARTS, &path, "100", &scratch);
+    }
+    let tiny = scratch.join("tiny");
     fs::write(&tiny, "123456789\n".repeat(20)).unwrap();
     lines("200 bytes", &tiny, "10", &scratch);
     // Only items that span lines need DuckDB to write them anew.

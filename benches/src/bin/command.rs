@@ -75,7 +75,6 @@ fn lines(name: &str, file: &Path, batch: &str, scratch: &Path) {
 }
 
 /// Runs a command, and gives its peak resident memory in MB.
-#[expect(clippy::zombie_processes, reason = "wait4 waits for it")]
 fn peak_memory(command: &mut Command) -> f64 {
     let (child, mut status) = (command.spawn().unwrap(), 0);
     // SAFETY: all zeros is a valid `rusage`, and both pointers are to locals.

@@ -10,13 +10,13 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 HEADER = (
     "| job | input | unit | peers, fastest first | fragmenta, and its ratio to the fastest |\n|---|---|---|---|---|\n"
 )
-# The jobs in the chart, and what each is measured beside.
+# The jobs in the chart, each with its title and its peers.
 CHARTED = {
-    "JSON, validated": "simdjson DOM, sonic-rs",
-    "xml": "pugixml, quick-xml",
-    "csv rows": "simd-csv",
-    "lines": "memchr",
-    "delimiter": "memmem",
+    "JSON, validated": ("JSON, validated", "simdjson DOM, sonic-rs"),
+    "xml": ("XML, validated", "pugixml, quick-xml"),
+    "csv rows": ("CSV rows", "simd-csv"),
+    "lines": ("Lines", "memchr"),
+    "delimiter": ("Delimiters", "memmem"),
 }
 COLOURS = {"1 thread": "#8fb8de", "all threads": "#1f5c99"}
 LEFT, TOP, ROW, WIDTH = 190, 50, 46, 440
@@ -38,9 +38,9 @@ def chart(ratios: dict[tuple[str, str], float]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         '<text x="10" y="22" font-weight="bold">Speed as a multiple of the fastest peer, on two cores</text>',
     ]
-    for row, (job, peers) in enumerate(CHARTED.items()):
+    for row, (job, (title, peers)) in enumerate(CHARTED.items()):
         y = TOP + ROW * row
-        shapes.append(f'<text x="10" y="{y + 13}">{job}</text>')
+        shapes.append(f'<text x="10" y="{y + 13}">{title}</text>')
         shapes.append(f'<text x="10" y="{y + 30}" fill="#666" font-size="11">{peers}</text>')
         for bar, (way, colour) in enumerate(COLOURS.items()):
             ratio, top = ratios[job, way], y + 18 * bar

@@ -67,6 +67,15 @@ fn what_was_inherited_is_taken_off() {
 }
 
 #[test]
+fn comments_around_an_edited_element_stay() {
+    let items = Xml::new().split(&Content::from("<r xmlns='urn:r'><e/></r>")).unwrap();
+    for prolog in ["", "\u{feff}", "<?xml version='1.0'?>\n", "<!DOCTYPE e>\n"] {
+        let edit = items.get(0).unwrap().replace(format!("{prolog}<!-- a --><e xmlns='urn:r'>1</e><?b?>\n"));
+        assert_eq!(fragmenta::merge([edit]).unwrap().to_bytes(), "<r xmlns='urn:r'><!-- a --><e>1</e><?b?></r>");
+    }
+}
+
+#[test]
 fn a_batch_may_gain_and_lose_items() {
     let parts = Xml::new().batch(1).split(&"<r a='1'><i/><i/></r>".into());
     assert_eq!(

@@ -10,6 +10,7 @@ use crate::fragment::Wrapper;
 use crate::merge::restore::markup::{self, Kind, Token, tokens};
 use crate::merge::restore::namespaces::Scope;
 use crate::merge::restore::restorer::Part;
+use crate::scan::UTF8_MARK;
 use crate::split::Xml;
 
 #[derive(Default)]
@@ -120,14 +121,22 @@ fn find_items(text: &[u8], wrapper: &Wrapper) -> Result<Found> {
     let mut span = nodes.first().zip(nodes.last()).map_or(0..0, |(first, last)| first.start..last.end);
     // Comments next to the items belong to them, unless the wrapper has comments of its own there.
     let suffix_start = tokens(&wrapper.suffix).next().map_or(0, |first| first.range.start);
-    if let Some((start, end)) = opening_end.zip(after_items)
-        && wrapper.prefix[prefix_end..].trim_ascii().is_empty()
+    let inside = if wrapper.batched { opening_end.zip(after_items) } else { Some((prolog_end(text), text.len())) };
+    if let Some((start, end)) = inside
+        && (!wrapper.batched || wrapper.prefix[prefix_end..].trim_ascii().is_empty())
         && wrapper.suffix[..suffix_start].trim_ascii().is_empty()
     {
         let inner = text[start..end].trim_ascii_start();
         span = end - inner.len()..end - inner.len() + inner.trim_ascii_end().len();
     }
     Ok(Found { nodes, span, scope, target })
+}
+
+/// Where the byte order mark, the declaration and the DOCTYPE end.
+fn prolog_end(document: &[u8]) -> usize {
+    let doctype_end = tokens(document).next().filter(|first| first.kind == Kind::Doctype).map(|first| first.range.end);
+    let mark_end = if document.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
+    doctype_end.or(markup::declaration(document).map(|(_, end)| end)).unwrap_or(mark_end)
 }
 
 fn matching<'a>(found: Option<Token<'a>>, expected: &Token) -> Result<Token<'a>> {

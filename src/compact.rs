@@ -1,28 +1,25 @@
 //! Joins many small files into few, none over a size.
 
+use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Seek, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "archive")]
 use crate::archive::{ArchiveWriter, Files};
 use crate::content::Source;
-use crate::decode::{Decoder, Decoding};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::folder::{Staging, Writer};
 use crate::fragment::Format;
 use crate::interrupt;
-use crate::merge::{Framing, Joiner};
+use crate::merge::{Framing, JoinOptions, Joiner};
 use crate::split::Oversize;
-
-/// What a document may grow by when it is joined: a comma and a line end.
-const DOCUMENT_SLACK: u64 = 3;
 
 #[derive(Clone, Debug)]
 enum Joining {
     Framed(Framing),
-    Documents(Format),
+    Documents(Box<JoinOptions>),
     #[cfg(feature = "archive")]
     Archive(ArchiveWriter),
     #[cfg(feature = "record")]
@@ -39,7 +36,7 @@ enum Joining {
 /// hours.iter().try_for_each(|path| std::fs::write(path, "id\n1234\n"))?;
 ///
 /// let days = scratch.path().join("days");
-/// let compacted = Compactor::new(24).format(Format::Csv).write(&hours, &folder::Writer::new(&days))?;
+/// let compacted = Compactor::new(13).format(Format::Csv).write(&hours, &folder::Writer::new(&days))?;
 /// assert_eq!(compacted.outputs, 2);
 /// assert_eq!(std::fs::read(days.join("part-000000.csv"))?, b"id\n1234\n1234\n");
 /// # Ok::<(), fragmenta::Error>(())
@@ -76,12 +73,8 @@ impl Compactor {
 
     /// Joins JSON, XML or CSV under one wrapper for each output, as a [`Joiner`] does.
     #[must_use]
-    pub fn format(self, format: Format) -> Self {
-        if format == Format::Bytes {
-            self.framing(Framing::new())
-        } else {
-            Self { joining: Joining::Documents(format), ..self }
-        }
+    pub fn format(self, options: impl Into<JoinOptions>) -> Self {
+        Self { joining: Joining::Documents(Box::new(options.into())), ..self }
     }
 
     /// Concatenates under this framing.
@@ -130,90 +123,143 @@ impl Compactor {
         }
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         match &self.joining {
-            Joining::Framed(framing) => {
-                let len = |part: &Option<bytes::Bytes>| part.as_ref().map_or(0, |part| part.len() as u64);
-                let sizes = measure(&paths, |path| Ok(fs::metadata(path)?.len()))?;
-                let plan = self.plan(&sizes, len(&framing.header) + len(&framing.footer), len(&framing.demarcator));
-                let join = |range, out: &File| join(Joiner::framed(framing.clone(), out), &paths[range]);
-                self.fill(plan, &paths, &common_extension(&paths), writer, join)
-            }
-            Joining::Documents(format) => {
-                Joiner::new(*format, io::sink())?;
-                let plan = self.plan(&measure(&paths, decoded_size)?, DOCUMENT_SLACK, DOCUMENT_SLACK);
-                let join = |range, out: &File| join(Joiner::new(*format, out)?, &paths[range]);
+            Joining::Framed(framing) => self.concatenate(&paths, framing, writer),
+            Joining::Documents(options) => {
+                options.check()?;
+                if options.format == Format::Bytes {
+                    return self.concatenate(&paths, &Framing::new(), writer);
+                }
+                file_sizes(&paths)?;
+                let fitting = |range| {
+                    self.rehearse(&paths[range], |sources, meter| {
+                        let mut joiner = Joiner::new(JoinOptions::clone(options), meter)?;
+                        for source in sources {
+                            joiner.add(source?)?;
+                            meter.check(joiner.size()?)?;
+                        }
+                        Ok(())
+                    })
+                };
+                let join = |range, out: &File| join(Joiner::new(JoinOptions::clone(options), out)?, &paths[range]);
                 // Rows keep their delimiter, so their files keep the name that tells it.
-                let is_tsv = *format == Format::Csv && common_extension(&paths) == "tsv";
-                self.fill(plan, &paths, if is_tsv { "tsv" } else { format.name() }, writer, join)
+                let is_tsv = options.format == Format::Csv && common_extension(&paths) == "tsv";
+                self.fill(&paths, if is_tsv { "tsv" } else { options.format.name() }, writer, fitting, join)
             }
             #[cfg(feature = "record")]
             Joining::Avro => {
-                let plan = self.plan(&measure(&paths, decoded_size)?, 0, 0);
+                use crate::record::merge_avro;
+                file_sizes(&paths)?;
+                let fitting =
+                    |range| self.rehearse(&paths[range], |sources, meter| merge_avro(sources, meter).map(drop));
                 let join = |range: Range<usize>, out: &File| {
-                    crate::record::merge_avro(paths[range].iter().map(Source::open), out).map(|_| Vec::new())
+                    merge_avro(paths[range].iter().map(Source::open), out).map(|_| Vec::new())
                 };
-                self.fill(plan, &paths, "avro", writer, join)
+                self.fill(&paths, "avro", writer, fitting, join)
             }
             #[cfg(feature = "archive")]
             Joining::Archive(archive) => {
-                use crate::merge::Container;
+                use crate::output::Container;
                 let files = Files::find(&paths)?;
-                let plan = self.plan(&files.most_bytes(archive)?, archive.trailer_bound(), 0);
+                let sizes = files.most_bytes(archive)?;
+                let fitting = |range| Ok(self.add_up(&sizes[range], archive.trailer_bound(), 0));
                 let join = |range, out: &File| archive.write_files(&files.slice(range), out).map(|()| Vec::new());
-                self.fill(plan, &files.paths(), archive.extension(), writer, join)
+                self.fill(&files.paths(), archive.extension(), writer, fitting, join)
             }
         }
     }
 
-    /// The inputs of each output, last first.
-    fn plan(&self, sizes: &[u64], fixed: u64, spacing: u64) -> Vec<Range<usize>> {
-        let (mut plan, mut filled) = (Vec::<Range<usize>>::new(), 0_u64);
-        for (position, &size) in sizes.iter().enumerate() {
-            filled = filled.saturating_add(spacing).saturating_add(size);
-            match plan.last_mut() {
-                Some(open) if filled <= self.max_size && (open.len() as u64) < self.max_entries => open.end += 1,
-                _ => {
-                    plan.push(position..position + 1);
-                    filled = size.saturating_add(fixed);
-                }
-            }
-        }
-        plan.reverse();
-        plan
+    fn concatenate(&self, paths: &[PathBuf], framing: &Framing, writer: &Writer) -> Result<Compacted> {
+        let sizes = file_sizes(paths)?;
+        let fitting = |range| Ok(self.add_up(&sizes[range], framing.fixed_size(), framing.spacing()));
+        let join = |range, out: &File| join(Joiner::framed(framing.clone(), out), &paths[range]);
+        self.fill(paths, &common_extension(paths), writer, fitting, join)
     }
 
+    /// How many inputs of these sizes fit in one output, from the first on.
+    fn add_up(&self, sizes: &[u64], fixed: u64, spacing: u64) -> usize {
+        let mut filled = fixed;
+        let fits = |size: &&u64| {
+            filled = filled.saturating_add(**size).saturating_add(spacing);
+            filled - spacing <= self.max_size
+        };
+        sizes.iter().take_while(fits).count()
+    }
+
+    /// How many of `paths` fit in one output, from the first on. Only joining them tells, as they share a wrapper and
+    /// may be compressed, so `join` does that into a meter.
+    fn rehearse(
+        &self,
+        paths: &[PathBuf],
+        join: impl FnOnce(&mut dyn Iterator<Item = Result<Source>>, &Meter) -> Result<()>,
+    ) -> Result<usize> {
+        let (meter, mut opened) = (Meter { cap: self.max_size, ..Meter::default() }, 0);
+        let outcome = join(&mut paths.iter().inspect(|_| opened += 1).map(Source::open), &meter);
+        if meter.is_over.get() { Ok(opened - 1) } else { outcome.map(|()| opened) }
+    }
+
+    /// `fitting` tells how many of some inputs fit in an output, and `join` writes them.
     fn fill(
         &self,
-        mut plan: Vec<Range<usize>>,
         paths: &[PathBuf],
         extension: &str,
         writer: &Writer,
+        fitting: impl Fn(Range<usize>) -> Result<usize>,
         join: impl Fn(Range<usize>, &File) -> Result<Vec<String>>,
     ) -> Result<Compacted> {
         let staging = Staging::begin(writer)?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
         let mut done = Compacted { inputs: paths.len() as u64, ..Compacted::default() };
-        while let Some(inputs) = plan.pop() {
+        let mut start = 0;
+        while start < paths.len() {
+            let most = self.max_entries.min((paths.len() - start) as u64) as usize;
+            let mut len = if most > 1 { fitting(start..start + most)?.max(1) } else { 1 };
             let name = Path::new(&format!("part-{:0digits$}", done.outputs)).with_extension(extension);
-            let file = staging.create(&name)?;
-            let notes = join(inputs.clone(), &file).map_err(|error| staging.blame(&name, error))?;
-            let size = file.metadata()?.len();
-            if size > self.max_size && inputs.len() > 1 {
-                // The sizes were off: a file has grown, XML gained declarations, or Avro changed its codec.
-                drop(file);
-                fs::remove_file(staging.path().join(name))?;
-                let middle = inputs.start.midpoint(inputs.end);
-                plan.extend([middle..inputs.end, inputs.start..middle]);
-                continue;
-            }
+            let mut file = staging.create(&name)?;
+            let (size, notes) = loop {
+                let notes = join(start..start + len, &file).map_err(|error| staging.blame(&name, error))?;
+                let size = file.stream_position()?;
+                if size <= self.max_size || len == 1 {
+                    break (size, notes);
+                }
+                // A file has grown since it was measured.
+                len /= 2;
+                file.set_len(0).and_then(|()| file.rewind()).map_err(|error| staging.blame(&name, error))?;
+            };
             if size > self.max_size && self.oversize == Oversize::Error {
                 let problem = format!("takes {size} bytes on its own, over max_size, {}", self.max_size);
-                return Err(Error::new(ErrorKind::Limit, problem).in_file(&paths[inputs.start]));
+                return Err(Error::new(ErrorKind::Limit, problem).in_file(&paths[start]));
             }
-            (done.outputs, done.bytes) = (done.outputs + 1, done.bytes + size);
+            (start, done.outputs, done.bytes) = (start + len, done.outputs + 1, done.bytes + size);
             done.oversize += u64::from(size > self.max_size);
             done.notes.extend(notes);
         }
         staging.commit_tree().map(|()| done)
+    }
+}
+
+/// Counts what it is given, and fails once that is over the cap.
+#[derive(Default)]
+struct Meter {
+    cap: u64,
+    written: Cell<u64>,
+    is_over: Cell<bool>,
+}
+
+impl Meter {
+    fn check(&self, size: u64) -> io::Result<()> {
+        self.is_over.set(size > self.cap);
+        if size > self.cap { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+    }
+}
+
+impl Write for &Meter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.written.update(|written| written + bytes.len() as u64);
+        self.check(self.written.get()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -223,26 +269,14 @@ fn join(mut joiner: Joiner<&File>, paths: &[PathBuf]) -> Result<Vec<String>> {
     joiner.finish().map(|_| notes)
 }
 
-fn measure(paths: &[PathBuf], size: impl Fn(&Path) -> Result<u64>) -> Result<Vec<u64>> {
-    let one = |path: &PathBuf| {
+/// Refuses a pipe, which can be neither measured nor read again.
+fn file_sizes(paths: &[PathBuf]) -> Result<Vec<u64>> {
+    let size = |path: &PathBuf| {
         interrupt::check()?;
-        // A pipe can be neither measured nor read again.
-        if fs::metadata(path)?.is_file() {
-            size(path)
-        } else {
-            Err(Error::new(ErrorKind::Unsupported, "is not a file"))
-        }
+        let metadata = fs::metadata(path)?;
+        if metadata.is_file() { Ok(metadata.len()) } else { Err(Error::new(ErrorKind::Unsupported, "is not a file")) }
     };
-    paths.iter().map(|path| one(path).in_file(path)).collect()
-}
-
-fn decoded_size(path: &Path) -> Result<u64> {
-    let (mut file, mut start) = (File::open(path)?, Vec::new());
-    file.by_ref().take(16).read_to_end(&mut start)?;
-    if Decoding::Text.applies_to(&start, true) == Some(false) {
-        return Ok(file.metadata()?.len());
-    }
-    Ok(io::copy(&mut Decoder::new(start.chain(file), Decoding::Text), &mut io::sink())?)
+    paths.iter().map(|path| size(path).in_file(path)).collect()
 }
 
 /// The extension that all of `paths` have, or none.

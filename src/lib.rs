@@ -38,14 +38,16 @@ mod scan;
 
 mod split;
 
+mod output;
+
+#[cfg(feature = "archive")]
+pub mod archive;
+
 mod merge;
 
 pub mod report;
 
 pub mod folder;
-
-#[cfg(feature = "archive")]
-pub mod archive;
 
 #[cfg(feature = "record")]
 pub mod record;
@@ -66,7 +68,12 @@ pub use crate::content::{Content, Source};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::fragment::{Format, Fragment, Fragments, FragmentsIter};
 pub use crate::interrupt::interruptible;
-pub use crate::merge::*;
+pub use crate::merge::{
+    AttributeStrategy, BinPacker, BinPackerOptions, Defragmenter, DefragmenterOptions, DocumentMerger, DocumentOptions,
+    DocumentOutcome, Ending, EvictionReason, FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, Partial,
+    PartialDocument, Placed, Pushed, Reassembler, RejectReason, Rejected, Released, Unmerged, merge, route,
+};
+pub use crate::output::{Container, OutputFile, OutputOptions};
 pub use crate::scan::{Keep, Newline};
 pub use crate::simd::Isa;
 pub use crate::split::*;

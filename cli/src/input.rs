@@ -25,7 +25,7 @@ fn stdin() -> io::Result<File> {
     crate::output::duplicate(io::stdin())
 }
 
-fn metadata(path: &Path) -> Option<Metadata> {
+pub(crate) fn metadata(path: &Path) -> Option<Metadata> {
     if is_stdin(path) { stdin().and_then(|file| file.metadata()) } else { path.metadata() }.ok()
 }
 

@@ -1,6 +1,7 @@
 //! `fragmenta merge`.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 use fragmenta::archive::{ArchiveFormat, ArchiveWriter, Files};
@@ -113,9 +114,42 @@ fn write_with_mode(
     fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
 ) -> Result<()> {
     let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
+        refuse_inputs_as_output(args, &output::duplicate(io::stdout())?)?;
         return fill(&mut Progress::new(size, true).watch(output::stdout()?)).map_err(output::blame("stdout"));
     };
     let file = args.folder.file(path, mode(path))?;
+    refuse_inputs_as_output(args, file.file())?;
     fill(&mut Progress::new(size, false).watch(Reserving::new(file.file()))).map_err(output::blame(path))?;
     file.commit()
+}
+
+/// A shell's `>` or `>>` can make the output one of the inputs, which would then be read while it is written.
+#[cfg(unix)]
+fn refuse_inputs_as_output(args: &MergeArgs, out: &File) -> Result<()> {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::MetadataExt;
+    let own = out.metadata()?;
+    // A new file has no name yet.
+    if !own.is_file() || own.nlink() == 0 {
+        return Ok(());
+    }
+    let place = || Path::new("/dev/fd").join(out.as_raw_fd().to_string()).canonicalize().ok();
+    let packs_it = |folder: &Path| {
+        matches!(args.format, Some(MergeFormat::Archive(_)))
+            && args.output.as_ref().is_none_or(|path| path.as_os_str() == "-" || path.starts_with("/dev"))
+            && place().zip(folder.canonicalize().ok()).is_some_and(|(place, folder)| place.starts_with(folder))
+    };
+    let holds_it = |path: &&std::path::PathBuf| {
+        let is_same = |input: &std::fs::Metadata| (input.dev(), input.ino()) == (own.dev(), own.ino());
+        input::metadata(path).is_some_and(|input| if input.is_dir() { packs_it(path) } else { is_same(&input) })
+    };
+    args.inputs.iter().find(holds_it).map_or(Ok(()), |path| {
+        let hint = "write elsewhere, or name the output with -o, which replaces it only at the end";
+        Err(usage("the output is among the inputs").in_file(path).with_hint(hint))
+    })
+}
+
+#[cfg(not(unix))]
+fn refuse_inputs_as_output(_: &MergeArgs, _: &File) -> Result<()> {
+    Ok(())
 }

@@ -14,7 +14,6 @@ use super::entry::{Entry, Kind, Member, text_of};
 use super::read::{Archive, Members};
 use crate::content::Source;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::folder::{Staging, Writer};
 use crate::interrupt;
 use crate::split::{parallel, thread_count};
 
@@ -61,17 +60,6 @@ impl Archive {
             let _ = if is_new { fs::remove_dir_all(root) } else { empty(root) };
             members.label.blame(error)
         })
-    }
-
-    /// [`extract`](Self::extract), into the folder of `writer`: it appears whole or not at all, even if the process is
-    /// killed, and has a manifest by which a later run with `force` knows it, unless an entry has that file's name.
-    ///
-    /// # Errors
-    /// As for [`extract`](Self::extract), or if the folder's place is taken.
-    pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
-        let staging = Staging::begin(writer)?;
-        let extracted = self.extract(source, staging.path())?;
-        staging.commit_tree().map(|()| extracted)
     }
 }
 

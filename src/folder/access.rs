@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::path::Path;
 
-const EVERYONE: u32 = 0o666;
+pub(super) const EVERYONE: u32 = 0o666;
 
 /// The Unix permissions for a file at `destination` that let nobody read it who could not read `source`. What is not
 /// a file or a folder, such as a pipe, restricts nothing, and neither does anything on other systems.
@@ -30,13 +30,4 @@ fn group_at(path: &Path) -> u32 {
         std::path::absolute(path).ok().and_then(|path| path.ancestors().skip(1).find_map(|up| up.metadata().ok()));
     let parent = parent.filter(|parent| !cfg!(target_os = "linux") || parent.mode() & PASSES_GROUP_ON != 0);
     parent.map_or_else(|| rustix::process::getegid().as_raw(), |parent| parent.gid())
-}
-
-#[cfg(feature = "archive")]
-impl crate::archive::Files {
-    /// [`mode_like`], for an archive of all these files.
-    pub fn mode_for(&self, destination: impl AsRef<Path>) -> u32 {
-        let known = self.paths().into_iter().filter_map(|path| path.metadata().ok());
-        known.fold(EVERYONE, |mode, source| mode & mode_like(&source, &destination))
-    }
 }

@@ -50,6 +50,17 @@ impl Manifest {
         };
         [HEAD, INDEX, GAPS].contains(&name) || is_part() == Some(true)
     }
+
+    /// Whether a file is named like a part, but by no number that is listed. What a tool or an editor has made of a
+    /// part, such as `part-000001.json.bak` or `part-000001.clean.json`, is none.
+    pub fn is_surplus(&self, name: &str) -> bool {
+        let Some((number, rest)) = name.strip_prefix("part-").and_then(|rest| rest.split_once('.')) else {
+            return false;
+        };
+        let is_listed = number.len() == self.naming.digits && number.parse().is_ok_and(|index: u64| index < self.count);
+        let extension = compression::without_suffix(rest);
+        !is_listed && self.naming.extension.as_ref().is_none_or(|own| own == extension || own == rest)
+    }
 }
 
 /// How parts are named: `part-000012.json.gz`.

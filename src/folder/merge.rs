@@ -9,7 +9,8 @@ use super::read::{Folder, Found, Listed, body};
 use crate::attributes::Attributes;
 use crate::check_mapped;
 use crate::error::{Error, ErrorKind, Result};
-use crate::merge::{Framing, Gather, Part, Restorer, Sink};
+use crate::merge::{Framing, Part, Restorer};
+use crate::output::{Gather, Sink};
 use crate::split::thread_count;
 
 impl Folder {

@@ -16,6 +16,8 @@
 //! ```
 
 mod access;
+#[cfg(feature = "archive")]
+mod archive;
 mod compression;
 mod index;
 mod jobs;

@@ -1,7 +1,7 @@
 //! Opens a folder, and reads and checks its parts.
 
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use bytes::Bytes;
 
@@ -68,7 +68,8 @@ impl Folder {
     /// Reads and checks the manifest.
     ///
     /// # Errors
-    /// If this is not a folder of fragments, or its manifest is damaged or from a later release.
+    /// If this is not a folder of fragments, its manifest is damaged or from a later release, or it has a part
+    /// that the manifest lacks.
     pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
         let Head::Parts(manifest) = Head::read(&path)? else {
@@ -89,12 +90,7 @@ impl Folder {
         if end.index != manifest.count || !end.records.is_done() {
             return Err(damaged(&path.join(INDEX)));
         }
-        let surplus = path.join(manifest.naming.name(manifest.count, None));
-        if surplus.exists() {
-            let problem = format!("the manifest lists {} fragments, and this is one more", manifest.count);
-            let hint = "put what it holds in one of the parts, and merge with --edited";
-            return Err(Error::new(ErrorKind::Merge, problem).in_file(surplus).with_hint(hint));
-        }
+        refuse_surplus(&path, &manifest)?;
         Ok(Self {
             path,
             manifest,
@@ -217,6 +213,19 @@ impl Folder {
         let origin = self.manifest.origin.clone();
         Table { origin, bytes: gap.clone(), base: 0, first_index: 0, count: None, restorable: true, rows }.attributes(0)
     }
+}
+
+/// A part that someone has added would be left out without a word.
+fn refuse_surplus(folder: &Path, manifest: &Manifest) -> Result<()> {
+    for entry in fs::read_dir(folder).in_file(folder)? {
+        let name = entry.in_file(folder)?.file_name();
+        if manifest.is_surplus(&name.to_string_lossy()) {
+            let problem = format!("the manifest lists {} fragments, and this is one more", manifest.count);
+            let hint = "move it out of the folder, or put what it holds in one of the parts and merge with --edited";
+            return Err(Error::new(ErrorKind::Merge, problem).in_file(folder.join(name)).with_hint(hint));
+        }
+    }
+    Ok(())
 }
 
 /// Takes the wrapper off a part that has its size.

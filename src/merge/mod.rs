@@ -1,13 +1,17 @@
 //! Puts fragments back together.
 
-pub(crate) mod restore;
+mod restore;
 
-pub(crate) mod defragment;
+mod defragment;
 
-pub(crate) mod bins;
-pub(crate) mod document;
+mod bins;
+mod document;
 
-pub use self::bins::*;
-pub use self::defragment::*;
-pub use self::document::*;
-pub use self::restore::*;
+pub use self::bins::{BinPacker, BinPackerOptions, Ending, Released};
+pub use self::defragment::{
+    Defragmenter, DefragmenterOptions, EvictionReason, Partial, Placed, Pushed, Reassembler, RejectReason, Rejected,
+    Unmerged, route,
+};
+pub use self::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
+pub use self::restore::{AttributeStrategy, FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, merge};
+pub(crate) use self::restore::{Part, Restorer, Shape};

@@ -9,7 +9,7 @@ use super::key::Key;
 use super::path::RecordPath;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
-use crate::merge::OutputOptions;
+use crate::output::OutputOptions;
 use crate::split::{Csv, Json, Oversize, Tuning, Xml};
 
 /// Groups records by the values of named [`RecordPath`]s, into one output for each group. With no path, it converts

@@ -38,6 +38,20 @@ fn compressed_documents_count_as_they_are_decoded() {
 }
 
 #[test]
+fn a_wrapper_counts_once_and_an_output_may_equal_the_cap() {
+    let cases = [
+        (Format::Csv, "long,header\n1,2\n", "long,header\n1,2\n1,2\n1,2\n"),
+        (Format::Xml, "<?xml version='1.0'?><root><i/></root>", "<?xml version='1.0'?><root><i/><i/><i/></root>"),
+        (Format::Json, " [ 1 ] ", "[1,1,1]\n"),
+    ];
+    for (format, input, three) in cases {
+        let cap = three.len() as u64;
+        assert_eq!(compact(&Compactor::new(cap).format(format), &[input; 6]).unwrap(), [three.as_bytes(); 2]);
+        assert_eq!(compact(&Compactor::new(cap - 1).format(format), &[input; 6]).unwrap().len(), 3);
+    }
+}
+
+#[test]
 fn a_broken_input_leaves_no_folder() {
     assert_eq!(
         compact(&Compactor::new(8).format(Format::Json), &["[1]", "[2]", "[3"]).unwrap_err().kind(),
@@ -64,7 +78,10 @@ fn archives_hold_every_file_within_the_cap() {
 fn avro_containers_share_a_header() {
     let (header, sync) = (&b"Obj\x01\x02\x16avro.schema\x0a\"int\"\0"[..], &[7; 16][..]);
     let input = [header, sync, b"\x02\x02\x54", sync].concat();
-    let outputs = compact(&Compactor::new(2 * input.len() as u64).avro(), &[&input; 3]).unwrap();
+    let mut two = Vec::new();
+    fragmenta::record::merge_avro([(); 2].map(|()| Ok(fragmenta::Content::from(input.clone()).into())), &mut two)
+        .unwrap();
+    let outputs = compact(&Compactor::new(two.len() as u64).avro(), &[&input; 3]).unwrap();
     let records =
         |bytes| fragmenta::record::merge_avro([Ok(fragmenta::Content::from(bytes).into())], Vec::new()).unwrap();
     assert_eq!(outputs.into_iter().map(records).collect::<Vec<_>>(), [2, 1]);

@@ -137,10 +137,25 @@ fn no_damage_to_any_file_gives_other_content() {
         }
         fs::write(&file, intact).unwrap();
     }
-    fs::write(path.join("part-000003.xml"), "<d/>").unwrap();
-    assert!(Folder::open(&path).unwrap_err().message().contains("one more"));
     fs::write(path.join("_manifest.json"), "{\"fragmenta\": 2}").unwrap();
     assert_eq!(Folder::open(&path).unwrap_err().kind(), ErrorKind::Unsupported);
+}
+
+#[test]
+fn an_added_part_is_refused_and_other_files_are_not() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("parts");
+    Writer::new(&path).write(Json::new().split(&"[1,2]".into()).unwrap()).unwrap();
+    for name in ["notes.json", "part-000001.json~", "part-000001.clean.json", "part-000007.log"] {
+        fs::write(path.join(name), "3").unwrap();
+    }
+    assert_eq!(merged(&Folder::open(&path).unwrap()).unwrap(), b"[1,2]");
+    for name in ["part-000002.json", "part-000009.json.gz", "part-1.json", "part-000001b.json"] {
+        fs::write(path.join(name), "3").unwrap();
+        let error = Folder::open(&path).unwrap_err();
+        assert!(error.message().contains("one more") && error.path() == Some(&path.join(name)), "{error}");
+        fs::remove_file(path.join(name)).unwrap();
+    }
 }
 
 #[test]

@@ -1,12 +1,12 @@
-use fragmenta::{Content, ErrorKind, Format, Framing, Joiner, Result};
+use fragmenta::{Content, ErrorKind, Format, Framing, JoinOptions, Joiner, Result};
 
 use crate::support::Trickle;
 use crate::{assert_refused, utf16};
 
 /// Joins the documents at hand, and again as they trickle in, to one result.
-fn join(format: Format, documents: &[&str]) -> Result<String> {
+fn join(options: impl Into<JoinOptions> + Clone, documents: &[&str]) -> Result<String> {
     let [at_hand, trickled] = [false, true].map(|trickles| {
-        let mut joiner = Joiner::new(format, Vec::new())?;
+        let mut joiner = Joiner::new(options.clone(), Vec::new())?;
         for (number, &text) in documents.iter().enumerate() {
             let source =
                 if trickles { Trickle::source(text.as_bytes(), &[3]) } else { Content::from(text.to_owned()).into() };
@@ -89,7 +89,21 @@ fn an_empty_file_is_noted() {
 }
 
 #[test]
-fn a_hint_says_that_its_option_is_for_splitting() {
-    let error = join(Format::Json, &["[NaN]"]).unwrap_err();
-    assert!(error.hint().unwrap().starts_with("only splitting has options"), "{error}");
+fn what_needs_an_option_to_be_split_is_joined_with_it() {
+    let (json, csv) = (JoinOptions::new(Format::Json), JoinOptions::new(Format::Csv));
+    let cases = [
+        (json.clone().allow_nan(true), ["[NaN]", "-Infinity"], "[NaN,-Infinity]\n"),
+        (json.multiple(true), ["[1]\n[2,3]\n", "[4]\n"], "[[1],[2,3],[4]]\n"),
+        (csv.clone().delimiter(b';'), ["name\nLi, A\n", "name\nWu, B\n"], "name\nLi, A\nWu, B\n"),
+        (csv.clone().skip_rows(1), ["May\na,b\n1,2\n", "June\na,b\n3,4\n"], "May\na,b\n1,2\n3,4\n"),
+        (csv.clone().header_rows(0), ["1,2", "\u{FEFF}3,4\n"], "1,2\n3,4\n"),
+        (csv.clone().quote(None), ["a\n\"1\n", "a\n2\n"], "a\n\"1\n2\n"),
+    ];
+    for (options, documents, expected) in cases {
+        let format = if expected.starts_with('[') { Format::Json } else { Format::Csv };
+        join(format, &documents).unwrap_err();
+        assert_eq!(join(options, &documents).unwrap(), expected);
+    }
+    assert_refused(join(csv.clone().header_rows(2), &["a,b\nm,s\n", "a,b\nm,h\n"]), "column 2 is \"h\"");
+    assert_eq!(join(csv.allow_nan(true), &[]).unwrap_err().kind(), ErrorKind::InvalidOption);
 }

@@ -150,3 +150,15 @@ fn json_lines_stay_lines_under_a_path() {
     assert_eq!(edited(split("{\"a\":1}\n"), &["[\n]"]), "{\"a\":[\n]}\n");
     assert_eq!(edited(split("{\n\"a\":1}\n{}"), &["[\n]"]), "{\n\"a\":[\n]}\n{}");
 }
+
+#[test]
+fn keys_may_be_sorted_around_and_between_the_items() {
+    let content = r#"{"z":0,"d":{"k":1},"a":{"k":2},"b":0,"c":{"k":3}}"#.into();
+    let parts = || Json::new().path("$[?@.k]").unwrap().envelope(true).batch(9).split(&content);
+    let sorted = r#"{"a": {"k": 5}, "b": 0, "d": {"k": 6}, "z": 0}"#;
+    let expected = r#"{"z":0,"a": {"k": 5},"d": {"k": 6},"b":0,"c":7}"#;
+    assert_eq!(edited(parts(), &[sorted, r#"{"b":0,"c":7,"z":0}"#]), expected);
+    for changed in [r#"{"b":1,"c":7,"z":0}"#, r#"{"c":7,"z":0}"#] {
+        assert_refused(try_edits(parts(), &[KEEP, changed]), "around its items has changed");
+    }
+}

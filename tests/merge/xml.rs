@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use roxmltree::{Document, Node};
 
 use crate::support::seeded;
-use crate::{KEEP, SKIP, assert_refused, assert_reversible, edited, merge_changed, try_edits};
+use crate::{KEEP, SKIP, assert_refused, assert_reversible, edited, merge_changed, try_edits, utf16};
 
 /// Writes an element as another tool might: with one prefix for each namespace, all declared on the root.
 fn rewrite(node: Node, is_root: bool, change: &impl Fn(Node) -> Option<String>) -> String {
@@ -109,4 +109,30 @@ fn each_of_several_documents_has_its_own_encoding() {
     assert_refused(merge_changed(&parts, |part| part.replace(latin)), "fragment 1: it is in ISO-8859-1");
     let ascii = Xml::new().split(&"<?xml version='1.0' encoding='US-ASCII'?><r><i/></r>".into());
     assert_refused(try_edits(ascii, &["<i>é</i>"]), "the merged document in US-ASCII");
+}
+
+#[test]
+fn a_skipped_root_takes_its_document_along() {
+    let documents = [
+        "<?xml version='1.0' encoding='ISO-8859-1'?>\n<!--a-->\n<a/>\n<!--/a-->\n",
+        "<!DOCTYPE b [<!ENTITY e '>'>]><b>&e;</b>\n",
+        "\u{FEFF}<c/>\n",
+        "<?xml version='1.0'?><?xml-stylesheet?><d/>\n",
+    ];
+    let roots = Xml::new().multiple(true).depth(0);
+    for kept in 0..16 {
+        let is_kept = |index: usize| kept >> index & 1 == 1;
+        let edits = [0, 1, 2, 3].map(|index| if is_kept(index) { KEEP } else { SKIP });
+        let expected: String = (0..4).filter(|&index| is_kept(index)).map(|index| documents[index]).collect();
+        let merged = edited(roots.split(&documents.concat().into()), &edits);
+        // The mark of a first document stays for the next.
+        assert_eq!(merged.trim_start_matches('\u{FEFF}'), expected.trim_start_matches('\u{FEFF}'), "{edits:?}");
+    }
+    let wide = roots.split(&utf16("<a/>\n<b/>", u16::to_le_bytes).into()).unwrap();
+    let second = merge_changed(&wide, |part| if part.index() == 0 { part.skip() } else { part });
+    assert_eq!(second.unwrap(), utf16("<b/>", u16::to_le_bytes));
+
+    let mixed = "<r>\u{FEFF}<i/></r><?xml version='1.0'?><i/><?xml version='1.0'?><r/>".into();
+    let parts = Xml::new().multiple(true).element("i").unwrap().split(&mixed);
+    assert_eq!(edited(parts, &[SKIP, SKIP]), "<r>\u{FEFF}</r><?xml version='1.0'?><r/>");
 }

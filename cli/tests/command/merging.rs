@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Read;
 
-use crate::support::{Scratch, mentions};
+use crate::support::{Scratch, failed, mentions};
 
 #[test]
 fn changed_and_missing_parts_are_named_and_can_be_accepted() {
@@ -97,7 +97,22 @@ fn an_archive_comes_back_with_its_entries() {
 #[test]
 fn small_files_are_compacted_under_a_cap() {
     let scratch = Scratch::with(&[("1", "a,b\n1,2\n"), ("2", "a,b\n3,4\n"), ("3", "a,b\n5,6\n")]);
-    scratch.ok("merge 1 2 3 --format csv --max-size 23 -o few");
+    scratch.ok("merge 1 2 3 --format csv --max-size 12 -o few");
     assert_eq!(scratch.parts("few"), [&b"a,b\n1,2\n3,4\n"[..], b"a,b\n5,6\n"]);
     mentions(scratch.fails(2, "merge 1 2 --format csv --max-size 16"), &["--output"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_a_shell_sends_into_an_input_is_refused() {
+    let scratch = Scratch::with(&[("d/a", "1\n"), ("b", "2\n")]);
+    let append_to = |name| fs::File::options().append(true).open(scratch.path(name)).unwrap();
+    for line in ["b d/a --format concat", "d/a --format json -o /dev/stdout", "- --footer x", "d --format tar"] {
+        let mut command = scratch.command(&format!("merge {line}"));
+        command.stdin(fs::File::open(scratch.path("d/a")).unwrap()).stdout(append_to("d/a"));
+        mentions(failed(2, command.output().unwrap()), &["among the inputs", "-o"]);
+        assert_eq!(scratch.read("d/a"), "1\n");
+    }
+    assert!(scratch.command("merge d/a --format concat").stdout(append_to("b")).status().unwrap().success());
+    assert_eq!(scratch.read("b"), "2\n1\n");
 }

@@ -22,7 +22,7 @@ use crate::attributes::Attributes;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Format, Fragment, Gaps};
-use crate::merge::{Container, Gather, Sink};
+use crate::output::{Container, Gather, Sink};
 
 /// Fragments are packed once this many have come, or this many bytes.
 const BATCH_LEN: usize = 4096;

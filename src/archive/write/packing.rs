@@ -12,7 +12,7 @@ use crate::archive::{ArchiveFormat, flowfile};
 use crate::content::Content;
 use crate::error::Result;
 use crate::interrupt;
-use crate::merge::Sink;
+use crate::output::Sink;
 use crate::split::{parallel, thread_count};
 
 /// The most entries that a thread takes at a time.

@@ -18,7 +18,7 @@ use crate::archive::entry::{Entry, Kind};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
-use crate::merge::Sink;
+use crate::output::Sink;
 use crate::split::{parallel, thread_count};
 
 const CHUNK: usize = 256 << 10;

@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::packer::BinPacker;
 use crate::error::{Error, Result};
 use crate::fragment::Fragment;
-use crate::merge::{AttributeStrategy, Container, Framing, MergeOptions};
+use crate::merge::{AttributeStrategy, Framing, MergeOptions};
+use crate::output::Container;
 use crate::split::Oversize;
 
 /// Where a fragment goes that ends its group's bins.
@@ -178,18 +179,13 @@ impl BinPackerOptions {
 
     /// The bytes of a bin before any fragment is in it.
     pub(super) fn fixed_size(&self) -> u64 {
-        let framing = self.merging.framing.iter().flat_map(|framing| [&framing.header, &framing.footer]).flatten();
         let container = self.merging.container.as_ref().map_or(0, |container| container.trailer_bound());
-        framing.map(|part| part.len() as u64).sum::<u64>() + container
+        container + self.merging.framing.as_deref().map_or(0, Framing::fixed_size)
     }
 
     /// The bytes between two fragments.
     pub(super) fn spacing(&self) -> u64 {
-        self.merging
-            .framing
-            .as_ref()
-            .and_then(|framing| framing.demarcator.as_ref())
-            .map_or(0, |part| part.len() as u64)
+        self.merging.framing.as_deref().map_or(0, Framing::spacing)
     }
 
     /// The most bytes that `fragment` takes in a bin.

@@ -10,7 +10,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::outcome::{RejectReason, Rejected, missing_ranges};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::fragment::{Format, Fragment};
-use crate::merge::{OutputFile, OutputOptions, Shape};
+use crate::merge::Shape;
+use crate::output::{OutputFile, OutputOptions};
 
 /// The bytes of a repeated segment that are read back at a time.
 const COMPARED_AT_ONCE: usize = 64 << 10;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 pub use self::options::DocumentOptions;
-use super::{Closed, Contents, EVICTION_EXPLANATION, EVICTION_REASON, Limits, Sets, Sorted, reason_name};
+use super::defragment::{Closed, Contents, EVICTION_EXPLANATION, EVICTION_REASON, Limits, Sets, Sorted, reason_name};
 use super::{EvictionReason, MergeOptions, Merged, RejectReason, Rejected, Unmerged};
 use crate::attributes::Attributes;
 use crate::fragment::Fragment;

@@ -9,7 +9,7 @@ use encoding_rs::Encoding;
 use super::DocumentMerger;
 use crate::error::{Error, Result};
 use crate::fragment::Fragment;
-use crate::merge::Limits;
+use crate::merge::defragment::Limits;
 
 /// The names that the document and its fragments use.
 #[derive(Clone, Debug)]

@@ -224,6 +224,17 @@ pub(super) fn declaration(document: &[u8]) -> Option<(&[u8], usize)> {
     Some((&rest[..len], document.len() - rest.len() + len))
 }
 
+/// Where a byte order mark, a declaration or a DOCTYPE begins a document, with only comments, processing instructions
+/// and whitespace before it.
+pub(super) fn document_start(text: &[u8]) -> Option<usize> {
+    let mut rest = text.trim_ascii_start();
+    while !rest.starts_with(UTF8_MARK) && !rest.starts_with(b"<!D") && declaration(rest).is_none() {
+        let is_aside = rest.starts_with(b"<?") || rest.starts_with(b"<!-");
+        rest = rest[is_aside.then(|| aside_len(rest))??..].trim_ascii_start();
+    }
+    Some(text.len() - rest.len())
+}
+
 /// The declared encoding, in capitals.
 pub(super) fn declared_encoding(document: &[u8]) -> Option<String> {
     let encoding = attributes(declaration(document)?.0, 5).find(|attribute| attribute.name == b"encoding")?;

@@ -7,15 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 
-use super::container::{Container, container_of};
 use super::options::{Framing, MergeOptions};
-use super::output::OutputOptions;
 use super::replay::{restore, spans};
 use super::restorer::Restorer;
-use super::sink::{Gather, Sink};
 use crate::attributes::Attributes;
 use crate::error::{Error, InFile, Result};
 use crate::fragment::{Encoding, Format, Fragment, Fragments, Table};
+use crate::output::{Container, Gather, OutputOptions, Sink};
 
 /// Merged content, as a list of slices of the fragments' own bytes. Nothing is copied until it is written or flattened.
 ///
@@ -277,6 +275,18 @@ impl Merged {
         self.write_to(&mut file).in_file(path)?;
         file.commit()
     }
+}
+
+/// The kind of archive that `entry` came out of.
+#[cfg(feature = "archive")]
+fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
+    Ok(Arc::new(crate::archive::ArchiveWriter::restoring(entry)?))
+}
+
+#[cfg(not(feature = "archive"))]
+fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
+    let problem = format!("fragment {} is an archive's entry, and needs the feature `archive`", entry.index());
+    Err(crate::Error::new(crate::ErrorKind::Unsupported, problem))
 }
 
 /// Follows work that may have copied from a mapped file, which reads as zeros once it is truncated.

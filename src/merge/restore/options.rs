@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::attributes::AttributeStrategy;
-use super::container::Container;
 use super::merged::Merged;
 use super::set::FragmentSet;
 use crate::content::Content;
 use crate::error::Result;
 use crate::fragment::Fragment;
+use crate::output::Container;
 
 /// Bytes to put before, between and after whole fragments. Giving any of them, even empty, leaves the gaps out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,6 +54,16 @@ impl Framing {
     /// Whether a header, a demarcator or a footer was given.
     pub fn is_given(&self) -> bool {
         self.header.is_some() || self.demarcator.is_some() || self.footer.is_some()
+    }
+
+    /// The bytes of the header and the footer.
+    pub(crate) fn fixed_size(&self) -> u64 {
+        self.header.iter().chain(&self.footer).map(|part| part.len() as u64).sum()
+    }
+
+    /// The bytes between two fragments.
+    pub(crate) fn spacing(&self) -> u64 {
+        self.demarcator.as_ref().map_or(0, |part| part.len() as u64)
     }
 }
 

@@ -4,10 +4,10 @@ use bytes::Bytes;
 
 use super::edit::{self, Editor};
 use super::shape::Shape;
-use super::sink::Sink;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Encoding, Format, Wrapper};
 use crate::interrupt;
+use crate::output::Sink;
 
 /// The most UTF-8 that is encoded in one step.
 const ENCODING_STEP: usize = 256 << 10;

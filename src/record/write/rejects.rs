@@ -9,7 +9,7 @@ use bytes::{Buf, Bytes};
 use super::part::{Frame, Part};
 use crate::content::Content;
 use crate::error::{Error, InFile, Result};
-use crate::merge::OutputFile;
+use crate::output::OutputFile;
 use crate::record::options::Rejects;
 
 const BUFFERED: usize = 64 << 10;

@@ -38,17 +38,7 @@ impl Rows for CsvRows {
     }
 
     fn difference(header: &[u8], agreed: &[u8], wrapper: &Wrapper) -> Option<String> {
-        if header == agreed {
-            return None;
-        }
-        let dialect = dialect_of(wrapper);
-        let rows = |header: &[u8]| splitter(dialect).split(&to_check(Bytes::copy_from_slice(header)));
-        match (rows(header), rows(agreed)) {
-            (Ok(rows), Ok(others)) => {
-                rows.bodies().zip(others.bodies()).find_map(|(row, other)| column_difference(dialect, row, other))
-            }
-            (Err(error), _) | (_, Err(error)) => Some(error.message().into()),
-        }
+        header_difference(dialect_of(wrapper), header, agreed)
     }
 }
 
@@ -65,8 +55,22 @@ fn splitter(Dialect { delimiter, quote, escape }: Dialect) -> Csv {
     escape.into_iter().fold(csv, Csv::escape)
 }
 
+/// The first cell in which `header` has other text than `agreed`, which has as many rows.
+pub(in crate::merge::restore) fn header_difference(dialect: Dialect, header: &[u8], agreed: &[u8]) -> Option<String> {
+    if header == agreed {
+        return None;
+    }
+    let rows = |header: &[u8]| splitter(dialect).split(&to_check(Bytes::copy_from_slice(header)));
+    match (rows(header), rows(agreed)) {
+        (Ok(rows), Ok(others)) => {
+            rows.bodies().zip(others.bodies()).find_map(|(row, other)| column_difference(dialect, row, other))
+        }
+        (Err(error), _) | (_, Err(error)) => Some(error.message().into()),
+    }
+}
+
 /// The first column in which `row` has other text than `expected`.
-pub(in crate::merge::restore) fn column_difference(dialect: Dialect, row: &[u8], expected: &[u8]) -> Option<String> {
+fn column_difference(dialect: Dialect, row: &[u8], expected: &[u8]) -> Option<String> {
     let [mut cells, mut others] = [row, expected].map(|row| dialect.fields(row).map(|field| dialect.unquote(field)));
     (1_u64..).find_map(|column| match (cells.next(), others.next()) {
         (None, None) => Some(None),

@@ -30,7 +30,7 @@ pub(super) fn items_of(whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<
         return Err(misfit(format!("it has {} values, where one is expected", values.len())));
     }
     if !wrapper.prefix.is_empty() {
-        return Ok(all.slice(unwrap(&all, wrapper)?));
+        return unwrap(&all, wrapper);
     }
     if wrapper.parent == Parent::None && !shape.spans_lines() && has_value_over_lines(&all) {
         let lines: Vec<_> = values.bodies().map(on_one_line).collect();
@@ -44,7 +44,7 @@ pub(super) fn on_one_line(json: &[u8]) -> Vec<u8> {
 }
 
 /// Walks the wrapper, with a stand-in for the body, and the edited value side by side down to the items.
-fn unwrap(text: &[u8], wrapper: &Wrapper) -> Result<Range<usize>> {
+fn unwrap(text: &Bytes, wrapper: &Wrapper) -> Result<Bytes> {
     let is_run = wrapper.batched;
     let stand_in: &[u8] = if is_run && wrapper.parent == Parent::Object { b"\"\":0" } else { b"0" };
     let model = [&wrapper.prefix, stand_in, &wrapper.suffix].concat();
@@ -61,21 +61,21 @@ fn unwrap(text: &[u8], wrapper: &Wrapper) -> Result<Range<usize>> {
         let is_innermost = expected[place].value.end == hole_end;
         if is_innermost && expected.len() == 1 && is_run {
             let inner = text.get(value.start + 1..value.end - 1).ok_or_else(changed)?;
-            let start = value.end - 1 - inner.trim_ascii_start().len();
-            return Ok(start..start + inner.trim_ascii().len());
+            return Ok(text.slice_ref(inner.trim_ascii()));
         }
         let found: Vec<_> = children(text, value.start).collect();
+        let rest = without_siblings(&found, &expected[..place], &expected[place + 1..])?;
         if is_innermost && is_run {
-            let (before, after) = (&expected[..place], &expected[place + 1..]);
-            let end = found.len().checked_sub(after.len()).filter(|&end| end >= place).ok_or_else(changed)?;
-            pair(before, &found[..place], None)?;
-            pair(after, &found[end..], None)?;
-            let items = &found[place..end];
-            return Ok(items.first().zip(items.last()).map_or(0..0, |(first, last)| first.start..last.value.end));
+            // A tool that sorts keys may have put siblings between the items.
+            let run = |places: &[usize]| &text[found[places[0]].start..found[places[places.len() - 1]].value.end];
+            return Ok(rest.chunk_by(|one, next| one + 1 == *next).map(run).collect::<Vec<_>>().join(&b',').into());
         }
-        value = pair(&expected, &found, Some(place))?.ok_or_else(changed)?;
+        value = match rest[..] {
+            [only] if found[only].key == expected[place].key => found[only].value.clone(),
+            _ => return Err(changed()),
+        };
         if is_innermost {
-            return Ok(value);
+            return Ok(text.slice(value));
         }
         model_at = expected[place].value.start;
     }
@@ -85,23 +85,23 @@ fn changed() -> Error {
     misfit("the document around its items has changed").with_hint("only the items can be edited, not their envelope")
 }
 
-/// Checks that `found` equals `expected`, in any order of keys, but for the child at `open`. Gives that one's partner.
-fn pair(expected: &[Child], found: &[Child], open: Option<usize>) -> Result<Option<Range<usize>>> {
-    if expected.len() != found.len() {
+/// The places in `found` that are left once each sibling has met its equal, in any order of keys. Among children with
+/// one key, or with none, those `before` the items come first and those `after` them last.
+fn without_siblings<'a>(found: &'a [Child<'a>], before: &[Child<'a>], after: &[Child<'a>]) -> Result<Vec<usize>> {
+    let mut by_key = HashMap::<_, VecDeque<_>>::new();
+    found.iter().enumerate().for_each(|(place, child)| by_key.entry(&child.key).or_default().push_back(place));
+    let mut meet = |sibling: &Child<'a>, take: fn(&mut VecDeque<usize>) -> Option<usize>| {
+        let place = by_key.get_mut(&sibling.key).and_then(take);
+        place.is_some_and(|place| same_text(sibling.text, found[place].text))
+    };
+    if !(before.iter().all(|sibling| meet(sibling, VecDeque::pop_front))
+        && after.iter().rev().all(|sibling| meet(sibling, VecDeque::pop_back)))
+    {
         return Err(changed());
     }
-    let mut by_key = HashMap::<_, VecDeque<_>>::new();
-    found.iter().for_each(|child| by_key.entry(&child.key).or_default().push_back(child));
-    let mut partner_of_open = None;
-    for (place, child) in expected.iter().enumerate() {
-        let partner = by_key.get_mut(&child.key).and_then(VecDeque::pop_front).ok_or_else(changed)?;
-        if open == Some(place) {
-            partner_of_open = Some(partner.value.clone());
-        } else if !same_text(child.text, partner.text) {
-            return Err(changed());
-        }
-    }
-    Ok(partner_of_open)
+    let mut rest: Vec<_> = by_key.into_values().flatten().collect();
+    rest.sort_unstable();
+    Ok(rest)
 }
 
 fn same_text(one: &[u8], other: &[u8]) -> bool {

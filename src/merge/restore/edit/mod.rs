@@ -6,10 +6,11 @@ mod json_items;
 mod lines;
 mod pieces;
 mod xml;
+mod xml_documents;
 
 use bytes::Bytes;
 
-pub(super) use self::csv::column_difference;
+pub(super) use self::csv::header_difference;
 use super::restorer::Part;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};

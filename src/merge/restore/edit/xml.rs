@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use super::xml_documents::Documents;
 use super::{Editor, decoded, emptied, misfit, to_check};
 use crate::error::{Error, Result};
 use crate::fragment::Wrapper;
@@ -17,6 +18,7 @@ use crate::split::Xml;
 pub(super) struct XmlEditor {
     /// What the source declares and its wrappers leave unsaid, as they do ASCII, once the first gap has passed.
     encoding: Option<Option<String>>,
+    documents: Documents,
 }
 
 impl Editor for XmlEditor {
@@ -25,19 +27,19 @@ impl Editor for XmlEditor {
             markup::declared_encoding(&gap).filter(|_| markup::declared_encoding(&wrapper.prefix).is_none())
         });
         let may_form_cdata_end = gap.ends_with(b"]");
-        out.push(gap);
         let items = match part {
             Part::Unchanged(body) => body,
             Part::Edited { whole, .. } => items_of(whole, wrapper, encoding.as_deref())?,
             Part::Skipped => Bytes::new(),
         };
+        self.documents.push(gap, items.is_empty(), out);
         // The text on both sides of a hole must not join into `]]>`.
         out.push(if items.is_empty() && may_form_cdata_end { Bytes::from_static(b"<!---->") } else { items });
         Ok(())
     }
 
     fn finish(&mut self, gap: Bytes, out: &mut Vec<Bytes>) {
-        out.push(gap);
+        self.documents.finish(gap, out);
     }
 }
 

@@ -6,13 +6,14 @@ use super::{Documents, items};
 use crate::content::Source;
 use crate::error::Result;
 use crate::fragment::Table;
-use crate::merge::restore::edit::{column_difference, misfit};
+use crate::merge::restore::edit::{header_difference, misfit};
 use crate::merge::restore::shape::line_end;
 use crate::scan::csv::{Layout, LayoutSlot};
 use crate::split::{Csv, Stream};
 
 #[derive(Default)]
 pub(super) struct OneHeader {
+    splitter: Csv,
     first: Option<Layout>,
     current: LayoutSlot,
     /// Whether the current file has come as far as its header.
@@ -22,6 +23,10 @@ pub(super) struct OneHeader {
 }
 
 impl OneHeader {
+    pub fn new(splitter: Csv) -> Self {
+        Self { splitter: splitter.restorable(true), ..Self::default() }
+    }
+
     fn put(&mut self, rows: Bytes, out: &mut Vec<Bytes>) {
         if rows.is_empty() {
             return;
@@ -37,7 +42,7 @@ impl OneHeader {
 
 impl Documents for OneHeader {
     fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
-        let (csv, layout) = Csv::new().restorable(true).observed();
+        let (csv, layout) = self.splitter.observed();
         (self.current, self.is_in_body) = (layout, false);
         csv.stream(source)
     }
@@ -61,8 +66,8 @@ impl Documents for OneHeader {
         !self.is_in_body
     }
 
-    fn finish(&mut self, _: &mut Vec<Bytes>) -> Result<()> {
-        Ok(())
+    fn closing(&self) -> Result<Vec<Bytes>> {
+        Ok(Vec::new())
     }
 }
 
@@ -73,6 +78,6 @@ fn check_header(own: &Layout, first: &Layout) -> Result<()> {
         return Err(misfit(format!("its delimiter is {delimiter:?}, and that of the first file {expected:?}")));
     }
     let dialect = if has_columns(first) { first.dialect } else { own.dialect };
-    column_difference(dialect, &own.header, &first.header)
+    header_difference(dialect, &own.header, &first.header)
         .map_or(Ok(()), |difference| Err(misfit(format!("its header differs from the first file's: {difference}"))))
 }

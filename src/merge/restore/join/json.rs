@@ -10,12 +10,17 @@ use crate::split::{Json, Stream};
 
 #[derive(Default)]
 pub(super) struct OneArray {
+    splitter: Json,
     is_open: bool,
     /// Whether the current document has shown a value, if only an empty array.
     has_value: bool,
 }
 
 impl OneArray {
+    pub fn new(splitter: Json) -> Self {
+        Self { splitter: splitter.restorable(true), ..Self::default() }
+    }
+
     fn separator(&mut self) -> Bytes {
         Bytes::from_static(if std::mem::replace(&mut self.is_open, true) { b"," } else { b"[" })
     }
@@ -24,7 +29,7 @@ impl OneArray {
 impl Documents for OneArray {
     fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
         self.has_value = false;
-        Json::new().restorable(true).stream(source)
+        self.splitter.stream(source)
     }
 
     /// An empty file is JSON Lines with no lines.
@@ -33,7 +38,7 @@ impl Documents for OneArray {
     }
 
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
-        self.has_value |= table.count.is_some();
+        self.has_value |= table.len() > 0 || table.bytes.contains(&b'[');
         if table.len() > 0 && table.wrapper(0).parent == Parent::Array {
             out.extend((table.first_index == 0).then(|| self.separator()));
             out.push(items(table));
@@ -52,8 +57,7 @@ impl Documents for OneArray {
         !self.has_value
     }
 
-    fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()> {
-        out.push(Bytes::from_static(if self.is_open { b"]\n" } else { b"[]\n" }));
-        Ok(())
+    fn closing(&self) -> Result<Vec<Bytes>> {
+        Ok(vec![Bytes::from_static(if self.is_open { b"]\n" } else { b"[]\n" })])
     }
 }

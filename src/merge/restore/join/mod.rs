@@ -2,6 +2,7 @@
 
 mod csv;
 mod json;
+mod options;
 mod xml;
 
 use std::fmt;
@@ -9,11 +10,12 @@ use std::io::Write;
 
 use bytes::Bytes;
 
+pub use self::options::JoinOptions;
 use super::options::Framing;
-use super::sink::{Gather, Sink};
 use crate::content::Source;
 use crate::error::{Error, Result};
 use crate::fragment::{Format, Table};
+use crate::output::{Gather, Sink};
 use crate::split::{Segments, Stream};
 
 /// Joins documents that need not come from one split, in flat memory: JSON into one array, XML under one root, CSV
@@ -31,6 +33,8 @@ use crate::split::{Segments, Stream};
 pub struct Joiner<W> {
     documents: Box<dyn Documents>,
     out: Gather<W>,
+    /// The bytes that `out` has been given.
+    written: u64,
     notes: Vec<String>,
     failure: Option<Error>,
 }
@@ -53,22 +57,23 @@ trait Documents: Send {
         false
     }
 
-    /// Follows the last document.
-    fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()>;
+    /// What would follow the documents so far.
+    fn closing(&self) -> Result<Vec<Bytes>>;
 }
 
 impl<W: Write> Joiner<W> {
     /// Joins [`Format::Json`], [`Format::Xml`] or [`Format::Csv`], or concatenates [`Format::Bytes`].
     ///
     /// # Errors
-    /// For any other format.
-    pub fn new(format: Format, writer: W) -> Result<Self> {
-        let documents: Box<dyn Documents> = match format {
-            Format::Bytes => return Ok(Self::framed(Framing::new(), writer)),
-            Format::Json => Box::<json::OneArray>::default(),
-            Format::Xml => Box::<xml::OneRoot>::default(),
-            Format::Csv => Box::<csv::OneHeader>::default(),
-            _ => return Err(Error::option("format", "must be bytes, json, xml or csv")),
+    /// For any other format, or an option that is not the format's.
+    pub fn new(options: impl Into<JoinOptions>, writer: W) -> Result<Self> {
+        let options = options.into();
+        options.check()?;
+        let documents: Box<dyn Documents> = match options.format {
+            Format::Json => Box::new(json::OneArray::new(options.json)),
+            Format::Xml => Box::new(xml::OneRoot::new(options.xml)),
+            Format::Csv => Box::new(csv::OneHeader::new(options.csv)),
+            _ => return Ok(Self::framed(Framing::new(), writer)),
         };
         Ok(Self::of(documents, writer))
     }
@@ -79,7 +84,7 @@ impl<W: Write> Joiner<W> {
     }
 
     fn of(documents: Box<dyn Documents>, writer: W) -> Self {
-        Self { documents, out: Gather::new(writer), notes: Vec::new(), failure: None }
+        Self { documents, out: Gather::new(writer), written: 0, notes: Vec::new(), failure: None }
     }
 
     /// Adds a document.
@@ -100,7 +105,7 @@ impl<W: Write> Joiner<W> {
         while let Some(table) = stream.next_table() {
             let table = match table {
                 Err(error) if self.documents.forgives(&error) => break,
-                table => table.map_err(without_options)?,
+                table => table?,
             };
             let taken = self.documents.take(&table, &mut ready).map_err(|error| label.blame(error));
             let written = taken.and_then(|()| self.write(&mut ready));
@@ -112,8 +117,14 @@ impl<W: Write> Joiner<W> {
     }
 
     fn write(&mut self, ready: &mut Vec<Bytes>) -> Result<()> {
+        self.written += total(ready);
         ready.drain(..).try_for_each(|bytes| self.out.put(bytes))?;
         self.out.release()
+    }
+
+    /// The size that the result would have if it were finished now.
+    pub(crate) fn size(&self) -> Result<u64> {
+        Ok(self.written + total(&self.documents.closing()?))
     }
 
     /// What a person should be told about the documents so far, such as a title above a CSV header.
@@ -127,9 +138,7 @@ impl<W: Write> Joiner<W> {
     /// If writing fails, an earlier call has failed, or no XML was added.
     pub fn finish(mut self) -> Result<W> {
         self.failure.take().map_or(Ok(()), Err)?;
-        let mut ready = Vec::new();
-        self.documents.finish(&mut ready)?;
-        self.write(&mut ready)?;
+        self.write(&mut self.documents.closing()?)?;
         self.out.finish()
     }
 }
@@ -137,17 +146,6 @@ impl<W: Write> Joiner<W> {
 impl<W> fmt::Debug for Joiner<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Joiner").finish_non_exhaustive()
-    }
-}
-
-/// A splitter's hint may name one of its options, and joining takes none.
-fn without_options(error: Error) -> Error {
-    match error.hint().filter(|hint| hint.contains("(--")) {
-        Some(hint) => {
-            let hint = format!("only splitting has options for this, and joining has none: {hint}");
-            error.with_hint(hint)
-        }
-        None => error,
     }
 }
 
@@ -168,10 +166,13 @@ impl Documents for Framed {
         Ok(())
     }
 
-    fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()> {
-        out.extend([self.framing.header.take(), self.framing.footer.take()].into_iter().flatten());
-        Ok(())
+    fn closing(&self) -> Result<Vec<Bytes>> {
+        Ok(self.framing.header.iter().chain(&self.framing.footer).cloned().collect())
     }
+}
+
+fn total(slices: &[Bytes]) -> u64 {
+    slices.iter().map(|slice| slice.len() as u64).sum()
 }
 
 /// From a table's first body to its last, with the gap before them unless that begins the document.

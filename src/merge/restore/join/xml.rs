@@ -13,6 +13,7 @@ use crate::split::{Stream, Xml};
 
 #[derive(Default)]
 pub(super) struct OneRoot {
+    splitter: Xml,
     first: Option<First>,
     /// Known once the current document's root has opened.
     current: Option<Current>,
@@ -42,6 +43,10 @@ fn prolog(opening: &[u8]) -> Result<(Option<&[u8]>, Token<'_>)> {
 }
 
 impl OneRoot {
+    pub fn new(splitter: Xml) -> Self {
+        Self { splitter: splitter.restorable(true), ..Self::default() }
+    }
+
     /// Takes the prolog and the root's start tag off the first gap.
     fn begin(&mut self, gap: &mut Bytes, out: &mut Vec<Bytes>) -> Result<Current> {
         let opening = gap.split_to(prolog(gap)?.1.range.end);
@@ -84,7 +89,7 @@ impl OneRoot {
 impl Documents for OneRoot {
     fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
         self.current = None;
-        Xml::new().restorable(true).stream(source)
+        self.splitter.stream(source)
     }
 
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
@@ -119,9 +124,8 @@ impl Documents for OneRoot {
         Ok(())
     }
 
-    fn finish(&mut self, out: &mut Vec<Bytes>) -> Result<()> {
-        let closing = self.closing.take().ok_or_else(|| misfit("there is no document to take the root from"))?;
-        out.extend([self.indent.clone(), closing]);
-        Ok(())
+    fn closing(&self) -> Result<Vec<Bytes>> {
+        let closing = self.closing.clone().ok_or_else(|| misfit("there is no document to take the root from"))?;
+        Ok(vec![self.indent.clone(), closing])
     }
 }

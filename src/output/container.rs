@@ -1,7 +1,6 @@
 //! A format that holds each fragment as an entry.
 
 use std::fmt::Debug;
-use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -27,16 +26,4 @@ pub trait Container: Debug + Send + Sync {
 
     /// The most bytes that the container takes beside its entries.
     fn trailer_bound(&self) -> u64;
-}
-
-/// The kind of archive that `entry` came out of.
-#[cfg(feature = "archive")]
-pub(super) fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
-    Ok(Arc::new(crate::archive::ArchiveWriter::restoring(entry)?))
-}
-
-#[cfg(not(feature = "archive"))]
-pub(super) fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
-    let problem = format!("fragment {} is an archive's entry, and needs the feature `archive`", entry.index());
-    Err(crate::Error::new(crate::ErrorKind::Unsupported, problem))
 }

@@ -1,0 +1,30 @@
+//! What archives need of folders.
+
+use std::path::Path;
+
+use super::access::{EVERYONE, mode_like};
+use super::{Staging, Writer};
+use crate::archive::{Archive, Extracted, Files};
+use crate::content::Source;
+use crate::error::Result;
+
+impl Archive {
+    /// [`extract`](Self::extract), into the folder of `writer`: it appears whole or not at all, even if the process is
+    /// killed, and has a manifest by which a later run with `force` knows it, unless an entry has that file's name.
+    ///
+    /// # Errors
+    /// As for [`extract`](Self::extract), or if the folder's place is taken.
+    pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
+        let staging = Staging::begin(writer)?;
+        let extracted = self.extract(source, staging.path())?;
+        staging.commit_tree().map(|()| extracted)
+    }
+}
+
+impl Files {
+    /// [`mode_like`], for an archive of all these files.
+    pub fn mode_for(&self, destination: impl AsRef<Path>) -> u32 {
+        let known = self.paths().into_iter().filter_map(|path| path.metadata().ok());
+        known.fold(EVERYONE, |mode, source| mode & mode_like(&source, &destination))
+    }
+}

@@ -212,3 +212,36 @@ fn a_damaged_range_causes_no_panic() {
         }
     }
 }
+
+/// The file has a line for each kind of plan, with the ranges that the first release made.
+#[test]
+fn plans_of_the_first_version_give_the_fragments_of_a_whole_split() {
+    let mut plans = include_str!("../data/ranges-v1.jsonl").lines();
+    macro_rules! check {
+        ($splitter:expr, $input:expr) => {
+            let (splitter, input) = ($splitter, Vec::from($input));
+            let ranges: Vec<serde_json::Value> = serde_json::from_str(plans.next().unwrap()).unwrap();
+            let ranges = ranges.iter().map(|range| SourceRange::from_json(&range.to_string()).unwrap());
+            let found = ranges.flat_map(|range| splitter.split_range(&remote(&input).0, &range).unwrap());
+            let content = Content::from(input.clone()).with_identifier("set").with_attributes([("filename", "input")]);
+            let packed = |fragment: Fragment| fragment.pack().unwrap();
+            assert!(found.map(packed).eq(splitter.split(&content).unwrap().iter().map(packed)), "{splitter:?}");
+        };
+    }
+    let numbered = |item: fn(usize) -> String| (0..90).map(item).collect::<String>();
+    let rows = numbered(|n| format!("{n};\"a\r\nb\"\r\n"));
+    let elements = numbered(|n| format!("<p:a>{n}</p:a>{}", if n == 70 { "</g><g xmlns:p='v'>" } else { "\n" }));
+    let document = format!("<!DOCTYPE r [<!ENTITY e 'x'>]><r xmlns:p='u'><g>{elements}</g></r>");
+    let members = format!(r#"{{"r":{{{}"z":0}},"n":1}}"#, numbered(|n| format!(r#""k{n}":[{n}], "#)));
+    check!(Lines::new(), "a\nb\n");
+    check!(Segments::new(100), &rows[..]);
+    check!(Delimiter::new(";").keep(Keep::Leading), &rows[..]);
+    check!(Lines::new().header_lines(1).trim(true), &rows[..]);
+    check!(Csv::new(), format!("\u{FEFF}Title;\r\n\r\nk;v\r\n{rows}"));
+    check!(Csv::new(), format!("k;v\r\n{rows}"));
+    check!(Json::new().path("$.r.*").unwrap(), &members[..]);
+    check!(Json::new().path("$.r.*").unwrap().batch(2), &members[..]);
+    check!(Xml::new().depth(2), &document[..]);
+    check!(Xml::new().element("a").unwrap().batch(2), &document[..]);
+    assert_eq!(plans.next(), None);
+}

@@ -6,6 +6,7 @@ mod support;
 mod documents;
 mod envelope;
 mod examples;
+mod filters;
 mod properties;
 mod reference;
 mod rejects;

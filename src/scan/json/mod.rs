@@ -13,6 +13,8 @@ mod filter;
 mod nesting;
 mod outline;
 mod path;
+mod query;
+mod raw;
 mod rejects;
 mod select;
 mod stack;

@@ -25,6 +25,8 @@ const GID: &str = "file.gid";
 const ENCRYPTION: &str = "file.encryptionMethod";
 /// Says that the name is not UTF-8. Windows-1252 gives each byte a character, so the bytes can be had back.
 const NAME_ENCODING: &str = "file.nameEncoding";
+/// The whole name, where `path` and `filename` do not give it back: `/a` and `d//e`.
+const EXACT_NAME: &str = "archive.name";
 
 const MODE_LETTERS: &[u8; 9] = b"rwxrwxrwx";
 
@@ -35,6 +37,8 @@ pub(super) enum Kind {
     Folder,
     Symlink(Vec<u8>),
     HardLink(Vec<u8>),
+    /// A device or a FIFO: its type in a tar, and its major and minor numbers.
+    Special(u8, [u32; 2]),
 }
 
 /// Times are in seconds since 1970.
@@ -42,6 +46,8 @@ pub(super) enum Kind {
 pub(super) struct Entry {
     pub name: Vec<u8>,
     pub kind: Kind,
+    /// Whether it was stored as a sparse file.
+    pub has_holes: bool,
     pub mode: Option<u32>,
     pub modified: Option<i64>,
     pub created: Option<i64>,
@@ -78,15 +84,14 @@ impl Entry {
     /// Sets the attributes of a file of `size` bytes, and takes out those that described the archive itself.
     pub fn describe(&self, size: usize, attributes: &mut Attributes) {
         let name = self.text();
-        let (folder, filename) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
-        // NiFi ends a folder with a slash for tar, and not for zip.
-        let folder = folder.strip_suffix('/').filter(|_| self.encryption.is_some()).unwrap_or(folder);
+        let (folder, filename) = parts(&name, self.encryption.is_some());
         let mode = self.mode_or_default();
         let letter = |(at, &letter): (usize, &u8)| if mode & (0o400 >> at) == 0 { '-' } else { char::from(letter) };
         let id = |id: u64| (id != 0).then(|| id.to_string());
         let values = [
             (Attributes::FILENAME, Some(filename.into())),
-            (PATH, Some(if folder.is_empty() { "/" } else { folder }.into())),
+            (PATH, Some(folder.into())),
+            (EXACT_NAME, (filename.is_empty() || joined(folder, filename) != name).then(|| name.to_string())),
             (SIZE, Some(size.to_string())),
             (PERMISSIONS, Some(MODE_LETTERS.iter().enumerate().map(letter).collect())),
             (OCTAL_MODE, (mode == 0 || mode > 0o777).then(|| format!("{mode:o}"))),
@@ -111,12 +116,7 @@ impl Entry {
 
     /// The file that `attributes` describe, called `filename`.
     pub fn described(attributes: &Attributes, filename: &str, keep_path: bool) -> Self {
-        let folder = attributes.get(PATH).filter(|_| keep_path).unwrap_or_default().trim_end_matches('/');
-        let name = if folder.is_empty() { filename.into() } else { format!("{folder}/{filename}") };
-        let name = match attributes.get(NAME_ENCODING).map(|_| WINDOWS_1252.encode(&name)) {
-            Some((bytes, _, false)) => bytes.into_owned(),
-            _ => name.into_bytes(),
-        };
+        let name = stored(joined(attributes.get(PATH).filter(|_| keep_path).unwrap_or_default(), filename), attributes);
         let octal = attributes.get(OCTAL_MODE).and_then(|text| u32::from_str_radix(text, 8).ok());
         let id = |name| attributes.get(name).and_then(|text| text.parse().ok()).unwrap_or(0);
         Self {
@@ -130,6 +130,40 @@ impl Entry {
             ..Self::default()
         }
     }
+}
+
+/// The name that the entry had in its archive, if that is an odd one and nobody has renamed it since.
+pub(super) fn exact_name(attributes: &Attributes) -> Option<Vec<u8>> {
+    let name = attributes.get(EXACT_NAME)?;
+    let now = (attributes.get(PATH)?, attributes.get(Attributes::FILENAME)?);
+    (parts(name, attributes.get(ENCRYPTION).is_some()) == now).then(|| stored(name.into(), attributes))
+}
+
+/// `path` and `filename`. NiFi ends a folder with a slash for tar, and not for zip.
+fn parts(name: &str, is_zip: bool) -> (&str, &str) {
+    let (folder, filename) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+    let folder = folder.strip_suffix('/').filter(|_| is_zip).unwrap_or(folder);
+    (if folder.is_empty() { "/" } else { folder }, filename)
+}
+
+fn joined(folder: &str, filename: &str) -> String {
+    match folder.trim_end_matches('/') {
+        "" => filename.into(),
+        folder => format!("{folder}/{filename}"),
+    }
+}
+
+/// The bytes that `name` is the text of.
+fn stored(name: String, attributes: &Attributes) -> Vec<u8> {
+    match attributes.get(NAME_ENCODING).map(|_| WINDOWS_1252.encode(&name)) {
+        Some((bytes, _, false)) => bytes.into_owned(),
+        _ => name.into_bytes(),
+    }
+}
+
+/// The parts of a path, without the empty ones and `.`.
+pub(super) fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    path.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b"."))
 }
 
 /// Borrows UTF-8, and reads anything else as Windows-1252.

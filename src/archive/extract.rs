@@ -5,12 +5,11 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::ops::ControlFlow;
+use std::io::{self, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::entry::{Entry, Kind, Member, text_of};
+use super::entry::{Entry, Kind, Member, steps, text_of};
 use super::read::{Archive, Members};
 use crate::content::Source;
 use crate::error::{Error, ErrorKind, InFile, Result};
@@ -22,6 +21,8 @@ const JOB_FILES: usize = 64;
 const JOB_BYTES: usize = 1 << 20;
 /// The most bytes between two checks for an interrupt.
 const LONGEST_WRITE: usize = 16 << 20;
+/// A sparse file gets its holes back in pieces of this size.
+static HOLE: [u8; 16 << 10] = [0; _];
 
 /// What [`Archive::extract`] made.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -94,7 +95,7 @@ impl Tree<'_> {
 
     fn add(&mut self, batch: Vec<Member>) -> Result<()> {
         let (mut jobs, mut job_bytes) = (Vec::<Vec<(PathBuf, Member)>>::new(), 0);
-        for mut member in batch {
+        for mut member in batch.into_iter().filter(|member| !matches!(member.entry.kind, Kind::Special(..))) {
             if member.entry.packaged.is_some() && member.entry.name.last().is_none_or(|&byte| byte == b'/') {
                 member.entry.name.extend(format!("part-{:06}", self.made.files).bytes());
             }
@@ -121,17 +122,10 @@ impl Tree<'_> {
                 self.last.push((path, member));
             }
         }
-        let threads = thread_count(self.options.threads);
-        let work = |job: usize, written: &mut Result<()>| {
-            *written =
-                jobs[job].iter().try_for_each(|(path, file)| write(path, file).map_err(|error| failed(file, error)));
+        let work = |job: usize, _: &mut ()| {
+            jobs[job].iter().try_for_each(|(path, file)| write(path, file).map_err(|error| failed(file, error)))
         };
-        let mut outcome = Ok(());
-        parallel::in_order(threads, jobs.len(), vec![Ok(()); jobs.len()], work, |_, written| {
-            outcome = std::mem::replace(written, Ok(()));
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        outcome
+        parallel::try_in_order(thread_count(self.options.threads), jobs.len(), work, |_, _| Ok(()))
     }
 
     fn check_count(&self, member: &Member) -> Result<()> {
@@ -186,7 +180,7 @@ impl Tree<'_> {
 /// `name` as a path that stays in the folder.
 fn inside(name: &[u8]) -> Option<PathBuf> {
     let mut path = PathBuf::new();
-    for part in name.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b".")) {
+    for part in steps(name) {
         let part = system::path(part)?;
         // On Windows a part may still have a drive or a backslash.
         let mut components = part.components();
@@ -199,7 +193,7 @@ fn inside(name: &[u8]) -> Option<PathBuf> {
 /// Whether a link at `path` leads to something in the folder. It may climb only at its start, where it passes real
 /// folders; after that it can only go down, or through other links that obey this rule.
 fn stays_inside(path: &Path, target: &[u8]) -> bool {
-    let mut parts = target.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b"."));
+    let mut parts = steps(target);
     let climbs = parts.clone().take_while(|part| *part == b"..").count();
     let is_relative = target.first().is_some_and(|&byte| byte != b'/');
     cfg!(unix) && is_relative && climbs < path.iter().count() && parts.by_ref().skip(climbs).all(|part| part != b"..")
@@ -207,9 +201,13 @@ fn stays_inside(path: &Path, target: &[u8]) -> bool {
 
 fn write(path: &Path, member: &Member) -> io::Result<()> {
     let mut file = system::with_mode(OpenOptions::new().write(true).create_new(true), &member.entry).open(path)?;
-    for chunk in member.body.chunks(LONGEST_WRITE) {
+    let has_holes = member.entry.has_holes;
+    if has_holes {
+        file.set_len(member.body.len() as u64)?;
+    }
+    for chunk in member.body.chunks(if has_holes { HOLE.len() } else { LONGEST_WRITE }) {
         interrupt::check()?;
-        file.write_all(chunk)?;
+        if has_holes && chunk == HOLE { file.seek_relative(HOLE.len() as i64) } else { file.write_all(chunk) }?;
     }
     set_time(&file, &member.entry)
 }

@@ -117,6 +117,10 @@ impl<'a> Fields<'a> {
 /// The longest header that is read or written.
 pub(super) const LONGEST_HEADER: usize = 64 << 20;
 
+pub(super) fn too_long() -> Error {
+    Error::new(ErrorKind::Limit, "the attributes of a FlowFile are over the limit of 64 MiB")
+}
+
 /// Writes what comes before the content in a v2 record.
 pub(super) fn write_header(attributes: &Attributes, size: usize, out: &mut Vec<u8>) -> Result<()> {
     fn put_length(length: usize, out: &mut Vec<u8>) {
@@ -133,7 +137,7 @@ pub(super) fn write_header(attributes: &Attributes, size: usize, out: &mut Vec<u
     }
     out.put_u64(size as u64);
     if out.len() - start + V3_MAGIC.len() > LONGEST_HEADER {
-        return Err(Error::new(ErrorKind::Limit, "the attributes of a FlowFile are over the limit of 64 MiB"));
+        return Err(too_long());
     }
     Ok(())
 }

@@ -53,6 +53,29 @@ pub(crate) fn in_order<W: Send>(
     });
 }
 
+/// [`in_order`] for jobs that can fail. It ends at the first error in their order.
+#[cfg(any(feature = "archive", feature = "record"))]
+pub(crate) fn try_in_order<W: Default + Send>(
+    threads: usize,
+    jobs: usize,
+    work: impl Fn(usize, &mut W) -> crate::Result<()> + Sync,
+    mut commit: impl FnMut(usize, &mut W) -> crate::Result<()> + Send,
+) -> crate::Result<()> {
+    let workspaces = (0..jobs.min(4 * threads - 3)).map(|_| (W::default(), Ok(()))).collect();
+    let mut outcome = Ok(());
+    in_order(
+        threads,
+        jobs,
+        workspaces,
+        |job, (workspace, worked)| *worked = work(job, workspace),
+        |job, (workspace, worked)| {
+            outcome = worked.clone().and_then(|()| commit(job, workspace));
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        },
+    );
+    outcome
+}
+
 impl<W, C> Shared<W, C> {
     fn lock(&self) -> MutexGuard<'_, Board<W, C>> {
         self.board.lock().unwrap_or_else(PoisonError::into_inner)

@@ -73,9 +73,26 @@ fn pax_values_may_have_line_ends() {
 }
 
 #[test]
-fn a_sparse_file_is_refused_and_not_misread() {
-    let tar = tar_of(&[("x", XHeader, "22 GNU.sparse.major=1\n"), ("a", Regular, "map")]);
-    assert_eq!(read(&Archive::new(), &tar).unwrap_err().kind(), ErrorKind::Unsupported);
+fn a_sparse_file_has_zeros_in_its_holes() {
+    let pax = |records: &[&str]| -> String {
+        records.iter().map(|record| format!("{} GNU.sparse.{record}\n", record.len() + 15)).collect()
+    };
+    let in_data = format!("{:\0<512}abc", "2\n1\n2\n5\n1\n");
+    let tar_with = |records: &[&str], data: &str| {
+        tar_of(&[("x", XHeader, &pax(records)), ("a", Regular, data), ("b", Link, "a"), ("c", Regular, "next")])
+    };
+    for tar in [
+        tar_with(&["size=7", "offset=1", "numbytes=2", "offset=5", "numbytes=1"], "abc"),
+        tar_with(&["size=7", "map=1,2,5,1,7,0"], "abc"),
+        tar_with(&["major=1", "minor=0", "realsize=7"], &in_data),
+    ] {
+        assert_eq!(bodies(&read(&Archive::new(), &tar).unwrap()), [&b"\0ab\0\0c\0"[..], b"\0ab\0\0c\0", b"next"]);
+    }
+    for map in ["map=1,2", "map=1,4", "map=5,1,1,2", "map=1,2,7,1", "map=1,2,5", "major=1"] {
+        assert!(message(&Archive::new(), &tar_with(&["size=7", map], "abc")).contains("bad sparse map"), "{map}");
+    }
+    let terabyte = Content::from(tar_with(&["size=1000000000000", "map=0,3"], "abc"));
+    assert_eq!(Archive::new().stream(terabyte).unwrap().next().unwrap().unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]

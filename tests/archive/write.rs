@@ -156,3 +156,24 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn restoring_keeps_odd_names_and_devices() {
+    let names = ["/a", "//b", "d//e", "./é", "../up", "f/./g", "a:é", "file/"];
+    let mut entries: Vec<_> = names.iter().map(|&name| (name, tar::EntryType::Regular, "text")).collect();
+    entries.extend([("pipe", tar::EntryType::Fifo, ""), ("null", tar::EntryType::Char, "")]);
+    let restored = |archive: &[u8]| fragmenta::merge(&read(&Archive::new(), archive).unwrap()).unwrap().to_bytes();
+    let tar = tar_of(&entries);
+    assert_eq!(list_tar(&restored(&tar)), list_tar(&tar));
+    let zip = zip_of(method(zip::CompressionMethod::Stored), &names.map(|name| (name, &b"text"[..])));
+    let mut again = zip::ZipArchive::new(std::io::Cursor::new(restored(&zip))).unwrap();
+    assert_eq!(
+        (0..again.len()).map(|at| again.by_index(at).unwrap().name_raw().to_vec()).collect::<Vec<_>>(),
+        names.map(Vec::from)
+    );
+    assert_eq!(again.by_index(3).unwrap().name().unwrap(), "./é");
+
+    let file = read(&Archive::new(), &tar_of(&entries[..1])).unwrap().remove(0);
+    let renamed = fragmenta::merge(&[file.with_attributes([("filename", "z")])]).unwrap().to_bytes();
+    assert_eq!(list_tar(&renamed)[0].0.name, b"z");
+}

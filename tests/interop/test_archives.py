@@ -136,3 +136,22 @@ def test_slow_more_than_65535_entries(kind: str) -> None:
     assert run(*(("unzip", "-p") if kind == "zip" else ("tar", "xOf")), archive).decode() == "".join(names)
     assert sizes_by_python(archive) == [5] * len(names)
     assert run(FRAGMENTA, "split", "archive", archive, "--print").decode().split() == names
+
+
+@pytest.mark.parametrize("form", ["gnu", "0.0", "0.1", "1.0"])
+@pytest.mark.parametrize("size", [10**7, 10**8])
+def test_gnu_tars_sparse_files(tmp_path: Path, form: str, size: int) -> None:
+    holey = tmp_path / ("long name " * 12)
+    with holey.open("wb") as file:
+        for offset in range(70_000, 4_000_000, 100_000):
+            file.seek(offset)
+            file.write(b"at %d" % offset)
+        file.truncate(size)
+    flags = ["--format=gnu"] if form == "gnu" else ["--format=pax", f"--sparse-version={form}"]
+    subprocess.run(["tar", "--sparse", *flags, "-cf", "in.tar", holey.name], cwd=tmp_path, check=True)
+    assert (tmp_path / "in.tar").stat().st_size < 10**6
+    command = [FRAGMENTA, "split", "archive", "in.tar", "--keep-path", "-o", "out"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    made = tmp_path / "out" / holey.name
+    assert made.stat().st_blocks * 512 < size / 4
+    assert made.read_bytes() == holey.read_bytes()

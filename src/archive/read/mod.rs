@@ -6,6 +6,7 @@
 mod members;
 mod records;
 mod sequence;
+mod sparse;
 mod spool;
 mod stream;
 mod tar;
@@ -158,7 +159,7 @@ impl Archive {
     /// zip from a pipe is read whole first, into a temporary file.
     ///
     /// # Errors
-    /// The options have been checked, so never. Bad input is an error of the stream, after the fragments that come before it.
+    /// Never. Bad input is an error of the stream, after the fragments that come before it.
     pub fn stream(&self, source: impl Into<Source>) -> Result<ArchiveStream> {
         Ok(ArchiveStream::new(self.clone(), source.into()))
     }

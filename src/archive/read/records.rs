@@ -32,11 +32,12 @@ impl StreamHeaders {
         match self.reader.read(header) {
             Ok(size) => {
                 let HeaderReader { len, attributes, .. } = std::mem::take(&mut self.reader);
-                let record = Record { entry: entry_of(attributes), header: self.magic.len() + len, size, padding: 0 };
+                let header = self.magic.len() + len;
+                let record = Record { entry: entry_of(attributes), header, size, padding: 0, sparse: None };
                 Ok(Step::Record(Box::new(record)))
             }
             Err(needed) if needed <= LONGEST_HEADER - self.magic.len() => Ok(Step::Need),
-            Err(_) => Err(Error::limit(offset, "the attributes of a FlowFile are over the limit of 64 MiB")),
+            Err(_) => Err(flowfile::too_long().at(offset)),
         }
     }
 }
@@ -57,7 +58,7 @@ impl Pairs {
             return Ok(Some(Member { entry: entry_of(attributes), ..member }));
         }
         if member.body.len() > LONGEST_HEADER {
-            return Err(Error::limit(member.offset, "the attributes of a FlowFile are over the limit of 64 MiB"));
+            return Err(flowfile::too_long().at(member.offset));
         }
         let unreadable = |problem| Error::format(member.offset, format!("{V1_ATTRIBUTES} is broken: {problem}"));
         self.0 = Some(flowfile::read_properties(&member.body).map_err(unreadable)?);

@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::{Buf, Bytes, BytesMut};
 
 use super::Archive;
 use super::records::{Pairs, StreamHeaders};
+use super::sparse::Sparse;
 use super::spool::{MOST_IN_MEMORY, Spool, Windows};
 use super::tar::TarHeaders;
 use crate::archive::ArchiveFormat;
-use crate::archive::entry::{Entry, Kind, Member, text_of};
+use crate::archive::entry::{Entry, Kind, Member, steps, text_of};
 use crate::archive::flowfile::V3_MAGIC;
 use crate::content::Content;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// What a header reader found at the start of the bytes.
 pub(super) enum Step {
@@ -29,6 +31,7 @@ pub(super) struct Record {
     pub header: usize,
     pub size: u64,
     pub padding: u64,
+    pub sparse: Option<Sparse>,
 }
 
 enum Headers {
@@ -42,8 +45,8 @@ enum Input {
     Fed(BytesMut),
 }
 
-/// For each path: what it is, and where its bytes are.
-type Targets = HashMap<Vec<u8>, (Kind, Range<usize>)>;
+/// For each path: what it is, where its bytes are, and any holes between them.
+type Targets = HashMap<Vec<u8>, (Kind, Range<usize>, Option<Arc<Sparse>>)>;
 
 pub(super) struct Sequence {
     options: Archive,
@@ -61,6 +64,8 @@ pub(super) struct Sequence {
     given: u64,
     /// The bytes that hard links have repeated.
     linked: u64,
+    /// The sizes of the sparse files so far.
+    expanded: u64,
 }
 
 impl Sequence {
@@ -82,17 +87,18 @@ impl Sequence {
             targets: None,
             given: 0,
             linked: 0,
+            expanded: 0,
         }
     }
 
     pub fn over(format: ArchiveFormat, options: &Archive, content: Content) -> Self {
-        Self { input: Input::Whole(Windows::new(content)), has_all_input: true, ..Self::fed(format, options, false) }
+        Self { input: Input::Whole(Windows::new(content)), has_all_input: true, ..Self::fed(format, options, true) }
     }
 
     /// Reads a tar again, and goes on from the hard link that has just been given. Links then come as their targets.
     pub fn resolving_links(&self, content: Content) -> Self {
         let again = Self::over(ArchiveFormat::Tar, &self.options, content);
-        Self { targets: Some(Targets::new()), given: self.offset, ..again }
+        Self { targets: Some(Targets::new()), given: self.offset, expanded: self.expanded, ..again }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -155,7 +161,8 @@ impl Sequence {
             match self.follow_link(&mut record, is_wanted)? {
                 Some(member) => return Ok(Some(member)),
                 None if is_wanted => {
-                    let is_large = self.may_spool && record.size > MOST_IN_MEMORY as u64;
+                    let is_large =
+                        self.may_spool && matches!(self.input, Input::Fed(_)) && record.size > MOST_IN_MEMORY as u64;
                     self.open = Some((record, self.offset, is_large.then(Spool::default)));
                 }
                 None => self.to_skip = record.size.saturating_add(record.padding),
@@ -168,23 +175,40 @@ impl Sequence {
         let (Some(targets), Input::Whole(windows)) = (&mut self.targets, &mut self.input) else { return Ok(None) };
         let Kind::HardLink(path) = &record.entry.kind else {
             let end = self.offset.saturating_add(record.size).min(windows.content.len() as u64);
-            targets
-                .insert(link_key(&record.entry.name), (record.entry.kind.clone(), self.offset as usize..end as usize));
+            let target =
+                (record.entry.kind.clone(), self.offset as usize..end as usize, record.sparse.clone().map(Arc::new));
+            targets.insert(link_key(&record.entry.name), target);
             return Ok(None);
         };
-        let Some((kind, range)) = targets.get(&link_key(path)).cloned() else {
+        let Some(target) = targets.get(&link_key(path)).cloned() else {
             let (name, path) = (record.entry.text(), text_of(path));
             let problem = format!("{name:?} is a hard link to {path:?}, which is not in the archive before it");
             return if is_wanted { Err(Error::format(self.offset - record.header as u64, problem)) } else { Ok(None) };
         };
-        targets.insert(link_key(&record.entry.name), (kind.clone(), range.clone()));
-        self.linked += if is_wanted { range.len() as u64 } else { 0 };
+        targets.insert(link_key(&record.entry.name), target.clone());
+        if !is_wanted {
+            return Ok(None);
+        }
+        let (kind, range, sparse) = target;
+        self.linked += range.len() as u64;
         self.options.allow_linked(self.linked, windows.content.len() as u64, self.offset - record.header as u64)?;
-        Ok(is_wanted.then(|| Member {
-            entry: Entry { kind, ..std::mem::take(&mut record.entry) },
-            offset: range.start as u64,
-            body: windows.content.bytes().slice(range),
-        }))
+        let entry = Entry { kind, has_holes: sparse.is_some(), ..std::mem::take(&mut record.entry) };
+        let member = Member { entry, offset: range.start as u64, body: windows.content.bytes().slice(range) };
+        self.expand(member, sparse.as_deref()).map(Some)
+    }
+
+    /// Fills the holes of a sparse file, which counts as inflating it.
+    fn expand(&mut self, member: Member, sparse: Option<&Sparse>) -> Result<Member> {
+        let Some(sparse) = sparse else { return Ok(member) };
+        let error = |kind, problem| Error::new(kind, format!("{:?} {problem}", member.entry.text())).at(member.offset);
+        let size = sparse.size.unwrap_or(0);
+        self.expanded = self.expanded.saturating_add(size);
+        self.options.allow_decoded(self.expanded, self.offset, member.offset)?;
+        if size > MOST_IN_MEMORY as u64 && !self.may_spool {
+            return Err(error(ErrorKind::Unsupported, "is a sparse file over 64 MiB").with_hint("use stream or split"));
+        }
+        let body = sparse.expand(&member.body)?.ok_or_else(|| error(ErrorKind::Format, "has a bad sparse map"))?;
+        Ok(Member { body, ..member })
     }
 
     fn take_body(&mut self) -> Result<Option<Member>> {
@@ -206,7 +230,7 @@ impl Sequence {
             (None, Input::Fed(buffer)) => buffer.split_to(arrived).freeze(),
         };
         (self.offset, self.to_skip) = (start + record.size, record.padding);
-        Ok(Some(Member { entry: record.entry, body, offset: start }))
+        self.expand(Member { entry: record.entry, body, offset: start }, record.sparse.as_ref()).map(Some)
     }
 
     fn advance(&mut self, len: usize) {
@@ -245,7 +269,7 @@ impl Input {
 
 /// A link may spell its target with or without `./` and `/`.
 fn link_key(path: &[u8]) -> Vec<u8> {
-    path.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b".")).collect::<Vec<_>>().join(&b'/')
+    steps(path).collect::<Vec<_>>().join(&b'/')
 }
 
 /// The folders and symbolic links in a fragment's gap, which is a tar without its end marker.

@@ -14,6 +14,10 @@ pub(super) const MOST_IN_MEMORY: usize = 64 << 20;
 /// Mapped pages are let go in stretches of this size.
 const WINDOW: usize = 8 << 20;
 
+pub(super) fn temporary_file() -> io::Result<NamedTempFile> {
+    NamedTempFile::with_prefix("fragmenta-")
+}
+
 /// Collects bytes in memory, and in a temporary file once they are many.
 #[derive(Default)]
 pub(super) struct Spool {
@@ -29,7 +33,7 @@ impl Spool {
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.file.is_none() && self.memory.len() + bytes.len() > MOST_IN_MEMORY {
-            self.file.insert(NamedTempFile::with_prefix("fragmenta-")?).write_all(&std::mem::take(&mut self.memory))?;
+            self.file.insert(temporary_file()?).write_all(&std::mem::take(&mut self.memory))?;
         }
         match &mut self.file {
             Some(file) => file.write_all(bytes),

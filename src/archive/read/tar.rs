@@ -7,12 +7,13 @@ use ::tar::{EntryType, Header};
 
 use super::Archive;
 use super::sequence::{Record, Step};
+use super::sparse::Sparse;
 use crate::archive::entry::{Entry, Kind, text_of};
 use crate::error::{Error, ErrorKind, Result};
 
-const BLOCK: usize = 512;
+pub(super) const BLOCK: usize = 512;
 const CHECKSUM: std::ops::Range<usize> = 148..156;
-/// For a long name or a PAX header.
+/// For a long name, a PAX header or the map of a sparse file.
 const LONGEST_EXTENSION: u64 = 16 << 20;
 
 /// The header that `bytes` start with, if its checksum is right.
@@ -38,7 +39,7 @@ struct Extended {
     size: Option<u64>,
     uid: Option<u64>,
     gid: Option<u64>,
-    is_sparse: bool,
+    sparse: Option<Sparse>,
 }
 
 #[derive(Default)]
@@ -65,42 +66,57 @@ impl TarHeaders {
         let bad = |field: &str| Error::format(offset, format!("a tar header has a bad {field}"));
         let size = header.entry_size().map_err(|_| bad("size"))?;
         let kind = header.entry_type();
+        let too_long = || Error::limit(offset, "an extended tar header is over the limit of 16 MiB");
         if matches!(kind.as_byte(), b'L' | b'K' | b'x' | b'X' | b'g') {
             if size > LONGEST_EXTENSION {
-                return Err(Error::limit(offset, "an extended tar header is over the limit of 16 MiB"));
+                return Err(too_long());
             }
             let Some(data) = bytes.get(BLOCK..BLOCK + size as usize) else { return Ok(Step::Need) };
             self.extend(kind, data, options).ok_or_else(|| bad("PAX record"))?;
             return Ok(Step::Skip(BLOCK as u64 + size + padding(size)));
         }
 
+        let (mut sparse, mut header_len) = (None, BLOCK);
+        if kind.is_gnu_sparse() {
+            let gnu = header.as_gnu().ok_or_else(|| bad("sparse map"))?;
+            let after = &bytes[BLOCK..bytes.len().min(LONGEST_EXTENSION as usize)];
+            let Some(len) = Sparse::blocks_len(gnu, after) else {
+                return if bytes.len() as u64 >= LONGEST_EXTENSION { Err(too_long()) } else { Ok(Step::Need) };
+            };
+            sparse = Some(Sparse::of_header(gnu, &after[..len]).ok_or_else(|| bad("sparse map"))?);
+            header_len += len;
+        }
+
         let extended = self.next.take().unwrap_or_else(|| self.global.clone());
-        let name = extended.name.unwrap_or_else(|| recoded(&header.path_bytes(), options));
+        let mut sparse = sparse.or(extended.sparse);
+        let name = sparse.as_mut().and_then(|sparse| sparse.name.take()).or(extended.name);
+        let name = name.unwrap_or_else(|| recoded(&header.path_bytes(), options));
         let link = || extended.link.unwrap_or_else(|| recoded(&header.link_name_bytes().unwrap_or_default(), options));
         let size = extended.size.unwrap_or(size);
-        let unsupported = |what: &str| {
-            Error::new(ErrorKind::Unsupported, format!("{:?} is {what}, which is not supported", text_of(&name)))
-                .at(offset)
-        };
-        if extended.is_sparse || kind.is_gnu_sparse() {
-            return Err(unsupported("stored as a sparse file").with_hint("make the archive without tar's --sparse"));
-        }
         let (kind, size) = match kind.as_byte() {
-            b'M' => return Err(unsupported("continued from another volume")),
+            b'M' => {
+                let problem = format!("{:?} is continued from another volume, which is not supported", text_of(&name));
+                return Err(Error::new(ErrorKind::Unsupported, problem).at(offset));
+            }
             // A link's or a folder's size is not followed by data, and devices and FIFOs have no content.
             b'1' => (Kind::HardLink(link()), 0),
             b'2' => (Kind::Symlink(link()), 0),
             b'5' => (Kind::Folder, 0),
-            b'3' | b'4' | b'6' => return Ok(Step::Skip(BLOCK as u64)),
+            flag @ (b'3' | b'4' | b'6') => {
+                let numbers = [header.device_major(), header.device_minor()];
+                (Kind::Special(flag, numbers.map(|number| number.ok().flatten().unwrap_or(0))), 0)
+            }
             b'V' => return Ok(Step::Skip((BLOCK as u64 + padding(size)).saturating_add(size))),
             b'D' => (Kind::Folder, size),
             _ if name.ends_with(b"/") && size == 0 => (Kind::Folder, 0),
             _ => (Kind::File, size),
         };
         let name_text = |bytes: Option<&[u8]>| Some(text_of(bytes.unwrap_or_default()).into_owned());
+        let sparse = sparse.filter(|_| kind == Kind::File);
         let entry = Entry {
             name,
             kind,
+            has_holes: sparse.is_some(),
             mode: header.mode().ok().map(|mode| mode & 0o7777),
             // GNU tar writes times before 1970 in two's complement.
             modified: extended.entry.modified.or_else(|| header.mtime().ok().map(|time| time as i64)),
@@ -110,7 +126,7 @@ impl TarHeaders {
             gid: extended.gid.or_else(|| header.gid().ok()).unwrap_or(0),
             ..extended.entry
         };
-        Ok(Step::Record(Box::new(Record { entry, header: BLOCK, size, padding: padding(size) })))
+        Ok(Step::Record(Box::new(Record { entry, header: header_len, size, padding: padding(size), sparse })))
     }
 
     /// Whether the archive may end with `rest`, which is less than a step.
@@ -125,7 +141,7 @@ impl TarHeaders {
             // Every entry gets a copy, so what would be long, or wrong for more than one, is left out.
             let short = |name: Option<String>| name.filter(|name| name.len() <= BLOCK);
             let entry = Entry { owner: short(global.entry.owner), group: short(global.entry.group), ..global.entry };
-            self.global = Extended { entry, name: None, link: None, size: None, ..global };
+            self.global = Extended { entry, name: None, link: None, size: None, sparse: None, ..global };
             return Some(());
         }
         let next = self.next.get_or_insert_with(|| self.global.clone());
@@ -142,9 +158,6 @@ impl TarHeaders {
 impl Extended {
     /// Reads records of the form `LENGTH KEY=VALUE\n`. They go by their lengths, as a value may have any bytes.
     fn read_pax(&mut self, mut data: &[u8]) -> Option<()> {
-        fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
-            str::from_utf8(digits).ok()?.parse().ok()
-        }
         while data.first().is_some_and(|&byte| byte != 0) {
             let space = memchr::memchr(b' ', data)?;
             let record = data.split_off(..number::<usize>(&data[..space])?)?.get(space + 1..)?.strip_suffix(b"\n")?;
@@ -164,11 +177,18 @@ impl Extended {
                 b"atime" => self.entry.accessed = time(),
                 b"ctime" => self.entry.changed = time(),
                 b"LIBARCHIVE.creationtime" => self.entry.created = time(),
-                _ => self.is_sparse |= key.starts_with(b"GNU.sparse."),
+                _ => {
+                    let Some(key) = key.strip_prefix(b"GNU.sparse.") else { continue };
+                    self.sparse.get_or_insert_default().read_pax(key, value)?;
+                }
             }
         }
         Some(())
     }
+}
+
+pub(super) fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+    str::from_utf8(digits).ok()?.parse().ok()
 }
 
 fn recoded(name: &[u8], options: &Archive) -> Vec<u8> {

@@ -4,7 +4,7 @@
 //! slice; the `zip` crate reads what is encrypted or compressed otherwise.
 
 use std::io::{self, BufWriter, Read, Write};
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use ::zip::ZipReadOptions;
 use ::zip::result::ZipError;
@@ -116,14 +116,11 @@ impl ZipMembers {
         let password = self.options.password.as_deref();
         let work = |job: usize, (inflater, done): &mut (Option<Decompress>, Vec<Result<Member>>)| {
             done.extend(jobs[job].iter().map(|(listed, bytes)| listed.member(bytes, password, inflater)));
+            Ok(())
         };
-        let mut outcome = Ok(());
-        let commit = |_, (_, done): &mut (_, Vec<Result<Member>>)| {
-            outcome = done.drain(..).try_for_each(|member| member.map(|member| members.push(member)));
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        };
-        parallel::in_order(threads, jobs.len(), (0..4 * threads).map(|_| Default::default()).collect(), work, commit);
-        outcome
+        parallel::try_in_order(threads, jobs.len(), work, |_, (_, done)| {
+            done.drain(..).try_for_each(|member| member.map(|member| members.push(member)))
+        })
     }
 }
 

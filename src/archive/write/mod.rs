@@ -15,7 +15,7 @@ pub use self::files::Files;
 use self::packing::Packing;
 pub(super) use self::tar::tar_header;
 use super::ArchiveFormat;
-use super::entry::Entry;
+use super::entry::{Entry, exact_name, steps};
 use super::flowfile::packaged_attributes;
 use super::read::entries_in_gap;
 use crate::attributes::Attributes;
@@ -143,7 +143,9 @@ impl ArchiveWriter {
         if !self.restores {
             entry.name = harmless(&entry.name);
         }
-        if filename.is_empty() || is_inherited || entry.name.is_empty() {
+        if let Some(name) = exact_name(&attributes).filter(|_| self.restores) {
+            entry.name = name;
+        } else if filename.is_empty() || is_inherited || entry.name.is_empty() {
             entry.name = with_suffix(&entry.name, &format!("-{:06}", fragment.index()));
         }
         Entry { packaged: self.format.is_flowfile().then_some(attributes), ..entry }
@@ -223,7 +225,7 @@ fn cannot_restore(fragment: &Fragment, problem: &str) -> Error {
 
 /// `name` without what could lead whoever unpacks it out of their folder: a root, and all up to the last `..`.
 fn harmless(name: &[u8]) -> Vec<u8> {
-    let parts: Vec<_> = name.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b".")).collect();
+    let parts: Vec<_> = steps(name).collect();
     parts.rsplit(|part| *part == b"..").next().unwrap_or_default().join(&b'/')
 }
 

@@ -1,7 +1,6 @@
 //! Prepares entries on all cores, and writes them in order in any format.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
 
 use bytes::Bytes;
 
@@ -70,18 +69,16 @@ impl<'a> Packing<'a> {
         let (options, now) = (self.options, self.now);
         let threads = if is_little_work { 1 } else { thread_count(options.threads) };
         let job_len = (len / (8 * threads)).clamp(1, JOB);
-        let work = |job: usize, (deflater, done): &mut (Deflater, Vec<Result<Prepared>>)| {
-            let loaded =
-                (job * job_len..len.min((job + 1) * job_len)).filter_map(|position| load(position).transpose());
-            done.extend(loaded.map(|loaded| prepare(loaded?, options, now, deflater)));
+        let work = |job: usize, (deflater, done): &mut (Deflater, Vec<Prepared>)| {
+            for position in job * job_len..len.min((job + 1) * job_len) {
+                done.extend(load(position)?.map(|loaded| prepare(loaded, options, now, deflater)).transpose()?);
+            }
+            Ok(())
         };
-        let mut outcome = Ok(());
-        let workspaces = (0..3 * threads - 2).map(|_| Default::default()).collect();
-        parallel::in_order(threads, len.div_ceil(job_len), workspaces, work, |_, (_, done)| {
-            outcome = interrupt::check().and_then(|()| done.drain(..).try_for_each(|prepared| self.write(prepared?)));
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        outcome
+        parallel::try_in_order(threads, len.div_ceil(job_len), work, |_, (_, done)| {
+            interrupt::check()?;
+            done.drain(..).try_for_each(|prepared| self.write(prepared))
+        })
     }
 
     fn write(&mut self, prepared: Prepared) -> Result<()> {

@@ -21,6 +21,7 @@ pub(in crate::archive) fn tar_header(entry: &Entry, size: usize, out: &mut Vec<u
         Kind::Folder => (EntryType::Directory, &[][..]),
         Kind::Symlink(target) => (EntryType::Symlink, &target[..]),
         Kind::HardLink(target) => (EntryType::Link, &target[..]),
+        Kind::Special(flag, _) => (EntryType::new(*flag), &[][..]),
     };
     if [&entry.name, link].iter().any(|name| name.contains(&0) || name.len() > LONGEST_NAME) {
         let problem = format!("a tar cannot hold the name {:.200?}: it has a NUL, or is over 1 MiB", entry.text());
@@ -29,6 +30,9 @@ pub(in crate::archive) fn tar_header(entry: &Entry, size: usize, out: &mut Vec<u
     let mut header = new_header(kind, entry.mode_or_default(), size);
     set_name(&mut header.as_old_mut().linkname, link, EntryType::GNULongLink, out);
     set_name(&mut header.as_old_mut().name, &entry.name, EntryType::GNULongName, out);
+    if let Kind::Special(_, [major, minor]) = entry.kind {
+        header.set_device_major(major).and_then(|()| header.set_device_minor(minor))?;
+    }
     header.set_uid(entry.uid);
     header.set_gid(entry.gid);
     // A name that is too long for its field is left out, and the number stands for it.

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 
 use flate2::{Compress, Compression, Crc, FlushCompress, Status};
 use rawzip::extra_fields::ExtraFieldId;
@@ -40,9 +39,22 @@ pub(super) fn most_bytes(entry: &Entry, size: usize) -> Result<u64> {
             format!("the name {:.200?} is too long for a zip", entry.text()),
         ));
     }
+    let name = if needs_second_name(&entry.name) { 2 * name + 9 } else { name };
     let (local, descriptor, central) = (30 + name + 9, 24, 46 + name + 9 + 28);
     let blocks = size / STORED_BLOCK + size / CHUNK + 1;
     Ok((local + size + 5 * blocks + descriptor + central) as u64)
+}
+
+/// The name, if `rawzip` would leave it as it is. Only such a name can be declared as UTF-8.
+fn conformant(name: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(name).ok()?;
+    let mut parts = text.strip_suffix('/').unwrap_or(text).split('/');
+    (!text.contains(['\\', ':']) && parts.all(|part| !matches!(part, "" | "." | ".."))).then_some(text)
+}
+
+/// Whether it takes Info-ZIP's field to say that the name is UTF-8.
+fn needs_second_name(name: &[u8]) -> bool {
+    !name.is_ascii() && str::from_utf8(name).is_ok() && conformant(name).is_none()
 }
 
 /// Part of a deflate stream, and the checksum of what it inflates to.
@@ -141,28 +153,27 @@ impl<'a> ZipOut<'a> {
         most_bytes(entry, content.len())?;
         let keeps_name = options.restores || entry.kind == Kind::Folder;
         let name = if keeps_name { entry.name.clone() } else { self.unused(&entry.name) };
-        // UTF-8 is declared only through a path that `rawzip` would leave as it is.
-        let text = str::from_utf8(&name).ok().filter(|text| {
-            !text.contains(['\\', ':'])
-                && text.trim_end_matches('/').split('/').all(|part| !matches!(part, "" | "." | ".."))
-        });
+        let text = conformant(&name).filter(|text| entry.kind == Kind::Folder || !text.ends_with('/'));
         let path = text.map_or_else(|| EntryPath::verbatim(&name[..]), EntryPath::conformant);
         let seconds = entry.modified.unwrap_or(0).clamp(0, u32::MAX.into());
         let (time, mode) = (UtcDateTime::from_unix(seconds), entry.mode_or_default());
         // `rawzip` puts the exact time in the directory, and `unzip` looks for it in the local header.
-        let (id, exact_time) = (ExtraFieldId::EXTENDED_TIMESTAMP, [&[1][..], &(seconds as u32).to_le_bytes()].concat());
+        let exact_time = [&[1][..], &(seconds as u32).to_le_bytes()].concat();
+        let mut fields = vec![(ExtraFieldId::EXTENDED_TIMESTAMP, exact_time, Header::LOCAL)];
+        if needs_second_name(&name) {
+            let second = [&[1][..], &rawzip::crc32(&name).to_le_bytes(), &name].concat();
+            fields.push((ExtraFieldId::INFO_ZIP_UNICODE_PATH, second, Header::default()));
+        }
         if entry.kind == Kind::Folder {
             let folder = self.archive.new_dir(path).last_modified(time).unix_permissions(0o040_000 | mode);
-            return folder
-                .extra_field(id, &exact_time, Header::LOCAL)
-                .and_then(|folder| folder.create())
-                .map(drop)
-                .map_err(own);
+            let folder = fields.iter().try_fold(folder, |folder, (id, data, at)| folder.extra_field(*id, data, *at));
+            return folder.and_then(|folder| folder.create()).map(drop).map_err(own);
         }
         let kind = if entry.kind == Kind::File { 0o100_000 } else { 0o120_000 };
         // Sizes follow the data, and Java reads that only after deflate: so level 0 is deflate's stored blocks.
         let file = self.archive.new_file(path).compression_method(CompressionMethod::DEFLATE);
-        let file = file.last_modified(time).unix_permissions(kind | mode).extra_field(id, &exact_time, Header::LOCAL);
+        let file = file.last_modified(time).unix_permissions(kind | mode);
+        let file = fields.iter().try_fold(file, |file, (id, data, at)| file.extra_field(*id, data, *at));
         let (mut file, _) = file.and_then(|file| file.start()).map_err(own)?;
         let crc = match deflated {
             Some(Deflated { bytes, crc }) => file.write_all(&bytes).map(|()| crc)?,
@@ -199,20 +210,15 @@ fn deflate_on_threads(content: &Content, options: &ArchiveWriter, out: &mut (imp
         let (before, bytes) = bytes.split_at(start.min(DICTIONARY));
         deflated.crc.reset();
         deflater.add(before, bytes, chunk + 1 == chunks, options.level, deflated);
+        Ok(())
     };
-    let (mut crc, mut outcome) = (Crc::new(), Ok(()));
-    parallel::in_order(
-        threads,
-        chunks,
-        (0..3 * threads).map(|_| Default::default()).collect(),
-        work,
-        |_, (_, part)| {
-            crc.combine(&part.crc);
-            outcome = interrupt::check().and_then(|()| Ok(out.write_all(&part.bytes)?));
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        },
-    );
-    outcome.map(|()| crc)
+    let mut crc = Crc::new();
+    parallel::try_in_order(threads, chunks, work, |_, (_, part)| {
+        crc.combine(&part.crc);
+        interrupt::check()?;
+        Ok(out.write_all(&part.bytes)?)
+    })?;
+    Ok(crc)
 }
 
 fn own(error: rawzip::Error) -> Error {

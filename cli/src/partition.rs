@@ -8,6 +8,7 @@ use fragmenta::record::{Partition, RecordFormat, Rejects};
 use fragmenta::{Error, OutputOptions, Oversize, Result};
 
 use crate::args::{CsvFlags, FolderFlags, Given, attribute};
+use crate::progress::Progress;
 use crate::values::{choice, size};
 use crate::{input, output, split};
 
@@ -17,7 +18,7 @@ Examples:
   fragmenta partition events.jsonl.gz --by \"day=substringBefore(/time,'T')\" --max-size 128MB -o by-day
   fragmenta partition dump.json --path '$.orders' --by 'large=/total >= 1000' --to avro -o orders
   fragmenta partition app.log --grok '%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} %{GREEDYDATA:message}' \\
-      --by level --to jsonl --rejects odd-lines.jsonl -o by-level
+      --by level --to jsonl --rejects odd-lines.log -o by-level
   fragmenta partition feed.xml --element item --schema item.avsc --to csv --batch 100000 -o items";
 
 const FORMATS: &[(&str, RecordFormat)] = &[
@@ -75,7 +76,7 @@ pub(crate) struct PartitionArgs {
     #[arg(long, hide_short_help = true, help_heading = "Output")]
     #[arg(value_parser = choice(&[("error", Oversize::Error), ("allow", Oversize::Allow)]))]
     oversize: Option<Oversize>,
-    /// Set bad records aside in this file, and go on
+    /// Set bad records aside in this file, with their reasons in FILE.reasons, and go on
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     rejects: Option<PathBuf>,
     /// Start the files' names with this [default: part-]
@@ -186,13 +187,16 @@ pub(crate) fn run(args: PartitionArgs) -> Result<()> {
         let options = OutputOptions::new().replace(args.folder.force).sync(args.folder.sync);
         Rejects::File(path.clone(), options.mode(input::mode([&args.file], path)))
     });
-    let partition = args.partition()?.given(rejects, Partition::rejects);
+    let bar = Progress::new(input::size(&args.file), false);
+    let partition = args.partition()?.given(rejects, Partition::rejects).on_progress(move |so_far| {
+        let doing = if so_far.is_first_pass { "finding the fields of " } else { "" };
+        bar.show(so_far.read, || format!("{doing}{} records", so_far.records));
+    });
     let source = split::labelled(input::open(&args.file, !args.no_map)?, &args.attribute, args.identifier.as_deref())?;
     let folder = args.folder.writer(&args.output, [&args.file]);
-    output::tell(if args.append {
-        partition.append(source, &args.output)?
-    } else {
-        partition.write(source, &folder)?
-    });
+    let summary = if args.append { partition.append(source, &args.output) } else { partition.write(source, &folder) };
+    // The bar goes with it.
+    drop(partition);
+    output::tell(summary?);
     Ok(())
 }

@@ -16,7 +16,7 @@ use crate::split::thread_count;
 /// all, and memory does not grow with the number of parts.
 #[derive(Clone, Debug)]
 pub struct Writer {
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     pub(super) force: bool,
     pub(super) sync: bool,
     max_files: u64,

@@ -32,4 +32,4 @@ pub use self::avro::merge_avro;
 pub use self::format::RecordFormat;
 pub use self::options::{Partition, Rejects};
 pub use self::path::RecordPath;
-pub use self::summary::{Partitioned, Summary};
+pub use self::summary::{Partitioned, Progress, Summary};

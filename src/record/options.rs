@@ -1,5 +1,6 @@
 //! The options of [`Partition`].
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use super::avro::Schema;
 use super::format::RecordFormat;
 use super::key::Key;
 use super::path::RecordPath;
+use super::summary::Progress;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
 use crate::output::OutputOptions;
@@ -41,6 +43,16 @@ pub struct Partition {
     pub(super) prefix: String,
     pub(super) threads: usize,
     pub(super) tuning: Tuning,
+    pub(super) watcher: Watcher,
+}
+
+#[derive(Clone)]
+pub(super) struct Watcher(pub Arc<dyn Fn(Progress) + Send + Sync>);
+
+impl fmt::Debug for Watcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// What becomes of a bad record. Those that are set aside keep their bytes, in a document of the input's format.
@@ -51,7 +63,8 @@ pub enum Rejects {
     Fail,
     /// It goes to [`Summary::rejects`](super::Summary::rejects).
     Keep,
-    /// It goes to this file, which appears when the run has succeeded.
+    /// It goes to this file, and its position and reason to a line of JSON in the file with `.reasons` added to that
+    /// name. They appear when the run has succeeded, and may be in its folder.
     File(PathBuf, OutputOptions),
 }
 
@@ -80,6 +93,7 @@ impl Default for Partition {
             threads: 0,
             // Records are read twice, to find them and to place them, so a window should stay in the last cache.
             tuning: Tuning { window: 8 << 20, ..Tuning::default() },
+            watcher: Watcher(Arc::new(|_| {})),
         }
     }
 }
@@ -146,7 +160,7 @@ impl Partition {
     setters! {
         /// The input's format. By default the other options tell it, or else its extension or its first bytes.
         from: RecordFormat;
-        /// The outputs' format. By default it is the input's.
+        /// The outputs' format. By default it is the input's. CSV that is asked for has commas, whatever the input has.
         to: RecordFormat;
         /// Reads every top-level JSON value as a record, or any number of XML documents.
         multiple: bool;
@@ -229,6 +243,13 @@ impl Partition {
             self.grok_definitions.push((name.into(), pattern.trim_start().into()));
         }
         Ok(self.implying("grok_patterns", RecordFormat::Log))
+    }
+
+    /// Calls `progress` after each stretch of the input, on the caller's thread.
+    #[must_use]
+    pub fn on_progress(mut self, progress: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.watcher = Watcher(Arc::new(progress));
+        self
     }
 
     fn implying(mut self, option: &'static str, format: RecordFormat) -> Self {

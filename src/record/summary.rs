@@ -6,12 +6,22 @@ use std::path::PathBuf;
 use bytes::Bytes;
 
 use super::format::RecordFormat;
-use super::write::Listing;
+use super::write::{Listing, SHOWN_REASONS};
 use crate::attributes::Attributes;
 use crate::error::Error;
 use crate::fragment::Fragments;
 
-pub(super) const MOST_REASONS: usize = 10;
+/// How far a run has come. See [`Partition::on_progress`](super::Partition::on_progress).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The bytes that this pass has taken from the source, before decoding.
+    pub read: u64,
+    /// The records that this pass has read.
+    pub records: u64,
+    /// Whether this is the pass that only finds the fields, for CSV or Avro with no schema.
+    pub is_first_pass: bool,
+}
 
 /// The outputs of [`Partition::split`](super::Partition::split).
 #[derive(Clone, Debug)]
@@ -41,7 +51,7 @@ pub struct Summary {
     pub format: RecordFormat,
     /// The bad records themselves, with [`Rejects::Keep`](super::Rejects::Keep).
     pub rejects: Bytes,
-    /// Why the first ten were rejected, with their positions.
+    /// Why each was rejected, with its position. With [`Rejects::File`](super::Rejects::File), only the first ten.
     pub reasons: Vec<Error>,
     /// The names of the paths that matched no record, with [`allow_unmatched`](super::Partition::allow_unmatched).
     pub unmatched: Vec<String>,
@@ -74,6 +84,7 @@ impl fmt::Display for Summary {
         )?;
         self.reasons
             .iter()
+            .take(SHOWN_REASONS)
             .try_for_each(|reason| write!(f, "\nrejected: {}", reason.to_string().lines().next().unwrap_or("")))?;
         self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))
     }

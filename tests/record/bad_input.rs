@@ -75,8 +75,8 @@ proptest! {
         prop_assert_eq!(result.fragments.bodies().collect::<Vec<_>>().concat(), lines(|kind| kind == 0).into_bytes());
         prop_assert_eq!(&result.summary.rejects, &lines(|kind| kind > 0));
         prop_assert_eq!(result.summary.records_in, kinds.len() as u64);
-        let first_bad = (1..).zip(&kinds).filter(|(_, kind)| **kind > 0).map(|(line, _)| Some(line)).take(10);
-        prop_assert!(result.summary.reasons.iter().map(|reason| reason.line()).eq(first_bad));
+        let bad = (1..).zip(&kinds).filter(|(_, kind)| **kind > 0).map(|(line, _)| Some(line));
+        prop_assert!(result.summary.reasons.iter().map(|reason| reason.line()).eq(bad));
     }
 }
 
@@ -118,4 +118,28 @@ fn options_that_cannot_work_are_refused() {
     }
     assert!(by("a").by("k", "b").is_err() && by("a").by("record.count", "b").is_err());
     assert!(Partition::new().schema(r#"{"type": "record", "name": "R"}"#).is_err());
+}
+
+#[test]
+fn each_reject_has_its_reason_in_a_file_beside_them() {
+    let numbers = || (0..300).map(|number| if number % 3 == 0 { "x".into() } else { number.to_string() });
+    for (partition, head, line, tail) in [
+        (by("toNumber(/n)"), "n,m\n", "@,1\r\n", ""),
+        (by("toNumber(/n)").from(JsonLines), "\n", "{\"n\":@}\n", ""),
+        (by("toNumber(/n)"), "<a>\n", "<r n='@'/>\n", "</a>"),
+        (by("n").grok("^%{INT:n}"), "\n", "@\n", ""),
+    ] {
+        let input = format!("{head}{}{tail}", numbers().map(|n| line.replace('@', &n)).collect::<String>());
+        for source in [content(&input).into(), Trickle::source(input.as_bytes(), &[70])] {
+            let scratch = tempfile::tempdir().unwrap();
+            let rejects = Rejects::File(scratch.path().join("bad"), OutputOptions::new());
+            let tuning = Tuning { chunk: 64, window: 256, ..Tuning::default() };
+            let summary = partition.clone().rejects(rejects).tuning(tuning).split(source).unwrap().summary;
+            assert_eq!((summary.rejected, summary.reasons.len()), (100, 10));
+            assert!(summary.to_string().contains("bad.reasons has the reason for each"));
+            let reasons = std::fs::read_to_string(scratch.path().join("bad.reasons")).unwrap();
+            let line_of = |reason| serde_json::from_str::<serde_json::Value>(reason).unwrap()["line"].as_u64().unwrap();
+            assert!(reasons.lines().map(line_of).eq((2..302).step_by(3)), "{reasons}");
+        }
+    }
 }

@@ -189,3 +189,34 @@ fn a_padded_level_or_number_starts_an_entry() {
     let entries = texts(&Partition::new().grok("%{WORD:level} %{WORD:what}").batch(1), log);
     assert_eq!(entries, ["ERROR a\n    at b\n", " INFO c\n  File d\n", "  42 e\n   7\n"]);
 }
+
+#[test]
+fn csv_that_is_asked_for_has_commas() {
+    let tabs = b"a\tb,c\r\nkg\tm\r\n1,5\t\"x\ty\"\r\n\xE9\t\"\"\r\n\t\"\"\"\"";
+    assert_eq!(bodies(&to(Csv).header_rows(2), tabs), [b"a,\"b,c\"\nkg,m\n\"1,5\",x\ty\n\xE9,\"\"\n,\"\"\"\"\n"]);
+    assert_eq!(texts(&by("a").to(Csv), "a;b\n1;2\n"), ["a,b\n1,2\n"]);
+    assert_eq!(texts(&by("a"), "a;b\n1;2\n"), ["a;b\n1;2\n"]);
+    assert_eq!(texts(&to(Csv), "a,b\r\n\"1\",2\r\n"), ["a,b\r\n\"1\",2\r\n"]);
+}
+
+#[test]
+fn keys_that_are_not_utf8_are_read_as_windows_1252() {
+    let groups = by("a").split(content(b"a,b\n\x80 \xE9,1\n")).unwrap().fragments;
+    assert_eq!(groups.get(0).unwrap().attributes().get("k"), Some("€ é"));
+}
+
+#[test]
+fn a_trace_goes_on_until_the_next_entry() {
+    let entries = [
+        "1 a\norg.x.SqlException: ERROR: no\nDetail: Key (id)=(1)\nPosition: 15\n\tat a.B.c(B.java:1)\n",
+        "2 b java.io.IOException: two\nlines\n\tat a.B.c(B.java:1)\n",
+        "3 c\nat a.B.c(B.java:1)\n... 3 more\n",
+        "4 d\npanic: no\n\ngoroutine 1 [running]:\nmain.main()\n\t/x.go:3 +0x1d\nexit status 2\n",
+        "5 e\nTraceback (most recent call last):\n  File \"x.py\", line 1\nrequests.exceptions.timeout: a\nb\n",
+        "6 f\nStack trace:\n#0 {main}\n",
+        "7 g\n",
+    ];
+    let grok = Partition::new().grok("^%{INT:n} %{GREEDYDATA:message}").batch(1);
+    assert_eq!(texts(&grok, entries.concat()), entries);
+    assert_eq!(failure(&grok, entries.concat() + "stray\n").line(), Some(entries.concat().lines().count() as u64 + 1));
+}

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fragmenta::folder::Writer;
-use fragmenta::record::{Partition, RecordFormat};
-use fragmenta::{ErrorKind, Source};
+use fragmenta::record::{Partition, RecordFormat, Rejects};
+use fragmenta::{ErrorKind, OutputOptions, Source};
 use serde_json::{Value, json};
 
 use crate::{by, content};
@@ -93,7 +93,7 @@ fn a_failure_leaves_nothing() {
 fn a_task_never_replaces_the_rejects_of_another() {
     let scratch = tempfile::tempdir().unwrap();
     let (out, file) = (scratch.path().join("out"), scratch.path().join("rejects"));
-    let rejects = fragmenta::record::Rejects::File(file.clone(), fragmenta::OutputOptions::new());
+    let rejects = Rejects::File(file.clone(), OutputOptions::new());
     let task = |prefix, input| by("toNumber(/n)").prefix(prefix).rejects(rejects.clone()).append(content(input), &out);
     task("a-", "n,m\n1,1\nx,1\ny,1\n").unwrap();
     let files = tree(&out);
@@ -134,4 +134,50 @@ fn tsv_keeps_its_extension_through_partitioning_and_compaction() {
     let parts = summary.files().map(|(path, _)| out.join(path));
     fragmenta::Compactor::new(100).format(fragmenta::Format::Csv).write(parts, &Writer::new(&few)).unwrap();
     assert_eq!(fs::read(few.join("part-000000.tsv")).unwrap(), fs::read(input).unwrap());
+}
+
+#[test]
+fn rejects_may_be_in_the_new_folder_and_never_over_the_input() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (input, out) = (scratch.path().join("in.csv"), scratch.path().join("out"));
+    fs::write(&input, "n,m\n1,a\nx,b\n").unwrap();
+    let write = |rejects: PathBuf| {
+        let partition = by("toNumber(/n)").rejects(Rejects::File(rejects, OutputOptions::new().replace(true)));
+        partition.write(Source::open(&input).unwrap(), &Writer::new(&out).force(true))
+    };
+    for rejects in ["out/bad", "out/bad", "./out/_rejects/bad", "new/bad"] {
+        write(scratch.path().join(rejects)).unwrap();
+        assert_eq!(fs::read(scratch.path().join(rejects)).unwrap(), b"n,m\nx,b\n");
+    }
+    let before = tree(scratch.path());
+    assert!(write(input.clone()).unwrap_err().message().contains("would replace the input"));
+    assert!(write(out.join("k=1/part-000000.csv")).is_err());
+    assert_eq!(tree(scratch.path()), before);
+}
+
+#[test]
+fn tasks_spell_a_key_alike_whatever_else_they_see() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folders = |prefix, input| {
+        let summary = by("k").prefix(prefix).append(content(input), scratch.path()).unwrap();
+        let folder = |(path, attributes): (PathBuf, fragmenta::Attributes)| {
+            (attributes.get("k").unwrap().to_owned(), path.parent().unwrap().to_owned())
+        };
+        summary.files().map(folder).collect::<BTreeMap<_, _>>()
+    };
+    let both = folders("a-", "k,v\nNY,1\nny,2\n");
+    assert_eq!(folders("b-", "k,v\nny,3\nNY,4\n"), both);
+    assert_ne!(both["NY"], both["ny"]);
+    let in_lower_case = tree(scratch.path()).into_keys().map(|path| path.as_os_str().to_ascii_lowercase());
+    assert_eq!(in_lower_case.collect::<std::collections::HashSet<_>>().len(), 4);
+}
+
+#[test]
+fn progress_follows_both_passes() {
+    let (sender, seen) = std::sync::mpsc::channel();
+    let partition = Partition::new().to(RecordFormat::Csv).on_progress(move |so_far| sender.send(so_far).unwrap());
+    partition.split(content("{\"a\":1}\n{\"a\":2}\n")).unwrap();
+    let mut seen: Vec<_> = seen.try_iter().map(|so_far| (so_far.is_first_pass, so_far.read, so_far.records)).collect();
+    seen.retain(|(.., records)| *records == 2);
+    assert_eq!(seen, [(true, 16, 2), (false, 16, 2)]);
 }

@@ -51,6 +51,10 @@ impl Blocks {
         Ok((!self.starts.is_empty()).then(|| table_of(bytes.into(), 0, first, rows)))
     }
 
+    pub fn position(&self) -> u64 {
+        self.starts.last().map_or(0, |&(_, offset)| offset)
+    }
+
     /// A record's place is its number, and the offset of its block.
     pub fn place(&self, table: &Table, row: usize, error: &Error) -> Error {
         let (_, offset) = self.starts[self.starts.partition_point(|&(first, _)| first <= row) - 1];

@@ -4,26 +4,39 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::Error;
-use crate::record::summary::MOST_REASONS;
 use crate::split::Json;
 
 #[derive(Default)]
 pub(in crate::record) struct BadLines {
     bytes: Vec<u8>,
-    /// Each line's offset in the source, and its length.
-    lines: VecDeque<(u64, usize)>,
+    lines: VecDeque<Line>,
     taken: usize,
-    /// The errors of the first few.
-    errors: VecDeque<Error>,
+}
+
+/// A table may have millions, so those with one message share it.
+struct Line {
+    offset: u64,
+    len: usize,
+    error: Arc<Error>,
+    /// The offset, the line and the column of this line's own error.
+    place: [u64; 3],
 }
 
 impl BadLines {
-    /// The next line, if it starts before `offset`, and perhaps its error.
-    pub fn next_before(&mut self, offset: u64) -> Option<(&[u8], Option<Error>)> {
-        let &(_, len) = self.lines.front().filter(|(start, _)| *start < offset)?;
-        self.lines.pop_front();
+    /// The next line and its error, if it starts before `offset`.
+    pub fn next_before(&mut self, offset: u64) -> Option<(&[u8], Error)> {
+        self.lines.front().filter(|line| line.offset < offset)?;
+        let Line { len, error, place: [offset, line, column], .. } = self.lines.pop_front()?;
         self.taken += len;
-        Some((&self.bytes[self.taken - len..self.taken], self.errors.pop_front()))
+        Some((&self.bytes[self.taken - len..self.taken], Arc::unwrap_or_clone(error).at(offset).on_line(line, column)))
+    }
+
+    fn push(&mut self, offset: u64, bytes: &[u8], error: Error) {
+        let place = [error.offset(), error.line(), error.column()].map(Option::unwrap_or_default);
+        let same = self.lines.back().map(|last| &last.error).filter(|last| last.message() == error.message());
+        let error = same.cloned().unwrap_or_else(|| error.into());
+        self.lines.push_back(Line { offset, len: bytes.len(), error, place });
+        self.bytes.extend_from_slice(bytes);
     }
 }
 
@@ -35,11 +48,7 @@ impl Inbox {
     pub fn connect(&self, json: Json) -> Json {
         let inbox = self.clone();
         json.rejects(move |reject| {
-            inbox.with(|bad| {
-                bad.bytes.extend_from_slice(reject.bytes);
-                bad.lines.push_back((reject.offset, reject.bytes.len()));
-                bad.errors.extend(Some(reject.error).filter(|_| bad.lines.len() <= MOST_REASONS));
-            });
+            inbox.with(|bad| bad.push(reject.offset, reject.bytes, reject.error));
             Ok(())
         })
     }

@@ -16,6 +16,8 @@ const UNNAMED: &str = "column_";
 #[derive(Clone, Default)]
 pub(in crate::record) struct Columns {
     pub dialect: Dialect,
+    /// The header's rows, as they are written.
+    pub header: Vec<Vec<u8>>,
     /// No two are the same.
     pub names: Vec<String>,
     /// The same, to look up.
@@ -29,7 +31,8 @@ impl Columns {
         let Layout { dialect, header, .. } = layout.clone();
         let splitter = Csv::new().header_rows(0).skip_rows(0).delimiter(dialect.delimiter).quote(dialect.quote);
         let rows = dialect.escape.into_iter().fold(splitter, Csv::escape).split(&header.into()).ok();
-        let written = rows.iter().flat_map(|rows| rows.bodies().take(1)).flat_map(|row| dialect.fields(row));
+        let header: Vec<_> = rows.iter().flat_map(|rows| rows.bodies().map(Vec::from)).collect();
+        let written = header.iter().take(1).flat_map(|row| dialect.fields(row));
         let written: Vec<_> = written.map(|name| dialect.unquote(name)).collect();
         let are_guessed = written.iter().any(|name| str::from_utf8(name).is_err());
         let given: Vec<_> = written.into_iter().map(|name| decode(name, true).unwrap_or_default()).collect();
@@ -46,7 +49,7 @@ impl Columns {
             made
         };
         let names = given.iter().zip(1..).map(name).collect();
-        Self { dialect, names, taken, are_guessed }
+        Self { dialect, header, names, taken, are_guessed }
     }
 
     /// The name of a cell past the header's last, by its number from 1.

@@ -42,6 +42,10 @@ fn bad_pattern(problem: impl std::fmt::Display) -> Error {
     Error::option("grok", problem)
 }
 
+fn is_match(regex: &Regex, line: &[u8]) -> bool {
+    regex.is_match(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n'])).unwrap_or(false)
+}
+
 impl<'a> Expansion<'a> {
     fn expand(&mut self, pattern: &'a str, depth: usize) -> Result<()> {
         if depth > MAX_NESTING || self.regex.len() > LONGEST_REGEX {
@@ -112,8 +116,12 @@ impl Grok {
         self.fields.iter().map(|field| field.name.as_str()).chain([STACK_TRACE])
     }
 
+    pub(super) fn matches(&self, line: &[u8]) -> bool {
+        is_match(&self.anywhere, line)
+    }
+
     pub(super) fn matches_start(&self, line: &[u8]) -> bool {
-        self.at_start.is_match(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n'])).unwrap_or(false)
+        is_match(&self.at_start, line)
     }
 
     pub(super) fn read<'a>(&'a self, entry: &'a str, mut fields: Fields<'a>) -> Result<Value<'a>> {

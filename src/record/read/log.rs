@@ -1,9 +1,8 @@
 //! Joins a log's lines into entries: a line, and the stack trace that follows it.
-//!
-//! A table of entries has the number of the first line as its first index, and each entry's lines as its items.
 
 use std::sync::{Arc, LazyLock};
 
+use memchr::memmem::Finder;
 use regex_automata::meta::Regex;
 
 use super::grok::Grok;
@@ -12,36 +11,68 @@ use crate::error::{Error, Result};
 use crate::fragment::{Rows, Table};
 use crate::split::Stream;
 
-/// The lines of a Java, .NET, JavaScript or Python stack trace that are not indented.
+/// The lines that are not indented and show a stack trace of Java, .NET, JavaScript, Python, Go, PHP, Ruby or Rust.
 static TRACE_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u) \A (?:
-        Caused\ by: | Suppressed: | Exception\ in\ thread | ---\ End\ of
+        Caused\ by: | Suppressed: | Exception\ in\ thread | ---\ End\ of | at\ [\w$<>./]+ \ ?\( | \.\.\.\ \d+\x20
         | Traceback\ \( | During\ handling\ of | The\ above\ exception
-        | (?: (?:[A-Za-z_][\w$]*\.)+ [A-Z][\w$]* | [\w$]* (?:Exception|Error|Warning|Interrupt|Exit|Iteration) ) (?: :\ | [\r\n] | \z )
+        | panic:\  | goroutine\ \d+\ \[ | [Ss]tack\ (?:back)?trace: | \#\d+\  | thread\ '[\ -~]*\ panicked\ at | [!-~]+\.rb:\d+:in\x20
+        | (?: (?:[A-Za-z_][\w$]*\.)+ [A-Z][\w$]* | [\w$.]* (?:Exception|Error|Warning|Interrupt|Exit|Iteration) ) (?: :\ | :?[\r\n] | \z )
     )";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
 pub(super) struct Entries {
-    lines: Stream,
-    grok: Arc<Grok>,
+    pub lines: Stream,
+    starts: Starts,
     max_item: u64,
     /// A copy of the last entry so far, which the next lines may go on with.
     open: Option<Open>,
-    ready: Option<Table>,
+    /// The entries that come after the one that was open, and the line on which each starts.
+    ready: Option<(Table, Vec<u64>)>,
+    /// The same lines, for the table that was given last.
+    numbers: Vec<u64>,
 }
 
 struct Open {
     bytes: Vec<u8>,
     offset: u64,
-    first_line: u64,
+    line: u64,
 }
 
 impl Open {
-    fn into_table(self) -> Table {
+    fn close(self) -> (Table, Vec<u64>) {
         let mut rows = Rows::default();
         rows.bodies.push(self.offset..self.offset + self.bytes.len() as u64);
-        table_of(self.bytes.into(), self.offset, self.first_line, rows)
+        (table_of(self.bytes.into(), self.offset, 0, rows), vec![self.line])
+    }
+}
+
+/// Is given each line in turn, and tells those that start an entry.
+struct Starts {
+    grok: Arc<Grok>,
+    exception: Finder<'static>,
+    has_entry: bool,
+    /// Whether the entry has a trace, whose messages may have any lines.
+    is_in_trace: bool,
+}
+
+impl Starts {
+    fn is_start(&mut self, line: &[u8]) -> bool {
+        let is_indented = line.first().is_some_and(u8::is_ascii_whitespace);
+        let shows_trace = !is_indented && TRACE_LINE.is_match(line);
+        let is_start = if line.trim_ascii().is_empty() {
+            false
+        } else if !self.has_entry {
+            true
+        } else if is_indented || shows_trace {
+            [line].into_iter().chain(unpadded(line)).any(|line| self.grok.matches_start(line))
+        } else {
+            !self.is_in_trace || self.grok.matches(line)
+        };
+        self.has_entry |= is_start;
+        self.is_in_trace = if is_start { self.exception.find(line).is_some() } else { self.is_in_trace || shows_trace };
+        is_start
     }
 }
 
@@ -51,69 +82,48 @@ fn unpadded(line: &[u8]) -> Option<&[u8]> {
     matches!(rest, [b'0'..=b'9', ..] | [b'A'..=b'Z', b'A'..=b'Z', ..]).then_some(rest)
 }
 
-/// The line on which an entry starts, from 1.
-pub(super) fn line(table: &Table, row: usize) -> u64 {
-    1 + table.first_index + table.rows.item_counts.iter().take(row).sum::<u64>()
-}
-
 impl Entries {
     pub fn new(lines: Stream, grok: Arc<Grok>, max_item: u64) -> Self {
-        Self { lines, grok, max_item, open: None, ready: None }
+        let starts = Starts { grok, exception: Finder::new("Exception: "), has_entry: false, is_in_trace: false };
+        Self { lines, starts, max_item, open: None, ready: None, numbers: Vec::new() }
     }
 
-    fn starts_entry(&self, line: &[u8]) -> bool {
-        let looks_like_trace = line.first().is_some_and(u8::is_ascii_whitespace) || TRACE_LINE.is_match(line);
-        !looks_like_trace
-            || (!line.trim_ascii().is_empty() && self.grok.matches_start(line))
-            || unpadded(line).is_some_and(|line| self.grok.matches_start(line))
+    /// The line on which an entry of the last table starts, from 1.
+    pub fn line(&self, row: usize) -> u64 {
+        self.numbers[row]
     }
 
     pub fn next_table(&mut self) -> Result<Option<Table>> {
-        while self.ready.is_none() {
-            let Some(table) = self.lines.next_table().transpose()? else {
-                return Ok(self.open.take().map(Open::into_table));
-            };
-            if let Some(closed) = self.join(table)? {
-                return Ok(Some(closed.into_table()));
-            }
+        let mut next = self.ready.take();
+        while next.is_none()
+            && let Some(lines) = self.lines.next_table().transpose()?
+        {
+            next = self.join(lines)?.map(Open::close).or_else(|| self.ready.take());
         }
-        Ok(self.ready.take())
+        let Some((table, numbers)) = next.or_else(|| self.open.take().map(Open::close)) else { return Ok(None) };
+        self.numbers = numbers;
+        Ok(Some(table))
     }
 
     /// Makes the entries that end within `lines` ready. Gives the one that was open before, if it is among them.
     fn join(&mut self, lines: Table) -> Result<Option<Open>> {
-        let body = |row| &lines.bytes[lines.body(row)];
-        let mut first = 0;
-        while first < lines.len() {
-            let is_start =
-                if self.open.is_some() { self.starts_entry(body(first)) } else { !body(first).trim_ascii().is_empty() };
-            if is_start {
-                break;
+        let starts: Vec<_> =
+            (0..lines.len()).filter(|&row| self.starts.is_start(&lines.bytes[lines.body(row)])).collect();
+        let text = |first: usize, end: usize| &lines.bytes[lines.body(first).start..lines.body(end - 1).end];
+        if let (Some(open), end @ 1..) = (&mut self.open, starts.first().map_or(lines.len(), |&row| row)) {
+            open.bytes.extend_from_slice(text(0, end));
+            if open.bytes.len() as u64 > self.max_item {
+                let problem = format!("this entry is longer than max_item, {} bytes", self.max_item);
+                return Err(Error::limit(open.offset, problem).on_line(open.line, 1));
             }
-            if let Some(open) = &mut self.open {
-                open.bytes.extend_from_slice(body(first));
-                if open.bytes.len() as u64 > self.max_item {
-                    let problem = format!("this entry is longer than max_item, {} bytes", self.max_item);
-                    return Err(Error::limit(open.offset, problem).on_line(open.first_line + 1, 1));
-                }
-            }
-            first += 1;
         }
-        if first == lines.len() {
-            return Ok(None);
-        }
-        let (mut rows, mut start) = (Rows::default(), first);
-        for next in (first + 1..lines.len()).filter(|&row| self.starts_entry(body(row))) {
-            rows.bodies.push(lines.rows.bodies.start(start)..lines.rows.bodies.start(next));
-            rows.item_counts.push((next - start) as u64);
-            start = next;
-        }
-        let last = Open {
-            bytes: lines.bytes[lines.body(start).start..lines.body(lines.len() - 1).end].into(),
-            offset: lines.rows.bodies.start(start),
-            first_line: lines.first_index + start as u64,
-        };
-        self.ready = Some(table_of(lines.bytes, lines.base, lines.first_index + first as u64, rows));
-        Ok(self.open.replace(last))
+        let Some(&last) = starts.last() else { return Ok(None) };
+        let (offset, number) = (|row| lines.rows.bodies.start(row), |row: usize| lines.first_index + row as u64 + 1);
+        let open = Open { bytes: text(last, lines.len()).into(), offset: offset(last), line: number(last) };
+        let mut rows = Rows::default();
+        starts.windows(2).for_each(|pair| rows.bodies.push(offset(pair[0])..offset(pair[1])));
+        let numbers = starts.into_iter().map(number).collect();
+        self.ready = Some((table_of(lines.bytes, lines.base, 0, rows), numbers));
+        Ok(self.open.replace(open))
     }
 }

@@ -20,6 +20,7 @@ use super::avro::{Decoder, Header};
 use super::format::RecordFormat;
 use super::json;
 use super::options::{Partition, Rejects};
+use super::summary::Progress;
 use super::value::{Fields, Value, Wanted, bad_record};
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
@@ -29,7 +30,7 @@ use crate::split::{Lines, Stream};
 /// The records of a source.
 pub(super) struct Input {
     tables: Tables,
-    label: Label,
+    pub label: Label,
     /// Taken early, since the first records tell how to read them all.
     first: Option<Table>,
     bad_lines: bad_lines::Inbox,
@@ -126,15 +127,24 @@ impl Input {
         self.bad_lines.take()
     }
 
-    /// Places an error at a record of the table that was given last.
+    /// Places an error at a record of the table that was given last, which is not before one that was placed earlier.
     #[cold]
-    pub fn place(&self, table: &Table, row: usize, error: Error) -> Error {
+    pub fn place(&mut self, table: &Table, row: usize, error: Error) -> Error {
         let offset = table.rows.bodies.start(row);
-        self.label.blame(match &self.tables {
+        self.label.blame(match &mut self.tables {
             Tables::Split(stream) => stream.place(table, error.at(offset)),
-            Tables::Log(_) => error.at(offset).on_line(log::line(table, row), 1),
+            Tables::Log(entries) => error.at(offset).on_line(entries.line(row), 1),
             Tables::Avro(blocks) => blocks.place(table, row, &error),
         })
+    }
+
+    pub fn progress(&self, records: u64, is_first_pass: bool) -> Progress {
+        let read = match &self.tables {
+            Tables::Split(stream) => stream.source_position(),
+            Tables::Log(entries) => entries.lines.source_position(),
+            Tables::Avro(blocks) => blocks.position(),
+        };
+        Progress { read, records, is_first_pass }
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -205,7 +215,7 @@ impl Reader {
     }
 }
 
-/// Text that is not UTF-8 can still be grouped, a byte for a character, but to convert it would be to guess.
+/// Text that is not UTF-8 can still be grouped, as Windows-1252 has a character for each byte, but to convert it would be to guess.
 #[inline]
 fn decode(bytes: Cow<'_, [u8]>, is_for_keys: bool) -> Result<Cow<'_, str>> {
     let bytes = match bytes {
@@ -217,7 +227,9 @@ fn decode(bytes: Cow<'_, [u8]>, is_for_keys: bool) -> Result<Cow<'_, str>> {
     };
     match String::from_utf8(bytes) {
         Ok(text) => Ok(text.into()),
-        Err(error) if is_for_keys => Ok(encoding_rs::mem::decode_latin1(error.as_bytes()).into_owned().into()),
+        Err(error) if is_for_keys => {
+            Ok(encoding_rs::WINDOWS_1252.decode_without_bom_handling(error.as_bytes()).0.into_owned().into())
+        }
         Err(_) => Err(not_utf8("record")),
     }
 }

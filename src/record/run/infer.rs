@@ -35,12 +35,14 @@ pub(super) fn readable_twice(source: Source, scratch: Option<&Path>) -> Result<(
 /// Bad records are passed over: the second pass deals with them.
 pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> Result<Shape> {
     let (reader, mut shape) = (Reader::new(&input.syntax, Wanted::All, false), Shape::default());
+    let mut records = 0;
     while let Some(table) = input.next_table()? {
         drop(input.bad_lines());
         let work = |rows: std::ops::Range<usize>, found: &mut Shape| {
             for record in rows.filter_map(|row| reader.read(&table, row, Vec::new()).ok()) {
                 found.add_record(&as_record(&record), to == RecordFormat::Csv);
             }
+            Ok(())
         };
         for_rows(options, &table, work, |_, found| {
             shape.merge_records(std::mem::take(found));
@@ -51,6 +53,8 @@ pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> 
                 Error::new(ErrorKind::Limit, format!("the records have more than {MOST_FIELDS} different fields"));
             Err(error.with_hint("write them as jsonl, or give a schema with a map"))
         })?;
+        records += table.len() as u64;
+        (options.watcher.0)(input.progress(records, true));
     }
     Ok(shape)
 }

@@ -2,22 +2,22 @@
 
 mod cells;
 mod infer;
+mod prepare;
 mod route;
 mod unmatched;
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use self::route::Router;
 use super::avro::Schema;
 use super::format::RecordFormat;
-use super::options::Partition;
+use super::options::{Partition, Rejects};
 use super::read::{Grok, Input};
 use super::summary::{Partitioned, Summary};
-use super::write::{Disk, Encoder, RejectSink};
+use super::write::{Disk, Encoder, RejectSink, Rewrite};
 use crate::content::Source;
 use crate::error::{Error, Result};
 use crate::folder::Writer;
@@ -69,9 +69,8 @@ impl Partition {
     fn run(&self, from: Option<RecordFormat>, source: Source, disk: Option<Disk>) -> Result<(Summary, Vec<Bytes>)> {
         let grok =
             self.grok.as_ref().map(|pattern| Grok::new(pattern, &self.grok_definitions).map(Arc::new)).transpose()?;
-        let mut rejects = RejectSink::new(&self.rejects, disk.as_ref().is_some_and(Disk::is_shared))?;
+        let mut rejects = RejectSink::new(&self.rejects, source.label(), disk.as_ref())?;
         let (from, mut source) = RecordFormat::of(source, from)?;
-        let label = source.label().clone();
         let schema = self.schema_for(from, &source)?;
         let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));
         let (mut columns, mut inferred, mut spool) = (Vec::new(), None, None);
@@ -89,13 +88,18 @@ impl Partition {
             _ => {}
         }
         let input = Input::open(self, from, grok.as_ref(), source)?;
-        let to = self.to.unwrap_or(input.syntax.format());
-        let encoder = (!is_same || schema.is_some()).then(|| Encoder::new((from, to), schema, columns, inferred));
         let isa = self.tuning.isa.map_or_else(Isa::chosen, Ok)?;
-        let router = Router { options: self, label: &label, to, isa, encoder, disk: disk.as_ref() };
-        let (mut summary, bodies) = router.run(input, rejects.as_mut())?;
+        let rewrite = if is_same && schema.is_none() {
+            Rewrite::within(&input.syntax, self.to, isa)
+        } else {
+            Rewrite::Encode(Encoder::new((from, self.to.unwrap_or(input.syntax.format())), schema, columns, inferred))
+        };
+        let (mut summary, bodies) = route::route(self, input, (&rewrite, isa), disk.as_ref(), rejects.as_mut())?;
         drop(spool);
         if let Some(disk) = disk {
+            // Rejects in the folder appear with it, and any others only once it has.
+            let are_inside = matches!(&self.rejects, Rejects::File(path, _) if disk.staged(path).is_some());
+            rejects.take_if(|_| are_inside).map(RejectSink::commit).transpose()?;
             disk.commit(&summary.listing)?;
         }
         summary.rejects = rejects.map(RejectSink::commit).transpose()?.unwrap_or_default();
@@ -130,7 +134,7 @@ impl Partition {
 fn for_rows<W: Default + Send>(
     options: &Partition,
     table: &Table,
-    work: impl Fn(Range<usize>, &mut W) + Sync,
+    work: impl Fn(Range<usize>, &mut W) -> Result<()> + Sync,
     mut commit: impl FnMut(Range<usize>, &mut W) -> Result<()> + Send,
 ) -> Result<()> {
     let (ends, mut cuts) = (table.rows.bodies.ends(), vec![0]);
@@ -138,17 +142,11 @@ fn for_rows<W: Default + Send>(
         let within = ends[start..].partition_point(|&end| end - ends[start] <= options.tuning.chunk.into());
         cuts.push(start + within.min(MOST_ROWS_PER_JOB));
     }
-    let (jobs, mut outcome) = (cuts.len() - 1, Ok(()));
-    let threads = thread_count(options.threads).min(jobs);
-    parallel::in_order(
-        threads,
-        jobs,
-        (0..3 * threads).map(|_| W::default()).collect(),
+    let outcome = parallel::try_in_order(
+        thread_count(options.threads),
+        cuts.len() - 1,
         |job, workspace| work(cuts[job]..cuts[job + 1], workspace),
-        |job, workspace| {
-            outcome = commit(cuts[job]..cuts[job + 1], workspace);
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        },
+        |job, workspace| commit(cuts[job]..cuts[job + 1], workspace),
     );
     crate::check_mapped(&table.bytes).and(outcome)
 }

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::fs::{self, OpenOptions};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use super::hive::Spelling;
 use super::listing::{Entry, Listing};
 use crate::content::Content;
 use crate::error::{Error, InFile, Result};
@@ -18,15 +19,22 @@ const MOST_SPARE_BUFFERS: usize = 64;
 
 pub(in crate::record) struct Disk {
     staging: Staging,
-    /// The folder that the files are added to, if they do not make a new one. Until then their names are numbers,
+    folder: PathBuf,
+    /// Whether the files are added to the folder, and do not make a new one. Until then their names are numbers,
     /// which no reader of that folder takes for data.
-    shared: Option<PathBuf>,
+    is_shared: bool,
     queue: Mutex<Queue>,
+}
+
+/// A part's file, which is made by the first thread to write to it.
+pub(super) struct Target {
+    name: String,
+    made: OnceLock<Result<()>>,
 }
 
 #[derive(Default)]
 struct Queue {
-    pieces: VecDeque<(String, u64, Vec<u8>)>,
+    pieces: VecDeque<(Arc<Target>, u64, Vec<u8>)>,
     spare: Vec<Vec<u8>>,
     /// The capacity of the buffers that are worth keeping.
     spare_size: usize,
@@ -34,17 +42,37 @@ struct Queue {
 
 impl Disk {
     pub fn new_folder(writer: &Writer) -> Result<Self> {
-        Ok(Self { staging: Staging::begin(writer)?, shared: None, queue: Mutex::default() })
+        let (staging, folder) = (Staging::begin(writer)?, writer.path.clone());
+        Ok(Self { staging, folder, is_shared: false, queue: Mutex::default() })
     }
 
     pub fn shared_folder(folder: &Path, prefix: &str, source: Option<&Path>) -> Result<Self> {
         // It is never committed. Its name only keeps this run's workshop apart from those of the others.
         let writer = Writer::new(folder.join(format!(".adding-{prefix}"))).like(source);
-        Ok(Self { shared: Some(folder.into()), ..Self::new_folder(&writer)? })
+        Ok(Self { folder: folder.into(), is_shared: true, ..Self::new_folder(&writer)? })
     }
 
     pub fn is_shared(&self) -> bool {
-        self.shared.is_some()
+        self.is_shared
+    }
+
+    /// How values that differ only in case are kept apart.
+    pub(super) fn spelling(&self) -> Spelling {
+        let scratch = self.scratch();
+        let ignores_case =
+            || scratch.file_name().is_some_and(|name| scratch.with_file_name(name.to_ascii_uppercase()).exists());
+        match self.is_shared {
+            false => Spelling::FirstIsPlain,
+            true if ignores_case() => Spelling::CapitalsEncoded,
+            true => Spelling::AllArePlain,
+        }
+    }
+
+    /// Where to make a file that is to be at `path`, if that is in the new folder.
+    pub fn staged(&self, path: &Path) -> Option<PathBuf> {
+        let inside = resolved(path)?.strip_prefix(resolved(&self.folder)?).ok()?.to_owned();
+        let is_inside = inside.components().all(|part| matches!(part, Component::Normal(_)));
+        (is_inside && !self.is_shared).then(|| self.scratch().join(inside))
     }
 
     /// A folder for files that do not outlive the run.
@@ -57,17 +85,16 @@ impl Disk {
     }
 
     fn staged_name(&self, listing: &Listing, entry: &Entry) -> String {
-        listing.path(entry).filter(|_| self.shared.is_none()).unwrap_or_else(|| entry.serial.to_string())
+        listing.path(entry).filter(|_| !self.is_shared).unwrap_or_else(|| entry.serial.to_string())
     }
 
-    pub(super) fn create(&self, listing: &Listing, entry: &Entry) -> Result<()> {
-        self.staging.create(self.staged_name(listing, entry)).map(drop)
+    pub(super) fn target(&self, listing: &Listing, entry: &Entry) -> Arc<Target> {
+        Arc::new(Target { name: self.staged_name(listing, entry), made: OnceLock::new() })
     }
 
-    pub(super) fn queue(&self, listing: &Listing, entry: &Entry, offset: u64, bytes: Vec<u8>) {
+    pub(super) fn queue(&self, target: Arc<Target>, offset: u64, bytes: Vec<u8>) {
         if !bytes.is_empty() {
-            let name = self.staged_name(listing, entry);
-            self.lock().pieces.push_back((name, offset, bytes));
+            self.lock().pieces.push_back((target, offset, bytes));
         }
     }
 
@@ -81,9 +108,10 @@ impl Disk {
     /// Writes queued pieces until there are none.
     pub fn drain(&self) -> Result<()> {
         let mut queue = self.lock();
-        while let Some((name, offset, mut bytes)) = queue.pieces.pop_front() {
+        while let Some((target, offset, mut bytes)) = queue.pieces.pop_front() {
             drop(queue);
-            write_at(&self.staging.path().join(&name), offset, &bytes).map_err(|e| self.staging.blame(&name, e))?;
+            interrupt::check()?;
+            self.write(&target, offset, &bytes)?;
             bytes.clear();
             queue = self.lock();
             if bytes.capacity() == queue.spare_size && queue.spare.len() < MOST_SPARE_BUFFERS {
@@ -93,10 +121,18 @@ impl Disk {
         Ok(())
     }
 
+    fn write(&self, Target { name, made }: &Target, offset: u64, bytes: &[u8]) -> Result<()> {
+        let mut new = None;
+        made.get_or_init(|| self.staging.create(name).map(|file| new = Some(file))).clone()?;
+        let file = new.map_or_else(|| OpenOptions::new().write(true).open(self.scratch().join(name)), Ok);
+        let written = file.and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)));
+        written.map_err(|error| self.staging.blame(name, error))
+    }
+
     /// Gives the files their places. Everything must have been drained.
     pub fn commit(self, listing: &Listing) -> Result<()> {
-        if let Some(folder) = &self.shared {
-            return self.add_to(folder, listing);
+        if self.is_shared {
+            return self.add_to(&self.folder, listing);
         }
         let mut out = BufWriter::new(self.staging.create(LISTING)?);
         let written = listing.entries.iter().enumerate().try_for_each(|(index, entry)| {
@@ -143,8 +179,8 @@ impl Disk {
     }
 }
 
-fn write_at(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-    let mut file = OpenOptions::new().write(true).open(path)?;
-    file.seek(SeekFrom::Start(offset))?;
-    file.write_all(bytes)
+/// `path` from the root, through the links in as much of it as exists.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    path.ancestors().find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)))
 }

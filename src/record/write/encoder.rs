@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::csv::write_row;
 use super::part::{Frame, Frames};
 use crate::error::Result;
 use crate::record::avro::{self, Decoder, Header, Schema};
@@ -53,7 +54,7 @@ impl Encoder {
                 columns = schema.and_then(|schema| schema.field_names()).unwrap_or(columns);
                 columns.extend(columns.is_empty().then(|| SOLE_FIELD.into()));
                 let mut header = Vec::new();
-                write_row(columns.iter().map(|name| Some(name.into())), &mut header);
+                write_row(columns.iter().map(|name| Some(name.as_bytes().into())), &mut header);
                 (Target::Csv(columns.into_iter().zip(0..).collect()), Frame::lines(&header))
             }
             _ => (Target::Json, Frame::json(to)),
@@ -94,30 +95,15 @@ impl Encoder {
                 return Err(bad_record(format!("the field {name:?} is there twice, and CSV has one column for it")));
             }
         }
-        write_row(cells.into_iter().map(|cell| cell?.text()), out);
+        write_row(cells.into_iter().map(|cell| cell?.text().map(into_bytes)), out);
         Ok(())
     }
 }
 
-/// Null is nothing, and empty text is `""`.
-fn write_row<'t>(cells: impl ExactSizeIterator<Item = Option<Cow<'t, str>>>, out: &mut Vec<u8>) {
-    // One column has no commas to show that another character is not the delimiter, and an empty line is no row.
-    let is_alone = cells.len() == 1;
-    let is_special =
-        |byte| matches!(byte, b',' | b'"' | b'\r' | b'\n') || (is_alone && matches!(byte, b';' | b'\t' | b'|'));
-    for (place, cell) in cells.enumerate() {
-        if place > 0 {
-            out.push(b',');
-        }
-        match cell.or(is_alone.then(Cow::default)) {
-            None => {}
-            Some(text) if text.is_empty() || text.bytes().any(is_special) => {
-                out.push(b'"');
-                out.extend_from_slice(text.replace('"', "\"\"").as_bytes());
-                out.push(b'"');
-            }
-            Some(text) => out.extend_from_slice(text.as_bytes()),
-        }
+#[inline]
+fn into_bytes(text: Cow<'_, str>) -> Cow<'_, [u8]> {
+    match text {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
     }
-    out.push(b'\n');
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::disk::Disk;
+use super::disk::{Disk, Target};
 use super::hive::Hive;
 use super::listing::{Entry, Listing};
 use super::part::{Frame, Part};
@@ -24,8 +24,8 @@ pub(in crate::record) struct Groups<'a> {
     /// The places of the keys that fit in a word, which is quicker to look up.
     short_places: HashMap<u64, usize>,
     key_bytes: usize,
-    /// Each group's open part, and its serial number.
-    open: Vec<Option<(Part, usize)>>,
+    /// Each group's open part.
+    open: Vec<Option<Open>>,
     /// The memory that the open parts hold.
     held: usize,
     /// On disk, a part's buffer is written once it is this long, and all are once they hold `most_held`.
@@ -35,6 +35,12 @@ pub(in crate::record) struct Groups<'a> {
     listing: Listing,
     /// The finished outputs by serial number, where there is no disk.
     bodies: Vec<Bytes>,
+}
+
+struct Open {
+    part: Part,
+    serial: usize,
+    file: Option<Arc<Target>>,
 }
 
 /// A key starts with a tag, which is not 0, so keys of different lengths give different words.
@@ -56,7 +62,7 @@ impl<'a> Groups<'a> {
             held: 0,
             full: limit(options.tuning.chunk, 1),
             most_held: limit(options.tuning.window, 16),
-            hive: Hive::default(),
+            hive: disk.map_or_else(Hive::default, |disk| Hive::new(disk.spelling())),
             listing,
             bodies: Vec::new(),
         }
@@ -69,7 +75,7 @@ impl<'a> Groups<'a> {
             None => self.add_group(key)?,
         };
         let Partition { batch, max_size, .. } = *self.options;
-        let has_room = self.open[group].as_ref().is_some_and(|(part, _)| {
+        let has_room = self.open[group].as_ref().is_some_and(|Open { part, .. }| {
             part.records < batch
                 && part.accepts(frame)
                 && (max_size == u64::MAX || part.size_with(frame, record) <= max_size)
@@ -77,7 +83,7 @@ impl<'a> Groups<'a> {
         if !has_room {
             self.begin_part(group, frame, record)?;
         }
-        let (part, _) = self.open[group].as_mut().expect("a part has been begun");
+        let Open { part, .. } = self.open[group].as_mut().expect("a part has been begun");
         let capacity = part.buffer.capacity();
         part.push(frame, record);
         self.held += part.buffer.capacity() - capacity;
@@ -130,33 +136,33 @@ impl<'a> Groups<'a> {
         }
         let number = self.listing.groups[group].1.as_ref().map_or(0, |folder| self.hive.number(folder));
         let entry = Entry { group, serial, number, records: 0 };
-        match self.disk {
-            Some(disk) => disk.create(&self.listing, &entry)?,
-            None => self.bodies.push(Bytes::new()),
-        }
+        let file = self.disk.map(|disk| disk.target(&self.listing, &entry));
+        self.bodies.extend(file.is_none().then(Bytes::new));
         self.listing.entries.push(entry);
         self.held += part.buffer.capacity();
-        self.open[group] = Some((part, serial));
+        self.open[group] = Some(Open { part, serial, file });
         Ok(())
     }
 
     /// Hands the group's buffer to the disk. A busy group gets one of full size in its place.
     #[cold]
     fn spill(&mut self, group: usize, is_busy: bool) {
-        let (Some(disk), Some((part, serial))) = (self.disk, &mut self.open[group]) else { return };
+        let (Some(disk), Some(Open { part, file: Some(file), .. })) = (self.disk, &mut self.open[group]) else {
+            return;
+        };
         let empty = if is_busy { disk.buffer(self.full + self.full / 16) } else { Vec::new() };
         self.held = self.held + empty.capacity() - part.buffer.capacity();
         let (offset, bytes) = part.take(empty);
-        disk.queue(&self.listing, &self.listing.entries[*serial], offset, bytes);
+        disk.queue(file.clone(), offset, bytes);
     }
 
     fn close(&mut self, group: usize) {
-        let Some((part, serial)) = self.open[group].take() else { return };
+        let Some(Open { part, serial, file }) = self.open[group].take() else { return };
         self.held -= part.buffer.capacity();
         self.listing.entries[serial].records = part.records;
         let (offset, mut bytes) = part.finish();
-        match self.disk {
-            Some(disk) => disk.queue(&self.listing, &self.listing.entries[serial], offset, bytes),
+        match self.disk.zip(file) {
+            Some((disk, file)) => disk.queue(file, offset, bytes),
             None => {
                 bytes.shrink_to_fit();
                 self.bodies[serial] = bytes.into();

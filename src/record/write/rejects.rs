@@ -1,27 +1,36 @@
-//! Sets bad records aside as they were, in a document of the input's format.
+//! Sets bad records aside as they were, in a document of the input's format, and keeps the reason for each.
 
-use std::io::{self, Write};
+use std::fs;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
+use super::disk::Disk;
 use super::part::{Frame, Part};
-use crate::content::Content;
+use crate::content::{Content, Label};
 use crate::error::{Error, InFile, Result};
-use crate::output::OutputFile;
+use crate::output::{OutputFile, OutputOptions};
 use crate::record::options::Rejects;
 
 const BUFFERED: usize = 64 << 10;
+/// The reasons that a summary shows.
+pub(in crate::record) const SHOWN_REASONS: usize = 10;
 
 pub(in crate::record) struct RejectSink {
-    target: Target,
+    records: Target,
     part: Option<Part>,
+    /// The file beside that of the records, with a line for each of them.
+    reasons_file: Option<Target>,
+    /// All of them if the records are kept in memory, and else the first few.
+    pub reasons: Vec<Error>,
+    pub count: u64,
 }
 
 enum Target {
     Memory(Vec<u8>),
-    File(OutputFile, PathBuf),
+    File(BufWriter<OutputFile>, PathBuf),
     /// The file of an earlier try: those of its bytes that this run has not yet repeated.
     Earlier(Bytes, PathBuf),
 }
@@ -32,58 +41,106 @@ fn other_rejects(path: &Path) -> Error {
 }
 
 impl RejectSink {
-    /// `None` where a bad record is an error. A run that `may_be_retry` accepts a file that has its very rejects.
-    pub fn new(rejects: &Rejects, may_be_retry: bool) -> Result<Option<Self>> {
-        let target = match rejects {
+    /// `None` where a bad record is an error.
+    pub fn new(rejects: &Rejects, source: &Label, disk: Option<&Disk>) -> Result<Option<Self>> {
+        let (records, reasons_file) = match rejects {
             Rejects::Fail => return Ok(None),
-            Rejects::Keep => Target::Memory(Vec::new()),
-            Rejects::File(path, options) => match options.create(path) {
-                Err(_) if may_be_retry && path.is_file() => Target::Earlier(Content::open(path)?.bytes, path.clone()),
-                file => Target::File(file?, path.clone()),
-            },
+            Rejects::Keep => (Target::Memory(Vec::new()), None),
+            Rejects::File(path, options) => {
+                let create = |path: PathBuf| Target::create(path, *options, source, disk);
+                let is_stream = path.metadata().is_ok_and(|metadata| !metadata.is_file())
+                    || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|own| path.starts_with(own));
+                let mut beside = path.clone().into_os_string();
+                beside.push(".reasons");
+                (create(path.clone())?, (!is_stream).then(|| create(beside.into())).transpose()?)
+            }
         };
-        Ok(Some(Self { target, part: None }))
+        Ok(Some(Self { records, part: None, reasons_file, reasons: Vec::new(), count: 0 }))
     }
 
-    pub fn push(&mut self, frame: &Arc<Frame>, record: &[u8]) -> Result<()> {
+    pub fn push(&mut self, frame: &Arc<Frame>, record: &[u8], reason: Error) -> Result<()> {
+        self.count += 1;
+        if let Some(file) = &mut self.reasons_file {
+            let [line, column, offset] = [reason.line(), reason.column(), reason.offset()].map(serde_json::Value::from);
+            let error = serde_json::Value::from(reason.message());
+            let text = format!("{{\"line\":{line},\"column\":{column},\"offset\":{offset},\"error\":{error}}}\n");
+            file.write(text.as_bytes())?;
+        }
+        if self.reasons.len() < SHOWN_REASONS || matches!(self.records, Target::Memory(_)) {
+            self.reasons.push(reason);
+        }
         if self.part.as_ref().is_some_and(|part| !part.accepts(frame)) {
             self.end_document()?;
         }
         let part = self.part.get_or_insert_with(|| Part::new(frame));
         part.push(frame, record);
         let full = (part.buffer.len() >= BUFFERED).then(|| part.take(Vec::new()).1);
-        full.map_or(Ok(()), |bytes| self.write(&bytes))
+        full.map_or(Ok(()), |bytes| self.records.write(&bytes))
+    }
+
+    fn end_document(&mut self) -> Result<()> {
+        self.part.take().map_or(Ok(()), |part| self.records.write(&part.finish().1))
+    }
+
+    /// Says where the reasons are that a summary leaves out.
+    pub fn note(&self) -> Option<String> {
+        let (Target::File(_, path) | Target::Earlier(_, path)) = self.reasons_file.as_ref()? else { return None };
+        (self.count > SHOWN_REASONS as u64).then(|| format!("{} has the reason for each reject", path.display()))
     }
 
     /// Writes all that is left.
     pub fn finish(&mut self) -> Result<()> {
         self.end_document()?;
-        match &self.target {
-            Target::Earlier(rest, path) if !rest.is_empty() => Err(other_rejects(path)),
-            _ => Ok(()),
+        [&mut self.records].into_iter().chain(&mut self.reasons_file).try_for_each(Target::finish)
+    }
+
+    /// Gives the files their names, or else gives the rejects.
+    pub fn commit(self) -> Result<Bytes> {
+        self.reasons_file.map(Target::commit).transpose()?;
+        self.records.commit()
+    }
+}
+
+impl Target {
+    fn create(path: PathBuf, options: OutputOptions, source: &Label, disk: Option<&Disk>) -> Result<Self> {
+        let place = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+        if place(&path).is_some_and(|path| Some(path) == source.path.as_deref().and_then(place)) {
+            return Err(Error::option("rejects", "would replace the input").in_file(path));
+        }
+        let staged = disk.and_then(|disk| disk.staged(&path));
+        let (made, options) = staged.as_ref().map_or((&path, options), |staged| (staged, options.replace(false)));
+        made.parent().map_or(Ok(()), fs::create_dir_all).in_file(&path)?;
+        match options.create(made) {
+            Err(_) if disk.is_some_and(Disk::is_shared) && path.is_file() => {
+                Ok(Self::Earlier(Content::open(&path)?.bytes, path))
+            }
+            file => Ok(Self::File(BufWriter::with_capacity(BUFFERED, file?), path)),
         }
     }
 
-    fn end_document(&mut self) -> Result<()> {
-        self.part.take().map_or(Ok(()), |part| self.write(&part.finish().1))
-    }
-
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        match &mut self.target {
-            Target::Memory(kept) => kept.extend_from_slice(bytes),
-            Target::File(file, path) => file.write_all(bytes).in_file(path)?,
-            Target::Earlier(rest, _) if rest.starts_with(bytes) => rest.advance(bytes.len()),
-            Target::Earlier(_, path) => return Err(other_rejects(path)),
+        match self {
+            Self::Memory(kept) => kept.extend_from_slice(bytes),
+            Self::File(file, path) => file.write_all(bytes).in_file(path)?,
+            Self::Earlier(rest, _) if rest.starts_with(bytes) => rest.advance(bytes.len()),
+            Self::Earlier(_, path) => return Err(other_rejects(path)),
         }
         Ok(())
     }
 
-    /// Gives the file its name, or else gives the rejects.
-    pub fn commit(self) -> Result<Bytes> {
-        match self.target {
-            Target::Memory(kept) => Ok(kept.into()),
-            Target::File(file, _) => file.commit().map(|()| Bytes::new()),
-            Target::Earlier(..) => Ok(Bytes::new()),
+    fn finish(&mut self) -> Result<()> {
+        match self {
+            Self::File(file, path) => file.flush().in_file(path),
+            Self::Earlier(rest, path) if !rest.is_empty() => Err(other_rejects(path)),
+            _ => Ok(()),
+        }
+    }
+
+    fn commit(self) -> Result<Bytes> {
+        match self {
+            Self::Memory(kept) => Ok(kept.into()),
+            Self::File(file, _) => file.into_parts().0.commit().map(|()| Bytes::new()),
+            Self::Earlier(..) => Ok(Bytes::new()),
         }
     }
 }

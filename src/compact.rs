@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::archive::{ArchiveWriter, Files};
 use crate::content::Source;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::folder::{Staging, Writer};
+use crate::folder::{Staging, Writer, refuse_manifests};
 use crate::fragment::Format;
 use crate::interrupt;
 use crate::merge::{Framing, JoinOptions, Joiner};
@@ -113,7 +113,7 @@ impl Compactor {
     /// Writes `part-000000` and so on into the folder of `writer`, which appears whole or not at all.
     ///
     /// # Errors
-    /// If a maximum is 0, a file cannot be read or joined, the folder's place is taken, or writing fails.
+    /// If a maximum is 0, a file is a manifest's or cannot be read or joined, the folder's place is taken, or writing fails.
     pub fn write(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>, writer: &Writer) -> Result<Compacted> {
         if self.max_size == 0 || self.max_entries == 0 {
             return Err(Error::option(
@@ -122,6 +122,7 @@ impl Compactor {
             ));
         }
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        refuse_manifests(&paths)?;
         match &self.joining {
             Joining::Framed(framing) => self.concatenate(&paths, framing, writer),
             Joining::Documents(options) => {
@@ -206,7 +207,7 @@ impl Compactor {
         fitting: impl Fn(Range<usize>) -> Result<usize>,
         join: impl Fn(Range<usize>, &File) -> Result<Vec<String>>,
     ) -> Result<Compacted> {
-        let staging = Staging::begin(writer)?;
+        let staging = Staging::begin(&writer.like(paths))?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
         let mut done = Compacted { inputs: paths.len() as u64, ..Compacted::default() };
         let mut start = 0;

@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::path::Path;
 
-pub(super) const EVERYONE: u32 = 0o666;
+const EVERYONE: u32 = 0o666;
 
 /// The Unix permissions for a file at `destination` that let nobody read it who could not read `source`. What is not
 /// a file or a folder, such as a pipe, restricts nothing, and neither does anything on other systems.
@@ -19,6 +19,12 @@ pub fn mode_like(source: &Metadata, destination: impl AsRef<Path>) -> u32 {
     }
     let _ = (source, destination);
     EVERYONE
+}
+
+/// [`mode_like`], for what is made of all these files.
+pub(super) fn mode_like_all(sources: impl IntoIterator<Item = impl AsRef<Path>>, destination: &Path) -> u32 {
+    let known = sources.into_iter().filter_map(|path| path.as_ref().metadata().ok());
+    known.fold(EVERYONE, |mode, source| mode & mode_like(&source, destination))
 }
 
 /// The group that a new file gets.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::access::{EVERYONE, mode_like};
+use super::access::mode_like_all;
 use super::{Staging, Writer};
 use crate::archive::{Archive, Extracted, Files};
 use crate::content::Source;
@@ -15,16 +15,16 @@ impl Archive {
     /// # Errors
     /// As for [`extract`](Self::extract), or if the folder's place is taken.
     pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
-        let staging = Staging::begin(writer)?;
+        let source = source.into();
+        let staging = Staging::begin(&writer.like(source.label().path.as_deref()))?;
         let extracted = self.extract(source, staging.path())?;
         staging.commit_tree().map(|()| extracted)
     }
 }
 
 impl Files {
-    /// [`mode_like`], for an archive of all these files.
+    /// [`mode_like`](super::mode_like), for an archive of all these files.
     pub fn mode_for(&self, destination: impl AsRef<Path>) -> u32 {
-        let known = self.paths().into_iter().filter_map(|path| path.metadata().ok());
-        known.fold(EVERYONE, |mode, source| mode & mode_like(&source, &destination))
+        mode_like_all(self.paths(), destination.as_ref())
     }
 }

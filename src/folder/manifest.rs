@@ -1,7 +1,7 @@
 //! `_manifest.json`: what holds for the whole folder, and the checksums of the manifest's other files.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_64;
@@ -13,6 +13,8 @@ use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::fragment::{Encoding, Format, Identifier, Origin};
 
 pub(super) const HEAD: &str = "_manifest.json";
+/// The head of a folder of results. Under the other name, a reader of `**/*.json` would take it for data.
+pub(super) const TREE: &str = "_manifest.tree";
 pub(super) const INDEX: &str = "_manifest.index";
 pub(super) const GAPS: &str = "_manifest.gaps";
 
@@ -86,6 +88,10 @@ pub(super) fn is_extension(text: &str) -> bool {
 }
 
 impl Head {
+    pub fn name(&self) -> &'static str {
+        if let Self::Tree(_) = self { TREE } else { HEAD }
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut head = match self {
             Self::Tree(files) => json!({ "files": files }),
@@ -107,12 +113,17 @@ impl Head {
         format!("{head:#}\n").into_bytes()
     }
 
+    /// The file that has a folder's head. Version 0.1 gave that of a folder of results the name of the others.
+    pub fn find(folder: &Path) -> Option<PathBuf> {
+        [HEAD, TREE].into_iter().map(|name| folder.join(name)).find(|path| fs::symlink_metadata(path).is_ok())
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(HEAD);
-        if fs::metadata(folder).in_file(folder)?.is_dir() && fs::symlink_metadata(&path).is_err() {
+        let Some(path) = Self::find(folder) else {
+            fs::read_dir(folder).in_file(folder)?;
             let error = Error::new(ErrorKind::Merge, format!("this is not a folder of fragments: it has no {HEAD}"));
             return Err(error.in_file(folder).with_hint("to join its files, name them: merge FILE... --format FORMAT"));
-        }
+        };
         let head: Value = serde_json::from_slice(&super::part::read_inside(&path)?).map_err(|_| damaged(&path))?;
         match head[VERSION_KEY].as_u64() {
             Some(VERSION) => Self::from_json(&head).ok_or_else(|| damaged(&path)),
@@ -169,7 +180,7 @@ pub(super) fn damaged(path: &Path) -> Error {
 /// If one of them is a file of a manifest.
 pub fn refuse_manifests(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
     let is_manifest =
-        |path: &Path| path.file_name().is_some_and(|name| [HEAD, INDEX, GAPS].iter().any(|own| name == *own));
+        |path: &Path| path.file_name().is_some_and(|name| [HEAD, TREE, INDEX, GAPS].iter().any(|own| name == *own));
     let Some(path) = paths.into_iter().find(|path| is_manifest(path.as_ref())) else { return Ok(()) };
     let folder = path.as_ref().parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let error = Error::new(ErrorKind::Merge, "this belongs to the manifest of a folder, and is no fragment");

@@ -11,7 +11,6 @@ use crate::check_mapped;
 use crate::error::{Error, ErrorKind, Result};
 use crate::merge::{Framing, Part, Restorer};
 use crate::output::{Gather, Sink};
-use crate::split::thread_count;
 
 impl Folder {
     /// Writes the content that was split, in memory that does not grow with it. An archive comes back with the same
@@ -92,7 +91,7 @@ impl Folder {
                 }
             })
         };
-        pipeline::run(thread_count(self.threads), pipeline::MOST_BYTES, next, work, commit)?;
+        pipeline::run(self.threads, pipeline::MOST_BYTES, next, work, commit)?;
         Ok(cursor.gaps)
     }
 }

@@ -1,8 +1,8 @@
 //! Writes and reads one file of a folder.
 
-use std::fs::{self, File};
+use std::fs::{File, Metadata};
 use std::hash::Hasher;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use bytes::Bytes;
@@ -19,6 +19,8 @@ use crate::error::{Error, ErrorKind, InFile, Result};
 const STEP: usize = 256 << 10;
 /// A part up to this size is put together in memory, so that it takes one call to write.
 const SMALL: usize = 32 << 10;
+/// Below this size, reading a part costs less than mapping it.
+const SMALLEST_MAPPED: u64 = 256 << 10;
 
 /// Passes bytes on, and sums them.
 pub(super) struct Summing<W> {
@@ -77,9 +79,23 @@ pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compres
 
 /// The bytes of a plain file. A link could lead out of the folder, and a FIFO could keep us waiting for ever.
 pub(super) fn read_inside(path: &Path) -> Result<Bytes> {
-    if !fs::symlink_metadata(path).in_file(path)?.is_file() {
+    let not_plain = || {
         let error = Error::new(ErrorKind::Merge, "this is not a plain file").in_file(path);
-        return Err(error.with_hint("links are not followed out of a folder of fragments: put a copy in its place"));
+        error.with_hint("links are not followed out of a folder of fragments: put a copy in its place")
+    };
+    let mut open = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut open, libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY);
+    let opened = open.read(true).open(path);
+    if (cfg!(not(unix)) || opened.is_err()) && path.is_symlink() {
+        return Err(not_plain());
     }
-    Ok(Content::open(path)?.bytes)
+    let mut file = opened.in_file(path)?;
+    let len = Some(file.metadata().in_file(path)?).filter(Metadata::is_file).ok_or_else(not_plain)?.len();
+    if len >= SMALLEST_MAPPED {
+        return Ok(Content::open(path)?.bytes);
+    }
+    let mut bytes = vec![0; len as usize];
+    file.read_exact(&mut bytes).in_file(path)?;
+    Ok(bytes.into())
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::interrupt::{self, interruptible};
+use crate::split::thread_count;
 
 /// What a job should count for each file, besides its bytes: opening one takes about as long as copying this much.
 pub(super) const FILE_COST: u64 = 16 << 10;
@@ -24,7 +25,7 @@ pub(super) const MOST_BYTES: u64 = 1 << 30;
 pub(super) const MOST_COPIED_BYTES: u64 = 24 << 20;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
-/// Calls `work` on up to `threads` threads for each job that `next` gives, and `commit` with each result. A job comes
+/// Calls `work` on up to `threads` threads (0 is the cores) for each job that `next` gives, and `commit` with each result. A job comes
 /// with the bytes that it holds, and none is made while those under way hold more than `budget`. An error ends it, and
 /// interrupts the work under way.
 pub(super) fn run<J: Send, R: Send>(
@@ -54,7 +55,9 @@ pub(super) fn run<J: Send, R: Send>(
         let (mut workers, mut seen) = (0, 0_u64);
         while let Some((job, bytes)) = interrupt::check().and_then(|()| next())? {
             seen = seen.saturating_add(bytes);
-            if workers < threads.min(queue.under_way.len() + 1) && threads > 1 && seen >= FEWEST_BYTES {
+            // Counting the cores takes longer than a small job does.
+            let threads = if seen < FEWEST_BYTES { 1 } else { thread_count(threads) };
+            if workers < threads.min(queue.under_way.len() + 1) && threads > 1 {
                 workers += usize::from(thread::Builder::new().spawn_scoped(scope, serve).is_ok());
             }
             if workers == 0 {

@@ -8,12 +8,13 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::manifest::{self, HEAD, Head};
+use super::manifest::{self, HEAD, Head, TREE};
 use super::system::{
     count_files, exchange, folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode, sync_tree,
 };
 use super::write::Writer;
 use crate::error::{Error, InFile, Result};
+use crate::output::sync_folder;
 
 const LOCK: &str = "lock";
 const NEW: &str = "new";
@@ -25,6 +26,8 @@ pub(crate) struct Staging {
     options: Writer,
     target: PathBuf,
     new: PathBuf,
+    /// How many of the folders above the target were made for it.
+    new_parents: usize,
     /// Only a tally, so it orders nothing.
     files: AtomicU64,
     workshop: Workshop,
@@ -57,12 +60,15 @@ impl Staging {
             );
         }
         check_place(&target, options.force)?;
-        fs::create_dir_all(parent)?;
+        let new_parents = parent.ancestors().take_while(|folder| !folder.exists()).count();
+        if new_parents > 0 {
+            fs::create_dir_all(parent)?;
+        }
         let name = manifest::checksum(name.as_encoded_bytes());
         let workshop = Workshop::claim(parent.join(format!(".fragmenta-{name:016x}.tmp")), &target)?;
         let new = workshop.path.join(NEW);
         folder_builder(options.folder_mode() & kept_mode(&target)).create(&new)?;
-        Ok(Self { options: options.clone(), target, new, files: AtomicU64::new(0), workshop })
+        Ok(Self { options: options.clone(), target, new, new_parents, files: AtomicU64::new(0), workshop })
     }
 
     /// Where the files are until the commit.
@@ -73,7 +79,9 @@ impl Staging {
     /// Makes a file that is not there yet, and the folders above it. It counts towards `max_files`.
     pub fn create(&self, name: impl AsRef<Path>) -> Result<File> {
         let name = name.as_ref();
-        if !name.components().all(|part| matches!(part, Component::Normal(_))) || name == Path::new(HEAD) {
+        if !name.components().all(|part| matches!(part, Component::Normal(_)))
+            || [HEAD, TREE].map(Path::new).contains(&name)
+        {
             return Err(
                 self.blame(name, refusal(io::ErrorKind::InvalidInput, "this name is not allowed in the folder"))
             );
@@ -101,8 +109,8 @@ impl Staging {
 
     /// Puts a folder of files that do not merge in its place. They must be closed or flushed.
     pub fn commit_tree(self) -> Result<()> {
-        // An archive may bring a file of this name, and its entries come first.
-        if fs::symlink_metadata(self.new.join(HEAD)).is_ok() {
+        // An archive may bring a file of such a name, and its entries come first.
+        if Head::find(&self.new).is_some() {
             return self.move_into_place().in_file(&self.options.path);
         }
         let files = count_files(&self.new).in_file(&self.options.path)?;
@@ -110,7 +118,7 @@ impl Staging {
     }
 
     pub(super) fn commit(self, head: &Head) -> Result<()> {
-        self.create_own(HEAD)?.write_all(&head.to_bytes()).map_err(|error| self.blame(HEAD, error))?;
+        self.create_own(head.name())?.write_all(&head.to_bytes()).map_err(|error| self.blame(head.name(), error))?;
         self.move_into_place().in_file(&self.options.path)
     }
 
@@ -120,17 +128,18 @@ impl Staging {
         }
         crate::interrupt::check()?;
         check_place(&self.target, self.options.force)?;
-        if fs::symlink_metadata(&self.target).is_err() {
-            fs::rename(&self.new, &self.target)?;
-        } else if exchange(&self.new, &self.target).is_err() {
+        // A rename takes the place of an empty folder too.
+        if let Err(error) = fs::rename(&self.new, &self.target)
+            && exchange(&self.new, &self.target).is_err()
+        {
+            fs::symlink_metadata(&self.target).map_err(|_| error)?;
             let old = self.workshop.path.join(OLD);
             fs::rename(&self.target, &old)?;
             fs::rename(&self.new, &self.target).inspect_err(|_| drop(fs::rename(&old, &self.target)))?;
         }
-        if let Some(parent) = self.target.parent().filter(|_| cfg!(unix) && self.options.sync) {
-            File::open(parent)?.sync_all()?;
-        }
-        Ok(())
+        // The folders above may be new as well.
+        let mut above = self.target.ancestors().skip(1).take(1 + self.new_parents).filter(|_| self.options.sync);
+        Ok(above.try_for_each(sync_folder)?)
     }
 }
 
@@ -168,7 +177,8 @@ impl Workshop {
 impl Drop for Workshop {
     fn drop(&mut self) {
         // The lock goes last. There is nobody to tell of a failure, and the next run tries again.
-        let _ = self.clear().and_then(|()| fs::remove_dir_all(&self.path));
+        let _ =
+            self.clear().and_then(|()| fs::remove_file(self.path.join(LOCK))).and_then(|()| fs::remove_dir(&self.path));
     }
 }
 

@@ -1,20 +1,21 @@
 //! What staging asks of the file system.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 pub(super) use self::platform::{folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode};
+use crate::output::sync_folder;
 
 /// Visits everything in and below `root`, and follows no link.
-fn walk(root: &Path, mut visit: impl FnMut(&fs::DirEntry, bool) -> io::Result<()>) -> io::Result<()> {
+fn walk(root: &Path, mut visit: impl FnMut(&fs::DirEntry, fs::FileType) -> io::Result<()>) -> io::Result<()> {
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
-            let is_folder = entry.file_type()?.is_dir();
-            visit(&entry, is_folder)?;
-            folders.extend(is_folder.then(|| entry.path()));
+            let kind = entry.file_type()?;
+            visit(&entry, kind)?;
+            folders.extend(kind.is_dir().then(|| entry.path()));
         }
     }
     Ok(())
@@ -22,8 +23,8 @@ fn walk(root: &Path, mut visit: impl FnMut(&fs::DirEntry, bool) -> io::Result<()
 
 pub(super) fn count_files(root: &Path) -> io::Result<u64> {
     let mut files = 0;
-    walk(root, |_, is_folder| {
-        files += u64::from(!is_folder);
+    walk(root, |_, kind| {
+        files += u64::from(!kind.is_dir());
         Ok(())
     })?;
     Ok(files)
@@ -35,16 +36,16 @@ pub(super) fn sync_tree(root: &Path) -> io::Result<()> {
     if count_files(root)? > 1000 {
         return Ok(rustix::fs::syncfs(File::open(root)?)?);
     }
-    let sync = |path: &Path, is_folder: bool| match (cfg!(unix), is_folder) {
-        (true, _) => File::open(path)?.sync_all(),
-        (false, false) => OpenOptions::new().write(true).open(path)?.sync_all(),
-        (false, true) => Ok(()),
-    };
-    walk(root, |entry, is_folder| {
+    walk(root, |entry, kind| {
         crate::interrupt::check()?;
-        sync(&entry.path(), is_folder)
+        match kind {
+            _ if kind.is_dir() => sync_folder(&entry.path()),
+            // A link is on the disk once its folder is, and may lead nowhere.
+            _ if kind.is_symlink() => Ok(()),
+            _ => File::options().read(true).write(cfg!(windows)).open(entry.path())?.sync_all(),
+        }
     })?;
-    sync(root, true)
+    sync_folder(root)
 }
 
 /// Swaps two folders in one step.

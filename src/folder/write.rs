@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::access::mode_like_all;
 use super::index::{Encoder, Entry};
 use super::jobs::{Ledger, Planner};
 use super::manifest::{Head, INDEX, Naming};
@@ -10,7 +11,6 @@ use super::staging::Staging;
 use crate::decode::Compression;
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Feed, Summary};
-use crate::split::thread_count;
 
 /// Writes one file for each fragment, in names that sort in order, and a manifest. The folder appears whole or not at
 /// all, and memory does not grow with the number of parts.
@@ -60,7 +60,7 @@ impl Writer {
         self
     }
 
-    /// The Unix permissions of the files, less the umask. By default those of a stream's file are
+    /// The Unix permissions of the files, less the umask. By default those of the source files are
     /// [matched](super::mode_like).
     #[must_use]
     pub fn mode(mut self, mode: u32) -> Self {
@@ -99,16 +99,15 @@ impl Writer {
             entries.into_iter().for_each(|entry| encoder.encode(entry, &mut record));
             index.append(&record)
         };
-        pipeline::run(thread_count(self.threads), budget, || planner.next_job(), |job| job.write(&staging), commit)?;
+        pipeline::run(self.threads, budget, || planner.next_job(), |job| job.write(&staging), commit)?;
         let manifest = planner.finish(index.finish()?)?;
         staging.commit(&Head::Parts(manifest))?;
         Ok(feed.finish())
     }
 
-    /// This writer, with the permissions that suit `source` unless it has its own.
-    pub(crate) fn like(&self, source: Option<&Path>) -> Self {
-        let suitable = || Some(super::mode_like(&source?.metadata().ok()?, &self.path));
-        Self { mode: self.mode.or_else(suitable), ..self.clone() }
+    /// This writer, with the permissions that suit all of `sources` unless it has its own.
+    pub(crate) fn like(&self, sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Self { mode: Some(self.mode.unwrap_or_else(|| mode_like_all(sources, &self.path))), ..self.clone() }
     }
 
     pub(super) fn naming(&self, extension: Option<String>) -> Naming {

@@ -1,6 +1,6 @@
 //! A file that appears whole or not at all.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -36,7 +36,8 @@ impl OutputOptions {
         self
     }
 
-    /// The Unix permissions of a new file, less the umask. A file that replaces another keeps that one's.
+    /// The Unix permissions of a new file, less the umask. A file that replaces another keeps that one's, and
+    /// its owners where that is allowed.
     #[must_use]
     pub fn mode(mut self, mode: u32) -> Self {
         self.mode = Some(mode);
@@ -61,28 +62,57 @@ impl OutputOptions {
             // Appending keeps what a shell's `>>` has there.
             let append = existing.is_some_and(|metadata| metadata.is_file());
             let file = OpenOptions::new().write(true).append(append).open(path)?;
-            return Ok(OutputFile { file, temporary: None, is_nameless: false, target, options: self });
+            return Ok(OutputFile { file, name: Name::Final, target, options: self });
         }
         if existing.is_some() && !self.replace {
             return Err(already_there());
         }
         let mut open = OpenOptions::new();
+        // A file that replaces another is private until it has that one's owners.
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-            let kept = existing.as_ref().map(|metadata| metadata.permissions().mode());
-            open.mode(kept.or(self.mode).unwrap_or(0o666) & 0o777);
-        }
-        let temporary = target.with_file_name(format!(".fragmenta-{}.tmp", Uuid::new_v4().simple()));
-        let (file, is_nameless) = match nameless::open(open.read(true).write(true), &target) {
-            Some(file) => (file, true),
-            None => (open.create_new(true).open(&temporary)?, false),
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut open,
+            if existing.is_some() { 0o600 } else { self.mode.unwrap_or(0o666) & 0o777 },
+        );
+        let (file, name) = match nameless::open(open.read(true).write(true), &target) {
+            Some(file) => (file, Name::None),
+            None => {
+                let temporary = temporary_beside(&target);
+                (open.create_new(true).open(&temporary)?, Name::Temporary(temporary))
+            }
         };
-        if let Some(existing) = existing {
-            // This only gives back what the umask took, so a file system that refuses it does no harm.
-            let _ = file.set_permissions(existing.permissions());
-        }
-        Ok(OutputFile { file, temporary: Some(temporary), is_nameless, target, options: self })
+        existing.inspect(|existing| take_access(&file, existing));
+        Ok(OutputFile { file, name, target, options: self })
+    }
+}
+
+fn temporary_beside(target: &Path) -> PathBuf {
+    target.with_file_name(format!(".fragmenta-{}.tmp", Uuid::new_v4().simple()))
+}
+
+/// Gives `file` the owners and permissions of the one that it replaces. Whatever is refused leaves it less open.
+#[cfg(unix)]
+fn take_access(file: &File, old: &Metadata) {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+    let has_group = fchown(file, None, Some(old.gid())).is_ok();
+    let _ = file.set_permissions(PermissionsExt::from_mode(old.mode() & if has_group { 0o777 } else { 0o707 }));
+    let _ = fchown(file, Some(old.uid()), None);
+}
+
+#[cfg(not(unix))]
+fn take_access(file: &File, old: &Metadata) {
+    let _ = file.set_permissions(old.permissions());
+}
+
+/// Waits until the names in a folder are on the disk, where the system can.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(not(unix)) {
+        return Ok(());
+    }
+    match File::open(folder)?.sync_all() {
+        // Some network file systems sync only files.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        outcome => outcome,
     }
 }
 
@@ -117,12 +147,17 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 #[derive(Debug)]
 pub struct OutputFile {
     file: File,
-    /// `None` where the target is written directly, and after the commit.
-    temporary: Option<PathBuf>,
-    /// Whether the file gets even its temporary name only in the commit.
-    is_nameless: bool,
+    name: Name,
     target: PathBuf,
     options: OutputOptions,
+}
+
+#[derive(Debug)]
+enum Name {
+    None,
+    Temporary(PathBuf),
+    /// After the commit, and where the target is written directly.
+    Final,
 }
 
 impl OutputFile {
@@ -140,26 +175,32 @@ impl OutputFile {
     }
 
     fn rename(&mut self) -> Result<()> {
-        let Some(temporary) = &self.temporary else { return Ok(()) };
+        if let Name::Final = self.name {
+            return Ok(());
+        }
         if self.options.sync {
             self.file.sync_all()?;
         }
-        if self.is_nameless {
-            nameless::link(&self.file, temporary)?;
+        // A link is never made over another file.
+        if let Name::None = self.name
+            && nameless::link(&self.file, &self.target).is_err()
+        {
+            let temporary = temporary_beside(&self.target);
+            nameless::link(&self.file, &temporary)?;
+            self.name = Name::Temporary(temporary);
         }
-        // A link is never made over another file. Where the file system has no links, a look must do.
-        if !self.options.replace && fs::hard_link(temporary, &self.target).is_ok() {
-            fs::remove_file(temporary)?;
-        } else if !self.options.replace && fs::symlink_metadata(&self.target).is_ok() {
-            return Err(already_there());
-        } else {
-            fs::rename(temporary, &self.target)?;
+        if let Name::Temporary(temporary) = &self.name {
+            if !self.options.replace && fs::hard_link(temporary, &self.target).is_ok() {
+                fs::remove_file(temporary)?;
+            // Where the file system has no links, a look must do.
+            } else if !self.options.replace && fs::symlink_metadata(&self.target).is_ok() {
+                return Err(already_there());
+            } else {
+                fs::rename(temporary, &self.target)?;
+            }
         }
-        self.temporary = None;
-        if let Some(folder) = self.target.parent().filter(|_| cfg!(unix) && self.options.sync) {
-            File::open(folder)?.sync_all()?;
-        }
-        Ok(())
+        self.name = Name::Final;
+        Ok(self.target.parent().filter(|_| self.options.sync).map_or(Ok(()), sync_folder)?)
     }
 }
 
@@ -185,7 +226,7 @@ impl Seek for OutputFile {
 
 impl Drop for OutputFile {
     fn drop(&mut self) {
-        if let Some(temporary) = &self.temporary {
+        if let Name::Temporary(temporary) = &self.name {
             // There is nobody to tell of a failure here.
             let _ = fs::remove_file(temporary);
         }
@@ -195,13 +236,13 @@ impl Drop for OutputFile {
 /// A file that has no name until it is linked, so that a killed process leaves nothing behind.
 #[cfg(target_os = "linux")]
 mod nameless {
-    use std::ffi::CString;
     use std::fs::{File, OpenOptions};
     use std::io;
     use std::os::fd::AsRawFd;
-    use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::OpenOptionsExt;
     use std::path::Path;
+
+    use rustix::fs::{AtFlags, CWD, linkat};
 
     fn alias(file: &File) -> String {
         format!("/proc/self/fd/{}", file.as_raw_fd())
@@ -214,12 +255,7 @@ mod nameless {
     }
 
     pub fn link(file: &File, name: &Path) -> io::Result<()> {
-        let (from, to) = (CString::new(alias(file))?, CString::new(name.as_os_str().as_bytes())?);
-        // SAFETY: both pointers are to strings that end in NUL and outlive the call.
-        let status = unsafe {
-            libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW)
-        };
-        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        Ok(linkat(CWD, alias(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
     }
 }
 

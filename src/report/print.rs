@@ -50,14 +50,15 @@ impl Feed {
         mut out: impl Write + Send,
         lay_out: impl Fn(&Fragments, Range<usize>, &mut Vec<u8>) + Sync,
     ) -> Result<Summary> {
-        let threads = thread_count(self.threads);
-        let mut texts = vec![Vec::new(); 2 * threads];
+        let (threads, mut texts) = (self.threads, Vec::new());
         self.for_each(|fragments| {
             let next_end = |&start: &usize| {
                 (start < fragments.len()).then(|| stretch_end(fragments, start, SHARE_ROWS, SHARE_BYTES))
             };
             let ends: Vec<usize> = std::iter::successors(Some(0), next_end).collect();
             let (shares, mut outcome) = (ends.len() - 1, Ok(()));
+            let threads = if shares < 4 { 1 } else { thread_count(threads).min(shares / 2) };
+            texts.resize(texts.len().max(2 * threads), Vec::new());
             let work = |share: usize, text: &mut &mut Vec<u8>| {
                 lay_out(fragments, ends[share]..ends[share + 1], text);
             };
@@ -67,7 +68,7 @@ impl Feed {
                 text.shrink_to(4 * SHARE_BYTES as usize);
                 if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
-            parallel::in_order(threads.min(shares / 2), shares, texts.iter_mut().collect(), work, commit);
+            parallel::in_order(threads, shares, texts.iter_mut().collect(), work, commit);
             // Whoever reads a live pipe should not wait for the next stretch.
             outcome.and_then(|()| Ok(out.flush()?))
         })

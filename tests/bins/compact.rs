@@ -12,7 +12,7 @@ fn compact(compactor: &Compactor, inputs: &[impl AsRef<[u8]>]) -> Result<Vec<Vec
     let out = scratch.path().join("out");
     let done = compactor.write(&paths, &Writer::new(&out)).inspect_err(|_| assert!(!out.exists()))?;
     let mut parts: Vec<_> = fs::read_dir(out)?.map(|child| child.unwrap().path()).collect();
-    parts.retain(|path| !path.ends_with("_manifest.json"));
+    parts.retain(|path| !path.ends_with("_manifest.tree"));
     parts.sort();
     assert_eq!((done.inputs, done.outputs), (inputs.len() as u64, parts.len() as u64));
     Ok(parts.iter().map(|path| fs::read(path).unwrap()).collect())
@@ -85,4 +85,20 @@ fn avro_containers_share_a_header() {
     let records =
         |bytes| fragmenta::record::merge_avro([Ok(fragmenta::Content::from(bytes).into())], Vec::new()).unwrap();
     assert_eq!(outputs.into_iter().map(records).collect::<Vec<_>>(), [2, 1]);
+}
+
+#[cfg(unix)]
+#[test]
+fn outputs_of_a_private_file_are_private_and_may_be_replaced() {
+    use std::os::unix::fs::PermissionsExt;
+    let (source, scratch) = (tempfile::NamedTempFile::new().unwrap(), tempfile::tempdir().unwrap());
+    let out = scratch.path().join("out");
+    let write = |input: &std::path::Path| Compactor::new(9).write([input], &Writer::new(&out).force(true));
+    write(source.path()).unwrap();
+    assert_eq!(out.join("part-000000").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(write(&out.join("_manifest.tree")).unwrap_err().kind(), ErrorKind::Merge);
+    // As version 0.1 named it.
+    fs::rename(out.join("_manifest.tree"), out.join("_manifest.json")).unwrap();
+    write(source.path()).unwrap();
+    write(source.path()).unwrap();
 }

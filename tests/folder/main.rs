@@ -220,3 +220,14 @@ fn edits_inside_json_lines_stay_on_their_lines() {
     fs::write(path.join("part-000000.json"), "[\n  3\n]\n").unwrap();
     assert_eq!(merged(&Folder::open(&path).unwrap().edited(true)).unwrap(), b"{\"a\":[3]}\n{\"b\":2}\n");
 }
+
+#[cfg(all(unix, feature = "archive"))]
+#[test]
+fn a_tree_with_a_link_to_nothing_can_be_synced() {
+    use fragmenta::archive::{Archive, ArchiveFormat, ArchiveWriter, Files};
+    let (scratch, mut tar) = (tempfile::tempdir().unwrap(), Vec::new());
+    std::os::unix::fs::symlink("absent", scratch.path().join("link")).unwrap();
+    ArchiveWriter::new(ArchiveFormat::Tar).write_files(&Files::find([scratch.path()]).unwrap(), &mut tar).unwrap();
+    let writer = Writer::new(scratch.path().join("new/parents/tree")).sync(true);
+    assert_eq!(Archive::new().extract_with(Content::from(tar), &writer).unwrap().links, 1);
+}

@@ -117,3 +117,18 @@ fn descriptors_are_written_directly() {
     write(log.as_raw_fd());
     assert_eq!(fs::read(log.path()).unwrap(), b"old new");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_replaces_another_has_its_owners_and_never_runs_as_them() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let old = tempfile::NamedTempFile::new().unwrap();
+    // Only root may give a file away.
+    let _ = chown(&old, Some(12), Some(34));
+    std::fs::set_permissions(&old, PermissionsExt::from_mode(0o4750)).unwrap();
+    let before = old.path().metadata().unwrap();
+    OutputOptions::new().replace(true).create(&old).unwrap().commit().unwrap();
+    let after = old.path().metadata().unwrap();
+    assert_ne!(after.ino(), before.ino());
+    assert_eq!((after.uid(), after.gid(), after.mode() & 0o7777), (before.uid(), before.gid(), 0o750));
+}

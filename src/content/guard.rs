@@ -45,6 +45,13 @@ pub(super) fn find(address: usize) -> Option<(&'static Entry, usize)> {
     entries().find_map(|entry| entry.range().filter(|range| range.contains(&address)).map(|range| (entry, range.end)))
 }
 
+/// Whether any mapping is known to be cut, or `faults` at its last byte. It takes no lock and does not allocate.
+#[cfg(unix)]
+pub(super) fn any_cut(faults: impl Fn(usize) -> bool) -> bool {
+    // The mark comes before the zeros, so it is read after them.
+    entries().any(|entry| entry.range().is_some_and(|range| faults(range.end - 1) || entry.is_cut.load(SeqCst)))
+}
+
 impl Entry {
     fn claim() -> &'static Self {
         if let Some(free) = entries().find(|entry| !entry.is_taken.load(SeqCst) && !entry.is_taken.swap(true, SeqCst)) {

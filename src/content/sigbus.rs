@@ -3,10 +3,14 @@
 //! Another handler, such as Python's faulthandler, may be installed over ours, and would end the process. So ours goes
 //! on top again before a mapping is used. That handler still passes signals down to ours. To keep them from going round
 //! in a circle, each handler that we displace gets its own copy of ours, which passes signals to that one alone.
+//!
+//! Reading one fragment cannot afford that system call, so the other handler may still get a fault of ours. It reports
+//! it, puts ours back and raises the signal again, without the address. Ours then returns, and the read faults anew.
 
 use std::ffi::{c_int, c_void};
+use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
-use std::{io, mem, ptr};
+use std::{io, mem, process, ptr};
 
 use libc::{SA_ONSTACK, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, SIGBUS, sigaction, siginfo_t};
 
@@ -52,9 +56,15 @@ fn swap(new: Option<&sigaction>) -> io::Result<sigaction> {
 /// Uses only atomics and bare system calls.
 unsafe extern "C" fn handle<const COPY: usize>(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a valid `info`, and so does a handler that passes a signal down, if it passes any.
-    let fault = unsafe { info.as_ref() }.filter(|info| (libc::BUS_ADRALN..=LAST_FAULT_CODE).contains(&info.si_code));
-    // SAFETY: a fault, unlike a signal that was sent, has an address.
-    if fault.is_some_and(|fault| cover_with_zeros(unsafe { fault.si_addr() }.addr())) {
+    let details = unsafe { info.as_ref() };
+    let fault = details.filter(|info| (libc::BUS_ADRALN..=LAST_FAULT_CODE).contains(&info.si_code));
+    let is_ours = match fault {
+        // SAFETY: a fault has an address.
+        Some(fault) => cover_with_zeros(unsafe { fault.si_addr() }.addr()),
+        // SAFETY: a signal that was sent has a sender.
+        None => details.is_some_and(|sent| unsafe { sent.si_pid() } as u32 == process::id() && guard::any_cut(faults)),
+    };
+    if is_ours {
         return;
     }
     let Some(displaced) = DISPLACED[COPY].get() else { return };
@@ -76,6 +86,13 @@ unsafe extern "C" fn handle<const COPY: usize>(signal: c_int, info: *mut siginfo
 
 /// Linux's codes for failed memory follow the three of POSIX.
 const LAST_FAULT_CODE: c_int = libc::BUS_OBJERR + 1;
+
+/// Whether reading `address` would fault. The kernel tries it, as another thread may unmap it at any moment.
+fn faults(address: usize) -> bool {
+    // SAFETY: `write` checks the address itself, and the pipe is open and empty.
+    io::pipe()
+        .is_ok_and(|(_out, into)| unsafe { libc::write(into.as_raw_fd(), ptr::without_provenance(address), 1) } < 0)
+}
 
 /// Replaces our mapping from the page of `address` to its end. Gives false if the address is not ours.
 fn cover_with_zeros(address: usize) -> bool {

@@ -128,11 +128,6 @@ fn in_own_process() -> Option<Output> {
     env::var_os(MARK).is_none().then(|| command.output().unwrap())
 }
 
-fn set_handler(handler: usize) -> usize {
-    // SAFETY: the handlers given here are async-signal-safe.
-    unsafe { libc::signal(libc::SIGBUS, handler) }
-}
-
 fn fault_in_a_foreign_mapping() {
     let no_core = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     let file: File = tempfile::tempfile().unwrap();
@@ -161,7 +156,8 @@ fn a_signal_that_was_sent_reaches_the_earlier_handler() {
     if let Some(child) = in_own_process() {
         return assert!(child.status.success(), "{child:?}");
     }
-    set_handler(count as *const () as usize);
+    // SAFETY: the handler only counts.
+    unsafe { libc::signal(libc::SIGBUS, count as *const () as usize) };
     let (file, content) = mapped(numbered_lines(LINES).as_bytes());
     // SAFETY: the handler only counts.
     unsafe { libc::raise(libc::SIGBUS) };
@@ -170,9 +166,8 @@ fn a_signal_that_was_sent_reaches_the_earlier_handler() {
     assert_eq!(CALLS.load(SeqCst), 1);
 }
 
-/// Python's faulthandler reports, puts back the handler that it displaced, and raises the signal again.
-#[test]
-fn the_guard_lives_beside_a_later_fault_handler() {
+/// Does as Python's faulthandler: it reports, puts back the handler that it displaced, and raises the signal again.
+fn enable_fault_handler() {
     static DISPLACED: std::sync::OnceLock<libc::sigaction> = std::sync::OnceLock::new();
     extern "C" fn report(signal: c_int) {
         // SAFETY: three async-signal-safe calls, with valid pointers.
@@ -182,20 +177,41 @@ fn the_guard_lives_beside_a_later_fault_handler() {
             libc::raise(signal);
         }
     }
+    // SAFETY: all zeros is a valid `sigaction`, and `report` has the signature that these flags announce.
+    DISPLACED.get_or_init(|| unsafe {
+        let [mut new, mut current]: [libc::sigaction; 2] = std::mem::zeroed();
+        (new.sa_sigaction, new.sa_flags) = (report as *const () as usize, libc::SA_NODEFER);
+        libc::sigaction(libc::SIGBUS, &new, &mut current);
+        current
+    });
+}
+
+#[test]
+fn a_split_goes_in_front_of_a_later_fault_handler() {
     if let Some(child) = in_own_process() {
         assert_eq!(String::from_utf8_lossy(&child.stderr), "survived\nreported\n");
         return assert_eq!(child.status.signal(), Some(libc::SIGBUS));
     }
     let (file, content) = mapped(numbered_lines(LINES).as_bytes());
-    // SAFETY: all zeros is a valid `sigaction`, and this only reads the current one.
-    DISPLACED.get_or_init(|| unsafe {
-        let mut current = std::mem::zeroed();
-        libc::sigaction(libc::SIGBUS, std::ptr::null(), &mut current);
-        current
-    });
-    set_handler(report as *const () as usize);
+    enable_fault_handler();
     file.as_file().set_len(0).unwrap();
     assert_truncated(Lines::new().split(&content), &file);
+    eprintln!("survived");
+    drop(file);
+    fault_in_a_foreign_mapping();
+}
+
+#[test]
+fn a_fault_comes_back_from_a_later_fault_handler() {
+    if let Some(child) = in_own_process() {
+        assert_eq!(String::from_utf8_lossy(&child.stderr), "reported\nsurvived\n");
+        return assert_eq!(child.status.signal(), Some(libc::SIGBUS));
+    }
+    let (file, content) = mapped(numbered_lines(LINES).as_bytes());
+    let last = Lines::new().split(&content).unwrap().iter().next_back().unwrap();
+    enable_fault_handler();
+    file.as_file().set_len(0).unwrap();
+    assert_truncated(last.pack(), &file);
     eprintln!("survived");
     drop(file);
     fault_in_a_foreign_mapping();

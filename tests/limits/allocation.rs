@@ -1,4 +1,4 @@
-//! Measures the most memory that is allocated at once. What C libraries allocate for themselves is not seen.
+//! Measures the most memory that is asked for at once. What C libraries allocate for themselves is not seen.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -8,34 +8,36 @@ use std::sync::{Mutex, PoisonError};
 static LIVE: AtomicU64 = AtomicU64::new(0);
 static PEAK: AtomicU64 = AtomicU64::new(0);
 
-/// An allocation past this fails, as it would on a small machine.
-const CAP: u64 = 1_000_000_000;
+struct Counted;
 
-struct Capped;
+fn note(size: usize) {
+    PEAK.fetch_max(LIVE.fetch_add(size as u64, Relaxed) + size as u64, Relaxed);
+}
 
-// SAFETY: every call is passed on to the system's allocator, or fails with null.
-unsafe impl GlobalAlloc for Capped {
+// SAFETY: every call is passed on to the system's allocator, whose contract is the same.
+unsafe impl GlobalAlloc for Counted {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let size = layout.size() as u64;
-        let wanted = LIVE.load(Relaxed) + size;
-        PEAK.fetch_max(wanted, Relaxed);
-        if wanted > CAP {
-            return std::ptr::null_mut();
-        }
-        LIVE.fetch_add(size, Relaxed);
-        // SAFETY: the caller keeps the same contract.
+        note(layout.size());
+        // SAFETY: see above.
         unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        LIVE.fetch_sub(layout.size() as u64, Relaxed);
+        note(size);
+        // SAFETY: see above.
+        unsafe { System.realloc(memory, layout, size) }
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
         LIVE.fetch_sub(layout.size() as u64, Relaxed);
-        // SAFETY: the caller keeps the same contract.
+        // SAFETY: see above.
         unsafe { System.dealloc(memory, layout) }
     }
 }
 
 #[global_allocator]
-static ALLOCATOR: Capped = Capped;
+static ALLOCATOR: Counted = Counted;
 
 /// The result of `work`, and the most that it had asked for at once. One piece of work is measured at a time.
 pub fn peak_of<T>(work: impl FnOnce() -> T) -> (T, u64) {

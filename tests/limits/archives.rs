@@ -3,9 +3,10 @@ use fragmenta::{Content, Fragment};
 
 use crate::{assert_refused, drain, endless};
 
-fn tar_header(kind: tar::EntryType, size: u64) -> Vec<u8> {
+pub fn tar_header(kind: tar::EntryType, size: u64) -> Vec<u8> {
     let mut header = tar::Header::new_ustar();
     header.set_path("file").unwrap();
+    header.set_link_name("file").unwrap();
     header.set_entry_type(kind);
     header.set_size(size);
     header.set_cksum();
@@ -39,4 +40,17 @@ fn a_zip_that_states_a_large_size() {
     let zip = Content::from(zip);
     assert_refused("limit", || Archive::new().max_decoded(1 << 30).split(&zip));
     assert_refused("size", || Archive::new().split(&zip));
+}
+
+#[test]
+fn a_long_link_in_a_zip() {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.add_symlink("link", "x".repeat(65_537), zip::write::SimpleFileOptions::default()).unwrap();
+    assert_refused("link", || Archive::new().split(&zip.finish().unwrap().into_inner().into()));
+}
+
+#[test]
+fn a_long_name_for_a_tar() {
+    let file = Fragment::new("x", "set", 0).with_attributes([("filename", "n".repeat((1 << 20) + 1))]);
+    assert_refused("1 MiB", || ArchiveWriter::new(ArchiveFormat::Tar).write([Ok(file)], std::io::sink()));
 }

@@ -3,11 +3,14 @@
 mod allocation;
 #[cfg(feature = "archive")]
 mod archives;
+#[cfg(all(target_os = "linux", feature = "archive", feature = "record"))]
+mod large;
+mod merging;
 #[cfg(feature = "record")]
 mod records;
 mod splitters;
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 
 use fragmenta::{Error, Result, Source};
 
@@ -19,7 +22,7 @@ struct Endless<F> {
     pending: io::Cursor<Vec<u8>>,
     unit: F,
     units: u64,
-    given: u64,
+    left: u64,
 }
 
 impl<F: FnMut(u64) -> Vec<u8>> Read for Endless<F> {
@@ -29,16 +32,26 @@ impl<F: FnMut(u64) -> Vec<u8>> Read for Endless<F> {
             self.units += 1;
         }
         let len = self.pending.read(buffer)?;
-        self.given += len as u64;
-        assert!(self.given < BUDGET, "the input is still being read");
+        self.left = self.left.checked_sub(len as u64).expect("the input is no longer read");
         Ok(len)
     }
 }
 
-/// A source that fails the test if it is read beyond the budget.
-fn numbered(start: impl AsRef<[u8]>, unit: impl FnMut(u64) -> Vec<u8> + Send + 'static) -> Source {
+/// A source that fails the test if it is read beyond `budget`.
+fn within(budget: u64, start: impl AsRef<[u8]>, unit: impl FnMut(u64) -> Vec<u8> + Send + 'static) -> Source {
     let pending = io::Cursor::new(start.as_ref().to_vec());
-    Source::reader(Endless { pending, unit, units: 0, given: 0 })
+    Source::reader(Endless { pending, unit, units: 0, left: budget })
+}
+
+fn numbered(start: impl AsRef<[u8]>, unit: impl FnMut(u64) -> Vec<u8> + Send + 'static) -> Source {
+    within(BUDGET, start, unit)
+}
+
+/// Gzip of this many MiB of `x`.
+fn bomb(mebibytes: usize) -> Vec<u8> {
+    let mut member = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    member.write_all(&[b'x'; 1 << 20]).unwrap();
+    member.finish().unwrap().repeat(mebibytes)
 }
 
 fn endless(start: impl AsRef<[u8]>, unit: &str) -> Source {
@@ -55,7 +68,7 @@ fn drain<T>(stream: Result<impl Iterator<Item = Result<T>>>) -> Result<()> {
 fn assert_refused<T>(cause: &str, work: impl FnOnce() -> Result<T>) -> Error {
     let (result, peak) = allocation::peak_of(work);
     let error = result.err().expect("a refusal");
-    assert!(error.message().contains(cause), "{error}");
-    assert!(peak < BUDGET, "{peak} bytes were allocated before: {error}");
+    assert!(error.message().contains(cause), "{:.300}", error.message());
+    assert!(peak < BUDGET, "{peak} bytes were allocated before: {:.300}", error.message());
     error
 }

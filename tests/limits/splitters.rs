@@ -1,8 +1,6 @@
-use std::io::Write;
-
 use fragmenta::{Csv, Delimiter, ErrorKind, Json, Lines, Xml};
 
-use crate::{assert_refused, drain, endless, numbered};
+use crate::{assert_refused, bomb, drain, endless, numbered};
 
 const MAX_ITEM: u64 = 100_000;
 
@@ -44,9 +42,7 @@ fn a_header_or_a_held_gap_that_never_ends() {
 
 #[test]
 fn decoded_size() {
-    let mut member = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    member.write_all(&[b'x'; 1 << 20]).unwrap();
-    let gigabytes = member.finish().unwrap().repeat(2000).into();
+    let gigabytes = bomb(2000).into();
     assert_refused("max_decoded", || Lines::new().max_decoded(1 << 20).split(&gigabytes));
     assert_refused("max_item", || drain(Lines::new().max_item(1 << 20).stream(&gigabytes)));
     let terabyte_window = b"\x28\xB5\x2F\xFD\x00\xF0\x01\0\0".to_vec().into();
@@ -68,6 +64,15 @@ fn xml_entities() {
 }
 
 #[test]
+fn xml_prefixes() {
+    let each = |unit: fn(u32) -> String| (0..65).map(unit).collect::<String>();
+    let open = format!("<!DOCTYPE r [<!ENTITY a '{}'>]><r><e>&a;</e></r>", each(|number| format!("<p{number}:e/>")));
+    assert_refused("64 prefixes", || Xml::new().split(&open.into()));
+    let given = format!("<!DOCTYPE r [<!ATTLIST e{}>]><r/>", each(|number| format!(" xmlns:p{number} CDATA 'u'")));
+    assert_refused("64 attributes", || Xml::new().split(&given.into()));
+}
+
+#[test]
 fn xml_wrappers_that_outgrow_the_input() {
     let root = format!("<r a='{}'>", "x".repeat(100_000));
     let parents = numbered(root, |number| format!("<p{number}><e/></p{number}>").into());
@@ -77,7 +82,13 @@ fn xml_wrappers_that_outgrow_the_input() {
 #[test]
 fn json_paths() {
     assert_refused("63 steps", || Json::new().path(&format!("${}", ".a".repeat(64))));
-    assert_refused("12 deep", || Json::new().path(&format!("$[?{}", "(".repeat(100_000))));
+    assert_refused("64 nested", || Json::new().path(&format!("$[?{}", "(".repeat(100_000))));
     let filter = Json::new().path("$..[?@.a]").unwrap();
     assert_refused("128 levels", || filter.split(&("[".repeat(1000) + &"]".repeat(1000)).into()));
+}
+
+#[test]
+fn a_value_that_a_filter_searches() {
+    let document = format!("[{{\"a\":{}{}}}]", "[".repeat(200), "]".repeat(200));
+    assert_refused("128 levels", || Json::new().path("$[?@..b]")?.split(&document.into()));
 }

@@ -1,4 +1,4 @@
-//! Inputs of 5 GB, under a cap on the heap. They need 11 GB of disk, one at a time, and are best run with `--release`.
+//! Inputs of 5 GB, under a cap on the heap. They need 11 GB in the temporary folder, one at a time, and are best run with `--release`.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -142,4 +142,7 @@ fn slow_million_parts_in_flat_memory() {
     let scratch = Scratch::with(&[("a", &text)]);
     succeeded(capped(&scratch, 40, "split delimiter a --sequence , -o parts").output().unwrap());
     assert!(succeeded(capped(&scratch, 40, "merge parts").output().unwrap()) == text.as_bytes());
+    fs::remove_dir_all(scratch.path("parts")).unwrap();
+    scratch.write("a", text + "one more");
+    mentions(scratch.fails(1, "split delimiter a --sequence , -o parts"), &["max_files, 1000000"]);
 }

@@ -153,7 +153,9 @@ impl Workshop {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
             _ => {}
         }
-        let lock = OpenOptions::new().write(true).create(true).truncate(false).open(path.join(LOCK))?;
+        let lock = OpenOptions::new().write(true).create(true).truncate(false).open(path.join(LOCK));
+        // Only an empty folder can be removed, so never that of a live run.
+        let lock = lock.inspect_err(|_| drop(fs::remove_dir(&path)))?;
         // Where the file system has no locks, the newer run wins and the older one fails.
         if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) || is_unlinked(&lock.metadata()?) {
             return Err(busy());

@@ -3,10 +3,14 @@
 //! Only [`Avx2::detect`] makes an `Avx2`, and only an `Avx2` makes a `Ymm`: holding either proves the features.
 
 use std::arch::x86_64::*;
-use std::mem::transmute;
+use std::mem::{MaybeUninit, transmute};
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
-use super::{Bits, Carry, FULL_WORDS, Kernel, STRIDE, Simd, carries_into_words, parity_before_words, prefix_xor_words};
+use super::planes::{Planes, exchange};
+use super::{
+    Aligned, Bits, ByteSet, Carry, FULL_WORDS, Kernel, STRIDE, Simd, carries_into_words, parity_before_words,
+    prefix_xor_words,
+};
 
 /// For intrinsics that touch no memory, in a method of `Avx2` or `Ymm`.
 macro_rules! in_registers {
@@ -26,15 +30,6 @@ impl Avx2 {
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("popcnt");
         present.then_some(Self(()))
-    }
-
-    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn enabled<K: Kernel>(avx2: Avx2, kernel: K) -> K::Output {
-            kernel.run(avx2)
-        }
-        // SAFETY: `detect` found these four features.
-        unsafe { enabled(self, kernel) }
     }
 
     #[inline(always)]
@@ -57,40 +52,68 @@ impl Avx2 {
 impl Simd for Avx2 {
     type Bits = Ymm;
 
+    #[inline(never)]
+    fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        fn enabled<K: Kernel>(avx2: Avx2, kernel: K) -> K::Output {
+            // This aligns the frame. Otherwise spilled vectors cross cache lines, or pages, by the luck of the stack.
+            std::hint::black_box(&Aligned(MaybeUninit::<u8>::uninit()));
+            kernel.run(avx2)
+        }
+        // SAFETY: `detect` found these four features.
+        unsafe { enabled(self, kernel) }
+    }
+
     #[inline(always)]
     fn bits(self, words: [u64; 4]) -> Ymm {
         Ymm::of(words)
     }
 
     /// Byte shuffles stay within 128-bit lanes, so the low lanes take the first 128 bytes and the high lanes the rest.
+    /// Shuffles and exchanges take turns, as they need different parts of the processor.
     #[inline(always)]
-    fn deal(self, bytes: &[u8; STRIDE]) -> [Ymm; 8] {
+    fn planes(self, bytes: &[u8; STRIDE]) -> Planes<Ymm> {
         // SAFETY: both types are 256 bytes, of which any value is valid.
         let lanes = unsafe { transmute::<[u8; STRIDE], [__m128i; 16]>(*bytes) };
         const PAIR_UP: [u64; 2] = [0x0B03_0A02_0901_0800, 0x0F07_0E06_0D05_0C04];
-        // Hidden from the compiler, which would otherwise turn these 32 shuffles into half as many again.
+        // Hidden from the compiler, which would otherwise turn these shuffles into half as many again.
         let pair_up = Ymm::of(*std::hint::black_box(&const { [PAIR_UP[0], PAIR_UP[1], PAIR_UP[0], PAIR_UP[1]] })).0;
         in_registers!({
-            let mut pairs = [_mm256_setzero_si256(); 8];
-            for (at, pair) in pairs.iter_mut().enumerate() {
-                *pair = _mm256_shuffle_epi8(_mm256_set_m128i(lanes[8 + at], lanes[at]), pair_up);
+            let mut rows = [self.splat(0); 8];
+            for (at, row) in rows.iter_mut().enumerate() {
+                *row = Ymm(_mm256_shuffle_epi8(_mm256_set_m128i(lanes[8 + at], lanes[at]), pair_up));
             }
-            macro_rules! zip {
-                ($low:ident, $high:ident, $rows:expr, $([$first:expr, $second:expr]),*) => {
-                    [$($low($rows[$first], $rows[$second]), $high($rows[$first], $rows[$second])),*]
+            macro_rules! round {
+                ($low:ident, $high:ident, $distance:expr, $([$first:expr, $second:expr]),*) => {
+                    let pairs = [$({
+                        let (first, second) = (rows[$first].0, rows[$second].0);
+                        exchange(self, [Ymm($low(first, second)), Ymm($high(first, second))], $distance)
+                    }),*];
+                    rows.copy_from_slice(pairs.as_flattened());
                 };
             }
-            let fours = zip!(_mm256_unpacklo_epi16, _mm256_unpackhi_epi16, pairs, [0, 1], [2, 3], [4, 5], [6, 7]);
-            let eights = zip!(_mm256_unpacklo_epi32, _mm256_unpackhi_epi32, fours, [0, 2], [1, 3], [4, 6], [5, 7]);
-            let [a, b, c, d, e, f, g, h] =
-                zip!(_mm256_unpacklo_epi64, _mm256_unpackhi_epi64, eights, [0, 4], [1, 5], [2, 6], [3, 7]);
-            [Ymm(a), Ymm(b), Ymm(c), Ymm(d), Ymm(e), Ymm(f), Ymm(g), Ymm(h)]
+            round!(_mm256_unpacklo_epi16, _mm256_unpackhi_epi16, 4, [0, 1], [2, 3], [4, 5], [6, 7]);
+            round!(_mm256_unpacklo_epi32, _mm256_unpackhi_epi32, 2, [0, 2], [1, 3], [4, 6], [5, 7]);
+            round!(_mm256_unpacklo_epi64, _mm256_unpackhi_epi64, 1, [0, 4], [1, 5], [2, 6], [3, 7]);
+            Planes(rows)
         })
     }
 
     #[inline(always)]
     fn equal(self, bytes: &[u8; 64], byte: u8) -> u64 {
         self.mask(self.matches(bytes, byte))
+    }
+
+    #[inline(always)]
+    fn one_of(self, bytes: &[u8; 64], set: &ByteSet) -> u64 {
+        // SAFETY: each pair of types has one size, and any value of them is valid.
+        let ([low, high], table) =
+            unsafe { (transmute::<[u8; 64], [__m256i; 2]>(*bytes), transmute::<[[u8; 16]; 2], __m256i>([set.0; 2])) };
+        // A byte beyond ASCII looks up zero.
+        self.mask(in_registers!([
+            Ymm(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, low), low)),
+            Ymm(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, high), high))
+        ]))
     }
 
     #[inline(always)]

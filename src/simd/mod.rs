@@ -87,13 +87,21 @@ pub(crate) type Carry = u32;
 pub(crate) trait Simd: Copy {
     type Bits: Bits;
 
+    /// Runs a kernel in a function of its own, which is compiled for this instruction set.
+    fn run<K: Kernel>(self, kernel: K) -> K::Output;
+
     fn bits(self, words: [u64; 4]) -> Self::Bits;
 
-    /// Rearranges the bytes so that byte `i` of result `k` is byte `8 * i + k` of the input.
-    fn deal(self, bytes: &[u8; STRIDE]) -> [Self::Bits; 8];
+    fn planes(self, bytes: &[u8; STRIDE]) -> Planes<Self::Bits>;
 
     /// Marks the bytes that are `byte`.
     fn equal(self, bytes: &[u8; 64], byte: u8) -> u64;
+
+    /// Marks the bytes that are in `set`.
+    #[inline(always)]
+    fn one_of(self, bytes: &[u8; 64], set: &ByteSet) -> u64 {
+        set.0.iter().filter(|byte| byte.is_ascii()).fold(0, |mask, &byte| mask | self.equal(bytes, byte))
+    }
 
     /// A mask that has some mark if any of the bytes is `byte`. Joining these costs less than finding the places.
     #[inline(always)]
@@ -127,10 +135,19 @@ pub(crate) trait Simd: Copy {
     fn splat(self, word: u64) -> Self::Bits {
         self.bits([word; 4])
     }
+}
 
-    #[inline(always)]
-    fn planes(self, bytes: &[u8; STRIDE]) -> Planes<Self::Bits> {
-        Planes::of(self, bytes)
+/// ASCII bytes whose low four bits all differ, as a table by those bits.
+pub(crate) struct ByteSet([u8; 16]);
+
+impl ByteSet {
+    pub const fn of(mut bytes: &[u8]) -> Self {
+        let mut table = [0x80_u8; 16];
+        while let [byte, rest @ ..] = bytes {
+            assert!(byte.is_ascii() && !table[*byte as usize % 16].is_ascii());
+            (table[*byte as usize % 16], bytes) = (*byte, rest);
+        }
+        Self(table)
     }
 }
 
@@ -139,6 +156,31 @@ pub(crate) trait Kernel {
     type Output;
 
     fn run<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+/// Evaluates an expression of a kernel in a function of its own. A loop then has all the registers to itself.
+macro_rules! apart {
+    ($simd:expr, $work:expr) => {
+        $crate::simd::Simd::run(
+            $simd,
+            $crate::simd::Apart(
+                #[inline(always)]
+                || $work,
+            ),
+        )
+    };
+}
+pub(crate) use apart;
+
+pub(crate) struct Apart<F>(pub F);
+
+impl<T, F: FnOnce() -> T> Kernel for Apart<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) -> T {
+        self.0()
+    }
 }
 
 /// A vector path that this processor can run.
@@ -220,12 +262,11 @@ fn carries_into_words(overflowed: u32, all_ones: u32, carry: &mut Carry) -> usiz
 /// Given which of four words have an odd number of marks, says which words start after an odd number.
 #[inline(always)]
 fn parity_before_words(odd: u32, carry: &mut Carry) -> usize {
-    let mut parity = odd << 1 | *carry;
-    parity ^= parity << 1;
-    parity ^= parity << 2;
-    parity ^= parity << 4;
-    *carry = parity >> 4 & 1;
-    (parity & 15) as usize
+    let pairs = odd ^ odd << 1;
+    let through = pairs ^ pairs << 2;
+    let before = through << 1 ^ carry.wrapping_neg();
+    *carry ^= through >> 3 & 1;
+    (before & 15) as usize
 }
 
 /// For each set of words, as four bits, the mask that has those words full.

@@ -6,7 +6,10 @@ use std::arch::aarch64::*;
 use std::mem::transmute;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
-use super::{Bits, Carry, FULL_WORDS, Kernel, STRIDE, Simd, carries_into_words, parity_before_words, prefix_xor_words};
+use super::{
+    Bits, ByteSet, Carry, FULL_WORDS, Kernel, Planes, STRIDE, Simd, carries_into_words, parity_before_words,
+    prefix_xor_words,
+};
 
 /// For intrinsics that touch no memory, in a method of `Neon` or `Pair`.
 macro_rules! in_registers {
@@ -24,7 +27,30 @@ impl Neon {
         std::arch::is_aarch64_feature_detected!("neon").then_some(Self(()))
     }
 
-    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+    /// Lane `i` of result `k` is byte `4 * i + k`.
+    #[inline(always)]
+    fn deal_four(self, bytes: &[u8; 64]) -> [uint8x16_t; 4] {
+        // SAFETY: the load reads 64 bytes and needs no alignment, and `self` proves the feature.
+        let uint8x16x4_t(a, b, c, d) = unsafe { vld4q_u8(bytes.as_ptr()) };
+        [a, b, c, d]
+    }
+
+    /// Gathers four neighbours' results in each lane's two nibbles, then keeps one nibble of each lane.
+    #[inline(always)]
+    fn mask(self, [a, b, c, d]: [uint8x16_t; 4]) -> u64 {
+        in_registers!({
+            let nibble = vsriq_n_u8::<2>(vsriq_n_u8::<1>(d, c), vsriq_n_u8::<1>(b, a));
+            let twice = vreinterpretq_u16_u8(vsriq_n_u8::<4>(nibble, nibble));
+            vget_lane_u64::<0>(vreinterpret_u64_u8(vshrn_n_u16::<4>(twice)))
+        })
+    }
+}
+
+impl Simd for Neon {
+    type Bits = Pair;
+
+    #[inline(never)]
+    fn run<K: Kernel>(self, kernel: K) -> K::Output {
         #[target_feature(enable = "neon")]
         fn enabled<K: Kernel>(neon: Neon, kernel: K) -> K::Output {
             kernel.run(neon)
@@ -33,25 +59,13 @@ impl Neon {
         unsafe { enabled(self, kernel) }
     }
 
-    /// Lane `i` of result `k` is byte `4 * i + k`.
-    #[inline(always)]
-    fn deal_four(self, bytes: &[u8; 64]) -> [uint8x16_t; 4] {
-        // SAFETY: the load reads 64 bytes and needs no alignment, and `self` proves the feature.
-        let uint8x16x4_t(a, b, c, d) = unsafe { vld4q_u8(bytes.as_ptr()) };
-        [a, b, c, d]
-    }
-}
-
-impl Simd for Neon {
-    type Bits = Pair;
-
     #[inline(always)]
     fn bits(self, words: [u64; 4]) -> Pair {
         Pair::of(words)
     }
 
     #[inline(always)]
-    fn deal(self, bytes: &[u8; STRIDE]) -> [Pair; 8] {
+    fn planes(self, bytes: &[u8; STRIDE]) -> Planes<Pair> {
         let blocks = bytes.as_chunks::<64>().0;
         let mut rows = [self.splat(0); 8];
         for half in 0..2 {
@@ -61,21 +75,28 @@ impl Simd for Neon {
                 rows[row + 4].0[half] = in_registers!(vreinterpretq_u64_u8(vuzp2q_u8(first[row], second[row])));
             }
         }
-        rows
+        Planes::of_rows(self, rows)
     }
 
-    /// Gathers four neighbours' results in each lane's two nibbles, then keeps one nibble of each lane.
     #[inline(always)]
     fn equal(self, bytes: &[u8; 64], byte: u8) -> u64 {
         let [a, b, c, d] = self.deal_four(bytes);
-        in_registers!({
+        self.mask(in_registers!({
             let byte = vdupq_n_u8(byte);
-            let low = vsriq_n_u8::<1>(vceqq_u8(b, byte), vceqq_u8(a, byte));
-            let high = vsriq_n_u8::<1>(vceqq_u8(d, byte), vceqq_u8(c, byte));
-            let nibble = vsriq_n_u8::<2>(high, low);
-            let twice = vreinterpretq_u16_u8(vsriq_n_u8::<4>(nibble, nibble));
-            vget_lane_u64::<0>(vreinterpret_u64_u8(vshrn_n_u16::<4>(twice)))
-        })
+            [vceqq_u8(a, byte), vceqq_u8(b, byte), vceqq_u8(c, byte), vceqq_u8(d, byte)]
+        }))
+    }
+
+    #[inline(always)]
+    fn one_of(self, bytes: &[u8; 64], set: &ByteSet) -> u64 {
+        // SAFETY: the load reads 16 bytes and needs no alignment, and `self` proves the feature.
+        let table = unsafe { vld1q_u8(set.0.as_ptr()) };
+        let mut rows = self.deal_four(bytes);
+        for row in &mut rows {
+            // A byte beyond ASCII is out of the table's range, and looks up zero.
+            *row = in_registers!(vceqq_u8(vqtbl1q_u8(table, vandq_u8(*row, vdupq_n_u8(0x8F))), *row));
+        }
+        self.mask(rows)
     }
 }
 

@@ -59,21 +59,36 @@ impl Offsets {
         // The step is what nearly every mask stays within at this density.
         match 16 * total / masks.len().max(1) {
             _ if total == 0 => {}
-            0..6 => write_sparse(out, base, masks),
+            0..6 => {
+                let occupied = masks.iter().rev().fold(0, |occupied, &mask| occupied << 1 | u64::from(mask != 0));
+                write_sparse::<2>(out, base, masks, occupied);
+            }
             6..20 => write_dense::<2>(out, base, masks),
             20..44 => write_dense::<4>(out, base, masks),
             44..104 => write_dense::<8>(out, base, masks),
             _ => write_dense::<12>(out, base, masks),
         }
     }
+
+    /// The same for only the masks that have a bit in `occupied`, which have `total` ones.
+    #[inline(always)]
+    pub fn extend_from_some(&mut self, base: u32, masks: &[u64], occupied: u64, total: usize) {
+        self.reserve(total + 16);
+        let out = &mut self.buffer[self.len..];
+        self.len += total;
+        if total <= 2 * occupied.count_ones() as usize {
+            write_sparse::<2>(out, base, masks, occupied);
+        } else {
+            write_sparse::<8>(out, base, masks, occupied);
+        }
+    }
 }
 
 #[inline(always)]
-fn write_sparse(out: &mut [u32], base: u32, masks: &[u64]) {
-    let occupied = masks.iter().rev().fold(0, |occupied, &mask| occupied << 1 | u64::from(mask != 0));
+fn write_sparse<const STEP: usize>(out: &mut [u32], base: u32, masks: &[u64], occupied: u64) {
     let mut len = 0;
     for word in ones(occupied) {
-        len += write_mask::<2>(&mut out[len..], base + 64 * word as u32, masks[word]);
+        len += write_mask::<STEP>(&mut out[len..], base + 64 * word as u32, masks[word]);
     }
 }
 

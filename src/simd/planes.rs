@@ -1,6 +1,6 @@
 //! Bytes as eight bit planes, on which a test of 256 bytes is a few logic operations.
 
-use super::{Bits, STRIDE, Simd};
+use super::{Bits, Simd};
 
 /// Bit `i` of plane `k` is bit `k` of byte `i`.
 ///
@@ -9,13 +9,15 @@ use super::{Bits, STRIDE, Simd};
 pub(crate) struct Planes<B>(pub [B; 8]);
 
 impl<B: Bits> Planes<B> {
-    /// Transposes each square of 8 bytes by 8 bits, in three rounds of exchanges.
+    /// Byte `i` of row `k` must be byte `8 * i + k` of the input. Each square of 8 bytes by 8 bits is transposed.
     #[inline(always)]
-    pub(super) fn of<S: Simd<Bits = B>>(simd: S, bytes: &[u8; STRIDE]) -> Self {
-        let mut rows = simd.deal(bytes);
-        exchange(&mut rows, [0, 2, 4, 6], 1, simd.splat(0x5555_5555_5555_5555));
-        exchange(&mut rows, [0, 1, 4, 5], 2, simd.splat(0x3333_3333_3333_3333));
-        exchange(&mut rows, [0, 1, 2, 3], 4, simd.splat(0x0F0F_0F0F_0F0F_0F0F));
+    pub(super) fn of_rows<S: Simd<Bits = B>>(simd: S, mut rows: [B; 8]) -> Self {
+        for (distance, firsts) in [(1, [0, 2, 4, 6]), (2, [0, 1, 4, 5]), (4, [0, 1, 2, 3])] {
+            for first in firsts {
+                let second = first + distance as usize;
+                [rows[first], rows[second]] = exchange(simd, [rows[first], rows[second]], distance);
+            }
+        }
         Self(rows)
     }
 
@@ -91,13 +93,10 @@ impl<B: Bits> Planes<B> {
 #[derive(Clone, Copy)]
 pub(crate) struct Utf8Carry<B>(pub [B; 5]);
 
-/// Swaps the bits of each row that are `distance` above `keep` with the bits under `keep` of the row `distance` on.
+/// In groups of `distance` bits, which is 1, 2 or 4, swaps the odd groups of one row with the even ones of the other.
 #[inline(always)]
-fn exchange<B: Bits>(rows: &mut [B; 8], firsts: [usize; 4], distance: u32, keep: B) {
-    for first in firsts {
-        let second = first + distance as usize;
-        let differing = (rows[first].shift_words_down(distance) ^ rows[second]) & keep;
-        rows[second] = rows[second] ^ differing;
-        rows[first] = rows[first] ^ differing.shift_words_up(distance);
-    }
+pub(super) fn exchange<S: Simd>(simd: S, [first, second]: [S::Bits; 2], distance: u32) -> [S::Bits; 2] {
+    let even_groups = simd.splat(u64::MAX / ((1 << distance) + 1));
+    let differing = (first.shift_words_down(distance) ^ second) & even_groups;
+    [first ^ differing.shift_words_up(distance), second ^ differing]
 }

@@ -3,20 +3,18 @@
 use std::array;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
-use super::{Bits, Carry, FULL_WORDS, Kernel, STRIDE, Simd, parity_before_words, prefix_xor_words};
+use super::{Bits, Carry, FULL_WORDS, Kernel, Planes, STRIDE, Simd, parity_before_words, prefix_xor_words};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
 
-impl Portable {
-    #[inline(never)]
-    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
-        kernel.run(self)
-    }
-}
-
 impl Simd for Portable {
     type Bits = Words;
+
+    #[inline(never)]
+    fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        kernel.run(self)
+    }
 
     #[inline(always)]
     fn bits(self, words: [u64; 4]) -> Words {
@@ -24,9 +22,9 @@ impl Simd for Portable {
     }
 
     #[inline]
-    fn deal(self, bytes: &[u8; STRIDE]) -> [Words; 8] {
+    fn planes(self, bytes: &[u8; STRIDE]) -> Planes<Words> {
         let word = |row: usize, word: usize| u64::from_le_bytes(array::from_fn(|at| bytes[64 * word + 8 * at + row]));
-        array::from_fn(|row| Words(array::from_fn(|at| word(row, at))))
+        Planes::of_rows(self, array::from_fn(|row| Words(array::from_fn(|at| word(row, at)))))
     }
 
     #[inline]

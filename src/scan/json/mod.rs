@@ -1,7 +1,7 @@
 //! Finds the items of JSON, and validates all of it on the way.
 //!
 //! Most bytes go through [`outline`], which checks a stretch on bit planes without knowing what came before it, and so
-//! can run on any thread. [`nesting`] then fits the stretch's brackets to the open containers, in order, and picks out
+//! can run on any thread. It then fits the stretch's brackets to the open containers, in order, and picks out
 //! the commas and brackets that are outside items. Those drive the [`Selector`], which follows the path.
 //!
 //! [`syntax`] reads a byte at a time and drives the same selector. It bridges the stretches, and takes over any that
@@ -10,7 +10,6 @@
 mod arrays;
 mod cut;
 mod filter;
-mod nesting;
 mod outline;
 mod path;
 mod query;
@@ -24,7 +23,6 @@ mod tokens;
 use std::ops::Range;
 
 pub(crate) use self::arrays::step_to;
-use self::nesting::Nesting;
 use self::outline::Outline;
 pub(crate) use self::path::Path;
 pub use self::rejects::Reject;
@@ -92,7 +90,6 @@ pub(crate) struct JsonScanner {
 /// The part of the scan that has to be in order.
 struct Reader {
     syntax: Syntax,
-    nesting: Nesting,
     selector: Selector,
     has_value: bool,
 }
@@ -100,7 +97,7 @@ struct Reader {
 impl JsonScanner {
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers) -> Self {
         let selector = Selector::new(selection, wrappers, rules);
-        let reader = Reader { syntax: Syntax::new(rules, 0), nesting: Nesting::default(), selector, has_value: false };
+        let reader = Reader { syntax: Syntax::new(rules, 0), selector, has_value: false };
         Self { stretch: Stretch::new(isa, rules), reader, head: Vec::new() }
     }
 
@@ -153,16 +150,16 @@ impl Reader {
     }
 
     /// Takes a stretch over, if it starts where the scan rests and its brackets fit.
-    fn adopt(&mut self, window: Window, stretch: &Stretch, items: &mut Items) -> Result<()> {
+    fn adopt(&mut self, window: Window, stretch: &mut Stretch, items: &mut Items) -> Result<()> {
         let Stretch { isa, rules, range, outline } = stretch;
         if range.is_empty() || range.start != self.syntax.position || !self.syntax.is_at_rest() {
             return Ok(());
         }
         let (bytes, level) = (window.get(range.clone()), self.selector.deepest_level());
-        let Some(stack) = self.nesting.fit(*isa, outline, bytes, &self.syntax.stack, level, *rules) else {
+        let Some((stack, landmarks)) = outline.fit(*isa, bytes, &self.syntax.stack, level, *rules) else {
             return Ok(());
         };
-        self.selector.follow(window, range.start, self.nesting.landmarks(), self.syntax.stack.depth(), items)?;
+        self.selector.follow(window, range.start, landmarks, self.syntax.stack.depth(), items)?;
         self.syntax.rest_at(range.end, stack);
         self.syntax.end_value(window, &mut self.selector, items)
     }

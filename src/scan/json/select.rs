@@ -169,7 +169,7 @@ impl Selector {
         if matches!(self.wrappers, Wrappers::Bare) { held.value } else { held.head }
     }
 
-    /// Hears of a stretch that starts at `start` and `depth`, through its [`landmarks`](super::Nesting::landmarks).
+    /// Hears of a stretch that starts at `start` and `depth`, through its [landmarks](super::Outline::fit).
     pub fn follow(
         &mut self,
         window: Window,

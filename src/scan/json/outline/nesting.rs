@@ -2,46 +2,27 @@
 //!
 //! The brackets are two strings of bits here, so tables take them several at a time.
 
-use super::Rules;
-use super::outline::{BLOCK, BLOCK_STRIDES, Marks, Outline};
-use super::stack::{Stack, WORD_DEPTH};
-use super::tokens::skip_whitespace;
-use crate::simd::{Isa, Kernel, Offsets, STRIDE, Simd, ones};
+use super::marks::{Marks, Places};
+use super::{BLOCK, BLOCK_STRIDES, BlockMask};
+use crate::scan::json::Rules;
+use crate::scan::json::stack::{Stack, WORD_DEPTH};
+use crate::scan::json::tokens::skip_whitespace;
+use crate::simd::{Aligned, Kernel, Offsets, STRIDE, Simd, apart, ones};
 
 #[derive(Default)]
 pub(super) struct Nesting {
     shallow: Shallow,
-    landmarks: Offsets,
+    pub landmarks: Offsets,
+    masks: Aligned<BlockMask>,
 }
 
-impl Nesting {
-    /// Gives the stack after the stretch, or declines it: for a fault, or for a top-level value that is no container.
-    pub fn fit(
-        &mut self,
-        isa: Isa,
-        outline: &Outline,
-        bytes: &[u8],
-        stack: &Stack,
-        level: usize,
-        rules: Rules,
-    ) -> Option<Stack> {
-        isa.run(Fit { nesting: self, marks: outline.marks()?, bytes, stack, level, rules })
-    }
-
-    /// For level 0, the brackets of the top-level values. Otherwise the brackets and commas of the containers that
-    /// are no deeper than the level.
-    pub fn landmarks(&self) -> &[u32] {
-        self.landmarks.as_slice()
-    }
-}
-
-struct Fit<'a> {
-    nesting: &'a mut Nesting,
-    marks: &'a Marks,
-    bytes: &'a [u8],
-    stack: &'a Stack,
-    level: usize,
-    rules: Rules,
+pub(super) struct Fit<'a> {
+    pub nesting: &'a mut Nesting,
+    pub marks: &'a Marks,
+    pub bytes: &'a [u8],
+    pub stack: &'a Stack,
+    pub level: usize,
+    pub rules: Rules,
 }
 
 impl Kernel for Fit<'_> {
@@ -49,16 +30,16 @@ impl Kernel for Fit<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> Option<Stack> {
-        let (lowest, highest) = self.mark_shallow(self.level);
+        let (lowest, highest) = apart!(simd, self.mark_shallow(self.level));
         if lowest < 0 || highest as usize > self.rules.max_depth {
             return None;
         }
-        let stack = self.match_kinds(highest as usize)?;
+        let stack = apart!(simd, self.match_kinds(highest as usize))?;
         if lowest == 0 {
             if self.level > 0 {
                 self.mark_shallow(0);
             }
-            self.find_landmarks::<S, true>(simd);
+            apart!(simd, self.find_landmarks::<S, true>(simd));
             self.check_top_level()?;
             if self.level == 0 {
                 return Some(stack);
@@ -67,7 +48,7 @@ impl Kernel for Fit<'_> {
         } else if self.marks.unseparated > 0 {
             return None;
         }
-        self.find_landmarks::<S, false>(simd);
+        apart!(simd, self.find_landmarks::<S, false>(simd));
         Some(stack)
     }
 }
@@ -142,48 +123,45 @@ impl Fit<'_> {
     /// Spreads the bits of `shallow` over the bytes. `EDGES` asks for the brackets that cross the level.
     #[inline(always)]
     fn find_landmarks<S: Simd, const EDGES: bool>(&mut self, simd: S) {
-        let Nesting { shallow, landmarks } = self.nesting;
-        let strides = self.bytes.len() / STRIDE + 1;
-        let mut passed = 0;
+        let Nesting { shallow, landmarks, masks: Aligned(masks) } = self.nesting;
+        let (shallow, strides) = (&shallow.0[..], self.bytes.len() / STRIDE + 1);
         landmarks.truncate(0);
-        for (block, through) in self.marks.brackets_through.as_flattened()[..strides].chunks(BLOCK_STRIDES).enumerate()
-        {
+        for (block, Aligned(places)) in self.marks.places[..strides.div_ceil(BLOCK_STRIDES)].iter().enumerate() {
+            let Places { brackets, commas, brackets_before } = places;
             // A stride that is deep from end to end has no landmark.
-            let (mut starts, mut wanted) = ([0; BLOCK_STRIDES], 0);
-            for (stride, &end) in through.iter().enumerate() {
-                let (depths, count) = (shallow.from(passed), end as usize - passed);
-                let is_shallow = (depths << (63 - count.min(56)) != 0) | (count > 56);
-                (starts[stride], wanted) = (passed, wanted | u64::from(is_shallow) << stride);
-                passed = end as usize;
-            }
-            if wanted == 0 {
-                continue;
-            }
-            let (brackets, commas) = (&self.marks.brackets[block], &self.marks.commas[block]);
-            let mut masks = [[0; 4]; BLOCK_STRIDES];
+            let counts = &brackets_before[..=BLOCK_STRIDES.min(strides - block * BLOCK_STRIDES)];
+            let wanted = counts.windows(2).rev().fold(0, |wanted, pair| {
+                let first_shallow = (bits_from(shallow, pair[0] as usize) | 1 << 57).trailing_zeros();
+                2 * wanted + u64::from(first_shallow <= pair[1] - pair[0])
+            });
+            let (mut occupied, mut total) = (0, 0);
             for stride in ones(wanted).map(|stride| stride % BLOCK_STRIDES) {
-                let mut at = starts[stride];
+                let mut at = brackets_before[stride] as usize;
                 for word in 0..4 {
                     let brackets = brackets[stride][word];
-                    let (depths, count) = (shallow.from(at), brackets.count_ones() as usize);
-                    let after =
-                        if count <= 56 { depths >> 1 } else { shallow.from(at + 1) | shallow.from(at + 33) << 32 };
+                    let (depths, count) = (bits_from(shallow, at), brackets.count_ones() as usize);
+                    let after = match count {
+                        ..=56 => depths >> 1,
+                        _ => bits_from(shallow, at + 1) | bits_from(shallow, at + 33) << 32,
+                    };
                     let after = simd.deposit(after, brackets);
                     // The carry runs from each bracket that ends shallow to the next that does not.
                     let before = (!brackets | after).wrapping_add(after).wrapping_add(depths & 1) ^ !brackets;
-                    masks[stride][word] =
+                    let mask =
                         if EDGES { brackets & (before ^ after) } else { before & (commas[stride][word] | after) };
-                    at += count;
+                    masks[stride][word] = mask;
+                    occupied |= u64::from(mask != 0) << (4 * stride + word);
+                    (at, total) = (at + count, total + mask.count_ones() as usize);
                 }
             }
-            landmarks.extend((BLOCK * block) as u32, masks.as_flattened());
+            landmarks.extend_from_some((BLOCK * block) as u32, masks.as_flattened(), occupied, total);
         }
     }
 
     /// Between the top-level containers there must be only whitespace, and no other value may lack a separator.
     #[inline(always)]
     fn check_top_level(&self) -> Option<()> {
-        let (mut edges, mut from) = (self.nesting.landmarks(), 0);
+        let (mut edges, mut from) = (self.nesting.landmarks.as_slice(), 0);
         if self.stack.depth() > 0 {
             from = *edges.split_off_first()? as usize + 1;
         }
@@ -203,14 +181,12 @@ impl Fit<'_> {
 #[derive(Default)]
 struct Shallow(Vec<u8>);
 
-impl Shallow {
-    /// At least 57 of the bits.
-    #[inline(always)]
-    fn from(&self, passed: usize) -> u64 {
-        // The first byte is for the start, so that each other is for eight brackets.
-        let at = passed + 7;
-        self.0[at / 8..][..8].try_into().map_or(0, u64::from_le_bytes) >> (at % 8)
-    }
+/// At least 57 bits of a [`Shallow`].
+#[inline(always)]
+fn bits_from(shallow: &[u8], passed: usize) -> u64 {
+    // The first byte is for the start, so that each other is for eight brackets.
+    let at = passed + 7;
+    shallow[at / 8..at / 8 + 8].try_into().map_or(0, u64::from_le_bytes) >> (at % 8)
 }
 
 /// For eight brackets, with a one for each that opens: how far the depth falls, how far it rises, and where it ends.

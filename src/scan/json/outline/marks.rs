@@ -1,0 +1,112 @@
+//! The brackets and commas of a stretch: where they are, and two bits for each bracket.
+
+use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask};
+use crate::simd::{Aligned, Simd};
+
+#[derive(Default)]
+pub(super) struct Marks {
+    /// In whole blocks.
+    pub places: Vec<Aligned<Places>>,
+    /// A bit for each bracket: whether it opens.
+    pub opens: Vec<u8>,
+    /// A bit for each bracket: whether the tokens before it are in an object or, unvalidated, whether it is a brace.
+    pub in_object: Vec<u8>,
+    pub bracket_count: usize,
+    /// Whether the tokens after the last bracket are in an object, if they show it.
+    pub ends_in_object: Option<bool>,
+    /// The values with no comma, colon or opening bracket before them, which only the top level allows.
+    pub unseparated: usize,
+}
+
+/// A bit for each byte of a block.
+#[derive(Clone, Default)]
+#[repr(C)]
+pub(super) struct Places {
+    pub brackets: BlockMask,
+    pub commas: BlockMask,
+    /// The number of brackets in the stretch before each stride, and after the last.
+    pub brackets_before: [u32; BLOCK_STRIDES + 1],
+}
+
+/// What goes into [`Marks::opens`] and [`Marks::in_object`], at the places of a block's brackets.
+#[derive(Default)]
+pub(super) struct Sides {
+    pub opens: BlockMask,
+    pub objects: BlockMask,
+}
+
+impl Marks {
+    #[inline]
+    pub fn prepare(&mut self, blocks: usize) {
+        if self.places.len() < blocks {
+            self.places.resize_with(blocks, Default::default);
+            // Room for any number of brackets, and for reading and writing whole words at the end.
+            self.opens.resize(blocks * BLOCK / 8 + 16, 0);
+            self.in_object.resize(blocks * BLOCK / 8 + 16, 0);
+        }
+        (self.bracket_count, self.unseparated, self.ends_in_object) = (0, 0, None);
+    }
+
+    #[inline]
+    pub fn forget_comma(&mut self, at: usize) {
+        self.places[at / BLOCK].0.commas.as_flattened_mut()[at % BLOCK / 64] &= !(1 << (at % 64));
+    }
+
+    /// Appends the two bits of each bracket in a block.
+    #[inline(always)]
+    pub fn pack<S: Simd>(&mut self, simd: S, number: usize, block: Block, sides: &Sides) {
+        let Places { brackets, brackets_before, .. } = &mut self.places[number].0;
+        let mut writer = BitWriter::new(&mut self.opens, &mut self.in_object, self.bracket_count);
+        brackets_before[0] = writer.len as u32;
+        let mut most = 0;
+        for stride in block.strides() {
+            block.prefetch(simd, stride, 3, 1);
+            let (mut opens, mut objects, mut count) = (0_u64, 0_u64, 0);
+            for word in (0..4).rev() {
+                let (brackets, room) = (brackets[stride][word], brackets[stride][word].count_ones());
+                opens = opens.wrapping_shl(room) | simd.extract(sides.opens[stride][word], brackets);
+                objects = objects.wrapping_shl(room) | simd.extract(sides.objects[stride][word], brackets);
+                count += room;
+            }
+            writer.write([opens, objects], count);
+            (brackets_before[stride + 1], most) = (writer.len as u32, most.max(count));
+        }
+        if most > BitWriter::MOST {
+            // Bits were lost, so the block is done again in smaller steps.
+            writer = BitWriter::new(&mut self.opens, &mut self.in_object, self.bracket_count);
+            for half in 0..8 * block.strides().len() {
+                let [brackets, opens, objects] = [&*brackets, &sides.opens, &sides.objects]
+                    .map(|masks| masks.as_flattened()[half / 2] & (0xFFFF_FFFF << (half % 2 * 32)));
+                writer.write([simd.extract(opens, brackets), simd.extract(objects, brackets)], brackets.count_ones());
+            }
+        }
+        self.bracket_count = writer.len;
+    }
+}
+
+/// Appends to two strings of bits, without a branch. The rest of each one's last byte is zeros.
+struct BitWriter<'a> {
+    strings: [&'a mut [u8]; 2],
+    len: usize,
+}
+
+impl<'a> BitWriter<'a> {
+    const MOST: u32 = 56;
+
+    #[inline(always)]
+    fn new(first: &'a mut [u8], second: &'a mut [u8], len: usize) -> Self {
+        let second = &mut second[..first.len()];
+        first[len / 8] &= (1 << (len % 8)) - 1;
+        second[len / 8] &= (1 << (len % 8)) - 1;
+        Self { strings: [first, second], len }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, bits: [u64; 2], count: u32) {
+        for (string, bits) in self.strings.iter_mut().zip(bits) {
+            let end = &mut string[self.len / 8..self.len / 8 + 8];
+            end.copy_from_slice(&(u64::from(end[0]) | bits << (self.len % 8)).to_le_bytes());
+        }
+        self.len += count as usize;
+    }
+}

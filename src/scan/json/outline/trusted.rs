@@ -1,0 +1,76 @@
+//! Marks the brackets and commas outside strings, and checks nothing else.
+
+use super::marks::{Marks, Places, Sides};
+use super::strings::escaped;
+use super::{BLOCK, Block, BlockMask, Text};
+use crate::simd::{Bits, ByteSet, Carry, Kernel, Simd, apart};
+
+/// Seven bytes matter. Each is in its own choice of these sets, so three masks tell them all apart.
+const SETS: [ByteSet; 3] = [ByteSet::of(br#"[}\""#), ByteSet::of(br#"{]\""#), ByteSet::of(br#"{},""#)];
+
+/// What passes between the passes over a block.
+#[derive(Default)]
+pub(super) struct Scratch {
+    codes: [BlockMask; 3],
+    sides: Sides,
+}
+
+pub(super) struct Trusted<'a> {
+    pub text: &'a Text<'a>,
+    pub marks: &'a mut Marks,
+    pub scratch: &'a mut Scratch,
+}
+
+impl Kernel for Trusted<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> bool {
+        let Self { text, marks, scratch } = self;
+        let mut strings = Strings { faults: simd.splat(0), escaping: simd.splat(0), in_string: 0 };
+        for number in 0..text.blocks() {
+            let (block, places) = (text.block(number), &mut marks.places[number].0);
+            apart!(simd, encode(simd, block, &mut scratch.codes));
+            apart!(simd, strings.mark_outside(simd, block, scratch, places));
+            apart!(simd, marks.pack(simd, number, block, &scratch.sides));
+        }
+        !strings.faults.any() && strings.in_string == 0
+    }
+}
+
+#[inline(always)]
+fn encode<S: Simd>(simd: S, block: Block, codes: &mut [BlockMask; 3]) {
+    for stride in block.strides() {
+        block.prefetch(simd, stride, 0, 2);
+        for (word, &bytes) in block.stride(stride).as_chunks().0.iter().enumerate() {
+            for (code, set) in codes.iter_mut().zip(&SETS) {
+                code[stride][word] = simd.one_of(&bytes, set);
+            }
+        }
+    }
+}
+
+struct Strings<B> {
+    faults: B,
+    escaping: B,
+    in_string: Carry,
+}
+
+impl<B: Bits> Strings<B> {
+    #[inline(always)]
+    fn mark_outside<S: Simd<Bits = B>>(&mut self, simd: S, block: Block, scratch: &mut Scratch, places: &mut Places) {
+        let Self { mut faults, mut escaping, mut in_string } = *self;
+        let Scratch { codes: [first, second, third], sides } = scratch;
+        for stride in block.strides() {
+            block.prefetch(simd, stride, 2, 1);
+            let (a, b, c) = (simd.bits(first[stride]), simd.bits(second[stride]), simd.bits(third[stride]));
+            let (quote, backslash, bracket, comma) = (a & b & c, a & b & !c, a ^ b, c & !(a | b));
+            (sides.opens[stride], sides.objects[stride]) = ((a ^ c).words(), c.words());
+            let outside = !(quote & !escaped(simd, backslash, &mut escaping)).prefix_xor(&mut in_string);
+            // The plain reader lets a backslash outside strings escape nothing.
+            faults = faults | (backslash & outside);
+            (places.brackets[stride], places.commas[stride]) = ((bracket & outside).words(), (comma & outside).words());
+        }
+        *self = Self { faults, escaping, in_string };
+    }
+}

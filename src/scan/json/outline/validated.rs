@@ -1,0 +1,248 @@
+//! Checks strings, UTF-8, numbers, literals and the order of tokens.
+//!
+//! Nothing here knows the open containers. Instead, the tokens between two brackets show which kind they are in: a colon
+//! means an object, and a comma that leads to no colon means an array. That kind is recorded with each bracket.
+//!
+//! The work goes in passes over a block, each small enough to keep its carries in registers.
+
+use super::marks::{Marks, Places, Sides};
+use super::scalars::{Numbers, are_literals};
+use super::strings::{escaped, find_insides};
+use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Mask, Text};
+use crate::simd::{Bits, Carry, Kernel, Planes, Simd, Utf8Carry, apart, ones};
+
+/// What passes between the passes over a block.
+#[derive(Default)]
+pub(super) struct Scratch {
+    planes: [[Mask; 8]; BLOCK_STRIDES],
+    quotes: BlockMask,
+    insides: BlockMask,
+    scalars: BlockMask,
+    scalar_starts: BlockMask,
+    literals: BlockMask,
+    unseparated: BlockMask,
+    strings: BlockMask,
+    blanks: BlockMask,
+    colons: BlockMask,
+    /// The starts of strings, numbers and literals.
+    values: BlockMask,
+    /// Where a brace or a comma should have led to a colon, were it in an object.
+    keyless: BlockMask,
+    sides: Sides,
+}
+
+pub(super) struct Validated<'a> {
+    pub text: &'a Text<'a>,
+    pub marks: &'a mut Marks,
+    pub scratch: &'a mut Scratch,
+    pub allow_nan: bool,
+}
+
+impl Kernel for Validated<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> bool {
+        let Self { text, marks, scratch, allow_nan } = self;
+        let none = simd.splat(0);
+        // What each pass carries from one stride to the next. A mask is that mask for the stride before.
+        let (mut reaching, mut escapes, mut utf8) = ([0; 2], [none; 2], Utf8Carry([none; 5]));
+        let (mut in_string, mut scalar, mut skips, mut signs) = (0, none, [0; 3], [0; 2]);
+        let mut numbers = Numbers::new(none);
+        for number in 0..text.blocks() {
+            let (block, places) = (text.block(number), &mut marks.places[number].0);
+            let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut reaching));
+            let mut is_valid = backslashes == 0 || apart!(simd, scratch.escapes(simd, backslashes, &mut escapes));
+            is_valid &= non_ascii == 0 || apart!(simd, scratch.utf8(simd, non_ascii, &mut utf8));
+            in_string = find_insides(simd, block, &scratch.quotes, &mut scratch.insides, in_string);
+            is_valid &= apart!(simd, scratch.tokens(simd, block, places, &mut scalar));
+            is_valid &= apart!(simd, scratch.grammar(simd, block, places, &mut skips, &mut marks.unseparated));
+            is_valid &= apart!(simd, scratch.kinds(simd, block, places, &mut signs));
+            let literals = apart!(simd, scratch.numbers(simd, block, &mut numbers, allow_nan));
+            let Some(literals) = literals.filter(|_| is_valid) else { return false };
+            if !apart!(simd, are_literals(text.bytes, number * BLOCK, literals, &mut scratch.literals, allow_nan)) {
+                return false;
+            }
+            apart!(simd, marks.pack(simd, number, block, &scratch.sides));
+        }
+        let [object, array] = signs.map(|sign| sign == 1);
+        marks.ends_in_object = (object || array).then_some(object);
+        in_string == 0 && !(object && array)
+    }
+}
+
+/// The passes. Those that give a `bool` say whether all is well. Each works on a copy of its carries, which would
+/// otherwise be written back at every stride.
+impl Scratch {
+    #[inline(always)]
+    fn planes<S: Simd>(&self, simd: S, stride: usize) -> Planes<S::Bits> {
+        let mut planes = [simd.splat(0); 8];
+        for (plane, &stored) in planes.iter_mut().zip(&self.planes[stride % BLOCK_STRIDES]) {
+            *plane = simd.bits(stored);
+        }
+        Planes(planes)
+    }
+
+    /// Gives the strides that an escape may touch, and those that a character beyond ASCII may, as bits. `reaching`
+    /// says whether the block before has one in its last word.
+    #[inline(always)]
+    fn transpose<S: Simd>(&mut self, simd: S, block: Block, reaching: &mut [u64; 2]) -> [u64; 2] {
+        let mut found = [0_u64; 2];
+        for stride in block.strides() {
+            block.prefetch(simd, stride, 0, 2);
+            let planes = simd.planes(block.stride(stride));
+            for (stored, plane) in self.planes[stride].iter_mut().zip(planes.0) {
+                *stored = plane.words();
+            }
+            self.quotes[stride] = planes.is(b'"').words();
+            found[0] |= u64::from(planes.is(b'\\').occupied_words()) << (4 * stride);
+            found[1] |= u64::from(planes.0[7].occupied_words()) << (4 * stride);
+        }
+        for (found, reaching) in found.iter_mut().zip(reaching) {
+            let words = *found | *found << 1 | std::mem::replace(reaching, *found >> 63);
+            let pairs = words | words >> 1;
+            *found = simd.extract(pairs | pairs >> 2, 0x1111_1111_1111_1111) & ((1 << block.strides) - 1);
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn utf8<S: Simd>(&self, simd: S, strides: u64, carried: &mut Utf8Carry<S::Bits>) -> bool {
+        let mut faults = simd.splat(0);
+        for stride in ones(strides) {
+            faults = faults | self.planes(simd, stride).bad_utf8(carried);
+        }
+        !faults.any()
+    }
+
+    /// Also takes the escaped quotes out of `quotes`.
+    #[inline(always)]
+    fn escapes<S: Simd>(&mut self, simd: S, strides: u64, carried: &mut [S::Bits; 2]) -> bool {
+        let ([mut escaping, mut previous_u], mut faults) = (*carried, simd.splat(0));
+        for stride in ones(strides).map(|stride| stride % BLOCK_STRIDES) {
+            let bytes = self.planes(simd, stride);
+            let (backslash, quote) = (bytes.is(b'\\'), simd.bits(self.quotes[stride]));
+            let escaped = escaped(simd, backslash, &mut escaping);
+            self.quotes[stride] = (quote & !escaped).words();
+            let u = escaped & bytes.is(b'u');
+            let before = std::mem::replace(&mut previous_u, u);
+            let digits = u.shifted(before, 1) | u.shifted(before, 2) | u.shifted(before, 3) | u.shifted(before, 4);
+            let letter = bytes.is(b'b') | bytes.is(b'f') | bytes.is(b'n') | bytes.is(b'r') | bytes.is(b't');
+            let is_known = letter | u | backslash | quote | bytes.is(b'/');
+            faults = faults | (escaped & !is_known) | (digits & !bytes.hex_digit());
+        }
+        *carried = [escaping, previous_u];
+        !faults.any()
+    }
+
+    /// Sorts the bytes into tokens.
+    #[inline(always)]
+    fn tokens<S: Simd>(&mut self, simd: S, block: Block, places: &mut Places, carried: &mut S::Bits) -> bool {
+        let (mut previous_scalar, mut faults) = (*carried, simd.splat(0));
+        for stride in block.strides() {
+            block.prefetch(simd, stride, 2, 1);
+            let bytes = self.planes(simd, stride);
+            let (quote, inside) = (simd.bits(self.quotes[stride]), simd.bits(self.insides[stride]));
+            let string = inside | quote;
+            faults = faults | (string & bytes.control());
+            let blank = bytes.whitespace() & !string;
+            let bracket = any_bracket(&bytes) & !string;
+            let (comma, colon) = (bytes.is(b',') & !string, bytes.is(b':') & !string);
+            let scalar = !(string | blank | bracket | comma | colon);
+            let scalar_start = scalar & !scalar.advance(&mut previous_scalar);
+            (self.scalars[stride], self.scalar_starts[stride]) = (scalar.words(), scalar_start.words());
+            (self.strings[stride], self.blanks[stride]) = (string.words(), blank.words());
+            (places.brackets[stride], places.commas[stride]) = (bracket.words(), comma.words());
+            (self.colons[stride], self.values[stride]) = (colon.words(), (scalar_start | (inside & quote)).words());
+        }
+        *carried = previous_scalar;
+        !faults.any()
+    }
+
+    /// Checks which token follows which, and adds to the count of values that are not separated.
+    #[inline(always)]
+    fn grammar<S: Simd>(
+        &mut self,
+        simd: S,
+        block: Block,
+        places: &Places,
+        carried: &mut [Carry; 3],
+        count: &mut usize,
+    ) -> bool {
+        let [mut to_first, mut to_next, mut to_colon] = *carried;
+        let (mut faults, mut any_unseparated) = (simd.splat(0), simd.splat(0));
+        for stride in block.strides() {
+            let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(simd, stride);
+            let (blank, string) = (simd.bits(self.blanks[stride]), simd.bits(self.strings[stride]));
+            let (comma, colon) = (simd.bits(places.commas[stride]), simd.bits(self.colons[stride]));
+            let bracket = simd.bits(places.brackets[stride]);
+            let (open, separator) = (bracket & opens, comma | colon);
+            let value = simd.bits(self.values[stride]) | open;
+
+            let first = open.next_after(blank, &mut to_first);
+            let next = separator.next_after(blank, &mut to_next);
+            // From a brace or a comma, a key leads to its colon.
+            let after_key = (comma | (open & is_brace)).next_after(blank | string, &mut to_colon);
+            faults = faults | (first & separator) | (next & !value) | (colon & !after_key);
+
+            let closes_empty = first & bracket & !opens;
+            self.keyless[stride] = (after_key & !(colon | closes_empty)).words();
+            let unseparated = value & !(first | next);
+            self.unseparated[stride] = unseparated.words();
+            any_unseparated = any_unseparated | unseparated;
+        }
+        if any_unseparated.any() {
+            let words = self.unseparated[block.strides()].as_flattened();
+            *count += words.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+        }
+        *carried = [to_first, to_next, to_colon];
+        !faults.any()
+    }
+
+    /// Carries the signs of an object and of an array to the next bracket, where they must not meet.
+    #[inline(always)]
+    fn kinds<S: Simd>(&mut self, simd: S, block: Block, places: &Places, carried: &mut [Carry; 2]) -> bool {
+        let ([mut object_sign, mut array_sign], mut faults) = (*carried, simd.splat(0));
+        for stride in block.strides() {
+            let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(simd, stride);
+            let (bracket, keyless) = (simd.bits(places.brackets[stride]), simd.bits(self.keyless[stride]));
+            let (open, close) = (bracket & opens, bracket & !opens);
+            let object_signs = (open & is_brace) | simd.bits(self.colons[stride]);
+            let array_signs = (open & !is_brace) | (keyless & !bracket);
+            let object = object_signs.add_to(object_signs | !bracket, &mut object_sign) | (close & is_brace);
+            let array = array_signs.add_to(array_signs | !bracket, &mut array_sign) | (close & !is_brace) | keyless;
+            faults = faults | (bracket & object & array);
+            (self.sides.opens[stride], self.sides.objects[stride]) = (opens.words(), object.words());
+        }
+        *carried = [object_sign, array_sign];
+        !faults.any()
+    }
+
+    /// Marks where literals start. If the numbers are good, gives the words of the block that have such a mark.
+    #[inline(always)]
+    fn numbers<S: Simd>(
+        &mut self,
+        simd: S,
+        block: Block,
+        carried: &mut Numbers<S::Bits>,
+        allow_nan: bool,
+    ) -> Option<u64> {
+        let (mut numbers, mut all_faults, mut literal_words) = (*carried, simd.splat(0), 0);
+        let may_be_infinity = simd.splat(if allow_nan { u64::MAX } else { 0 });
+        for stride in block.strides() {
+            let (scalar, start) = (simd.bits(self.scalars[stride]), simd.bits(self.scalar_starts[stride]));
+            let (faults, literals) = numbers.check(&self.planes(simd, stride), scalar, start, may_be_infinity);
+            (all_faults, self.literals[stride]) = (all_faults | faults, literals.words());
+            literal_words |= u64::from(literals.occupied_words()) << (4 * stride);
+        }
+        *carried = numbers;
+        (!all_faults.any()).then_some(literal_words)
+    }
+}
+
+/// `[`, `]`, `{` and `}`. Among them, bit 1 is set in those that open, and bit 5 in the braces.
+#[inline(always)]
+fn any_bracket<B: Bits>(bytes: &Planes<B>) -> B {
+    let [b0, b1, b2, b3, b4, _, b6, b7] = bytes.0;
+    (b6 & !b7) & (b4 & b3) & (b0 & (b1 ^ b2))
+}

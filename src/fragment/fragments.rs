@@ -118,6 +118,7 @@ impl Fragments {
 }
 
 impl From<Table> for Fragments {
+    #[inline(always)]
     fn from(table: Table) -> Self {
         let rows = 0..table.len();
         Self::new(Store::Table(Arc::new(table)), rows)

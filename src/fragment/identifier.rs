@@ -4,17 +4,36 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Once};
 
+use chacha20::ChaCha8Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
+
 /// The name of a set. A UUID is kept in place, so that a small split allocates nothing for it.
 #[derive(Clone, Debug)]
 pub(crate) enum Identifier {
     Given(Arc<str>),
-    Random([u8; uuid::fmt::Hyphenated::LENGTH]),
+    Random([u8; 36]),
 }
 
 impl Identifier {
+    /// A version 4 UUID. Its digits are made eight at a time, as a byte at a time is a tenth of a small split.
+    #[inline]
     pub fn random() -> Self {
-        let mut text = [0; uuid::fmt::Hyphenated::LENGTH];
-        uuid::Builder::from_random_bytes(random_bytes()).into_uuid().hyphenated().encode_lower(&mut text);
+        let each = |byte| u64::from_ne_bytes([byte; 8]);
+        let digits = |bits: u64| {
+            let nibbles = bits & each(0x0F);
+            let is_letter = (nibbles + each(6)) >> 4 & each(1);
+            (nibbles + each(b'0') + is_letter * u64::from(b'a' - b'0' - 10)).to_le_bytes()
+        };
+        let [first, second] = random_words();
+        let (middle, late) = (digits(first >> 4), digits(second));
+        let mut text = *b"........-....-4...-....-............";
+        text[..8].copy_from_slice(&digits(first));
+        text[9..13].copy_from_slice(&middle[..4]);
+        text[15..18].copy_from_slice(&middle[5..]);
+        text[19..23].copy_from_slice(&late[..4]);
+        text[19] = b"89ab"[second as usize % 4];
+        text[24..28].copy_from_slice(&late[4..]);
+        text[28..].copy_from_slice(&digits(second >> 4));
         Self::Random(text)
     }
 
@@ -34,26 +53,37 @@ impl Identifier {
     }
 }
 
-/// Asking the system takes longer than a small split does, so each thread asks for many UUIDs' worth at once.
-fn random_bytes() -> [u8; 16] {
-    struct Pool {
-        bytes: [[u8; 16]; 32],
-        left: usize,
-        forks: u64,
-    }
+/// Asking the system takes longer than a small split does, so each thread asks it only for keys.
+#[inline]
+fn random_words() -> [u64; 2] {
     thread_local! {
-        static POOL: RefCell<Pool> = const { RefCell::new(Pool { bytes: [[0; 16]; 32], left: 0, forks: 0 }) };
+        static GENERATOR: RefCell<Option<Generator>> = const { RefCell::new(None) };
     }
     let forks = forks();
-    POOL.with_borrow_mut(|pool| {
-        // A child must not give out what its parent still will.
-        if pool.left == 0 || pool.forks != forks {
-            getrandom::fill(pool.bytes.as_flattened_mut()).expect("the system gives random bytes");
-            (pool.left, pool.forks) = (pool.bytes.len(), forks);
-        }
-        pool.left -= 1;
-        pool.bytes[pool.left]
+    GENERATOR.with_borrow_mut(|slot| {
+        let generator = match slot {
+            // A child must not give out what its parent still will.
+            Some(generator) if generator.forks == forks && generator.uses_left > 0 => generator,
+            _ => slot.insert(Generator::new(forks)),
+        };
+        generator.uses_left -= 1;
+        [generator.stream.next_u64(), generator.stream.next_u64()]
     })
+}
+
+struct Generator {
+    stream: ChaCha8Rng,
+    uses_left: u32,
+    forks: u64,
+}
+
+impl Generator {
+    #[cold]
+    fn new(forks: u64) -> Self {
+        let mut key = [0; 32];
+        getrandom::fill(&mut key).expect("the system gives random bytes");
+        Self { stream: ChaCha8Rng::from_seed(key), uses_left: 256, forks }
+    }
 }
 
 /// A number that is greater in a forked child than in its parent.
@@ -79,6 +109,18 @@ mod tests {
     use std::io::{Read, Write};
 
     use super::*;
+
+    #[test]
+    fn identifiers_are_uuids_with_122_random_bits() {
+        let parse =
+            |id: Identifier| uuid::Uuid::try_parse(id.as_str()).ok().filter(|uuid| uuid.to_string() == id.as_str());
+        let uuids: Vec<_> = (0..1000).map(|_| parse(Identifier::random()).unwrap()).collect();
+        assert!(uuids.iter().all(|uuid| uuid.get_version_num() == 4 && uuid.get_variant() == uuid::Variant::RFC4122));
+        // Each free bit takes a course of its own.
+        let course = |bit| uuids.iter().map(|uuid| uuid.as_u128() >> bit & 1).collect::<Vec<_>>();
+        let courses: std::collections::BTreeSet<_> = (0..128).map(course).collect();
+        assert_eq!(courses.len(), 122 + 2);
+    }
 
     #[test]
     fn a_forked_child_gives_other_identifiers_than_its_parent() {

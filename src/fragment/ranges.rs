@@ -7,26 +7,18 @@ use crate::content::prefer_huge_pages;
 /// Enough that a small input allocates once.
 const FIRST_CAPACITY: usize = 32;
 
-/// Ranges in ascending order. Lines, rows and compact arrays cost eight bytes each, and anything else sixteen.
+/// Ranges in ascending order. Those with equal gaps between them cost eight bytes each, and others sixteen.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ranges {
     ends: Vec<u64>,
     first_start: u64,
-    /// The starts of the ranges from the second on, as far as the last that is not `spacing` past its predecessor.
+    /// The starts of the ranges from the second on, as far as the gaps differ.
     later_starts: Vec<u64>,
+    /// The gap before each range after those.
     spacing: u64,
 }
 
 impl Ranges {
-    /// `spacing` is the usual gap between two ranges.
-    pub fn spaced(spacing: u64) -> Self {
-        Self { spacing, ..Self::default() }
-    }
-
-    pub fn spacing(&self) -> u64 {
-        self.spacing
-    }
-
     #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()
@@ -47,7 +39,7 @@ impl Ranges {
         match row.checked_sub(1) {
             None => self.first_start,
             Some(previous) => {
-                self.later_starts.get(previous).map_or_else(|| self.ends[previous] + self.spacing, |&at| at)
+                self.later_starts.get(previous).map_or_else(|| self.ends[previous].wrapping_add(self.spacing), |&at| at)
             }
         }
     }
@@ -60,32 +52,38 @@ impl Ranges {
     #[inline]
     pub fn push(&mut self, range: Range<u64>) {
         match self.ends.last() {
-            None => {
-                self.first_start = range.start;
-                self.ends.reserve(FIRST_CAPACITY);
-            }
-            Some(previous) if previous + self.spacing == range.start => {}
-            Some(_) => {
-                if self.later_starts.len() + 1 < self.ends.len() {
-                    self.store_implied_starts();
-                }
-                self.later_starts.push(range.start);
-            }
+            Some(previous) => self.set_spacing(range.start.wrapping_sub(*previous)),
+            None => self.begin(range.start),
         }
         self.ends.push(range.end);
     }
 
-    fn store_implied_starts(&mut self) {
-        let unstored = &self.ends[self.later_starts.len()..self.ends.len() - 1];
-        self.later_starts.extend(unstored.iter().map(|end| end + self.spacing));
+    fn begin(&mut self, start: u64) {
+        self.first_start = start;
+        if self.ends.capacity() == 0 {
+            self.ends = Vec::with_capacity(FIRST_CAPACITY);
+        }
+    }
+
+    /// There must be a range.
+    #[inline]
+    fn set_spacing(&mut self, spacing: u64) {
+        if spacing != self.spacing {
+            let was = std::mem::replace(&mut self.spacing, spacing);
+            match &self.ends[self.later_starts.len()..self.ends.len() - 1] {
+                [end] => self.later_starts.push(end.wrapping_add(was)),
+                ends => self.later_starts.extend(ends.iter().map(|end| end.wrapping_add(was))),
+            }
+        }
     }
 
     /// Adds ranges that end at `base` plus each of `ends`. The first starts at `start`, and each other one `spacing`
     /// past the one before.
     #[inline(always)]
-    pub fn extend_spaced<T: Copy + Into<u64>>(&mut self, start: u64, base: u64, ends: &[T]) {
+    pub fn extend_spaced<T: Copy + Into<u64>>(&mut self, start: u64, spacing: u64, base: u64, ends: &[T]) {
         if let Some((&first, rest)) = ends.split_first() {
             self.push(start..base + first.into());
+            self.set_spacing(spacing);
             self.ends.extend(rest.iter().map(|&end| base + end.into()));
         }
     }

@@ -23,6 +23,7 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    #[inline]
     pub fn new(label: &Label, format: Format) -> Self {
         let identifier = label.identifier.clone().map_or_else(Identifier::random, Identifier::Given);
         Self { identifier, inherited: label.attributes.clone(), format, encoding: Encoding::Unchanged, has_gaps: false }
@@ -66,7 +67,7 @@ impl Rows {
 
     /// Takes the rows out, all or all but the last.
     pub fn take(&mut self, leave_last: bool) -> Self {
-        let mut left = Self { bodies: Ranges::spaced(self.bodies.spacing()), ..Self::default() };
+        let mut left = Self::default();
         if let Some(last) = leave_last.then(|| self.bodies.pop()).flatten() {
             self.wrapper(self.bodies.len()).inspect(|wrapper| left.wrap(wrapper));
             left.bodies.push(last);

@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::trickle::Trickle;
 use super::{Items, Scanner, Scout, Window};
 use crate::error::Result;
-use crate::simd::{Isa, Kernel, Offsets, Simd};
+use crate::simd::{Isa, Kernel, Offsets, Simd, last_block};
 
 /// A candidate for a sequence up to this long is checked by one comparison. A longer one goes to `memmem`, which
 /// stays linear however the sequence overlaps itself.
@@ -69,7 +69,7 @@ impl Scout for Matches {
     }
 }
 
-/// Marks where the sequence's two rarest bytes are, then keeps the marks that are whole matches.
+/// Marks where three of the sequence's bytes are, then keeps the marks that are whole matches.
 struct Probe<'a> {
     bytes: &'a [u8],
     sequence: &'a [u8],
@@ -83,28 +83,39 @@ impl Kernel for Probe<'_> {
     fn run<S: Simd>(self, simd: S) {
         let Self { bytes, sequence, starts } = self;
         let tried = bytes.len() + 1 - sequence.len();
-        let (first, second) = Pair::new(sequence).map_or((0, 0), |pair| (pair.index1().into(), pair.index2().into()));
-        let firsts = bytes[first..][..tried].as_chunks::<64>();
-        let seconds = bytes[second..][..tried].as_chunks::<64>();
-        let (first, second) = (sequence[first], sequence[second]);
+        let places = probed_places(sequence);
+        let wanted = places.map(|at| sequence[at]);
+        let [a, b, c] = places.map(|at| bytes[at..][..tried].as_chunks::<64>().0.chunks(PAGE / 64));
         let mut masks = [0; PAGE / 64];
         let mut kept = Kept::new(sequence);
-        for (page, (firsts, seconds)) in firsts.0.chunks(PAGE / 64).zip(seconds.0.chunks(PAGE / 64)).enumerate() {
-            for ((firsts, seconds), mask) in firsts.iter().zip(seconds).zip(&mut masks) {
-                simd.prefetch(firsts, 2 * PAGE);
-                *mask = simd.both_equal((firsts, first), (seconds, second));
+        for (page, ((a, b), c)) in a.zip(b).zip(c).enumerate() {
+            for (at, (((a, b), c), mask)) in a.iter().zip(b).zip(c).zip(&mut masks).enumerate() {
+                if at % 4 == 0 {
+                    simd.read_ahead(a, 0..4);
+                }
+                *mask = simd.all_equal([a, b, c], wanted);
             }
-            starts.extend((PAGE * page) as u32, &masks[..firsts.len()]);
+            starts.extend((PAGE * page) as u32, &masks[..a.len()]);
             kept.sift(bytes, starts);
         }
-        let whole_blocks = tried - firsts.1.len();
-        for (at, pair) in firsts.1.iter().zip(seconds.1).enumerate() {
-            if pair == (&first, &second) {
-                starts.push((whole_blocks + at) as u32);
-            }
+        let rest = tried % 64;
+        if rest > 0 {
+            let last = |which: usize| last_block(&bytes[..places[which] + tried]);
+            starts.extend(
+                (tried - rest) as u32,
+                &[simd.all_equal([&last(0), &last(1), &last(2)], wanted) >> (64 - rest)],
+            );
+            kept.sift(bytes, starts);
         }
-        kept.sift(bytes, starts);
     }
+}
+
+/// The two bytes that are rarest in most text. They may be common in this one, so the third is as far from them as
+/// it can be.
+fn probed_places(sequence: &[u8]) -> [usize; 3] {
+    let pair = Pair::new(sequence).map_or([0, 0], |pair| [pair.index1(), pair.index2()].map(usize::from));
+    let distance = |at: &usize| at.abs_diff(pair[0]).min(at.abs_diff(pair[1]));
+    [pair[0], pair[1], (0..sequence.len()).max_by_key(distance).unwrap_or(0)]
 }
 
 /// The candidates that have been checked.
@@ -193,7 +204,7 @@ impl Pieces {
             starts = &starts[1..];
         }
         let ends_base = matches.searched.start + if self.keep == Keep::Trailing { self.sequence_len } else { 0 };
-        let spacing = items.ranges().spacing();
+        let spacing = if self.keep == Keep::None { self.sequence_len } else { 0 };
         if self.skip_empty {
             for end in starts.iter().map(|&start| ends_base + u64::from(start)) {
                 if self.start < end {
@@ -202,7 +213,7 @@ impl Pieces {
                 self.start = end + spacing;
             }
         } else {
-            items.ranges().extend_spaced(self.start, ends_base, starts);
+            items.ranges().extend_spaced(self.start, spacing, ends_base, starts);
             self.start = ends_base + u64::from(last) + spacing;
         }
     }
@@ -210,10 +221,6 @@ impl Pieces {
 
 impl Scanner for DelimiterScanner {
     type Scout = Matches;
-
-    fn spacing(&self) -> u64 {
-        if self.has_gaps() { self.pieces.sequence_len } else { 0 }
-    }
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Matches>, items: &mut Items) -> Result<()> {
         if let Some(scout) = scouted {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{Scout, Window};
-use crate::simd::{Bits, Isa, Kernel, Offsets, Simd};
+use crate::simd::{Bits, Isa, Kernel, Offsets, Simd, last_block};
 
 /// The bytes whose masks are made in one go.
 const PAGE: usize = 2048;
@@ -31,6 +31,7 @@ pub(crate) struct LineEnds {
 }
 
 impl LineEnds {
+    #[inline]
     pub fn new(isa: Isa, newline: Newline) -> Self {
         Self { isa, newline, searched: 0..0, ends: Offsets::default() }
     }
@@ -78,27 +79,32 @@ impl<T: Sink> Kernel for Search<'_, T> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (mut masks, mut padded) = ([0; PAGE / 64], [0; 64]);
+        let mut masks = [0; PAGE / 64];
         for (number, page) in self.bytes[..self.len].chunks(PAGE).enumerate() {
             let (blocks, rest) = page.as_chunks::<64>();
             let masks = &mut masks[..page.len().div_ceil(64)];
             // Most text has no CR, and asking that of a whole page costs far less than a second mask.
             let mut crs = simd.splat(0);
-            for (block, mask) in blocks.iter().zip(&mut *masks) {
-                simd.prefetch(block, 2 * PAGE);
+            for (at, (block, mask)) in blocks.iter().zip(&mut *masks).enumerate() {
+                if at % 4 == 0 {
+                    simd.read_ahead(block, 0..4);
+                }
                 *mask = simd.equal(block, b'\n');
                 crs = crs | simd.has(block, b'\r');
             }
+            let mut last_crs = 0;
             if let Some(mask) = masks.get_mut(blocks.len()) {
-                padded[..rest.len()].copy_from_slice(rest);
-                *mask = simd.equal(&padded, b'\n');
+                let last = last_block(page);
+                let unwanted = 64 - rest.len();
+                (*mask, last_crs) = (simd.equal(&last, b'\n') >> unwanted, simd.equal(&last, b'\r') >> unwanted);
             }
-            if self.newline == Newline::Any && (crs.any() || !rest.is_empty()) {
+            if self.newline == Newline::Any && (crs.any() || last_crs != 0) {
                 let next_is_lf = self.bytes.get(PAGE * number + page.len()) == Some(&b'\n');
                 let mut before_lf = u64::from(next_is_lf) << ((page.len() - 1) % 64);
                 for (at, mask) in masks.iter_mut().enumerate().rev() {
-                    let lf = *mask;
-                    *mask |= simd.equal(blocks.get(at).unwrap_or(&padded), b'\r') & !(before_lf | lf >> 1);
+                    let (lf, cr) =
+                        (*mask, if let Some(block) = blocks.get(at) { simd.equal(block, b'\r') } else { last_crs });
+                    *mask |= cr & !(before_lf | lf >> 1);
                     before_lf = lf << 63;
                 }
             }
@@ -126,6 +132,10 @@ impl LineCounter {
         self.lines_ended -= u64::from(self.after_cr && bytes[0] == b'\n');
         isa.run(Search { bytes, len: bytes.len(), newline: Newline::Any, sink: self });
         (self.offset, self.after_cr) = (until, last == b'\r');
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
     }
 
     /// The line and the column of the byte at which counting stopped, from 1.

@@ -70,10 +70,8 @@ impl<'a> Window<'a> {
 pub(crate) trait Scanner: Send {
     type Scout: Scout;
 
-    /// The usual gap between two items, for which no start need be stored.
-    fn spacing(&self) -> u64 {
-        0
-    }
+    /// Is called before the first byte if the content was UTF-16.
+    fn set_utf16(&mut self) {}
 
     /// Scans from where it stopped to about `until`: it may stop short of a token that the window cuts, and may go
     /// on to the window's end. Each call's `until` is at most a chunk past the last.

@@ -123,9 +123,10 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn both_equal(self, first: (&[u8; 64], u8), second: (&[u8; 64], u8)) -> u64 {
-        let (first, second) = (self.matches(first.0, first.1), self.matches(second.0, second.1));
-        self.mask([first[0] & second[0], first[1] & second[1]])
+    fn all_equal(self, blocks: [&[u8; 64]; 3], bytes: [u8; 3]) -> u64 {
+        let (a, b, c) =
+            (self.matches(blocks[0], bytes[0]), self.matches(blocks[1], bytes[1]), self.matches(blocks[2], bytes[2]));
+        self.mask([a[0] & b[0] & c[0], a[1] & b[1] & c[1]])
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ mod portable;
 #[cfg(test)]
 mod tests;
 
-use std::ops::{BitAnd, BitOr, BitXor, Not};
+use std::ops::{BitAnd, BitOr, BitXor, Not, Range};
 use std::sync::LazyLock;
 
 pub(crate) use self::offsets::{Offsets, ones};
@@ -111,8 +111,8 @@ pub(crate) trait Simd: Copy {
 
     /// Marks the places where each block has its byte.
     #[inline(always)]
-    fn both_equal(self, first: (&[u8; 64], u8), second: (&[u8; 64], u8)) -> u64 {
-        self.equal(first.0, first.1) & self.equal(second.0, second.1)
+    fn all_equal(self, blocks: [&[u8; 64]; 3], bytes: [u8; 3]) -> u64 {
+        self.equal(blocks[0], bytes[0]) & self.equal(blocks[1], bytes[1]) & self.equal(blocks[2], bytes[2])
     }
 
     /// The bits of `word` under `mask`, packed at the low end.
@@ -130,6 +130,18 @@ pub(crate) trait Simd: Copy {
     /// Starts to load the cache line `ahead` bytes past the start of `bytes`, which need not reach that far.
     #[inline(always)]
     fn prefetch(self, _bytes: &[u8], _ahead: usize) {}
+
+    /// Starts to load cache lines that a pass over memory will reach. Call it with all four `lines` for each stride.
+    ///
+    /// It works on four pages at once, as a core gets half as much again from memory that way as from one.
+    #[inline(always)]
+    fn read_ahead(self, stride: &[u8], lines: Range<usize>) {
+        const PAGE: usize = 4096;
+        let place = stride.as_ptr().addr() % (4 * PAGE);
+        for page in lines {
+            self.prefetch(stride, (4 + page) * PAGE - place + place / 4);
+        }
+    }
 
     #[inline(always)]
     fn splat(self, word: u64) -> Self::Bits {
@@ -213,6 +225,7 @@ impl Isa {
     ///
     /// # Errors
     /// If the variable names a path that this build or this processor lacks.
+    #[inline]
     pub fn chosen() -> Result<Self> {
         static CHOSEN: LazyLock<Result<Isa>> = LazyLock::new(|| {
             let wanted = std::env::var_os("FRAGMENTA_SIMD").filter(|name| !name.is_empty());
@@ -226,7 +239,7 @@ impl Isa {
                 )
             })
         });
-        CHOSEN.clone()
+        CHOSEN.as_ref().copied().map_err(Error::clone)
     }
 
     /// The name in `FRAGMENTA_SIMD`.
@@ -249,6 +262,16 @@ impl Isa {
             Path::Neon(neon) => neon.run(kernel),
         }
     }
+}
+
+/// The last 64 bytes, with zeros before them if there are fewer.
+#[inline(always)]
+pub(crate) fn last_block(bytes: &[u8]) -> [u8; 64] {
+    bytes.last_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 64];
+        padded[64 - bytes.len()..].copy_from_slice(bytes);
+        padded
+    })
 }
 
 /// Given which of four words overflowed and which are all ones, says which words take a carry.

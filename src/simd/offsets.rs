@@ -1,5 +1,15 @@
 //! Turns masks into offsets, without a branch for each bit.
 
+use std::cell::Cell;
+
+/// The most offsets in a buffer that is kept.
+const LONGEST_SPARE: usize = 1 << 14;
+
+thread_local! {
+    /// Allocating would be a good part of a small input's time, so a thread keeps one buffer.
+    static SPARE: Cell<Vec<u32>> = const { Cell::new(Vec::new()) };
+}
+
 /// The places of the ones in `word`, lowest first.
 #[inline(always)]
 pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
@@ -16,6 +26,15 @@ pub(crate) struct Offsets {
     /// Longer than `len`: a step writes a fixed number of offsets, and counts only the real ones.
     buffer: Vec<u32>,
     len: usize,
+}
+
+impl Drop for Offsets {
+    #[inline]
+    fn drop(&mut self) {
+        if (1..=LONGEST_SPARE).contains(&self.buffer.len()) {
+            let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.buffer)));
+        }
+    }
 }
 
 impl Offsets {
@@ -44,7 +63,16 @@ impl Offsets {
     #[inline(always)]
     fn reserve(&mut self, more: usize) {
         if self.buffer.len() < self.len + more {
-            self.buffer.resize(self.len + more, 0);
+            self.grow(self.len + more);
+        }
+    }
+
+    fn grow(&mut self, len: usize) {
+        if self.buffer.is_empty() {
+            self.buffer = SPARE.try_with(Cell::take).unwrap_or_default();
+        }
+        if self.buffer.len() < len {
+            self.buffer.resize(len, 0);
         }
     }
 
@@ -53,20 +81,25 @@ impl Offsets {
     pub fn extend(&mut self, base: u32, masks: &[u64]) {
         debug_assert!(masks.len() <= 64);
         let total = masks.iter().map(|mask| mask.count_ones() as usize).sum::<usize>();
+        if total == 0 {
+            return;
+        }
         self.reserve(total + 16);
         let out = &mut self.buffer[self.len..];
         self.len += total;
         // The step is what nearly every mask stays within at this density.
-        match 16 * total / masks.len().max(1) {
-            _ if total == 0 => {}
-            0..6 => {
-                let occupied = masks.iter().rev().fold(0, |occupied, &mask| occupied << 1 | u64::from(mask != 0));
-                write_sparse::<2>(out, base, masks, occupied);
-            }
-            6..20 => write_dense::<2>(out, base, masks),
-            20..44 => write_dense::<4>(out, base, masks),
-            44..104 => write_dense::<8>(out, base, masks),
-            _ => write_dense::<12>(out, base, masks),
+        let is_under = |sixteenths: usize| 16 * total < sixteenths * masks.len();
+        if is_under(6) {
+            let occupied = masks.iter().rev().fold(0, |occupied, &mask| occupied << 1 | u64::from(mask != 0));
+            write_sparse::<2>(out, base, masks, occupied);
+        } else if is_under(20) {
+            write_dense::<2>(out, base, masks);
+        } else if is_under(44) {
+            write_dense::<4>(out, base, masks);
+        } else if is_under(104) {
+            write_dense::<8>(out, base, masks);
+        } else {
+            write_dense::<12>(out, base, masks);
         }
     }
 

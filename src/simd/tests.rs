@@ -39,8 +39,12 @@ impl Kernel for CheckBytes {
         let equal: Vec<u64> = blocks.iter().map(|block| simd.equal(block, bytes[7])).collect();
         assert_eq!(flags(&equal), marks(&|byte| byte == bytes[7]));
         assert!(blocks.iter().zip(&equal).all(|(block, &mask)| simd.has(block, bytes[7]).any() == (mask != 0)));
-        let both = simd.both_equal((&blocks[0], bytes[7]), (&blocks[1], bytes[71]));
-        assert_eq!(both, equal[0] & simd.equal(&blocks[1], bytes[71]));
+        let all = simd.all_equal([&blocks[0], &blocks[1], &blocks[2]], [bytes[7], bytes[71], bytes[135]]);
+        assert_eq!(all, equal[0] & simd.equal(&blocks[1], bytes[71]) & simd.equal(&blocks[2], bytes[135]));
+        for set in [&b"\0a\"\x7F"[..], b"[}\\", &[bytes[7] & 0x7F]] {
+            let found: Vec<u64> = blocks.iter().map(|block| simd.one_of(block, &ByteSet::of(set))).collect();
+            assert_eq!(flags(&found), marks(&|byte| set.contains(&byte)));
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::options::{Common, Oversize};
 use crate::error::{Error, Result};
-use crate::fragment::{Ranges, Rows, Wrapper};
+use crate::fragment::{Rows, Wrapper};
 use crate::scan::{Items, Window};
 
 pub(super) struct Batcher {
@@ -28,14 +28,14 @@ struct Batch {
 }
 
 impl Batcher {
-    pub fn new(common: &Common, trim: bool, spacing: u64) -> Self {
+    pub fn new(common: &Common, trim: bool) -> Self {
         Self {
             max_items: common.batch.unwrap_or(if common.is_batched() { u64::MAX } else { 1 }),
             max_size: common.max_size.unwrap_or(u64::MAX),
             oversize: common.oversize,
             trim,
             open: None,
-            done: Rows { bodies: Ranges::spaced(spacing), ..Rows::default() },
+            done: Rows::default(),
         }
     }
 

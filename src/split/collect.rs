@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::batch::Batcher;
 use super::options::Common;
 use crate::error::Result;
-use crate::fragment::{Ranges, Rows};
+use crate::fragment::Rows;
 use crate::scan::{Items, Scanner, Window};
 
 /// What a scanner may hold beyond `max_item` to see what comes next.
@@ -24,7 +24,7 @@ pub(super) enum Holding {
 pub(super) struct Collector {
     pub items: Items,
     /// `None` where each item is a row as it stands.
-    batcher: Option<Batcher>,
+    batcher: Option<Box<Batcher>>,
     holding: Holding,
     /// The items that have passed the limits.
     checked: usize,
@@ -32,18 +32,20 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    pub fn new(common: &Common, trim: bool, spacing: u64, holding: Holding) -> Self {
+    #[inline(always)]
+    pub fn new(common: &Common, trim: bool, holding: Holding) -> Self {
         let items = Items {
-            found: Rows { bodies: Ranges::spaced(spacing), ..Rows::default() },
+            found: Rows::default(),
             breaks: Vec::new(),
             batching: common.is_batched(),
             max_item: common.max_item,
             max_size: common.max_size.unwrap_or(u64::MAX),
         };
-        let batcher = (common.is_batched() || trim).then(|| Batcher::new(common, trim, spacing));
+        let batcher = (common.is_batched() || trim).then(|| Box::new(Batcher::new(common, trim)));
         Self { items, batcher, holding, checked: 0, last_item_end: 0 }
     }
 
+    #[inline]
     pub fn rows(&mut self) -> &mut Rows {
         self.batcher.as_mut().map_or(&mut self.items.found, |batcher| &mut batcher.done)
     }
@@ -62,6 +64,10 @@ impl Collector {
 
     /// Follows a scan up to `until`. Of several errors it gives the one that a scan of single bytes would meet first.
     pub fn settle(&mut self, scanner: &impl Scanner, window: Window, until: u64, scanned: Result<()>) -> Result<()> {
+        // Content at hand that is shorter than the limit has nothing that could pass it.
+        if self.holding == Holding::Nothing && self.batcher.is_none() && window.end() <= self.items.max_item {
+            return scanned;
+        }
         self.accept_items(window)?;
         let open_item = scanner.open_item();
         if self.holding == Holding::AllGaps {
@@ -86,6 +92,7 @@ impl Collector {
         Ok(())
     }
 
+    #[inline]
     fn accept_items(&mut self, window: Window) -> Result<()> {
         let within_limits = self.check_new_items();
         if let Some(batcher) = &mut self.batcher {
@@ -96,6 +103,7 @@ impl Collector {
     }
 
     /// Drops the first item that passes a limit, and those after it.
+    #[inline]
     fn check_new_items(&mut self) -> Result<()> {
         let (found, first_new) = (self.items.found.bodies.len(), self.checked);
         let Some(&end) = self.items.found.bodies.ends()[first_new..].last() else { return Ok(()) };
@@ -111,6 +119,7 @@ impl Collector {
         Ok(())
     }
 
+    #[cold]
     fn check_item(&mut self, item: Range<u64>) -> Result<()> {
         if self.holding == Holding::AllGaps {
             self.items.check_size("gap", self.last_item_end..item.start)?;

@@ -59,6 +59,7 @@ impl Delimiter {
     item_options!();
     splitter_methods!(|delimiter| Some(Seek::Delimiter(&delimiter.sequence)));
 
+    #[inline(always)]
     pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         if self.sequence.is_empty() {
             return Err(Error::option("sequence", "must not be empty"));

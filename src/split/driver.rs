@@ -1,6 +1,5 @@
 //! Takes any scanner through windows of content, on all cores, and cuts what it finds into tables.
 
-use std::any::Any;
 use std::ops::{ControlFlow, Range};
 
 use bytes::Bytes;
@@ -14,7 +13,7 @@ use crate::fragment::{Encoding, Format, Origin, Rows, Table};
 use crate::scan::{LineCounter, Scanner, Scout, Window};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
-const FEWEST_CHUNKS_FOR_THREADS: usize = 4;
+const FEWEST_CHUNKS_FOR_THREADS: u64 = 4;
 /// A stream yields once it has this many rows, so that tiny items cannot fill memory.
 const MOST_ROWS_PER_STEP: usize = 1 << 19;
 
@@ -29,35 +28,19 @@ pub(crate) struct Plan {
     /// items goes on agreeing. It lets planning scan once and not twice.
     pub is_uniform: bool,
     pub decoding: Decoding,
-    pub tell_encoding: Option<TellEncoding>,
 }
 
-type TellEncoding = Box<dyn Fn(&mut dyn Any, Encoding) + Send>;
-
 impl Plan {
+    #[inline(always)]
     pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
+        let scanner = Box::new(scanner);
         common.check()?;
-        let (scanner, common) = (Box::new(scanner), common.clone());
-        Ok(Self {
-            scanner,
-            format,
-            common,
-            trim: false,
-            is_uniform: false,
-            decoding: Decoding::Text,
-            tell_encoding: None,
-        })
+        Ok(Self { scanner, format, common: common.clone(), trim: false, is_uniform: false, decoding: Decoding::Text })
     }
 
     /// For a format that is not text: nothing is decoded, unless it is asked to decompress.
     pub fn of_bytes(self, decompress: bool) -> Self {
         Self { decoding: if decompress { Decoding::Compression } else { Decoding::Nothing }, ..self }
-    }
-
-    /// Has `tell` called on the scanner, which is an `S`, before its first byte if the source is UTF-16.
-    pub fn on_utf16<S: Scanner + 'static>(self, tell: fn(&mut S, Encoding)) -> Self {
-        let tell = move |scanner: &mut dyn Any, encoding| tell(scanner.downcast_mut().expect("its scanner"), encoding);
-        Self { tell_encoding: Some(Box::new(tell)), ..self }
     }
 
     pub fn has_lines(&self) -> bool {
@@ -66,11 +49,11 @@ impl Plan {
 }
 
 /// A [`Scanner`] without its types.
-pub(crate) trait AnyScanner: Any + Send {
+pub(crate) trait AnyScanner: Send {
     /// Scans from the start of the step, which it moves on, until its end or enough rows.
     fn advance(&mut self, step: &mut Step) -> Result<()>;
     fn finish(&mut self, step: &mut Step) -> Result<()>;
-    fn spacing(&self) -> u64;
+    fn set_utf16(&mut self);
     fn hold(&self) -> u64;
     fn has_gaps(&self) -> bool;
     fn notes(&self) -> Vec<String>;
@@ -117,9 +100,9 @@ impl<S: Scanner + 'static> AnyScanner for S {
     fn advance(&mut self, step: &mut Step) -> Result<()> {
         // The first chunk tells the scanner what to guess, so it is never scouted.
         while !step.is_done() {
-            let chunks = ((step.left.end - step.left.start) / u64::from(step.common.tuning.chunk)) as usize;
-            if step.left.start > 0 && chunks >= FEWEST_CHUNKS_FOR_THREADS {
-                let threads = thread_count(step.common.threads).min(chunks / 2);
+            let (len, chunk) = (step.left.end - step.left.start, u64::from(step.common.tuning.chunk));
+            if step.left.start > 0 && len >= FEWEST_CHUNKS_FOR_THREADS * chunk {
+                let threads = thread_count(step.common.threads).min((len / chunk / 2) as usize);
                 let wanted = if threads > 1 { 3 * threads } else { 0 };
                 let scouts: Vec<_> = (0..wanted).map_while(|_| self.scout()).collect();
                 if !scouts.is_empty() {
@@ -137,8 +120,8 @@ impl<S: Scanner + 'static> AnyScanner for S {
         step.collector.finish(step.window)
     }
 
-    fn spacing(&self) -> u64 {
-        Scanner::spacing(self)
+    fn set_utf16(&mut self) {
+        Scanner::set_utf16(self);
     }
 
     fn hold(&self) -> u64 {
@@ -167,25 +150,24 @@ pub(super) struct Driver {
 }
 
 impl Driver {
+    #[inline(always)]
     pub fn new(plan: Plan, holding: Holding) -> Self {
-        let collector = Collector::new(&plan.common, plan.trim, plan.scanner.spacing(), holding);
+        let collector = Collector::new(&plan.common, plan.trim, holding);
         Self { plan, collector, holding, scanned: 0, released: 0, next_index: 0, encoding: Encoding::Unchanged }
     }
 
     /// Says what the content was decoded from, before any of it is scanned.
     pub fn set_encoding(&mut self, encoding: Encoding) {
-        if std::mem::replace(&mut self.encoding, encoding) != encoding
-            && let Some(tell) = &self.plan.tell_encoding
-        {
-            tell(&mut *self.plan.scanner, encoding);
+        if std::mem::replace(&mut self.encoding, encoding) != encoding {
+            self.plan.scanner.set_utf16();
         }
     }
 
-    /// Adds the line and the column, for formats that have lines. `lines` has counted up to the window.
+    /// Adds the line and the column, for formats that have lines. `lines` goes on counting from inside the window.
     #[cold]
-    pub fn place(&self, error: Error, window: Window, mut lines: LineCounter) -> Error {
+    pub fn place(&self, error: Error, window: Window, lines: &mut LineCounter) -> Error {
         match (error.offset(), self.plan.common.isa()) {
-            (Some(offset), Ok(isa)) if self.plan.has_lines() && (window.base..=window.end()).contains(&offset) => {
+            (Some(offset), Ok(isa)) if self.plan.has_lines() && (lines.offset()..=window.end()).contains(&offset) => {
                 lines.advance(isa, window, offset);
                 let (line, column) = lines.line_and_column();
                 error.on_line(line, column)
@@ -221,16 +203,25 @@ impl Driver {
     }
 
     pub fn into_rows(mut self) -> Rows {
-        self.collector.take_rows(false)
+        std::mem::take(self.collector.rows())
+    }
+
+    /// Adds what the scan has shown.
+    #[inline(always)]
+    fn describe(&self, origin: Origin) -> Origin {
+        let has_gaps = self.plan.trim || self.plan.scanner.has_gaps() || self.encoding != Encoding::Unchanged;
+        Origin { encoding: self.encoding, has_gaps, ..origin }
+    }
+
+    /// The one table of content that has been scanned to its end.
+    #[inline(always)]
+    pub fn whole_table(&mut self, origin: Origin, bytes: Bytes) -> Table {
+        let (origin, rows) = (self.describe(origin), std::mem::take(self.collector.rows()));
+        Table { origin, bytes, base: 0, first_index: 0, count: Some(rows.bodies.len() as u64), restorable: true, rows }
     }
 
     /// The rows that are complete, in a table that starts where the last one ended. `take` gives the bytes of a range.
-    pub fn release(
-        &mut self,
-        mut origin: Origin,
-        is_end: bool,
-        take: impl FnOnce(Range<u64>) -> Bytes,
-    ) -> Option<Table> {
+    pub fn release(&mut self, origin: Origin, is_end: bool, take: impl FnOnce(Range<u64>) -> Bytes) -> Option<Table> {
         let restorable = self.holding != Holding::NeededGaps;
         let end = match self.collector.rows().bodies.ends() {
             _ if is_end => self.scanned,
@@ -247,9 +238,15 @@ impl Driver {
         (self.released, self.next_index) = (end, first_index + rows.bodies.len() as u64);
         // A scanner may have gone past `until`, and no chunk may start in bytes that have left.
         self.scanned = self.scanned.max(end);
-        origin.encoding = self.encoding;
-        origin.has_gaps |= self.plan.trim || self.plan.scanner.has_gaps() || self.encoding != Encoding::Unchanged;
         let count = is_end.then_some(self.next_index);
-        Some(Table { origin, bytes: take(base..end), base, first_index, count, restorable, rows })
+        Some(Table {
+            origin: self.describe(origin),
+            bytes: take(base..end),
+            base,
+            first_index,
+            count,
+            restorable,
+            rows,
+        })
     }
 }

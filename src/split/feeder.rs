@@ -38,7 +38,7 @@ pub struct Feeder {
     is_finished: bool,
     state: State,
     ready: Option<FragmentsIter>,
-    /// The lines of fed bytes before the last table.
+    /// The lines before the last table, or before the last error that was placed since.
     lines_before_table: LineCounter,
 }
 
@@ -88,8 +88,11 @@ impl Feeder {
 
     /// A feeder that has been fed all of `content`, which needs no decoding, without a copy.
     pub(super) fn over(mut plan: Plan, content: Content) -> Self {
-        let most = WINDOW_PER_THREAD.saturating_mul(thread_count(plan.common.threads));
-        plan.common.tuning.window = most.min(plan.common.tuning.window as usize) as u32;
+        // Counting the cores takes longer than a small input does.
+        if content.len() > WINDOW_PER_THREAD {
+            let most = WINDOW_PER_THREAD.saturating_mul(thread_count(plan.common.threads));
+            plan.common.tuning.window = most.min(plan.common.tuning.window as usize) as u32;
+        }
         let feeder = Self::new(plan, content.label.clone());
         Self { input: Input::Whole(content), is_finished: true, ..feeder }
     }
@@ -151,12 +154,12 @@ impl Feeder {
     }
 
     #[cfg(feature = "record")]
-    pub(super) fn place(&self, table: &Table, error: Error) -> Error {
+    pub(super) fn place(&mut self, table: &Table, error: Error) -> Error {
         let window = match &self.input {
             Input::Whole(content) => Window { bytes: content, base: 0 },
             Input::Fed(..) => Window { bytes: &table.bytes, base: table.base },
         };
-        self.label.blame(self.driver.place(error, window, self.lines_before_table))
+        self.label.blame(self.driver.place(error, window, &mut self.lines_before_table))
     }
 
     pub(super) fn set_threads(&mut self, threads: usize) {
@@ -243,8 +246,8 @@ fn advance(driver: &mut Driver, input: &Input) -> Result<bool> {
         Some(Err(error)) if driver.scanned == window.end() => Err(error.clone()),
         end => interrupt::check().and_then(|()| driver.advance(window, matches!(end, Some(Ok(()))))),
     };
-    let lines = if let Input::Fed(_, lines) = input { *lines } else { LineCounter::default() };
-    outcome.map_err(|error| driver.place(error, window, lines))
+    let mut lines = if let Input::Fed(_, lines) = input { *lines } else { LineCounter::default() };
+    outcome.map_err(|error| driver.place(error, window, &mut lines))
 }
 
 impl Iterator for Feeder {

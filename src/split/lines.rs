@@ -76,6 +76,7 @@ impl Lines {
     // A trimmed range lacks the end of its last line, which may change what `record_start` makes of that line.
     splitter_methods!(|lines| (!lines.trim || lines.record_start.is_none()).then_some(Seek::Lines(lines)));
 
+    #[inline(always)]
     pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         let header = match (self.header_lines, &self.header_prefix) {
             (0, None) => Header::None,
@@ -92,10 +93,12 @@ impl Lines {
         self.prepare_with(self.scanner(Header::None)?.past_header())
     }
 
+    #[inline(always)]
     fn scanner(&self, header: Header) -> Result<LinesScanner> {
         Ok(LinesScanner::new(self.common.isa()?, self.newline, header, self.record_start.clone()))
     }
 
+    #[inline(always)]
     fn prepare_with(&self, scanner: LinesScanner) -> Result<Plan> {
         Ok(Plan { trim: self.trim, is_uniform: true, ..Plan::new(scanner, Format::Lines, &self.common)? })
     }

@@ -62,6 +62,7 @@ impl Default for Common {
 }
 
 impl Common {
+    #[inline]
     pub fn isa(&self) -> Result<Isa> {
         self.tuning.isa.map_or_else(Isa::chosen, Ok)
     }
@@ -70,6 +71,7 @@ impl Common {
         self.batch.is_some() || self.max_size.is_some()
     }
 
+    #[inline]
     pub fn check(&self) -> Result<()> {
         at_least_one("batch", self.batch.unwrap_or(1))?;
         at_least_one("max_size", self.max_size.filter(|_| self.oversize == Oversize::Error).unwrap_or(1))?;
@@ -77,6 +79,7 @@ impl Common {
     }
 }
 
+#[inline]
 pub(crate) fn at_least_one(option: &str, value: u64) -> Result<()> {
     if value == 0 { Err(Error::option(option, "must be at least 1")) } else { Ok(()) }
 }
@@ -100,7 +103,7 @@ macro_rules! splitter_methods {
         /// # Errors
         /// If an option is bad, or the content is broken or passes a limit.
         pub fn split(&self, content: &$crate::Content) -> $crate::Result<$crate::Fragments> {
-            $crate::split::whole::split(self.prepare(Some(content))?, content).map(Into::into)
+            $crate::split::whole::split(self.prepare(Some(content))?, content)
         }
 
         /// Splits a source of any size, and yields each fragment once it is complete.

@@ -70,9 +70,10 @@ impl Stream {
     }
 
     /// Adds the file, the line and the column to an error whose offset is in `table`, the last that was given.
+    /// It must not be before one that was placed earlier.
     #[cold]
     #[cfg(feature = "record")]
-    pub(crate) fn place(&self, table: &Table, error: Error) -> Error {
+    pub(crate) fn place(&mut self, table: &Table, error: Error) -> Error {
         self.feeder.place(table, error)
     }
 

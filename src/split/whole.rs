@@ -11,15 +11,19 @@ use crate::fragment::{Origin, Rows, Table};
 use crate::interrupt;
 use crate::scan::{LineCounter, Window};
 
-pub(super) fn split(plan: Plan, content: &Content) -> Result<Table> {
-    let mut driver = Driver::new(plan, Holding::Nothing);
-    let bytes = content.guarded(|| match driver.plan.decoding.applies_to(content, true) {
-        Some(true) => decode(&mut driver, content),
-        _ => scan(&mut driver, content),
+/// Inlined, so that the plan is built in the driver and not copied there.
+#[inline(always)]
+pub(super) fn split<T: From<Table>>(plan: Plan, content: &Content) -> Result<T> {
+    drive(&mut Driver::new(plan, Holding::Nothing), content)
+}
+
+fn drive<T: From<Table>>(driver: &mut Driver, content: &Content) -> Result<T> {
+    let decoded = content.guarded(|| match driver.plan.decoding.applies_to(content, true) {
+        Some(true) => decode(driver, content).map(Some),
+        _ => scan(driver, content).map(|()| None),
     });
-    let bytes = bytes.map_err(|error| content.label.blame(error))?;
-    let origin = Origin::new(&content.label, driver.plan.format);
-    Ok(driver.release(origin, true, |_| bytes).expect("the end always gives a table"))
+    let bytes = decoded.map_err(|error| content.label.blame(error))?.unwrap_or_else(|| content.bytes.clone());
+    Ok(driver.whole_table(Origin::new(&content.label, driver.plan.format), bytes).into())
 }
 
 /// The rows of bytes from inside some content, whose line numbers are not known.
@@ -29,10 +33,9 @@ pub(super) fn rows(plan: Plan, bytes: &[u8]) -> Result<Rows> {
     Ok(driver.into_rows())
 }
 
-fn scan(driver: &mut Driver, content: &Content) -> Result<Bytes> {
+fn scan(driver: &mut Driver, content: &Content) -> Result<()> {
     let window = Window { bytes: content, base: 0 };
-    scan_all(driver, content).map_err(|error| driver.place(error, window, LineCounter::default()))?;
-    Ok(content.bytes.clone())
+    scan_all(driver, content).map_err(|error| driver.place(error, window, &mut LineCounter::default()))
 }
 
 fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
@@ -72,7 +75,7 @@ fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
         match outcome.and_then(|_| end.transpose()) {
             Ok(None) => {}
             Ok(Some(())) => break,
-            Err(error) => return Err(driver.place(error, window, LineCounter::default())),
+            Err(error) => return Err(driver.place(error, window, &mut LineCounter::default())),
         }
     }
     decoded.shrink_to_fit();

@@ -110,7 +110,7 @@ impl Xml {
         };
         let is_uniform = matches!(target, Target::Depth(1)) && !self.multiple;
         let scanner = XmlScanner::new(common.isa()?, target, self.multiple, self.max_depth, shape);
-        let plan = Plan::new(scanner, Format::Xml, common)?.on_utf16(|scanner: &mut XmlScanner, _| scanner.set_utf16());
+        let plan = Plan::new(scanner, Format::Xml, common)?;
         Ok(Plan { is_uniform, ..plan })
     }
 

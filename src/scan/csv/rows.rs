@@ -55,7 +55,7 @@ impl Assembler {
                 break;
             }
         }
-        items.ranges().extend_spaced(self.line_start, base, ends);
+        items.ranges().extend_spaced(self.line_start, 0, base, ends);
         self.line_start = ends.last().map_or(self.line_start, |&end| base + u64::from(end));
         self.searched = found.searched.end;
         Ok(())

@@ -25,6 +25,10 @@ pub(super) fn near(window: Window, floor: u64, target: u64) -> Option<u64> {
     distances.take_while(|&distance| distance < span).find_map(|distance| first(window, target - distance..target))
 }
 
+fn is_in_scalars(byte: u8) -> bool {
+    byte.is_ascii_digit() || matches!(byte, b'.' | b'+' | b'-' | b'E' | b'a' | b'e' | b'f' | b'l' | b'n' | b'r'..=b'u')
+}
+
 /// The first end in `range`.
 pub(super) fn first(window: Window, range: Range<u64>) -> Option<u64> {
     let bytes = window.get(range.clone());
@@ -49,7 +53,7 @@ pub(super) fn first(window: Window, range: Range<u64>) -> Option<u64> {
                 at += 1;
                 in_string
             }
-            _ => in_string.filter(|_| !ends_scalar(byte) && !b"0123456789.+-Etruefalsn".contains(&byte)),
+            _ => in_string.filter(|_| !ends_scalar(byte) && !is_in_scalars(byte)),
         };
         at += 1;
         settled = settled.or(sign).or((at > PATIENCE).then_some(0));

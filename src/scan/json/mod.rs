@@ -95,6 +95,7 @@ struct Reader {
 }
 
 impl JsonScanner {
+    #[inline(always)]
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers) -> Self {
         let selector = Selector::new(selection, wrappers, rules);
         let reader = Reader { syntax: Syntax::new(rules, 0), selector, has_value: false };
@@ -167,11 +168,6 @@ impl Reader {
 
 impl Scanner for JsonScanner {
     type Scout = Stretch;
-
-    /// A comma, or the LF of JSON Lines.
-    fn spacing(&self) -> u64 {
-        1
-    }
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Stretch>, items: &mut Items) -> Result<()> {
         if self.reader.find_first_value(window, until, false) {

@@ -150,10 +150,6 @@ impl Sorter {
 impl Scanner for RejectingScanner {
     type Scout = Checked;
 
-    fn spacing(&self) -> u64 {
-        self.sorter.trusting.spacing()
-    }
-
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Checked>, items: &mut Items) -> Result<()> {
         let unsearched = std::mem::replace(&mut self.searched, until)..until;
         match scouted.filter(|scout| !scout.lines.is_empty()) {

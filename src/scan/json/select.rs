@@ -106,6 +106,7 @@ pub(super) struct Selector {
 }
 
 impl Selector {
+    #[inline(always)]
     pub fn new(selection: Selection, wrappers: Wrappers, rules: Rules) -> Self {
         static ROOT: LazyLock<Arc<Path>> = LazyLock::new(Arc::default);
         let is_natural = matches!(selection, Selection::Natural);

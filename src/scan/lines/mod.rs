@@ -48,6 +48,7 @@ enum Phase {
 }
 
 impl LinesScanner {
+    #[inline(always)]
     pub fn new(isa: Isa, newline: Newline, header: Header, record_start: Option<RecordStart>) -> Self {
         let lines =
             Assembler { header, phase: Phase::Mark, item_start: 0, line_start: 0, searched: 0, has_gaps: false };
@@ -92,7 +93,7 @@ impl Assembler {
         } else {
             ends
         };
-        items.ranges().extend_spaced(self.item_start, base, item_ends);
+        items.ranges().extend_spaced(self.item_start, 0, base, item_ends);
         self.item_start = item_ends.last().map_or(self.item_start, |&end| base + u64::from(end));
         self.line_start = ends.last().map_or(self.line_start, |&end| base + u64::from(end));
         self.searched = searched.end;

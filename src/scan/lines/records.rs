@@ -35,11 +35,11 @@ pub(super) struct Matcher {
 }
 
 impl Matcher {
-    pub fn new(start: RecordStart, newline: Newline) -> Self {
-        Self { cache: start.0.create_cache(), start, newline }
+    pub fn new(start: RecordStart, newline: Newline) -> Box<Self> {
+        Box::new(Self { cache: start.0.create_cache(), start, newline })
     }
 
-    pub fn fresh(&self) -> Self {
+    pub fn fresh(&self) -> Box<Self> {
         Self::new(self.start.clone(), self.newline)
     }
 
@@ -60,8 +60,9 @@ pub(crate) struct ChunkLines {
 }
 
 impl ChunkLines {
-    pub(super) fn new(line_ends: LineEnds, matcher: Option<Matcher>) -> Self {
-        Self { line_ends, matcher: matcher.map(Box::new), record_starts: Offsets::default() }
+    #[inline]
+    pub(super) fn new(line_ends: LineEnds, matcher: Option<Box<Matcher>>) -> Self {
+        Self { line_ends, matcher, record_starts: Offsets::default() }
     }
 
     pub(super) fn fresh(&self) -> Self {

@@ -40,15 +40,14 @@ impl XmlScanner {
     pub fn new(isa: Isa, target: Target, multiple: bool, max_depth: usize, shape: Shape) -> Self {
         Self { isa, document: Document::new(target, multiple, max_depth, shape), own: None }
     }
-
-    /// Says that the text has been decoded from UTF-16, which its declaration must then name.
-    pub fn set_utf16(&mut self) {
-        self.document.is_utf16 = true;
-    }
 }
 
 impl Scanner for XmlScanner {
     type Scout = Survey;
+
+    fn set_utf16(&mut self) {
+        self.document.is_utf16 = true;
+    }
 
     fn scan(&mut self, window: Window, until: u64, mut scouted: Option<&mut Survey>, items: &mut Items) -> Result<()> {
         let Self { isa, document, own } = self;

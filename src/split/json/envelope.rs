@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::Json;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Parent, Wrapper};
+use crate::fragment::{Parent, Table, Wrapper};
 use crate::scan::UTF8_MARK;
 use crate::scan::json::{Path, Selection, Wrappers};
 use crate::split::options::{Common, Oversize};
@@ -79,7 +79,7 @@ impl Skeleton {
         if skeleton.slots.iter().any(|slot| slot.usual.parent == Parent::None) {
             // Nothing is around a top-level value.
             skeleton.slots.clear();
-        } else if let documents @ 2.. = whole::split(plan, &skeleton.content())?.len() {
+        } else if let documents @ 2.. = whole::split::<Table>(plan, &skeleton.content())?.len() {
             let problem = format!("envelope is unsupported for several documents, and the input has {documents}");
             return Err(content.label.blame(Error::new(ErrorKind::Unsupported, problem)));
         }
@@ -118,7 +118,7 @@ impl Skeleton {
     fn omitting(self, json: &Json, path: &Arc<Path>) -> Result<Self> {
         let one_by_one = Common { batch: Some(1), ..Common::default() };
         let plan = json.plan_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
-        let matches = whole::split(plan, &self.content()).map_err(|error| {
+        let matches: Table = whole::split(plan, &self.content()).map_err(|error| {
             let hint = error.hint().unwrap_or(error.message());
             Error::new(error.kind(), format!("omit: {path} leads to nothing in the envelope")).with_hint(hint)
         })?;

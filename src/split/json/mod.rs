@@ -27,6 +27,7 @@ use crate::scan::json::{JsonScanner, Path, RejectSink, RejectingScanner, Rules, 
 pub struct Json {
     path: Option<Arc<Path>>,
     rules: Rules,
+    multiple: bool,
     envelope: bool,
     omit: Vec<Arc<Path>>,
     rejects: Option<Rejects>,
@@ -45,7 +46,15 @@ impl fmt::Debug for Rejects {
 impl Default for Json {
     fn default() -> Self {
         let rules = Rules { validate: true, allow_nan: false, allow_empty: false, max_depth: 1024 };
-        Self { path: None, rules, envelope: false, omit: Vec::new(), rejects: None, common: Common::default() }
+        Self {
+            path: None,
+            rules,
+            multiple: false,
+            envelope: false,
+            omit: Vec::new(),
+            rejects: None,
+            common: Common::default(),
+        }
     }
 }
 
@@ -69,7 +78,13 @@ impl Json {
     /// Makes an item of each top-level value, even an array, unless there is a path; and allows empty input.
     #[must_use]
     pub fn multiple(mut self, multiple: bool) -> Self {
-        self.rules.allow_empty = multiple;
+        (self.multiple, self.rules.allow_empty) = (multiple, multiple);
+        self
+    }
+
+    /// Allows empty input, and changes nothing else.
+    pub(crate) fn may_be_empty(mut self) -> Self {
+        self.rules.allow_empty = true;
         self
     }
 
@@ -145,7 +160,7 @@ impl Json {
     fn selection(&self) -> Selection {
         match &self.path {
             Some(path) => Selection::Path(path.clone()),
-            None if self.rules.allow_empty || self.rejects.is_some() => Selection::TopLevel,
+            None if self.multiple || self.rejects.is_some() => Selection::TopLevel,
             None => Selection::Natural,
         }
     }

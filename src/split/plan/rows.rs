@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::fragment::{Ranges, Rows, Wrapper};
+use crate::fragment::{Rows, Wrapper};
 
 #[derive(PartialEq, Eq)]
 pub(super) struct Row<'a> {
@@ -40,8 +40,4 @@ impl<'a> Row<'a> {
         rows.bodies.push(self.body);
         rows.item_counts.extend(self.items);
     }
-}
-
-pub(super) fn no_rows(spacing: u64) -> Rows {
-    Rows { bodies: Ranges::spaced(spacing), ..Rows::default() }
 }

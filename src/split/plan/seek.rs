@@ -9,7 +9,7 @@ use std::sync::Arc;
 use memchr::memmem::FinderRev;
 
 use super::range::Recipe;
-use super::rows::{Row, no_rows};
+use super::rows::Row;
 use super::{Cuts, Planner, RangeSource};
 use crate::content::Label;
 use crate::decode::Decoding;
@@ -43,7 +43,7 @@ impl Sought {
             Some(offset) => error.at(self.first_body + offset),
             None => error,
         })?;
-        let mut rows = no_rows(found.bodies.spacing());
+        let mut rows = Rows::default();
         rows.bodies.expect(found.bodies.len());
         self.wrapper.iter().for_each(|wrapper| rows.wrap(wrapper));
         Row::all(&found).for_each(|row| rows.bodies.push(row.moved(0, self.first_body).body));

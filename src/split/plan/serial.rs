@@ -10,7 +10,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::range::{Numbers, Recipe, Set, SourceRange};
-use super::rows::{Row, no_rows};
+use super::rows::Row;
 use super::seek::Sought;
 use super::survey::{Replay, Surveyed};
 use crate::error::{Error, ErrorKind, Result};
@@ -142,7 +142,7 @@ fn read_list(value: &Value, place: &Range<u64>) -> Option<Rows> {
     let wrappers = value["wrappers"].as_array()?.iter().map(read_wrapper).collect::<Option<Vec<_>>>()?;
     let (bodies, runs) = (numbers("bodies")?, numbers("runs")?);
     let ((bodies, []), (runs, [])) = (bodies.as_chunks(), runs.as_chunks()) else { return None };
-    let (mut rows, mut runs, mut end) = (no_rows(0), runs.iter().peekable(), place.start);
+    let (mut rows, mut runs, mut end) = (Rows::default(), runs.iter().peekable(), place.start);
     for (row, &[gap, len]) in (0..).zip(bodies) {
         if let Some(&[_, wrapper]) = runs.next_if(|&&[first, _]| first == row) {
             rows.wrap(wrappers.get(usize::try_from(wrapper).ok()?)?);

@@ -10,7 +10,7 @@ use std::ops::{ControlFlow, Range};
 use bytes::Bytes;
 
 use super::range::Recipe;
-use super::rows::{Row, no_rows};
+use super::rows::Row;
 use super::{Cuts, Planner, RangeSource, other_fragments};
 use crate::content::Label;
 use crate::decode::Decoding;
@@ -46,7 +46,7 @@ pub(super) struct Replay {
 
 impl Surveyed {
     pub fn rows(&self, planner: &Planner, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
-        let mut rows = no_rows(self.listed.bodies.spacing());
+        let mut rows = Rows::default();
         if let Some(Replay { context, first_body, count, digest: planned }) = &self.replay {
             let bytes = iter::once(&bytes[(first_body - place.start) as usize..]);
             replay((planner.prepare)(None)?, context, *first_body, bytes, |row| {
@@ -116,7 +116,7 @@ struct Survey<'a> {
 
 pub(super) fn cut(planner: &Planner, mut plan: Plan, source: &RangeSource, size: u64) -> Result<Cuts> {
     plan.common.restorable = false;
-    let (is_uniform, rows) = (plan.is_uniform, no_rows(plan.scanner.spacing()));
+    let (is_uniform, rows) = (plan.is_uniform, Rows::default());
     let mut survey =
         Survey { planner, source, is_uniform, context: None, rows, stretches: Vec::new(), cuts: Cuts::default() };
     let (mut stream, mut start) = (Stream::new(plan, source.into()), 0);
@@ -147,7 +147,7 @@ pub(super) fn cut(planner: &Planner, mut plan: Plan, source: &RangeSource, size:
 impl Survey<'_> {
     fn close(&mut self, end: u64) -> Result<()> {
         let replay = self.try_replay()?;
-        let mut listed = no_rows(self.rows.bodies.spacing());
+        let mut listed = Rows::default();
         let unfound = replay.as_ref().map_or(0, |replay| replay.count as usize)..self.rows.bodies.len();
         unfound.for_each(|row| Row::of(&self.rows, row).add_to(&mut listed));
         self.cuts.ranges.push((

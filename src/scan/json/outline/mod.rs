@@ -18,7 +18,7 @@ use self::trusted::Trusted;
 use self::validated::Validated;
 use super::Rules;
 use super::stack::Stack;
-use crate::simd::{Aligned, Isa, STRIDE, Simd};
+use crate::simd::{Aligned, Isa, STRIDE};
 
 const BLOCK_STRIDES: usize = 16;
 const BLOCK: usize = BLOCK_STRIDES * STRIDE;
@@ -131,14 +131,5 @@ impl<'a> Block<'a> {
     #[inline(always)]
     fn stride(self, stride: usize) -> &'a [u8; STRIDE] {
         self.whole.get(stride).unwrap_or(self.last)
-    }
-
-    /// Starts to load some of the next block. Each stride of a pass loads `lines` cache lines of it, after the `done`
-    /// lines for each stride that earlier passes have loaded. So memory is busy during all the passes.
-    #[inline(always)]
-    fn prefetch<S: Simd>(self, simd: S, stride: usize, done: usize, lines: usize) {
-        for line in 0..lines {
-            simd.prefetch(self.whole.as_flattened(), BLOCK + 64 * (done * BLOCK_STRIDES + lines * stride + line));
-        }
     }
 }

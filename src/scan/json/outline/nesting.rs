@@ -30,37 +30,31 @@ impl Kernel for Fit<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> Option<Stack> {
-        let (lowest, highest) = apart!(simd, self.mark_shallow(self.level));
+        let (lowest, highest) = apart!(simd, self.mark_shallow());
         if lowest < 0 || highest as usize > self.rules.max_depth {
             return None;
         }
         let stack = apart!(simd, self.match_kinds(highest as usize))?;
-        if lowest == 0 {
-            if self.level > 0 {
-                self.mark_shallow(0);
-            }
+        if self.level == 0 {
             apart!(simd, self.find_landmarks::<S, true>(simd));
-            self.check_top_level()?;
-            if self.level == 0 {
-                return Some(stack);
-            }
-            self.mark_shallow(self.level);
-        } else if self.marks.unseparated > 0 {
-            return None;
+        } else {
+            apart!(simd, self.find_landmarks::<S, false>(simd));
         }
-        apart!(simd, self.find_landmarks::<S, false>(simd));
-        Some(stack)
+        let is_separated = if lowest == 0 { self.is_top_level_good() } else { self.marks.unseparated == 0 };
+        is_separated.then_some(stack)
     }
 }
 
 impl Fit<'_> {
     /// Gives the lowest and the highest depth.
     #[inline(always)]
-    fn mark_shallow(&mut self, level: usize) -> (i64, i64) {
+    fn mark_shallow(&mut self) -> (i64, i64) {
         let (opens, count) = (&self.marks.opens, self.marks.bracket_count);
         let shallow = &mut self.nesting.shallow.0;
-        shallow.resize(shallow.len().max(count / 8 + 24), 0);
-        let level = level.min(1 << 48) as i64;
+        if shallow.len() < count / 8 + 24 {
+            shallow.resize(count / 8 + 24, 0);
+        }
+        let level = self.level.min(1 << 48) as i64;
         let mut depth = self.stack.depth() as i64;
         shallow[0] = u8::from(depth <= level) << 7;
         let shallow = &mut shallow[1..];
@@ -160,20 +154,25 @@ impl Fit<'_> {
 
     /// Between the top-level containers there must be only whitespace, and no other value may lack a separator.
     #[inline(always)]
-    fn check_top_level(&self) -> Option<()> {
-        let (mut edges, mut from) = (self.nesting.landmarks.as_slice(), 0);
-        if self.stack.depth() > 0 {
-            from = *edges.split_off_first()? as usize + 1;
-        }
-        let values = edges.len().div_ceil(2);
-        for pair in edges.chunks(2) {
-            if skip_whitespace(self.bytes, from) != pair[0] as usize {
-                return None;
+    fn is_top_level_good(&self) -> bool {
+        // Of the open containers, the landmarks close only those within the level.
+        let (mut depth, mut values, mut blank_from) = (self.stack.depth().min(self.level.max(1)), 0, 0);
+        for at in self.nesting.landmarks.as_slice().iter().map(|&at| at as usize) {
+            let step = match self.bytes[at] {
+                b'[' | b'{' => 1,
+                b',' => 0,
+                _ => -1,
+            };
+            if depth == 0 {
+                if step != 1 || skip_whitespace(self.bytes, blank_from) != at {
+                    return false;
+                }
+                values += 1;
             }
-            from = pair.get(1).map_or(self.bytes.len(), |&close| close as usize + 1);
+            (depth, blank_from) = (depth.wrapping_add_signed(step), at + 1);
         }
-        let is_separated = !self.rules.validate || self.marks.unseparated == values;
-        (is_separated && skip_whitespace(self.bytes, from) == self.bytes.len()).then_some(())
+        (depth > 0 || skip_whitespace(self.bytes, blank_from) == self.bytes.len())
+            && (!self.rules.validate || self.marks.unseparated == values)
     }
 }
 

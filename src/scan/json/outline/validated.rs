@@ -89,7 +89,7 @@ impl Scratch {
     fn transpose<S: Simd>(&mut self, simd: S, block: Block, reaching: &mut [u64; 2]) -> [u64; 2] {
         let mut found = [0_u64; 2];
         for stride in block.strides() {
-            block.prefetch(simd, stride, 0, 2);
+            simd.read_ahead(block.stride(stride), 0..2);
             let planes = simd.planes(block.stride(stride));
             for (stored, plane) in self.planes[stride].iter_mut().zip(planes.0) {
                 *stored = plane.words();
@@ -140,7 +140,7 @@ impl Scratch {
     fn tokens<S: Simd>(&mut self, simd: S, block: Block, places: &mut Places, carried: &mut S::Bits) -> bool {
         let (mut previous_scalar, mut faults) = (*carried, simd.splat(0));
         for stride in block.strides() {
-            block.prefetch(simd, stride, 2, 1);
+            simd.read_ahead(block.stride(stride), 2..3);
             let bytes = self.planes(simd, stride);
             let (quote, inside) = (simd.bits(self.quotes[stride]), simd.bits(self.insides[stride]));
             let string = inside | quote;

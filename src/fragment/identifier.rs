@@ -117,7 +117,7 @@ mod tests {
         let uuids: Vec<_> = (0..1000).map(|_| parse(Identifier::random()).unwrap()).collect();
         assert!(uuids.iter().all(|uuid| uuid.get_version_num() == 4 && uuid.get_variant() == uuid::Variant::RFC4122));
         // Each free bit takes a course of its own.
-        let course = |bit| uuids.iter().map(|uuid| uuid.as_u128() >> bit & 1).collect::<Vec<_>>();
+        let course = |bit: u32| uuids.iter().map(|uuid| uuid.as_u128() >> bit & 1).collect::<Vec<_>>();
         let courses: std::collections::BTreeSet<_> = (0..128).map(course).collect();
         assert_eq!(courses.len(), 122 + 2);
     }

@@ -1,7 +1,7 @@
 //! Writes fragments, or their ranges, one after another. Threads lay out the text, and it leaves in order.
 
 use std::io::Write;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use bytes::Bytes;
 
@@ -56,21 +56,21 @@ impl Feed {
                 (start < fragments.len()).then(|| stretch_end(fragments, start, SHARE_ROWS, SHARE_BYTES))
             };
             let ends: Vec<usize> = std::iter::successors(Some(0), next_end).collect();
-            let (shares, mut outcome) = (ends.len() - 1, Ok(()));
+            let shares = ends.len() - 1;
             let threads = if shares < 4 { 1 } else { thread_count(threads).min(shares / 2) };
             texts.resize(texts.len().max(2 * threads), Vec::new());
             let work = |share: usize, text: &mut &mut Vec<u8>| {
                 lay_out(fragments, ends[share]..ends[share + 1], text);
             };
             let commit = |_, text: &mut &mut Vec<u8>| {
-                outcome = check_mapped(fragments).and_then(|()| Ok(out.write_all(text)?));
+                let outcome = check_mapped(fragments).and_then(|()| Ok(out.write_all(text)?));
                 text.clear();
                 text.shrink_to(4 * SHARE_BYTES as usize);
-                if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                outcome
             };
-            parallel::in_order(threads, shares, texts.iter_mut().collect(), work, commit);
+            parallel::in_order(threads, shares, texts.iter_mut().collect(), work, commit)?;
             // Whoever reads a live pipe should not wait for the next stretch.
-            outcome.and_then(|()| Ok(out.flush()?))
+            Ok(out.flush()?)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Takes any scanner through windows of content, on all cores, and cuts what it finds into tables.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use bytes::Bytes;
 
@@ -82,17 +82,17 @@ impl Step<'_> {
     fn scan_on_threads<S: Scanner>(&mut self, scanner: &mut S, threads: usize, scouts: Vec<S::Scout>) -> Result<()> {
         let (window, Range { start, end }, chunk) =
             (self.window, self.left.clone(), u64::from(self.common.tuning.chunk));
-        let mut outcome = Ok(());
         let scout = |job: usize, scout: &mut S::Scout| {
             let from = start + job as u64 * chunk;
             scout.scan(window, from..end.min(from + chunk));
         };
+        // Stops with an error, or with none once there are enough rows.
         let commit = |_, scout: &mut S::Scout| {
-            outcome = self.scan_chunk(scanner, Some(scout));
-            if outcome.is_err() || self.is_done() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            self.scan_chunk(scanner, Some(scout))?;
+            if self.is_done() { Err(None) } else { Ok(()) }
         };
-        parallel::in_order(threads, (end - start).div_ceil(chunk) as usize, scouts, scout, commit);
-        outcome
+        let stop = parallel::in_order(threads, (end - start).div_ceil(chunk) as usize, scouts, scout, commit);
+        stop.err().flatten().map_or(Ok(()), Err)
     }
 }
 

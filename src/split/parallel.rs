@@ -4,11 +4,10 @@
 //! thread that has just scouted it and has it in cache. The threads end with the call, so a fork finds none.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-struct Board<W, C> {
+struct Board<W, C, E> {
     idle: Vec<W>,
     ready: BTreeMap<usize, W>,
     /// `None` while a thread is using it.
@@ -16,24 +15,25 @@ struct Board<W, C> {
     next_to_start: usize,
     next_to_commit: usize,
     stopped: bool,
+    outcome: Result<(), E>,
     waiting: usize,
 }
 
-struct Shared<W, C> {
-    board: Mutex<Board<W, C>>,
+struct Shared<W, C, E> {
+    board: Mutex<Board<W, C, E>>,
     changed: Condvar,
     jobs: usize,
 }
 
 /// Calls `work` for each of `0..jobs` on up to `threads` threads, the caller's included, and then `commit` for each in
-/// order, until it breaks. Each job has one of `workspaces` to itself from its work to its commit.
-pub(crate) fn in_order<W: Send>(
+/// order, until it fails. Each job has one of `workspaces` to itself from its work to its commit.
+pub(crate) fn in_order<W: Send, E: Send>(
     threads: usize,
     jobs: usize,
     workspaces: Vec<W>,
     work: impl Fn(usize, &mut W) + Sync,
-    commit: impl FnMut(usize, &mut W) -> ControlFlow<()> + Send,
-) {
+    commit: impl FnMut(usize, &mut W) -> Result<(), E> + Send,
+) -> Result<(), E> {
     let board = Board {
         idle: workspaces,
         ready: BTreeMap::new(),
@@ -41,6 +41,7 @@ pub(crate) fn in_order<W: Send>(
         next_to_start: 0,
         next_to_commit: 0,
         stopped: false,
+        outcome: Ok(()),
         waiting: 0,
     };
     let shared = Shared { board: Mutex::new(board), changed: Condvar::new(), jobs };
@@ -51,6 +52,7 @@ pub(crate) fn in_order<W: Send>(
         }
         shared.serve(&work);
     });
+    shared.board.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
 }
 
 /// [`in_order`] for jobs that can fail. It ends at the first error in their order.
@@ -62,27 +64,22 @@ pub(crate) fn try_in_order<W: Default + Send>(
     mut commit: impl FnMut(usize, &mut W) -> crate::Result<()> + Send,
 ) -> crate::Result<()> {
     let workspaces = (0..jobs.min(4 * threads - 3)).map(|_| (W::default(), Ok(()))).collect();
-    let mut outcome = Ok(());
     in_order(
         threads,
         jobs,
         workspaces,
         |job, (workspace, worked)| *worked = work(job, workspace),
-        |job, (workspace, worked)| {
-            outcome = worked.clone().and_then(|()| commit(job, workspace));
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        },
-    );
-    outcome
+        |job, (workspace, worked)| worked.clone().and_then(|()| commit(job, workspace)),
+    )
 }
 
-impl<W, C> Shared<W, C> {
-    fn lock(&self) -> MutexGuard<'_, Board<W, C>> {
+impl<W, C, E> Shared<W, C, E> {
+    fn lock(&self) -> MutexGuard<'_, Board<W, C, E>> {
         self.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl<W, C: FnMut(usize, &mut W) -> ControlFlow<()>> Shared<W, C> {
+impl<W, C: FnMut(usize, &mut W) -> Result<(), E>, E> Shared<W, C, E> {
     fn serve(&self, work: &impl Fn(usize, &mut W)) {
         let _stop_on_panic = StopOnPanic(self);
         let mut board = self.lock();
@@ -93,12 +90,13 @@ impl<W, C: FnMut(usize, &mut W) -> ControlFlow<()>> Shared<W, C> {
                 && let Some(mut workspace) = board.ready.remove(&job)
             {
                 drop(board);
-                let flow = commit(job, &mut workspace);
+                let outcome = commit(job, &mut workspace);
                 board = self.lock();
                 board.commit = Some(commit);
                 board.idle.push(workspace);
                 board.next_to_commit += 1;
-                board.stopped |= flow.is_break();
+                board.stopped |= outcome.is_err();
+                board.outcome = outcome;
                 if board.waiting > 0 {
                     self.changed.notify_all();
                 }
@@ -122,9 +120,9 @@ impl<W, C: FnMut(usize, &mut W) -> ControlFlow<()>> Shared<W, C> {
 }
 
 /// Keeps the other threads from waiting for one that has died.
-struct StopOnPanic<'a, W, C>(&'a Shared<W, C>);
+struct StopOnPanic<'a, W, C, E>(&'a Shared<W, C, E>);
 
-impl<W, C> Drop for StopOnPanic<'_, W, C> {
+impl<W, C, E> Drop for StopOnPanic<'_, W, C, E> {
     fn drop(&mut self) {
         if thread::panicking() {
             self.0.lock().stopped = true;

@@ -107,13 +107,13 @@ fn plain_prefix(eight: [u8; 8], validate: bool) -> usize {
 #[inline]
 pub(super) fn string_is(string: &[u8], text: &str) -> bool {
     let inner = string.get(1..string.len().saturating_sub(1)).unwrap_or_default();
-    // An escape is longer than what it stands for.
-    inner.len() >= text.len()
-        && if inner.contains(&b'\\') {
-            unquote(string).is_some_and(|found| found == text)
-        } else {
-            inner == text.as_bytes()
-        }
+    // An escape is longer than what it stands for, and starts where the two first differ, if not before.
+    let same =
+        inner.iter().zip(text.as_bytes()).take_while(|&(found, wanted)| found == wanted && *found != b'\\').count();
+    match inner.get(same) {
+        Some(b'\\') => inner.len() > text.len() && unquote(string).is_some_and(|found| found == text),
+        next => next.is_none() && same == text.len(),
+    }
 }
 
 /// What a run of bytes is, as a number or a literal.

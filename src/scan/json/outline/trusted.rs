@@ -2,7 +2,7 @@
 
 use super::marks::{Marks, Places, Sides};
 use super::strings::escaped;
-use super::{BLOCK, Block, BlockMask, Text};
+use super::{Block, BlockMask, Text};
 use crate::simd::{Bits, ByteSet, Carry, Kernel, Simd, apart};
 
 /// Seven bytes matter. Each is in its own choice of these sets, so three masks tell them all apart.

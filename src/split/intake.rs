@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use super::inflow::{Block, End};
 use crate::decode::{Decoder, Decoding};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fragment::Encoding;
 
 /// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
@@ -19,7 +19,9 @@ const LONG_TABLE: usize = 32 << 20;
 pub(super) struct Intake {
     /// Decoded bytes that are in no table yet.
     pub buffer: BytesMut,
-    /// What comes after `buffer`.
+    /// The offset of `buffer`.
+    base: u64,
+    /// What comes after `buffer`. Once it is set, no more bytes are taken in.
     pub end: End,
     pub encoding: Encoding,
     route: Route,
@@ -53,15 +55,16 @@ impl Intake {
     pub fn new(decoding: Decoding) -> Self {
         let route =
             if decoding == Decoding::Nothing { Route::Direct } else { Route::Unknown(decoding, BytesMut::new()) };
-        Self { buffer: BytesMut::new(), end: None, encoding: Encoding::Unchanged, route }
+        Self { buffer: BytesMut::new(), base: 0, end: None, encoding: Encoding::Unchanged, route }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
-        match &mut self.route {
-            Route::Unknown(_, start) => start.extend_from_slice(bytes),
-            Route::Direct => self.buffer.extend_from_slice(bytes),
-            Route::Decoded(decoder, _) => decoder.input_mut().bytes.extend_from_slice(bytes),
-        }
+        let buffer = match &mut self.route {
+            Route::Unknown(_, start) => start,
+            Route::Direct => &mut self.buffer,
+            Route::Decoded(decoder, _) => &mut decoder.input_mut().bytes,
+        };
+        extend(buffer, bytes, self.base, &mut self.end);
         self.choose_route(false);
     }
 
@@ -69,7 +72,7 @@ impl Intake {
         self.choose_route(true);
         match &mut self.route {
             Route::Decoded(decoder, _) => decoder.input_mut().is_finished = true,
-            _ => self.end = Some(Ok(())),
+            _ => _ = self.end.get_or_insert(Ok(())),
         }
     }
 
@@ -82,12 +85,13 @@ impl Intake {
             buffer.extend_from_slice(&self.buffer);
             self.buffer = buffer;
         }
-        self.buffer.extend_from_slice(bytes);
+        extend(&mut self.buffer, bytes, self.base, &mut self.end);
     }
 
     /// Takes the first `len` bytes out, for a table.
     pub fn take(&mut self, len: usize) -> Bytes {
         let bytes = self.buffer.split_to(len).freeze();
+        self.base += len as u64;
         // More bytes in the same allocation would add to the memory that the table keeps alive.
         if len >= LONG_TABLE && self.buffer.len() <= 2 * len {
             self.buffer = BytesMut::from(&self.buffer[..]);
@@ -114,13 +118,37 @@ impl Intake {
         while self.end.is_none() && self.buffer.len() < enough {
             let end = block.read(decoder, chunk);
             self.encoding = decoder.encoding();
-            self.buffer.extend_from_slice(block.bytes());
-            if end.as_ref().is_some_and(wants_more) {
+            extend(&mut self.buffer, block.bytes(), self.base, &mut self.end);
+            if self.end.is_some() || end.as_ref().is_some_and(wants_more) {
                 return;
             }
             self.end = end;
         }
     }
+}
+
+/// Appends to a buffer that may come to hold `max_item`. Where memory runs out first, that is the input's `end`.
+#[inline]
+fn extend(buffer: &mut BytesMut, bytes: &[u8], base: u64, end: &mut End) {
+    if end.is_some() {
+        return;
+    }
+    if buffer.len() + bytes.len() < LONG_TABLE || buffer.try_reclaim(bytes.len()) || grow(buffer, bytes.len()) {
+        return buffer.extend_from_slice(bytes);
+    }
+    let problem =
+        format!("the {} bytes from here on, which must be held, do not fit in memory", buffer.len() + bytes.len());
+    let hint = "an item may lack its end; lower max_item to find such items sooner";
+    *end = Some(Err(Error::limit(base, problem).with_hint(hint)));
+}
+
+/// Makes room by way of a vector, since `BytesMut` aborts where there is none. Small steps leave little unused.
+#[cold]
+fn grow(buffer: &mut BytesMut, wanted: usize) -> bool {
+    let mut vector = Vec::from(mem::take(buffer));
+    let has_grown = vector.try_reserve_exact(wanted.max(vector.len() / 4)).is_ok();
+    *buffer = Bytes::from(vector).into();
+    has_grown
 }
 
 fn wants_more(end: &Result<()>) -> bool {

@@ -94,7 +94,8 @@ impl Stream {
                 return Some(found);
             }
             let (inflow, intake) = self.inflow.as_mut().zip(self.feeder.open_intake())?;
-            intake.end = inflow.pour(|bytes, to_come| intake.append(bytes, to_come));
+            let end = inflow.pour(|bytes, to_come| intake.append(bytes, to_come));
+            intake.end = intake.end.take().or(end);
             intake.encoding = inflow.encoding();
             self.feeder.set_threads(inflow.scan_threads());
         }

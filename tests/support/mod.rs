@@ -143,55 +143,72 @@ pub fn outcome_of(splitter: &impl Ways, input: &[u8]) -> Outcome {
     Outcome { pieces: fragments.iter().map(piece).collect(), error }
 }
 
+/// How the input reaches a splitter. All but the first have their work cut up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    PlainSplit,
+    Split,
+    StreamOfContent,
+    StreamOfReader,
+    Feeder,
+    RestorableFeeder,
+}
+
+/// Each route on each vector path.
+pub fn routes() -> impl Iterator<Item = (Isa, Route)> {
+    use Route::{Feeder, PlainSplit, RestorableFeeder, Split, StreamOfContent, StreamOfReader};
+    let routes = [PlainSplit, Split, StreamOfContent, StreamOfReader, Feeder, RestorableFeeder];
+    Isa::available().into_iter().flat_map(move |isa| routes.map(|route| (isa, route)))
+}
+
 /// Checks that `split`, `stream` and `feeder` give `expected` on every vector path, with one and the same message,
 /// and that what is restorable restores `input`.
 pub fn assert_one_answer(splitter: &impl Ways, input: &[u8], cuts: &Cuts, expected: &Outcome) {
-    let content = Content::from(input.to_vec());
-    let mut message = None;
-    let mut check_error = |way: &str, error: Option<Error>| {
-        assert_eq!(
-            error.as_ref().map(|error| (error.kind(), error.offset().unwrap())),
-            expected.error,
-            "{way}: {error:?}"
-        );
-        let Some(error) = error else { return };
-        assert_eq!(&error.to_string(), message.get_or_insert_with(|| error.to_string()), "{way}");
-        if let Some(place) = error.line().zip(error.column()) {
-            assert_eq!(place, line_and_column(input, error.offset().unwrap() as usize), "{way}");
-        }
-    };
-    for isa in Isa::available() {
+    assert_one_answer_on(routes(), splitter, input, cuts, expected);
+}
+
+pub fn assert_one_answer_on(
+    routes: impl IntoIterator<Item = (Isa, Route)>,
+    splitter: &impl Ways,
+    input: &[u8],
+    cuts: &Cuts,
+    expected: &Outcome,
+) {
+    let (content, mut message) = (Content::from(input.to_vec()), None);
+    for way @ (isa, route) in routes {
         let cut_up = splitter.tuned(cuts.threads, Tuning { isa: Some(isa), chunk: cuts.chunk, window: cuts.window });
-        for whole in [splitter.tuned(1, Tuning { isa: Some(isa), ..Tuning::default() }), cut_up.clone()] {
-            let result = whole.by_split(&content);
-            if let Ok(fragments) = &result {
-                assert_eq!(
-                    fragments.iter().map(|fragment| piece(&fragment)).collect::<Vec<_>>(),
-                    expected.pieces,
-                    "split"
-                );
-                assert_restores(fragments.iter().collect(), input);
+        let split = |splitter: &_| match Ways::by_split(splitter, &content) {
+            Ok(fragments) => (fragments.iter().collect(), None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
+        let (fragments, error) = match route {
+            Route::PlainSplit => split(&splitter.tuned(1, Tuning { isa: Some(isa), ..Tuning::default() })),
+            Route::Split => split(&cut_up),
+            Route::StreamOfContent => gather(cut_up.by_stream((&content).into())),
+            Route::StreamOfReader => gather(cut_up.by_stream(Trickle::source(input, &cuts.feeds))),
+            Route::Feeder => fed(cut_up.by_feeder(), input, &cuts.feeds),
+            Route::RestorableFeeder => fed(cut_up.with_gaps().by_feeder(), input, &cuts.feeds),
+        };
+        // These give no fragments before an error, or hold one back.
+        let is_restorable = matches!(route, Route::PlainSplit | Route::Split | Route::RestorableFeeder);
+        if error.is_none() || !is_restorable {
+            assert_eq!(fragments.iter().map(piece).collect::<Vec<_>>(), expected.pieces, "{way:?}: {error:?}");
+            assert!(fragments.iter().map(Fragment::index).eq(0..fragments.len() as u64), "{way:?}");
+        }
+        let Some(error) = error else {
+            assert_eq!(None, expected.error, "{way:?}");
+            if is_restorable {
+                assert_restores(fragments, input);
             }
-            check_error("split", result.err());
+            continue;
+        };
+        if route == Route::RestorableFeeder && error.message().contains("gap") {
+            continue;
         }
-        let streams = [
-            ("stream of content", gather(cut_up.by_stream((&content).into()))),
-            ("stream of a reader", gather(cut_up.by_stream(Trickle::source(input, &cuts.feeds)))),
-            ("feeder", fed(cut_up.by_feeder(), input, &cuts.feeds)),
-        ];
-        for (way, (fragments, error)) in streams {
-            let pieces: Vec<Piece> = fragments.iter().map(piece).collect();
-            assert_eq!(pieces, expected.pieces, "{way} on {}: {error:?}", isa.name());
-            assert!(fragments.iter().map(Fragment::index).eq(0..fragments.len() as u64), "{way}");
-            check_error(way, error);
-        }
-        let (fragments, error) = fed(cut_up.with_gaps().by_feeder(), input, &cuts.feeds);
-        if error.is_none() {
-            assert_eq!(fragments.iter().map(piece).collect::<Vec<_>>(), expected.pieces, "restorable feeder");
-            assert_restores(fragments, input);
-        }
-        if error.as_ref().is_none_or(|error| !error.message().contains("gap")) {
-            check_error("restorable feeder", error);
+        assert_eq!(Some((error.kind(), error.offset().unwrap())), expected.error, "{way:?}: {error:?}");
+        assert_eq!(&error.to_string(), message.get_or_insert_with(|| error.to_string()), "{way:?}");
+        if let Some(place) = error.line().zip(error.column()) {
+            assert_eq!(place, line_and_column(input, error.offset().unwrap() as usize), "{way:?}");
         }
     }
 }

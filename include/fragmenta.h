@@ -581,6 +581,11 @@ enum fragmenta_status fragmenta_split(const struct fragmenta_splitter *splitter,
                                       const struct fragmenta_content *content,
                                       struct fragmenta_fragments **out);
 
+// Splits bytes in memory that need no label. It saves making content, which matters for many small messages.
+enum fragmenta_status fragmenta_split_buffer(const struct fragmenta_splitter *splitter,
+                                             struct fragmenta_buffer bytes,
+                                             struct fragmenta_fragments **out);
+
 // Frees a splitter. Its streams, feeders and fragments stay valid.
 void fragmenta_splitter_free(struct fragmenta_splitter *splitter);
 
@@ -776,7 +781,7 @@ enum fragmenta_status fragmenta_folder_merge(fragmenta_text folder,
                                              fragmenta_pairs options,
                                              struct fragmenta_output output);
 
-// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries
+// Joins whole documents into one, by the options of a join: a `format` or a framing is needed. An archive's entries
 // are named by the sources' attributes. The summary has each `note`.
 //
 // # Safety

@@ -2,7 +2,7 @@
 
 use std::fs::{File, Metadata};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fragmenta::{Result, Source};
 
@@ -25,7 +25,7 @@ fn stdin() -> io::Result<File> {
     crate::output::duplicate(io::stdin())
 }
 
-pub(crate) fn metadata(path: &Path) -> Option<Metadata> {
+fn metadata(path: &Path) -> Option<Metadata> {
     if is_stdin(path) { stdin().and_then(|file| file.metadata()) } else { path.metadata() }.ok()
 }
 
@@ -38,4 +38,34 @@ pub(crate) fn size(path: &Path) -> Option<u64> {
 pub(crate) fn mode(inputs: impl IntoIterator<Item = impl AsRef<Path>>, output: &Path) -> u32 {
     let known = inputs.into_iter().filter_map(|path| metadata(path.as_ref()));
     known.fold(0o666, |mode, input| mode & fragmenta::folder::mode_like(&input, output))
+}
+
+/// A shell's `>` or `>>` can make the output one of the inputs, which would then be read while it is written. `packs`
+/// says that all that is in a folder is input.
+#[cfg(unix)]
+pub(crate) fn refuse_as_output(inputs: &[PathBuf], packs: bool, out: &File) -> Result<()> {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::MetadataExt;
+    let own = out.metadata()?;
+    // A new file has no name yet.
+    if !own.is_file() || own.nlink() == 0 {
+        return Ok(());
+    }
+    let place = || Path::new("/dev/fd").join(out.as_raw_fd().to_string()).canonicalize().ok();
+    let packs_it = |folder: &Path| {
+        packs && place().zip(folder.canonicalize().ok()).is_some_and(|(place, folder)| place.starts_with(folder))
+    };
+    let holds_it = |path: &&PathBuf| {
+        let is_same = |input: &Metadata| (input.dev(), input.ino()) == (own.dev(), own.ino());
+        metadata(path).is_some_and(|input| if input.is_dir() { packs_it(path) } else { is_same(&input) })
+    };
+    inputs.iter().find(holds_it).map_or(Ok(()), |path| {
+        let error = fragmenta::Error::new(fragmenta::ErrorKind::InvalidOption, "the output is among the inputs");
+        Err(error.in_file(path).with_hint("write elsewhere, or name the output with -o, which is made only at the end"))
+    })
+}
+
+#[cfg(not(unix))]
+pub(crate) fn refuse_as_output(_: &[PathBuf], _: bool, _: &File) -> Result<()> {
+    Ok(())
 }

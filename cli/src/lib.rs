@@ -3,6 +3,7 @@
 mod args;
 mod input;
 mod merge;
+mod options;
 mod output;
 mod partition;
 mod progress;
@@ -37,10 +38,23 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     match outcome {
         Ok(()) => DONE,
         Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => DONE,
+        Err(error) if error.kind() == ErrorKind::InvalidOption => {
+            output::tell(if error.path().is_none() { with_flag(error.to_string()) } else { error.to_string() });
+            USAGE
+        }
         Err(error) => {
             output::tell(&error);
-            if error.kind() == ErrorKind::InvalidOption { USAGE } else { FAILED }
+            FAILED
         }
+    }
+}
+
+/// Spells the option that a message starts with as its flag.
+fn with_flag(message: String) -> String {
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    match message.split_once(": ").filter(|(name, _)| is_name(name)) {
+        Some((name, problem)) => format!("--{}: {problem}", name.replace('_', "-")),
+        None => message,
     }
 }
 
@@ -55,13 +69,25 @@ fn dispatch(command: Command) -> Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "fragmenta", &mut script);
             Ok(output::stdout()?.write_all(&script)?)
         }
-        Command::Manual { output: None } => Ok(clap_mangen::Man::new(Cli::command()).render(&mut output::stdout()?)?),
+        Command::Manual { output: None } => {
+            Ok(clap_mangen::Man::new(for_manual(Cli::command())).render(&mut output::stdout()?)?)
+        }
         Command::Manual { output: Some(folder) } => {
-            let written =
-                std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+            let written = std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(for_manual(Cli::command()), &folder));
             written.map_err(|error| Error::from(error).in_file(folder))
         }
     }
+}
+
+/// `clap_mangen` prints no description for a flag that `-h` leaves out.
+fn for_manual(mut command: clap::Command) -> clap::Command {
+    fn unhide(command: clap::Command) -> clap::Command {
+        command.mut_args(|flag| flag.hide_short_help(false)).mut_subcommands(unhide)
+    }
+    command = command.disable_help_subcommand(true);
+    command.build();
+    unhide(command)
 }
 
 fn inspect(file: &Path, json: bool) -> Result<()> {

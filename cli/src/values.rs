@@ -1,32 +1,15 @@
-//! The values of options: sizes, literal text and bytes in hex.
+//! The values of options: choices, literal text and bytes in hex.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
-use fragmenta::{Bytes, Oversize};
-
-pub(crate) const OVERSIZE: &[(&str, Oversize)] = &[("error", Oversize::Error), ("allow", Oversize::Allow)];
-
-const ONE_BYTE: &str = r"must be one byte, such as ';' or '\t'";
-
-pub(crate) fn size(text: &str) -> Result<u64, String> {
-    fragmenta::parse_size(text).map_err(|error| error.message().into())
-}
+use fragmenta::Bytes;
+use fragmenta::settings::Choice;
 
 /// Text with `\n`, `\r`, `\t`, `\0`, `\\` and `\xNN`.
 pub(crate) fn literal() -> impl TypedValueParser<Value = Bytes> {
     OsStringValueParser::new().try_map(unescape)
-}
-
-/// A [`literal`] of one byte.
-pub(crate) fn byte() -> impl TypedValueParser<Value = u8> {
-    literal().try_map(|bytes| if let [byte] = *bytes { Ok(byte) } else { Err(ONE_BYTE) })
-}
-
-/// A [`literal`] of one byte, or an empty one.
-pub(crate) fn byte_or_none() -> impl TypedValueParser<Value = Option<u8>> {
-    literal().try_map(|bytes| if bytes.len() <= 1 { Ok(bytes.first().copied()) } else { Err(ONE_BYTE) })
 }
 
 /// A file or folder to write, where standard output cannot stand in.
@@ -35,12 +18,13 @@ pub(crate) fn output() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(move |path| if path.as_os_str() == "-" { Err(problem) } else { Ok(path) })
 }
 
+pub(crate) fn names<T: Choice>() -> PossibleValuesParser {
+    PossibleValuesParser::new(T::all().into_iter().map(|(name, _)| name))
+}
+
 /// One of the library's enums, by name.
-pub(crate) fn choice<T: Copy + Send + Sync + 'static>(
-    choices: &'static [(&'static str, T)],
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(choices.iter().map(|(name, _)| name))
-        .map(|chosen| choices.iter().find(|(name, _)| *name == chosen).expect("only these names pass").1)
+pub(crate) fn choice<T: Choice + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
+    names::<T>().map(|chosen| T::all().into_iter().find(|(name, _)| *name == chosen).expect("only these names pass").1)
 }
 
 fn unescape(text: OsString) -> Result<Bytes, &'static str> {

@@ -3,14 +3,11 @@
 use std::mem::MaybeUninit;
 use std::path::Path;
 
-use fragmenta::archive::Files;
-use fragmenta::folder::{Writer, refuse_manifests};
-use fragmenta::settings::{CompactorSettings, FolderSettings, MergeSettings};
+use fragmenta::folder::Writer;
+use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, mode_of};
 
 use crate::error::{Result, Status, guard, make, misuse, need};
-use crate::{
-    Flow, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, mode_of, summarize, take,
-};
+use crate::{Flow, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, summarize, take};
 
 /// The fragments of a folder that fragmenta wrote, each checked against the manifest. The summary has `count`, `size`,
 /// `format` and `identifier`.
@@ -37,11 +34,11 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill_private(|file| mode_of(&[path], file), |out| folder.merge_to(out))
+        output.fill_private(|file| mode_of([path], file), |out| folder.merge_to(out))
     })
 }
 
-/// Joins whole documents into one, by the options of a merge: a `format` or a framing is needed. An archive's entries
+/// Joins whole documents into one, by the options of a join: a `format` or a framing is needed. An archive's entries
 /// are named by the sources' attributes. The summary has each `note`.
 ///
 /// # Safety
@@ -55,7 +52,7 @@ pub unsafe extern "C" fn fragmenta_join_sources(
     summary: Option<&mut MaybeUninit<OwnedPairs>>,
 ) -> Status {
     summarize(summary, || {
-        let settings = options.set(MergeSettings::default())?;
+        let settings = options.set(JoinSettings::default())?;
         // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
         let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
         let sources = sources.collect::<Result<Vec<_>>>()?;
@@ -67,10 +64,7 @@ pub unsafe extern "C" fn fragmenta_join_sources(
 /// As for [`array`].
 unsafe fn inputs<'a>(paths: *const Text<'a>, len: usize) -> Result<Vec<&'a Path>> {
     // SAFETY: the caller's promise.
-    let paths = unsafe { array(paths, len, "paths") }?.iter().map(|path| path.path("a path"));
-    let paths = paths.collect::<Result<Vec<_>>>()?;
-    refuse_manifests(&paths)?;
-    Ok(paths)
+    unsafe { array(paths, len, "paths") }?.iter().map(|path| path.path("a path")).collect()
 }
 
 /// As `fragmenta_join_sources`, for files that are opened one by one. An archive takes folders too, and keeps paths,
@@ -88,14 +82,10 @@ pub unsafe extern "C" fn fragmenta_join_files(
 ) -> Status {
     summarize(summary, || {
         // SAFETY: the caller's promise.
-        let (paths, settings) = (unsafe { inputs(paths, len) }?, options.set(MergeSettings::default())?);
-        if let Some(writer) = settings.archive()? {
-            let files = Files::find(&paths)?;
-            output.fill_private(|file| files.mode_for(file), |out| writer.write_files(&files, out))?;
-            return Ok(Summary::default());
-        }
-        let sources = paths.iter().map(fragmenta::Source::open);
-        let notes = output.fill_private(|file| mode_of(&paths, file), |out| settings.join(sources, out))?;
+        let (paths, settings) = (unsafe { inputs(paths, len) }?, options.set(JoinSettings::default())?);
+        let files = settings.files(paths)?;
+        let open = |path: &Path| fragmenta::Source::open(path);
+        let notes = output.fill_private(|file| files.mode_for(file), |out| files.write(open, out))?;
         Ok(Summary::default().each("note", notes))
     })
 }
@@ -117,9 +107,7 @@ pub unsafe extern "C" fn fragmenta_compact(
     summarize(summary, || {
         // SAFETY: the caller's promise.
         let (paths, folder) = (unsafe { inputs(paths, len) }?, folder.path("folder")?);
-        let has_folders = paths.iter().any(|path| path.is_dir());
-        let mode = if has_folders { Files::find(&paths)?.mode_for(folder) } else { mode_of(&paths, folder) };
-        let writer = folder_options.set(Writer::new(folder).mode(mode))?;
+        let writer = folder_options.set(Writer::new(folder))?;
         let done = options.set(CompactorSettings::default())?.build()?.write(&paths, &writer)?;
         let summary = Summary::default().one("inputs", done.inputs).one("outputs", done.outputs);
         Ok(summary.one("bytes", done.bytes).one("oversize", done.oversize).each("note", done.notes))

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::ptr;
 
 use fragmenta::OutputOptions;
-use fragmenta::folder::{Reserving, mode_like};
+use fragmenta::folder::Reserving;
 
 use crate::error::{Result, misuse};
 use crate::{Context, Pairs, Text, errno};
@@ -47,7 +47,7 @@ pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) ->
 
 impl Output<'_> {
     pub(crate) fn fill<T>(self, fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>) -> Result<T> {
-        self.fill_private(|_| ANYONE, fill)
+        self.fill_private(|_| 0o666, fill)
     }
 
     /// `mode` gives the permissions of a new file at a path, unless the options do.
@@ -68,14 +68,6 @@ impl Output<'_> {
         file.commit()?;
         Ok(filled)
     }
-}
-
-const ANYONE: u32 = 0o666;
-
-/// Permissions that let nobody read `destination` who could not read all of `sources`.
-pub(crate) fn mode_of(sources: &[&Path], destination: &Path) -> u32 {
-    let sources = sources.iter().filter_map(|source| source.metadata().ok());
-    sources.fold(ANYONE, |mode, source| mode & mode_like(&source, destination))
 }
 
 struct Callback(extern "C" fn(*mut c_void, *const c_char, usize) -> c_int, Context);

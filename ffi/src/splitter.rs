@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use fragmenta::settings;
 
 use crate::error::{Error, HeldError, Status, free, guard, make, need};
-use crate::{Bytes, Content, Context, Fragments, Pairs, Release, Text, errno};
+use crate::{Buffer, Bytes, Content, Context, Fragments, Pairs, Release, Text, errno};
 
 /// A way to split, with its options.
 pub struct Splitter(pub(crate) settings::Splitter);
@@ -54,6 +54,16 @@ pub extern "C" fn fragmenta_split(
     out: Option<&mut MaybeUninit<Box<Fragments>>>,
 ) -> Status {
     make(out, || Ok(Fragments(need(splitter, "splitter")?.0.split(&need(content, "content")?.0)?)))
+}
+
+/// Splits bytes in memory that need no label. It saves making content, which matters for many small messages.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_split_buffer(
+    splitter: Option<&Splitter>,
+    bytes: Buffer,
+    out: Option<&mut MaybeUninit<Box<Fragments>>>,
+) -> Status {
+    make(out, || Ok(Fragments(need(splitter, "splitter")?.0.split(&bytes.keep()?.into())?)))
 }
 
 /// Frees a splitter. Its streams, feeders and fragments stay valid.

@@ -43,6 +43,11 @@ static void errors_have_their_place_and_write_no_result(void) {
     const fragmenta_error *error = fragmenta_last_error();
     EXPECT(error->offset == 7 && error->line == 2 && error->column == 4 && strcmp(error->path, "a.json") == 0);
     fragmenta_content_free(content);
+
+    int releases = 0;
+    EXPECT(fragmenta_split_buffer(json, fragmenta_borrow("[1,", 3, &releases, count), &fragments) == FRAGMENTA_FORMAT);
+    MISUSE(fragmenta_split_buffer(NULL, fragmenta_borrow("[1]", 3, &releases, count), &fragments));
+    EXPECT(releases == 2 && fragments == NULL);
     fragmenta_splitter_free(json);
 }
 

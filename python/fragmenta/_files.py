@@ -9,7 +9,19 @@ from . import _native
 from ._native import Fragment, Stream
 from ._options import encode
 from ._results import Compacted, Report, Summary
-from ._types import ArchiveFormat, Framing, Joining, Oversize, Packing, Size, Source, StrPath, Target, Writing
+from ._types import (
+    ArchiveFormat,
+    Framing,
+    JoinFormat,
+    Joining,
+    Oversize,
+    Packing,
+    Size,
+    Source,
+    StrPath,
+    Target,
+    Writing,
+)
 
 _T = TypeVar("_T")
 
@@ -84,13 +96,14 @@ def join_files(
     sources: Iterable[Source],
     target: Target,
     *,
-    format: Literal["concat", "json", "xml", "csv", "avro"] | ArchiveFormat | None = None,
+    format: JoinFormat | None = None,
     map: bool = True,
     **options: Unpack[Joining],
 ) -> list[str]:
     """Joins whole files under one wrapper, into one archive, or under a framing, and gives any notes for a person.
 
-    It needs a `format`, or a `header`, `demarcator` or `footer`. An archive also takes folders.
+    It needs a `format`, or a `header`, `demarcator` or `footer`. An archive also takes folders. JSON, XML and CSV are read
+    with the options of their splitters, such as `allow_nan` and `delimiter`; `quote=""` means no quoting.
     """
     return _native.join_files(_many(sources), target, encode({"format": format, **options}), map)
 
@@ -102,7 +115,7 @@ def compact(
     max_size: Size,
     max_entries: int | None = None,
     oversize: Oversize = "allow",
-    format: Literal["concat", "json", "xml", "csv"] | ArchiveFormat | None = None,
+    format: JoinFormat | None = None,
     force: bool = False,
     sync: bool = False,
     max_files: int | None = None,

@@ -18,7 +18,8 @@ class Partition(Configured):
     - `schema`: an Avro schema that sets the fields and their types.
     - `batch`, `max_size`, `oversize`: the most records and bytes in an output.
     - `max_partitions` (100,000), `max_item` (1 GiB): refuse more groups, or a longer record.
-    - `rejects`: a bad record is an error, or with `"keep"` goes to the summary. `rejects_file` takes them to a file.
+    - `rejects`: a bad record is an error, or with `"keep"` goes to the summary. `rejects_file` takes them to a file,
+      and their reasons to that name with `.reasons`.
     - `allow_unmatched`: lets a path match no record.
     - `prefix`: what the files' names start with. The default is `part-`.
     - `grok`, `grok_patterns`: the pattern of a log's lines, and definitions as in a patterns file.

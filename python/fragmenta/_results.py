@@ -74,7 +74,7 @@ class PartitionSummary:
     rejects: bytes = field(repr=False)
     """The bad records themselves, with `rejects="keep"`."""
     reasons: list[Error]
-    """Why the first ten were rejected."""
+    """Why each was rejected, with `rejects="keep"`. Otherwise, why the first ten were."""
     unmatched: list[str]
     """The names of the paths that matched no record, with `allow_unmatched`."""
     notes: list[str]

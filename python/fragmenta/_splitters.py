@@ -188,7 +188,7 @@ class Archive(Splitter):
     """The files in a tar, a zip or a FlowFile package, with their paths as attributes. It has no plans.
 
     `format` is detected by default. `filter` is a regex that an entry's path must match. `password` opens an encrypted
-    zip. `charset` is the encoding of names that are not declared as UTF-8.
+    zip. `charset` is the encoding of names that are not declared as UTF-8. `max_files` refuses to extract more.
     """
 
     def __new__(
@@ -198,6 +198,7 @@ class Archive(Splitter):
         filter: str | None = None,
         password: Text | None = None,
         charset: str | None = None,
+        max_files: int | None = None,
         restorable: bool = False,
         **options: Unpack[Running],
     ) -> Self:

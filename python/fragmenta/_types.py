@@ -28,7 +28,8 @@ Seconds: TypeAlias = float | timedelta
 Text: TypeAlias = bytes | str
 Oversize: TypeAlias = Literal["error", "allow"]
 ArchiveFormat: TypeAlias = Literal["tar", "zip", "flowfile", "flowfile-v1", "flowfile-v2", "flowfile-v3"]
-RecordFormat: TypeAlias = Literal["csv", "json", "jsonl", "xml", "avro", "log"]
+RecordFormat: TypeAlias = Literal["csv", "json", "jsonl", "xml", "avro", "log", "grok"]
+JoinFormat: TypeAlias = Literal["concat", "json", "xml", "csv", "avro"] | ArchiveFormat
 
 
 class Framing(TypedDict, total=False):
@@ -51,10 +52,20 @@ class Packing(TypedDict, total=False):
 
 
 class Joining(Framing, Packing, total=False):
-    """How files are joined."""
+    """How files are joined. JSON, XML and CSV are read with these options of their splitters."""
+
+    multiple: bool
+    allow_nan: bool
+    max_depth: int | None
+    max_item: Size | None
+    header_rows: int | None
+    skip_rows: int | None
+    delimiter: Text | None
+    quote: Text | None
+    escape: Text | None
 
 
-class Merging(Joining, total=False):
+class Merging(Framing, Packing, total=False):
     """How fragments are merged."""
 
     format: Literal["concat"] | ArchiveFormat | None

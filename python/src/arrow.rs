@@ -2,7 +2,6 @@
 
 use std::ffi::{c_char, c_void};
 use std::ptr;
-use std::sync::Arc;
 
 use fragmenta::Fragments;
 use pyo3::prelude::*;
@@ -45,7 +44,7 @@ unsafe impl Send for Array {}
 /// What an array's buffers point into.
 struct Held {
     buffers: [*const c_void; 3],
-    _owners: (Arc<Fragments>, Vec<i64>, Option<Vec<u8>>),
+    _owners: (Fragments, Vec<i64>, Option<Vec<u8>>),
 }
 
 unsafe extern "C" fn release_schema(schema: *mut Schema) {
@@ -72,10 +71,7 @@ impl Drop for Array {
 }
 
 /// The capsules of the schema and of the array.
-pub(crate) fn export(
-    py: Python<'_>,
-    fragments: Arc<Fragments>,
-) -> PyResult<(Bound<'_, PyCapsule>, Bound<'_, PyCapsule>)> {
+pub(crate) fn export(py: Python<'_>, fragments: Fragments) -> PyResult<(Bound<'_, PyCapsule>, Bound<'_, PyCapsule>)> {
     let (offsets, copy) = released(py, || lay_out(&fragments))?;
     let data = copy.as_deref().or_else(|| fragments.bodies().next()).unwrap_or_default().as_ptr();
     let length = fragments.len().try_into()?;

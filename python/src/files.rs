@@ -1,12 +1,12 @@
 //! Folders, archives and whole files. Their fronts are in `_files.py`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use fragmenta::archive::{self, Files};
+use fragmenta::archive;
 use fragmenta::folder::{self, Writer};
 use fragmenta::inspect::Report;
 use fragmenta::report::Feed;
-use fragmenta::settings::{CompactorSettings, FolderSettings, MergeSettings};
+use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings, mode_of};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,19 +15,19 @@ use crate::error::{self, OrRaise};
 use crate::flow::{Stream, Supply};
 use crate::fragment::{Fragment, unwrap};
 use crate::fragments::Fragments;
-use crate::io::{pull, write_to};
+use crate::io::{pull, write_private, write_to};
 use crate::source::{self, Input, Label, as_path};
 use crate::splitter::{fields, summary};
 
 #[pyclass(frozen, module = "fragmenta._native")]
-pub(crate) struct Folder(folder::Folder);
+pub(crate) struct Folder(folder::Folder, PathBuf);
 
 #[pymethods]
 impl Folder {
     #[new]
     fn new(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
         let settings = configure(FolderSettings::default(), &options)?;
-        released(py, || settings.open(path)).map(Self)
+        released(py, || settings.open(&path)).map(|folder| Self(folder, path))
     }
 
     /// The count, the size, the format and the identifier.
@@ -41,7 +41,7 @@ impl Folder {
 
     #[pyo3(signature = (target: "Target"))]
     fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, |out| self.0.merge_to(out))
+        write_private(target, |file| mode_of([&self.1], file), |out| self.0.merge_to(out))
     }
 }
 
@@ -82,16 +82,17 @@ pub(crate) fn join_files(
     options: Options,
     map: bool,
 ) -> PyResult<Vec<String>> {
-    let settings = configure(MergeSettings::default(), &options)?;
+    let settings = configure(JoinSettings::default(), &options)?;
     let paths: Vec<_> = sources.iter().filter_map(|source| as_path(source).transpose()).collect::<PyResult<_>>()?;
-    folder::refuse_manifests(&paths).or_raise()?;
-    if let Some(writer) = settings.archive().or_raise()?.filter(|_| paths.len() == sources.len()) {
-        // Before the output is there, so that it is not packed into itself.
-        let files = released(target.py(), || Files::find(&paths))?;
-        return write_to(target, |out| writer.write_files(&files, out)).map(|()| Vec::new());
+    if paths.len() == sources.len() {
+        let files = released(target.py(), || settings.files(paths))?;
+        let open = |path: &Path| Input::Path(path.into()).open(map);
+        return write_private(target, |file| files.mode_for(file), |out| files.write(open, out));
     }
+    folder::refuse_manifests(&paths).or_raise()?;
     let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
-    write_to(target, |out| settings.join(inputs.into_iter().map(|input| input.open(map)), out))
+    let sources = inputs.into_iter().map(|input| input.open(map));
+    write_private(target, |file| mode_of(&paths, file), |out| settings.join(sources, out))
 }
 
 #[pyfunction]
@@ -105,7 +106,7 @@ pub(crate) fn compact(
 ) -> PyResult<Bound<'_, PyDict>> {
     let compactor = configure(CompactorSettings::default(), &options)?.build().or_raise()?;
     let writer = configure(Writer::new(folder), &folder_options)?;
-    let compacted = released(py, || folder::refuse_manifests(&paths).and_then(|()| compactor.write(&paths, &writer)))?;
+    let compacted = released(py, || compactor.write(&paths, &writer))?;
     Ok(fields!(py, compacted => inputs outputs bytes oversize notes))
 }
 

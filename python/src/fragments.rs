@@ -1,6 +1,5 @@
 //! The fragments of a split, as a sequence.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fragmenta::Delimiter;
@@ -20,11 +19,11 @@ const STRETCH: usize = 1 << 16;
 
 /// The fragments of a split, as a sequence. They are columns over one content: a `Fragment` is made when asked for.
 #[pyclass(frozen, sequence, module = "fragmenta")]
-pub(crate) struct Fragments(pub Arc<fragmenta::Fragments>);
+pub(crate) struct Fragments(pub fragmenta::Fragments);
 
 impl From<fragmenta::Fragments> for Fragments {
     fn from(fragments: fragmenta::Fragments) -> Self {
-        Self(fragments.into())
+        Self(fragments)
     }
 }
 
@@ -38,14 +37,14 @@ impl Fragments {
 
     /// Each body's offset in the source, as 64-bit integers. `numpy.asarray` does not copy them.
     #[getter]
-    fn offsets<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
-        buffer::numbers(py, self.0.clone(), |fragments| fragments.offsets())
+    fn offsets(this: Bound<'_, Self>) -> PyResult<Bound<'_, PyMemoryView>> {
+        buffer::numbers(this.py(), this.unbind(), |this| this.get().0.offsets())
     }
 
     /// Each body's length, as 64-bit integers. `numpy.asarray` does not copy them.
     #[getter]
-    fn lengths<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyMemoryView>> {
-        buffer::numbers(py, self.0.clone(), |fragments| fragments.lengths())
+    fn lengths(this: Bound<'_, Self>) -> PyResult<Bound<'_, PyMemoryView>> {
+        buffer::numbers(this.py(), this.unbind(), |this| this.get().0.lengths())
     }
 
     /// A copy of each whole fragment.
@@ -110,10 +109,10 @@ impl Fragments {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
         let class = py.get_type::<Self>();
         // A whole split with no fragments is one gap, which no fragment carries.
-        if let Some(Ok(gap)) = self.0.is_empty().then(|| fragmenta::merge(&*self.0)) {
+        if let Some(Ok(gap)) = self.0.is_empty().then(|| fragmenta::merge(&self.0)) {
             return Ok((class.getattr("_of_gap")?, (Merged(gap).__bytes__(py)?,).into_pyobject(py)?));
         }
-        Ok((class.into_any(), (wrap_all(&*self.0),).into_pyobject(py)?))
+        Ok((class.into_any(), (wrap_all(&self.0),).into_pyobject(py)?))
     }
 
     #[staticmethod]
@@ -130,7 +129,7 @@ impl Fragments {
 /// Iterates over `Fragments`.
 #[pyclass(frozen, module = "fragmenta._native")]
 pub(crate) struct FragmentsIterator {
-    fragments: Arc<fragmenta::Fragments>,
+    fragments: fragmenta::Fragments,
     /// The GIL orders its uses, so it needs no atomic addition, nor the borrow flag of a class that is not frozen.
     position: AtomicUsize,
 }

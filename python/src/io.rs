@@ -1,8 +1,9 @@
 //! Python's file objects and iterables, as the library reads and writes them.
 
 use std::io::{self, BufWriter, Read, Write};
-use std::path::PathBuf;
+use std::path::Path;
 
+use fragmenta::folder::Reserving;
 use fragmenta::{Bytes, OutputOptions};
 use pyo3::exceptions::{PyBlockingIOError, PyOSError, PyTypeError};
 use pyo3::prelude::*;
@@ -83,9 +84,18 @@ pub(crate) fn write_to<T: Send>(
     target: &Bound<'_, PyAny>,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T> + Send,
 ) -> PyResult<T> {
+    write_private(target, |_| 0o666, fill)
+}
+
+/// As [`write_to`], where `mode` gives the permissions of a new file at a path.
+pub(crate) fn write_private<T: Send>(
+    target: &Bound<'_, PyAny>,
+    mode: impl FnOnce(&Path) -> u32 + Send,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T> + Send,
+) -> PyResult<T> {
     let py = target.py();
     if let Some(path) = as_path(target)? {
-        return released(py, || to_file(path, fill));
+        return released(py, || to_file(&path, mode(&path), fill));
     }
     let write = target.getattr_opt("write")?;
     let write = write.ok_or_else(|| PyTypeError::new_err("the target must be a path or a binary file object"))?;
@@ -95,12 +105,13 @@ pub(crate) fn write_to<T: Send>(
 }
 
 fn to_file<T>(
-    path: PathBuf,
+    path: &Path,
+    mode: u32,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,
 ) -> fragmenta::Result<T> {
-    let mut file = OutputOptions::new().replace(true).create(&path)?;
-    let done =
-        fill(&mut file).map_err(|error| if error.io_error().is_some() { error.in_file(&path) } else { error })?;
+    let file = OutputOptions::new().replace(true).mode(mode).create(path)?;
+    let done = fill(&mut Reserving::new(file.file()));
+    let done = done.map_err(|error| if error.io_error().is_some() { error.in_file(path) } else { error })?;
     file.commit().map(|()| done)
 }
 

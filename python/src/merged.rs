@@ -21,7 +21,7 @@ use crate::source::Attributes;
 pub(crate) fn merge(fragments: &Bound<'_, PyAny>, options: Options) -> PyResult<Merged> {
     let (py, options) = (fragments.py(), configure(MergeSettings::default(), &options)?.build().or_raise()?);
     if let Ok(split) = fragments.cast::<Fragments>() {
-        let split = &*split.get().0;
+        let split = &split.get().0;
         return released(py, || options.merge(split)).map(Merged);
     }
     let fragments = unwrap_all(fragments)?;

@@ -13,7 +13,7 @@ use crate::call::{BRIEF, Options, configure, released};
 use crate::error::{self, OrRaise};
 use crate::flow::{Feeder, Stream, Supply};
 use crate::fragments::Fragments;
-use crate::io::{call_back, write_to};
+use crate::io::{call_back, write_private};
 use crate::plan::{RangeSource, SourceRange};
 use crate::source::{self, Attributes, Input, Label, labelled};
 
@@ -144,13 +144,17 @@ impl Splitter {
         style: &str,
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let source = source::open(source, Label::default(), map)?;
-        let printed = write_to(target, |out| match (style, Feed::from(self.0.stream(source)?)) {
-            ("lines", feed) => feed.print(out),
-            ("raw", feed) => feed.print_raw(out),
-            ("ranges", feed) => feed.print_ranges(out),
-            _ => Err(Error::option("style", format_args!("must be one of lines, raw, ranges, not {style:?}"))),
-        });
+        let (path, source) = (source::as_path(source)?, source::open(source, Label::default(), map)?);
+        let printed = write_private(
+            target,
+            |file| settings::mode_of(&path, file),
+            |out| match (style, Feed::from(self.0.stream(source)?)) {
+                ("lines", feed) => feed.print(out),
+                ("raw", feed) => feed.print_raw(out),
+                ("ranges", feed) => feed.print_ranges(out),
+                _ => Err(Error::option("style", format_args!("must be one of lines, raw, ranges, not {style:?}"))),
+            },
+        );
         summary(target.py(), &printed?)
     }
 

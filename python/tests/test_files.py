@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -58,12 +59,32 @@ def test_join_files_and_compact(tmp_path: Path) -> None:
         path.write_bytes(b"id\n1234\n")
     fr.join_files([paths[0], b"id\n5\n", io.BytesIO(b"id\n6\n")], tmp_path / "all", format="csv")
     assert (tmp_path / "all").read_bytes() == b"id\n1234\n5\n6\n"
-    assert fr.compact(paths, tmp_path / "days", max_size=24, format="csv").outputs == 2
+    assert fr.compact(paths, tmp_path / "days", max_size=13, format="csv").outputs == 2
     assert (tmp_path / "days/part-000000.csv").read_bytes() == b"id\n1234\n1234\n"
     with pytest.raises(fr.OptionError, match=r"^format"):
         fr.join_files(paths, io.BytesIO())
     with pytest.raises(TypeError):
         fr.join_files(str(paths[0]), io.BytesIO(), format="csv")
+
+
+def test_files_are_joined_with_the_options_of_their_splitter() -> None:
+    fr.join_files([b"[1]\n[NaN]", b"[2]"], out := io.BytesIO(), format="json", multiple=True, allow_nan=True)
+    assert out.getvalue() == b"[[1],[NaN],[2]]\n"
+    with pytest.raises(fr.OptionError, match=r"^delimiter"):
+        fr.join_files([b"a"], out, format="tar", delimiter=";")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs Unix permissions")
+def test_output_is_no_more_readable_than_its_source(tmp_path: Path) -> None:
+    (source := tmp_path / "private.csv").write_bytes(b"id\n1\n")
+    source.chmod(0o600)
+    fr.Csv().write(source, tmp_path / "parts")
+    fr.Csv().print(source, tmp_path / "printed")
+    fr.Folder(tmp_path / "parts").merge(tmp_path / "merged")
+    fr.join_files([source], tmp_path / "joined", format="csv")
+    fr.join_files([source, b"id\n2\n"], tmp_path / "mixed", format="tar")
+    fr.compact([source], tmp_path / "compacted", max_size=100, format="csv")
+    assert [path for path in tmp_path.rglob("*") if path.stat().st_mode & 0o077] == []
 
 
 def test_partition(tmp_path: Path) -> None:

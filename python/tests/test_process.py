@@ -125,6 +125,18 @@ def test_a_file_that_is_truncated_under_its_mapping(run: Run) -> None:
     """)
 
 
+def test_faulthandler_that_is_enabled_after_the_split(run: Run) -> None:
+    run("""
+        with open("lines", "wb") as file:
+            file.write(b"line\\n" * 100_000)
+        lines = fr.Lines().split("lines")
+        faulthandler.enable()
+        os.truncate("lines", 10)
+        with pytest.raises(OSError, match="truncated"):
+            lines.to_list()
+    """)
+
+
 def test_the_interpreter_ends_beside_unfinished_streams(run: Run) -> None:
     run("""
         content = b"line\\n" * 4_000_000

@@ -2,30 +2,31 @@
 
 use std::path::PathBuf;
 
-use super::merging::{Joining, MergeSettings};
-use super::{Table, Value, table};
+use super::{JoinSettings, MergeFormat, table};
 use crate::error::{Error, Result};
 use crate::folder::{Folder, Writer};
 #[cfg(feature = "record")]
 use crate::record::{Partition, Rejects};
 use crate::{AttributeFile, Compactor, Framing, OutputOptions, Oversize};
 
-table!(AttributeFile, |this, value| max_size, ; _ => value.unknown()?);
-table!(OutputOptions, |this, value| replace sync mode, ; _ => value.unknown()?);
-table!(Writer, |this, value| force sync max_files mode compress threads, ; _ => value.unknown()?);
+table!(AttributeFile, |this, value| max_size);
+table!(OutputOptions, |this, value| replace, sync, mode);
+table!(Writer, |this, value| force, sync, max_files, mode, compress, threads);
 
-// `by` is `NAME=RECORDPATH`, and may be set many times.
+// `by` is `NAME=RECORDPATH`. It and `grok_patterns` may be set many times.
 #[cfg(feature = "record")]
 table!(Partition, |this, value|
-    from to multiple batch max_size oversize max_partitions max_item allow_unmatched threads
-    header_rows delimiter quote escape skip_rows allow_nan depth,
-    schema? path? element? grok_patterns?;
-    "by" => value.pair("NAME=RECORDPATH").and_then(|(name, path)| this.by(name, path))?,
-    "grok" => this.grok(value.text()?),
-    "prefix" => this.prefix(value.text()?),
-    "rejects" => this.rejects(value.choose(&[("fail", &Rejects::Fail), ("keep", &Rejects::Keep)])?.clone()),
-    "rejects_file" => this.rejects(Rejects::File(value.path()?, OutputOptions::new())),
-    _ => value.unknown()?
+    by => value.pair("NAME=RECORDPATH").and_then(|(name, path)| this.by(name, path))?,
+    from, to, multiple, batch, max_size, oversize, max_partitions, max_item, allow_unmatched, threads,
+    header_rows, delimiter, quote, escape, skip_rows, allow_nan, depth,
+    schema => this.schema(value.text()?)?,
+    path => this.path(value.text()?)?,
+    element => this.element(value.text()?)?,
+    grok => this.grok(value.text()?),
+    grok_patterns => this.grok_patterns(value.text()?)?,
+    prefix => this.prefix(value.text()?),
+    rejects => this.rejects(value.choose(&[("fail", &Rejects::Fail), ("keep", &Rejects::Keep)])?.clone()),
+    rejects_file => this.rejects(Rejects::File(value.path()?, OutputOptions::new()))
 );
 
 /// The options of a [`Folder`]: `edited`, `skip_missing`, `threads` and those of a [`Framing`].
@@ -37,17 +38,12 @@ pub struct FolderSettings {
     framing: Framing,
 }
 
-impl Table for FolderSettings {
-    fn with(mut self, value: Value) -> Result<Self> {
-        match value.name {
-            "edited" => self.edited = value.parse()?,
-            "skip_missing" => self.skip_missing = value.parse()?,
-            "threads" => self.threads = value.parse()?,
-            _ => self.framing = self.framing.with(value)?,
-        }
-        Ok(self)
-    }
-}
+table!(FolderSettings, |this, value|
+    edited => Self { edited: value.parse()?, ..this },
+    skip_missing => Self { skip_missing: value.parse()?, ..this },
+    threads => Self { threads: value.parse()?, ..this };
+    ..framing
+);
 
 impl FolderSettings {
     /// As [`Folder::open`], with its errors.
@@ -57,45 +53,49 @@ impl FolderSettings {
     }
 }
 
-/// The options of a [`Compactor`], which needs `max_size`, and of [`MergeSettings`].
+/// The options of a [`Compactor`], which needs `max_size`, and of [`JoinSettings`].
 #[derive(Clone, Debug, Default)]
 pub struct CompactorSettings {
     max_size: Option<u64>,
     max_entries: Option<u64>,
     oversize: Option<Oversize>,
-    merge: MergeSettings,
+    join: JoinSettings,
 }
 
-impl Table for CompactorSettings {
-    fn with(mut self, value: Value) -> Result<Self> {
-        match value.name {
-            "max_size" => self.max_size = Some(value.parse()?),
-            "max_entries" => self.max_entries = Some(value.parse()?),
-            "oversize" => self.oversize = Some(value.parse()?),
-            _ => self.merge = self.merge.with(value)?,
-        }
-        Ok(self)
-    }
-}
+table!(CompactorSettings, |this, value|
+    max_size => Self { max_size: Some(value.parse()?), ..this },
+    max_entries => Self { max_entries: Some(value.parse()?), ..this },
+    oversize => Self { oversize: Some(value.parse()?), ..this };
+    ..join
+);
 
 impl CompactorSettings {
+    /// For a caller that does not want files concatenated by default.
+    ///
+    /// # Errors
+    /// If there is neither a format nor a framing.
+    pub fn require_format(&self) -> Result<()> {
+        self.join.file_format().map(drop)
+    }
+
     /// Makes the compactor.
     ///
     /// # Errors
-    /// If `max_size` is missing, or `format` is `avro` or contradicts the framing.
+    /// If `max_size` is missing, or `format` contradicts the framing.
     pub fn build(&self) -> Result<Compactor> {
         let compactor = Compactor::new(self.max_size.ok_or_else(|| Error::option("max_size", "is needed"))?);
         let compactor = self.max_entries.into_iter().fold(compactor, Compactor::max_entries);
         let compactor = self.oversize.into_iter().fold(compactor, Compactor::oversize);
+        let format = self.join.format()?;
         #[cfg(feature = "archive")]
-        if let Some(writer) = self.merge.archive()? {
+        if let Some(writer) = self.join.merge.archive()? {
             return Ok(compactor.archive(writer));
         }
-        match self.merge.format()? {
-            Some(Joining::Documents(format)) => Ok(compactor.format(format)),
+        match format {
+            Some(MergeFormat::Documents(format)) => Ok(compactor.format(self.join.documents(format)?)),
             #[cfg(feature = "record")]
-            Some(Joining::Avro) => Err(Error::option("format", "avro files cannot be joined under max_size")),
-            _ => Ok(compactor.framing(self.merge.framing.clone())),
+            Some(MergeFormat::Avro) => Ok(compactor.avro()),
+            _ => Ok(compactor.framing(self.join.merge.framing.clone())),
         }
     }
 }

@@ -7,34 +7,42 @@ use crate::archive::Archive;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Content, Csv, Delimiter, Fragments, Json, Lines, RangeSource, Reject, Segments, Source, SourceRange, Xml};
 
-table!(Segments, |this, value| decompress threads max_decoded, ; _ => value.unknown()?);
-table!(Delimiter, |this, value|
-    keep skip_empty decompress batch max_size oversize max_item restorable threads max_decoded, ;
-    _ => value.unknown()?
+/// The table of a splitter that finds items.
+macro_rules! item_table {
+    ($holder:ty, |$this:ident, $value:ident| $($own:tt)*) => {
+        table!($holder, |$this, $value| $($own)*, batch, max_size, oversize, max_item, restorable, threads, max_decoded);
+    };
+}
+
+table!(Segments, |this, value|
+    size => { let mut this = this; this.size = value.parse()?; this },
+    decompress, threads, max_decoded
 );
-table!(Lines, |this, value|
-    header_lines trim newline batch max_size oversize max_item restorable threads max_decoded, record_start?;
-    "header_prefix" => this.header_prefix(value.bytes),
-    _ => value.unknown()?
+item_table!(Delimiter, |this, value|
+    sequence => { let mut this = this; this.sequence = value.bytes.to_vec().into(); this },
+    keep, skip_empty, decompress
 );
-table!(Json, |this, value|
-    multiple allow_nan validate max_depth envelope batch max_size oversize max_item restorable threads max_decoded,
-    path? omit?;
-    _ => value.unknown()?
+item_table!(Lines, |this, value|
+    header_lines, trim, newline,
+    header_prefix => this.header_prefix(value.bytes),
+    record_start => this.record_start(value.text()?)?
 );
-table!(Xml, |this, value|
-    depth multiple envelope max_depth batch max_size oversize max_item restorable threads max_decoded, element?;
-    _ => value.unknown()?
+item_table!(Json, |this, value|
+    path => this.path(value.text()?)?,
+    omit => this.omit(value.text()?)?,
+    multiple, allow_nan, validate, max_depth, envelope
 );
-table!(Csv, |this, value|
-    header_rows delimiter escape skip_rows batch max_size oversize max_item restorable threads max_decoded, ;
-    "quote" => this.quote(value.parse::<Option<u8>>()?),
-    _ => value.unknown()?
+item_table!(Xml, |this, value| element => this.element(value.text()?)?, depth, multiple, envelope, max_depth);
+item_table!(Csv, |this, value|
+    header_rows, delimiter, escape, skip_rows,
+    quote => this.quote(value.parse::<Option<u8>>()?)
 );
 #[cfg(feature = "archive")]
-table!(Archive, |this, value| format max_decoded max_files restorable threads, filter? charset?;
-    "password" => this.password(value.bytes),
-    _ => value.unknown()?
+table!(Archive, |this, value|
+    filter => this.filter(value.text()?)?,
+    charset => this.charset(value.text()?)?,
+    password => this.password(value.bytes),
+    format, max_decoded, max_files, restorable, threads
 );
 
 /// Any of the splitters. `segments` needs the option `size`, and `delimiter` needs `sequence`. `omit` may be set many
@@ -76,13 +84,12 @@ macro_rules! each {
 }
 
 impl Table for Splitter {
+    fn names(&self) -> Vec<&'static str> {
+        each!(&self.kind, splitter => splitter.names())
+    }
+
     fn with(mut self, value: Value) -> Result<Self> {
-        match (&mut self.kind, value.name) {
-            (Kind::Segments(segments), "size") => segments.size = value.parse()?,
-            (Kind::Delimiter(delimiter), "sequence") => delimiter.sequence = value.bytes.to_vec().into(),
-            (kind, name) => each!(kind, splitter => splitter.set(name, value.bytes))?,
-        }
-        Ok(self)
+        each!(&mut self.kind, splitter => splitter.set(value.name, value.bytes)).map(|()| self)
     }
 }
 
@@ -134,6 +141,7 @@ impl Splitter {
     }
 
     /// As [`Lines::split`], with its errors.
+    #[inline]
     pub fn split(&self, content: &Content) -> Result<Fragments> {
         each!(&self.kind, splitter => splitter.split(content))
     }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::Choice;
 use crate::error::{Error, Result};
-use crate::{AttributeStrategy, Compression, Ending, Keep, Newline, Oversize, parse_size};
+use crate::parse_size;
 
 /// The options that count bytes, and so take a unit.
 const SIZES: [&str; 6] = ["size", "min_size", "max_size", "max_item", "max_decoded", "max_bytes"];
@@ -49,14 +50,16 @@ impl<'a> Value<'a> {
     pub fn not(self, expected: &str) -> Error {
         Error::option(self.name, format_args!("must be {expected}, not {:?}", String::from_utf8_lossy(self.bytes)))
     }
-
-    pub fn unknown<T>(self) -> Result<T> {
-        Err(Error::option(self.name, "is not an option here"))
-    }
 }
 
 pub(super) trait Parse: Sized {
     fn parse(value: Value) -> Result<Self>;
+}
+
+impl<T: Choice> Parse for T {
+    fn parse(value: Value) -> Result<Self> {
+        value.choose(&T::all())
+    }
 }
 
 macro_rules! parse {
@@ -82,21 +85,4 @@ parse! {
         let seconds = value.text()?.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         seconds.ok_or_else(|| value.not("a number of seconds from 0"))
     };
-    bool: |value| value.choose(&[("true", true), ("false", false), ("1", true), ("0", false)]);
-    Keep: |value| value.choose(&[("none", Self::None), ("leading", Self::Leading), ("trailing", Self::Trailing)]);
-    Newline: |value| value.choose(&[("any", Self::Any), ("lf", Self::Lf)]);
-    Oversize: |value| value.choose(&[("error", Self::Error), ("allow", Self::Allow)]);
-    Ending: |value| value.choose(&[("last", Self::Last), ("first", Self::First), ("alone", Self::Alone)]);
-    AttributeStrategy: |value| value.choose(&[("common", Self::Common), ("unique", Self::Unique)]);
-    Compression: |value| value.choose(&[Self::Gzip, Self::Zstd, Self::Bzip2, Self::Xz].map(|kind| (kind.name(), kind)));
-}
-
-#[cfg(feature = "archive")]
-parse! {
-    crate::archive::ArchiveFormat: |value| Self::named(value.text()?).ok_or_else(|| value.not("an archive format"));
-}
-
-#[cfg(feature = "record")]
-parse! {
-    crate::record::RecordFormat: |value| value.choose(&Self::ALL.map(|format| (format.name(), format)));
 }

@@ -2,15 +2,19 @@
 
 mod merge;
 mod split;
+mod splitters;
 
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 use fragmenta::folder::Writer;
-use fragmenta::{OutputFile, OutputOptions, Result};
+use fragmenta::settings::Settings;
+use fragmenta::{AttributeFile, Attributes, OutputFile, OutputOptions, Result, Source};
 
 pub(crate) use self::merge::*;
 pub(crate) use self::split::*;
+pub(crate) use self::splitters::csv_dialect;
+use crate::options::Options;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +35,9 @@ pub(crate) struct Cli {
     pub command: Command,
 }
 
+// Only the subcommand that runs is built. A doc comment on its arguments would then replace its description.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Cut a file into fragments: count them, print them or write them to a folder
     #[command(subcommand, subcommand_value_name = "SPLITTER", subcommand_help_heading = "Splitters")]
@@ -61,7 +67,7 @@ pub(crate) enum Command {
     },
 }
 
-/// The flags of a command that has `-o`.
+// The flags of a command that has `-o`.
 #[derive(Args)]
 pub(crate) struct FolderFlags {
     /// Replace the output, if it is a file or a folder that fragmenta wrote
@@ -76,11 +82,15 @@ pub(crate) struct FolderFlags {
 }
 
 impl FolderFlags {
-    /// A writer of `folder`, which will be no more readable than `inputs`. From now on Ctrl-C cleans up.
-    pub fn writer(&self, folder: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Writer {
+    /// A writer of `folder`. From now on Ctrl-C cleans up.
+    pub fn writer(&self, folder: &Path) -> Writer {
         crate::signals::defer();
-        let writer = Writer::new(folder).force(self.force).sync(self.sync).mode(crate::input::mode(inputs, folder));
-        writer.given(self.max_files, Writer::max_files)
+        self.max_files.into_iter().fold(Writer::new(folder).force(self.force).sync(self.sync), Writer::max_files)
+    }
+
+    /// A writer whose files are no more readable than `input`, which may be standard input.
+    pub fn writer_like(&self, folder: &Path, input: &Path) -> Writer {
+        self.writer(folder).mode(crate::input::mode([input], folder))
     }
 
     /// One file, with these permissions. From now on Ctrl-C cleans up.
@@ -90,21 +100,55 @@ impl FolderFlags {
     }
 }
 
-/// Leaves the library's default where an option is not given.
-pub(crate) trait Given: Sized {
-    fn given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
+// How the one input of a command is read, and what its fragments are given.
+#[derive(Args)]
+pub(crate) struct Input {
+    /// Give the fragments this identifier, and not a random UUID
+    #[arg(long, value_name = "TEXT", hide_short_help = true, help_heading = "Output")]
+    identifier: Option<String>,
+    /// Give the fragments an attribute; NAME=@FILE reads its value from a file
+    #[arg(long, value_name = "NAME=VALUE", value_parser = attribute, hide_short_help = true, help_heading = "Output")]
+    attribute: Vec<(String, String)>,
+    #[command(flatten)]
+    pub resources: Resources,
+}
 
-    fn try_given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Result<Self>) -> Result<Self> {
-        match value {
-            Some(value) => set(self, value),
-            None => Ok(self),
-        }
+impl Input {
+    pub fn open(&self, file: &Path) -> Result<Source> {
+        let attribute = |(name, value): &(String, String)| match value.strip_prefix('@') {
+            Some(file) => AttributeFile::new(name, file).read(&Attributes::new()).map(|value| (name.clone(), value)),
+            None => Ok((name.clone(), value.clone())),
+        };
+        let attributes = self.attribute.iter().map(attribute).collect::<Result<Vec<_>>>()?;
+        let source = self.resources.open(file)?.with_attributes(attributes);
+        Ok(self.identifier.as_deref().into_iter().fold(source, Source::with_identifier))
     }
 }
 
-impl<T> Given for T {}
+fn attribute(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.into(), value.into())).ok_or("must be NAME=VALUE or NAME=@FILE")
+}
+
+#[derive(Args)]
+pub(crate) struct Resources {
+    /// The most threads to use [default: the available cores]
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    #[arg(hide_short_help = true, help_heading = "Resources")]
+    pub threads: usize,
+    /// Read files, and do not map them into memory
+    #[arg(long, hide_short_help = true, help_heading = "Resources")]
+    no_map: bool,
+}
+
+impl Resources {
+    pub fn open(&self, file: &Path) -> Result<Source> {
+        crate::input::open(file, !self.no_map)
+    }
+
+    /// `settings`, with the threads and with `options`.
+    pub fn configure<S: Settings, T>(&self, mut settings: S, options: &Options<T>) -> Result<S> {
+        settings.set("threads", self.threads.to_string())?;
+        options.set(settings)
+    }
+}

@@ -87,13 +87,25 @@ fn bad_input_has_status_1_and_its_place() {
     assert_eq!(scratch.list("."), ["a.json"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn printing_into_the_input_is_refused() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    let input = std::fs::File::options().append(true).open(scratch.path("a")).unwrap();
+    let output = scratch.command("split lines a --print").stdout(input).output().unwrap();
+    mentions(crate::support::failed(2, output), &["among the inputs"]);
+    assert_eq!(scratch.read("a"), "1\n");
+}
+
 #[test]
 fn bad_usage_has_status_2() {
     let scratch = Scratch::with(&[("a", "1")]);
     for (line, word) in [
         ("split lines", "<FILE>"),
         ("split lines a --print -o parts", "cannot be used with"),
-        ("split lines a --batch 0", "batch"),
+        ("split lines a --batch 0", "--batch: "),
+        ("split lines a --max-size big", "--max-size: "),
+        ("split json a --rejects parts/bad -o parts", "beside the folder"),
         ("split lines a --compress gzip", "--output"),
         ("split lines a --compress gzip --print", "--compress"),
         ("split segments a --size 1parsec", "not a size"),
@@ -158,5 +170,5 @@ fn short_help_fits_a_screen_and_long_help_has_examples() {
     mentions(scratch.ok("completions bash"), &["--max-size"]);
     mentions(scratch.ok("manual"), &[".TH fragmenta 1"]);
     scratch.ok("manual -o man");
-    mentions(scratch.read("man/fragmenta-split-json.1"), &["JSONPath"]);
+    mentions(scratch.read("man/fragmenta-split-json.1"), &["JSONPath", "Trust the input"]);
 }

@@ -49,6 +49,7 @@ pub(crate) struct Rows {
 
 impl Rows {
     /// Gives the rows that follow this wrapper.
+    #[inline]
     pub fn wrap(&mut self, wrapper: &Arc<Wrapper>) {
         if self.runs.last().is_none_or(|run| !Arc::ptr_eq(&run.wrapper, wrapper)) {
             let first = self.bodies.len();

@@ -64,6 +64,10 @@ impl Batcher {
         found: &Rows,
         Range { start: mut next, end }: Range<usize>,
     ) -> Result<()> {
+        if self.max_items == 1 && self.max_size == u64::MAX {
+            (next..end).for_each(|item| self.add(window, found.bodies.get(item), 1, found.wrapper(item)));
+            return Ok(());
+        }
         while next < end {
             let batch = match &mut self.open {
                 Some(batch) => batch,
@@ -102,14 +106,20 @@ impl Batcher {
 
     /// Ends the open batch.
     pub fn close(&mut self, window: Window) {
-        let Some(Batch { mut body, items, wrapper, .. }) = self.open.take() else { return };
+        if let Some(Batch { body, items, wrapper, .. }) = self.open.take() {
+            self.add(window, body, items, wrapper.as_ref());
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, window: Window, mut body: Range<u64>, items: u64, wrapper: Option<&Arc<Wrapper>>) {
         if self.trim {
             let Some(last) = window.get(body.clone()).iter().rposition(|byte| !matches!(byte, b'\r' | b'\n')) else {
                 return;
             };
             body.end = body.start + last as u64 + 1;
         }
-        if let Some(wrapper) = &wrapper {
+        if let Some(wrapper) = wrapper {
             self.done.wrap(wrapper);
         }
         self.done.bodies.push(body);

@@ -133,3 +133,25 @@ fn jsonpath_compliance_suite() {
     }
     assert!(faults.is_empty() && agreed > 350, "{agreed} agreed, and not:\n{}", faults.join("\n"));
 }
+
+#[test]
+fn a_name_matches_its_key_however_that_is_spelled_and_no_other() {
+    let names = ["", "a", "ab", "abcdef", "abcdefg", "abcdefgh", "abcdefgi", "a\"", "a\\", "a\\b", "é", "éa"];
+    let escaped = |name: &str| name.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
+    let spellings = |name: &str| {
+        let (first, rest) = name.split_at(name.chars().next().map_or(0, char::len_utf8));
+        [
+            serde_json::to_string(name).unwrap(),
+            format!("\"{}\"", escaped(name)),
+            format!("\"{first}{}\"", escaped(rest)),
+        ]
+    };
+    let members = names.iter().enumerate().flat_map(|(at, name)| spellings(name).map(|key| format!("{key}:{at}")));
+    let text = format!("[{{{}}}]", members.collect::<Vec<_>>().join(",")).leak();
+    for (number, name) in names.iter().enumerate() {
+        for start in ["$[*]", "$.."] {
+            let path = format!("{start}[{}]", serde_json::to_string(name).unwrap());
+            assert_eq!(parts(at(&path), text), vec![number.to_string(); 3], "{path}");
+        }
+    }
+}

@@ -33,7 +33,7 @@ pub(super) fn absent(path: &Path, head: &[u8], rules: Rules, end: u64) -> Error 
 struct Survey {
     /// The path of each open container, and whether it is an object.
     open: Vec<(String, bool)>,
-    begun: (String, bool),
+    begun: String,
     arrays: Vec<(usize, String)>,
 }
 
@@ -64,7 +64,7 @@ impl Listener for Survey {
         if first == b'[' && self.arrays.len() < 8 * MOST_LISTED && self.arrays.iter().all(|(_, known)| *known != path) {
             self.arrays.push((self.open.len(), path.clone()));
         }
-        self.begun = (path, first == b'{');
+        self.begun = path;
         Ok(())
     }
 
@@ -72,8 +72,8 @@ impl Listener for Survey {
         Ok(())
     }
 
-    fn open(&mut self) {
-        self.open.push(std::mem::take(&mut self.begun));
+    fn open(&mut self, is_object: bool) {
+        self.open.push((std::mem::take(&mut self.begun), is_object));
     }
 
     fn close(&mut self, _: &mut Items) {

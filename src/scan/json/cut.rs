@@ -9,6 +9,8 @@ use crate::scan::Window;
 
 /// With no sign either way for this long, the bytes are taken for numbers and not for the inside of a string.
 const PATIENCE: usize = 256;
+/// After looking at this many bytes one by one, it is a giant number, or values that are not in any container.
+const MOST_STEPS: usize = 4096;
 
 /// An end at or soon after `target` or, failing that, the last one between `floor` and it.
 pub(super) fn near(window: Window, floor: u64, target: u64) -> Option<u64> {
@@ -37,7 +39,8 @@ pub(super) fn first(window: Window, range: Range<u64>) -> Option<u64> {
     // The range starts outside a string or inside one. `outside` is the case in which `at` is outside.
     let (mut outside, mut settled) = (0, None);
     let mut ends = [None; 2];
-    while let Some(&byte) = bytes.get(at) {
+    for _ in 0..MOST_STEPS {
+        let Some(&byte) = bytes.get(at) else { break };
         let (in_string, not_in_string) = (Some(1 - outside), Some(outside));
         let sign = match byte {
             b'"' => {

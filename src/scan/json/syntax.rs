@@ -17,7 +17,7 @@ pub(super) trait Listener {
     /// The value that began at this level, if one is open, ended with the last token before `before`.
     fn end(&mut self, window: Window, before: u64, items: &mut Items) -> Result<()>;
 
-    fn open(&mut self);
+    fn open(&mut self, is_object: bool);
 
     fn close(&mut self, items: &mut Items);
 }
@@ -211,7 +211,7 @@ impl Syntax {
         self.stack.push(is_object);
         self.expect = if is_object { Expect::KeyOrClose } else { Expect::ValueOrClose };
         if self.stack.depth() <= listener.deepest_level() {
-            listener.open();
+            listener.open(is_object);
         }
         Ok(())
     }

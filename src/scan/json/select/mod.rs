@@ -3,15 +3,21 @@
 //! Each value has a set of steps, as bits: bit `i` says that the steps from `i` on are still to apply to it. So the
 //! bit past the last step is a match, and a value with no bits is passed over.
 
+mod landmarks;
+mod sought;
+mod wrappers;
+
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use self::sought::Sought;
+pub(crate) use self::wrappers::Wrappers;
 use super::Rules;
 use super::path::{Path, Place, Test};
 use super::syntax::{Listener, Syntax};
 use super::tokens::{self, StringRead, skip_whitespace, trim_whitespace};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{self, Parent, Wrapper};
+use crate::fragment::Parent;
 use crate::scan::{Items, Window};
 use crate::simd::ones;
 
@@ -30,34 +36,6 @@ pub(crate) enum Selection {
     Matches(Arc<Path>),
 }
 
-/// What goes around the items.
-#[derive(Clone)]
-pub(crate) enum Wrappers {
-    Bare,
-    Batches,
-    /// Gives the wrapper of the batches whose run starts at an offset.
-    Custom(Arc<dyn Fn(u64) -> Option<Arc<Wrapper>> + Send + Sync>),
-}
-
-impl Wrappers {
-    fn around(&self, parent: Parent, allow_nan: bool, offset: u64) -> Arc<Wrapper> {
-        /// By parent, then by whether batched, then by whether NaN is allowed.
-        static USUAL: LazyLock<[[[Arc<Wrapper>; 2]; 2]; 3]> = LazyLock::new(|| {
-            [(Parent::None, "", "\n"), (Parent::Array, "[", "]"), (Parent::Object, "{", "}")].map(
-                |(parent, open, close)| {
-                    let bare = Wrapper { parent, ..Wrapper::NONE };
-                    let batch = Wrapper { prefix: open.into(), suffix: close.into(), batched: true, ..bare.clone() };
-                    let syntaxes = [fragment::Syntax::Standard, fragment::Syntax::JsonWithNan];
-                    [bare, batch].map(|wrapper| syntaxes.map(|syntax| Arc::new(Wrapper { syntax, ..wrapper.clone() })))
-                },
-            )
-        });
-        let custom = if let Self::Custom(wrapper_at) = self { wrapper_at(offset) } else { None };
-        let is_batch = !matches!(self, Self::Bare);
-        custom.unwrap_or_else(|| USUAL[parent as usize][usize::from(is_batch)][usize::from(allow_nan)].clone())
-    }
-}
-
 /// A container that the path leads into, or the top level.
 #[derive(Clone, Copy)]
 struct Frame {
@@ -67,6 +45,8 @@ struct Frame {
     /// Whether each value in it is an item.
     takes_all: bool,
     next_index: u64,
+    /// Set if its one step is a name.
+    sought: Option<Sought>,
 }
 
 /// The value that has begun, if it is an item or may turn out to be one.
@@ -95,8 +75,10 @@ pub(super) struct Selector {
     has_found_path: bool,
     frame: Frame,
     outer: Vec<Frame>,
-    /// The frame for the container that has begun, if the path leads into it.
-    entering: Option<Frame>,
+    /// The steps of the value that has begun, and whether it takes all, if the path leads into it were it a container.
+    entering: Option<(u64, bool)>,
+    /// The steps of the last frame, and what they seek.
+    last_sought: (u64, Option<Sought>),
     /// The number of open containers that the path does not lead into.
     ignored: usize,
     held: Option<Held>,
@@ -126,9 +108,10 @@ impl Selector {
                 .fold(0, |bits, step| bits << 1 | u64::from(matches!(step.test, Test::Filter(_)))),
             led_to: 1 << path.leading_steps(),
             has_found_path: path.leading_steps() == 0,
-            frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0 },
+            frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0, sought: None },
             outer: Vec::new(),
             entering: None,
+            last_sought: (0, None),
             ignored: 0,
             held: None,
             in_run: false,
@@ -170,92 +153,9 @@ impl Selector {
         if matches!(self.wrappers, Wrappers::Bare) { held.value } else { held.head }
     }
 
-    /// Hears of a stretch that starts at `start` and `depth`, through its [landmarks](super::Outline::fit).
-    pub fn follow(
-        &mut self,
-        window: Window,
-        start: u64,
-        mut landmarks: &[u32],
-        depth: usize,
-        items: &mut Items,
-    ) -> Result<()> {
-        if self.deepest_level == 0 {
-            return self.follow_top_level(window, start, landmarks, depth, items);
-        }
-        let bytes = window.from(start);
-        let mut depth = depth.min(self.deepest_level);
-        while let Some(&at) = landmarks.split_off_first() {
-            let offset = start + u64::from(at);
-            match bytes[at as usize] {
-                b',' if self.ignored > 0 => {}
-                b',' => {
-                    self.end(window, offset, items)?;
-                    let elements = self.take_elements(bytes, start, at, landmarks, items);
-                    let last_comma = landmarks.split_off(..elements).and_then(<[u32]>::last).unwrap_or(&at);
-                    self.begin(window, start + u64::from(*last_comma) + 1, items)?;
-                }
-                b'[' | b'{' => {
-                    if depth == 0 {
-                        self.end(window, offset, items)?;
-                        self.begin(window, offset, items)?;
-                    }
-                    self.open();
-                    depth += 1;
-                    if !matches!(bytes.get(skip_whitespace(bytes, at as usize + 1)), Some(b']' | b'}')) {
-                        self.begin(window, offset + 1, items)?;
-                    }
-                }
-                _ => {
-                    self.end(window, offset, items)?;
-                    self.close(items);
-                    depth = depth.saturating_sub(1);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The short way through an array of items: takes those between `comma` and the commas that `landmarks` starts with.
     #[inline]
-    fn take_elements(&self, bytes: &[u8], start: u64, mut comma: u32, landmarks: &[u32], items: &mut Items) -> usize {
-        if !(self.frame.takes_all && self.frame.kind == Parent::Array && self.in_run) {
-            return 0;
-        }
-        for (taken, &next) in landmarks.iter().enumerate() {
-            let (first, end) = (skip_whitespace(bytes, comma as usize + 1), trim_whitespace(bytes, next as usize));
-            if bytes.get(next as usize) != Some(&b',') || first >= end {
-                return taken;
-            }
-            items.push(start + first as u64..start + end as u64);
-            comma = next;
-        }
-        landmarks.len()
-    }
-
-    fn follow_top_level(
-        &mut self,
-        window: Window,
-        start: u64,
-        mut edges: &[u32],
-        depth: usize,
-        items: &mut Items,
-    ) -> Result<()> {
-        if depth > 0
-            && let Some(&close) = edges.split_off_first()
-        {
-            self.end(window, start + u64::from(close) + 1, items)?;
-        }
-        for pair in edges.chunks(2) {
-            let open = start + u64::from(pair[0]);
-            match pair.get(1).map(|&close| start + u64::from(close) + 1) {
-                Some(end) if self.in_run => items.push(open..end),
-                end => {
-                    self.begin(window, open, items)?;
-                    end.map_or(Ok(()), |end| self.end(window, end, items))?;
-                }
-            }
-        }
-        Ok(())
+    fn is_other(&self, sought: Sought, value_or_member: &[u8]) -> bool {
+        self.frame.kind == Parent::Array || sought.is_not(value_or_member)
     }
 
     /// The steps of a value in the open container, but for those that filters may add.
@@ -287,6 +187,52 @@ impl Selector {
         if std::mem::take(&mut self.in_run) {
             items.end_run();
         }
+    }
+
+    /// Works out what the value or member at `head` is to the path.
+    fn weigh(&mut self, window: Window, head: usize, items: &mut Items) -> Result<()> {
+        let (bytes, offset_of) = (window.bytes, |at: usize| window.base + at as u64);
+        self.entering = None;
+        // Only unvalidated input can lack these.
+        let lacks = |what: &str, at| Error::format(offset_of(at), format!("expected {what}"));
+        let (place, value) = match self.frame.kind {
+            Parent::Object => read_key(bytes, head)
+                .map(|(key, value)| (Place::Key(key), value))
+                .ok_or_else(|| lacks("a key and ':'", head))?,
+            Parent::None if self.is_natural && self.unpacks && self.frame.next_index > 0 => {
+                let hint =
+                    "to make an item of each top-level value, as in JSON Lines of arrays, set multiple (--multiple)";
+                return Err(Error::format(offset_of(head), "a value follows the root array").with_hint(hint));
+            }
+            _ => (Place::Index(self.frame.next_index), head),
+        };
+        let first = *bytes
+            .get(value)
+            .filter(|byte| !matches!(byte, b',' | b']' | b'}'))
+            .ok_or_else(|| lacks("a value", value))?;
+        self.frame.next_index += 1;
+        let mut steps = self.steps_of(place);
+        let mut takes_all = false;
+        if self.unpacks && steps == self.matched && !self.frame.takes_all {
+            takes_all = first == b'[';
+            steps = if first == b'n' { 0 } else { steps };
+        }
+        self.has_found_path |= steps & self.led_to != 0;
+        let filters = if self.frame.kind == Parent::None { 0 } else { self.frame.steps & self.filters };
+        let held = Held { head: offset_of(head), value: offset_of(value), steps, filters };
+        if steps & self.matched != 0 && !takes_all {
+            self.start_run(self.item_start(held), items)?;
+            self.held = Some(Held { filters: 0, ..held });
+        } else if filters != 0 {
+            self.held = Some(held);
+        } else {
+            self.end_run(items);
+            if steps != 0 && matches!(first, b'[' | b'{') {
+                let ends_in_any = self.path.steps.last().is_some_and(|last| matches!(last.test, Test::Any));
+                self.entering = Some((steps, takes_all || (ends_in_any && steps & self.matched >> 1 != 0)));
+            }
+        }
+        Ok(())
     }
 
     /// Lets the filters judge a value that has ended. If it is no match itself, there may be matches inside it.
@@ -337,54 +283,20 @@ impl Listener for Selector {
         self.deepest_level
     }
 
+    #[inline]
     fn begin(&mut self, window: Window, from: u64, items: &mut Items) -> Result<()> {
         if self.ignored > 0 {
             return Ok(());
         }
-        let (bytes, offset_of) = (window.bytes, |at: usize| window.base + at as u64);
-        let head = skip_whitespace(bytes, (from - window.base) as usize);
-        // Only unvalidated input can lack these.
-        let lacks = |what: &str, at| Error::format(offset_of(at), format!("expected {what}"));
-        let (place, value) = match self.frame.kind {
-            Parent::Object => read_key(bytes, head)
-                .map(|(key, value)| (Place::Key(key), value))
-                .ok_or_else(|| lacks("a key and ':'", head))?,
-            Parent::None if self.is_natural && self.unpacks && self.frame.next_index > 0 => {
-                let hint =
-                    "to make an item of each top-level value, as in JSON Lines of arrays, set multiple (--multiple)";
-                return Err(Error::format(offset_of(head), "a value follows the root array").with_hint(hint));
+        let head = skip_whitespace(window.bytes, (from - window.base) as usize);
+        match self.frame.sought.filter(|&sought| self.is_other(sought, &window.bytes[head..])) {
+            Some(Sought { steps_of_others: steps, .. }) => {
+                self.end_run(items);
+                self.entering = (steps != 0).then_some((steps, false));
+                Ok(())
             }
-            _ => (Place::Index(self.frame.next_index), head),
-        };
-        let first = *bytes
-            .get(value)
-            .filter(|byte| !matches!(byte, b',' | b']' | b'}'))
-            .ok_or_else(|| lacks("a value", value))?;
-        self.frame.next_index += 1;
-        let mut steps = self.steps_of(place);
-        let mut takes_all = false;
-        if self.unpacks && steps == self.matched && !self.frame.takes_all {
-            takes_all = first == b'[';
-            steps = if first == b'n' { 0 } else { steps };
+            None => self.weigh(window, head, items),
         }
-        self.has_found_path |= steps & self.led_to != 0;
-        let filters = if self.frame.kind == Parent::None { 0 } else { self.frame.steps & self.filters };
-        let held = Held { head: offset_of(head), value: offset_of(value), steps, filters };
-        if steps & self.matched != 0 && !takes_all {
-            self.start_run(self.item_start(held), items)?;
-            self.held = Some(Held { filters: 0, ..held });
-        } else if filters != 0 {
-            self.held = Some(held);
-        } else {
-            self.end_run(items);
-            if steps != 0 && matches!(first, b'[' | b'{') {
-                let ends_in_any = self.path.steps.last().is_some_and(|last| matches!(last.test, Test::Any));
-                let takes_all = takes_all || (ends_in_any && steps & self.matched >> 1 != 0);
-                let kind = if first == b'[' { Parent::Array } else { Parent::Object };
-                self.entering = Some(Frame { kind, steps, takes_all, next_index: 0 });
-            }
-        }
-        Ok(())
     }
 
     #[inline]
@@ -401,11 +313,17 @@ impl Listener for Selector {
     }
 
     #[inline]
-    fn open(&mut self) {
-        match self.entering.take() {
-            Some(frame) => self.outer.push(std::mem::replace(&mut self.frame, frame)),
-            None => self.ignored += 1,
+    fn open(&mut self, is_object: bool) {
+        let Some((steps, takes_all)) = self.entering.take() else {
+            self.ignored += 1;
+            return;
+        };
+        if self.last_sought.0 != steps {
+            self.last_sought = (steps, Sought::of(&self.path, steps));
         }
+        let kind = if is_object { Parent::Object } else { Parent::Array };
+        let frame = Frame { kind, steps, takes_all, next_index: 0, sought: self.last_sought.1.filter(|_| !takes_all) };
+        self.outer.push(std::mem::replace(&mut self.frame, frame));
     }
 
     #[inline]
@@ -413,7 +331,7 @@ impl Listener for Selector {
         if self.ignored > 0 {
             self.ignored -= 1;
         } else if let Some(frame) = self.outer.pop() {
-            self.frame = frame;
+            (self.frame, self.entering) = (frame, None);
             self.end_run(items);
         }
     }

@@ -89,11 +89,11 @@ impl Kernel for Probe<'_> {
         let mut masks = [0; PAGE / 64];
         let mut kept = Kept::new(sequence);
         for (page, ((a, b), c)) in a.zip(b).zip(c).enumerate() {
-            for (at, (((a, b), c), mask)) in a.iter().zip(b).zip(c).zip(&mut masks).enumerate() {
+            for (at, (((first, b), c), mask)) in a.iter().zip(b).zip(c).zip(&mut masks).enumerate() {
                 if at % 4 == 0 {
-                    simd.read_ahead(a, 0..4);
+                    simd.read_ahead_in::<PAGE>(a.as_flattened(), at / 4, 0..4);
                 }
-                *mask = simd.all_equal([a, b, c], wanted);
+                *mask = simd.all_equal([first, b, c], wanted);
             }
             starts.extend((PAGE * page) as u32, &masks[..a.len()]);
             kept.sift(bytes, starts);

@@ -76,8 +76,7 @@ impl Simd for Avx2 {
         // SAFETY: both types are 256 bytes, of which any value is valid.
         let lanes = unsafe { transmute::<[u8; STRIDE], [__m128i; 16]>(*bytes) };
         const PAIR_UP: [u64; 2] = [0x0B03_0A02_0901_0800, 0x0F07_0E06_0D05_0C04];
-        // Hidden from the compiler, which would otherwise turn these shuffles into half as many again.
-        let pair_up = Ymm::of(*std::hint::black_box(&const { [PAIR_UP[0], PAIR_UP[1], PAIR_UP[0], PAIR_UP[1]] })).0;
+        let pair_up = Ymm::of([PAIR_UP[0], PAIR_UP[1], PAIR_UP[0], PAIR_UP[1]]).0;
         in_registers!({
             let mut rows = [self.splat(0); 8];
             for (at, row) in rows.iter_mut().enumerate() {

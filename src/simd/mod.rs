@@ -136,10 +136,17 @@ pub(crate) trait Simd: Copy {
     /// It works on four pages at once, as a core gets half as much again from memory that way as from one.
     #[inline(always)]
     fn read_ahead(self, stride: &[u8], lines: Range<usize>) {
+        self.read_ahead_in::<STRIDE>(stride, 0, lines);
+    }
+
+    /// The same at less cost, for a pass that takes `BLOCK` bytes at a time: a power of two, up to a page.
+    #[inline(always)]
+    fn read_ahead_in<const BLOCK: usize>(self, block: &[u8], stride: usize, lines: Range<usize>) {
         const PAGE: usize = 4096;
-        let place = stride.as_ptr().addr() % (4 * PAGE);
+        let place = block.as_ptr().addr() % (4 * PAGE);
+        let ahead = 4 * PAGE - place + (place - place % BLOCK) / 4;
         for page in lines {
-            self.prefetch(stride, (4 + page) * PAGE - place + place / 4);
+            self.prefetch(block, ahead + page * PAGE + 64 * stride);
         }
     }
 

@@ -60,7 +60,7 @@ impl Marks {
         brackets_before[0] = writer.len as u32;
         let mut most = 0;
         for stride in block.strides() {
-            simd.read_ahead(block.stride(stride), 3..4);
+            block.read_ahead(simd, stride, 3..4);
             let (mut opens, mut objects, mut count) = (0_u64, 0_u64, 0);
             for word in (0..4).rev() {
                 let (brackets, room) = (brackets[stride][word], brackets[stride][word].count_ones());

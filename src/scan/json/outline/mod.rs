@@ -11,6 +11,7 @@ mod trusted;
 mod validated;
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use self::marks::Marks;
 use self::nesting::{Fit, Nesting};
@@ -18,7 +19,7 @@ use self::trusted::Trusted;
 use self::validated::Validated;
 use super::Rules;
 use super::stack::Stack;
-use crate::simd::{Aligned, Isa, STRIDE};
+use crate::simd::{Aligned, Isa, STRIDE, Simd};
 
 const BLOCK_STRIDES: usize = 16;
 const BLOCK: usize = BLOCK_STRIDES * STRIDE;
@@ -124,12 +125,22 @@ struct Block<'a> {
 impl<'a> Block<'a> {
     /// The numbers of the strides, in a form that needs no bounds checks.
     #[inline(always)]
-    fn strides(self) -> std::ops::Range<usize> {
+    fn strides(self) -> Range<usize> {
         0..self.strides.min(BLOCK_STRIDES)
     }
 
     #[inline(always)]
     fn stride(self, stride: usize) -> &'a [u8; STRIDE] {
         self.whole.get(stride).unwrap_or(self.last)
+    }
+
+    /// Starts to load some quarters of the next block. The passes share them out, so that memory is busy during all.
+    /// Reading further ahead would push the masks out of the first cache.
+    #[inline(always)]
+    fn read_ahead<S: Simd>(self, simd: S, stride: usize, quarters: Range<usize>) {
+        let first = BLOCK + quarters.start * BLOCK / 4 + 64 * quarters.len() * stride;
+        for line in 0..quarters.len() {
+            simd.prefetch(self.whole.as_flattened(), first + 64 * line);
+        }
     }
 }

@@ -130,14 +130,16 @@ impl Fit<'_> {
             });
             let (mut occupied, mut total) = (0, 0);
             for stride in ones(wanted).map(|stride| stride % BLOCK_STRIDES) {
-                let mut at = brackets_before[stride] as usize;
+                let (mut at, end) = (brackets_before[stride] as usize, brackets_before[stride + 1] as usize);
+                let (mut depths, is_dense) = (bits_from(shallow, at), end - at > 56);
                 for word in 0..4 {
-                    let brackets = brackets[stride][word];
-                    let (depths, count) = (bits_from(shallow, at), brackets.count_ones() as usize);
-                    let after = match count {
-                        ..=56 => depths >> 1,
-                        _ => bits_from(shallow, at + 1) | bits_from(shallow, at + 33) << 32,
-                    };
+                    let (brackets, mut after) = (brackets[stride][word], depths >> 1);
+                    let count = brackets.count_ones();
+                    if is_dense {
+                        (depths, after) =
+                            (bits_from(shallow, at), bits_from(shallow, at + 1) | bits_from(shallow, at + 33) << 32);
+                        at += count as usize;
+                    }
                     let after = simd.deposit(after, brackets);
                     // The carry runs from each bracket that ends shallow to the next that does not.
                     let before = (!brackets | after).wrapping_add(after).wrapping_add(depths & 1) ^ !brackets;
@@ -145,7 +147,7 @@ impl Fit<'_> {
                         if EDGES { brackets & (before ^ after) } else { before & (commas[stride][word] | after) };
                     masks[stride][word] = mask;
                     occupied |= u64::from(mask != 0) << (4 * stride + word);
-                    (at, total) = (at + count, total + mask.count_ones() as usize);
+                    (depths, total) = (depths.wrapping_shr(count), total + mask.count_ones() as usize);
                 }
             }
             landmarks.extend_from_some((BLOCK * block) as u32, masks.as_flattened(), occupied, total);

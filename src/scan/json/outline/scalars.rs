@@ -4,50 +4,77 @@ use super::BlockMask;
 use crate::scan::json::tokens::{self, Scalar, ends_scalar};
 use crate::simd::{Bits, Carry, Planes, ones};
 
-/// What passes from one stride to the next.
+/// Checks all of a number but its exponent.
 #[derive(Clone, Copy)]
 pub(super) struct Numbers<B> {
-    /// The digits, dots, minus signs, leading zeros, `e`s and their signs in the stride before.
-    previous: [B; 6],
+    /// The digits, dots, minus signs and leading zeros of the stride before.
+    previous: [B; 4],
     fraction: Carry,
-    exponent: Carry,
+}
+
+/// What [`Numbers`] finds in a stride.
+pub(super) struct Found<B> {
+    pub faults: B,
+    pub literal_starts: B,
+    /// The letters after digits, and the bytes that only an exponent's sign may be.
+    pub exponent_marks: B,
 }
 
 impl<B: Bits> Numbers<B> {
     #[inline(always)]
     pub fn new(none: B) -> Self {
-        Self { previous: [none; 6], fraction: 0, exponent: 0 }
+        Self { previous: [none; 4], fraction: 0 }
     }
 
-    /// Gives the faults, and the places where literals start.
     #[inline(always)]
-    pub fn check(&mut self, bytes: &Planes<B>, scalar: B, start: B, may_be_infinity: B) -> (B, B) {
+    pub fn check(&mut self, bytes: &Planes<B>, scalar: B, start: B, may_be_infinity: B) -> Found<B> {
         // A letter is in a literal, or is the `e` after a digit, or follows something that wants a digit.
-        let letter = scalar & bytes.0[6];
-        let digit = scalar & bytes.digit();
+        let (letter, digit) = (scalar & bytes.0[6], scalar & bytes.digit());
         let (dot, minus) = (scalar & bytes.is(b'.'), start & bytes.is(b'-'));
-        let [previous_digit, previous_dot, previous_minus, previous_zero, previous_e, previous_sign] =
-            &mut self.previous;
+        let [previous_digit, previous_dot, previous_minus, previous_zero] = &mut self.previous;
         let (after_digit, after_dot) = (digit.advance(previous_digit), dot.advance(previous_dot));
         let after_minus = minus.advance(previous_minus);
         let first = start | after_minus;
         let after_leading_zero = (first & digit & bytes.low(0)).advance(previous_zero);
         let after_fraction = dot.add_to(digit | dot, &mut self.fraction);
-        let mut faults = (dot & (!after_digit | after_fraction))
-            | ((after_dot | (after_minus & !(letter & may_be_infinity))) & !digit)
-            | (after_leading_zero & digit);
-
-        let e = letter & after_digit;
-        let others = scalar & !(letter | digit | dot | minus);
-        if (e | others | *previous_e | *previous_sign).any() || self.exponent == 1 {
-            let after_e = e.advance(previous_e);
-            let sign = after_e & (bytes.is(b'+') | bytes.is(b'-'));
-            let first_digit = (after_e & !sign) | sign.advance(previous_sign);
-            let after_exponent = first_digit.skip(digit, &mut self.exponent);
-            faults = faults | (e & !(bytes.is(b'e') | bytes.is(b'E'))) | (others & !sign) | (first_digit & !digit);
-            faults = faults | (after_exponent & scalar);
+        Found {
+            faults: (dot & (!after_digit | after_fraction))
+                | ((after_dot | (after_minus & !(letter & may_be_infinity))) & !digit)
+                | (after_leading_zero & digit),
+            literal_starts: first & letter,
+            exponent_marks: (letter & after_digit) | (scalar & !(letter | digit | dot | minus)),
         }
-        (faults, first & letter)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Exponents<B> {
+    /// The `e`s and their signs in the stride before.
+    previous: [B; 2],
+    digits: Carry,
+}
+
+impl<B: Bits> Exponents<B> {
+    #[inline(always)]
+    pub fn new(none: B) -> Self {
+        Self { previous: [none; 2], digits: 0 }
+    }
+
+    /// Whether strides without marks may be left out.
+    #[inline(always)]
+    pub fn is_at_rest(&self) -> bool {
+        self.digits == 0 && !(self.previous[0] | self.previous[1]).any()
+    }
+
+    /// Gives the faults.
+    #[inline(always)]
+    pub fn check(&mut self, bytes: &Planes<B>, scalar: B, marks: B) -> B {
+        let [previous_e, previous_sign] = &mut self.previous;
+        let e = marks & (bytes.is(b'e') | bytes.is(b'E'));
+        let after_e = e.advance(previous_e);
+        let sign = after_e & (bytes.is(b'+') | bytes.is(b'-'));
+        let (digit, first_digit) = (bytes.digit(), (after_e & !sign) | sign.advance(previous_sign));
+        (marks & !(e | sign)) | (first_digit & !digit) | (first_digit.skip(digit, &mut self.digits) & scalar)
     }
 }
 

@@ -41,7 +41,7 @@ impl Kernel for Trusted<'_> {
 #[inline(always)]
 fn encode<S: Simd>(simd: S, block: Block, codes: &mut [BlockMask; 3]) {
     for stride in block.strides() {
-        simd.read_ahead(block.stride(stride), 0..2);
+        block.read_ahead(simd, stride, 0..2);
         for (word, &bytes) in block.stride(stride).as_chunks().0.iter().enumerate() {
             for (code, set) in codes.iter_mut().zip(&SETS) {
                 code[stride][word] = simd.one_of(&bytes, set);
@@ -62,7 +62,7 @@ impl<B: Bits> Strings<B> {
         let Self { mut faults, mut escaping, mut in_string } = *self;
         let Scratch { codes: [first, second, third], sides } = scratch;
         for stride in block.strides() {
-            simd.read_ahead(block.stride(stride), 2..3);
+            block.read_ahead(simd, stride, 2..3);
             let (a, b, c) = (simd.bits(first[stride]), simd.bits(second[stride]), simd.bits(third[stride]));
             let (quote, backslash, bracket, comma) = (a & b & c, a & b & !c, a ^ b, c & !(a | b));
             (sides.opens[stride], sides.objects[stride]) = ((a ^ c).words(), c.words());

@@ -6,7 +6,7 @@
 //! The work goes in passes over a block, each small enough to keep its carries in registers.
 
 use super::marks::{Marks, Places, Sides};
-use super::scalars::{Numbers, are_literals};
+use super::scalars::{Exponents, Numbers, are_literals};
 use super::strings::{escaped, find_insides};
 use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Mask, Text};
 use crate::simd::{Bits, Carry, Kernel, Planes, Simd, Utf8Carry, apart, ones};
@@ -20,6 +20,7 @@ pub(super) struct Scratch {
     scalars: BlockMask,
     scalar_starts: BlockMask,
     literals: BlockMask,
+    exponent_marks: BlockMask,
     unseparated: BlockMask,
     strings: BlockMask,
     blanks: BlockMask,
@@ -48,7 +49,7 @@ impl Kernel for Validated<'_> {
         // What each pass carries from one stride to the next. A mask is that mask for the stride before.
         let (mut reaching, mut escapes, mut utf8) = ([0; 2], [none; 2], Utf8Carry([none; 5]));
         let (mut in_string, mut scalar, mut skips, mut signs) = (0, none, [0; 3], [0; 2]);
-        let mut numbers = Numbers::new(none);
+        let (mut numbers, mut exponents) = (Numbers::new(none), Exponents::new(none));
         for number in 0..text.blocks() {
             let (block, places) = (text.block(number), &mut marks.places[number].0);
             let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut reaching));
@@ -58,9 +59,18 @@ impl Kernel for Validated<'_> {
             is_valid &= apart!(simd, scratch.tokens(simd, block, places, &mut scalar));
             is_valid &= apart!(simd, scratch.grammar(simd, block, places, &mut skips, &mut marks.unseparated));
             is_valid &= apart!(simd, scratch.kinds(simd, block, places, &mut signs));
-            let literals = apart!(simd, scratch.numbers(simd, block, &mut numbers, allow_nan));
-            let Some(literals) = literals.filter(|_| is_valid) else { return false };
-            if !apart!(simd, are_literals(text.bytes, number * BLOCK, literals, &mut scratch.literals, allow_nan)) {
+            let Some((literals, has_exponents)) = apart!(simd, scratch.numbers(simd, block, &mut numbers, allow_nan))
+            else {
+                return false;
+            };
+            if has_exponents || !exponents.is_at_rest() {
+                is_valid &= apart!(simd, scratch.exponents(simd, block, &mut exponents));
+            }
+            if literals != 0 {
+                is_valid &=
+                    apart!(simd, are_literals(text.bytes, number * BLOCK, literals, &mut scratch.literals, allow_nan));
+            }
+            if !is_valid {
                 return false;
             }
             apart!(simd, marks.pack(simd, number, block, &scratch.sides));
@@ -89,7 +99,7 @@ impl Scratch {
     fn transpose<S: Simd>(&mut self, simd: S, block: Block, reaching: &mut [u64; 2]) -> [u64; 2] {
         let mut found = [0_u64; 2];
         for stride in block.strides() {
-            simd.read_ahead(block.stride(stride), 0..2);
+            block.read_ahead(simd, stride, 0..2);
             let planes = simd.planes(block.stride(stride));
             for (stored, plane) in self.planes[stride].iter_mut().zip(planes.0) {
                 *stored = plane.words();
@@ -140,7 +150,7 @@ impl Scratch {
     fn tokens<S: Simd>(&mut self, simd: S, block: Block, places: &mut Places, carried: &mut S::Bits) -> bool {
         let (mut previous_scalar, mut faults) = (*carried, simd.splat(0));
         for stride in block.strides() {
-            simd.read_ahead(block.stride(stride), 2..3);
+            block.read_ahead(simd, stride, 2..3);
             let bytes = self.planes(simd, stride);
             let (quote, inside) = (simd.bits(self.quotes[stride]), simd.bits(self.insides[stride]));
             let string = inside | quote;
@@ -218,7 +228,7 @@ impl Scratch {
         !faults.any()
     }
 
-    /// Marks where literals start. If the numbers are good, gives the words of the block that have such a mark.
+    /// If the numbers are good so far, gives the words in which a literal starts, and whether there may be exponents.
     #[inline(always)]
     fn numbers<S: Simd>(
         &mut self,
@@ -226,17 +236,33 @@ impl Scratch {
         block: Block,
         carried: &mut Numbers<S::Bits>,
         allow_nan: bool,
-    ) -> Option<u64> {
-        let (mut numbers, mut all_faults, mut literal_words) = (*carried, simd.splat(0), 0);
+    ) -> Option<(u64, bool)> {
+        let (mut numbers, mut faults, mut exponent_marks, mut literal_words) =
+            (*carried, simd.splat(0), simd.splat(0), 0);
         let may_be_infinity = simd.splat(if allow_nan { u64::MAX } else { 0 });
         for stride in block.strides() {
             let (scalar, start) = (simd.bits(self.scalars[stride]), simd.bits(self.scalar_starts[stride]));
-            let (faults, literals) = numbers.check(&self.planes(simd, stride), scalar, start, may_be_infinity);
-            (all_faults, self.literals[stride]) = (all_faults | faults, literals.words());
-            literal_words |= u64::from(literals.occupied_words()) << (4 * stride);
+            let found = numbers.check(&self.planes(simd, stride), scalar, start, may_be_infinity);
+            (faults, exponent_marks) = (faults | found.faults, exponent_marks | found.exponent_marks);
+            (self.literals[stride], self.exponent_marks[stride]) =
+                (found.literal_starts.words(), found.exponent_marks.words());
+            literal_words |= u64::from(found.literal_starts.occupied_words()) << (4 * stride);
         }
         *carried = numbers;
-        (!all_faults.any()).then_some(literal_words)
+        (!faults.any()).then_some((literal_words, exponent_marks.any()))
+    }
+
+    #[inline(always)]
+    fn exponents<S: Simd>(&self, simd: S, block: Block, carried: &mut Exponents<S::Bits>) -> bool {
+        let (mut exponents, mut faults) = (*carried, simd.splat(0));
+        for stride in block.strides() {
+            let (scalar, marks) = (simd.bits(self.scalars[stride]), simd.bits(self.exponent_marks[stride]));
+            if marks.any() || !exponents.is_at_rest() {
+                faults = faults | exponents.check(&self.planes(simd, stride), scalar, marks);
+            }
+        }
+        *carried = exponents;
+        !faults.any()
     }
 }
 

@@ -66,7 +66,9 @@ impl Selector {
         if !(self.frame.takes_all && self.frame.kind == Parent::Array && self.in_run) {
             return 0;
         }
-        for (taken, &next) in landmarks.iter().enumerate() {
+        let even = take_evenly_spaced(bytes, start, comma, landmarks, items);
+        comma = *landmarks[..even].last().unwrap_or(&comma);
+        for (taken, &next) in landmarks.iter().enumerate().skip(even) {
             let (first, end) = (skip_whitespace(bytes, comma as usize + 1), trim_whitespace(bytes, next as usize));
             if bytes.get(next as usize) != Some(&b',') || first >= end {
                 return taken;
@@ -112,4 +114,21 @@ impl Selector {
         }
         Ok(())
     }
+}
+
+/// Takes elements for as long as the commas have no whitespace before them, and the same few bytes of it after them.
+#[inline]
+fn take_evenly_spaced(bytes: &[u8], start: u64, comma: u32, landmarks: &[u32], items: &mut Items) -> usize {
+    let around = |at: u32| bytes.get((at as usize).wrapping_sub(1)..)?.first_chunk().copied().map(u64::from_le_bytes);
+    let spacing = skip_whitespace(bytes, comma as usize + 1) - comma as usize;
+    let Some(first) = around(comma).filter(|_| spacing <= 6) else { return 0 };
+    let (separator, next_value) = (((1 << (8 * spacing)) - 1) << 8, 8 * (spacing + 1));
+    // Unvalidated, a second comma may follow.
+    let is_even = |word: u64| {
+        let (before, after) = (word as u8, (word >> next_value) as u8);
+        ((word ^ first) & separator == 0) & (before > b' ') & (after > b' ') & (after != b',')
+    };
+    let count = landmarks.iter().take_while(|&&at| is_even(first) && around(at).is_some_and(is_even)).count();
+    items.ranges().extend_spaced(start + u64::from(comma) + spacing as u64, spacing as u64, start, &landmarks[..count]);
+    count
 }

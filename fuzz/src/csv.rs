@@ -3,14 +3,16 @@
 use csv::{ByteRecord, ReaderBuilder};
 use fragmenta::Csv;
 
-use crate::choices::{Choices, is_encoded};
+use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{CSV, cases};
-use crate::support::{assert_one_answer, grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of, ways};
 
 ways!(Csv);
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    cases("csv", &[CSV, "sep=;\nSales;;\n\na;b;c\n1;\"2,\n\";3\n", "# note\na\tb\n1\t'x\\'\n'\n"])
+    let titled = ["sep=;\nSales;;\n\na;b;c\n1;\"2,\n\";3\n", "# note\na\tb\n1\t'x\\'\n'\n"];
+    let long = stretched_seeds(9, ["a,b,c\r\n", "1,\"x,\n\"\"y\"\"\",5\" disk\r\n2,plain text,é\n", "3,\"\",z"]);
+    [cases("csv", &[CSV, titled[0], titled[1]]), long].concat()
 }
 
 fn records(input: &[u8]) -> Vec<ByteRecord> {
@@ -21,7 +23,7 @@ fn records(input: &[u8]) -> Vec<ByteRecord> {
 }
 
 pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
+    let (mut choices, ref input) = Choices::take_stretched(data);
     if is_encoded(input) {
         return;
     }
@@ -30,10 +32,11 @@ pub fn check(data: &[u8]) {
     let csv = choices.among(&[None, None, Some(0), Some(2)]).into_iter().fold(csv, Csv::skip_rows);
     let csv = choices.among(&[None, None, Some(b'\\')]).into_iter().fold(csv, Csv::escape);
     let csv = csv.quote(choices.among(&[Some(b'"'), Some(b'"'), Some(b'\''), None]));
-    let (grouping, cuts) = (choices.grouping(), choices.cuts());
+    let grouping = choices.grouping();
     let splitter = grouped!(csv, grouping);
-    assert_one_answer(&splitter, input, &cuts, &outcome_of(&splitter, input));
-    if !choices.flag() {
+    choices.assert_answer(&splitter, input, &outcome_of(&splitter, input));
+    // The crate takes longer to make a reader than the rest takes to run.
+    if choices.byte().is_multiple_of(4) {
         agree_with_the_crate(input);
     }
 }

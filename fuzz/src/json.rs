@@ -3,16 +3,18 @@
 use fragmenta::{ErrorKind, Json};
 use serde::de::IgnoredAny;
 
-use crate::choices::{Choices, is_encoded};
+use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{JSON, JSON_LINES, cases};
-use crate::support::{assert_one_answer, grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of, ways};
 
 ways!(Json);
 
 const PATHS: [&str; 9] = ["$", "$.a", "$.*", "$..b", "$[*].*", "$[1::2]", "$.a[0].b", "$.a[?@.b]", "$..[?@ > 1]"];
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    cases("json", &[JSON, JSON_LINES, &format!("[{}]", [JSON; 12].join(",\n"))])
+    let item = r#"{"b": -1.5e3, "c": ["é\n\\", true, null]},"#;
+    let long = [["[", item, "{\"b\": [0]}]"], ["", "{\"a\": [1, \"x\"], \"b\": {}}\n", "7"]];
+    [cases("json", &[JSON, JSON_LINES]), stretched_seeds(10, long[0]), stretched_seeds(10, long[1])].concat()
 }
 
 pub(crate) fn is_json(bytes: &[u8]) -> bool {
@@ -20,7 +22,7 @@ pub(crate) fn is_json(bytes: &[u8]) -> bool {
 }
 
 pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
+    let (mut choices, ref input) = Choices::take_stretched(data);
     if is_encoded(input) {
         return;
     }
@@ -28,13 +30,13 @@ pub fn check(data: &[u8]) {
         (true, path) => Json::new().path(path).unwrap(),
         (false, _) => Json::new(),
     };
-    let (grouping, cuts) = (choices.grouping(), choices.cuts());
+    let grouping = choices.grouping();
     let (allow_nan, validate) = (choices.flag(), choices.among(&[true, true, true, false]));
     let json = json.multiple(choices.flag()).allow_nan(allow_nan).validate(validate);
     let json = json.max_depth(choices.limit().map_or(1024, |depth| depth as usize));
     let splitter = grouped!(json, grouping);
     let outcome = outcome_of(&splitter, input);
-    assert_one_answer(&splitter, input, &cuts, &outcome);
+    choices.assert_answer(&splitter, input, &outcome);
     if validate && !allow_nan && !grouping.is_batched() {
         assert!(outcome.pieces.iter().all(|(_, bytes)| is_json(bytes)));
     }

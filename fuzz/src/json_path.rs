@@ -24,6 +24,9 @@ pub fn check(data: &[u8]) {
         Ok(items) => items.bodies().map(|body| serde_json::from_slice(body).unwrap()).collect(),
         Err(_) => Vec::new(),
     };
+    if misleads_the_library(path) {
+        return;
+    }
     // The library alone does not take surrogates in lower case.
     let Ok(path) = JsonPath::parse(path) else { return assert!(path.to_lowercase().contains(r"\ud")) };
     let tree = DOCUMENT.parse::<Value>().unwrap();
@@ -34,6 +37,13 @@ pub fn check(data: &[u8]) {
     // A path of names and indexes gives the elements of the array that it ends at.
     let is_opened = matches!(outermost[..], [Value::Array(elements)] if *elements == ours);
     assert!(is_opened || ours.iter().eq(outermost.iter().copied()), "{ours:?} is not {outermost:?}");
+}
+
+/// serde_json_path orders values of any kind under `>` and `<=`, rounds long integers, and misses negative indexes.
+fn misleads_the_library(path: &str) -> bool {
+    let tight: String = path.split_whitespace().collect();
+    let has_long_number = tight.split(|letter: char| !letter.is_ascii_digit()).any(|digits| digits.len() > 15);
+    has_long_number || [">", "<=", "[-"].iter().any(|token| tight.contains(token))
 }
 
 fn pointer(node: &serde_json_path::LocatedNode) -> Vec<String> {

@@ -2,18 +2,19 @@
 
 use fragmenta::{Lines, Newline};
 
-use crate::choices::{Choices, is_encoded};
+use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{CSV, cases};
-use crate::support::{assert_one_answer, grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of, ways};
 
 ways!(Lines);
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    cases("lines", &[CSV, "# title\nx first\n  more\rx second\r\n\n"])
+    let long = stretched_seeds(8, ["# title\n", "x first\n  and some more text\rx second\r\n\n", "x last"]);
+    [cases("lines", &[CSV]), long].concat()
 }
 
 pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
+    let (mut choices, ref input) = Choices::take_stretched(data);
     if is_encoded(input) {
         return;
     }
@@ -24,9 +25,9 @@ pub fn check(data: &[u8]) {
     let lines = lines.trim(choices.flag()).newline(choices.among(&[Newline::Any, Newline::Lf]));
     let start = choices.among(&[None, None, None, None, None, None, Some("^x"), Some("^$")]);
     let lines = start.into_iter().fold(lines, |lines, start| lines.record_start(start).unwrap());
-    let (grouping, cuts) = (choices.grouping(), choices.cuts());
+    let grouping = choices.grouping();
     let splitter = grouped!(lines, grouping);
-    assert_one_answer(&splitter, input, &cuts, &outcome_of(&splitter, input));
+    choices.assert_answer(&splitter, input, &outcome_of(&splitter, input));
 
     let text = input.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(input);
     let expected = text.chunk_by(|&byte, &next| byte != b'\n' && (byte != b'\r' || next == b'\n'));

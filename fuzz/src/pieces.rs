@@ -2,26 +2,27 @@
 
 use fragmenta::{Delimiter, Keep, Segments};
 
-use crate::choices::Choices;
-use crate::support::{Outcome, Siblings, assert_one_answer, grouped, ways};
+use crate::choices::{Choices, stretched_seeds};
+use crate::support::{Outcome, Siblings, grouped, ways};
 
 ways!(Delimiter);
 ways!(Segments, |segments| segments);
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    crate::samples::cases("delimiter", &[&"abababa".repeat(30)])
+    let long = stretched_seeds(8, ["", "some text,and more of it,,abababa,", "ab,"]);
+    [crate::samples::cases("delimiter", &[&"abababa".repeat(30)]), long].concat()
 }
 
 pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
-    let (len, cuts) = (usize::from(choices.byte()) + 1, choices.cuts());
+    let (mut choices, ref input) = Choices::take_stretched(data);
+    let len = usize::from(choices.byte()) + 1;
     if input.is_empty() {
         return;
     }
     if choices.byte() == 1 {
         let piece = |(start, bytes): (u64, &[u8])| (start..start + bytes.len() as u64, bytes.to_vec());
         let pieces = (0..).step_by(len).zip(input.chunks(len)).map(piece).collect();
-        return assert_one_answer(&Segments::new(len as u64), input, &cuts, &Outcome { pieces, error: None });
+        return choices.assert_answer(&Segments::new(len as u64), input, &Outcome { pieces, error: None });
     }
     // A sequence from the content's own end is sure to occur.
     let sequence = &input[input.len().saturating_sub(len)..];
@@ -39,5 +40,5 @@ pub fn check(data: &[u8]) {
     let grouping = choices.grouping();
     let expected = grouping.apply(input, &[Siblings { items, ..Siblings::default() }]);
     let splitter = grouped!(Delimiter::new(sequence).keep(keep).skip_empty(skip_empty), grouping);
-    assert_one_answer(&splitter, input, &cuts, &expected);
+    choices.assert_answer(&splitter, input, &expected);
 }

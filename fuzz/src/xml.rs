@@ -3,9 +3,9 @@
 use fragmenta::{ErrorKind, Xml};
 use roxmltree::{Document, Node};
 
-use crate::choices::{Choices, is_encoded};
+use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{XML, cases};
-use crate::support::{assert_one_answer, grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of, ways};
 
 ways!(Xml);
 
@@ -15,11 +15,12 @@ const WITH_DOCTYPE: &str = r#"<?xml version="1.0" encoding="ISO-8859-1" standalo
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let item = "<e a='1' p:b=\"&amp;\"><f>text é</f><g/><!-- c --></e>\n";
-    cases("xml", &[XML, WITH_DOCTYPE, &format!("<r xmlns:p='v'>{}</r>", item.repeat(30))])
+    let long = stretched_seeds(7, ["<r xmlns:p='v'>", item, "<p:e><![CDATA[<]]></p:e></r>"]);
+    [cases("xml", &[XML, WITH_DOCTYPE]), long].concat()
 }
 
 pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
+    let (mut choices, ref input) = Choices::take_stretched(data);
     if is_encoded(input) {
         return;
     }
@@ -27,11 +28,11 @@ pub fn check(data: &[u8]) {
         Ok(depth) => Xml::new().depth(depth),
         Err(name) => Xml::new().element(name).unwrap(),
     };
-    let (grouping, cuts) = (choices.grouping(), choices.cuts());
+    let grouping = choices.grouping();
     let xml = xml.multiple(choices.flag()).max_depth(choices.limit().map_or(1024, |depth| depth as usize));
     let splitter = grouped!(xml, grouping);
     let outcome = outcome_of(&splitter, input);
-    assert_one_answer(&splitter, input, &cuts, &outcome);
+    choices.assert_answer(&splitter, input, &outcome);
     for (_, bytes) in outcome.pieces.into_iter().take(4) {
         Xml::new().depth(0).split(&bytes.into()).expect("a fragment parses alone");
     }

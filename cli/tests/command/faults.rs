@@ -1,17 +1,20 @@
 //! Whatever goes wrong with the output, there is the whole result or nothing, and the old result stays.
 
+use std::ffi::CString;
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
+use std::ptr;
 use std::time::{Duration, Instant};
 
 use crate::support::{Scratch, failed, limit, mentions};
 
 /// A scratch folder with a large input, and the results of an earlier run.
 fn with_old_results() -> Scratch {
-    let scratch = Scratch::with(&[("big", &"0123456789abcde\n".repeat(1 << 18)), ("old", "old\n")]);
+    let scratch = Scratch::with(&[("big", &"0123456789a,key\n".repeat(1 << 18)), ("old", "old\n")]);
     scratch.ok("split lines old -o parts");
     scratch
 }
@@ -21,8 +24,75 @@ fn assert_old_results(scratch: &Scratch) {
     assert_eq!((scratch.ok("merge parts"), scratch.read("old")), ("old\n".into(), "old\n".into()));
 }
 
+/// A small file system, which only this thread and its children see.
+struct SmallDisk(CString);
+
+impl SmallDisk {
+    /// `None` without the right to mount.
+    fn mount(scratch: &Scratch, name: &str, options: &str) -> Option<Self> {
+        fs::create_dir_all(scratch.path(name)).unwrap();
+        let place = CString::new(scratch.path(name).into_os_string().into_vec()).unwrap();
+        let (kind, options, private) =
+            (c"tmpfs".as_ptr(), CString::new(options).unwrap(), libc::MS_REC | libc::MS_PRIVATE);
+        // SAFETY: each pointer is to a string, or is null where the call ignores it.
+        let is_mounted = unsafe {
+            libc::unshare(libc::CLONE_NEWNS) == 0
+                && libc::mount(ptr::null(), c"/".as_ptr(), ptr::null(), private, ptr::null()) == 0
+                && libc::mount(kind, place.as_ptr(), kind, 0, options.as_ptr().cast()) == 0
+        };
+        is_mounted.then(|| Self(place))
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is to a string.
+        unsafe { libc::umount2(self.0.as_ptr(), libc::MNT_DETACH) };
+    }
+}
+
+/// The disk is freed by a page or a file at a time, so that each write in turn is the one that fails.
 #[test]
-fn a_full_disk_is_an_error() {
+fn a_full_disk_at_any_moment_leaves_nothing_and_keeps_the_old_result() {
+    let rows: String = (0..1500).map(|row| format!("{},{row}\n", row % 3)).collect();
+    let scratch = Scratch::with(&[("a.csv", &format!("k,v\n{rows}")), ("old", "old\n")]);
+    scratch.ok("split csv a.csv --batch 500 -o parts");
+    scratch.ok("merge a.csv old --format tar -o a.tar");
+    let runs = [
+        "split csv a.csv --batch 500 -o disk/parts --sync",
+        "split delimiter a.csv --sequence \\n --batch 500 --compress gzip -o disk/parts",
+        "split archive a.tar --keep-path -o disk/parts",
+        "partition a.csv --by k=/k -o disk/parts",
+        "merge a.csv old --format tar --max-size 1M -o disk/parts",
+        "merge parts -o disk/file",
+        "merge a.csv old --format zip -o disk/file",
+    ];
+    // Ballast with a byte uses up the pages, and empty ballast the files.
+    for (line, ballast) in runs.into_iter().flat_map(|line| [(line, "x"), (line, "")]) {
+        let Some(_disk) = SmallDisk::mount(&scratch, "disk", "nr_blocks=40,nr_inodes=80") else {
+            return eprintln!("not tested: mounting a small disk needs root");
+        };
+        scratch.ok("split lines old -o disk/parts");
+        scratch.write("disk/file", "old\n");
+        fs::create_dir(scratch.path("disk/ballast")).unwrap();
+        let weights = (0..).map(|number| scratch.path(format!("disk/ballast/{number}")));
+        let weights: Vec<_> = weights.take_while(|weight| fs::write(weight, ballast).is_ok()).collect();
+        let failures = weights.iter().position(|weight| {
+            let output = scratch.command(line).arg("--force").output().unwrap();
+            assert_eq!(scratch.list("disk"), ["ballast", "file", "parts"]);
+            output.status.success() || {
+                mentions(failed(1, output), &["No space left"]);
+                assert_eq!([scratch.ok("merge disk/parts"), scratch.read("disk/file")], ["old\n"; 2]);
+                fs::remove_file(weight).unwrap();
+                false
+            }
+        });
+        assert!(failures > Some(0), "{line}");
+    }
+}
+
+#[test]
+fn a_full_standard_output_is_an_error() {
     let scratch = with_old_results();
     for line in ["split lines big --print", "split lines big --ranges", "split lines big", "merge parts", "--help"] {
         let full = File::options().write(true).open("/dev/full").unwrap();
@@ -37,6 +107,7 @@ fn a_file_size_limit_leaves_nothing_and_keeps_the_old_result() {
         ("split lines big --max-size 1M -o parts --force", "parts/part-000000.txt", 100_000),
         ("split lines big --max-size 1M --compress gzip -o parts --force", "parts/part-000000.txt.gz", 1000),
         ("split delimiter old --sequence l -o parts --force", "parts/_manifest.json", 100),
+        ("partition big --from csv --by k=/key -o parts --force", "parts/k=key/part-000000.csv", 100_000),
         ("merge big big --format concat -o old --force", "old", 100_000),
     ] {
         let output = limit(&mut scratch.command(line), libc::RLIMIT_FSIZE, bytes).output().unwrap();
@@ -44,6 +115,16 @@ fn a_file_size_limit_leaves_nothing_and_keeps_the_old_result() {
         assert_eq!(scratch.list("."), ["big", "old", "parts"]);
         assert_old_results(&scratch);
     }
+}
+
+#[test]
+fn memory_that_runs_out_before_max_item_is_an_error() {
+    let scratch = with_old_results();
+    let mut command = scratch.command("split delimiter /dev/zero --sequence , --threads 1 -o parts --force");
+    let output = limit(&mut command, libc::RLIMIT_DATA, 100_000_000).output().unwrap();
+    mentions(failed(1, output), &["do not fit in memory", "(byte 0)"]);
+    assert_eq!(scratch.list("."), ["big", "old", "parts"]);
+    assert_old_results(&scratch);
 }
 
 #[test]
@@ -56,7 +137,9 @@ fn a_read_only_folder_is_an_error() {
     for (name, mode) in [(".", 0o755), ("fragmenta", 0o755), ("a", 0o644), ("locked", 0o555)] {
         fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap();
     }
-    for line in ["split lines a -o locked/out", "merge a --format concat -o locked/out"] {
+    for line in
+        ["split lines a -o locked/out", "merge a --format concat -o locked/out", "partition a --from csv -o locked/out"]
+    {
         let mut command = Command::new(scratch.path("fragmenta"));
         command.args(line.split(' ')).current_dir(scratch.path("."));
         if is_root {
@@ -105,8 +188,11 @@ fn stop(mut child: Child, signal: i32) {
     assert_eq!(child.wait().unwrap().signal(), Some(signal));
 }
 
-const FROM_A_PIPE: [&str; 2] =
-    ["split lines - --batch 10000 -o parts --force", "merge - --format concat -o old --force"];
+const FROM_A_PIPE: [&str; 3] = [
+    "split lines - --batch 10000 -o parts --force",
+    "merge - --format concat -o old --force",
+    "partition - --from csv --by k=/key -o parts --force",
+];
 
 #[test]
 fn ctrl_c_leaves_nothing_and_keeps_the_old_result() {
@@ -124,6 +210,7 @@ fn after_kill_9_the_old_result_is_there_and_a_rerun_clears_up() {
     let running = under_way(&scratch, FROM_A_PIPE[0]);
     mentions(scratch.fails(1, "split lines old -o parts --force"), &["another run"]);
     stop(running, libc::SIGKILL);
+    stop(under_way(&scratch, FROM_A_PIPE[2]), libc::SIGKILL);
     assert_old_results(&scratch);
     scratch.ok("split lines big --batch 100000 -o parts --force --sync");
     assert_eq!(scratch.list("."), ["big", "old", "parts"]);
@@ -157,6 +244,7 @@ fn output_is_no_more_readable_than_its_source() {
     fs::set_permissions(scratch.path("secret"), Permissions::from_mode(0o600)).unwrap();
     scratch.ok("split csv secret -o parts");
     scratch.ok("merge parts -o merged");
+    scratch.ok("partition secret --from csv --by a=/a -o groups");
     scratch.ok("merge secret --format tar -o packed");
     scratch.ok("split archive packed --keep-path -o tree");
     scratch.write("shared/secret", "");

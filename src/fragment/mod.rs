@@ -14,7 +14,7 @@ mod wrapper;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 
@@ -339,15 +339,16 @@ impl Fragment {
 
     /// Everything about the fragment. For a row of a table, this makes its attributes.
     pub(crate) fn parts(&self) -> Cow<'_, Parts> {
+        static NO_WRAPPER: LazyLock<Arc<Wrapper>> = LazyLock::new(Arc::default);
         let (table, row) = match &self.0 {
             Repr::Own(parts) => return Cow::Borrowed(parts),
             Repr::Row(table, row) => (table, *row),
         };
         let gaps = self.gaps();
-        let Origin { identifier, format, encoding, .. } = table.origin.clone();
-        let wrapper = table.rows.wrapper(row).cloned().unwrap_or_default();
+        let Origin { ref identifier, format, encoding, .. } = table.origin;
+        let wrapper = table.rows.wrapper(row).unwrap_or(&NO_WRAPPER).clone();
         Cow::Owned(Parts {
-            identifier,
+            identifier: identifier.clone(),
             index: self.index(),
             count: self.count(),
             body: self.body_bytes(),

@@ -1,5 +1,6 @@
 //! The columns behind the fragments of one stretch of content.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -127,30 +128,52 @@ impl Table {
 
     /// The inherited attributes and those that the split adds, less identifier, index and count.
     pub fn attributes(&self, row: usize) -> Attributes {
-        let Origin { inherited, format, has_gaps, .. } = &self.origin;
-        let mut attributes = inherited.clone();
-        for stale in [Attributes::IDENTIFIER, Attributes::INDEX, Attributes::COUNT, Attributes::FORMAT] {
-            attributes.remove(stale);
-        }
-        if let Some(filename) = inherited.get(Attributes::FILENAME) {
-            attributes.insert(Attributes::ORIGINAL_FILENAME, filename);
-        }
-        if *has_gaps {
-            attributes.insert(Attributes::FORMAT, format.name());
-        }
-        if *format != Format::Segments {
-            attributes.insert(Attributes::RECORD_COUNT, self.rows.item_counts.get(row).unwrap_or(&1).to_string());
-        }
-        let wrapper = self.wrapper(row);
-        if let Some(mime_type) = mime_type(*format, wrapper) {
-            attributes.insert(Attributes::MIME_TYPE, mime_type);
-        }
+        let (Origin { inherited, format, has_gaps, .. }, wrapper) = (&self.origin, self.wrapper(row));
+        let items = self.rows.item_counts.get(row).copied().unwrap_or(1);
+        let facts = Facts { format: *format, has_gaps: *has_gaps, items, mime_type: mime_type(*format, wrapper) };
+        let mut attributes = facts.added_to(inherited);
         if wrapper.parent == Parent::Object
             && !wrapper.batched
             && let Some(key) = key_at_end(&self.bytes[self.gap(row)])
         {
             attributes.insert(Attributes::JSON_KEY, key);
         }
+        attributes
+    }
+}
+
+/// What a split says of a row. Rows that follow each other mostly have the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Facts {
+    format: Format,
+    has_gaps: bool,
+    items: u64,
+    mime_type: Option<&'static str>,
+}
+
+impl Facts {
+    fn added_to(self, inherited: &Attributes) -> Attributes {
+        thread_local! {
+            /// The last question and its answer, so that rows share one map.
+            static LAST: RefCell<Option<(Facts, Attributes, Attributes)>> = const { RefCell::new(None) };
+        }
+        let remembered = LAST.try_with(|last| match &mut *last.borrow_mut() {
+            Some((facts, given, answer)) if *facts == self && given == inherited => answer.clone(),
+            last => last.insert((self, inherited.clone(), self.spelled_out(inherited))).2.clone(),
+        });
+        remembered.unwrap_or_else(|_| self.spelled_out(inherited))
+    }
+
+    fn spelled_out(self, inherited: &Attributes) -> Attributes {
+        let mut attributes = inherited.clone();
+        for stale in [Attributes::IDENTIFIER, Attributes::INDEX, Attributes::COUNT, Attributes::FORMAT] {
+            attributes.remove(stale);
+        }
+        attributes.extend(inherited.get(Attributes::FILENAME).map(|name| (Attributes::ORIGINAL_FILENAME, name)));
+        attributes.extend(self.has_gaps.then(|| (Attributes::FORMAT, self.format.name())));
+        attributes
+            .extend((self.format != Format::Segments).then(|| (Attributes::RECORD_COUNT, self.items.to_string())));
+        attributes.extend(self.mime_type.map(|mime_type| (Attributes::MIME_TYPE, mime_type)));
         attributes
     }
 }

@@ -64,7 +64,8 @@ pub use bytes::Bytes;
 pub use crate::attribute_file::AttributeFile;
 pub use crate::attributes::Attributes;
 pub use crate::compact::{Compacted, Compactor};
-pub use crate::content::{Content, Source};
+pub use crate::content::{Content, Source, check_all_mapped, check_mapped};
+pub use crate::decode::Compression;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::fragment::{Format, Fragment, Fragments, FragmentsIter};
 pub use crate::interrupt::interruptible;
@@ -76,7 +77,10 @@ pub use crate::merge::{
 pub use crate::output::{Container, OutputFile, OutputOptions};
 pub use crate::scan::{Keep, Newline};
 pub use crate::simd::Isa;
-pub use crate::split::*;
+pub use crate::split::{
+    Csv, Delimiter, Feeder, Json, Lines, Oversize, RangeSource, Reject, Segments, SourceRange, Stream, Tuning, Xml,
+    parse_size,
+};
 
 /// Runs the Rust code in the manual.
 #[cfg(all(doctest, feature = "archive", feature = "record"))]

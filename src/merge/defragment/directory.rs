@@ -7,7 +7,7 @@ use std::array::from_fn;
 use std::{ptr, slice};
 
 use super::set::Set;
-use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word, prefetch};
+use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word, prefetch, prefetch_to_write};
 
 /// The bits of the hash that the root takes, and the branches right under it. Those are wide, so that a busy directory
 /// is two levels deep and lies in few memory pages.
@@ -189,6 +189,12 @@ impl Directory {
     pub fn prefetch(&self, hash: u64) {
         let word = self.root[Level::ROOT.digit(hash)].get();
         prefetch(word.cast::<Slot>().wrapping_add(Level::ROOT.below().digit(hash)));
+    }
+
+    /// Starts to fetch the number that changes when a set with this hash opens or closes.
+    #[inline]
+    pub fn prefetch_tally(&self, hash: u64) {
+        prefetch_to_write(&self.open[Level::ROOT.digit(hash)]);
     }
 
     /// Puts `new`, which is not yet shared, in the place of `old`, and disposes of the loser.

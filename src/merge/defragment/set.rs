@@ -4,7 +4,7 @@
 //! owns the fragments in its slots until one thread claims it; from then on the slots only say what was there.
 
 use std::alloc::Layout;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, offset_of};
 use std::ptr::NonNull;
 use std::slice;
 
@@ -27,22 +27,32 @@ const READER: u64 = 4;
 /// The count while no fragment has told it. No set has this many.
 const UNKNOWN: u64 = 0;
 
-/// One allocation holds this, the identifier and the near slots, so that most pushes touch nothing else.
+const CACHE_LINE: usize = 64;
+const LINE_SLOTS: usize = if TINY { 2 } else { CACHE_LINE / size_of::<Slot>() };
+
+/// One allocation holds this, the identifier and the near slots. A cache line starts at `state`, and has all that a push
+/// only reads, a UUID included. The slots start another, so that threads that fill them fight over nothing else.
 #[repr(C)]
 struct Header {
     hash: u64,
-    state: Number,
-    count: Number,
+    born: u64,
     /// Every index below this has arrived. It may lag, and only spares the next look its start.
     filled: Number,
     /// The slots from `near_len` on.
     far: Pages,
-    born: u64,
+    state: Number,
+    count: Number,
     identifier_len: usize,
     near_len: u8,
     /// Whether the first fragment had the count, in which case there can be no strays.
     born_counted: bool,
+    /// The bytes of the allocation that come before the header.
+    padding: u8,
+    identifier: [u8; 0],
 }
+
+const LINE_START: usize = offset_of!(Header, state);
+const IDENTIFIER_START: usize = offset_of!(Header, identifier);
 
 /// A set, lent for as long as the guard.
 #[derive(Clone, Copy)]
@@ -62,20 +72,19 @@ pub(crate) struct Contents {
 #[inline]
 pub(super) fn prefetch_parts(fragment: &Fragment) {
     let start = fragment.as_word().cast::<u8>();
-    (0..size_of::<Parts>()).step_by(64).chain([size_of::<Parts>() - 1]).for_each(|at| prefetch(start.wrapping_add(at)));
+    (0..size_of::<Parts>()).step_by(CACHE_LINE).chain([size_of::<Parts>() - 1]).for_each(|at| prefetch(start.wrapping_add(at)));
 }
 
 #[inline]
 fn near_start(identifier_len: usize) -> usize {
-    (size_of::<Header>() + identifier_len).next_multiple_of(align_of::<Slot>())
+    LINE_START + (IDENTIFIER_START - LINE_START + identifier_len).next_multiple_of(CACHE_LINE)
 }
 
-/// The whole allocation, and where in it the near slots start.
+/// The whole allocation. It has room to align the set in, as allocators are slow to do that.
 #[inline]
-fn layout(identifier_len: usize, near_len: u8) -> (Layout, usize) {
-    let start = near_start(identifier_len);
-    let size = start + usize::from(near_len) * size_of::<Slot>();
-    (Layout::from_size_align(size, align_of::<Header>()).expect("the identifier fits in memory"), start)
+fn layout(identifier_len: usize, near_len: u8) -> Layout {
+    let size = CACHE_LINE - align_of::<Header>() + near_start(identifier_len) + usize::from(near_len) * size_of::<Slot>();
+    Layout::from_size_align(size, align_of::<Header>()).expect("the identifier fits in memory")
 }
 
 impl<'g> Set<'g> {
@@ -83,7 +92,9 @@ impl<'g> Set<'g> {
     pub fn new(first: &Fragment, hash: u64, born: u64, guard: &'g Guard) -> Self {
         let (identifier, index, count) = (first.set().as_bytes(), first.index(), first.count());
         let near_len = count.filter(|&count| count <= MOST_NEAR).unwrap_or(USUAL_NEAR) as u8;
-        let (layout, start) = layout(identifier.len(), near_len);
+        // SAFETY: the layout is not empty.
+        let memory = unsafe { spares::allocate(layout(identifier.len(), near_len)) };
+        let padding = (memory.addr().get() + LINE_START).wrapping_neg() % CACHE_LINE;
         let header = Header {
             hash,
             state: Number::new(0),
@@ -94,12 +105,14 @@ impl<'g> Set<'g> {
             identifier_len: identifier.len(),
             near_len,
             born_counted: count.is_some(),
+            padding: padding as u8,
+            identifier: [],
         };
-        // SAFETY: the layout is not empty, and has aligned room for the three things that are written, in that order.
+        // SAFETY: past the padding, the layout has aligned room for the three things that are written, in that order.
         let set = unsafe {
-            let memory = spares::allocate(layout);
+            let (memory, start) = (memory.add(padding), near_start(identifier.len()));
             memory.cast().write(header);
-            memory.add(size_of::<Header>()).as_ptr().copy_from_nonoverlapping(identifier.as_ptr(), identifier.len());
+            memory.add(IDENTIFIER_START).as_ptr().copy_from_nonoverlapping(identifier.as_ptr(), identifier.len());
             (0..near_len.into()).for_each(|at| memory.add(start).cast().add(at).write(Slot::default()));
             Self { header: memory.cast(), guard }
         };
@@ -128,7 +141,8 @@ impl<'g> Set<'g> {
         // SAFETY: `new` wrote the header, and allocated it with this layout. Slots need no dropping.
         unsafe {
             let header = word.cast::<Header>().read();
-            spares::free(NonNull::new_unchecked(word.cast()), layout(header.identifier_len, header.near_len).0);
+            let memory = NonNull::new_unchecked(word.cast::<u8>()).sub(header.padding.into());
+            spares::free(memory, layout(header.identifier_len, header.near_len));
         }
     }
 
@@ -140,8 +154,8 @@ impl<'g> Set<'g> {
 
     #[inline]
     pub fn identifier(self) -> &'g [u8] {
-        // SAFETY: `new` copied this many bytes to just past the header.
-        unsafe { slice::from_raw_parts(self.header.add(1).cast().as_ptr(), self.header().identifier_len) }
+        // SAFETY: `new` copied this many bytes there.
+        unsafe { slice::from_raw_parts(self.header.byte_add(IDENTIFIER_START).cast().as_ptr(), self.header().identifier_len) }
     }
 
     #[inline]
@@ -156,8 +170,7 @@ impl<'g> Set<'g> {
     #[inline]
     pub fn prefetch(self, fragment: &Fragment) {
         let (start, near) = (self.word().cast::<u8>(), near_start(fragment.set().as_bytes().len()));
-        prefetch(start);
-        prefetch(start.wrapping_add(near / 2));
+        prefetch(start.wrapping_add(LINE_START));
         prefetch(start.wrapping_add(near - 1));
         prefetch_to_write(
             start.wrapping_add(near).cast::<Slot>().wrapping_add((fragment.index() % MOST_NEAR) as usize),
@@ -226,15 +239,17 @@ impl<'g> Set<'g> {
         clone
     }
 
-    /// Whether every index below `count` has arrived. The look starts at `index`, whose cache line is at hand.
+    /// Whether every index below `count` has arrived. The cache line of `index` is at hand, and mostly tells.
     #[inline]
     fn has_all(self, count: u64, index: u64) -> bool {
         let near = self.near();
         if count > near.len() as u64 {
             return self.has_all_far(count);
         }
-        let (before, after) = near[..count as usize].split_at(index.min(count) as usize);
-        after.iter().all(|slot| is_filled(slot.get())) && before.iter().rev().all(|slot| is_filled(slot.get()))
+        let near = &near[..count as usize];
+        // With no branch for each slot, as none could be predicted.
+        let is_full = |line: &[Slot]| line.iter().fold(true, |is_full, slot| is_full & is_filled(slot.get()));
+        near.chunks(LINE_SLOTS).nth(index as usize / LINE_SLOTS).is_none_or(is_full) && is_full(near)
     }
 
     /// All calls together look at each slot about once.

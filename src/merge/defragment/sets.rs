@@ -12,7 +12,7 @@ use super::options::Limits;
 use super::outcome::{RejectReason, Rejected, missing_ranges};
 use super::pages::{Pages, is_filled};
 use super::set::{Contents, Set};
-use super::sync::{Clock, EMPTY, Guard, Number, Slot, TINY, pin, prefetch};
+use super::sync::{Clock, EMPTY, Guard, Number, Slot, TINY, pin, prefetch, prefetch_to_write};
 use crate::fragment::Fragment;
 
 /// What became of one fragment.
@@ -107,7 +107,9 @@ impl Sets {
 
     #[inline]
     pub fn push(&self, fragment: Fragment) -> Sorted {
-        let (hash, guard) = (self.hash(fragment.set().as_bytes()), &pin());
+        let hash = self.hash(fragment.set().as_bytes());
+        self.directory.prefetch(hash);
+        let guard = &pin();
         let guess = self.directory.leaf(hash, guard).guess(hash).inspect(|set| set.prefetch(&fragment));
         self.sort(fragment, hash, guess, guard)
     }
@@ -146,6 +148,7 @@ impl Sets {
     fn open(&self, fragment: Fragment, hash: u64, guard: &Guard) -> Result<Sorted, Fragment> {
         let bytes = || fragment.len() as u64;
         let bins = || bins_for(fragment.count());
+        self.directory.prefetch_tally(hash);
         let has_bin = self.bins.take(bins);
         if !has_bin || !self.bytes.take(bytes) {
             if has_bin {
@@ -228,6 +231,8 @@ impl Sets {
 
     #[inline(never)]
     fn complete(&self, set: Set, guard: &Guard) -> Option<Contents> {
+        prefetch_to_write(&self.closings);
+        self.directory.prefetch_tally(set.hash());
         set.take_complete().inspect(|contents| self.release(set, contents, guard))
     }
 

@@ -1,8 +1,7 @@
 //! Joins many small files into few, none over a size.
 
-use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -131,81 +130,99 @@ impl Compactor {
                     return self.concatenate(&paths, &Framing::new(), writer);
                 }
                 file_sizes(&paths)?;
-                let fitting = |range| {
-                    self.rehearse(&paths[range], |sources, meter| {
-                        let mut joiner = Joiner::new(JoinOptions::clone(options), meter)?;
-                        for source in sources {
-                            joiner.add(source?)?;
-                            meter.check(joiner.size()?)?;
-                        }
-                        Ok(())
-                    })
-                };
-                let join = |range, out: &File| join(Joiner::new(JoinOptions::clone(options), out)?, &paths[range]);
+                let join = |range, out: &File| self.join(Joiner::new(JoinOptions::clone(options), out)?, &paths[range]);
                 // Rows keep their delimiter, so their files keep the name that tells it.
                 let is_tsv = options.format == Format::Csv && common_extension(&paths) == "tsv";
-                self.fill(&paths, if is_tsv { "tsv" } else { options.format.name() }, writer, fitting, join)
+                self.fill(&paths, if is_tsv { "tsv" } else { options.format.name() }, writer, join)
             }
             #[cfg(feature = "record")]
             Joining::Avro => {
-                use crate::record::merge_avro;
                 file_sizes(&paths)?;
-                let fitting =
-                    |range| self.rehearse(&paths[range], |sources, meter| merge_avro(sources, meter).map(drop));
-                let join = |range: Range<usize>, out: &File| {
-                    merge_avro(paths[range].iter().map(Source::open), out).map(|_| Vec::new())
-                };
-                self.fill(&paths, "avro", writer, fitting, join)
+                self.fill(&paths, "avro", writer, |range, out| self.join_avro(&paths[range], out))
             }
             #[cfg(feature = "archive")]
             Joining::Archive(archive) => {
                 use crate::output::Container;
                 let files = Files::find(&paths)?;
                 let sizes = files.most_bytes(archive)?;
-                let fitting = |range| Ok(self.add_up(&sizes[range], archive.trailer_bound(), 0));
-                let join = |range, out: &File| archive.write_files(&files.slice(range), out).map(|()| Vec::new());
-                self.fill(&files.paths(), archive.extension(), writer, fitting, join)
+                self.fill(&files.paths(), archive.extension(), writer, |range, mut out| {
+                    let mut taken = self.fitting(&sizes[range.clone()], archive.trailer_bound(), 0);
+                    loop {
+                        archive.write_files(&files.slice(range.start..range.start + taken), out)?;
+                        if taken == 1 || out.stream_position()? <= self.max_size {
+                            return Ok((taken, Vec::new()));
+                        }
+                        // A file has grown since it was measured.
+                        taken /= 2;
+                        cut(out, 0)?;
+                    }
+                })
             }
         }
     }
 
     fn concatenate(&self, paths: &[PathBuf], framing: &Framing, writer: &Writer) -> Result<Compacted> {
         let sizes = file_sizes(paths)?;
-        let fitting = |range| Ok(self.add_up(&sizes[range], framing.fixed_size(), framing.spacing()));
-        let join = |range, out: &File| join(Joiner::framed(framing.clone(), out), &paths[range]);
-        self.fill(paths, &common_extension(paths), writer, fitting, join)
+        self.fill(paths, &common_extension(paths), writer, |range, out| {
+            let fitting = self.fitting(&sizes[range.clone()], framing.fixed_size(), framing.spacing());
+            self.join(Joiner::framed(framing.clone(), out), &paths[range][..fitting])
+        })
     }
 
-    /// How many inputs of these sizes fit in one output, from the first on.
-    fn add_up(&self, sizes: &[u64], fixed: u64, spacing: u64) -> usize {
+    /// How many inputs of these sizes go in one output, from the first on.
+    fn fitting(&self, sizes: &[u64], fixed: u64, spacing: u64) -> usize {
         let mut filled = fixed;
         let fits = |size: &&u64| {
             filled = filled.saturating_add(**size).saturating_add(spacing);
             filled - spacing <= self.max_size
         };
-        sizes.iter().take_while(fits).count()
+        sizes.iter().take_while(fits).count().max(1)
     }
 
-    /// How many of `paths` fit in one output, from the first on. Only joining them tells, as they share a wrapper and
-    /// may be compressed, so `join` does that into a meter.
-    fn rehearse(
-        &self,
-        paths: &[PathBuf],
-        join: impl FnOnce(&mut dyn Iterator<Item = Result<Source>>, &Meter) -> Result<()>,
-    ) -> Result<usize> {
-        let (meter, mut opened) = (Meter { cap: self.max_size, ..Meter::default() }, 0);
-        let outcome = join(&mut paths.iter().inspect(|_| opened += 1).map(Source::open), &meter);
-        if meter.is_over.get() { Ok(opened - 1) } else { outcome.map(|()| opened) }
+    /// Only joining tells what a document adds, as it shares a wrapper and may be compressed. So the one that proves
+    /// too much is cut off again.
+    fn join(&self, mut joiner: Joiner<&File>, paths: &[PathBuf]) -> Result<Joined> {
+        let (mut taken, mut notes, mut end) = (0, 0, (0, Vec::new()));
+        for path in paths {
+            joiner.add(Source::open(path)?)?;
+            let (len, closing) = joiner.ending()?;
+            let size = len + closing.len() as u64;
+            if taken == 0 || size <= self.max_size {
+                (taken, notes, end) = (taken + 1, joiner.notes().len(), (len, closing));
+            }
+            if size > self.max_size {
+                break;
+            }
+        }
+        let notes = joiner.notes()[..notes].to_vec();
+        cut(joiner.finish()?, end.0)?.write_all(&end.1)?;
+        Ok((taken, notes))
     }
 
-    /// `fitting` tells how many of some inputs fit in an output, and `join` writes them.
+    /// As [`join`](Self::join). A container has no closing, so it may end after any input.
+    #[cfg(feature = "record")]
+    fn join_avro(&self, paths: &[PathBuf], mut out: &File) -> Result<Joined> {
+        let (mut ends, mut paths, written) = (Vec::new(), paths.iter(), out);
+        let sources = std::iter::from_fn(|| match out.stream_position() {
+            Ok(end) => {
+                ends.push(end);
+                paths.next().filter(|_| end <= self.max_size).map(Source::open)
+            }
+            Err(error) => Some(Err(error.into())),
+        });
+        crate::record::merge_avro(sources, written)?;
+        let taken = ends.partition_point(|&end| end <= self.max_size).max(2) - 1;
+        cut(written, ends[taken])?;
+        Ok((taken, Vec::new()))
+    }
+
+    /// `join` writes the first of some inputs, and as many more as fit.
     fn fill(
         &self,
         paths: &[PathBuf],
         extension: &str,
         writer: &Writer,
-        fitting: impl Fn(Range<usize>) -> Result<usize>,
-        join: impl Fn(Range<usize>, &File) -> Result<Vec<String>>,
+        join: impl Fn(Range<usize>, &File) -> Result<Joined>,
     ) -> Result<Compacted> {
         let staging = Staging::begin(&writer.like(paths))?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
@@ -213,24 +230,15 @@ impl Compactor {
         let mut start = 0;
         while start < paths.len() {
             let most = self.max_entries.min((paths.len() - start) as u64) as usize;
-            let mut len = if most > 1 { fitting(start..start + most)?.max(1) } else { 1 };
             let name = Path::new(&format!("part-{:0digits$}", done.outputs)).with_extension(extension);
-            let mut file = staging.create(&name)?;
-            let (size, notes) = loop {
-                let notes = join(start..start + len, &file).map_err(|error| staging.blame(&name, error))?;
-                let size = file.stream_position()?;
-                if size <= self.max_size || len == 1 {
-                    break (size, notes);
-                }
-                // A file has grown since it was measured.
-                len /= 2;
-                file.set_len(0).and_then(|()| file.rewind()).map_err(|error| staging.blame(&name, error))?;
-            };
+            let file = staging.create(&name)?;
+            let (taken, notes) = join(start..start + most, &file).map_err(|error| staging.blame(&name, error))?;
+            let size = file.metadata()?.len();
             if size > self.max_size && self.oversize == Oversize::Error {
                 let problem = format!("takes {size} bytes on its own, over max_size, {}", self.max_size);
                 return Err(Error::new(ErrorKind::Limit, problem).in_file(&paths[start]));
             }
-            (start, done.outputs, done.bytes) = (start + len, done.outputs + 1, done.bytes + size);
+            (start, done.outputs, done.bytes) = (start + taken, done.outputs + 1, done.bytes + size);
             done.oversize += u64::from(size > self.max_size);
             done.notes.extend(notes);
         }
@@ -238,36 +246,13 @@ impl Compactor {
     }
 }
 
-/// Counts what it is given, and fails once that is over the cap.
-#[derive(Default)]
-struct Meter {
-    cap: u64,
-    written: Cell<u64>,
-    is_over: Cell<bool>,
-}
+/// How many inputs went into an output, and the notes on them.
+type Joined = (usize, Vec<String>);
 
-impl Meter {
-    fn check(&self, size: u64) -> io::Result<()> {
-        self.is_over.set(size > self.cap);
-        if size > self.cap { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
-    }
-}
-
-impl Write for &Meter {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.written.update(|written| written + bytes.len() as u64);
-        self.check(self.written.get()).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn join(mut joiner: Joiner<&File>, paths: &[PathBuf]) -> Result<Vec<String>> {
-    paths.iter().try_for_each(|path| joiner.add(Source::open(path)?))?;
-    let notes = joiner.notes().to_vec();
-    joiner.finish().map(|_| notes)
+/// Takes back all but the first `len` bytes that were written.
+fn cut(mut file: &File, len: u64) -> io::Result<&File> {
+    file.set_len(len)?;
+    file.seek(SeekFrom::Start(len)).map(|_| file)
 }
 
 /// Refuses a pipe, which can be neither measured nor read again.

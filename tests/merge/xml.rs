@@ -136,3 +136,10 @@ fn a_skipped_root_takes_its_document_along() {
     let parts = Xml::new().multiple(true).element("i").unwrap().split(&mixed);
     assert_eq!(edited(parts, &[SKIP, SKIP]), "<r>\u{FEFF}</r><?xml version='1.0'?><r/>");
 }
+
+#[test]
+fn a_root_in_a_batch_may_be_edited_or_skipped() {
+    let parts = || Xml::new().multiple(true).depth(0).batch(5).split(&"<?xml version='1.0'?><a/>\n<b/>\n".into());
+    assert_eq!(edited(parts(), &["<c/>", KEEP]), "<?xml version='1.0'?><c/>\n<b/>\n");
+    assert_eq!(edited(parts(), &[SKIP, KEEP]), "<b/>\n");
+}

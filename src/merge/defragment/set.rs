@@ -72,7 +72,10 @@ pub(crate) struct Contents {
 #[inline]
 pub(super) fn prefetch_parts(fragment: &Fragment) {
     let start = fragment.as_word().cast::<u8>();
-    (0..size_of::<Parts>()).step_by(CACHE_LINE).chain([size_of::<Parts>() - 1]).for_each(|at| prefetch(start.wrapping_add(at)));
+    (0..size_of::<Parts>())
+        .step_by(CACHE_LINE)
+        .chain([size_of::<Parts>() - 1])
+        .for_each(|at| prefetch(start.wrapping_add(at)));
 }
 
 #[inline]
@@ -83,7 +86,8 @@ fn near_start(identifier_len: usize) -> usize {
 /// The whole allocation. It has room to align the set in, as allocators are slow to do that.
 #[inline]
 fn layout(identifier_len: usize, near_len: u8) -> Layout {
-    let size = CACHE_LINE - align_of::<Header>() + near_start(identifier_len) + usize::from(near_len) * size_of::<Slot>();
+    let size =
+        CACHE_LINE - align_of::<Header>() + near_start(identifier_len) + usize::from(near_len) * size_of::<Slot>();
     Layout::from_size_align(size, align_of::<Header>()).expect("the identifier fits in memory")
 }
 
@@ -155,7 +159,9 @@ impl<'g> Set<'g> {
     #[inline]
     pub fn identifier(self) -> &'g [u8] {
         // SAFETY: `new` copied this many bytes there.
-        unsafe { slice::from_raw_parts(self.header.byte_add(IDENTIFIER_START).cast().as_ptr(), self.header().identifier_len) }
+        unsafe {
+            slice::from_raw_parts(self.header.byte_add(IDENTIFIER_START).cast().as_ptr(), self.header().identifier_len)
+        }
     }
 
     #[inline]

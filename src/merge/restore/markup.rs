@@ -86,10 +86,11 @@ fn tag_len(text: &[u8]) -> Option<usize> {
             [] => return None,
             rest @ [quote @ (b'"' | b'\''), ..] => 2 + memchr::memchr(*quote, &rest[1..])?,
             rest @ ([b'<', b'!', b'-', ..] | [b'<', b'?', ..]) => aside_len(rest)?,
-            [byte, ..] => {
-                open = open + usize::from(*byte == b'<') - usize::from(*byte == b'>');
+            [bracket @ (b'<' | b'>'), ..] => {
+                open = if *bracket == b'<' { open + 1 } else { open - 1 };
                 1
             }
+            rest => rest.iter().position(|byte| matches!(byte, b'"' | b'\'' | b'<' | b'>'))?.max(1),
         };
     }
     Some(len)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
-use super::markup::{Attribute, Kind, tokens, value_of};
+use super::markup::{Attribute, Kind, Token, tokens, value_of};
 
 /// The namespace declarations in force: attribute names, and values with their quotes.
 #[derive(Clone, Default)]
@@ -27,6 +27,9 @@ impl Scope {
 
     /// The declarations that an element from this scope may need in `target`.
     pub fn lacking_in(&self, target: &Self) -> Self {
+        if self.is_empty() && target.is_empty() {
+            return Self::default();
+        }
         let mut lacking = self.0.clone();
         lacking.entry(b"xmlns".into()).or_insert_with(|| b"\"\"".into());
         lacking.retain(|name, value| !target.states(name, value) && (value.len() > 2 || target.0.contains_key(name)));
@@ -35,8 +38,9 @@ impl Scope {
 
     /// Adds `element` to `out`, with those of these declarations that it uses and does not make itself.
     pub fn carry(&self, mut element: Bytes, out: &mut Vec<Bytes>) {
-        let Some(first) = tokens(&element).next().filter(|first| first.kind == Kind::Start && !self.0.is_empty())
-        else {
+        let is_lacking =
+            |first: &Token| first.attributes().filter(|own| self.0.contains_key(own.name)).count() < self.0.len();
+        let Some(first) = tokens(&element).next().filter(|first| first.kind == Kind::Start && is_lacking(first)) else {
             return out.push(element);
         };
         // A prefix may also be used in a value, as in `xsi:type="p:name"`, so any word before a colon counts.

@@ -43,18 +43,25 @@ impl Editor for XmlEditor {
     }
 }
 
-/// The decoded text of a well-formed document.
-fn checked(document: Bytes) -> Result<Bytes> {
+/// The decoded text of a well-formed document, and the place of its root.
+fn checked(document: Bytes) -> Result<(Bytes, Range<usize>)> {
     // With the root as the only item, no entity can hide one.
-    Ok(decoded(&Xml::new().depth(0).max_item(u64::MAX).split(&to_check(document))?))
+    let roots = Xml::new().depth(0).max_item(u64::MAX).split(&to_check(document))?;
+    let root = roots.ranges().next().ok_or_else(emptied)?;
+    Ok((decoded(&roots), root.start as usize..root.end as usize))
 }
 
 fn items_of(whole: Bytes, wrapper: &Wrapper, source_encoding: Option<&str>) -> Result<Bytes> {
     if whole.is_empty() {
         return Err(emptied());
     }
-    let text = checked(whole)?;
-    let Found { nodes, span, scope, mut target } = find_items(&text, wrapper)?;
+    let (text, root) = checked(whole)?;
+    let Found { nodes, span, scope, mut target } = if wrapper.batched {
+        find_items(&text, wrapper)?
+    } else {
+        let span = trimmed(&text, prolog_end(&text[..root.start])..text.len());
+        Found { nodes: vec![root.clone()], span, scope: Scope::default(), target: Scope::default() }
+    };
     let target_encoding = markup::declared_encoding(&wrapper.prefix);
     let target_encoding = target_encoding.as_deref().or(source_encoding);
     markup::check_encoding(&text[span.clone()], markup::declared_encoding(&text).as_deref(), target_encoding)?;
@@ -63,17 +70,20 @@ fn items_of(whole: Bytes, wrapper: &Wrapper, source_encoding: Option<&str>) -> R
     inherited.declare(markup::attributes(&wrapper.insertion, 0));
     target.declare(markup::attributes(&wrapper.insertion, 0));
     let lacking = scope.lacking_in(&target);
-    let (mut pieces, mut at) = (Vec::new(), span.start);
-    for node in nodes {
-        pieces.push(text.slice(at..node.start));
-        at = node.end;
-        lacking.carry(text.slice(node), &mut pieces);
+    let mut items = text.slice(span.clone());
+    if !lacking.is_empty() {
+        let (mut pieces, mut at) = (Vec::new(), span.start);
+        for node in nodes {
+            pieces.push(text.slice(at..node.start));
+            at = node.end;
+            lacking.carry(text.slice(node), &mut pieces);
+        }
+        pieces.push(text.slice(at..span.end));
+        items = pieces.concat().into();
     }
-    pieces.push(text.slice(at..span.end));
-    let items = Bytes::from(pieces.concat());
 
     // Its own DOCTYPE may declare entities that the source lacks.
-    if tokens(&text).next().is_some_and(|first| first.kind == Kind::Doctype) {
+    if tokens(&text[..root.start]).next().is_some() {
         let in_place = [&wrapper.prefix[..], &items, &wrapper.suffix].concat();
         checked(in_place.into()).map_err(|error| misfit(format!("in the source, {}", error.message())))?;
     }
@@ -123,15 +133,18 @@ fn find_items(text: &[u8], wrapper: &Wrapper) -> Result<Found> {
     let mut span = nodes.first().zip(nodes.last()).map_or(0..0, |(first, last)| first.start..last.end);
     // Comments next to the items belong to them, unless the wrapper has comments of its own there.
     let suffix_start = tokens(&wrapper.suffix).next().map_or(0, |first| first.range.start);
-    let inside = if wrapper.batched { opening_end.zip(after_items) } else { Some((prolog_end(text), text.len())) };
-    if let Some((start, end)) = inside
-        && (!wrapper.batched || wrapper.prefix[prefix_end..].trim_ascii().is_empty())
+    if let Some((start, end)) = opening_end.zip(after_items)
+        && wrapper.prefix[prefix_end..].trim_ascii().is_empty()
         && wrapper.suffix[..suffix_start].trim_ascii().is_empty()
     {
-        let inner = text[start..end].trim_ascii_start();
-        span = end - inner.len()..end - inner.len() + inner.trim_ascii_end().len();
+        span = trimmed(text, start..end);
     }
     Ok(Found { nodes, span, scope, target })
+}
+
+fn trimmed(text: &[u8], range: Range<usize>) -> Range<usize> {
+    let inner = text[range.clone()].trim_ascii_start();
+    range.end - inner.len()..range.end - inner.len() + inner.trim_ascii_end().len()
 }
 
 /// Where the byte order mark, the declaration and the DOCTYPE end.
@@ -153,6 +166,9 @@ fn changed(difference: &str) -> Error {
 
 /// `element` without the declarations that it was given to stand alone.
 fn without_inherited(element: Bytes, inherited: &Scope) -> Bytes {
+    if inherited.is_empty() {
+        return element;
+    }
     let Some(tag) = tokens(&element).next().filter(|first| first.kind == Kind::Start) else { return element };
     let (mut kept, mut at) = (Vec::new(), 0);
     for attribute in tag.attributes().filter(|attribute| inherited.states(attribute.name, attribute.value)) {

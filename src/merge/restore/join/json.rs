@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{Documents, items};
 use crate::content::Source;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fragment::{Parent, Table};
 use crate::split::{Json, Stream};
 
@@ -18,7 +18,8 @@ pub(super) struct OneArray {
 
 impl OneArray {
     pub fn new(splitter: Json) -> Self {
-        Self { splitter: splitter.restorable(true), ..Self::default() }
+        // An empty file is JSON Lines with no lines.
+        Self { splitter: splitter.may_be_empty().restorable(true), ..Self::default() }
     }
 
     fn separator(&mut self) -> Bytes {
@@ -30,11 +31,6 @@ impl Documents for OneArray {
     fn open(&mut self, source: Source, _: &mut Vec<Bytes>) -> Result<Stream> {
         self.has_value = false;
         self.splitter.stream(source)
-    }
-
-    /// An empty file is JSON Lines with no lines.
-    fn forgives(&self, error: &Error) -> bool {
-        error.message().starts_with("the input is empty")
     }
 
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {

@@ -47,11 +47,6 @@ trait Documents: Send {
     /// Takes the next stretch of it. The last has the count.
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()>;
 
-    /// Whether the stream's error only says that the document has nothing to add.
-    fn forgives(&self, _: &Error) -> bool {
-        false
-    }
-
     /// Whether the document that has just ended lacked what its format leads one to expect.
     fn was_empty(&self) -> bool {
         false
@@ -102,11 +97,7 @@ impl<W: Write> Joiner<W> {
         let (label, mut ready) = (source.label().clone(), Vec::new());
         let name = label.path.as_ref().map(|path| format!("{}: ", path.display())).unwrap_or_default();
         let mut stream = self.documents.open(source, &mut ready)?;
-        while let Some(table) = stream.next_table() {
-            let table = match table {
-                Err(error) if self.documents.forgives(&error) => break,
-                table => table?,
-            };
+        while let Some(table) = stream.next_table().transpose()? {
             let taken = self.documents.take(&table, &mut ready).map_err(|error| label.blame(error));
             let written = taken.and_then(|()| self.write(&mut ready));
             crate::check_mapped(&table.bytes).map_err(|error| label.blame(error)).and(written)?;
@@ -117,14 +108,14 @@ impl<W: Write> Joiner<W> {
     }
 
     fn write(&mut self, ready: &mut Vec<Bytes>) -> Result<()> {
-        self.written += total(ready);
+        self.written += ready.iter().map(|bytes| bytes.len() as u64).sum::<u64>();
         ready.drain(..).try_for_each(|bytes| self.out.put(bytes))?;
         self.out.release()
     }
 
-    /// The size that the result would have if it were finished now.
-    pub(crate) fn size(&self) -> Result<u64> {
-        Ok(self.written + total(&self.documents.closing()?))
+    /// The length of the output so far, and what would close it now.
+    pub(crate) fn ending(&self) -> Result<(u64, Vec<u8>)> {
+        Ok((self.written, self.documents.closing()?.concat()))
     }
 
     /// What a person should be told about the documents so far, such as a title above a CSV header.
@@ -169,10 +160,6 @@ impl Documents for Framed {
     fn closing(&self) -> Result<Vec<Bytes>> {
         Ok(self.framing.header.iter().chain(&self.framing.footer).cloned().collect())
     }
-}
-
-fn total(slices: &[Bytes]) -> u64 {
-    slices.iter().map(|slice| slice.len() as u64).sum()
 }
 
 /// From a table's first body to its last, with the gap before them unless that begins the document.

@@ -21,8 +21,8 @@ pub fn mode_like(source: &Metadata, destination: impl AsRef<Path>) -> u32 {
     EVERYONE
 }
 
-/// [`mode_like`], for what is made of all these files.
-pub(super) fn mode_like_all(sources: impl IntoIterator<Item = impl AsRef<Path>>, destination: &Path) -> u32 {
+/// [`mode_like`], for what is made of all these files. Those that cannot be looked at restrict nothing.
+pub fn mode_like_all(sources: impl IntoIterator<Item = impl AsRef<Path>>, destination: &Path) -> u32 {
     let known = sources.into_iter().filter_map(|path| path.as_ref().metadata().ok());
     known.fold(EVERYONE, |mode, source| mode & mode_like(&source, destination))
 }

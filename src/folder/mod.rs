@@ -31,8 +31,7 @@ mod staging;
 mod system;
 mod write;
 
-pub use self::access::mode_like;
-
+pub use self::access::{mode_like, mode_like_all};
 pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
 pub use self::reserve::Reserving;

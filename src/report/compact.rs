@@ -1,17 +1,26 @@
 //! Takes the whitespace out from between the tokens of valid JSON.
 
-use crate::simd::{Isa, Kernel, Simd, ones};
+use crate::simd::{ByteSet, Isa, Kernel, Simd, ones};
 
 const BLOCK: usize = 64;
-/// Runs of bytes to keep are copied this many at a time, whatever their length.
-const COPY: usize = 32;
-/// So many that the loop's end is seldom mispredicted. Those past the last run land where the next block will write.
-const RUNS_PER_ROUND: usize = 8;
+const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
+
+/// For each byte, the places of its ones.
+static PLACES: [[u8; 8]; 256] = {
+    let (mut places, mut at) = ([[0; 8]; 256], 0);
+    while at < 256 * 8 {
+        let (mask, bit) = (at / 8_usize, at % 8);
+        // A zero's place gives way to that of the next one.
+        places[mask][(mask % (1 << bit)).count_ones() as usize] = bit as u8;
+        at += 1;
+    }
+    places
+};
 
 /// Appends `json`, which must start and end outside a string, without its whitespace.
 pub(crate) fn compact(isa: Isa, json: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
-    out.resize(start + json.len() + 2 * BLOCK, 0);
+    out.resize(start + json.len() + BLOCK, 0);
     let len = isa.run(Compact { json, out: &mut out[start..] });
     out.truncate(start + len);
 }
@@ -26,34 +35,22 @@ impl Kernel for Compact<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> usize {
-        let (mut strings, mut len, mut padded) = (Strings::default(), 0, [0; 2 * BLOCK]);
-        for start in (0..self.json.len()).step_by(BLOCK) {
-            let rest = &self.json[start..];
-            let ahead = rest.first_chunk::<{ 2 * BLOCK }>().unwrap_or_else(|| {
-                padded[..rest.len()].copy_from_slice(rest);
-                &padded
-            });
-            let block = ahead.first_chunk().expect("it has two blocks");
-            let blank = simd.equal(block, b' ')
-                | simd.equal(block, b'\n')
-                | simd.equal(block, b'\r')
-                | simd.equal(block, b'\t');
+        let (mut strings, mut len) = (Strings::default(), 0);
+        let (blocks, rest) = self.json.as_chunks::<BLOCK>();
+        let mut last = [0; BLOCK];
+        last[..rest.len()].copy_from_slice(rest);
+        for number in 0..=blocks.len() {
+            let (block, real) =
+                blocks.get(number).map_or((&last, !(u64::MAX << rest.len())), |block| (block, u64::MAX));
             let inside = strings.next(simd.equal(block, b'"'), simd.equal(block, b'\\'));
-            let keep = (inside | !blank) & u64::MAX >> BLOCK.saturating_sub(rest.len());
-            let out: &mut [u8; 2 * BLOCK] = self.out[len..].first_chunk_mut().expect("there is room for two more");
-            let (mut firsts, mut lasts, mut at) = (keep & !(keep << 1), keep & !(keep >> 1), 0);
-            while firsts != 0 {
-                for _ in 0..RUNS_PER_ROUND {
-                    let (first, to) = (firsts.trailing_zeros() as usize, at.min(BLOCK));
-                    let run = lasts.trailing_zeros() as usize + 1 - first;
-                    out[to..to + COPY].copy_from_slice(&ahead[first..first + COPY]);
-                    if run > COPY {
-                        out[to + COPY..to + BLOCK].copy_from_slice(&ahead[first + COPY..first + BLOCK]);
-                    }
-                    (firsts, lasts, at) = (firsts & firsts.wrapping_sub(1), lasts & lasts.wrapping_sub(1), at + run);
-                }
+            let keep = (inside | !simd.one_of(block, &WHITESPACE)) & real;
+            let out: &mut [u8; BLOCK] = self.out[len..].first_chunk_mut().expect("there is room for one more");
+            let mut at = 0;
+            for (&bytes, mask) in block.as_chunks::<8>().0.iter().zip(keep.to_le_bytes()) {
+                out[at..at + 8].copy_from_slice(&simd.pick(bytes, PLACES[usize::from(mask)]));
+                at += mask.count_ones() as usize;
             }
-            len += keep.count_ones() as usize;
+            len += at;
         }
         len
     }

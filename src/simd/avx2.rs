@@ -129,6 +129,13 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn pick(self, bytes: [u8; 8], places: [u8; 8]) -> [u8; 8] {
+        let (bytes, places) = (i64::from_le_bytes(bytes), i64::from_le_bytes(places));
+        in_registers!(_mm_cvtsi128_si64(_mm_shuffle_epi8(_mm_cvtsi64_si128(bytes), _mm_cvtsi64_si128(places))))
+            .to_le_bytes()
+    }
+
+    #[inline(always)]
     fn extract(self, word: u64, mask: u64) -> u64 {
         in_registers!(_pext_u64(word, mask))
     }

@@ -115,6 +115,12 @@ pub(crate) trait Simd: Copy {
         self.equal(blocks[0], bytes[0]) & self.equal(blocks[1], bytes[1]) & self.equal(blocks[2], bytes[2])
     }
 
+    /// The bytes at `places`, which are all below 8.
+    #[inline(always)]
+    fn pick(self, bytes: [u8; 8], places: [u8; 8]) -> [u8; 8] {
+        places.map(|place| bytes[usize::from(place % 8)])
+    }
+
     /// The bits of `word` under `mask`, packed at the low end.
     #[inline(always)]
     fn extract(self, word: u64, mask: u64) -> u64 {

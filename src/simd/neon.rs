@@ -88,6 +88,13 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn pick(self, bytes: [u8; 8], places: [u8; 8]) -> [u8; 8] {
+        let (bytes, places) = (u64::from_le_bytes(bytes), u64::from_le_bytes(places));
+        in_registers!(vget_lane_u64::<0>(vreinterpret_u64_u8(vtbl1_u8(vcreate_u8(bytes), vcreate_u8(places)))))
+            .to_le_bytes()
+    }
+
+    #[inline(always)]
     fn one_of(self, bytes: &[u8; 64], set: &ByteSet) -> u64 {
         // SAFETY: the load reads 16 bytes and needs no alignment, and `self` proves the feature.
         let table = unsafe { vld1q_u8(set.0.as_ptr()) };

@@ -85,6 +85,7 @@ impl Xml {
     item_options!();
     splitter_methods!();
 
+    #[inline(always)]
     pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Plan> {
         at_least_one("max_depth", self.max_depth as u64)?;
         self.common.check()?;
@@ -102,6 +103,7 @@ impl Xml {
         self.plan_for(shape, &self.common)
     }
 
+    #[inline(always)]
     fn plan_for(&self, shape: Shape, common: &Common) -> Result<Plan> {
         let target = match (self.depth, &self.element) {
             (depth, None) => Target::Depth(depth.unwrap_or(1)),

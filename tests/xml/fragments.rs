@@ -42,12 +42,14 @@ fn the_doctype_may_declare_namespaces_and_entities_elsewhere() {
 
 #[test]
 fn other_encodings_keep_their_bytes_and_their_declaration() {
-    let cases: [(&str, &str, &[u8]); 4] = [
+    let cases: [(&str, &str, &[u8]); 5] = [
         ("ISO-8859-1", "é", b"<\xE9>\xA0</\xE9>"),
         ("windows-1251", "я", b"<\xFF>\x88</\xFF>"),
         // The second bytes look like ']'.
         ("Shift_JIS", "ゾ", b"<\x83]>\xB1\x83]]></\x83]>"),
         ("GBK", "e", b"<e><![CDATA[\x83]]>]]></e>"),
+        // The euro sign is one byte.
+        ("GBK", "e", b"<e>5\x80</e>"),
     ];
     for (encoding, name, item) in cases {
         let declaration = format!("<?xml version='1.0' encoding='{encoding}'?>").into_bytes();
@@ -62,6 +64,7 @@ fn fragments_of_utf16_never_claim_it() {
     assert_eq!(texts(&Xml::new(), &input), ["<e>é</e>"]);
     assert_eq!(texts(&Xml::new().batch(2), &input), ["<r><e>é</e></r>"]);
     assert_eq!(texts(&Xml::new().envelope(true), &input), ["<?xml version=\"1.0\"?><r><e>é</e></r>"]);
+    assert_eq!(texts(&Xml::new(), utf16("<?xml version='1.0' encoding='ISO-10646-UCS-2'?><r><e/></r>")), ["<e/>"]);
     let error = split(&Xml::new(), utf16("<?xml version='1.0' encoding='UTF-8'?><r/>")).unwrap_err();
     assert!(error.message().contains("byte order mark of UTF-16"), "{error}");
 }

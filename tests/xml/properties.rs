@@ -2,6 +2,7 @@
 
 use fragmenta::{Content, Xml};
 use proptest::prelude::*;
+use proptest::sample::select;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::generate::{DOCTYPE, damaged, document};
@@ -106,6 +107,25 @@ fn plain_outcome(splitter: &Xml, input: &[u8]) -> Outcome {
     outcome
 }
 
+/// Second bytes that look like `]`, `[`, a letter and a digit.
+const PAIRS: &[&[u8]] = &[
+    b"<\x83] \x83[='\x83\x83'>\x83]]></\x83]>",
+    b"<e><![CDATA[\x83]]>]]></e>",
+    b"\x83A\x81\x30",
+    b"\xB1\xB1",
+    b"\x80",
+    b"<e/>",
+];
+
+/// Many good bits, and in half the cases one that may be bad.
+fn mostly(good: &[&'static [u8]], bad: &[&'static [u8]]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let bad = proptest::option::of((any::<proptest::sample::Index>(), select(bad.to_vec())));
+    (proptest::collection::vec(select(good.to_vec()), 0..400), bad).prop_map(|(mut bits, bad)| {
+        bad.into_iter().for_each(|(place, bit)| bits.insert(place.index(bits.len() + 1), bit));
+        bits.concat()
+    })
+}
+
 proptest! {
     #![proptest_config(seeded(32))]
 
@@ -138,6 +158,39 @@ proptest! {
     fn damage_has_one_answer(input in damaged(), pick in pick(), grouping in grouping(), depth in 3..12usize, cuts in cuts()) {
         let splitter = grouped!(pick.splitter().max_depth(depth), grouping);
         assert_one_answer(&splitter, &input, &cuts, &plain_outcome(&splitter, &input));
+    }
+
+    #[test]
+    fn pairs_of_bytes_have_one_answer(
+        encoding in select(&["Shift_JIS", "GB18030"][..]),
+        content in mostly(PAIRS, &[b"\x83", b"\x83 ", b"\xB1]]>", b"\x83\x83]]>", b"<\x83[></\x83]>"]),
+        cuts in cuts(),
+    ) {
+        let input = [format!("<?xml version='1.0' encoding='{encoding}'?><r>").as_bytes(), &content, b"</r>"].concat();
+        assert_one_answer(&Xml::new(), &input, &cuts, &plain_outcome(&Xml::new(), &input));
+    }
+
+    #[test]
+    fn long_sections_have_one_answer(
+        (start, end) in select(&[("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?p ", "?>")][..]),
+        inside in mostly(&[b"<e>", b"- ", b"]] ", b"? ", b"</e>", b"&", "é😀".as_bytes()], &[b"--", b"]]>", b"?>", b"\xC3", b"\0"]),
+        cuts in cuts(),
+    ) {
+        let section = [start.as_bytes(), &inside, end.as_bytes()].concat();
+        let input = [&section[..], b"<r><e>", &section, b"</e><e/>", &section, b"<e/></r>"];
+        let input = input[usize::from(end == "]]>")..].concat();
+        assert_one_answer(&Xml::new(), &input, &cuts, &plain_outcome(&Xml::new(), &input));
+    }
+
+    #[test]
+    fn namespaces_from_the_doctype_have_one_answer(
+        content in mostly(&[b"<item/>", b"<d><p:item/><item/></d>", b"<g><item/><d/></g>", b" "], &[b"<g><n/></g>", b"<p:item/>"]),
+        pick in pick(),
+        cuts in cuts(),
+    ) {
+        let doctype = "<!DOCTYPE r [<!ATTLIST d xmlns:p CDATA 'urn:p' xmlns CDATA 'urn:p'><!ATTLIST n z:a CDATA '1'>]>";
+        let input = [doctype.as_bytes(), b"<r>", &content, b"</r>"].concat();
+        assert_one_answer(&pick.splitter(), &input, &cuts, &plain_outcome(&pick.splitter(), &input));
     }
 
     #[test]

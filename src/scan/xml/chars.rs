@@ -11,7 +11,7 @@ pub(super) enum Charset {
     Latin1,
     /// Any other encoding in which each byte below 128 is ASCII. The rest count as letters.
     Extended(&'static Encoding),
-    /// A byte from 128 up starts a pair, whose second byte may look like ASCII.
+    /// A byte above 128 starts a pair, whose second byte may look like ASCII.
     Paired(&'static Encoding),
     /// The same, but for the katakana, which are single bytes.
     ShiftJis,
@@ -51,10 +51,22 @@ impl Charset {
             (_, &[byte @ ..0x80, ..]) | (Self::Latin1, &[byte, ..]) => Decoded::Char(byte.into(), 1),
             (Self::Utf8, _) => decode_utf8(bytes),
             (Self::Ascii, _) => Decoded::Bad,
-            (Self::Extended(_), _) | (Self::ShiftJis, [0xA1..=0xDF, ..]) => Decoded::Char(SOME_LETTER, 1),
+            (Self::Extended(_), _) | (_, [0x80, ..]) | (Self::ShiftJis, [0xA1..=0xDF, ..]) => {
+                Decoded::Char(SOME_LETTER, 1)
+            }
             (_, [_]) => Decoded::Cut,
             (_, [_, b'0'..=b'9' | 0x40.., ..]) => Decoded::Char(SOME_LETTER, 2),
             _ => Decoded::Bad,
+        }
+    }
+
+    /// Whether a character surely starts with `byte`, whatever comes before it.
+    #[inline]
+    pub fn is_start(self, byte: u8) -> bool {
+        match self {
+            Self::Utf8 => byte & 0xC0 != 0x80,
+            Self::Paired(_) | Self::ShiftJis => byte < 0x40 && !byte.is_ascii_digit(),
+            _ => true,
         }
     }
 

@@ -51,6 +51,7 @@ pub(super) struct Document {
 }
 
 impl Document {
+    #[inline(always)]
     pub fn new(target: Target, multiple: bool, max_depth: usize, shape: Shape) -> Self {
         Self {
             census: matches!(target, Target::Element(_)).then(Census::default),
@@ -200,7 +201,7 @@ impl Document {
         if self.item.is_none() {
             let is_item = match &self.target {
                 Target::Depth(wanted) => depth == *wanted,
-                Target::Element(pattern) => pattern.matches(name, &self.tree.scope),
+                Target::Element(pattern) => pattern.matches(name.whole, &self.tree.scope),
             };
             if is_item {
                 let hidden = &self.tree.scope.hidden(self.tree.inherited(depth));

@@ -73,7 +73,7 @@ pub(super) struct Lexer {
     pub at: u64,
     /// How far the end of that token has been looked for.
     pub searched: u64,
-    section: Option<Section>,
+    pub section: Option<Section>,
     /// What ends the literal, or the DOCTYPE's comment or instruction, in which the search has stopped.
     awaited: &'static str,
     /// The number of `<` that are open in a DOCTYPE.

@@ -18,16 +18,25 @@ mod target;
 mod tree;
 mod wrappers;
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use self::document::Document;
 pub(crate) use self::envelope::{Recorder, Recording};
-use self::survey::{Rules, Survey};
+use self::survey::{Premise, SHORTEST, Survey};
 pub(crate) use self::target::{Pattern, Target};
 pub(crate) use self::wrappers::Shape;
 use super::{Items, Scanner, Window};
 use crate::error::Result;
 use crate::simd::{Isa, STRIDE};
+
+/// A survey with room for more than this is not kept.
+const LARGEST_SPARE: usize = 64 << 10;
+
+thread_local! {
+    /// The last scanner's survey, as making one takes longer than a small document does.
+    static SPARE: Cell<Option<Box<Survey>>> = const { Cell::new(None) };
+}
 
 pub(crate) struct XmlScanner {
     isa: Isa,
@@ -37,8 +46,30 @@ pub(crate) struct XmlScanner {
 }
 
 impl XmlScanner {
+    #[inline(always)]
     pub fn new(isa: Isa, target: Target, multiple: bool, max_depth: usize, shape: Shape) -> Self {
         Self { isa, document: Document::new(target, multiple, max_depth, shape), own: None }
+    }
+
+    fn premise(&self) -> Premise {
+        Premise { isa: self.isa, charset: self.document.doctype.charset(), section: self.document.lexer.section }
+    }
+
+    /// Surveys from where the plain scan stands. Gives how far that must get before it is worth doing again.
+    fn survey(&mut self, window: Window, until: u64) -> u64 {
+        let premise = self.premise();
+        let spare = || SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Box::new(Survey::new(premise)));
+        let own = self.own.get_or_insert_with(spare);
+        own.premise = premise;
+        if own.take(window, self.document.lexer.at..until) { own.end() } else { own.end() + STRIDE as u64 }
+    }
+}
+
+impl Drop for XmlScanner {
+    fn drop(&mut self) {
+        if let Some(own) = self.own.take().filter(|own| own.capacity() <= LARGEST_SPARE) {
+            let _ = SPARE.try_with(|spare| spare.set(Some(own)));
+        }
     }
 }
 
@@ -50,31 +81,25 @@ impl Scanner for XmlScanner {
     }
 
     fn scan(&mut self, window: Window, until: u64, mut scouted: Option<&mut Survey>, items: &mut Items) -> Result<()> {
-        let Self { isa, document, own } = self;
-        // A survey that stops at a fault is not followed by another until the plain scan has passed that stride.
-        let mut next_survey = 0;
-        while document.lexer.at < until {
-            if document.may_leap() {
-                let (at, charset) = (document.lexer.at, document.doctype.charset());
-                let is_of_use = |survey: &&mut Survey| at < survey.end() && survey.rules.charset == charset;
-                let scouted = scouted.as_deref_mut().filter(is_of_use);
-                if scouted.is_none() && at >= next_survey && Survey::reach(window, at..until) > 0 {
-                    let own = own.get_or_insert_with(|| Box::new(Survey::new(*isa, Rules::default())));
-                    own.rules = document.rules();
-                    own.take(window, at..until);
-                    next_survey = own.end() + STRIDE as u64;
+        let (mut next_survey, mut section) = (0, self.document.lexer.section);
+        while self.document.lexer.at < until {
+            let at = self.document.lexer.at;
+            if self.document.may_leap() {
+                let scouted = scouted.as_deref_mut().filter(|survey| self.document.can_use(survey));
+                if scouted.is_none() && at >= next_survey && until - at >= SHORTEST {
+                    next_survey = self.survey(window, until);
                 }
-                if let Some(survey) = scouted.or_else(|| own.as_deref_mut().filter(is_of_use)) {
-                    document.leap(survey, window, items)?;
+                if let Some(survey) = scouted.or(self.own.as_deref_mut().filter(|own| self.document.can_use(own))) {
+                    self.document.leap(survey, window, items)?;
                 }
             }
-            if document.lexer.at >= until || !document.step(window, until, items)? {
+            if self.document.lexer.at >= until || !self.document.step(window, until, items)? {
                 break;
             }
+            section = section.filter(|_| self.document.lexer.section.is_some());
         }
-        if let Some(scout) = scouted.filter(|scout| scout.rules.charset != document.doctype.charset()) {
-            *scout = Survey::new(*isa, document.rules());
-        }
+        // A section that has filled a chunk is likely to fill the next.
+        scouted.into_iter().for_each(|scout| scout.premise = Premise { section, ..self.premise() });
         Ok(())
     }
 
@@ -83,7 +108,7 @@ impl Scanner for XmlScanner {
     }
 
     fn scout(&self) -> Option<Survey> {
-        self.document.can_be_surveyed().then(|| Survey::new(self.isa, self.document.rules()))
+        Some(Survey::new(Premise { section: None, ..self.premise() }))
     }
 
     fn hold(&self) -> u64 {

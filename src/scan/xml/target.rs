@@ -50,19 +50,17 @@ impl Pattern {
         self.uri.is_some()
     }
 
-    /// Whether each element with the local name matches.
-    pub(super) fn is_local(&self) -> bool {
-        self.uri.is_none() && self.local_start == 0
-    }
-
-    pub(super) fn local(&self) -> &[u8] {
-        &self.name[self.local_start..]
+    /// Whether an element with this name matches, in some namespace.
+    #[inline]
+    pub(super) fn may_match(&self, name: &[u8]) -> bool {
+        let Some(start) = name.len().checked_sub(self.name.len()) else { return false };
+        // Names are short, and most differ at once.
+        name[start..].iter().eq(&self.name) && (start == 0 || (name[start - 1] == b':' && self.local_start == 0))
     }
 
     #[inline]
-    pub(super) fn matches(&self, name: Name, scope: &Scope) -> bool {
-        (if self.local_start == 0 { name.local() } else { name.whole }) == self.name
-            && self.uri.as_ref().is_none_or(|uri| scope.uri(name.prefix()) == Some(uri))
+    pub(super) fn matches(&self, name: &[u8], scope: &Scope) -> bool {
+        self.may_match(name) && self.uri.as_ref().is_none_or(|uri| scope.uri(Name::of(name).prefix()) == Some(uri))
     }
 }
 

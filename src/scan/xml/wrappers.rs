@@ -1,7 +1,7 @@
 //! Gives each item what it needs to parse alone, and tells the batcher where runs of siblings end.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 
@@ -53,6 +53,7 @@ pub(super) struct Wrappers {
 }
 
 impl Wrappers {
+    #[inline(always)]
     pub fn new(shape: Shape) -> Self {
         Self {
             shape,
@@ -72,7 +73,7 @@ impl Wrappers {
     }
 
     pub fn set_prolog(&mut self, prolog: Vec<u8>) {
-        (self.prolog, self.is_fresh) = (prolog.into(), false);
+        (self.prolog, self.is_fresh) = (if prolog.is_empty() { Bytes::new() } else { prolog.into() }, false);
     }
 
     /// Takes the start tag of an element that is neither an item nor in one.
@@ -131,6 +132,10 @@ impl Wrappers {
                 let inherited = tree.inherited(depth);
                 self.scope = (tree.scope.identity(inherited), hidden.into());
                 self.is_fresh = true;
+                if inherited == 0 && self.prolog.is_empty() {
+                    static BARE: LazyLock<Arc<Wrapper>> = LazyLock::new(Arc::default);
+                    return items.begin_run(&BARE, offset);
+                }
                 let insertion = tree.scope.attributes(inherited, hidden).into();
                 Wrapper { prefix: self.prolog.clone(), insertion, ..Wrapper::NONE }
             }

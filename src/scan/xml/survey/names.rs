@@ -41,38 +41,47 @@ fn hash(key: Key) -> u64 {
 }
 
 /// Numbers a few names in the order in which they are first seen.
-#[derive(Default)]
 pub(in crate::scan::xml) struct Names {
-    keys: Vec<Key>,
+    /// Those from `len` on are no name.
+    keys: [Key; 256],
+    len: usize,
     /// For each hash, the number of the last name that had it.
-    recent: Vec<u8>,
+    recent: [u8; 256],
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self { keys: [Key::MAX; 256], len: 0, recent: [0; 256] }
+    }
 }
 
 impl Names {
     pub(super) fn clear(&mut self) {
-        self.keys.clear();
-        self.recent.resize(256, 0);
+        self.keys[..std::mem::take(&mut self.len)].fill(Key::MAX);
+    }
+
+    /// The number of a name, if that is at hand.
+    #[inline(always)]
+    pub(super) fn recent(&self, key: Key) -> Option<usize> {
+        Some(self.recent[(hash(key) >> 56) as usize].into()).filter(|&guess: &usize| self.keys[guess] == key)
     }
 
     /// `None` if the name is new and there are `most` already, which must be 256 at most.
     #[inline(always)]
     pub(super) fn number(&mut self, key: Key, most: usize) -> Option<usize> {
-        let guess = usize::from(self.recent[(hash(key) >> 56) as usize]);
-        if self.keys.get(guess) == Some(&key) { Some(guess) } else { self.search(key, most) }
+        self.recent(key).filter(|&number| number < self.len).or_else(|| self.search(key, most))
     }
 
     #[cold]
     fn search(&mut self, key: Key, most: usize) -> Option<usize> {
-        let number = self.keys.iter().position(|&known| known == key).unwrap_or(self.keys.len());
-        if number == self.keys.len() {
-            self.keys.push((number < most).then_some(key)?);
-        }
-        self.recent[(hash(key) >> 56) as usize] = number as u8;
+        let number = self.keys[..self.len].iter().position(|&known| known == key).unwrap_or(self.len);
+        *self.keys[..most].get_mut(number)? = key;
+        (self.len, self.recent[(hash(key) >> 56) as usize]) = (self.len.max(number + 1), number as u8);
         Some(number)
     }
 
     pub fn len(&self) -> usize {
-        self.keys.len()
+        self.len
     }
 
     /// Gives `read` the name that has this number.

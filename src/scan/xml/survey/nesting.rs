@@ -1,264 +1,179 @@
-//! The third stage: matches tags, and sees to it that attributes are unique and prefixes declared.
+//! Matches tags, and sees to it that attributes are unique and prefixes declared.
 //!
-//! Its loop is bound by its instructions, so what is rare stays out of line and takes no part of `Pass` by reference.
+//! This takes an event of any form. Nearly all of them go through the quicker loop in `usual`.
 
-use super::Element;
-use super::lexical::Masks;
-use super::names::{Key, LONGEST_KEY, Names, key, key_of, word};
-use super::needs::{DOUBT, FIRST_PREFIX, HOLDS_WANTED, IS_WANTED};
+use super::names::{LONGEST_KEY, Names, key, word};
+use super::usual::{SLOTS, Tables, Usual, hash, slot};
 use crate::scan::xml::chars::{is_space, space_len};
 use crate::scan::xml::doctype::LONGEST_NAMESPACE;
 use crate::scan::xml::scope::{XML_NAMESPACE, XMLNS_NAMESPACE};
-use crate::simd::{Kernel, Offsets, STRIDE, Simd};
+use crate::simd::Isa;
 
-const XMLNS: Key = key_of(b"xmlns");
-const SLOT_BITS: u32 = 10;
-const SLOTS: usize = 1 << SLOT_BITS;
 /// Beyond this many, names are too many or chosen to collide.
 const MOST_PROBES: usize = 8;
 
-#[derive(Default)]
-pub(super) struct Nesting {
-    /// Only grows, so that it need not be cleared. The first stands for what is around the survey.
-    pub elements: Vec<Element>,
-    pub count: usize,
-    pub prefixes: Names,
-    events: Offsets,
+#[derive(Clone, Copy, Default)]
+pub(in crate::scan::xml) struct Element {
+    /// The place after its `<`.
+    pub name: u32,
+    pub name_len: u32,
+    /// `u32::MAX` if it does not end in the survey.
+    pub end: u32,
+    /// The number of the first element after its end. While it is open, that of its parent.
+    pub next: u32,
+    /// A bit for each prefix that is used in it and not declared.
+    pub needs: u64,
+    /// A bit for each prefix that its start tag declares. The default namespace has one too.
+    pub declares: u64,
 }
 
-pub(super) struct Match<'a> {
-    pub bytes: &'a [u8],
-    pub len: usize,
-    pub masks: &'a Masks,
-    /// In order.
-    pub doubts: &'a [(u32, u64)],
-    pub wanted: &'a [u8],
-    pub nesting: &'a mut Nesting,
-}
-
-impl Kernel for Match<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, _: S) {
-        let Self { bytes, len, masks, mut doubts, wanted, nesting: Nesting { elements, count, prefixes, events } } =
-            self;
-        prefixes.clear();
-        let text = Text { bytes, names: masks.names.as_flattened().as_flattened() };
-        let mut pass = Pass { count: 1, open: 0, tag: 0, needs: 0 };
-        // A hash table of the places of attributes' local names. Those before the current tag count as empty.
-        let mut attributes = [0; SLOTS];
-        *count = 0;
-        for (group, words) in masks.events[..len / STRIDE].as_flattened().chunks(64).enumerate() {
-            events.truncate(0);
-            events.extend(4096 * group as u32, words);
-            let mut events = events.as_slice();
-            elements.resize(elements.len().max(pass.count + events.len()), Element::default());
-            let elements = elements.as_mut_slice();
-            while let Some(&last) = events.last() {
-                let doubt = doubts.first().filter(|doubt| doubt.0 < last);
-                let sure = doubt.map_or(events.len(), |doubt| events.iter().take_while(|&&at| at <= doubt.0).count());
-                for &at in &events[..sure] {
-                    pass.take(text, at, wanted, elements, prefixes, &mut attributes);
-                }
-                events = &events[sure..];
-                if let Some((_, need)) = doubt {
-                    pass.needs |= need;
-                    doubts = &doubts[1..];
-                }
-            }
-            *count = pass.count;
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Text<'a> {
-    bytes: &'a [u8],
-    names: &'a [u8],
-}
-
-impl Text<'_> {
-    /// A load of the mask gives this many bits, wherever it starts.
-    const SURE_BITS: usize = 56;
-
-    #[inline(always)]
-    fn ones_from(self, at: usize) -> usize {
-        (word(self.names, at / 8) >> (at % 8)).trailing_ones() as usize
-    }
-
-    /// The length of the name at `at`, up to any colon.
-    #[inline(always)]
-    fn part_len(self, at: usize) -> usize {
-        let len = self.ones_from(at);
-        if len < Self::SURE_BITS { len } else { long_part_len(self.names, at) as usize }
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn long_part_len(names: &[u8], at: usize) -> u32 {
-    let text = Text { bytes: &[], names };
-    let mut end = at;
-    while text.ones_from(end) >= Text::SURE_BITS {
-        end += Text::SURE_BITS;
-    }
-    (end - at + text.ones_from(end)) as u32
-}
-
-struct Pass {
+#[derive(Clone, Copy, Default)]
+pub(super) struct State {
     /// The number of elements so far, and that of the innermost open one.
-    count: usize,
-    open: usize,
-    /// The place of the last start tag.
-    tag: u32,
-    /// The open element's so far.
-    needs: u64,
+    pub count: usize,
+    pub open: usize,
+    /// The place of the last start tag, plus `epoch`.
+    pub tag: u32,
+    /// The length of the surveys before this one. With it, the table of attributes need not be cleared.
+    pub epoch: u32,
 }
 
-impl Pass {
+impl State {
     #[inline(always)]
-    fn take(
-        &mut self,
-        text: Text,
-        at: u32,
-        wanted: &[u8],
-        elements: &mut [Element],
-        prefixes: &mut Names,
-        attributes: &mut [u32; SLOTS],
-    ) {
-        let (bytes, before) = (text.bytes, at.wrapping_sub(1));
-        let near = &bytes[before as usize..before as usize + 2 + 2 * LONGEST_KEY + 1];
-        let (at, is_tag) = (before as usize + 1, near[0] == b'<');
-        if near[1] == b'/' {
-            return self.close(bytes, at, near, elements);
+    pub fn start(&mut self, elements: &mut [Element], at: u32, len: usize, needs: u64) -> Option<()> {
+        let (name_len, next) = (len as u32, self.open as u32);
+        *elements.get_mut(self.count)? = Element { name: at, name_len, end: u32::MAX, next, needs, declares: 0 };
+        *self = Self { count: self.count + 1, open: self.count, tag: self.epoch + at, ..*self };
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self, elements: &mut [Element], end: u32) -> Option<()> {
+        let element = elements.get_mut(self.open).filter(|_| self.open > 0)?;
+        (self.open, element.end, element.next) = (element.next as usize, end, self.count as u32);
+        if element.needs != 0 {
+            element.needs &= !element.declares;
+            elements[self.open].needs |= element.needs;
         }
-        let (mut local, mut len, mut needs) = (at, text.part_len(at), 0);
-        let mut start = word(near, 1);
-        if bytes[at + len] == b':' {
-            let (prefix, prefix_len) = (key(near, 1, len), len);
-            local += len + 1;
-            (len, start) = (text.part_len(local), word(bytes, local));
-            needs = match prefix {
-                _ if len == 0 || start as u8 <= b'9' || bytes[local + len] == b':' => DOUBT,
-                XMLNS if is_tag => DOUBT,
-                XMLNS => declare(&bytes[local..], len, prefixes, &mut elements[self.open]),
-                _ => bit(prefixes, prefix, prefix_len),
+        Some(())
+    }
+}
+
+pub(super) struct Nesting {
+    /// Only grows. The first stands for what is around the survey.
+    elements: Vec<Element>,
+    state: State,
+    next_epoch: u32,
+    tables: Tables,
+}
+
+/// What the first stage has left.
+#[derive(Clone, Copy)]
+pub(super) struct Text<'a> {
+    pub bytes: &'a [u8],
+    pub name_ends: &'a [u8],
+}
+
+impl<'a> Text<'a> {
+    /// The name at `at`, up to any colon.
+    fn part(self, at: usize) -> &'a [u8] {
+        let mut end = at;
+        loop {
+            match word(self.name_ends, end / 8) >> (end % 8) {
+                0 => end += 56,
+                ends => return &self.bytes[at..end + ends.trailing_zeros() as usize],
+            }
+        }
+    }
+}
+
+impl Nesting {
+    pub fn new() -> Self {
+        let tables = Tables { attributes: [0; _], prefixes: Names::default() };
+        Self { elements: vec![Element::default()], state: State::default(), next_epoch: 0, tables }
+    }
+
+    #[inline]
+    pub fn elements(&self) -> &[Element] {
+        &self.elements[..self.state.count]
+    }
+
+    pub fn prefixes(&self) -> &Names {
+        &self.tables.prefixes
+    }
+
+    pub fn run(&mut self, isa: Isa, text: Text, mut events: &[u32], doubts: &mut Vec<u32>) {
+        if self.next_epoch.checked_add(text.bytes.len() as u32).is_none() {
+            (self.next_epoch, self.tables.attributes) = (0, [0; _]);
+        }
+        self.state = State { count: 1, open: 0, tag: self.next_epoch, epoch: self.next_epoch };
+        self.next_epoch += text.bytes.len() as u32;
+        self.tables.prefixes.clear();
+        while let Self { elements, state, tables, .. } = self
+            && let left @ [at, later @ ..] = isa.run(Usual { text, events, state, elements, tables })
+        {
+            events = later;
+            if state.count == elements.len() {
+                elements.resize(state.count + left.len().min(state.count), Element::default());
+                events = left;
+                continue;
+            }
+            let is_good = match text.bytes[*at as usize] {
+                b'/' => self.end(text.bytes, *at),
+                _ => self.name(text, *at as usize),
             };
+            doubts.extend((!is_good).then_some(*at));
         }
+    }
+
+    /// Takes a `/`. Here and below, false is a doubt.
+    fn end(&mut self, bytes: &[u8], at: u32) -> bool {
+        let (Element { name, name_len, .. }, after) = (self.elements[self.state.open], &bytes[at as usize + 1..]);
+        let name = if after.starts_with(b">") { &[] } else { &bytes[name as usize..][..name_len as usize] };
+        let rest = after.strip_prefix(name).and_then(|rest| rest[space_len(rest)..].strip_prefix(b">"));
+        let end = rest.map_or(at + 1, |rest| (bytes.len() - rest.len()) as u32);
+        self.state.end(&mut self.elements, end).is_none() || rest.is_some()
+    }
+
+    fn name(&mut self, text: Text, at: usize) -> bool {
+        let (bytes, first) = (text.bytes, text.part(at));
+        let local = if bytes[at + first.len()] == b':' { at + first.len() + 1 } else { at };
+        let end = local + text.part(local).len();
+        let is_tag = bytes[at - 1] == b'<';
+        let is_unique = is_tag || self.enter(text, local);
         if is_tag {
-            if len == wanted.len() && is_named(bytes, local, wanted) {
-                needs |= IS_WANTED | HOLDS_WANTED;
-            }
-            let (name_len, next) = ((local + len - at) as u32, self.open as u32);
-            elements[self.count] =
-                Element { start: before, end: u32::MAX, name_len, next, needs: self.needs, declares: 0 };
-            *self = Self { count: self.count + 1, open: self.count, tag: before, needs };
-            return;
+            self.state.start(&mut self.elements, at as u32, end - at, 0);
         }
-        // A short name above zeros, or a long one's two ends.
-        let end = if len <= 8 {
-            start.wrapping_shl(64 - 8 * len as u32)
+        let (element, prefixes) = (&mut self.elements[self.state.open], &mut self.tables.prefixes);
+        let mut bit = |at, len| Some(1u64 << prefixes.number((len <= LONGEST_KEY).then(|| key(bytes, at, len))?, 64)?);
+        let is_known = if first == b"xmlns" && !is_tag {
+            let prefix = &bytes[if local == at { end } else { local }..end];
+            let bit = bit(end - prefix.len(), prefix.len()).filter(|_| is_good_declaration(prefix, &bytes[end..]));
+            bit.map(|bit| element.declares |= bit).is_some()
         } else {
-            word(bytes, local + len - 8) ^ start.rotate_left(5)
+            local == at || (first != b"xmlns" && bit(at, first.len()).map(|bit| element.needs |= bit).is_some())
         };
-        if end == (XMLNS as u64) << 24 && local == at && len == 5 {
-            needs = declare(&bytes[at + len..], 0, prefixes, &mut elements[self.open]);
-        }
-        let slot = ((end ^ end >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize;
-        if attributes[slot] <= self.tag {
-            attributes[slot] = local as u32;
-        } else {
-            needs |= probe(bytes, text.names, attributes, slot, self.tag, local);
-        }
-        self.needs |= needs;
+        is_unique && is_known && bytes[end] != b':'
     }
 
-    /// Takes the `/` at `at`. `near` starts one byte before it.
-    #[inline(always)]
-    fn close(&mut self, bytes: &[u8], at: usize, near: &[u8], elements: &mut [Element]) {
-        if self.open == 0 {
-            return;
-        }
-        let element = &mut elements[self.open];
-        let mut end = at + 2;
-        if near[2] != b'>' {
-            let (name, len) = (element.start as usize + 1, element.name_len as usize);
-            end += len;
-            let is_same = if len <= LONGEST_KEY {
-                key(bytes, name, len) == key(near, 2, len) && near[2 + len] == b'>'
-            } else {
-                let same_at = |from| key(bytes, name + from, LONGEST_KEY) == key(near, 2 + from, LONGEST_KEY);
-                len <= 2 * LONGEST_KEY && same_at(0) && same_at(len - LONGEST_KEY) && near[2 + len] == b'>'
-            };
-            if !is_same {
-                match end_tag_len(&bytes[at + 1..], &bytes[name..name + len]) {
-                    Some(len) => end = at + 1 + len,
-                    None => (end, self.needs) = (at, self.needs | DOUBT),
-                }
-            }
-        }
-        let (parent, parent_needs, needs) = (element.next as usize, element.needs, self.needs & !element.declares);
-        (element.end, element.next, element.needs) = (end as u32, self.count as u32, needs);
-        (self.open, self.needs) = (parent, parent_needs | (needs & !IS_WANTED));
+    /// Enters an attribute. Two with one local name are in doubt, unless just one has a prefix.
+    fn enter(&mut self, text: Text, local: usize) -> bool {
+        let name = |at: usize| (text.part(at), text.bytes[at - 1] == b':');
+        let (table, State { tag, epoch, .. }, own) = (&mut self.tables.attributes, self.state, name(local));
+        let mut slots = (slot(hash(text.bytes, local, own.0.len()))..).take(MOST_PROBES).map(|slot| slot % SLOTS);
+        let slot = slots.find(|&slot| table[slot] <= tag || name((table[slot] - epoch) as usize) == own);
+        slot.filter(|&slot| table[slot] <= tag).map(|slot| table[slot] = epoch + local as u32).is_some()
     }
 }
 
-#[inline(never)]
-fn is_named(bytes: &[u8], at: usize, name: &[u8]) -> bool {
-    bytes[at..].iter().zip(name).all(|(a, b)| a == b)
-}
-
-/// The need of a prefix.
-#[inline(always)]
-fn bit(prefixes: &mut Names, prefix: Key, len: usize) -> u64 {
-    let number = if len <= LONGEST_KEY { prefixes.number(prefix, (64 - FIRST_PREFIX) as usize) } else { None };
-    number.map_or(DOUBT, |number| 1 << FIRST_PREFIX << number)
-}
-
-/// The length of `name` and of the end tag's close after it, if `rest` starts with those.
-#[cold]
-#[inline(never)]
-fn end_tag_len(rest: &[u8], name: &[u8]) -> Option<usize> {
-    let close = name.len() + space_len(rest.strip_prefix(name)?);
-    (rest.get(close) == Some(&b'>')).then_some(close + 1)
-}
-
-/// Takes a namespace declaration. `rest` starts with its prefix, of `len` bytes. Gives any doubt.
-#[cold]
-#[inline(never)]
-fn declare(rest: &[u8], len: usize, prefixes: &mut Names, element: &mut Element) -> u64 {
+/// `rest` follows the attribute's name.
+fn is_good_declaration(prefix: &[u8], rest: &[u8]) -> bool {
     let uri = || {
-        let rest = rest[..rest.len().min(LONGEST_NAMESPACE)].get(len..)?;
+        let rest = &rest[..rest.len().min(LONGEST_NAMESPACE)];
         let (&quote, value) = rest[rest.iter().position(|&byte| byte != b'=' && !is_space(byte))?..].split_first()?;
         memchr::memchr2(quote, b'&', value).filter(|&end| value[end] == quote).map(|end| &value[..end])
     };
-    let is_good =
-        uri().is_some_and(|uri| uri != XML_NAMESPACE && uri != XMLNS_NAMESPACE && (len == 0 || !uri.is_empty()));
-    let bit = if is_good && !matches!(&rest[..len], b"xml" | b"xmlns") {
-        bit(prefixes, key(rest, 0, len), len)
-    } else {
-        DOUBT
-    };
-    element.declares |= bit & !DOUBT;
-    bit & DOUBT
-}
-
-/// Enters an attribute whose slot is taken. Two with one local name are in doubt, unless just one has a prefix.
-#[cold]
-#[inline(never)]
-fn probe(bytes: &[u8], names: &[u8], attributes: &mut [u32; SLOTS], slot: usize, tag: u32, local: usize) -> u64 {
-    let (has_prefix, is_name) = (|at: usize| bytes[at - 1] == b':', |at: usize| names[at / 8] >> (at % 8) & 1 == 1);
-    let name = &bytes[local..local + Text { bytes, names }.part_len(local)];
-    for slot in (slot..slot + MOST_PROBES).map(|slot| slot % SLOTS) {
-        let other = attributes[slot] as usize;
-        if other <= tag as usize {
-            attributes[slot] = local as u32;
-            return 0;
-        }
-        if has_prefix(other) == has_prefix(local) && bytes[other..].starts_with(name) && !is_name(other + name.len()) {
-            break;
-        }
-    }
-    DOUBT
+    !matches!(prefix, b"xml" | b"xmlns")
+        && uri()
+            .is_some_and(|uri| uri != XML_NAMESPACE && uri != XMLNS_NAMESPACE && (prefix.is_empty() || !uri.is_empty()))
 }

@@ -1,44 +1,31 @@
-//! The second stage: checks what follows each `&`.
+//! Checks what follows each `&`.
 
-use super::lexical::Masks;
 use super::names::{LONGEST_KEY, Names, key, key_of, word};
-use super::needs::{DOUBT, ENTITIES};
 use crate::scan::xml::chars::Charset;
 use crate::scan::xml::cursor::{Cursor, Reference};
-use crate::simd::{Kernel, Offsets, STRIDE, Simd};
 
-const MOST_ENTITIES: usize = 256;
-
-pub(super) struct Check<'a> {
-    pub bytes: &'a [u8],
-    pub len: usize,
-    pub masks: &'a mut Masks,
-    pub doubts: &'a mut Vec<(u32, u64)>,
-    pub entities: &'a mut Names,
+#[derive(Default)]
+pub(in crate::scan::xml) struct References {
+    /// The places of those to entities, in order.
+    pub places: Vec<u32>,
+    pub entities: Names,
 }
 
-impl Kernel for Check<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, _: S) {
-        let Self { bytes, len, masks, doubts, entities } = self;
-        entities.clear();
-        let mut places = Offsets::default();
-        for (group, words) in masks.ampersands[..len / STRIDE].as_flattened().chunks(64).enumerate() {
-            if words.iter().fold(0, |any, word| any | word) == 0 {
-                continue;
-            }
-            places.truncate(0);
-            places.extend(4096 * group as u32, words);
-            for at in places.as_slice().iter().map(|&at| at as usize) {
-                if !is_predefined(word(bytes, at))
-                    && let Some(need) = need(bytes, at, entities)
+impl References {
+    pub(super) fn run(&mut self, bytes: &[u8], ampersands: &[u32], not_text: &mut [u64], doubts: &mut Vec<u32>) {
+        self.entities.clear();
+        self.places.clear();
+        for at in ampersands.iter().map(|&at| at as usize).filter(|&at| !is_predefined(word(bytes, at))) {
+            match read(bytes, at) {
+                Some(Reference::Char(_)) => continue,
+                Some(Reference::Entity(name))
+                    if self.entities.number(key(bytes, at + 1, name.len()), 256).is_some() =>
                 {
-                    doubts.push((at as u32, need));
-                    masks.not_text.as_flattened_mut()[at / 64] |= 1 << (at % 64);
+                    self.places.push(at as u32);
                 }
+                _ => doubts.push(at as u32),
             }
+            not_text[at / 64] |= 1 << (at % 64);
         }
     }
 }
@@ -66,14 +53,8 @@ fn is_predefined(word: u64) -> bool {
     word & mask == reference
 }
 
-/// What the reference at `at` leaves to the plain scan.
+/// `None` also for one that is long, or not ASCII.
 #[inline(never)]
-fn need(bytes: &[u8], at: usize, entities: &mut Names) -> Option<u64> {
-    match Cursor::new(&bytes[at..at + LONGEST_KEY + 2], 0, Charset::Ascii).well_formed_reference() {
-        Some(Reference::Char(_)) => None,
-        Some(Reference::Entity(name)) => {
-            Some(entities.number(key(bytes, at + 1, name.len()), MOST_ENTITIES).map_or(DOUBT, |_| ENTITIES))
-        }
-        None => Some(DOUBT),
-    }
+fn read(bytes: &[u8], at: usize) -> Option<Reference<'_>> {
+    Cursor::new(&bytes[at..at + LONGEST_KEY + 2], 0, Charset::Ascii).well_formed_reference()
 }

@@ -18,6 +18,7 @@ pub(super) struct Tags<B> {
     last_end_slash: B,
     last_empty_slash: B,
     last_name: B,
+    last_colon: B,
     last_closing_quote: B,
     last_equals: B,
 }
@@ -53,6 +54,7 @@ impl<B: Bits> Tags<B> {
             last_end_slash: none,
             last_empty_slash: none,
             last_name: none,
+            last_colon: none,
             last_closing_quote: none,
             last_equals: none,
         }
@@ -103,7 +105,7 @@ impl<B: Bits> Tags<B> {
         let element = (first ^ end_slash) | after_end_slash;
         let starts = name & !name.advance(&mut self.last_name);
         let attribute = starts & !element;
-        bad = bad | ((element | starts) & !letter);
+        bad = bad | ((element | starts | (colon & bare).advance(&mut self.last_colon)) & !letter);
         bad = bad | (empty_slash.advance(&mut self.last_empty_slash) & !close);
         bad = bad | ((quotes & !values).advance(&mut self.last_closing_quote) & name);
 

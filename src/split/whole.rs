@@ -1,5 +1,7 @@
 //! Splits content that is at hand into one table.
 
+use std::time::{Duration, Instant};
+
 use bytes::Bytes;
 
 use super::collect::Holding;
@@ -10,6 +12,10 @@ use crate::error::{Error, Result};
 use crate::fragment::{Origin, Rows, Table};
 use crate::interrupt;
 use crate::scan::{LineCounter, Window};
+
+/// Threads are started for each step, and interrupts are checked between steps. So steps grow while they are quick.
+const QUICK_STEP: Duration = Duration::from_millis(10);
+const MOST_WINDOWS_PER_STEP: u32 = 8;
 
 /// Inlined, so that the plan is built in the driver and not copied there.
 #[inline(always)]
@@ -46,8 +52,14 @@ fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
     if let Ok(false) = outcome {
         driver.forecast(window.end());
     }
+    let longest = driver.plan.common.tuning.window.saturating_mul(MOST_WINDOWS_PER_STEP);
     while let Ok(false) = outcome {
+        let started = Instant::now();
         outcome = interrupt::check().and_then(|()| driver.advance(window, true));
+        let step = &mut driver.plan.common.tuning.window;
+        if started.elapsed() < QUICK_STEP {
+            *step = longest.min(step.saturating_mul(4));
+        }
     }
     outcome.map(drop)
 }

@@ -23,7 +23,7 @@ mod tokens;
 use std::ops::Range;
 
 pub(crate) use self::arrays::step_to;
-use self::outline::Outline;
+use self::outline::{Fitted, Outline};
 pub(crate) use self::path::Path;
 pub use self::rejects::Reject;
 pub(crate) use self::rejects::{RejectSink, RejectingScanner};
@@ -56,11 +56,13 @@ pub(crate) struct Stretch {
     /// Empty if the outline declined.
     range: Range<u64>,
     outline: Outline,
+    /// The depth that a scout expects its stretch to fall to, and the level of the landmarks.
+    guess: Option<(i64, usize)>,
 }
 
 impl Stretch {
     fn new(isa: Isa, rules: Rules) -> Self {
-        Self { isa, rules, range: 0..0, outline: Outline::default() }
+        Self { isa, rules, range: 0..0, outline: Outline::default(), guess: None }
     }
 
     /// Outlines from `start` to a place near `until`.
@@ -77,6 +79,9 @@ impl Scout for Stretch {
             Some(start) => self.outline(window, start, chunk.end),
             None => self.range = 0..0,
         }
+        if let Some((lowest, level)) = self.guess.filter(|_| !self.range.is_empty()) {
+            self.outline.guess(self.isa, lowest, level);
+        }
     }
 }
 
@@ -92,13 +97,15 @@ struct Reader {
     syntax: Syntax,
     selector: Selector,
     has_value: bool,
+    /// The depth that the last stretch fell to.
+    lowest: i64,
 }
 
 impl JsonScanner {
     #[inline(always)]
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers) -> Self {
         let selector = Selector::new(selection, wrappers, rules);
-        let reader = Reader { syntax: Syntax::new(rules, 0), selector, has_value: false };
+        let reader = Reader { syntax: Syntax::new(rules, 0), selector, has_value: false, lowest: 0 };
         Self { stretch: Stretch::new(isa, rules), reader, head: Vec::new() }
     }
 
@@ -152,14 +159,17 @@ impl Reader {
 
     /// Takes a stretch over, if it starts where the scan rests and its brackets fit.
     fn adopt(&mut self, window: Window, stretch: &mut Stretch, items: &mut Items) -> Result<()> {
-        let Stretch { isa, rules, range, outline } = stretch;
+        let Stretch { isa, rules, range, outline, guess } = stretch;
         if range.is_empty() || range.start != self.syntax.position || !self.syntax.is_at_rest() {
             return Ok(());
         }
         let (bytes, level) = (window.get(range.clone()), self.selector.deepest_level());
-        let Some((stack, landmarks)) = outline.fit(*isa, bytes, &self.syntax.stack, level, *rules) else {
+        let Some(Fitted { stack, landmarks, lowest }) = outline.fit(*isa, bytes, &self.syntax.stack, level, *rules)
+        else {
             return Ok(());
         };
+        // Among items that are much smaller than a chunk, every stretch falls as far.
+        *guess = (std::mem::replace(&mut self.lowest, lowest) == lowest).then_some((lowest, level));
         self.selector.follow(window, range.start, landmarks, self.syntax.stack.depth(), items)?;
         self.syntax.rest_at(range.end, stack);
         self.syntax.end_value(window, &mut self.selector, items)

@@ -1,10 +1,12 @@
 //! The brackets and commas of a stretch: where they are, and two bits for each bracket.
 
-use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask};
+use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Text};
 use crate::simd::{Aligned, Simd};
 
 #[derive(Default)]
 pub(super) struct Marks {
+    /// The bytes in the stretch.
+    pub len: usize,
     /// In whole blocks.
     pub places: Vec<Aligned<Places>>,
     /// A bit for each bracket: whether it opens.
@@ -37,7 +39,9 @@ pub(super) struct Sides {
 
 impl Marks {
     #[inline]
-    pub fn prepare(&mut self, blocks: usize) {
+    pub fn prepare(&mut self, text: &Text) {
+        let blocks = text.blocks();
+        self.len = text.bytes.len();
         if self.places.len() < blocks {
             self.places.resize_with(blocks, Default::default);
             // Room for any number of brackets, and for reading and writing whole words at the end.
@@ -47,8 +51,10 @@ impl Marks {
         (self.bracket_count, self.unseparated, self.ends_in_object) = (0, 0, None);
     }
 
+    /// Takes out the comma that [`Text`] adds.
     #[inline]
-    pub fn forget_comma(&mut self, at: usize) {
+    pub fn forget_comma(&mut self) {
+        let at = self.len;
         self.places[at / BLOCK].0.commas.as_flattened_mut()[at % BLOCK / 64] &= !(1 << (at % 64));
     }
 

@@ -2,7 +2,9 @@
 //!
 //! The stretch starts and ends just after a value, at any depth. [`validated`] or [`trusted`] makes its [`Marks`] without
 //! knowing the open containers, and so on any thread. [`nesting`] then fits them to those containers, in order.
+//! [`landmarks`] needs only the depth, which a scout can guess.
 
+mod landmarks;
 mod marks;
 mod nesting;
 mod scalars;
@@ -13,8 +15,9 @@ mod validated;
 use std::cell::Cell;
 use std::ops::Range;
 
+use self::landmarks::{Guess, Landmarks};
 use self::marks::Marks;
-use self::nesting::{Fit, Nesting};
+use self::nesting::Fit;
 use self::trusted::Trusted;
 use self::validated::Validated;
 use super::Rules;
@@ -30,7 +33,7 @@ type BlockMask = [Mask; BLOCK_STRIDES];
 #[derive(Default)]
 struct Buffers {
     marks: Marks,
-    nesting: Nesting,
+    landmarks: Landmarks,
     validated: Aligned<validated::Scratch>,
     trusted: Aligned<trusted::Scratch>,
 }
@@ -47,36 +50,41 @@ impl Outline {
     /// Gives whether the stretch is valid, as far as that shows without the open containers.
     pub fn make(&mut self, isa: Isa, bytes: &[u8], rules: Rules) -> bool {
         let buffers = self.0.get_or_insert_with(|| SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default());
-        let Buffers { marks, validated, trusted, .. } = &mut **buffers;
+        let Buffers { marks, landmarks, validated, trusted } = &mut **buffers;
         let mut last = Aligned([b' '; STRIDE]);
         let text = &Text::new(bytes, &mut last.0);
-        marks.prepare(text.blocks());
+        marks.prepare(text);
+        landmarks.found_for = None;
         let is_valid = if rules.validate {
             isa.run(Validated { text, marks, scratch: &mut validated.0, allow_nan: rules.allow_nan })
         } else {
             isa.run(Trusted { text, marks, scratch: &mut trusted.0 })
         };
-        marks.forget_comma(bytes.len());
+        marks.forget_comma();
         is_valid
     }
 
-    /// Gives the stack after the stretch and its landmarks, or declines it: for a fault, or for a top-level value that
-    /// is no container.
-    ///
-    /// For level 0, the landmarks are the brackets of the top-level values. Otherwise they are the brackets and commas
-    /// of the containers that are no deeper than the level.
-    pub fn fit(
-        &mut self,
-        isa: Isa,
-        bytes: &[u8],
-        stack: &Stack,
-        level: usize,
-        rules: Rules,
-    ) -> Option<(Stack, &[u32])> {
-        let Buffers { marks, nesting, .. } = self.0.as_deref_mut()?;
-        let stack = isa.run(Fit { nesting, marks, bytes, stack, level, rules })?;
-        Some((stack, nesting.landmarks.as_slice()))
+    /// Does most of the work of [`fit`](Self::fit) ahead, on the guess that the stretch falls to the depth `lowest`.
+    pub fn guess(&mut self, isa: Isa, lowest: i64, level: usize) {
+        if let Some(Buffers { marks, landmarks, .. }) = self.0.as_deref_mut() {
+            isa.run(Guess { landmarks, marks, lowest, level });
+        }
     }
+
+    /// Declines the stretch for a fault, or for a top-level value that is no container.
+    pub fn fit(&mut self, isa: Isa, bytes: &[u8], stack: &Stack, level: usize, rules: Rules) -> Option<Fitted<'_>> {
+        let Buffers { marks, landmarks, .. } = self.0.as_deref_mut()?;
+        let stack = isa.run(Fit { landmarks, marks, bytes, stack, level, rules })?;
+        Some(Fitted { stack, landmarks: landmarks.offsets.as_slice(), lowest: landmarks.depths.0 })
+    }
+}
+
+pub(super) struct Fitted<'a> {
+    /// The containers that are open after the stretch.
+    pub stack: Stack,
+    pub landmarks: &'a [u32],
+    /// The lowest depth in the stretch.
+    pub lowest: i64,
 }
 
 impl Drop for Outline {

@@ -1,23 +1,16 @@
-//! Fits the brackets of an outline to the open containers, and finds the landmarks that the selector must see.
+//! Fits the brackets of an outline to the open containers.
 //!
 //! The brackets are two strings of bits here, so tables take them several at a time.
 
-use super::marks::{Marks, Places};
-use super::{BLOCK, BLOCK_STRIDES, BlockMask};
+use super::landmarks::Landmarks;
+use super::marks::Marks;
 use crate::scan::json::Rules;
 use crate::scan::json::stack::{Stack, WORD_DEPTH};
 use crate::scan::json::tokens::skip_whitespace;
-use crate::simd::{Aligned, Kernel, Offsets, STRIDE, Simd, apart, ones};
-
-#[derive(Default)]
-pub(super) struct Nesting {
-    shallow: Shallow,
-    pub landmarks: Offsets,
-    masks: Aligned<BlockMask>,
-}
+use crate::simd::{Kernel, Simd, apart};
 
 pub(super) struct Fit<'a> {
-    pub nesting: &'a mut Nesting,
+    pub landmarks: &'a mut Landmarks,
     pub marks: &'a Marks,
     pub bytes: &'a [u8],
     pub stack: &'a Stack,
@@ -29,52 +22,19 @@ impl Kernel for Fit<'_> {
     type Output = Option<Stack>;
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) -> Option<Stack> {
-        let (lowest, highest) = apart!(simd, self.mark_shallow());
+    fn run<S: Simd>(self, simd: S) -> Option<Stack> {
+        self.landmarks.find(simd, self.marks, self.stack.depth() as i64, self.level);
+        let (lowest, highest) = self.landmarks.depths;
         if lowest < 0 || highest as usize > self.rules.max_depth {
             return None;
         }
         let stack = apart!(simd, self.match_kinds(highest as usize))?;
-        if self.level == 0 {
-            apart!(simd, self.find_landmarks::<S, true>(simd));
-        } else {
-            apart!(simd, self.find_landmarks::<S, false>(simd));
-        }
         let is_separated = if lowest == 0 { self.is_top_level_good() } else { self.marks.unseparated == 0 };
         is_separated.then_some(stack)
     }
 }
 
 impl Fit<'_> {
-    /// Gives the lowest and the highest depth.
-    #[inline(always)]
-    fn mark_shallow(&mut self) -> (i64, i64) {
-        let (opens, count) = (&self.marks.opens, self.marks.bracket_count);
-        let shallow = &mut self.nesting.shallow.0;
-        if shallow.len() < count / 8 + 24 {
-            shallow.resize(count / 8 + 24, 0);
-        }
-        let level = self.level.min(1 << 48) as i64;
-        let mut depth = self.stack.depth() as i64;
-        shallow[0] = u8::from(depth <= level) << 7;
-        let shallow = &mut shallow[1..];
-        let (mut lowest, mut highest) = (depth, depth);
-        for (&eight, shallow) in opens[..count / 8].iter().zip(shallow.iter_mut()) {
-            let [fall, rise, change, _] = SLOPES[usize::from(eight)];
-            *shallow = SHALLOW[((depth - level).clamp(-8, 9) + 8) as usize][usize::from(eight)];
-            lowest = lowest.min(depth + i64::from(fall));
-            highest = highest.max(depth + i64::from(rise));
-            depth += i64::from(change);
-        }
-        shallow[count / 8] = 0;
-        for at in 0..count % 8 {
-            depth += 2 * i64::from(opens[count / 8] >> at & 1) - 1;
-            shallow[count / 8] |= u8::from(depth <= level) << at;
-            (lowest, highest) = (lowest.min(depth), highest.max(depth));
-        }
-        (lowest, highest)
-    }
-
     /// Checks that each bracket is in the kind of container that the outline saw it in.
     #[inline(always)]
     fn match_kinds(&self, highest: usize) -> Option<Stack> {
@@ -114,52 +74,12 @@ impl Fit<'_> {
         ends_in_object.is_none_or(|kind| kind == stack.is_in_object()).then_some(stack)
     }
 
-    /// Spreads the bits of `shallow` over the bytes. `EDGES` asks for the brackets that cross the level.
-    #[inline(always)]
-    fn find_landmarks<S: Simd, const EDGES: bool>(&mut self, simd: S) {
-        let Nesting { shallow, landmarks, masks: Aligned(masks) } = self.nesting;
-        let (shallow, strides) = (&shallow.0[..], self.bytes.len() / STRIDE + 1);
-        landmarks.truncate(0);
-        for (block, Aligned(places)) in self.marks.places[..strides.div_ceil(BLOCK_STRIDES)].iter().enumerate() {
-            let Places { brackets, commas, brackets_before } = places;
-            // A stride that is deep from end to end has no landmark.
-            let counts = &brackets_before[..=BLOCK_STRIDES.min(strides - block * BLOCK_STRIDES)];
-            let wanted = counts.windows(2).rev().fold(0, |wanted, pair| {
-                let first_shallow = (bits_from(shallow, pair[0] as usize) | 1 << 57).trailing_zeros();
-                2 * wanted + u64::from(first_shallow <= pair[1] - pair[0])
-            });
-            let (mut occupied, mut total) = (0, 0);
-            for stride in ones(wanted).map(|stride| stride % BLOCK_STRIDES) {
-                let (mut at, end) = (brackets_before[stride] as usize, brackets_before[stride + 1] as usize);
-                let (mut depths, is_dense) = (bits_from(shallow, at), end - at > 56);
-                for word in 0..4 {
-                    let (brackets, mut after) = (brackets[stride][word], depths >> 1);
-                    let count = brackets.count_ones();
-                    if is_dense {
-                        (depths, after) =
-                            (bits_from(shallow, at), bits_from(shallow, at + 1) | bits_from(shallow, at + 33) << 32);
-                        at += count as usize;
-                    }
-                    let after = simd.deposit(after, brackets);
-                    // The carry runs from each bracket that ends shallow to the next that does not.
-                    let before = (!brackets | after).wrapping_add(after).wrapping_add(depths & 1) ^ !brackets;
-                    let mask =
-                        if EDGES { brackets & (before ^ after) } else { before & (commas[stride][word] | after) };
-                    masks[stride][word] = mask;
-                    occupied |= u64::from(mask != 0) << (4 * stride + word);
-                    (depths, total) = (depths.wrapping_shr(count), total + mask.count_ones() as usize);
-                }
-            }
-            landmarks.extend_from_some((BLOCK * block) as u32, masks.as_flattened(), occupied, total);
-        }
-    }
-
     /// Between the top-level containers there must be only whitespace, and no other value may lack a separator.
     #[inline(always)]
     fn is_top_level_good(&self) -> bool {
         // Of the open containers, the landmarks close only those within the level.
         let (mut depth, mut values, mut blank_from) = (self.stack.depth().min(self.level.max(1)), 0, 0);
-        for at in self.nesting.landmarks.as_slice().iter().map(|&at| at as usize) {
+        for at in self.landmarks.offsets.as_slice().iter().map(|&at| at as usize) {
             let step = match self.bytes[at] {
                 b'[' | b'{' => 1,
                 b',' => 0,
@@ -177,44 +97,6 @@ impl Fit<'_> {
             && (!self.rules.validate || self.marks.unseparated == values)
     }
 }
-
-/// A bit for each number of brackets passed, from none on: whether the depth is then within the level in question.
-#[derive(Default)]
-struct Shallow(Vec<u8>);
-
-/// At least 57 bits of a [`Shallow`].
-#[inline(always)]
-fn bits_from(shallow: &[u8], passed: usize) -> u64 {
-    // The first byte is for the start, so that each other is for eight brackets.
-    let at = passed + 7;
-    shallow[at / 8..at / 8 + 8].try_into().map_or(0, u64::from_le_bytes) >> (at % 8)
-}
-
-/// For eight brackets, with a one for each that opens: how far the depth falls, how far it rises, and where it ends.
-static SLOPES: [[i8; 4]; 256] = {
-    let mut table = [[0; 4]; 256];
-    let mut at = 0;
-    while at < 256 * 8 {
-        let [fall, rise, depth, _] = &mut table[at / 8];
-        *depth += 2 * ((at / 8) >> (at % 8) & 1) as i8 - 1;
-        (*fall, *rise) = (if *depth < *fall { *depth } else { *fall }, if *depth > *rise { *depth } else { *rise });
-        at += 1;
-    }
-    table
-};
-
-/// For a start from 8 levels within the level to 9 beyond it, and eight brackets: after which the depth is within.
-static SHALLOW: [[u8; 256]; 18] = {
-    let mut table = [[0; 256]; 18];
-    let mut at = 0;
-    while at < 18 * 256 * 8 {
-        let (start, opens, bracket) = (at / 2048, at / 8 % 256, at % 8);
-        let opened = (opens & ((2 << bracket) - 1_usize)).count_ones() as usize;
-        table[start][opens] |= ((start + 2 * opened <= 8 + bracket + 1) as u8) << bracket;
-        at += 1;
-    }
-    table
-};
 
 /// What four brackets do to a stack that is one word.
 #[derive(Clone, Copy)]

@@ -66,17 +66,21 @@ impl Selector {
         if !(self.frame.takes_all && self.frame.kind == Parent::Array && self.in_run) {
             return 0;
         }
-        let even = take_evenly_spaced(bytes, start, comma, landmarks, items);
-        comma = *landmarks[..even].last().unwrap_or(&comma);
-        for (taken, &next) in landmarks.iter().enumerate().skip(even) {
+        let mut taken = 0;
+        while let Some(&next) = landmarks.get(taken) {
             let (first, end) = (skip_whitespace(bytes, comma as usize + 1), trim_whitespace(bytes, next as usize));
             if bytes.get(next as usize) != Some(&b',') || first >= end {
-                return taken;
+                break;
             }
             items.push(start + first as u64..start + end as u64);
-            comma = next;
+            taken += 1;
+            // The array is long enough to be worth it.
+            if taken == 4 {
+                taken += take_evenly_spaced(bytes, start, next, &landmarks[taken..], items);
+            }
+            comma = landmarks[taken - 1];
         }
-        landmarks.len()
+        taken
     }
 
     /// The short way past other keys: counts the values between `comma` and the commas that `landmarks` starts with.

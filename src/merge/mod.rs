@@ -1,5 +1,6 @@
 //! Puts fragments back together.
 
+mod json_tokens;
 mod restore;
 
 mod defragment;

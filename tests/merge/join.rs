@@ -54,6 +54,7 @@ fn xml_gets_one_root() {
     assert_eq!(join(Format::Xml, &documents).unwrap(), "<?xml version='1.0'?>\n<r>\n <a/>\n <b/>\n t<c/>\n</r>\n");
     let documents = ["<r xmlns:p='u'><p:a/></r>", "<r xmlns:p='v'><p:a/><b/></r>"];
     assert_eq!(join(Format::Xml, &documents).unwrap(), "<r xmlns:p='u'><p:a/><p:a xmlns:p='v'/><b/></r>");
+    assert_eq!(join(Format::Xml, &["<r>]] </r>", "<r/>", "<r>>]</r>", "<r>a</r>"]).unwrap(), "<r>]]<!---->>]a</r>");
     assert_refused(join(Format::Xml, &["<r/>", "<s/>"]), "file1: its root differs");
     assert_refused(join(Format::Xml, &["<r id='1'/>", "<r id='2'/>"]), "the attribute \"id\"");
     assert_refused(join(Format::Xml, &["<r/>", "<!DOCTYPE r [<!ENTITY e ''>]><r><a>&e;</a></r>"]), "DOCTYPE");

@@ -116,3 +116,21 @@ fn output_that_a_shell_sends_into_an_input_is_refused() {
     assert!(scratch.command("merge d/a --format concat").stdout(append_to("b")).status().unwrap().success());
     assert_eq!(scratch.read("b"), "2\n1\n");
 }
+
+#[test]
+fn parts_join_with_the_options_that_split_them() {
+    let cases = [
+        ("json", "--allow-nan", "[NaN,1]\n", "[NaN,1]\n"),
+        ("json", "--multiple", "[1]\n[2,3]\n[4]\n", "[[1],[2,3],[4]]\n"),
+        ("csv", "--delimiter ;", "name\nLi, A\nWu, B\nNg, C\n", "name\nLi, A\nWu, B\nNg, C\n"),
+    ];
+    for (format, flag, text, joined) in cases {
+        let scratch = Scratch::with(&[("in", text)]);
+        scratch.ok(&format!("split {format} in {flag} --batch 2 -o p"));
+        let parts =
+            scratch.list("p").into_iter().filter(|name| name.starts_with("part")).map(|name| format!(" p/{name}"));
+        let line = format!("merge {} --format {format}", parts.collect::<String>());
+        mentions(scratch.fails(1, &line), &[flag.split(' ').next().unwrap()]);
+        assert_eq!(scratch.ok(&format!("{line} {flag}")), joined);
+    }
+}

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::options::Keys;
 use crate::fragment::json_text::unquote;
+use crate::merge::json_tokens::Walk;
 
 /// A JSON value, by its place in the document.
 #[derive(Clone, Default)]
@@ -38,12 +39,9 @@ struct Open<'a> {
 /// it is written. Of members with one name the last counts, as in most parsers.
 pub(super) fn find_containers(json: &[u8], span: Range<usize>, keys: &Keys, mut found: impl FnMut(&str, Container)) {
     let mut stack = Vec::<Open>::new();
-    let mut next = span.start;
-    while next < span.end {
-        let start = next;
-        next = token_end(&json[..span.end], start);
+    for Range { start, end: next } in (Walk { text: &json[..span.end], at: span.start }) {
         let value = match json[start] {
-            b' ' | b'\t' | b'\r' | b'\n' | b',' | b':' => continue,
+            b',' | b':' => continue,
             bracket @ (b'{' | b'[') => {
                 let value = Value { span: start..next, ..Value::default() };
                 stack.push(Open { value, is_object: bracket == b'{', ..Open::default() });
@@ -83,19 +81,4 @@ fn identifier(value: &[u8]) -> Option<Cow<'_, str>> {
         b'-' | b'0'..=b'9' => str::from_utf8(value).ok().map(Cow::Borrowed),
         _ => None,
     }
-}
-
-fn token_end(json: &[u8], start: usize) -> usize {
-    let is_in_scalar = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    if json[start] != b'"' {
-        return start + json[start..].iter().take_while(is_in_scalar).count().max(1);
-    }
-    let mut at = start + 1;
-    while let Some(ahead) = json.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if json[at + ahead] == b'"' {
-            return at + ahead + 1;
-        }
-        at += ahead + 2;
-    }
-    json.len()
 }

@@ -1,10 +1,7 @@
 //! Takes the wrapper off an edited JSON fragment, by its structure.
-//!
-//! The splitter validates the text. What walks it afterwards counts on that for its answer, but not to stay in bounds.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -13,6 +10,7 @@ use serde_json::Value;
 use super::{decoded, emptied, misfit, to_check};
 use crate::error::{Error, Result};
 use crate::fragment::{Parent, Syntax, Wrapper, json_text};
+use crate::merge::json_tokens::Walk;
 use crate::merge::restore::shape::{Shape, has_value_over_lines};
 use crate::split::Json;
 
@@ -146,54 +144,4 @@ fn children(text: &[u8], open: usize) -> impl Iterator<Item = Child<'_>> {
 
 fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     Walk { text, at: 0 }.map(|token| &text[token])
-}
-
-/// The tokens of JSON text.
-struct Walk<'a> {
-    text: &'a [u8],
-    at: usize,
-}
-
-impl Walk<'_> {
-    /// The next whole value or key, unless a bracket closes first.
-    fn value(&mut self) -> Option<Range<usize>> {
-        let (mut start, mut depth) = (None, 0_usize);
-        loop {
-            let token = self.next()?;
-            match self.text[token.start] {
-                b',' | b':' => continue,
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth = depth.checked_sub(1)?,
-                _ => {}
-            }
-            let start = *start.get_or_insert(token.start);
-            if depth == 0 {
-                return Some(start..token.end);
-            }
-        }
-    }
-}
-
-impl Iterator for Walk<'_> {
-    type Item = Range<usize>;
-
-    fn next(&mut self) -> Option<Range<usize>> {
-        let rest = self.text.get(self.at..)?.trim_ascii_start();
-        let ends_scalar = |byte: &u8| b"[]{},:".contains(byte) || byte.is_ascii_whitespace();
-        let len = if *rest.first()? == b'"' {
-            let mut len = 1;
-            loop {
-                len += memchr::memchr2(b'"', b'\\', rest.get(len..)?)? + 1;
-                if rest[len - 1] == b'"' {
-                    break len;
-                }
-                len += 1;
-            }
-        } else {
-            rest.iter().position(ends_scalar).unwrap_or(rest.len()).max(1)
-        };
-        let start = self.text.len() - rest.len();
-        self.at = start + len;
-        Some(start..self.at)
-    }
 }

@@ -20,6 +20,8 @@ pub(super) struct OneRoot {
     /// The first root's end tag and what follows it, and the whitespace that the last document had before its own.
     closing: Option<Bytes>,
     indent: Bytes,
+    /// Whether the content so far ends in `]`, which the next must not make into `]]>`.
+    ends_in_bracket: bool,
 }
 
 struct First {
@@ -93,6 +95,7 @@ impl Documents for OneRoot {
     }
 
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
+        let is_first_stretch = self.current.is_none();
         let mut first_gap = table.bytes.slice(table.gap(0));
         let current = match self.current.take() {
             Some(current) => current,
@@ -116,6 +119,15 @@ impl Documents for OneRoot {
             self.end(&mut last_gap, current.is_empty_tag)?;
         }
         out.push(last_gap);
+        if is_first_stretch
+            && self.ends_in_bracket
+            && matches!(out[content_start..].iter().flatten().next(), Some(b']' | b'>'))
+        {
+            out.insert(content_start, Bytes::from_static(b"<!---->"));
+        }
+        if let Some(last) = out[content_start..].iter().rev().find_map(|bytes| bytes.last()) {
+            self.ends_in_bracket = *last == b']';
+        }
         let target = self.first.as_ref().and_then(|first| first.encoding.as_deref());
         for bytes in &out[content_start..] {
             markup::check_encoding(bytes, current.encoding.as_deref(), target)?;

@@ -30,11 +30,18 @@ impl Decoding {
     #[inline]
     pub fn applies_to(self, start: &[u8], is_whole: bool) -> Option<bool> {
         Some(match self {
+            _ if start.first().is_some_and(|&first| !may_start_signature(first)) => false,
             Self::Nothing => false,
             Self::Compression => Compression::sniff(start, is_whole)?.is_some(),
             Self::Text => Compression::sniff(start, is_whole)?.is_some() || utf16::sniff(start, is_whole)?.is_some(),
         })
     }
+}
+
+/// A quick test, since every split makes it.
+#[inline]
+fn may_start_signature(byte: u8) -> bool {
+    matches!(byte, 0 | 0x1F | b'(' | b'B' | 0x50..=0x5F | 0xFD..)
 }
 
 /// Reads decoded content. Its faults are an [`Error`](crate::Error) in an `io::Error`, placed at the end of what was
@@ -67,6 +74,7 @@ impl<R: Read> Read for Decoder<R> {
 #[inline]
 fn recognise<T: Copy>(signatures: &[(&[Byte], T)], start: &[u8], is_whole: bool) -> Option<Option<T>> {
     for &(signature, found) in signatures {
+        debug_assert!((signature[0].0..=signature[0].1).all(may_start_signature));
         if signature.iter().zip(start).all(|(&(low, high), byte)| (low..=high).contains(byte)) {
             if signature.len() <= start.len() {
                 return Some(Some(found));

@@ -68,6 +68,14 @@ impl Csv {
         self
     }
 
+    /// Passes over the rows whose fields have only whitespace, such as `,,,`, which is how spreadsheets save a blank
+    /// row. Like blank lines, they are then gaps, or stay uncounted inside a batch. By default they are rows.
+    #[must_use]
+    pub fn skip_empty(mut self, skip: bool) -> Self {
+        self.options.skip_empty = skip;
+        self
+    }
+
     item_options!();
     splitter_methods!();
 
@@ -77,6 +85,7 @@ impl Csv {
         (Self { slot: Some(slot.clone()), ..self.clone() }, slot)
     }
 
+    #[inline(always)]
     pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
         let Options { delimiter, quote, escape, .. } = self.options;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
@@ -90,6 +99,6 @@ impl Csv {
             return Err(Error::option("delimiter", "must differ from quote and escape"));
         }
         let scanner = CsvScanner::new(self.common.isa()?, Options { escape, ..self.options }, self.slot.clone());
-        Plan::new(scanner, Format::Csv, &self.common)
+        Ok(Plan { is_uniform: true, ..Plan::new(scanner, Format::Csv, &self.common)? })
     }
 }

@@ -109,6 +109,15 @@ fn a_title_that_was_detected_is_noted() {
 }
 
 #[test]
+fn rows_without_text_are_noted_or_passed_over() {
+    let input = "a,b\r\n1,2\r\n,\r\n \t\r\n\"\",\" \"\r\n,\",\"\r\n,3\r\n,";
+    let mut feeder = Csv::new().feeder().unwrap();
+    assert_eq!(feeder.feed(input.as_bytes()).finish().count(), 7);
+    assert!(matches!(&feeder.notes()[..], [note] if note.contains("4 rows") && note.contains("--skip-empty")));
+    assert_eq!(parts(&Csv::new().skip_empty(true), input), ["a,b\r\n1,2\r\n", "a,b\r\n,\",\"\r\n", "a,b\r\n,3\r\n"]);
+}
+
+#[test]
 fn a_plain_table_does_not_wait_for_the_sample() {
     let mut feeder = Csv::new().feeder().unwrap();
     assert_eq!(feeder.feed(b"a;b\n1,5;2").count(), 0);
@@ -126,9 +135,10 @@ proptest! {
         delimiter in proptest::option::weighted(0.2, Just(b';')),
         skip_rows in proptest::option::weighted(0.2, 0..3u64),
         header_rows in 0..3u64,
+        skip_empty: bool,
         cuts in cuts(),
     ) {
-        let splitter = delimiter.into_iter().fold(Csv::new().header_rows(header_rows), Csv::delimiter);
+        let splitter = delimiter.into_iter().fold(Csv::new().header_rows(header_rows).skip_empty(skip_empty), Csv::delimiter);
         let splitter = skip_rows.into_iter().fold(splitter, Csv::skip_rows);
         assert_one_answer(&splitter, &input, &cuts, &outcome_of(&splitter, &input));
     }

@@ -153,6 +153,26 @@ fn zstd_may_start_with_a_skippable_frame() {
 }
 
 #[test]
+fn skippable_frames_may_stand_between_and_after_others_and_must_be_whole() {
+    let (skippable, frame) = (&b"\x5F\x2A\x4D\x18\x02\0\0\0hi"[..], compress(Compression::Zstd, b"a\n"));
+    let input = [&frame[..], skippable, b"\x50\x2A\x4D\x18\0\0\0\0", &frame, skippable].concat();
+    assert!(matches!(bytewise(&input), (pieces, None) if pieces == plain("a\na\n")));
+    assert!(bytewise(&input[..input.len() - 1]).1.unwrap().message().contains("cut off"));
+}
+
+#[test]
+fn a_gzip_header_may_have_every_optional_field_and_no_reserved_one() {
+    let member = compress(Compression::Gzip, b"a\n");
+    let with = |flags: u8, check: u16| {
+        let header = [&member[..3], &[flags], &member[4..10], b"\x06\0BC\x02\0\0\0name\0comment\0"].concat();
+        let check = crc32fast::hash(&header) as u16 ^ check;
+        bytewise(&[&header[..], &check.to_le_bytes(), &member[10..]].concat())
+    };
+    assert!(matches!(with(0x1F, 0), (pieces, None) if pieces == plain("a\n")));
+    assert!(with(0x1F, 1).1.is_some() && with(0x3F, 0).1.is_some());
+}
+
+#[test]
 fn a_window_over_the_cap_is_refused() {
     // A frame whose window descriptor asks for 2^40 bytes.
     assert_eq!(bytewise(b"\x28\xB5\x2F\xFD\x00\xF0\x01\0\0").1.unwrap().kind(), ErrorKind::Limit);

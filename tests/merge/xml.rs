@@ -112,6 +112,17 @@ fn each_of_several_documents_has_its_own_encoding() {
 }
 
 #[test]
+fn ascii_holds_only_for_the_document_that_declares_it() {
+    let (ascii, plain) = ("<?xml version='1.0' encoding='US-ASCII'?><r><i/></r><!--z-->\n", "<r><i/></r>\n");
+    for (depth, edit) in [(0, "<r>é</r>"), (1, "<i>é</i>")] {
+        let split = |documents: [&str; 2]| Xml::new().multiple(true).depth(depth).split(&documents.concat().into());
+        assert!(edited(split([ascii, plain]), &[KEEP, edit]).contains(edit));
+        assert!(edited(split([plain, ascii]), &[edit, KEEP]).contains(edit));
+        assert_refused(try_edits(split([plain, ascii]), &[KEEP, edit]), "the merged document in US-ASCII");
+    }
+}
+
+#[test]
 fn a_skipped_root_takes_its_document_along() {
     let documents = [
         "<?xml version='1.0' encoding='ISO-8859-1'?>\n<!--a-->\n<a/>\n<!--/a-->\n",

@@ -9,6 +9,7 @@ use memchr::memmem;
 use super::edit::{misfit, quoted};
 use crate::error::Result;
 use crate::scan::UTF8_MARK;
+use crate::scan::xml::is_utf16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -245,7 +246,7 @@ pub(super) fn declared_encoding(document: &[u8]) -> Option<String> {
 /// Checks that `bytes`, from a document that declares `own`, mean the same in one that declares `target`.
 pub(super) fn check_encoding(bytes: &[u8], own: Option<&str>, target: Option<&str>) -> Result<()> {
     // UTF-16 has been decoded by now.
-    let [own, target] = [own, target].map(|name| name.filter(|name| !name.starts_with("UTF-16")).unwrap_or("UTF-8"));
+    let [own, target] = [own, target].map(|name| name.filter(|name| !is_utf16(name.as_bytes())).unwrap_or("UTF-8"));
     let letters = |name: &str| name.replace(['-', '_'], "");
     if own == target || letters(own) == letters(target) || bytes.is_ascii() {
         return Ok(());

@@ -48,6 +48,18 @@ impl Dialect {
         }
     }
 
+    #[inline]
+    pub(super) fn has_text(self, field: &[u8]) -> bool {
+        !self.unquote(field).trim_ascii().is_empty()
+    }
+
+    /// Whether no field has text, which is how spreadsheets save a blank row.
+    #[inline]
+    pub(super) fn is_empty_row(self, row: &[u8]) -> bool {
+        let is_special = |byte: u8| byte == self.delimiter || [self.quote, self.escape].contains(&Some(byte));
+        row.iter().all(|&byte| byte <= b' ' || is_special(byte)) && !self.fields(row).any(|field| self.has_text(field))
+    }
+
     fn rewrite(self, written: &[u8], mut is_quoted: bool) -> Vec<u8> {
         let mut text = Vec::with_capacity(written.len());
         let mut bytes = written.iter().copied().peekable();
@@ -64,7 +76,7 @@ impl Dialect {
     }
 
     /// The length of the quoted part that `bytes` start with, which may be 0. `None` if it is never closed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn quoted_len(self, bytes: &[u8]) -> Option<usize> {
         let mut len = 0;
         while let Some(quote) = self.quote.filter(|quote| bytes.get(len) == Some(quote)) {
@@ -74,7 +86,7 @@ impl Dialect {
     }
 
     /// The first `wanted` at or after `from` that is not escaped.
-    #[inline]
+    #[inline(always)]
     fn find(self, wanted: u8, bytes: &[u8], mut from: usize) -> Option<usize> {
         loop {
             from += find_either(wanted, self.escape.unwrap_or(wanted), bytes.get(from..)?)?;
@@ -94,8 +106,13 @@ impl Dialect {
 }
 
 #[inline(always)]
-pub(super) fn is_line_end(byte: u8) -> bool {
+fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\r' | b'\n')
+}
+
+#[inline]
+pub(super) fn is_blank_line(line: &[u8]) -> bool {
+    line.first().is_none_or(|&byte| is_line_end(byte))
 }
 
 /// Most fields end within a word or two, sooner than a vector search has started.
@@ -127,7 +144,7 @@ pub(crate) struct Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         let (dialect, rest) = (self.dialect, self.rest?);
         let end = dialect.quoted_len(rest).and_then(|from| dialect.find(dialect.delimiter, rest, from));

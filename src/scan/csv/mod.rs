@@ -18,8 +18,9 @@ use bytes::Bytes;
 pub(crate) use self::dialect::Dialect;
 use self::row_ends::RowEnds;
 use self::rows::Assembler;
-use self::sample::Sample;
+use self::sample::{Sample, glance};
 use self::scout::CsvScout;
+use self::shape::Verdict;
 use super::{Items, Scanner, Window};
 use crate::error::Result;
 use crate::simd::Isa;
@@ -32,12 +33,13 @@ pub(crate) struct Options {
     pub escape: Option<u8>,
     pub header_rows: u64,
     pub skip_rows: Option<u64>,
+    pub skip_empty: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let Dialect { quote, escape, .. } = Dialect::default();
-        Self { delimiter: None, quote, escape, header_rows: 1, skip_rows: None }
+        Self { delimiter: None, quote, escape, header_rows: 1, skip_rows: None, skip_empty: false }
     }
 }
 
@@ -71,22 +73,29 @@ pub(crate) struct CsvScanner {
 }
 
 impl CsvScanner {
+    #[inline(always)]
     pub fn new(isa: Isa, options: Options, slot: Option<LayoutSlot>) -> Self {
         Self { isa, options, slot, sample: None, table: None }
     }
 
-    fn settle_dialect(&mut self, window: Window, is_whole: bool, items: &mut Items) -> Result<()> {
-        if self.table.is_none()
-            && let Some(start) = window.mark_len(is_whole)
-            && let sample = self.sample.get_or_insert_with(|| Sample::new(self.isa, self.options, start))
-            && let Some(verdict) = sample.decide(window, is_whole)?
+    /// May take the rows up to `until` as well.
+    fn settle_dialect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
+        let Some(start) = window.mark_len(is_whole) else { return Ok(()) };
+        let (search, verdict) = if self.sample.is_none()
+            && let Some(search) = glance(self.isa, self.options, window, start, until)
         {
-            let search = RowEnds::new(self.isa, verdict.dialect, start);
-            let (_, rows) = self.table.insert((search, Assembler::new(verdict, self.options, start, self.slot.take())));
+            let dialect = search.dialect;
+            (search, Verdict { dialect, title_rows: 0 })
+        } else {
+            let sample = self.sample.get_or_insert_with(|| Sample::new(self.isa, self.options, start));
+            let Some(verdict) = sample.decide(window, is_whole)? else { return Ok(()) };
             self.sample = None;
-            rows.begin_body_if_due(window, items)?;
-        }
-        Ok(())
+            (RowEnds::new(self.isa, verdict.dialect, start), verdict)
+        };
+        let (search, rows) =
+            self.table.insert((search, Assembler::new(verdict, self.options, start, self.slot.take())));
+        rows.begin_body_if_due(window, items)?;
+        rows.take_all(window, search, items)
     }
 }
 
@@ -94,7 +103,9 @@ impl Scanner for CsvScanner {
     type Scout = CsvScout;
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut CsvScout>, items: &mut Items) -> Result<()> {
-        self.settle_dialect(window, false, items)?;
+        if self.table.is_none() {
+            self.settle_dialect(window, until, false, items)?;
+        }
         let Some((search, rows)) = &mut self.table else { return Ok(()) };
         if let Some(scout) = scouted {
             search.advance(window, scout.found.searched.start);
@@ -105,13 +116,20 @@ impl Scanner for CsvScanner {
             }
             scout.correct(search.state);
         }
+        if search.searched.end >= until {
+            return Ok(());
+        }
         search.advance(window, until);
         rows.take_all(window, search, items)
     }
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
-        self.settle_dialect(window, true, items)?;
-        self.scan(window, window.end(), None, items)?;
+        if self.table.is_none() {
+            self.settle_dialect(window, 0, true, items)?;
+        }
+        if self.table.as_ref().is_some_and(|(search, _)| search.searched.end < window.end()) {
+            self.scan(window, window.end(), None, items)?;
+        }
         let (search, rows) = self.table.as_mut().expect("the whole content settles the dialect");
         rows.finish(window, search.state.is_quoted, items)
     }
@@ -135,7 +153,7 @@ impl Scanner for CsvScanner {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.table.iter().filter_map(|(_, rows)| rows.note.clone()).collect()
+        self.table.as_ref().map(|(_, rows)| rows.notes()).unwrap_or_default()
     }
 }
 

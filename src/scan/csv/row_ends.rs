@@ -8,13 +8,7 @@ use std::ops::Range;
 
 use super::dialect::Dialect;
 use crate::scan::Window;
-use crate::simd::{Bits, Carry, Isa, Kernel, Offsets, Simd};
-
-const BLOCKS: usize = 64;
-const PAGE: usize = 64 * BLOCKS;
-
-/// One bit for each byte of a page.
-type Masks = [u64; BLOCKS];
+use crate::simd::{Bits, Carry, Isa, Kernel, Offsets, Simd, apart, last_block};
 
 /// All that the bytes before a place mean for those after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,14 +32,15 @@ pub(super) struct RowEnds {
     pub state: State,
     /// The offset past each line end, from the start of `searched`.
     pub ends: Offsets,
-    /// Whether a line after the first is short enough to be blank.
-    pub has_short_line: bool,
+    /// Whether a line after the first may be blank, or a row with no text.
+    pub may_have_blank: bool,
 }
 
 impl RowEnds {
+    #[inline]
     pub fn new(isa: Isa, dialect: Dialect, start: u64) -> Self {
         let (searched, state) = (start..start, State::ROW_START);
-        Self { isa, dialect, searched, state, ends: Offsets::default(), has_short_line: false }
+        Self { isa, dialect, searched, state, ends: Offsets::default(), may_have_blank: false }
     }
 
     /// Searches on to `until`, if it is not there yet.
@@ -78,35 +73,46 @@ impl Kernel for Search<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let RowEnds { dialect, state, ends, has_short_line, .. } = self.found;
-        let mut marks = Marks::EMPTY;
-        for (number, bytes) in self.bytes[..self.len].chunks(PAGE).enumerate() {
-            let next_is_lf = self.bytes.get(PAGE * number + bytes.len()) == Some(&b'\n');
-            let page = Page::new(bytes);
-            *state = marks.find_ends(simd, *dialect, &page, *state, next_is_lf);
-            ends.extend((PAGE * number) as u32 + 1, &marks.ends[..page.words()]);
-        }
-        let ends = ends.as_slice();
-        let lengths = ends.iter().zip(ends.get(1..).unwrap_or_default()).map(|(start, end)| end - start);
-        *has_short_line = lengths.fold(u32::MAX, u32::min) <= 2;
+        // Clearing the masks of a whole page would be much of a small input's time.
+        if self.len <= 512 { self.by_pages::<8>(simd) } else { apart!(simd, self.by_pages::<64>(simd)) }
     }
 }
 
-/// From one byte to `PAGE` of them, as whole blocks and a padded one.
+impl Search<'_> {
+    #[inline(always)]
+    fn by_pages<const BLOCKS: usize>(self, simd: impl Simd) {
+        let RowEnds { dialect, state, ends, may_have_blank, .. } = self.found;
+        let mut marks = Marks::<BLOCKS>::EMPTY;
+        for (number, bytes) in self.bytes[..self.len].chunks(64 * BLOCKS).enumerate() {
+            let (start, page) = (64 * BLOCKS * number, Page::new(bytes));
+            let next_is_lf = self.bytes.get(start + bytes.len()) == Some(&b'\n');
+            *state = marks.find_ends(simd, *dialect, &page, *state, next_is_lf);
+            ends.extend(start as u32 + 1, &marks.ends[..page.words()]);
+        }
+        let mut is_text = [true; 256];
+        is_text[..=usize::from(b' ')].fill(false);
+        [Some(dialect.delimiter), dialect.quote, dialect.escape]
+            .into_iter()
+            .flatten()
+            .for_each(|byte| is_text[usize::from(byte)] = false);
+        let has_text = |pair: &[u32]| {
+            self.bytes[pair[0] as usize..pair[1] as usize].iter().any(|&byte| is_text[usize::from(byte)])
+        };
+        *may_have_blank = !ends.as_slice().windows(2).all(has_text);
+    }
+}
+
+/// One byte or more, as whole blocks and the last 64 bytes.
 struct Page<'a> {
     bytes: &'a [u8],
     blocks: &'a [[u8; 64]],
-    padded: [u8; 64],
+    last: [u8; 64],
 }
 
 impl<'a> Page<'a> {
     #[inline(always)]
     fn new(bytes: &'a [u8]) -> Self {
-        let ((blocks, rest), mut padded) = (bytes.as_chunks::<64>(), [0; 64]);
-        if !rest.is_empty() {
-            padded[..rest.len()].copy_from_slice(rest);
-        }
-        Self { bytes, blocks, padded }
+        Self { bytes, blocks: bytes.as_chunks().0, last: last_block(bytes) }
     }
 
     #[inline(always)]
@@ -119,13 +125,13 @@ impl<'a> Page<'a> {
         for (block, mask) in self.blocks.iter().zip(&mut *masks) {
             *mask = simd.equal(block, byte);
         }
-        self.mark_padded(simd, byte, masks);
+        self.mark_rest(simd, byte, masks);
     }
 
     #[inline(always)]
-    fn mark_padded(&self, simd: impl Simd, byte: u8, masks: &mut [u64]) {
+    fn mark_rest(&self, simd: impl Simd, byte: u8, masks: &mut [u64]) {
         if let len @ 1.. = self.bytes.len() % 64 {
-            masks[self.blocks.len()] = simd.equal(&self.padded, byte) & ((1 << len) - 1);
+            masks[self.blocks.len()] = simd.equal(&self.last, byte) >> (64 - len);
         }
     }
 
@@ -136,42 +142,33 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The masks of the page under way.
-struct Marks {
-    quotes: Masks,
+/// The masks of the page under way, with one bit for each byte.
+struct Marks<const BLOCKS: usize> {
+    quotes: [u64; BLOCKS],
     /// The bytes that a field starts after, unless they are quoted.
-    separators: Masks,
-    /// With room for the byte after the page.
-    lf: [u64; BLOCKS + 1],
-    cr: Masks,
+    separators: [u64; BLOCKS],
+    cr: [u64; BLOCKS],
     /// First for the escapes, and then for the bytes that are quoted.
-    scratch: Masks,
-    /// The result: the last byte of each line.
-    ends: Masks,
+    scratch: [u64; BLOCKS],
+    /// First the LFs, and then the result: the last byte of each line.
+    ends: [u64; BLOCKS],
 }
 
-impl Marks {
-    const EMPTY: Self = Self {
-        quotes: [0; BLOCKS],
-        separators: [0; BLOCKS],
-        lf: [0; BLOCKS + 1],
-        cr: [0; BLOCKS],
-        scratch: [0; BLOCKS],
-        ends: [0; BLOCKS],
-    };
+impl<const BLOCKS: usize> Marks<BLOCKS> {
+    const EMPTY: Self = Self { quotes: [0; _], separators: [0; _], cr: [0; _], scratch: [0; _], ends: [0; _] };
 
     /// Fills `ends`, and gives the state after the page.
     #[inline(always)]
     fn find_ends(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State, next_is_lf: bool) -> State {
         let (len, words) = (page.bytes.len(), page.words());
         self.mark_bytes(simd, dialect, page);
-        self.lf[words] = 0;
-        self.lf[len / 64] |= u64::from(next_is_lf) << (len % 64);
-        for word in 0..words {
-            let before_lf = self.lf[word] >> 1 | self.lf[word + 1] << 63;
-            self.ends[word] = self.lf[word] | (self.cr[word] & !before_lf);
+        if self.cr[..words].iter().fold(0, |any, cr| any | cr) != 0 {
+            self.cr[words - 1] &= !(u64::from(next_is_lf) << ((len - 1) % 64));
+            for word in 0..words {
+                let next = if word + 1 < words { self.ends[word + 1] } else { 0 };
+                self.ends[word] |= self.cr[word] & !(self.ends[word] >> 1 | next << 63);
+            }
         }
-        self.ends[words - 1] &= u64::MAX >> (64 * words - len);
 
         let mut after = before;
         if let Some(escape) = dialect.escape {
@@ -195,16 +192,18 @@ impl Marks {
     fn mark_bytes(&mut self, simd: impl Simd, dialect: Dialect, page: &Page) {
         let quote = dialect.quote.unwrap_or_default();
         for (word, block) in page.blocks.iter().take(BLOCKS).enumerate() {
-            simd.prefetch(block, PAGE);
+            if word % 4 == 0 {
+                simd.read_ahead(block, 0..4);
+            }
             self.quotes[word] = simd.equal(block, quote);
             self.separators[word] = simd.equal(block, dialect.delimiter);
-            self.lf[word] = simd.equal(block, b'\n');
+            self.ends[word] = simd.equal(block, b'\n');
             self.cr[word] = simd.equal(block, b'\r');
         }
-        page.mark_padded(simd, quote, &mut self.quotes);
-        page.mark_padded(simd, dialect.delimiter, &mut self.separators);
-        page.mark_padded(simd, b'\n', &mut self.lf);
-        page.mark_padded(simd, b'\r', &mut self.cr);
+        page.mark_rest(simd, quote, &mut self.quotes);
+        page.mark_rest(simd, dialect.delimiter, &mut self.separators);
+        page.mark_rest(simd, b'\n', &mut self.ends);
+        page.mark_rest(simd, b'\r', &mut self.cr);
     }
 
     /// Takes the escaped bytes out of the masks. Gives whether the next byte is escaped.
@@ -240,7 +239,7 @@ impl Marks {
 
 /// Marks from each opening quote up to its closing one. Gives false, and wrong marks, if the page has a bare quote.
 #[inline(always)]
-fn quoted_by_parity(simd: impl Simd, quotes: &Masks, separators: &Masks, before: State, quoted: &mut Masks) -> bool {
+fn quoted_by_parity(simd: impl Simd, quotes: &[u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
     let mut parity = Carry::from(before.is_quoted);
     let mut previous = simd.splat(u64::from(before.may_open) << 63);
     let mut bare = simd.splat(0);
@@ -257,7 +256,7 @@ fn quoted_by_parity(simd: impl Simd, quotes: &Masks, separators: &Masks, before:
 
 /// Marks from each opening quote up to its closing one, and takes the bare quotes out.
 #[inline(always)]
-fn quoted_one_by_one(quotes: &mut [u64], separators: &Masks, before: State, quoted: &mut Masks) {
+fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) {
     let (mut inside, mut carry) = (u64::from(before.is_quoted) << 63, u64::from(before.may_open));
     for ((quotes, separators), quoted) in quotes.iter_mut().zip(separators).zip(quoted) {
         inside = (inside >> 63).wrapping_neg();

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Options;
-use super::dialect::{Dialect, is_line_end};
+use super::dialect::{Dialect, is_blank_line};
 use super::row_ends::RowEnds;
 use super::shape::{self, DELIMITERS, Reading, Verdict};
 use crate::error::Result;
@@ -45,8 +45,7 @@ impl Sample {
     pub fn decide(&mut self, window: Window, is_whole: bool) -> Result<Option<Verdict>> {
         let is_whole = is_whole || window.bytes.len() >= MOST_BYTES;
         let window = Window { bytes: &window.bytes[..window.bytes.len().min(MOST_BYTES)], ..window };
-        let options = self.options;
-        let telling_rows = if options.delimiter.is_none() { 2 } else { usize::from(options.may_have_title()) };
+        let (options, telling_rows) = (self.options, telling_rows(self.options));
         for candidate in &mut self.candidates {
             // Rows are judged once, however small the pieces that the content comes in.
             let is_new = telling_rows == 0 || candidate.rows.len() < telling_rows;
@@ -65,6 +64,30 @@ impl Sample {
     }
 }
 
+/// The rows that can leave no doubt: two where the delimiter is in question, and one where only a title is.
+fn telling_rows(options: Options) -> usize {
+    if options.delimiter.is_none() { 2 } else { usize::from(options.may_have_title()) }
+}
+
+/// The short way for a plain table: searches from `start` to `until` with the first delimiter that is not quoted, which
+/// is the only one that can leave no doubt. Gives the search if it does.
+#[inline]
+pub(super) fn glance(isa: Isa, options: Options, window: Window, start: u64, until: u64) -> Option<RowEnds> {
+    let Options { delimiter, quote, escape, skip_rows: None | Some(0), .. } = options else { return None };
+    let (dialect, bytes) = (Dialect { delimiter: 0, quote, escape }, window.get(start..until.max(start)));
+    let is_likely = |byte: &u8| DELIMITERS.contains(byte) && ![quote, escape].contains(&Some(*byte));
+    let delimiter = delimiter.or_else(|| bytes[dialect.quoted_len(bytes)?..].iter().copied().find(is_likely))?;
+    let mut search = RowEnds::new(isa, Dialect { delimiter, ..dialect }, start);
+    search.advance(window, until);
+    let mut rows = [start..start, start..start];
+    let (rows, mut end) = (&mut rows[..telling_rows(options)], start);
+    for (row, next_end) in rows.iter_mut().zip(search.offsets()) {
+        *row = std::mem::replace(&mut end, next_end)..next_end;
+    }
+    let is_row = |row: &Range<u64>| row.end <= MOST_BYTES as u64 && !is_blank_line(window.get(row.clone()));
+    (rows.iter().all(is_row) && Reading { dialect: search.dialect, window, rows }.leaves_no_doubt()).then_some(search)
+}
+
 impl Candidate {
     /// Gives whether it has `wanted` rows now.
     fn read(&mut self, window: Window, is_whole: bool, wanted: usize) -> bool {
@@ -75,7 +98,7 @@ impl Candidate {
             let last_end = Some(window.end()).filter(|&end| is_whole && end == until);
             for end in self.search.offsets().chain(last_end) {
                 let line = std::mem::replace(&mut self.line_start, end)..end;
-                if window.get(line.clone()).first().is_some_and(|&byte| !is_line_end(byte)) {
+                if !is_blank_line(window.get(line.clone())) {
                     match self.rows_to_skip {
                         0 => self.rows.push(line),
                         _ => self.rows_to_skip -= 1,

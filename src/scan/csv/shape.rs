@@ -80,15 +80,18 @@ pub(super) fn judge(readings: &[Reading], options: Options) -> Result<Verdict> {
 }
 
 impl Reading<'_> {
-    /// Whether no later row could change the verdict. There are two rows where the delimiter is in question, one where
-    /// only a title is, and none where nothing is.
+    /// Whether no later row could change the verdict. The second row is there where the delimiter is in question.
     pub fn leaves_no_doubt(&self) -> bool {
         let mut rows = self.rows.iter().map(|row| self.window.get(row.clone()));
         let Some(first) = rows.next() else { return true };
-        let fields = |row| self.dialect.fields(row);
-        let has_rival = |field: &[u8]| self.unquoted_part(field).iter().any(|byte| DELIMITERS.contains(byte));
-        let agrees = |second| fields(second).count() == fields(first).count() && !fields(first).any(has_rival);
-        fields(first).skip(1).any(|field| self.has_text(field)) && !is_comment(first) && rows.next().is_none_or(agrees)
+        let (mut cells, mut has_text_past_first_cell, mut has_rival) = (0, false, false);
+        for field in self.dialect.fields(first) {
+            has_text_past_first_cell = has_text_past_first_cell || (cells > 0 && self.dialect.has_text(field));
+            has_rival |= self.unquoted_part(field).iter().any(|byte| DELIMITERS.contains(byte));
+            cells += 1;
+        }
+        let agrees = |second| !has_rival && self.dialect.fields(second).count() == cells;
+        has_text_past_first_cell && !is_comment(first) && rows.next().is_none_or(agrees)
     }
 
     /// Whether the first row is the `sep=;` that Excel reads.
@@ -134,7 +137,7 @@ impl Reading<'_> {
             is_above_blank_line: self.rows.get(number + 1).is_some_and(|next| next.start > range.end),
         };
         for field in self.dialect.fields(row.bytes) {
-            let has_text = self.has_text(field);
+            let has_text = self.dialect.has_text(field);
             row.has_text_past_first_cell |= has_text && row.cells > 0;
             row.cells += 1;
             row.cells_with_text += usize::from(has_text);
@@ -144,10 +147,7 @@ impl Reading<'_> {
         Some(row)
     }
 
-    fn has_text(&self, field: &[u8]) -> bool {
-        !self.dialect.unquote(field).trim_ascii().is_empty()
-    }
-
+    #[inline(always)]
     fn unquoted_part<'a>(&self, field: &'a [u8]) -> &'a [u8] {
         &field[self.dialect.quoted_len(field).unwrap_or(field.len())..]
     }

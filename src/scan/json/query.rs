@@ -33,7 +33,7 @@ impl Query {
     /// Gives the query, and whether a filter in it looks at the root. The error says what was expected, and where.
     pub fn parse(text: &str) -> Result<(Self, bool), String> {
         let mut parser = Parser { rest: text, depth: 0, looks_at_root: false };
-        let query = parser.expect("$", "'$'").and_then(|()| parser.segments());
+        let query = parser.expect("$", "'$', which every path starts with,").and_then(|()| parser.segments());
         match query.and_then(|query| if parser.rest.is_empty() { Ok(query) } else { Err("'.' or '['") }) {
             Ok(query) => Ok((query, parser.looks_at_root)),
             Err(wanted) if parser.rest.is_empty() => Err(format!("expected {wanted} at the end")),

@@ -46,6 +46,11 @@ impl Declaration {
     }
 }
 
+/// Whether an encoding's name is one of those of UTF-16.
+pub(crate) fn is_utf16(name: &[u8]) -> bool {
+    name.eq_ignore_ascii_case(b"UTF16") || [Some(UTF_16LE), Some(UTF_16BE)].contains(&Encoding::for_label(name))
+}
+
 fn field<'a>(cursor: &mut Cursor<'a>, name: &str) -> Result<Option<Cursor<'a>>> {
     let mut ahead = *cursor;
     if !(ahead.eat_space() && ahead.eat(name)) {
@@ -63,18 +68,16 @@ fn charset(label: Cursor, mark: Mark) -> Result<Charset> {
     {
         return Err(label.error("expected the name of an encoding"));
     }
-    let is_utf16 =
-        || name.eq_ignore_ascii_case(b"UTF16") || [Some(UTF_16LE), Some(UTF_16BE)].contains(&Encoding::for_label(name));
     let contradiction = |fact| {
         let problem = format!("the declaration says {}, but the document {fact}", quoted(name));
         Err(label.error(problem).with_hint("correct the declaration, or take its encoding out"))
     };
     match (mark, Charset::named(name)) {
-        (Mark::Utf16, _) if is_utf16() => Ok(Charset::Utf8),
+        (Mark::Utf16, _) if is_utf16(name) => Ok(Charset::Utf8),
         (Mark::Utf16, _) => contradiction("has the byte order mark of UTF-16"),
         (Mark::Utf8, Some(charset @ Charset::Utf8)) | (Mark::None, Some(charset)) => Ok(charset),
         (Mark::Utf8, _) => contradiction("has the byte order mark of UTF-8"),
-        (Mark::None, None) if is_utf16() => contradiction("is not UTF-16"),
+        (Mark::None, None) if is_utf16(name) => contradiction("is not UTF-16"),
         (Mark::None, None) => {
             let problem = format!("the encoding {} is unsupported", quoted(name));
             Err(Error::new(ErrorKind::Unsupported, problem).at(label.at).with_hint("convert the document to UTF-8"))

@@ -21,6 +21,7 @@ mod wrappers;
 use std::cell::Cell;
 use std::ops::Range;
 
+pub(crate) use self::declaration::is_utf16;
 use self::document::Document;
 pub(crate) use self::envelope::{Recorder, Recording};
 use self::survey::{Premise, SHORTEST, Survey};

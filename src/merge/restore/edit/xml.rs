@@ -16,20 +16,41 @@ use crate::split::Xml;
 
 #[derive(Default)]
 pub(super) struct XmlEditor {
-    /// What the source declares and its wrappers leave unsaid, as they do ASCII, once the first gap has passed.
-    encoding: Option<Option<String>>,
+    /// What the current document declares, which its wrappers leave unsaid if it is ASCII.
+    encoding: Option<String>,
+    /// The elements that the gaps have left open.
+    depth: usize,
     documents: Documents,
+}
+
+impl XmlEditor {
+    /// Of documents that are joined end to end, each has its own encoding.
+    fn follow_documents(&mut self, gap: &[u8]) {
+        let encoding = |prolog: &[u8]| markup::declared_encoding(&prolog[markup::document_start(prolog)?..]);
+        let mut after_root = 0;
+        for token in tokens(gap) {
+            if token.kind == Kind::End {
+                (self.depth, after_root) = (self.depth.saturating_sub(1), token.range.end);
+            } else if token.kind == Kind::Start {
+                if self.depth == 0 {
+                    self.encoding = encoding(&gap[after_root..token.range.start]);
+                }
+                self.depth += 1;
+            }
+        }
+        if self.depth == 0 {
+            self.encoding = encoding(&gap[after_root..]);
+        }
+    }
 }
 
 impl Editor for XmlEditor {
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
-        let encoding = self.encoding.get_or_insert_with(|| {
-            markup::declared_encoding(&gap).filter(|_| markup::declared_encoding(&wrapper.prefix).is_none())
-        });
+        self.follow_documents(&gap);
         let may_form_cdata_end = gap.ends_with(b"]");
         let items = match part {
             Part::Unchanged(body) => body,
-            Part::Edited { whole, .. } => items_of(whole, wrapper, encoding.as_deref())?,
+            Part::Edited { whole, .. } => items_of(whole, wrapper, self.encoding.as_deref())?,
             Part::Skipped => Bytes::new(),
         };
         self.documents.push(gap, items.is_empty(), out);

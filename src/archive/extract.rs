@@ -48,14 +48,19 @@ impl Archive {
     /// As for [`split`](Self::split); if a path has `..`, or two entries have one path; or if writing fails. The folder
     /// is then left as it was.
     pub fn extract(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Extracted> {
-        let root = folder.as_ref();
+        self.extract_as(source.into(), folder.as_ref(), folder.as_ref())
+    }
+
+    /// The same, in a folder that errors call `shown`.
+    pub(crate) fn extract_as(&self, source: Source, root: &Path, shown: &Path) -> Result<Extracted> {
         let is_new = !root.exists();
         fs::create_dir_all(root).in_file(root)?;
         if fs::read_dir(root).in_file(root)?.next().is_some() {
             return Err(io::Error::new(io::ErrorKind::DirectoryNotEmpty, "the folder is not empty")).in_file(root);
         }
-        let mut members = Members::new(self.clone(), source.into());
-        let tree = Tree { root, options: self, folders: HashSet::new(), last: Vec::new(), made: Extracted::default() };
+        let mut members = Members::new(self.clone(), source);
+        let tree =
+            Tree { root, shown, options: self, folders: HashSet::new(), last: Vec::new(), made: Extracted::default() };
         tree.fill(&mut members).map_err(|error| {
             // The first error is the one to tell.
             let _ = if is_new { fs::remove_dir_all(root) } else { empty(root) };
@@ -73,6 +78,7 @@ fn empty(folder: &Path) -> io::Result<()> {
 
 struct Tree<'a> {
     root: &'a Path,
+    shown: &'a Path,
     options: &'a Archive,
     /// Those that have been made, relative to the root.
     folders: HashSet<PathBuf>,
@@ -114,7 +120,8 @@ impl Tree<'_> {
                 jobs.last_mut().expect("a job has just been started").push((self.root.join(path), member));
             } else if !path.as_os_str().is_empty() {
                 if is_folder {
-                    system::restrict(&self.root.join(&path), &member.entry).map_err(|error| failed(&member, error))?;
+                    system::restrict(&self.root.join(&path), &member.entry)
+                        .map_err(|error| failed(self.shown, &member, error))?;
                 } else {
                     self.made.links += 1;
                     self.check_count(&member)?;
@@ -123,7 +130,9 @@ impl Tree<'_> {
             }
         }
         let work = |job: usize, _: &mut ()| {
-            jobs[job].iter().try_for_each(|(path, file)| write(path, file).map_err(|error| failed(file, error)))
+            jobs[job]
+                .iter()
+                .try_for_each(|(path, file)| write(path, file).map_err(|error| failed(self.shown, file, error)))
         };
         parallel::try_in_order(thread_count(self.options.threads), jobs.len(), work, |_, _| Ok(()))
     }
@@ -149,7 +158,7 @@ impl Tree<'_> {
                 self.check_count(member)?;
                 let whole = self.root.join(&path);
                 // Where case does not count, the folder may be there under another spelling.
-                let is_there = |error| if whole.is_dir() { Ok(()) } else { Err(failed(member, error)) };
+                let is_there = |error| if whole.is_dir() { Ok(()) } else { Err(failed(self.shown, member, error)) };
                 fs::create_dir(&whole).or_else(is_there)?;
             }
         }
@@ -171,7 +180,7 @@ impl Tree<'_> {
                 _ if cfg!(unix) => File::open(whole).and_then(|folder| set_time(&folder, &member.entry)),
                 _ => Ok(()),
             };
-            made.map_err(|error| failed(member, error))?;
+            made.map_err(|error| failed(self.shown, member, error))?;
         }
         Ok(self.made)
     }
@@ -226,10 +235,10 @@ fn refused(member: &Member, problem: &str) -> Error {
         .with_hint("split it into numbered files, or leave this entry out with a filter")
 }
 
-fn failed(member: &Member, error: io::Error) -> Error {
+fn failed(folder: &Path, member: &Member, error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::AlreadyExists => refused(member, "is taken by another entry"),
-        _ => Error::from(error).in_file(&*member.entry.text()),
+        _ => Error::from(error).in_file(folder.join(member.entry.text().trim_start_matches('/'))),
     }
 }
 

@@ -17,7 +17,7 @@ impl Archive {
     pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
         let source = source.into();
         let staging = Staging::begin(&writer.like(source.label().path.as_deref()))?;
-        let extracted = self.extract(source, staging.path())?;
+        let extracted = self.extract_as(source, staging.path(), &writer.path)?;
         staging.commit_tree().map(|()| extracted)
     }
 }

@@ -56,7 +56,7 @@ impl Key {
 }
 
 #[inline]
-fn encode_value(value: &Value, out: &mut Vec<u8>) {
+pub(super) fn encode_value(value: &Value, out: &mut Vec<u8>) {
     let (tag, text) = match value {
         Value::Text(text) => (TEXT, Some(Cow::from(&**text))),
         Value::Number(text) => (NUMBER, Some(number::canonical(text))),

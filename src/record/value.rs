@@ -32,8 +32,8 @@ impl<'a> Value<'a> {
         Self::Text(text.into())
     }
 
-    pub fn integer(integer: impl Into<i128>) -> Self {
-        Self::Number(integer.into().to_string().into())
+    pub fn integer(integer: i64) -> Self {
+        Self::Number(integer.to_string().into())
     }
 
     pub fn is_null(&self) -> bool {
@@ -48,6 +48,7 @@ impl<'a> Value<'a> {
     }
 
     /// A scalar as text, and an array or a record as JSON. Each byte of binary data is one character, as in Avro's JSON.
+    #[inline]
     pub fn text(&self) -> Option<Cow<'_, str>> {
         Some(match self {
             Self::Null => return None,
@@ -87,6 +88,14 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// A record's memory, for the next to use.
+    #[inline]
+    pub fn into_spare(self) -> Fields<'a> {
+        let Self::Record(mut fields) = self else { return Vec::new() };
+        fields.clear();
+        fields
+    }
+
     /// The start of the value, for a message.
     pub fn shown(&self) -> String {
         let text = json::to_text(self);
@@ -94,10 +103,14 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Which of a record's own fields a reader must give. It may give more.
+/// What a reader must give of a record's own fields. It may give more.
 #[derive(Clone, Debug)]
 pub(super) enum Wanted {
     All,
+    /// All, but an array or a record may be its JSON text unless it is one of these.
+    Flat(Vec<String>),
+    /// All the names, with any values.
+    Names,
     Only(Vec<String>),
 }
 
@@ -105,18 +118,32 @@ impl Wanted {
     #[inline]
     pub fn has(&self, name: &str) -> bool {
         match self {
-            Self::All => true,
             Self::Only(names) => names.iter().any(|wanted| wanted == name),
+            _ => true,
         }
     }
 
     pub fn add(&mut self, name: &str) {
-        if !self.has(name)
-            && let Self::Only(names) = self
+        if let Self::Only(names) | Self::Flat(names) = self
+            && !names.iter().any(|wanted| wanted == name)
         {
             names.push(name.into());
         }
     }
+}
+
+/// As `str::from_utf8`, with vectors for a whole record.
+#[inline]
+pub(super) fn utf8(bytes: &[u8]) -> Option<&str> {
+    match encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(bytes)? {
+        Cow::Borrowed(text) => Some(text),
+        Cow::Owned(_) => None,
+    }
+}
+
+#[cold]
+pub(super) fn changed() -> Error {
+    bad_record("the input changed while it was read")
 }
 
 /// What is wrong with one record. The caller knows where the record is.

@@ -91,6 +91,13 @@ fn a_sparse_file_has_zeros_in_its_holes() {
     for map in ["map=1,2", "map=1,4", "map=5,1,1,2", "map=1,2,7,1", "map=1,2,5", "major=1"] {
         assert!(message(&Archive::new(), &tar_with(&["size=7", map], "abc")).contains("bad sparse map"), "{map}");
     }
+    let large = tar_of(&[("x", XHeader, &pax(&["size=70000000", "map=5,3"])), ("a", Regular, "abc")]);
+    assert_eq!(
+        Archive::new().feeder().unwrap().feed(&large).next().unwrap().unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
+    let file = Archive::new().split(&large.into()).unwrap().get(0).unwrap();
+    assert_eq!((file.len(), &file.body()[4..9]), (70_000_000, &b"\0abc\0"[..]));
     let terabyte = Content::from(tar_with(&["size=1000000000000", "map=0,3"], "abc"));
     assert_eq!(Archive::new().stream(terabyte).unwrap().next().unwrap().unwrap_err().kind(), ErrorKind::Limit);
 }

@@ -131,3 +131,23 @@ fn apache_avro_suite() {
         assert_eq!((records, as_lines(&bytes)), (20, once.repeat(4)));
     }
 }
+
+#[test]
+fn names_and_defaults_are_resolved_as_specified() {
+    let schema = r#"{"type": "record", "name": "R", "fields": [
+        {"name": "a", "type": {"type": "enum", "name": "array", "symbols": ["A"]}},
+        {"name": "b", "type": {"type": "array", "items": "array"}},
+        {"name": "c", "type": {"type": "array", "name": "x", "items": {"type": "bytes", "logicalType": "decimal", "precision": 3}},
+         "default": ["1"]}]}"#;
+    let fitted = texts(&Partition::new().schema(schema).unwrap(), r#"{"a": "A", "b": ["A"]}"#);
+    assert_eq!(fitted, ["{\"a\":\"A\",\"b\":[\"A\"],\"c\":[49]}\n"]);
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn slow_unions_that_double_at_each_level_are_refused() {
+    let schema = r#"{"type": "record", "name": "A", "fields": [{"name": "n", "type": ["null", "A",
+        {"type": "record", "name": "B", "fields": [{"name": "n", "type": ["null", "A", "B"]}]}]}]}"#;
+    let record = format!("{}1{}", r#"{"n":"#.repeat(60), "}".repeat(60));
+    assert!(failure(&Partition::new().schema(schema).unwrap(), record).message().contains("too many ways"));
+}

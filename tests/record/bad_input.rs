@@ -25,6 +25,10 @@ fn a_path_that_matches_nothing_lists_the_fields() {
     for path in ["state", "coalesce(/none, /state)", "/items[*][isEmpty(./none)]/n"] {
         assert_eq!(texts(&by(path), json).len(), 1);
     }
+    assert!(failure(&by("state"), "id, State\n1,NY\n").hint().unwrap().ends_with("\"k=/' State'\""));
+    let array = format!("[{json}]");
+    assert!(failure(&by("state").from(JsonLines), &array).hint().unwrap().ends_with("'$[*]'"));
+    assert_eq!(texts(&by("state").from(JsonLines).path("$[*]").unwrap(), &array).len(), 1);
     assert_eq!(texts(&by("late"), "{}\n".repeat(100_000) + "{\"late\":1}").len(), 2);
     assert!(texts(&by("stat"), "id,state\n").is_empty() && texts(&by("a"), "[]").is_empty());
 }

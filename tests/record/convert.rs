@@ -2,6 +2,7 @@
 
 use fragmenta::record::Partition;
 use fragmenta::record::RecordFormat::{self, Avro, Csv, Json, JsonLines};
+use proptest::prelude::*;
 
 use crate::{bodies, by, content, failure, texts};
 
@@ -219,4 +220,46 @@ fn a_trace_goes_on_until_the_next_entry() {
     let grok = Partition::new().grok("^%{INT:n} %{GREEDYDATA:message}").batch(1);
     assert_eq!(texts(&grok, entries.concat()), entries);
     assert_eq!(failure(&grok, entries.concat() + "stray\n").line(), Some(entries.concat().lines().count() as u64 + 1));
+}
+
+fn xml_elements() -> impl Strategy<Value = String> {
+    let attributes =
+        r#"( a="(x|>|'|/|&lt;|&#10;|\r\n|\t|é){0,3}")?( p:a = '"?')?( value="")?( xmlns="urn:d")?( xsi:nil="true")? ?"#;
+    let tag = move || ("a|b|p:a|value|é", attributes);
+    let text =
+        r"x|é| |\r\n|\r|&amp;|&#xD;|&#233;|>|<!--[a<>]{0,2}-->|<\?p [<>]\?>|<!\[CDATA\[(</a>|&|\r\n|\]){0,2}\]\]>";
+    let leaf =
+        prop_oneof![text.prop_map(String::from), tag().prop_map(|(name, attributes)| format!("<{name}{attributes}/>"))];
+    leaf.prop_recursive(3, 30, 5, move |inner| {
+        let element = |((name, attributes), children): ((String, String), Vec<String>)| {
+            format!("<{name}{attributes}>{}</{name} >", children.concat())
+        };
+        (tag(), prop::collection::vec(inner, 0..5)).prop_map(element)
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::support::seeded(150))]
+
+    /// An entity of the document's own sends a record to roxmltree.
+    #[test]
+    fn xml_reads_as_a_full_parser_has_it(children in prop::collection::vec(xml_elements(), 0..30)) {
+        let root = "<!DOCTYPE d [<!ENTITY none ''>]><d xmlns:p='urn:p' xmlns:xsi='http://www.w3.org/2001/XMLSchema-instance'>";
+        let [plain, parsed] = ["", "&none;"].map(|entity| format!("{root}<r a='1'><e>{entity}</e>{}</r></d>", children.concat()));
+        prop_assert_eq!(texts(&to(JsonLines), &plain), texts(&to(JsonLines), &parsed));
+        let key = |input| {
+            let groups = by("escapeJson(arrayOf(/b, /e, /@a))").allow_unmatched(true).split(content(input)).unwrap().fragments;
+            groups.get(0).unwrap().attributes().get("k").map(String::from)
+        };
+        prop_assert_eq!(key(&plain), key(&parsed));
+    }
+}
+
+#[test]
+fn a_nested_cell_is_the_same_however_it_was_spelled() {
+    let expected = "a\n\"{\"\"b\"\":[1.0,\"\"é N\"\"]}\"\n";
+    for nested in [r#"{"b":[1.0,"é N"]}"#, r#"{"b": [1.0,"é N"]}"#, r#"{"b":[1.0,"\u00e9 N"]}"#] {
+        assert_eq!(texts(&to(Csv), format!("{{\"a\": {nested}}}")), [expected]);
+    }
+    assert_eq!(texts(&by("/a/b").to(Csv), r#"{"a":{"b":1}}{"a":{"b":2}}"#).len(), 2);
 }

@@ -193,6 +193,18 @@ fn keys_compare_by_value_and_type() {
 proptest! {
     #![proptest_config(seeded(200))]
 
+    #[test]
+    fn a_plain_member_groups_as_any_path_does(
+        records in prop::collection::vec(prop::collection::vec(
+            (r#""(k|k|kk|j|\\u006b|\{)" ?: ?"#, r#"1|1\.0|null|"(k|\}|\\"k\\":2|x{40,70}|)"|\{"k":[34]\}|\["k",\n?\{"k":5\}\]"#), 0..5,
+        ), 1..30),
+    ) {
+        let object = |members: &Vec<(String, String)>| members.iter().map(|(name, value)| format!("{name}{value}")).collect::<Vec<_>>().join(",");
+        let input: String = records.iter().map(|members| format!("{{{}}}\n[{{\"k\":9}}]\n", object(members))).collect();
+        let groups = |path| texts(&by(path).from(RecordFormat::JsonLines).allow_unmatched(true), &input);
+        prop_assert_eq!(groups("k"), groups("coalesce(/k)"));
+    }
+
     /// A function around a column takes the key from the general reader.
     #[test]
     fn a_plain_column_groups_as_any_path_does(

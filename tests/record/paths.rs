@@ -62,6 +62,9 @@ fn corners() {
         ("count(/none)", "0"),
         ("matchesRegex(/s, 'a|añb')", "true"),
         ("replaceRegex(/s, '(?<=a)(?<x>.)', '\\$${x}')", r#""a$ñb""#),
+        ("replaceRegex(/s, '(a)', '$10')", r#""a0ñb""#),
+        ("base64Decode('YQ')", r#""a""#),
+        ("-0 >= 0.0", "true"),
         ("containsRegex('xay', substring(/s, 0, 1))", "true"),
         ("hash('abc', 'SHA-1')", r#""a9993e364706816aba3e25717850c26c9cd0d89d""#),
         ("hash('abc', 'sha-256')", r#""ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad""#),
@@ -83,6 +86,8 @@ fn a_value_that_a_function_cannot_take_is_an_error() {
     for (path, expected) in [
         ("toDate('2023-02-29', 'yyyy-MM-dd')", r#"toDate: "2023-02-29" is not a date like yyyy-MM-dd"#),
         ("toNumber('1,5')", r#"toNumber: "1,5" is not a number"#),
+        ("replaceRegex('a', 'a', '$1')", r#"replaceRegex: "$1" names a group that the regex lacks"#),
+        ("toBytes('é', 'US-ASCII')", r#"toBytes: "é" is not within US-ASCII"#),
         ("divide(1, 0)", "divide: no result for 1 and 0"),
         ("padLeft('a', 9999999999)", "padLeft: a width of 9999999999 is over the limit of 1048576"),
     ] {

@@ -39,8 +39,10 @@ impl Sparse {
     pub fn of_header(header: &GnuHeader, blocks: &[u8]) -> Option<Self> {
         let mut map = Vec::new();
         let mut add = |stretches: &[GnuSparseHeader]| {
-            let mut used = stretches.iter().filter(|stretch| !stretch.is_empty());
-            used.try_for_each(|stretch| Some(map.extend([stretch.offset().ok()?, stretch.length().ok()?])))
+            for stretch in stretches.iter().filter(|stretch| !stretch.is_empty()) {
+                map.extend([stretch.offset().ok()?, stretch.length().ok()?]);
+            }
+            Some(())
         };
         add(&header.sparse)?;
         for block in blocks.as_chunks::<BLOCK>().0 {

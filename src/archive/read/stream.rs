@@ -17,7 +17,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Format, Fragment, Fragments, Frame, Gaps, Origin, Parts, Table};
 
 /// For the folders and links between two files.
-const LONGEST_GAP: usize = 1 << 30;
+const LONGEST_GAP: usize = 256 << 20;
+/// More than one batch of files takes.
+const HEADROOM: usize = 256 << 20;
 
 /// Numbers the files of one archive, and gives each the folders and links before it as its gap.
 #[derive(Default)]
@@ -45,7 +47,7 @@ impl Numbering {
                 write::tar_header(&entry, 0, &mut self.gap).map_err(|error| error.at(offset))?;
             }
             let too_many =
-                || Error::limit(offset, "the folders and links between two files are over the limit of 1 GiB");
+                || Error::limit(offset, "the folders and links between two files are over the limit of 256 MiB");
             return if self.gap.len() > LONGEST_GAP { Err(too_many()) } else { Ok(()) };
         }
         let origin = self.origin.get_or_insert_with(|| origin_of(label, format));
@@ -132,8 +134,16 @@ impl ArchiveStream {
     }
 
     pub(super) fn into_fragments(mut self) -> Result<Fragments> {
+        let mut held = 0;
         while !self.numbering.has_ended {
+            // The decoders cannot fail an allocation softly, so the room for them is tried first.
+            if held > HEADROOM && std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(HEADROOM).is_err() {
+                let error = Error::limit(self.position(), "the archive's files do not fit in memory");
+                return Err(self.members.label.blame(error.with_hint("stream them")));
+            }
+            let before = self.numbering.ready.len();
             self.step();
+            held += self.numbering.ready.range(before..).map(|parts| parts.body.len()).sum::<usize>();
         }
         let count = Some(self.numbering.count);
         match self.numbering.error {

@@ -1,5 +1,6 @@
 //! Avro's object container files: a header, then blocks of records that each end in the header's sync marker.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
@@ -8,6 +9,8 @@ use sha2::{Digest, Sha256};
 use super::decode::read_long;
 use super::encode::{write_bytes, write_long};
 use super::schema::Schema;
+use crate::content::Source;
+use crate::decode::Decompressor;
 use crate::error::{Error, ErrorKind, Result};
 
 pub(in crate::record) const MAGIC: &[u8] = b"Obj\x01";
@@ -37,17 +40,18 @@ const CODECS: [(&str, Codec); 6] = [
 ];
 
 fn crc(bytes: &[u8]) -> [u8; 4] {
-    let mut crc = flate2::Crc::new();
-    crc.update(bytes);
-    crc.sum().to_be_bytes()
+    crc32fast::hash(bytes).to_be_bytes()
 }
 
 impl Codec {
-    /// Appends the block's records, and stops once it has added more than `most` bytes.
-    fn decompress(self, stored: &[u8], most: u64, out: &mut Vec<u8>) -> io::Result<()> {
-        let mut drain = |reader: &mut dyn Read| reader.take(most.saturating_add(1)).read_to_end(out).map(drop);
+    /// Stops once it has more than `most` bytes.
+    fn decompress(self, stored: &[u8], most: u64) -> io::Result<Cow<'_, [u8]>> {
+        let drain = |reader: &mut dyn Read| {
+            let mut out = Vec::with_capacity(stored.len().min(1 << 20) * 4);
+            reader.take(most.saturating_add(1)).read_to_end(&mut out).map(|_| out.into())
+        };
         match self {
-            Self::Null => drain(&mut &*stored),
+            Self::Null => Ok(stored.into()),
             Self::Deflate => drain(&mut flate2::bufread::DeflateDecoder::new(stored)),
             Self::Zstandard => drain(&mut zstd::Decoder::with_buffer(stored)?),
             Self::Bzip2 => drain(&mut bzip2::bufread::MultiBzDecoder::new(stored)),
@@ -59,7 +63,7 @@ impl Codec {
                     return Err(io::Error::other("it claims more bytes than it can hold"));
                 }
                 let plain = snap::raw::Decoder::new().decompress_vec(packed)?;
-                if crc(&plain) == *sum { drain(&mut &*plain) } else { Err(io::Error::other("its checksum is wrong")) }
+                if crc(&plain) == *sum { Ok(plain.into()) } else { Err(io::Error::other("its checksum is wrong")) }
             }
         }
     }
@@ -125,7 +129,22 @@ pub(in crate::record) fn frame_block(out: &mut Vec<u8>, start: usize, count: u64
 pub(in crate::record) struct Block {
     pub offset: u64,
     pub count: u64,
-    pub(super) stored: Vec<u8>,
+    pub stored: Vec<u8>,
+    codec: Codec,
+    max_item: u64,
+}
+
+impl Block {
+    /// The bytes of its records.
+    pub fn decompress(&self) -> Result<Cow<'_, [u8]>> {
+        let broken = |error| Error::format(self.offset, format!("an Avro block does not decompress: {error}"));
+        let records = self.codec.decompress(&self.stored, self.max_item).map_err(broken)?;
+        if records.len() as u64 > self.max_item { Err(too_long(self.offset, self.max_item)) } else { Ok(records) }
+    }
+}
+
+fn too_long(offset: u64, max_item: u64) -> Error {
+    Error::limit(offset, format!("an Avro block is longer than max_item, {max_item} bytes"))
 }
 
 /// Reads a container from start to end.
@@ -146,17 +165,22 @@ impl Input {
     fn take(&mut self, len: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(len.min(1 << 20) as usize);
         self.position += self.reader.by_ref().take(len).read_to_end(&mut bytes)? as u64;
-        if (bytes.len() as u64) < len {
-            Err(Error::format(self.position, "the Avro file is cut off"))
-        } else {
-            Ok(bytes)
-        }
+        if (bytes.len() as u64) < len { Err(self.cut_off()) } else { Ok(bytes) }
+    }
+
+    fn byte(&mut self) -> Result<u8> {
+        let byte = self.reader.by_ref().bytes().next().ok_or_else(|| self.cut_off())??;
+        self.position += 1;
+        Ok(byte)
+    }
+
+    fn cut_off(&self) -> Error {
+        Error::format(self.position, "the Avro file is cut off")
     }
 
     fn long(&mut self) -> Result<i64> {
         let start = self.position;
-        read_long(|| Ok(self.take(1)?[0]))
-            .map_err(|error| if error.offset().is_some() { error } else { error.at(start) })
+        read_long(|| self.byte()).map_err(|error| if error.offset().is_some() { error } else { error.at(start) })
     }
 
     fn length(&mut self) -> Result<u64> {
@@ -166,16 +190,13 @@ impl Input {
 
     fn bytes(&mut self) -> Result<Vec<u8>> {
         let (start, len) = (self.position, self.length()?);
-        if len > self.max_item { Err(self.too_long(start)) } else { self.take(len) }
-    }
-
-    fn too_long(&self, offset: u64) -> Error {
-        Error::limit(offset, format!("an Avro block is longer than max_item, {} bytes", self.max_item))
+        if len > self.max_item { Err(too_long(start, self.max_item)) } else { self.take(len) }
     }
 }
 
 impl Container {
-    pub fn open(reader: Box<dyn Read + Send>, max_item: u64) -> Result<Self> {
+    pub fn open(source: Source, max_item: u64) -> Result<Self> {
+        let reader: Box<dyn Read + Send> = Box::new(Decompressor::new(source.into_reader().0));
         let mut input = Input { reader: BufReader::with_capacity(64 << 10, reader), position: 0, max_item };
         match input.take(MAGIC.len() as u64) {
             Ok(magic) if magic == MAGIC => {}
@@ -208,19 +229,12 @@ impl Container {
         if self.input.reader.fill_buf()?.is_empty() {
             return Ok(None);
         }
-        let block = Block { offset: self.input.position, count: self.input.length()?, stored: self.input.bytes()? };
+        let (offset, codec, max_item) = (self.input.position, self.header.codec, self.input.max_item);
+        let block = Block { offset, count: self.input.length()?, stored: self.input.bytes()?, codec, max_item };
         let marker = self.input.position;
         if self.input.take(SYNC_LEN as u64)? != self.sync {
             return Err(Error::format(marker, "an Avro block does not end in the file's sync marker"));
         }
         Ok(Some(block))
-    }
-
-    /// Appends the block's records to `out`.
-    pub fn decompress(&self, block: &Block, out: &mut Vec<u8>) -> Result<()> {
-        let (start, most) = (out.len(), self.input.max_item);
-        let broken = |error| Error::format(block.offset, format!("an Avro block does not decompress: {error}"));
-        self.header.codec.decompress(&block.stored, most, out).map_err(broken)?;
-        if (out.len() - start) as u64 > most { Err(self.input.too_long(block.offset)) } else { Ok(()) }
     }
 }

@@ -31,12 +31,12 @@ pub(super) fn read_long(mut next_byte: impl FnMut() -> Result<u8>) -> Result<i64
 }
 
 /// JSON has no number for what is not finite, so those are text.
-fn fraction(text: String) -> Value<'static> {
-    match &*text {
-        "NaN" => Value::text_of(text),
+fn fraction(number: impl zmij::Float) -> Value<'static> {
+    match zmij::Buffer::new().format(number) {
+        "NaN" => Value::text_of("NaN"),
         "inf" => Value::text_of("Infinity"),
         "-inf" => Value::text_of("-Infinity"),
-        _ => Value::Number(text.into()),
+        text => Value::Number(text.to_owned().into()),
     }
 }
 
@@ -47,9 +47,9 @@ impl<'a> Decoder<'a> {
 
     /// Reads a record. It adds the `wanted` fields to `fields`, and looks no further than the last.
     pub fn record(&mut self, wanted: &Wanted, mut fields: Fields<'a>) -> Result<Value<'a>> {
-        let (Wanted::Only(names), Type::Record(listed, _)) = (wanted, &self.types[0]) else { return self.value(0, 0) };
+        let Type::Record(listed, _) = &self.types[0] else { return self.value(0, 0) };
         for field in listed {
-            if fields.len() == names.len() {
+            if matches!(wanted, Wanted::Only(names) if fields.len() == names.len()) {
                 break;
             } else if wanted.has(&field.name) {
                 fields.push((field.name.as_str().into(), self.value(field.of, 1)?));
@@ -73,7 +73,7 @@ impl<'a> Decoder<'a> {
         self.take(N).map(|bytes| std::array::from_fn(|at| bytes[at]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn long(&mut self) -> Result<i64> {
         read_long(|| Ok(self.take(1)?[0]))
     }
@@ -95,7 +95,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The type of the next value, which is never a union.
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, of: usize, depth: usize) -> Result<&'a Type> {
         self.fuel = self.fuel.checked_sub(1).ok_or_else(|| broken("it claims far more values than it has bytes"))?;
         let mut of = &self.types[of];
@@ -165,8 +165,8 @@ impl<'a> Decoder<'a> {
         Ok(match of {
             Type::Boolean => Value::Bool(self.take(1)?[0] != 0),
             Type::Int(logical) | Type::Long(logical) => logical.read_integer(self.long()?),
-            Type::Float => fraction(format!("{:?}", f32::from_le_bytes(self.array()?))),
-            Type::Double => fraction(format!("{:?}", f64::from_le_bytes(self.array()?))),
+            Type::Float => fraction(f32::from_le_bytes(self.array()?)),
+            Type::Double => fraction(f64::from_le_bytes(self.array()?)),
             Type::String => Value::text_of(self.text()?),
             Type::Bytes(logical) => logical.read_bytes(self.bytes()?),
             Type::Fixed(size, logical) => logical.read_bytes(self.take(*size)?),

@@ -1,11 +1,16 @@
 //! Values to Avro's binary encoding. This is also where a record is made to fit a schema, for every writer.
 
+use smallvec::SmallVec;
+
 use super::logical::Logical;
 use super::schema::{Field, Schema, Type};
 use crate::error::{Error, Result};
 use crate::record::value::{Fields, MAX_DEPTH, Value, bad_record};
 use crate::record::{json, number};
 
+const MOST_RETRIES: usize = 1 << 20;
+
+#[inline]
 pub(super) fn write_long(long: i64, out: &mut Vec<u8>) {
     let mut bits = ((long << 1) ^ (long >> 63)) as u64;
     while bits >= 0x80 {
@@ -23,7 +28,7 @@ pub(super) fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 /// Appends a record, or part of it and an error. `is_untyped` says that its reader, as for CSV and XML, gives
 /// nothing but text, and null for what is empty.
 pub(in crate::record) fn encode(schema: &Schema, record: &Value, is_untyped: bool, out: &mut Vec<u8>) -> Result<()> {
-    Encoder { types: &schema.types, is_untyped, out }.value(0, record, 0).map_err(Misfit::into_error)
+    Encoder { types: &schema.types, is_untyped, out, retries: 0 }.value(0, record, 0).map_err(Misfit::into_error)
 }
 
 /// What does not fit, and the steps to it from the inside out.
@@ -53,6 +58,8 @@ struct Encoder<'a> {
     types: &'a [Type],
     is_untyped: bool,
     out: &'a mut Vec<u8>,
+    /// How often a union's branch has failed below its top level. In a recursive type that can double at each level.
+    retries: usize,
 }
 
 /// The order in which a union's branches are tried: those of the value's own kind first.
@@ -129,21 +136,34 @@ impl Encoder<'_> {
 
     fn union(&mut self, branches: &[usize], value: &Value, depth: usize) -> Result<(), Misfit> {
         let (start, types) = (self.out.len(), self.types);
+        let is_possible = |of: &Type| value.is_null() || !matches!(of, Type::Null);
+        let mut order = SmallVec::<[usize; 8]>::new();
+        (0..branches.len()).filter(|&place| is_possible(&types[branches[place]])).for_each(|place| order.push(place));
+        order.sort_by_key(|&place| preference(value, &types[branches[place]]));
         let mut nested = None;
-        for rank in 0..=5 {
-            for (place, &of) in branches.iter().enumerate().filter(|(_, of)| preference(value, &types[**of]) == rank) {
+        for &place in &order {
+            let (of, kind) = (branches[place], &types[branches[place]]);
+            write_long(place as i64, self.out);
+            match kind {
+                Type::Array(_) | Type::Map(_) | Type::Record(..) | Type::Union(_) => {
+                    match self.value(of, value, depth + 1) {
+                        Ok(()) => return Ok(()),
+                        Err(misfit) if misfit.steps.is_empty() => {}
+                        Err(misfit) => {
+                            self.retries += usize::from(self.out.len() > start + 1);
+                            if self.retries > MOST_RETRIES {
+                                return Err(Misfit::new("has too many ways through its unions to try"));
+                            }
+                            nested.get_or_insert(misfit);
+                        }
+                    }
+                }
                 // A structure that has a branch of its own kind must fit it, and is not passed off as text.
-                if rank > 0 && nested.is_some() && types[of] == Type::String {
-                    continue;
-                }
-                write_long(place as i64, self.out);
-                match self.value(of, value, depth + 1) {
-                    Ok(()) => return Ok(()),
-                    Err(misfit) if !misfit.steps.is_empty() => _ = nested.get_or_insert(misfit),
-                    Err(_) => {}
-                }
-                self.out.truncate(start);
+                Type::String if nested.is_some() => {}
+                _ if self.scalar(kind, value).is_some() => return Ok(()),
+                _ => {}
             }
+            self.out.truncate(start);
         }
         Err(nested.unwrap_or_else(|| self.misfit(value, branches)))
     }
@@ -155,16 +175,17 @@ impl Encoder<'_> {
         fields: &Fields,
         depth: usize,
     ) -> Result<(), Misfit> {
-        let mut given = vec![None; listed.len()];
-        for (name, value) in fields {
-            let problem = match places.get(&**name) {
+        let mut given: SmallVec<[_; 32]> = smallvec::smallvec![None; listed.len()];
+        for (likely, (name, value)) in fields.iter().enumerate() {
+            let is_likely = listed.get(likely).is_some_and(|field| field.name == *name);
+            let problem = match if is_likely { Some(&likely) } else { places.get(&**name) } {
                 Some(&place) if given[place].replace(value).is_some() => "is there twice",
                 None if !value.is_null() => "is not in the schema, and no field is dropped",
                 _ => continue,
             };
             return Err(Misfit::new(problem).within(format!("/{name}")));
         }
-        for (field, value) in listed.iter().zip(given) {
+        for (field, value) in listed.iter().zip(given.iter().copied()) {
             let may_be_absent = || match &self.types[field.of] {
                 Type::Union(branches) => branches.iter().any(|&of| self.types[of] == Type::Null),
                 Type::Array(_) => self.is_untyped,
@@ -187,6 +208,7 @@ impl Encoder<'_> {
             (Type::String, Value::Null) if self.is_untyped => out.push(0),
             (Type::String, _) => write_bytes(value.text()?.as_bytes(), out),
             (_, Value::Array(_) | Value::Record(_)) => return None,
+            (Type::Boolean, Value::Bool(truth)) => out.push((*truth).into()),
             (Type::Boolean, _) => out.push(value.text()?.trim().to_ascii_lowercase().parse::<bool>().ok()?.into()),
             (Type::Int(logical), _) => write_long(i32::try_from(logical.to_integer(&value.text()?)?).ok()?.into(), out),
             (Type::Long(logical), _) => write_long(logical.to_integer(&value.text()?)?, out),

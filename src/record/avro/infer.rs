@@ -3,6 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value as Json, json};
 
+use super::schema::Schema;
+use crate::error::{Error, ErrorKind, Result};
 use crate::record::number::fits_double;
 use crate::record::value::Value;
 
@@ -32,6 +34,13 @@ enum Object {
 }
 
 impl Shape {
+    /// That of records with these fields, and no values.
+    pub fn of_names<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut shape = Self::default();
+        names.for_each(|name| _ = shape.field(name, 0, usize::MAX));
+        shape
+    }
+
     /// Takes in a record. Where `names_only`, its fields' values are not looked at.
     pub fn add_record(&mut self, record: &Value, names_only: bool) {
         let Value::Record(fields) = record else { return };
@@ -138,8 +147,10 @@ impl Shape {
     }
 
     /// An Avro schema that every record fits. Everything in it may be null.
-    pub fn schema(&self) -> String {
-        self.object.as_ref().unwrap_or(&Object::new()).schema(&mut 0).to_string()
+    pub fn schema(&self) -> Result<Schema> {
+        let json = self.object.as_ref().unwrap_or(&Object::new()).schema(&mut 0);
+        Schema::parse(&json.to_string())
+            .map_err(|_| Error::new(ErrorKind::Limit, "the records are nested too deeply for an Avro schema"))
     }
 
     fn union(&self, records: &mut usize) -> Json {
@@ -173,11 +184,12 @@ impl Object {
         let name = if *records == 0 { "Record".into() } else { format!("Record{records}") };
         *records += 1;
         let mut taken: HashSet<String> = places.keys().cloned().collect();
+        let mut numbers = HashMap::default();
         let field = |(name, shape): &(String, Shape)| {
             let mut field = json!({"name": name, "type": shape.union(records), "default": null});
             let valid = valid_name(name);
             if valid != *name {
-                let numbered = (2..).map(|number| format!("{valid}_{number}"));
+                let numbered = numbers.entry(valid.clone()).or_insert(2..).map(|number| format!("{valid}_{number}"));
                 field["name"] = json!([valid.clone()].into_iter().chain(numbered).find(|n| taken.insert(n.clone())));
                 field["aliases"] = json!([name]);
             }

@@ -11,7 +11,7 @@ mod logical;
 mod merge;
 mod schema;
 
-pub(super) use self::container::{BLOCK_OVERHEAD, Container, Header, MAGIC, SYNC_LEN, frame_block};
+pub(super) use self::container::{BLOCK_OVERHEAD, Block, Container, Header, MAGIC, SYNC_LEN, frame_block};
 pub(super) use self::decode::Decoder;
 pub(super) use self::encode::encode;
 pub(super) use self::infer::Shape;

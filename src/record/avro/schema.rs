@@ -82,9 +82,10 @@ impl Schema {
                 nested => return self.add(nested, namespace),
             },
         };
-        if let Some(&known) = self.names.get(&format!("{namespace}.{kind}")).or_else(|| self.names.get(kind))
-            && json.get("name").is_none()
-        {
+        // A type may be called `array` or `map`, so in an object those are no names.
+        let is_kind = json.is_object() && ["record", "error", "enum", "fixed", "array", "map"].contains(&kind);
+        let relative = self.names.get(&format!("{namespace}.{kind}")).filter(|_| !kind.contains('.'));
+        if let Some(&known) = relative.or_else(|| self.names.get(kind)).filter(|_| !is_kind && !json.is_array()) {
             return Ok(known);
         }
         let place = self.types.len();
@@ -156,12 +157,21 @@ impl Schema {
     }
 
     fn default(&self, json: &Json, of: usize) -> Result<Value<'static>> {
-        let first = if let Type::Union(branches) = &self.types[of] { branches.first().unwrap_or(&of) } else { &of };
-        match (json, &self.types[*first]) {
-            (Json::String(text), Type::Bytes(_) | Type::Fixed(..)) => {
-                Ok(Value::Bytes(text.chars().map(|character| character as u8).collect()))
+        let plain = || -> Result<_> { Ok(json::parse(&json.to_string())?.into_owned()) };
+        Ok(match (json, &self.types[of]) {
+            (Json::Null, _) => Value::Null,
+            (_, Type::Union(branches)) => match branches.iter().find(|&&of| self.types[of] != Type::Null) {
+                Some(&first) => self.default(json, first)?,
+                None => plain()?,
+            },
+            // Each character is a byte, also where those stand for a decimal.
+            (Json::String(text), Type::Bytes(_) | Type::Fixed(..)) if text.chars().all(|c| c <= '\u{FF}') => {
+                Value::Bytes(text.chars().map(|character| character as u8).collect())
             }
-            _ => Ok(json::parse(&json.to_string())?.into_owned()),
-        }
+            (Json::Array(items), Type::Array(of)) => {
+                Value::Array(items.iter().map(|item| self.default(item, *of)).collect::<Result<_>>()?)
+            }
+            _ => plain()?,
+        })
     }
 }

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use jiff::tz::TimeZone;
+use smallvec::smallvec;
 
 use self::Body::{Each, Filter, Whole};
-use super::evaluate::{Evaluator, Given, Scope, to_decimal};
+use super::evaluate::{Evaluator, Given, Nodes, Scope, Values, to_decimal};
 use super::settings::{Setting, SettingKind};
 use super::{Argument, Expression};
 use crate::error::{Error, Result};
@@ -26,7 +27,7 @@ pub(super) enum Body {
     /// Is true if it holds for any value of the first argument.
     Filter(fn(Option<&str>, &Others) -> Result<bool>),
     /// Evaluates its own arguments.
-    Whole(for<'r> fn(&mut Call<'_, 'r>) -> Result<Vec<Given<'r>>>),
+    Whole(for<'r> fn(&mut Call<'_, 'r>) -> Result<Values<'r>>),
 }
 
 pub(super) const fn function(name: &'static str, parameters: &'static str, body: Body) -> Function {
@@ -64,16 +65,17 @@ impl Function {
         matches!(self.name, "coalesce" | "replaceNull")
     }
 
-    pub fn call<'r>(&self, evaluator: &mut Evaluator<'r>, of: &'r [Argument], scope: Scope) -> Result<Vec<Given<'r>>> {
+    pub fn call<'r>(&self, evaluator: &mut Evaluator<'r>, of: &'r [Argument], scope: Scope) -> Result<Values<'r>> {
         let mut call = Call { evaluator, arguments: of, scope };
         let named = |error: Error| bad_record(format!("{}: {}", self.name, error.message()));
         match self.body {
             Whole(body) => body(&mut call),
             Each(body) => {
-                let (values, others) = (call.values(0)?, call.others(self)?);
-                let map =
-                    |value: Given<'r>| if value.is_null() { Ok(value) } else { body(&value, &others).map(Cow::Owned) };
-                values.into_iter().map(map).collect::<Result<_>>().map_err(named)
+                let (mut values, others) = (call.values(0)?, call.others(self)?);
+                for value in values.iter_mut().filter(|value| !value.is_null()) {
+                    *value = Cow::Owned(body(value, &others).map_err(named)?);
+                }
+                Ok(values)
             }
             Filter(body) => {
                 let (values, others) = (call.values(0)?, call.others(self)?);
@@ -94,7 +96,7 @@ pub(super) struct Call<'e, 'r> {
 }
 
 impl<'r> Call<'_, 'r> {
-    pub fn values(&mut self, position: usize) -> Result<Vec<Given<'r>>> {
+    pub fn values(&mut self, position: usize) -> Result<Values<'r>> {
         self.evaluator.evaluate(&self.arguments[position].expression, self.scope)
     }
 
@@ -113,7 +115,7 @@ impl<'r> Call<'_, 'r> {
     }
 
     /// The nodes of the first argument, if it is a path.
-    pub fn nodes(&mut self) -> Result<Option<Vec<usize>>> {
+    pub fn nodes(&mut self) -> Result<Option<Nodes>> {
         let Expression::Path(path) = &self.arguments[0].expression else { return Ok(None) };
         let nodes = self.evaluator.select(path, self.scope)?;
         Ok(Some(nodes.into_iter().filter(|&node| self.evaluator.nodes[node].value.is_some()).collect()))
@@ -152,9 +154,8 @@ impl Others<'_> {
 
     pub fn integer(&self, position: usize) -> Result<i64> {
         let value = &self.values[position - 1];
-        to_decimal(value)
-            .and_then(|number| number.to_integer()?.try_into().ok())
-            .ok_or_else(|| not(value, "an integer"))
+        let plain = value.text().and_then(|text| text.parse().ok());
+        plain.or_else(|| to_decimal(value)?.to_integer()?.try_into().ok()).ok_or_else(|| not(value, "an integer"))
     }
 
     pub fn zone(&self) -> TimeZone {
@@ -166,8 +167,8 @@ pub(super) fn text<'v>(value: &'v Value) -> Cow<'v, str> {
     value.text().unwrap_or_default()
 }
 
-pub(super) fn one(value: Value<'_>) -> Result<Vec<Given<'_>>> {
-    Ok(vec![Cow::Owned(value)])
+pub(super) fn one(value: Value<'_>) -> Result<Values<'_>> {
+    Ok(smallvec![Cow::Owned(value)])
 }
 
 pub(super) fn not(value: &Value, expected: &str) -> Error {

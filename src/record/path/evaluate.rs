@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Expression, Operator, Path, RecordPath, Step};
 use crate::error::Result;
 use crate::record::number::{self, Decimal};
@@ -12,6 +14,12 @@ static NULL: Value = Value::Null;
 
 /// A value that an expression gives: a part of the record, or one that was computed.
 pub(in crate::record) type Given<'r> = Cow<'r, Value<'r>>;
+
+/// What an expression gives, which is mostly one value.
+pub(in crate::record) type Values<'r> = SmallVec<[Given<'r>; 1]>;
+
+/// Places in [`Evaluator::nodes`].
+pub(super) type Nodes = SmallVec<[usize; 2]>;
 
 /// A place in the record that a step has reached.
 #[derive(Clone, Copy)]
@@ -31,7 +39,7 @@ pub(super) struct Scope {
 }
 
 pub(in crate::record) struct Evaluator<'r> {
-    pub(super) nodes: Vec<Node<'r>>,
+    pub(super) nodes: SmallVec<[Node<'r>; 4]>,
     /// XML cannot tell one element from a list of one.
     singles_are_lists: bool,
     /// The bits of the required paths that have found something.
@@ -40,18 +48,18 @@ pub(in crate::record) struct Evaluator<'r> {
 
 impl<'r> Evaluator<'r> {
     pub fn new(record: &'r Value<'r>, singles_are_lists: bool) -> Self {
-        let mut nodes = Vec::with_capacity(8);
+        let mut nodes = SmallVec::new();
         nodes.push(Node { value: Some(record), name: None, parent: None });
         Self { nodes, singles_are_lists, matched: 0 }
     }
 
-    pub fn values(&mut self, path: &'r RecordPath) -> Result<Vec<Given<'r>>> {
+    pub fn values(&mut self, path: &'r RecordPath) -> Result<Values<'r>> {
         self.evaluate(&path.expression, Scope::default())
     }
 
-    pub(super) fn evaluate(&mut self, expression: &'r Expression, scope: Scope) -> Result<Vec<Given<'r>>> {
+    pub(super) fn evaluate(&mut self, expression: &'r Expression, scope: Scope) -> Result<Values<'r>> {
         Ok(match expression {
-            Expression::Literal(value) => vec![Cow::Borrowed(value)],
+            Expression::Literal(value) => smallvec![Cow::Borrowed(value)],
             Expression::Path(path) => {
                 let nodes = self.select(path, scope)?;
                 nodes.into_iter().map(|node| Cow::Borrowed(self.nodes[node].value.unwrap_or(&NULL))).collect()
@@ -59,7 +67,7 @@ impl<'r> Evaluator<'r> {
             Expression::Call(function, arguments) => function.call(self, arguments, scope)?,
             Expression::Compare(sides, operator) => {
                 let (left, right) = (self.evaluate(&sides[0], scope)?, self.first(&sides[1], scope)?);
-                vec![Cow::Owned(Value::Bool(left.iter().any(|left| operator.holds(left, &right))))]
+                smallvec![Cow::Owned(Value::Bool(left.iter().any(|left| operator.holds(left, &right))))]
             }
         })
     }
@@ -72,17 +80,17 @@ impl<'r> Evaluator<'r> {
         Ok(self.evaluate(expression, scope)?.into_iter().find(|value| !value.is_null()).unwrap_or_default())
     }
 
-    pub(super) fn select(&mut self, path: &'r Path, scope: Scope) -> Result<Vec<usize>> {
-        let mut reached = vec![if path.is_absolute { scope.root } else { scope.current }];
+    pub(super) fn select(&mut self, path: &'r Path, scope: Scope) -> Result<Nodes> {
+        let mut reached: Nodes = smallvec![if path.is_absolute { scope.root } else { scope.current }];
         for step in &path.steps {
-            let mut next = Vec::new();
+            let mut next = Nodes::new();
             for node in reached {
                 self.step(step, Scope { current: node, ..scope }, &mut next)?;
             }
             // Many ways lead to one parent or descendant, and repeated steps would multiply them.
             if matches!(step, Step::Parent | Step::Descendants(_)) {
                 let mut seen = foldhash::HashSet::default();
-                next.retain(|&node| seen.insert(self.nodes[node].value.map(std::ptr::from_ref)));
+                next.retain(|&mut node| seen.insert(self.nodes[node].value.map(std::ptr::from_ref)));
             }
             reached = next;
         }
@@ -101,7 +109,7 @@ impl<'r> Evaluator<'r> {
         self.add(Node { value, name: Some(name), parent: Some(parent) })
     }
 
-    fn step(&mut self, step: &'r Step, scope: Scope, out: &mut Vec<usize>) -> Result<()> {
+    fn step(&mut self, step: &'r Step, scope: Scope, out: &mut Nodes) -> Result<()> {
         let (at, node) = (scope.current, self.nodes[scope.current]);
         let value = node.value.unwrap_or(&NULL);
         let elements = match value {
@@ -146,7 +154,7 @@ impl<'r> Evaluator<'r> {
         items.iter().map(|item| self.add(Node { value: Some(item), ..node })).collect()
     }
 
-    fn descend(&mut self, at: usize, wanted: Option<&str>, out: &mut Vec<usize>) {
+    fn descend(&mut self, at: usize, wanted: Option<&str>, out: &mut Nodes) {
         match self.nodes[at].value {
             Some(Value::Array(_)) => self.spread(at).into_iter().for_each(|element| self.descend(element, wanted, out)),
             Some(Value::Record(fields)) => {
@@ -190,8 +198,18 @@ fn equal(left: &Value, right: &Value) -> bool {
 fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Value::Instant(left), Value::Instant(right)) => Some(left.cmp(right)),
-        _ => Some(to_decimal(left)?.compare(&to_decimal(right)?)),
+        _ => match [left, right].map(to_short_number) {
+            [Some(left), Some(right)] => left.partial_cmp(&right),
+            _ => Some(to_decimal(left)?.compare(&to_decimal(right)?)),
+        },
     }
+}
+
+/// A number of up to 15 digits. Doubles keep those apart and in order.
+fn to_short_number(value: &Value) -> Option<f64> {
+    let (Value::Number(text) | Value::Text(text)) = value else { return None };
+    (text.len() <= 15 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-')))
+        .then(|| text.parse().ok())?
 }
 
 /// Numeric text counts, and a date is its milliseconds since 1970.

@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 use jiff::{Timestamp, ZonedDateTime};
 use sha1::Digest;
+use smallvec::smallvec;
 use uuid::Uuid;
 
 use super::call::Body::{Each, Filter, Whole};
 use super::call::{Call, Function, Others, function, not, one, text};
-use super::evaluate::{Given, Scope, to_decimal};
+use super::evaluate::{Given, Scope, Values, to_decimal};
 use super::settings::Setting;
 use crate::error::Result;
 use crate::record::json;
@@ -114,22 +115,30 @@ fn replace(value: &Value, others: &Others) -> Result<Value<'static>> {
 
 fn replace_regex(value: &Value, others: &Others) -> Result<Value<'static>> {
     // Java's `$1x` is group 1 and then an x, and its `\$` is a dollar sign.
-    let (with, mut template) = (others.text(2), String::new());
+    let (regex, with, mut template) = (setting!(others, Regex), others.text(2), String::new());
     let mut characters = with.chars().peekable();
     while let Some(character) = characters.next() {
         match character {
             '\\' => template.extend(characters.next().map(|c| if c == '$' { "$$".into() } else { c.to_string() })),
             '$' if characters.peek().is_some_and(char::is_ascii_digit) => {
-                let group: String = std::iter::from_fn(|| characters.next_if(char::is_ascii_digit)).collect();
+                // Its number is as many digits as name a group.
+                let mut group = None;
+                while let Some(more) = characters.peek().and_then(|digit| digit.to_digit(10))
+                    && let Some(longer) =
+                        Some(10 * group.unwrap_or(0) + more as usize).filter(|&n| n < regex.captures_len())
+                {
+                    group = characters.next().and(Some(longer));
+                }
+                let group = group.ok_or_else(|| bad_record(format!("{with:?} names a group that the regex lacks")))?;
                 template += &format!("${{{group}}}");
             }
             _ => template.push(character),
         }
     }
-    owned(setting!(others, Regex).try_replacen(&text(value), 0, &template).map_err(|e| bad_record(e.to_string()))?)
+    owned(regex.try_replacen(&text(value), 0, &template).map_err(|e| bad_record(e.to_string()))?)
 }
 
-fn join<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+fn join<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
     let (separator, values) = (call.first(0)?, call.all(1)?.collect::<Vec<_>>());
     let items =
         values.iter().flat_map(|v| if let Value::Array(items) = &**v { items } else { std::slice::from_ref(&**v) });
@@ -209,29 +218,31 @@ fn uuid5(value: &Value, others: &Others) -> Result<Value<'static>> {
     owned(uuid::Builder::from_sha1_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string())
 }
 
-fn coalesce<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+fn coalesce<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
     let mut firsts = (0..call.arguments.len()).map(|position| call.first(position));
-    Ok(vec![firsts.find(|first| !first.as_ref().is_ok_and(|value| value.is_null())).transpose()?.unwrap_or_default()])
+    Ok(smallvec![
+        firsts.find(|first| !first.as_ref().is_ok_and(|value| value.is_null())).transpose()?.unwrap_or_default()
+    ])
 }
 
-fn replace_null<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+fn replace_null<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
     let (mut values, with) = (call.values(0)?, call.first(1)?);
     values.resize(values.len().max(1), Given::default());
     Ok(values.into_iter().map(|value| if value.is_null() { with.clone() } else { value }).collect())
 }
 
-fn count<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+fn count<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
     let count = call.nodes()?.map_or_else(|| call.values(0).map(|values| values.len()), |nodes| Ok(nodes.len()))?;
-    one(Value::integer(count as u64))
+    one(Value::integer(count as i64))
 }
 
-fn field_name<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
+fn field_name<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
     let names = call.nodes()?.into_iter().flatten().filter_map(|node| call.evaluator.nodes[node].name);
     Ok(names.map(|name| Cow::Owned(Value::text_of(name))).collect())
 }
 
-fn anchored<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
-    let mut values = Vec::new();
+fn anchored<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
+    let mut values = Values::new();
     for node in call.nodes()?.ok_or_else(|| bad_record("anchored: the root must be a path"))? {
         for root in call.evaluator.spread(node) {
             values.extend(call.evaluator.evaluate(&call.arguments[1].expression, Scope { root, current: root })?);
@@ -241,7 +252,7 @@ fn anchored<'r>(call: &mut Call<'_, 'r>) -> Result<Vec<Given<'r>>> {
 }
 
 /// A record of alternating names and values. `as_text` may turn a value into text.
-fn pairs<'r>(call: &mut Call<'_, 'r>, as_text: fn(&Value) -> Option<Cow<'static, str>>) -> Result<Vec<Given<'r>>> {
+fn pairs<'r>(call: &mut Call<'_, 'r>, as_text: fn(&Value) -> Option<Cow<'static, str>>) -> Result<Values<'r>> {
     let mut fields = Vec::new();
     for position in (0..call.arguments.len()).step_by(2) {
         let (name, value) = (call.first(position)?, call.first(position + 1)?);

@@ -63,10 +63,11 @@ fn hex_digest<D: Digest>(bytes: &[u8]) -> String {
     })
 }
 
-/// Java's names. The web's table, which encoding_rs follows, means something else by the first two.
+/// Java's names. The web's table, which encoding_rs follows, has no ISO-8859-1 or ASCII, and a UTF-16 of its own.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Charset {
-    Latin1,
+    /// The characters up to this one, each as a byte.
+    UpTo(u8),
     /// Big-endian, with a byte order mark.
     Utf16,
     Other(&'static Encoding),
@@ -75,7 +76,8 @@ pub(super) enum Charset {
 impl Charset {
     fn new(name: &str) -> Result<Self> {
         match &*name.to_ascii_uppercase() {
-            "ISO-8859-1" | "LATIN1" => Some(Self::Latin1),
+            "ISO-8859-1" | "LATIN1" => Some(Self::UpTo(0xFF)),
+            "US-ASCII" | "ASCII" => Some(Self::UpTo(0x7F)),
             "UTF-16" => Some(Self::Utf16),
             _ => Encoding::for_label_no_replacement(name.as_bytes()).map(Self::Other),
         }
@@ -84,7 +86,7 @@ impl Charset {
 
     pub fn decode(self, bytes: &[u8]) -> Option<String> {
         let (text, has_errors) = match self {
-            Self::Latin1 => (encoding_rs::mem::decode_latin1(bytes), false),
+            Self::UpTo(last) => (encoding_rs::mem::decode_latin1(bytes), bytes.iter().any(|&byte| byte > last)),
             Self::Utf16 => Some(encoding_rs::UTF_16BE.decode(bytes)).map(|(text, _, has_errors)| (text, has_errors))?,
             Self::Other(encoding) => encoding.decode_without_bom_handling(bytes),
         };
@@ -94,7 +96,7 @@ impl Charset {
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         let units = text.encode_utf16();
         match self {
-            Self::Latin1 => text.chars().map(|character| u8::try_from(character).ok()).collect(),
+            Self::UpTo(last) => text.chars().map(|c| u8::try_from(c).ok().filter(|&byte| byte <= last)).collect(),
             Self::Utf16 => Some([0xFEFF].into_iter().chain(units).flat_map(u16::to_be_bytes).collect()),
             Self::Other(e) if e == encoding_rs::UTF_16BE => Some(units.flat_map(u16::to_be_bytes).collect()),
             Self::Other(e) if e == encoding_rs::UTF_16LE => Some(units.flat_map(u16::to_le_bytes).collect()),

@@ -1,51 +1,85 @@
 //! The records of an Avro container, a few blocks at a time.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
 use super::table_of;
-use crate::content::Source;
-use crate::decode::Decompressor;
 use crate::error::{Error, Result};
 use crate::fragment::{Rows, Table};
-use crate::record::avro::{Container, Decoder};
+use crate::record::avro::{Block, Container, Decoder, Schema};
+use crate::split::parallel;
 
 /// Tiny records must not fill memory with their ranges.
 const MOST_ROWS: usize = 1 << 19;
-
-pub(in crate::record) fn open_avro(source: Source, max_item: u64) -> Result<Container> {
-    Container::open(Box::new(Decompressor::new(source.into_reader().0)), max_item)
-}
+/// What a block costs apart from its bytes, as if in bytes.
+const BLOCK_COST: usize = 256;
 
 pub(super) struct Blocks {
     container: Container,
+    /// Those that have been read, and are in no table yet.
+    waiting: VecDeque<Block>,
     table_size: usize,
+    threads: usize,
     records: u64,
     /// For each block of the last table, its first row and its offset in the file.
     starts: Vec<(usize, u64)>,
 }
 
+/// The bytes of a block's records, unless they are the stored ones, and where each record ends.
+type Unpacked = (Option<Vec<u8>>, Vec<usize>);
+
+fn unpack(block: &Block, schema: &Schema) -> Result<Unpacked> {
+    let bytes = block.decompress()?;
+    let mut decoder = Decoder::new(schema, &bytes);
+    let ends = (0..block.count).map(|_| decoder.skip_record().map(|()| bytes.len() - decoder.rest.len()));
+    let ends = ends.collect::<Result<_>>().map_err(|error| error.at(block.offset))?;
+    if !decoder.rest.is_empty() {
+        return Err(Error::format(block.offset, "broken Avro data: a block has bytes after its last record"));
+    }
+    Ok((if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None }, ends))
+}
+
 impl Blocks {
-    pub fn new(container: Container, table_size: usize) -> Self {
-        Self { container, table_size, records: 0, starts: Vec::new() }
+    pub fn new(container: Container, table_size: usize, threads: usize) -> Self {
+        Self { container, waiting: VecDeque::new(), table_size, threads, records: 0, starts: Vec::new() }
     }
 
     pub fn next_table(&mut self) -> Result<Option<Table>> {
-        let (mut bytes, mut rows) = (Vec::new(), Rows::default());
-        self.starts.clear();
-        while bytes.len() <= self.table_size && rows.bodies.len().max(self.starts.len()) < MOST_ROWS {
-            let Some(block) = self.container.next_block()? else { break };
-            self.starts.push((rows.bodies.len(), block.offset));
-            let mut start = bytes.len();
-            self.container.decompress(&block, &mut bytes)?;
-            let mut decoder = Decoder::new(&self.container.header.schema, &bytes[start..]);
-            for _ in 0..block.count {
-                decoder.skip_record().map_err(|error| error.at(block.offset))?;
-                let end = bytes.len() - decoder.rest.len();
-                rows.bodies.push(start as u64..end as u64);
-                start = end;
-            }
-            if start < bytes.len() {
-                return Err(Error::format(block.offset, "broken Avro data: a block has bytes after its last record"));
-            }
+        let cost = |block: &Block| block.stored.len() + BLOCK_COST;
+        let mut stored: usize = self.waiting.iter().map(cost).sum();
+        while stored <= self.table_size / 2
+            && let Some(block) = self.container.next_block()?
+        {
+            stored += cost(&block);
+            self.waiting.push_back(block);
         }
+        let (waiting, schema) = (&self.waiting, &*self.container.header.schema);
+        let (mut bytes, mut rows, mut failure) = (Vec::with_capacity(stored), Rows::default(), None);
+        self.starts.clear();
+        let work = |job: usize, unpacked: &mut Result<Unpacked>| *unpacked = unpack(&waiting[job], schema);
+        // Only unpacking tells how many blocks fill a table.
+        let threads = if stored > 64 << 10 { self.threads } else { 1 };
+        parallel::in_order(
+            threads,
+            waiting.len(),
+            vec![Ok(Unpacked::default()); 2 * threads - 1],
+            work,
+            |job, unpacked| {
+                let Ok((own, ends)) = unpacked.as_ref().inspect_err(|&error| failure = Some(error.clone())) else {
+                    return ControlFlow::Break(());
+                };
+                self.starts.push((rows.bodies.len(), waiting[job].offset));
+                let (base, mut start) = (bytes.len(), bytes.len());
+                ends.iter()
+                    .for_each(|end| rows.bodies.push(std::mem::replace(&mut start, base + end) as u64..start as u64));
+                bytes.extend_from_slice(own.as_ref().unwrap_or(&waiting[job].stored));
+                let has_room = bytes.len() <= self.table_size && rows.bodies.len() < MOST_ROWS;
+                if has_room { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            },
+        );
+        failure.map_or(Ok(()), Err)?;
+        self.waiting.drain(..self.starts.len());
         let first = self.records;
         self.records += rows.bodies.len() as u64;
         Ok((!self.starts.is_empty()).then(|| table_of(bytes.into(), 0, first, rows)))

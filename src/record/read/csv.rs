@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{decode, not_utf8};
 use crate::error::Result;
-use crate::record::value::{Fields, Value};
+use crate::record::value::{Fields, Value, utf8};
 use crate::scan::csv::{Dialect, Layout};
 use crate::split::Csv;
 
@@ -99,14 +99,27 @@ impl Columns {
         Ok(Value::Record(fields))
     }
 
+    /// Whether the row may have a cell that the header has no name for.
+    pub fn may_be_long(&self, row: &[u8]) -> bool {
+        memchr::memchr_iter(self.dialect.delimiter, row).count() >= self.names.len()
+    }
+
     /// A short row has null for the rest. An empty cell past the header's last is no field.
     pub fn read<'a>(&'a self, row: &'a [u8], is_for_keys: bool, mut fields: Fields<'a>) -> Result<Value<'a>> {
         if self.are_guessed && !is_for_keys {
             return Err(not_utf8("header"));
         }
-        let mut cells = self.dialect.fields(row);
+        let (mut cells, text) = (self.dialect.fields(row), utf8(row).unwrap_or_default());
         for name in &self.names {
-            fields.push((name.into(), self.value(cells.next().unwrap_or_default(), is_for_keys)?));
+            let written = cells.next().unwrap_or_default();
+            // The row has been checked as a whole, which is quicker than cell by cell.
+            let start = written.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
+            let is_plain = self.dialect.escape.is_none()
+                && written.first().is_some_and(|&first| Some(first) != self.dialect.quote);
+            match is_plain.then(|| text.get(start..start + written.len())).flatten() {
+                Some(cell) => fields.push((name.into(), Value::text_of(cell))),
+                None => fields.push((name.into(), self.value(written, is_for_keys)?)),
+            }
         }
         for (written, number) in cells.zip(self.names.len() + 1..) {
             let value = self.value(written, is_for_keys)?;

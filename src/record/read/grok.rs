@@ -3,10 +3,12 @@
 //! The `grok` crate has the usual patterns and the syntax. They are expanded here, so that fields keep their order.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use fancy_regex::Regex;
 use grok::parser::{GrokComponent, grok_split};
 
+use super::one_line_end;
 use crate::error::{Error, Result};
 use crate::record::number::Decimal;
 use crate::record::value::{Fields, Value, bad_record};
@@ -20,7 +22,8 @@ const MAX_NESTING: usize = 50;
 
 pub(in crate::record) struct Grok {
     anywhere: Regex,
-    at_start: Regex,
+    /// Only an indented line needs it, so it is compiled then.
+    at_start: OnceLock<Option<Regex>>,
     fields: Vec<Field>,
 }
 
@@ -90,8 +93,7 @@ impl Grok {
         let definitions = grok::patterns().iter().copied().chain(own).collect();
         let mut expansion = Expansion { definitions, regex: String::new(), captures: Vec::new() };
         expansion.expand(pattern, 0)?;
-        let compile = |regex: &str| Regex::new(regex).map_err(bad_pattern);
-        let (anywhere, at_start) = (compile(&expansion.regex)?, compile(&format!(r"\A(?:{})", expansion.regex))?);
+        let anywhere = Regex::new(&expansion.regex).map_err(bad_pattern)?;
         let mut fields: Vec<Field> = Vec::new();
         for (group, name) in anywhere.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?))) {
             let capture =
@@ -109,7 +111,7 @@ impl Grok {
                 "the field {STACK_TRACE} is taken by the lines that follow an entry"
             )));
         }
-        Ok(Self { anywhere, at_start, fields })
+        Ok(Self { anywhere, at_start: OnceLock::new(), fields })
     }
 
     pub fn field_names(&self) -> impl Iterator<Item = &str> {
@@ -121,7 +123,8 @@ impl Grok {
     }
 
     pub(super) fn matches_start(&self, line: &[u8]) -> bool {
-        is_match(&self.at_start, line)
+        let at_start = self.at_start.get_or_init(|| Regex::new(&format!(r"\A(?:{})", self.anywhere.as_str())).ok());
+        is_match(at_start.as_ref().unwrap_or(&self.anywhere), line)
     }
 
     pub(super) fn read<'a>(&'a self, entry: &'a str, mut fields: Fields<'a>) -> Result<Value<'a>> {
@@ -147,11 +150,7 @@ impl Grok {
             fields.push((name.into(), all));
         }
         let trace = trace.trim_start_matches(['\r', '\n']).trim_ascii_end();
-        let trace = match trace {
-            "" => Value::Null,
-            _ if trace.contains('\r') => Value::text_of(trace.replace("\r\n", "\n").replace('\r', "\n")),
-            _ => Value::text_of(trace),
-        };
+        let trace = if trace.is_empty() { Value::Null } else { Value::Text(one_line_end(trace)) };
         fields.push((STACK_TRACE.into(), trace));
         Ok(Value::Record(fields))
     }

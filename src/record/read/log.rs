@@ -111,11 +111,12 @@ impl Entries {
             (0..lines.len()).filter(|&row| self.starts.is_start(&lines.bytes[lines.body(row)])).collect();
         let text = |first: usize, end: usize| &lines.bytes[lines.body(first).start..lines.body(end - 1).end];
         if let (Some(open), end @ 1..) = (&mut self.open, starts.first().map_or(lines.len(), |&row| row)) {
-            open.bytes.extend_from_slice(text(0, end));
-            if open.bytes.len() as u64 > self.max_item {
-                let problem = format!("this entry is longer than max_item, {} bytes", self.max_item);
-                return Err(Error::limit(open.offset, problem).on_line(open.line, 1));
+            let (more, refused) = (text(0, end), |problem| Error::limit(open.offset, problem).on_line(open.line, 1));
+            if (open.bytes.len() + more.len()) as u64 > self.max_item {
+                return Err(refused(format!("this entry is longer than max_item, {} bytes", self.max_item)));
             }
+            open.bytes.try_reserve(more.len()).map_err(|_| refused("this entry does not fit in memory".into()))?;
+            open.bytes.extend_from_slice(more);
         }
         let Some(&last) = starts.last() else { return Ok(None) };
         let (offset, number) = (|row| lines.rows.bodies.start(row), |row: usize| lines.first_index + row as u64 + 1);

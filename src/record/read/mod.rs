@@ -12,11 +12,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub(super) use self::avro::open_avro;
 pub(super) use self::bad_lines::BadLines;
 pub(super) use self::grok::Grok;
 pub(super) use self::xml::ancestor_starts;
-use super::avro::{Decoder, Header};
+use super::avro::{Container, Decoder, Header};
 use super::format::RecordFormat;
 use super::json;
 use super::options::{Partition, Rejects};
@@ -25,7 +24,7 @@ use super::value::{Fields, Value, Wanted, bad_record};
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
 use crate::fragment::{Format, Origin, Parent, Rows, Table};
-use crate::split::{Lines, Stream};
+use crate::split::{Lines, Stream, thread_count};
 
 /// The records of a source.
 pub(super) struct Input {
@@ -88,9 +87,16 @@ impl Input {
                 return Err(Error::option("grok", "a log needs a pattern").with_hint(hint));
             }
             (RecordFormat::Avro, _) => {
-                let container = open_avro(source, options.max_item).map_err(|error| label.blame(error))?;
+                let container = Container::open(source, options.max_item).map_err(|error| label.blame(error))?;
                 let syntax = Syntax::Avro(container.header.clone());
-                (Tables::Avro(avro::Blocks::new(container, options.tuning.window as usize)), syntax)
+                (
+                    Tables::Avro(avro::Blocks::new(
+                        container,
+                        options.tuning.window as usize,
+                        thread_count(options.threads),
+                    )),
+                    syntax,
+                )
             }
         };
         let mut input = Self { tables, label, first: None, bad_lines, syntax };
@@ -205,7 +211,7 @@ impl Reader {
             (Syntax::Json { .. }, _) => {
                 json::check_surrogates(bytes).and_then(|()| json::read(bytes, &self.wanted, fields))
             }
-            (Syntax::Xml, _) => xml::read(table.wrapper(row), bytes, &self.wanted),
+            (Syntax::Xml, _) => xml::read(table.wrapper(row), bytes, &self.wanted, fields),
             (Syntax::Log(grok), _) => match decode(bytes.into(), self.is_for_keys)? {
                 Cow::Borrowed(entry) => grok.read(entry, fields),
                 Cow::Owned(entry) => grok.read(&entry, Vec::new()).map(Value::into_owned),
@@ -238,6 +244,10 @@ fn decode(bytes: Cow<'_, [u8]>, is_for_keys: bool) -> Result<Cow<'_, str>> {
 fn not_utf8(part: &str) -> Error {
     bad_record(format!("the {part} is not UTF-8, so it cannot be converted"))
         .with_hint("recode the file first, as with iconv -f WINDOWS-1252 -t UTF-8")
+}
+
+fn one_line_end(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// A table of records that no splitter has found.

@@ -2,17 +2,16 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
 use super::for_rows;
 use crate::content::{Content, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::record::avro::{Schema, Shape};
+use crate::record::avro::Shape;
 use crate::record::format::RecordFormat;
 use crate::record::options::Partition;
-use crate::record::read::{Input, Reader};
+use crate::record::read::{Input, Reader, Syntax};
 use crate::record::value::Wanted;
 use crate::record::write::as_record;
 
@@ -34,13 +33,28 @@ pub(super) fn readable_twice(source: Source, scratch: Option<&Path>) -> Result<(
 
 /// Bad records are passed over: the second pass deals with them.
 pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> Result<Shape> {
-    let (reader, mut shape) = (Reader::new(&input.syntax, Wanted::All, false), Shape::default());
+    if let (Syntax::Avro(header), RecordFormat::Csv) = (&input.syntax, to)
+        && let Some(names) = header.schema.field_names()
+    {
+        return Ok(Shape::of_names(names.iter().map(String::as_str)));
+    }
+    // CSV has nothing but text, whose type is that of a field with no values.
+    let columns = if let Syntax::Csv(columns) = &input.syntax { Some(columns.clone()) } else { None };
+    let names_only = to == RecordFormat::Csv || columns.is_some();
+    let reader = Reader::new(&input.syntax, if names_only { Wanted::Names } else { Wanted::All }, names_only);
+    let mut shape = Shape::default();
     let mut records = 0;
     while let Some(table) = input.next_table()? {
         drop(input.bad_lines());
         let work = |rows: std::ops::Range<usize>, found: &mut Shape| {
-            for record in rows.filter_map(|row| reader.read(&table, row, Vec::new()).ok()) {
-                found.add_record(&as_record(&record), to == RecordFormat::Csv);
+            let may_add = |&row: &usize| {
+                row == 0 || columns.as_ref().is_none_or(|c| c.may_be_long(&table.bytes[table.body(row)]))
+            };
+            let mut spare = Vec::new();
+            for row in rows.filter(may_add) {
+                let Ok(record) = reader.read(&table, row, std::mem::take(&mut spare)) else { continue };
+                found.add_record(&as_record(&record), names_only);
+                spare = record.into_spare();
             }
             Ok(())
         };
@@ -57,9 +71,4 @@ pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> 
         (options.watcher.0)(input.progress(records, true));
     }
     Ok(shape)
-}
-
-pub(super) fn schema(shape: &Shape) -> Result<Arc<Schema>> {
-    let too_deep = |_| Error::new(ErrorKind::Limit, "the records are nested too deeply for an Avro schema");
-    Schema::parse(&shape.schema()).map(Arc::new).map_err(too_deep)
 }

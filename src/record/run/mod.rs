@@ -1,7 +1,7 @@
 //! Runs a partitioning: settles the formats, infers what the writer needs, and takes the records to their groups.
 
-mod cells;
 mod infer;
+mod plain_keys;
 mod prepare;
 mod route;
 mod unmatched;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::avro::Schema;
+use super::avro::{Schema, Shape};
 use super::format::RecordFormat;
 use super::options::{Partition, Rejects};
 use super::read::{Grok, Input};
@@ -70,29 +70,25 @@ impl Partition {
         let grok =
             self.grok.as_ref().map(|pattern| Grok::new(pattern, &self.grok_definitions).map(Arc::new)).transpose()?;
         let mut rejects = RejectSink::new(&self.rejects, source.label(), disk.as_ref())?;
-        let (from, mut source) = RecordFormat::of(source, from)?;
+        let (from, source) = RecordFormat::of(source, from)?;
         let schema = self.schema_for(from, &source)?;
         let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));
-        let (mut columns, mut inferred, mut spool) = (Vec::new(), None, None);
-        match (self.to, &grok) {
-            _ if is_same || schema.is_some() => {}
-            (Some(RecordFormat::Csv), Some(grok)) => columns = grok.field_names().map(String::from).collect(),
+        let open = |source| Input::open(self, from, grok.as_ref(), source);
+        let (shape, source, spool) = match (self.to, &grok) {
+            _ if is_same || schema.is_some() => (Shape::default(), source, None),
+            (Some(RecordFormat::Csv), Some(grok)) => (Shape::of_names(grok.field_names()), source, None),
             (Some(to @ (RecordFormat::Csv | RecordFormat::Avro)), _) => {
-                let content;
-                (content, spool) = infer::readable_twice(source, disk.as_ref().map(Disk::scratch))?;
-                let shape = infer::shape(self, Input::open(self, from, grok.as_ref(), (&content).into())?, to)?;
-                columns = shape.field_names().map(String::from).collect();
-                inferred = (to == RecordFormat::Avro).then(|| infer::schema(&shape)).transpose()?;
-                source = content.into();
+                let (content, spool) = infer::readable_twice(source, disk.as_ref().map(Disk::scratch))?;
+                (infer::shape(self, open((&content).into())?, to)?, content.into(), spool)
             }
-            _ => {}
-        }
-        let input = Input::open(self, from, grok.as_ref(), source)?;
+            _ => (Shape::default(), source, None),
+        };
+        let input = open(source)?;
         let isa = self.tuning.isa.map_or_else(Isa::chosen, Ok)?;
         let rewrite = if is_same && schema.is_none() {
             Rewrite::within(&input.syntax, self.to, isa)
         } else {
-            Rewrite::Encode(Encoder::new((from, self.to.unwrap_or(input.syntax.format())), schema, columns, inferred))
+            Rewrite::Encode(Encoder::new(from, self.to.unwrap_or(input.syntax.format()), schema, &shape)?)
         };
         let (mut summary, bodies) = route::route(self, input, (&rewrite, isa), disk.as_ref(), rejects.as_mut())?;
         drop(spool);

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::cells::{KeyColumns, PlainKeys};
+use super::plain_keys::{Places, PlainKeys};
 use crate::error::Error;
 use crate::fragment::Table;
 use crate::record::key::Key;
 use crate::record::read::{Reader, Syntax};
-use crate::record::value::{Value, Wanted};
+use crate::record::value::Wanted;
 use crate::record::write::Rewrite;
 use crate::simd::Isa;
 
@@ -18,7 +18,7 @@ pub(super) struct Preparer<'a> {
     reader: Reader,
     is_xml: bool,
     /// The shortcut, where there is one.
-    columns: Option<KeyColumns>,
+    places: Option<Places>,
     isa: Isa,
 }
 
@@ -36,11 +36,11 @@ pub(super) struct Prepared {
 
 impl<'a> Preparer<'a> {
     pub fn new(keys: &'a [Key], syntax: &Syntax, rewrite: &'a Rewrite, isa: Isa) -> Self {
-        let mut wanted = if rewrite.needs_values() { Wanted::All } else { Wanted::Only(Vec::new()) };
+        let mut wanted = rewrite.wanted().unwrap_or(Wanted::Only(Vec::new()));
         keys.iter().for_each(|key| key.path.want(&mut wanted));
-        let reader = Reader::new(syntax, wanted, !rewrite.needs_values());
-        let columns = KeyColumns::new(syntax, keys).filter(|_| matches!(rewrite, Rewrite::Nothing));
-        Self { keys, rewrite, reader, is_xml: matches!(syntax, Syntax::Xml), columns, isa }
+        let reader = Reader::new(syntax, wanted, rewrite.wanted().is_none());
+        let places = Places::new(syntax, keys, rewrite);
+        Self { keys, rewrite, reader, is_xml: matches!(syntax, Syntax::Xml), places, isa }
     }
 
     pub fn prepare(&self, table: &Table, mut rows: Range<usize>, prepared: &mut Prepared) {
@@ -48,11 +48,14 @@ impl<'a> Preparer<'a> {
         keys.clear();
         records.clear();
         ends.clear();
-        matched.resize(self.keys.len(), self.columns.is_some().into());
+        matched.resize(self.keys.len(), matches!(self.places, Some(Places::Columns(..))).into());
         let mut spare = Vec::new();
         loop {
-            if let Some(columns) = &self.columns {
-                rows.start = self.isa.run(PlainKeys { columns, table, rows: rows.clone(), keys, ends });
+            if let Some(places) = &self.places {
+                let next = self.isa.run(PlainKeys { places, table, rows: rows.clone(), keys, ends });
+                if std::mem::replace(&mut rows.start, next) < next {
+                    matched.fill(1);
+                }
             }
             let Some(row) = rows.next() else { return };
             let written = self.reader.read(table, row, std::mem::take(&mut spare)).and_then(|record| {
@@ -60,10 +63,7 @@ impl<'a> Preparer<'a> {
                     *matched |= key.encode(&record, self.is_xml, keys)?;
                 }
                 let is_new = self.rewrite.apply(&record, &table.bytes[table.body(row)], records)?;
-                if let Value::Record(mut fields) = record {
-                    fields.clear();
-                    spare = fields;
-                }
+                spare = record.into_spare();
                 Ok(is_new)
             });
             ends.push((keys.len(), (*written.as_ref().unwrap_or(&true)).then_some(records.len())));

@@ -72,6 +72,15 @@ impl<'a> Matches<'a> {
         let listed = self.fields[..self.fields.len().min(MOST_FIELDS)].join(", ");
         let more = if self.fields.len() > MOST_FIELDS { ", ..." } else { "" };
         let fields = if listed.is_empty() { String::new() } else { format!("; the first records have {listed}{more}") };
-        Error::new(ErrorKind::Format, format!("by {}: no record has {path}{fields}", key.name))
+        let error = Error::new(ErrorKind::Format, format!("by {}: no record has {path}{fields}", key.name));
+        let is_loosely =
+            |field: &&String| field.replace(['\'', ' '], "").eq_ignore_ascii_case(&path.replace(['\'', ' '], ""));
+        match self.fields.iter().find(is_loosely) {
+            Some(near) => error.with_hint(format!("case and spaces count: group by \"{}={near}\"", key.name)),
+            None if listed.starts_with('[') => {
+                error.with_hint("each record is an array: if their elements are the records, use --path '$[*]'")
+            }
+            None => error,
+        }
     }
 }

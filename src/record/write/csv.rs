@@ -37,9 +37,13 @@ fn has_any<const N: usize>(text: &[u8], bytes: &[u8; N]) -> bool {
 }
 
 fn write_quoted(text: &[u8], out: &mut Vec<u8>) {
-    for piece in text.split(|&byte| byte == b'"') {
-        out.push(b'"');
-        out.extend_from_slice(piece);
-        out.push(b'"');
+    let start = out.len();
+    out.resize(start + 2 * text.len() + 2, b'"');
+    // Nested JSON is dense with quotes, so this takes no branch for them: a doubled one is there already.
+    let (room, mut at) = (&mut out[start..], 1);
+    for &byte in text {
+        room[at] = byte;
+        at += 1 + usize::from(byte == b'"');
     }
+    out.truncate(start + at + 1);
 }

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::csv::write_row;
 use super::part::{Frame, Frames};
 use crate::error::Result;
-use crate::record::avro::{self, Decoder, Header, Schema};
+use crate::record::avro::{self, Decoder, Header, Schema, Shape};
 use crate::record::format::RecordFormat;
 use crate::record::json;
-use crate::record::value::{Value, Wanted, bad_record};
+use crate::record::value::{Value, Wanted, bad_record, changed};
 
 /// The field that holds a record which is not an object.
 const SOLE_FIELD: &str = "value";
@@ -34,37 +34,45 @@ pub(in crate::record) struct Encoder {
 }
 
 enum Target {
-    /// The place of each column.
-    Csv(HashMap<String, usize>),
+    /// The columns, and the place of each.
+    Csv(Vec<String>, HashMap<String, usize>),
     Json,
     Avro(Arc<Schema>),
 }
 
 impl Encoder {
-    /// CSV needs `columns` and Avro `inferred`, unless there is a `schema`.
-    pub fn new(
-        (from, to): (RecordFormat, RecordFormat),
-        schema: Option<Arc<Schema>>,
-        mut columns: Vec<String>,
-        inferred: Option<Arc<Schema>>,
-    ) -> Self {
-        let (target, frame) = match (to, schema.clone().or(inferred)) {
-            (RecordFormat::Avro, Some(schema)) => (Target::Avro(schema.clone()), Frame::avro(&Header::new(schema))),
-            (RecordFormat::Csv, schema) => {
-                columns = schema.and_then(|schema| schema.field_names()).unwrap_or(columns);
+    /// CSV and Avro need the records' `shape`, unless there is a `schema`.
+    pub fn new(from: RecordFormat, to: RecordFormat, schema: Option<Arc<Schema>>, shape: &Shape) -> Result<Self> {
+        let (target, frame) = match to {
+            RecordFormat::Avro => {
+                let schema = schema.clone().map_or_else(|| shape.schema().map(Arc::new), Ok)?;
+                (Target::Avro(schema.clone()), Frame::avro(&Header::new(schema)))
+            }
+            RecordFormat::Csv => {
+                let given = schema.as_ref().and_then(|schema| schema.field_names());
+                let mut columns = given.unwrap_or_else(|| shape.field_names().map(String::from).collect());
                 columns.extend(columns.is_empty().then(|| SOLE_FIELD.into()));
                 let mut header = Vec::new();
                 write_row(columns.iter().map(|name| Some(name.as_bytes().into())), &mut header);
-                (Target::Csv(columns.into_iter().zip(0..).collect()), Frame::lines(&header))
+                (Target::Csv(columns.clone(), columns.into_iter().zip(0..).collect()), Frame::lines(&header))
             }
             _ => (Target::Json, Frame::json(to)),
         };
         let is_untyped = matches!(from, RecordFormat::Csv | RecordFormat::Xml);
-        Self { target, schema, is_untyped, frame: frame.into() }
+        Ok(Self { target, schema, is_untyped, frame: frame.into() })
     }
 
     pub fn frames(&self) -> Frames {
         Frames::Fixed(self.frame.clone())
+    }
+
+    pub fn wanted(&self) -> Wanted {
+        // A cell holds a nested value as JSON text.
+        if matches!((&self.target, &self.schema), (Target::Csv(..), None)) {
+            Wanted::Flat(Vec::new())
+        } else {
+            Wanted::All
+        }
     }
 
     /// Appends the record, or part of it and an error.
@@ -74,7 +82,7 @@ impl Encoder {
             (Target::Avro(schema), Some(_)) => avro::encode(schema, record, self.is_untyped, out),
             // A record fits a schema as Avro has it fit, so it goes through Avro.
             (_, Some(schema)) => {
-                let mut fitted = Vec::new();
+                let mut fitted = Vec::with_capacity(1 << 9);
                 avro::encode(schema, record, self.is_untyped, &mut fitted)?;
                 self.write_text(&Decoder::new(schema, &fitted).record(&Wanted::All, Vec::new())?, out)
             }
@@ -83,14 +91,19 @@ impl Encoder {
     }
 
     fn write_text<'v>(&self, record: &'v Value<'v>, out: &mut Vec<u8>) -> Result<()> {
-        let Target::Csv(places) = &self.target else {
+        let Target::Csv(columns, places) = &self.target else {
             json::write(record, out);
             return Ok(());
         };
-        let (record, mut cells) = (as_record(record), vec![None; places.len()]);
+        let record = as_record(record);
         let Value::Record(fields) = &*record else { unreachable!("it was made a record") };
+        if fields.iter().map(|(name, _)| name).eq(columns) {
+            write_row(fields.iter().map(|(_, value)| value.text().map(into_bytes)), out);
+            return Ok(());
+        }
+        let mut cells = vec![None; places.len()];
         for (name, value) in fields {
-            let place = places.get(&**name).ok_or_else(|| bad_record("the input changed while it was read"))?;
+            let place = places.get(&**name).ok_or_else(changed)?;
             if cells[*place].replace(value).is_some() {
                 return Err(bad_record(format!("the field {name:?} is there twice, and CSV has one column for it")));
             }

@@ -13,6 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::record::options::Partition;
 use crate::split::Oversize;
 
+const FEW_GROUPS: usize = 256;
 /// The keys stay in memory, so together they have a limit.
 const MOST_KEY_BYTES: usize = 128 << 20;
 
@@ -60,7 +61,7 @@ impl<'a> Groups<'a> {
             key_bytes: 0,
             open: Vec::new(),
             held: 0,
-            full: limit(options.tuning.chunk, 1),
+            full: limit(options.tuning.chunk, 1) / 2,
             most_held: limit(options.tuning.window, 16),
             hive: disk.map_or_else(Hive::default, |disk| Hive::new(disk.spelling())),
             listing,
@@ -83,11 +84,14 @@ impl<'a> Groups<'a> {
         if !has_room {
             self.begin_part(group, frame, record)?;
         }
+        let groups = self.open.len();
         let Open { part, .. } = self.open[group].as_mut().expect("a part has been begun");
         let capacity = part.buffer.capacity();
         part.push(frame, record);
         self.held += part.buffer.capacity() - capacity;
-        if part.buffer.len() >= self.full {
+        // One of a few groups is taken as busy early, so that its buffer does not grow through fresh pages.
+        let is_early = part.buffer.capacity() < self.full && groups <= FEW_GROUPS;
+        if part.buffer.len() >= if is_early { self.full / 8 } else { self.full } {
             self.spill(group, true);
         }
         if self.held > self.most_held {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::read::Syntax;
-use crate::record::value::Value;
+use crate::record::value::{Value, Wanted};
 use crate::report::compact;
 use crate::scan::csv::Dialect;
 use crate::simd::Isa;
@@ -32,8 +32,9 @@ impl Rewrite {
         }
     }
 
-    pub fn needs_values(&self) -> bool {
-        matches!(self, Self::Encode(_))
+    /// What it needs of a record's values, if anything.
+    pub fn wanted(&self) -> Option<Wanted> {
+        if let Self::Encode(encoder) = self { Some(encoder.wanted()) } else { None }
     }
 
     pub fn frames(&self, syntax: &Syntax, to: RecordFormat, first: Option<&Table>) -> Frames {

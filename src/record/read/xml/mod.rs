@@ -1,0 +1,117 @@
+//! An XML element as a record: its attributes and its children by their local names, and repeated ones as arrays.
+//!
+//! The splitter has validated the element, so it is read where it lies. One that needs its DOCTYPE or its namespaces
+//! to be understood is parsed with its ancestors, as a document.
+
+mod reader;
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use foldhash::{HashMap, HashSet};
+use roxmltree::{Document, Node, ParsingOptions};
+
+use self::reader::Reader;
+use super::one_line_end;
+use crate::error::Result;
+use crate::fragment::Wrapper;
+use crate::record::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
+
+const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
+/// A level of repeated elements is two levels of values.
+const MOST_LEVELS: usize = MAX_DEPTH / 2;
+/// Up to this many names are looked through, and more are looked up.
+const FEW: usize = 24;
+
+/// Where the ancestors' start tags are in the wrapper's prefix, from the innermost out. No attribute holds a `<`.
+pub(in crate::record) fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
+    memchr::memrchr_iter(b'<', &wrapper.prefix).take(memchr::memchr_iter(b'<', &wrapper.suffix).count())
+}
+
+pub(super) fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
+    let read = match decode(&wrapper.prefix, element)? {
+        Cow::Borrowed(text) => Reader(text).root(wanted, fields),
+        Cow::Owned(text) => Reader(&text).root(wanted, Vec::new()).map(Value::into_owned),
+    };
+    Ok(match read.map_or_else(|| read_as_document(wrapper, element), Ok)? {
+        Value::Null => Value::Record(Vec::new()),
+        text @ Value::Text(_) => Value::Record(vec![("value".into(), text)]),
+        record => record,
+    })
+}
+
+/// A fragment's prefix declares its encoding only if that is not UTF-8.
+fn decode<'a>(prefix: &[u8], bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    let declaration = prefix.strip_prefix(b"<?xml ").and_then(|rest| rest.split(|&byte| byte == b'>').next());
+    let label = declaration.and_then(|declaration| {
+        let name = declaration.windows(8).position(|word| word == b"encoding")?;
+        declaration[name..].split(|byte| matches!(byte, b'"' | b'\'')).nth(1)
+    });
+    let text = match label.map(Encoding::for_label_no_replacement) {
+        None => utf8(bytes).map(Cow::from),
+        Some(encoding) => encoding.and_then(|known| known.decode_without_bom_handling_and_without_replacement(bytes)),
+    };
+    text.ok_or_else(|| bad_record(format!("the element is not valid {}", label.unwrap_or(b"UTF-8").escape_ascii())))
+}
+
+/// An element's value. `fields` are its attributes, of which there are `attributes`, and then its children.
+fn assemble<'a>(mut fields: Fields<'a>, attributes: usize, text: Cow<'a, str>) -> Value<'a> {
+    if fields.is_empty() {
+        return if text.is_empty() { Value::Null } else { Value::Text(text) };
+    }
+    let repeats = |(at, (name, _)): (usize, &(Cow<str>, _))| fields[..at].iter().any(|(earlier, _)| earlier == name);
+    if fields.len() > FEW || fields.iter().enumerate().any(repeats) {
+        fields = join_repeats(fields, attributes);
+    }
+    if !text.trim_ascii().is_empty() {
+        let is_taken = fields.iter().any(|(name, _)| name == "value");
+        fields.push((if is_taken { "#text" } else { "value" }.into(), Value::Text(text)));
+    }
+    Value::Record(fields)
+}
+
+fn join_repeats(mut fields: Fields<'_>, attributes: usize) -> Fields<'_> {
+    if let (attributes @ [_, ..], children) = fields.split_at_mut(attributes) {
+        let is_child: HashSet<_> = children.iter().map(|(name, _)| name).collect();
+        attributes
+            .iter_mut()
+            .filter(|(name, _)| is_child.contains(name))
+            .for_each(|(name, _)| name.to_mut().insert(0, '@'));
+    }
+    let (mut joined, mut places) = (Fields::new(), HashMap::default());
+    for (name, value) in fields {
+        let place = joined.iter().take(FEW).position(|(own, _)| *own == name).or_else(|| places.get(&name).copied());
+        match place.map(|place| &mut joined[place].1) {
+            Some(Value::Array(items)) => items.push(value),
+            Some(first) => *first = Value::Array(vec![std::mem::take(first), value]),
+            None => {
+                places.extend((joined.len() >= FEW).then(|| (name.clone(), joined.len())));
+                joined.push((name, value));
+            }
+        }
+    }
+    joined
+}
+
+fn read_as_document(wrapper: &Wrapper, element: &[u8]) -> Result<Value<'static>> {
+    fn value<'a>(element: Node<'a, '_>, depth: usize) -> Result<Value<'a>> {
+        if depth > MOST_LEVELS {
+            return Err(too_deep());
+        }
+        let attributes = element.attributes().filter(|a| (a.name(), a.namespace()) != ("nil", Some(SCHEMA_INSTANCE)));
+        let mut fields: Fields = attributes.map(|a| (a.name().into(), Value::text_of(a.value()))).collect();
+        let attributes = fields.len();
+        for child in element.children().filter(Node::is_element) {
+            fields.push((child.tag_name().name().into(), value(child, depth + 1)?));
+        }
+        Ok(assemble(fields, attributes, element.children().filter(Node::is_text).filter_map(|t| t.text()).collect()))
+    }
+    let whole = wrapper.around(element).concat();
+    // The library keeps a CR that comes just before a reference.
+    let text = one_line_end(&decode(&wrapper.prefix, &whole)?).into_owned();
+    let document = Document::parse_with_options(&text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
+        .map_err(|error| bad_record(format!("the element cannot be read as a record: {error}")))?;
+    let record =
+        ancestor_starts(wrapper).fold(document.root_element(), |node, _| node.first_element_child().unwrap_or(node));
+    value(record, 0).map(Value::into_owned)
+}

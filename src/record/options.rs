@@ -198,6 +198,8 @@ impl Partition {
         Csv csv.escape: u8;
         /// As [`Csv::skip_rows`].
         Csv csv.skip_rows: u64;
+        /// As [`Csv::skip_empty`].
+        Csv csv.skip_empty: bool;
         /// As [`Json::allow_nan`].
         Json json.allow_nan: bool;
         /// As [`Xml::depth`].

@@ -32,6 +32,7 @@ fn no_csv_cell_is_dropped() {
 "#;
     assert_eq!(texts(&to(JsonLines), "\u{FEFF}a;;a\r\n007;2;\r\n\r\n1\r\n1;2;3;4"), [expected]);
     assert_eq!(texts(&to(JsonLines), "a,column_3\n1,2,3"), ["{\"a\":\"1\",\"column_3\":\"2\",\"column_3_\":\"3\"}\n"]);
+    assert_eq!(texts(&by("a").skip_empty(true), "a,b\n1,2\n,\n1,3\n"), ["a,b\n1,2\n1,3\n"]);
     assert_eq!(texts(&by("column_3_"), "a,column_3\n1,2,3\n1,2,4").len(), 2);
     assert_eq!(texts(&by("column_2").header_rows(0), "1,x\n2,y\n3,x"), ["1,x\n3,x\n", "2,y\n"]);
 }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
 
 use super::table_of;
 use crate::error::{Error, Result};
@@ -55,30 +54,25 @@ impl Blocks {
             self.waiting.push_back(block);
         }
         let (waiting, schema) = (&self.waiting, &*self.container.header.schema);
-        let (mut bytes, mut rows, mut failure) = (Vec::with_capacity(stored), Rows::default(), None);
+        let (mut bytes, mut rows) = (Vec::with_capacity(stored), Rows::default());
         self.starts.clear();
         let work = |job: usize, unpacked: &mut Result<Unpacked>| *unpacked = unpack(&waiting[job], schema);
-        // Only unpacking tells how many blocks fill a table.
+        // Only unpacking tells how many blocks fill a table. It then stops with no error.
+        let commit = |job: usize, unpacked: &mut Result<Unpacked>| {
+            let (own, ends) = unpacked.as_ref().map_err(|error| Some(error.clone()))?;
+            self.starts.push((rows.bodies.len(), waiting[job].offset));
+            let mut start = bytes.len() as u64;
+            for end in ends.iter().map(|end| (bytes.len() + end) as u64) {
+                rows.bodies.push(std::mem::replace(&mut start, end)..end);
+            }
+            bytes.extend_from_slice(own.as_ref().unwrap_or(&waiting[job].stored));
+            (bytes.len() <= self.table_size && rows.bodies.len() < MOST_ROWS).then_some(()).ok_or(None)
+        };
         let threads = if stored > 64 << 10 { self.threads } else { 1 };
-        parallel::in_order(
-            threads,
-            waiting.len(),
-            vec![Ok(Unpacked::default()); 2 * threads - 1],
-            work,
-            |job, unpacked| {
-                let Ok((own, ends)) = unpacked.as_ref().inspect_err(|&error| failure = Some(error.clone())) else {
-                    return ControlFlow::Break(());
-                };
-                self.starts.push((rows.bodies.len(), waiting[job].offset));
-                let (base, mut start) = (bytes.len(), bytes.len());
-                ends.iter()
-                    .for_each(|end| rows.bodies.push(std::mem::replace(&mut start, base + end) as u64..start as u64));
-                bytes.extend_from_slice(own.as_ref().unwrap_or(&waiting[job].stored));
-                let has_room = bytes.len() <= self.table_size && rows.bodies.len() < MOST_ROWS;
-                if has_room { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            },
-        );
-        failure.map_or(Ok(()), Err)?;
+        let workspaces = vec![Ok(Unpacked::default()); 2 * threads - 1];
+        if let Err(Some(error)) = parallel::in_order(threads, waiting.len(), workspaces, work, commit) {
+            return Err(error);
+        }
         self.waiting.drain(..self.starts.len());
         let first = self.records;
         self.records += rows.bodies.len() as u64;

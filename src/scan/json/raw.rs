@@ -25,10 +25,14 @@ impl Name {
     /// The value of this member of `object`. Of several it gives the last, as most JSON readers do.
     pub fn find<'a>(&self, object: &'a [u8]) -> Option<&'a [u8]> {
         let mut members = children(object.starts_with(b"{").then_some(object)?);
-        let is_named = |(key, _): &Child| string_is(key, &self.text);
-        let first = members.find(is_named)?;
-        let may_recur = self.signs.iter().any(|sign| sign.find(members.rest).is_some());
-        Some(if may_recur { members.filter(is_named).last().unwrap_or(first) } else { first }.1)
+        let last_ends = self.signs.iter().filter_map(|sign| Some(sign.find_iter(object).last()? + sign.needle().len()));
+        let (unmarked, mut found) = (object.len() - last_ends.max()?, None);
+        while members.rest.len() > unmarked
+            && let Some((key, value)) = members.next()
+        {
+            found = if string_is(key, &self.text) { Some(value) } else { found };
+        }
+        found
     }
 }
 

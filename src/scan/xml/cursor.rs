@@ -141,8 +141,9 @@ impl<'a> Cursor<'a> {
     /// Passes name characters, which the colon is not.
     #[inline]
     pub fn name_chars(&mut self) {
-        let mut len = 0;
-        while let Decoded::Char(char, width) = self.charset.decode(&self.rest[len..])
+        let mut len = self.rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        while let Some(b'-' | b'.' | b'0'..=b'9' | b'A'..) = self.rest.get(len)
+            && let Decoded::Char(char, width) = self.charset.decode(&self.rest[len..])
             && is_name_char(char)
         {
             len += width;
@@ -150,9 +151,10 @@ impl<'a> Cursor<'a> {
         self.take(len);
     }
 
-    #[inline]
+    #[inline(always)]
     fn name_part(&mut self) -> Result<()> {
-        if !matches!(self.charset.decode(self.rest), Decoded::Char(char, _) if is_name_start(char)) {
+        let is_letter = self.peek().is_some_and(|byte| byte.is_ascii_alphabetic());
+        if !is_letter && !matches!(self.charset.decode(self.rest), Decoded::Char(char, _) if is_name_start(char)) {
             return Err(self.expected("a name"));
         }
         self.name_chars();

@@ -51,8 +51,9 @@ pub(super) struct Document {
 }
 
 impl Document {
+    /// `tree` must have no open elements.
     #[inline(always)]
-    pub fn new(target: Target, multiple: bool, max_depth: usize, shape: Shape) -> Self {
+    pub fn new(target: Target, multiple: bool, max_depth: usize, shape: Shape, tree: Tree) -> Self {
         Self {
             census: matches!(target, Target::Element(_)).then(Census::default),
             target,
@@ -65,7 +66,7 @@ impl Document {
             doctype: Doctype::default(),
             generation: 0,
             prolog: Vec::new(),
-            tree: Tree::default(),
+            tree,
             wrappers: Wrappers::new(shape),
             item: None,
         }

@@ -26,17 +26,18 @@ use self::document::Document;
 pub(crate) use self::envelope::{Recorder, Recording};
 use self::survey::{Premise, SHORTEST, Survey};
 pub(crate) use self::target::{Pattern, Target};
+use self::tree::Tree;
 pub(crate) use self::wrappers::Shape;
 use super::{Items, Scanner, Window};
 use crate::error::Result;
 use crate::simd::{Isa, STRIDE};
 
-/// A survey with room for more than this is not kept.
-const LARGEST_SPARE: usize = 64 << 10;
+/// What a scan of more than this has allocated is not kept.
+const LARGEST_SPARE: u64 = 64 << 10;
 
 thread_local! {
-    /// The last scanner's survey, as making one takes longer than a small document does.
-    static SPARE: Cell<Option<Box<Survey>>> = const { Cell::new(None) };
+    /// What the last scanner had allocated, as that takes longer than to scan a small document.
+    static SPARE: Cell<(Option<Box<Survey>>, Tree)> = Cell::default();
 }
 
 pub(crate) struct XmlScanner {
@@ -49,7 +50,8 @@ pub(crate) struct XmlScanner {
 impl XmlScanner {
     #[inline(always)]
     pub fn new(isa: Isa, target: Target, multiple: bool, max_depth: usize, shape: Shape) -> Self {
-        Self { isa, document: Document::new(target, multiple, max_depth, shape), own: None }
+        let (own, tree) = SPARE.try_with(Cell::take).unwrap_or_default();
+        Self { isa, document: Document::new(target, multiple, max_depth, shape, tree), own }
     }
 
     fn premise(&self) -> Premise {
@@ -59,8 +61,7 @@ impl XmlScanner {
     /// Surveys from where the plain scan stands. Gives how far that must get before it is worth doing again.
     fn survey(&mut self, window: Window, until: u64) -> u64 {
         let premise = self.premise();
-        let spare = || SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Box::new(Survey::new(premise)));
-        let own = self.own.get_or_insert_with(spare);
+        let own = self.own.get_or_insert_with(|| Box::new(Survey::new(premise)));
         own.premise = premise;
         if own.take(window, self.document.lexer.at..until) { own.end() } else { own.end() + STRIDE as u64 }
     }
@@ -68,8 +69,9 @@ impl XmlScanner {
 
 impl Drop for XmlScanner {
     fn drop(&mut self) {
-        if let Some(own) = self.own.take().filter(|own| own.capacity() <= LARGEST_SPARE) {
-            let _ = SPARE.try_with(|spare| spare.set(Some(own)));
+        if self.document.lexer.frontier() <= LARGEST_SPARE && self.document.tree.depth() == 0 {
+            self.own.iter_mut().for_each(|own| own.len = 0);
+            let _ = SPARE.try_with(|spare| spare.set((self.own.take(), std::mem::take(&mut self.document.tree))));
         }
     }
 }

@@ -88,7 +88,9 @@ impl Tree {
             attributes.push(Attribute { name, literal: doctype.attribute_value(&mut tag)?, at });
         };
         self.open(name.whole);
-        self.apply_namespaces(name, attributes, start, doctype)?;
+        if name.local_start > 0 || !attributes.is_empty() || !doctype.attributes.is_empty() {
+            self.apply_namespaces(name, attributes, start, doctype)?;
+        }
         Ok((name, is_empty))
     }
 
@@ -161,6 +163,9 @@ impl Tree {
     pub fn check_end(&self, mut tag: Cursor) -> Result<()> {
         let start = tag;
         tag.take(2);
+        if self.innermost().is_some_and(|open| tag.rest.strip_suffix(b">") == Some(open)) {
+            return Ok(());
+        }
         let name = tag.name()?.whole;
         match self.innermost() {
             Some(open) if open == name => {

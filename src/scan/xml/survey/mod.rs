@@ -90,11 +90,6 @@ impl Survey {
         self.base + self.len as u64
     }
 
-    /// The most bytes that it has room for.
-    pub(super) fn capacity(&self) -> usize {
-        self.masks.closers.len() * STRIDE
-    }
-
     /// In the order of their start tags. The first stands for what is around the survey.
     #[inline]
     pub(super) fn elements(&self) -> &[Element] {

@@ -98,7 +98,8 @@ impl Level {
 }
 
 fn declared_encoding(document: &[u8]) -> Option<String> {
-    let declaration = &document.strip_prefix(b"<?xml ")?[..memchr::memchr(b'>', document)? - 6];
+    let declaration = document.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    declaration.first().filter(|byte| byte.is_ascii_whitespace())?;
     let after = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
     after.split(|byte| b"\"'".contains(byte)).nth(1).map(|name| String::from_utf8_lossy(name).to_uppercase())
 }

@@ -73,6 +73,9 @@ pub(crate) trait Scanner: Send {
     /// Is called before the first byte if the content was UTF-16.
     fn set_utf16(&mut self) {}
 
+    /// Is called before the first byte if the content has been scanned before, so that no caller is told of it twice.
+    fn mute(&mut self) {}
+
     /// Scans from where it stopped to about `until`: it may stop short of a token that the window cuts, and may go
     /// on to the window's end. Each call's `until` is at most a chunk past the last.
     ///

@@ -54,6 +54,7 @@ pub(crate) trait AnyScanner: Send {
     fn advance(&mut self, step: &mut Step) -> Result<()>;
     fn finish(&mut self, step: &mut Step) -> Result<()>;
     fn set_utf16(&mut self);
+    fn mute(&mut self);
     fn hold(&self) -> u64;
     fn has_gaps(&self) -> bool;
     fn notes(&self) -> Vec<String>;
@@ -122,6 +123,10 @@ impl<S: Scanner + 'static> AnyScanner for S {
 
     fn set_utf16(&mut self) {
         Scanner::set_utf16(self);
+    }
+
+    fn mute(&mut self) {
+        Scanner::mute(self);
     }
 
     fn hold(&self) -> u64 {

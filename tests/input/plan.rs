@@ -166,6 +166,19 @@ fn lines_are_planned_from_a_small_part_of_the_source() {
 }
 
 #[test]
+fn each_bad_line_is_rejected_once_and_at_its_place() {
+    let (sender, rejects) = std::sync::mpsc::channel();
+    let splitter = Json::new().rejects(move |reject| {
+        sender.send(reject.offset).unwrap();
+        Ok(())
+    });
+    let source = remote(("1\n".repeat(99) + "bad\n").repeat(5).as_bytes()).0;
+    let ranges = splitter.plan(&source, 300).unwrap();
+    assert_eq!(ranges.iter().map(|range| splitter.split_range(&source, range).unwrap().len()).sum::<usize>(), 495);
+    assert!(ranges.len() > 2 && rejects.try_iter().eq([198, 400, 602, 804, 1006]));
+}
+
+#[test]
 fn a_compressed_source_is_one_range() {
     let ranges = planned!(Lines::new(), compress(Compression::Zstd, numbered_lines(500).as_bytes()), 10);
     assert!(matches!(&ranges[..], [range] if range.is_whole()));

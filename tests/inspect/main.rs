@@ -170,7 +170,7 @@ fn compression_and_encodings_are_named() {
     assert_eq!((counts(&packed), packed.problem.is_none()), (vec![("é", 2)], true));
     assert_eq!(counts(&report(utf16(r#"{"é": [1, 2]}"#))), [("$.é", 2)]);
     let encoding = |input: &[u8]| report(input).encoding.unwrap();
-    assert_eq!(encoding(b"<?xml version='1.0' encoding='iso-8859-1'?><r>\xE9</r>"), "ISO-8859-1");
+    assert_eq!(encoding(b"<?xml\nversion='1.0' encoding='iso-8859-1'?><r>\xE9</r>"), "ISO-8859-1");
     assert_eq!(encoding(b"\xEF\xBB\xBFa,b\n1,2\n"), "UTF-8 with a byte order mark");
     assert!(encoding(b"a,b\n1,caf\xE9\n").starts_with("not UTF-8"));
 }

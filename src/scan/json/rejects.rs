@@ -150,6 +150,10 @@ impl Sorter {
 impl Scanner for RejectingScanner {
     type Scout = Checked;
 
+    fn mute(&mut self) {
+        self.sorter.sink = Arc::new(|_| Ok(()));
+    }
+
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Checked>, items: &mut Items) -> Result<()> {
         let unsearched = std::mem::replace(&mut self.searched, until)..until;
         match scouted.filter(|scout| !scout.lines.is_empty()) {

@@ -190,6 +190,7 @@ impl Document {
     ) -> Element {
         let (elements, start) = (survey.elements(), last.name - 1);
         let bytes = |from: u32, to: u32| window.get(survey.base + u64::from(from)..survey.base + u64::from(to));
+        // Where each would need a closer look, there are no others.
         let is_limited = items.max_item < u64::from(sure_end - start) || !self.doctype.attributes.is_empty();
         let (sure_end, room) = (if is_limited { 0 } else { sure_end }, self.max_depth - self.tree.depth());
         let first_name = bytes(last.name, last.name + last.name_len);

@@ -80,6 +80,7 @@ fn replay<'a>(
     mut visit: impl FnMut(Row) -> ControlFlow<()>,
 ) -> Result<()> {
     (plan.common.restorable, plan.decoding) = (false, Decoding::Nothing);
+    plan.scanner.mute();
     let (mut feeder, mut len, skipped) = (Feeder::new(plan, Label::default()), PIECES.start, context.len() as u64);
     feeder.feed(context);
     for mut bytes in bytes {

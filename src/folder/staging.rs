@@ -72,6 +72,7 @@ impl Staging {
     }
 
     /// Where the files are until the commit.
+    #[cfg(any(feature = "archive", feature = "record"))]
     pub fn path(&self) -> &Path {
         &self.new
     }

@@ -15,6 +15,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use fragmenta::inspect::Report;
 use fragmenta::{Error, ErrorKind, Result, Source};
@@ -31,7 +32,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     signals::report_write_failures();
     let outcome = match Cli::try_parse_from(args) {
         Ok(cli) => fragmenta::interruptible(signals::should_stop, || dispatch(cli.command)),
-        Err(usage) if usage.use_stderr() => return usage.print().map_or(USAGE, |()| USAGE),
+        Err(usage) if usage.use_stderr() => return with_tip(usage).print().map_or(USAGE, |()| USAGE),
         Err(help) => help.print().map_err(Error::from),
     };
     signals::obey();
@@ -47,6 +48,16 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             FAILED
         }
     }
+}
+
+/// Helps with the commonest slip, `fragmenta split FILE`.
+fn with_tip(mut usage: clap::Error) -> clap::Error {
+    let word = usage.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
+    if word.is_some_and(|word| Path::new(&word).is_file()) {
+        let tip = "the kind of split comes first, as in 'split json FILE'; 'fragmenta inspect FILE' suggests one";
+        usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    usage
 }
 
 /// Spells the option that a message starts with as its flag.

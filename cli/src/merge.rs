@@ -1,6 +1,6 @@
 //! `fragmenta merge`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use fragmenta::folder::{self, Reserving};
@@ -36,6 +36,12 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
 fn join(args: &MergeArgs) -> Result<()> {
     let settings = args.resources.configure(JoinSettings::default(), &args.options)?;
     let (files, mut notes) = (settings.files(&args.inputs)?, Vec::new());
+    let is_binary = !matches!(args.options.get("format"), None | Some(b"concat" | b"json" | b"xml" | b"csv"));
+    if is_binary && args.output.is_none() && io::stdout().is_terminal() {
+        return Err(
+            Error::option("format", "is binary, and would garble the terminal").with_hint("name a file with -o")
+        );
+    }
     let size = args.inputs.iter().map(|path| input::size(path)).sum();
     let mode =
         |path: &Path| files.mode_for(path) & input::mode(args.inputs.iter().filter(|it| input::is_stdin(it)), path);

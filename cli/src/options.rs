@@ -28,8 +28,12 @@ impl<T> Options<T> {
         Ok(settings)
     }
 
+    pub fn get(&self, flag: &str) -> Option<&[u8]> {
+        self.0.iter().find(|setting| setting.0 == flag).map(|setting| &*setting.1)
+    }
+
     pub fn has(&self, flag: &str) -> bool {
-        self.0.iter().any(|setting| setting.0 == flag)
+        self.get(flag).is_some()
     }
 }
 

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, Args};
 use fragmenta::record::{Partition, RecordFormat, Rejects};
 use fragmenta::{Error, OutputOptions, Oversize, Result};
 
-use crate::args::{FolderFlags, Input, csv_dialect};
+use crate::args::{FolderFlags, Input, csv_dialect, skip_empty_rows};
 use crate::options::{Flags, Options, Shown, choice, parsed, switch, value};
 use crate::progress::Progress;
 use crate::{input, output};
@@ -84,7 +84,7 @@ impl Flags for Partition {
         ];
         let mut flags = vec![by.num_args(1..).action(ArgAction::Append)];
         flags.extend(input.map(|flag| flag.under("Input")));
-        flags.extend(csv_dialect().map(|flag| flag.rare().under("CSV input")));
+        flags.extend(csv_dialect().into_iter().chain([skip_empty_rows()]).map(|flag| flag.rare().under("CSV input")));
         flags.extend(output.map(|flag| flag.under("Output")));
         flags.extend(limits.map(|flag| flag.rare().under("Limits")));
         flags

@@ -28,7 +28,13 @@ pub(crate) fn run(splitter: Splitter) -> Result<()> {
 
 fn json(JsonArgs { split, rejects, raw }: JsonArgs) -> Result<()> {
     let mut json = split.splitter("json")?;
-    let Some(path) = rejects else { return split.deliver(&json, raw) };
+    let Some(path) = rejects else {
+        let is_plain = !["path", "multiple", "batch", "max-size"].into_iter().any(|flag| split.options.has(flag));
+        if split.deliver(&json, raw)? == 1 && is_plain && !split.print && !split.ranges {
+            output::note(["to split an array inside the document, give --path; `fragmenta inspect` lists them"]);
+        }
+        return Ok(());
+    };
     if path.is_file() && path.canonicalize().ok() == split.file.canonicalize().ok() {
         return Err(Error::new(ErrorKind::InvalidOption, "--rejects would replace the input").in_file(path));
     }
@@ -57,7 +63,7 @@ fn archive(ArchiveArgs { split, keep_path }: ArchiveArgs) -> Result<()> {
     splitter.set("restorable", split.output.is_some().to_string())?;
     split.folder.max_files.iter().try_for_each(|files| splitter.set("max_files", files.to_string()))?;
     let (true, Some(folder), Some(archive)) = (keep_path, &split.output, splitter.as_archive()) else {
-        return split.deliver(&splitter, false);
+        return split.deliver(&splitter, false).map(drop);
     };
     let extracted =
         archive.extract_with(split.input.open(&split.file)?, &split.folder.writer_like(folder, &split.file))?;
@@ -70,14 +76,15 @@ fn archive(ArchiveArgs { split, keep_path }: ArchiveArgs) -> Result<()> {
 
 impl<T: Flags> SplitArgs<T> {
     fn run(&self, kind: &str) -> Result<()> {
-        self.deliver(&self.splitter(kind)?, false)
+        self.deliver(&self.splitter(kind)?, false).map(drop)
     }
 
     fn splitter(&self, kind: &str) -> Result<settings::Splitter> {
         self.input.resources.configure(settings::Splitter::new(kind)?, &self.options)
     }
 
-    fn deliver(&self, splitter: &settings::Splitter, raw: bool) -> Result<()> {
+    /// Gives the number of fragments.
+    fn deliver(&self, splitter: &settings::Splitter, raw: bool) -> Result<u64> {
         let threads = self.input.resources.threads;
         let progress = Progress::new(input::size(&self.file), self.print || self.ranges);
         let feed = Feed::from(splitter.stream(self.input.open(&self.file)?)?)
@@ -85,17 +92,22 @@ impl<T: Flags> SplitArgs<T> {
             .on_progress(move |so_far| progress.show(so_far.read, || format!("{} fragments", so_far.fragments)));
         if let Some(folder) = &self.output {
             let writer = self.folder.writer_like(folder, &self.file).threads(threads);
-            return self.compress.into_iter().fold(writer, Writer::compress).write(feed).map(output::tell);
+            let summary = self.compress.into_iter().fold(writer, Writer::compress).write(feed)?;
+            output::tell(&summary);
+            return Ok(summary.fragments);
         }
         input::refuse_as_output(slice::from_ref(&self.file), false, &output::duplicate(io::stdout())?)?;
         let mut out = output::stdout()?;
-        let printed = match (self.print, self.ranges) {
+        let summary = match (self.print, self.ranges) {
             (true, _) if raw => feed.print_raw(out),
             (true, _) => feed.print(out),
             (_, true) => feed.print_ranges(out),
-            _ => return writeln!(out, "{}", feed.dry_run()?).map_err(|error| output::blame("stdout")(error.into())),
+            _ => feed.dry_run().and_then(|summary| Ok(writeln!(out, "{summary}").map(|()| summary)?)),
         };
-        output::note(printed.map_err(output::blame("stdout"))?.notes);
-        Ok(())
+        let summary = summary.map_err(output::blame("stdout"))?;
+        if self.print || self.ranges {
+            output::note(&summary.notes);
+        }
+        Ok(summary.fragments)
     }
 }

@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 use std::path::Path;
 
-use fragmenta::folder::Writer;
-use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, mode_of};
+use fragmenta::folder::{Writer, mode_like_all};
+use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
 use crate::error::{Result, Status, guard, make, misuse, need};
 use crate::{Flow, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, summarize, take};
@@ -34,7 +34,7 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill_private(|file| mode_of([path], file), |out| folder.merge_to(out))
+        output.fill_private(|file| mode_like_all([path], file), |out| folder.merge_to(out))
     })
 }
 

@@ -7,7 +7,7 @@ use super::{MergeFormat, MergeSettings, Table, Value, table};
 #[cfg(feature = "archive")]
 use crate::archive::{ArchiveWriter, Files};
 use crate::error::{Error, Result};
-use crate::folder::{mode_like, refuse_manifests};
+use crate::folder::{mode_like_all, refuse_manifests};
 use crate::{Format, JoinOptions, Joiner, Source};
 
 table!(JoinOptions, |this, value|
@@ -125,13 +125,13 @@ pub struct FileJoin<'a> {
 }
 
 impl FileJoin<'_> {
-    /// As [`mode_of`], for all the files.
+    /// As [`mode_like_all`], for all the files.
     pub fn mode_for(&self, destination: &Path) -> u32 {
         #[cfg(feature = "archive")]
         if let Some((_, files)) = &self.tree {
             return files.mode_for(destination);
         }
-        mode_of(&self.paths, destination)
+        mode_like_all(&self.paths, destination)
     }
 
     /// As [`JoinSettings::join`], with its errors. Unless the files go into an archive, `open` opens each in turn.
@@ -142,10 +142,4 @@ impl FileJoin<'_> {
         }
         self.settings.join(self.paths.iter().map(|path| open(path)), out)
     }
-}
-
-/// Unix permissions that let nobody read `destination` who could not read all of `sources`.
-pub fn mode_of(sources: impl IntoIterator<Item = impl AsRef<Path>>, destination: &Path) -> u32 {
-    let known = sources.into_iter().filter_map(|source| source.as_ref().metadata().ok());
-    known.fold(0o666, |mode, source| mode & mode_like(&source, destination))
 }

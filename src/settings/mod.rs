@@ -25,7 +25,7 @@ mod value;
 
 pub use self::choice::Choice;
 pub use self::flow::{AnyFeeder, AnyStream};
-pub use self::joining::{FileJoin, JoinSettings, mode_of};
+pub use self::joining::{FileJoin, JoinSettings};
 pub use self::mergers::{BinPackerSettings, DefragmenterSettings};
 pub use self::merging::{MergeFormat, MergeSettings};
 pub use self::outputs::{CompactorSettings, FolderSettings};

@@ -18,7 +18,7 @@ table!(Writer, |this, value| force, sync, max_files, mode, compress, threads);
 table!(Partition, |this, value|
     by => value.pair("NAME=RECORDPATH").and_then(|(name, path)| this.by(name, path))?,
     from, to, multiple, batch, max_size, oversize, max_partitions, max_item, allow_unmatched, threads,
-    header_rows, delimiter, quote, escape, skip_rows, allow_nan, depth,
+    header_rows, delimiter, quote, escape, skip_rows, skip_empty, allow_nan, depth,
     schema => this.schema(value.text()?)?,
     path => this.path(value.text()?)?,
     element => this.element(value.text()?)?,

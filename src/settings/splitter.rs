@@ -34,7 +34,7 @@ item_table!(Json, |this, value|
 );
 item_table!(Xml, |this, value| element => this.element(value.text()?)?, depth, multiple, envelope, max_depth);
 item_table!(Csv, |this, value|
-    header_rows, delimiter, escape, skip_rows,
+    header_rows, delimiter, escape, skip_rows, skip_empty,
     quote => this.quote(value.parse::<Option<u8>>()?)
 );
 #[cfg(feature = "archive")]

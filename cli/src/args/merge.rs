@@ -20,7 +20,7 @@ Examples:
 #[derive(Args)]
 #[command(after_long_help = EXAMPLES)]
 pub(crate) struct MergeArgs {
-    /// A folder that split wrote, or files to join; - is standard input
+    /// A folder that split wrote, or files to join (- for stdin)
     #[arg(required = true, value_name = "DIR|FILE")]
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -44,7 +44,7 @@ impl Flags for JoinSettings {
         let format = "Join files as they are, as one array, root or table, or in an archive";
         let oversize = "With allow, a file that is too big for --max-size gets a file of its own [default: allow]";
         let mut flags = vec![
-            of_folder("edited", "Take a changed part of the folder as an edit, and not as an error"),
+            of_folder("edited", "Take changed parts as edits, and not as errors"),
             of_folder("skip-missing", "Leave out the parts that were removed from the folder"),
             choice::<MergeFormat>("format", "FORMAT", format),
             of_archive(value("level", "N", "A zip's compression, from 0 (none) to 9 [default: 6]")),

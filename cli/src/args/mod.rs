@@ -13,7 +13,7 @@ use fragmenta::{AttributeFile, Attributes, OutputFile, OutputOptions, Result, So
 
 pub(crate) use self::merge::*;
 pub(crate) use self::split::*;
-pub(crate) use self::splitters::csv_dialect;
+pub(crate) use self::splitters::{csv_dialect, skip_empty_rows};
 use crate::options::Options;
 
 const EXAMPLES: &str = "\
@@ -39,12 +39,12 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Command {
-    /// Cut a file into fragments: count them, print them or write them to a folder
+    /// Cut a file into fragments, and count, print or write them
     #[command(subcommand, subcommand_value_name = "SPLITTER", subcommand_help_heading = "Splitters")]
     Split(Splitter),
     /// Restore a folder of fragments, or join files
     Merge(MergeArgs),
-    /// Group records by key into a Hive layout, and convert them between formats
+    /// Group records by key, and convert them between formats
     Partition(crate::partition::PartitionArgs),
     /// Say what a file holds, and how to split it
     Inspect {
@@ -70,7 +70,7 @@ pub(crate) enum Command {
 // The flags of a command that has `-o`.
 #[derive(Args)]
 pub(crate) struct FolderFlags {
-    /// Replace the output, if it is a file or a folder that fragmenta wrote
+    /// Replace a file, or a folder that fragmenta wrote
     #[arg(long, help_heading = "Output")]
     pub force: bool,
     /// Wait until the output is on the disk

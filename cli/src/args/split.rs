@@ -27,7 +27,7 @@ pub(crate) enum Splitter {
   fragmenta split lines calls.vcf --header-prefix '#' --max-size 1GB -o parts
   fragmenta split lines reads.fasta --record-start '^>' --batch 1000 -o parts")]
     Lines(SplitArgs<Lines>),
-    /// The elements of a JSON array, the values of JSON Lines, or the matches of a path
+    /// A JSON array's elements, JSON Lines, or the matches of a path
     #[command(after_long_help = "Examples:
   fragmenta split json dump.json --path '$.orders' --batch 1000 -o parts
   fragmenta split json array.json.gz --print > lines.jsonl
@@ -52,18 +52,19 @@ pub(crate) enum Splitter {
 }
 
 #[derive(Args)]
+#[command(after_help = "With no -o, --print or --ranges, the input is only checked and counted.")]
 pub(crate) struct SplitArgs<T: Flags> {
     /// The file to split, or - for standard input
     pub file: PathBuf,
     #[command(flatten)]
     pub options: Options<T>,
-    /// Write one file for each fragment into this new folder; with no output flag, only count
+    /// Write a file for each fragment in this new folder
     #[arg(short, long, value_name = "DIR", group = "destination", value_parser = output(), help_heading = "Output")]
     pub output: Option<PathBuf>,
     /// Print each fragment and a newline
     #[arg(long, group = "destination", help_heading = "Output")]
     pub print: bool,
-    /// Print each fragment's index, offset and length as JSON Lines
+    /// Print each fragment's index, offset and length
     #[arg(long, group = "destination", help_heading = "Output")]
     pub ranges: bool,
     /// Compress each part
@@ -80,7 +81,7 @@ pub(crate) struct SplitArgs<T: Flags> {
 pub(crate) struct JsonArgs {
     #[command(flatten)]
     pub split: SplitArgs<Json>,
-    /// Take the input as JSON Lines, write each bad line to this file with its position, and go on
+    /// Set bad lines of JSON Lines aside here, and go on
     #[arg(long, value_name = "FILE", value_parser = output(), help_heading = "Output")]
     pub rejects: Option<PathBuf>,
     /// Print a JSON string as its text

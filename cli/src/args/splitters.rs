@@ -76,7 +76,7 @@ impl Flags for Xml {
 impl Flags for Csv {
     fn flags() -> Vec<Arg> {
         let header_rows = value("header-rows", "N", "The rows to repeat in each fragment [default: 1]");
-        with_batches([header_rows].into_iter().chain(csv_dialect()))
+        with_batches([header_rows].into_iter().chain(csv_dialect()).chain([skip_empty_rows()]))
     }
 }
 
@@ -104,6 +104,10 @@ pub(crate) fn csv_dialect() -> [Arg; 4] {
         literal("escape", "BYTE", r"What takes the next byte's meaning away, such as '\\'").rare(),
         value("skip-rows", "N", "The rows above the header [default: found from the first rows]"),
     ]
+}
+
+pub(crate) fn skip_empty_rows() -> Arg {
+    switch("skip-empty", "Pass over rows whose cells are all empty, as spreadsheets save them").rare()
 }
 
 /// The flags of a splitter that finds items.

@@ -67,6 +67,20 @@ fn notes_go_to_standard_error_and_data_does_not() {
 }
 
 #[test]
+fn a_document_that_is_one_fragment_gets_a_pointer_to_path() {
+    let scratch = Scratch::with(&[("a.json", ORDERS)]);
+    let said = |flags| scratch.command(&format!("split json a.json {flags}")).output().unwrap().stderr;
+    mentions(String::from_utf8_lossy(&said("")), &["note: ", "--path"]);
+    assert_eq!(said("--path $.orders[0]"), b"");
+}
+
+#[test]
+fn empty_rows_of_a_spreadsheet_can_be_passed_over() {
+    let scratch = Scratch::with(&[("a.csv", "id;n\n1;2\n;\n")]);
+    assert_eq!(scratch.ok("split csv a.csv --skip-empty --print"), "id;n\n1;2\n");
+}
+
+#[test]
 fn bad_lines_go_to_the_rejects_and_are_counted() {
     let scratch = Scratch::with(&[("a.jsonl", "1\n{bad\n3\n")]);
     scratch.fails(1, "split json a.jsonl");
@@ -102,6 +116,7 @@ fn bad_usage_has_status_2() {
     let scratch = Scratch::with(&[("a", "1")]);
     for (line, word) in [
         ("split lines", "<FILE>"),
+        ("split a", "fragmenta inspect"),
         ("split lines a --print -o parts", "cannot be used with"),
         ("split lines a --batch 0", "--batch: "),
         ("split lines a --max-size big", "--max-size: "),

@@ -8,9 +8,11 @@
 b'{"orders": [10, 2]}'
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from . import _native
 from ._errors import Error, FormatError, LimitError, MergeError, OptionError, Rejected, Unmerged, UnsupportedError
-from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
 from ._mergers import BinPacker, Defragmenter, DocumentMerger, Reassembler, join, merge
 from ._native import (
     Feeder,
@@ -26,9 +28,24 @@ from ._native import (
     parse_size,
     route,
 )
-from ._partition import Partition
-from ._results import BadLine, Compacted, Extracted, Partitioned, PartitionSummary, Report, Summary
 from ._splitters import Archive, Csv, Delimiter, Json, Lines, Segments, Splitter, Xml
+
+# These need `dataclasses` and `json`, which would double the time of an import, so they are loaded on first use.
+if TYPE_CHECKING:
+    from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
+    from ._partition import Partition
+    from ._results import BadLine, Compacted, Extracted, Partitioned, PartitionSummary, Report, Summary
+else:
+
+    def __getattr__(name: str) -> object:
+        for module in ("._results", "._files", "._partition") if name in __all__ else ():
+            if found := getattr(import_module(module, __name__), name, None):
+                return globals().setdefault(name, found)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*{*globals(), *__all__}]
+
 
 __version__: str = _native.VERSION
 

@@ -102,8 +102,8 @@ def join_files(
 ) -> list[str]:
     """Joins whole files under one wrapper, into one archive, or under a framing, and gives any notes for a person.
 
-    It needs a `format`, or a `header`, `demarcator` or `footer`. An archive also takes folders. JSON, XML and CSV are read
-    with the options of their splitters, such as `allow_nan` and `delimiter`; `quote=""` means no quoting.
+    It needs a `format`, or a `header`, `demarcator` or `footer`. An archive also takes folders. JSON, XML and CSV are
+    read with the options of their splitters, such as `allow_nan` and `delimiter`; `quote=""` means no quoting.
     """
     return _native.join_files(_many(sources), target, encode({"format": format, **options}), map)
 

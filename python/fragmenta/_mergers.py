@@ -29,7 +29,13 @@ def join(fragments: Iterable[Fragment], **options: Unpack[Merging]) -> Merged:
 
 
 def _ahead(now: float | None) -> float:
-    return 0.0 if now is None else now - time.monotonic()
+    if now is None:
+        return 0.0
+    ahead = now - time.monotonic()
+    # The wall clock is decades ahead, and would make everything old at once.
+    if abs(now - time.time()) < 86_400 < ahead:
+        raise option_error("now", "must be a time of time.monotonic(), not of time.time()")
+    return ahead
 
 
 class Defragmenter:

@@ -10,7 +10,7 @@ from typing_extensions import disjoint_base
 from collections.abc import Callable, Iterable
 from typing import overload
 
-from ._types import Buffer, Size, Source, StrPath, Target
+from ._types import Buffer, Headers, Size, Source, StrPath, Target
 
 __all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "RangeSource", "Reassembler", "RecordPath", "SourceRange", "Splitter", "Stream", "compact", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
 
@@ -126,10 +126,12 @@ class Fragment:
         The kind of split that it comes from, such as `json`.
         """
     @staticmethod
-    def from_attributes(body: "Buffer", attributes: dict[str, str], *, first_index: SupportsIndex = 0) -> Fragment:
+    def from_attributes(body: "Buffer", attributes: "Headers", *, first_index: SupportsIndex = 0) -> Fragment:
         """
         The fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe.
         `first_index` is 1 for those of NiFi's splitters that count from 1.
+
+        The attributes are a mapping or pairs, such as a message's headers. A value may be UTF-8 `bytes` or an `int`.
         """
     @property
     def identifier(self, /) -> str:

@@ -31,7 +31,7 @@ def _encode(name: str, value: object) -> bytes:
             return bytes(value)
         case _ if name in _LITERAL:
             raise option_error(name, f"must be bytes or str, not {type(value).__name__}")
-        case bool():
+        case _ if type(value).__name__ in ("bool", "bool_"):  # NumPy's too
             return b"true" if value else b"false"
         case timedelta():
             return str(value.total_seconds()).encode()

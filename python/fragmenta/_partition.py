@@ -52,6 +52,7 @@ class Partition(Configured):
         quote: Text | None = None,
         escape: Text | None = None,
         skip_rows: int | None = None,
+        skip_empty: bool = False,
         path: str | None = None,
         allow_nan: bool = False,
         multiple: bool = False,
@@ -65,8 +66,9 @@ class Partition(Configured):
             "from_": None,
             "from": from_,
             "schema": json.dumps(schema) if isinstance(schema, dict) else schema,
-            # To give it at all says that the input is JSON.
+            # To give these at all says what the input's format is.
             "allow_nan": allow_nan or None,
+            "skip_empty": skip_empty or None,
         }
         partition = super().__new__(cls)
         partition._arguments, partition._inner = given, _native.Partition(encode(options))

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self, Unpack
 
+import fragmenta
+
 from . import _native
 from ._errors import Error
 from ._options import Configured, arguments, encode, option_error
-from ._results import BadLine, Extracted, Summary
 from ._types import ArchiveFormat, Batching, Placing, Running, Size, Source, StrPath, Target, Text, Writing
 
 
@@ -33,18 +34,18 @@ class Splitter(Configured, _native.Splitter):
         splitter._arguments = given
         return splitter
 
-    def dry_run(self, source: Source, *, map: bool = True) -> Summary:
+    def dry_run(self, source: Source, *, map: bool = True) -> "fragmenta.Summary":
         """Checks a source and counts its fragments, in flat memory."""
-        return Summary(**self._dry_run(source, map))
+        return fragmenta.Summary(**self._dry_run(source, map))
 
     def print(
         self, source: Source, target: Target, *, style: Literal["lines", "raw", "ranges"] = "lines", map: bool = True
-    ) -> Summary:
+    ) -> "fragmenta.Summary":
         """Writes each fragment and a newline to a path or a binary file object, so that JSON becomes JSON Lines.
 
         `"raw"` writes a JSON string as its text, and `"ranges"` each body's index, offset and length.
         """
-        return Summary(**self._print(source, target, style, map))
+        return fragmenta.Summary(**self._print(source, target, style, map))
 
     def write(
         self,
@@ -55,9 +56,9 @@ class Splitter(Configured, _native.Splitter):
         identifier: str | None = None,
         map: bool = True,
         **options: Unpack[Writing],
-    ) -> Summary:
+    ) -> "fragmenta.Summary":
         """Writes a file for each fragment, in flat memory, into a new `Folder`. The options are `write_folder`'s."""
-        return Summary(**self._write(source, folder, encode(options), attributes, identifier, map))
+        return fragmenta.Summary(**self._write(source, folder, encode(options), attributes, identifier, map))
 
 
 class Segments(Splitter):
@@ -130,16 +131,16 @@ class Json(Splitter):
         max_depth: int | None = None,
         envelope: bool = False,
         omit: str | Sequence[str] = (),
-        rejects: Callable[[BadLine], object] | None = None,
+        rejects: Callable[["fragmenta.BadLine"], object] | None = None,
         **options: Unpack[Batching],
     ) -> Self:
         return cls._make("json", locals(), rejects=None if rejects is None else _taking_bad_lines(rejects))
 
 
-def _taking_bad_lines(sink: Callable[[BadLine], object]) -> Callable[[Error, int, bytes], object]:
+def _taking_bad_lines(sink: Callable[["fragmenta.BadLine"], object]) -> Callable[[Error, int, bytes], object]:
     if not callable(sink):
         raise option_error("rejects", "must be a function, such as a list's append")
-    return lambda error, offset, content: sink(BadLine(error, offset, content))
+    return lambda error, offset, content: sink(fragmenta.BadLine(error, offset, content))
 
 
 class Xml(Splitter):
@@ -167,8 +168,8 @@ class Csv(Splitter):
     """Rows with their ends. Each fragment repeats the `header_rows`.
 
     The first 100 rows decide the `delimiter`, and whether there is a title to pass over (`skip_rows`), unless these
-    options do. With `quote=None` nothing is quoted. `escape` is a byte that makes the next one text. See `Splitter` for
-    the other options.
+    options do. With `quote=None` nothing is quoted. `escape` is a byte that makes the next one text. `skip_empty`
+    passes over rows whose cells are all empty, as spreadsheets save them. See `Splitter` for the other options.
     """
 
     def __new__(
@@ -179,6 +180,7 @@ class Csv(Splitter):
         quote: Text | None = '"',
         escape: Text | None = None,
         skip_rows: int | None = None,
+        skip_empty: bool = False,
         **options: Unpack[Batching],
     ) -> Self:
         return cls._make("csv", locals(), quote="" if quote is None else quote)
@@ -204,6 +206,8 @@ class Archive(Splitter):
     ) -> Self:
         return cls._make("archive", locals())
 
-    def extract(self, source: Source, folder: StrPath, *, map: bool = True, **options: Unpack[Placing]) -> Extracted:
+    def extract(
+        self, source: Source, folder: StrPath, *, map: bool = True, **options: Unpack[Placing]
+    ) -> "fragmenta.Extracted":
         """Unpacks into a new folder, which appears whole or not at all. No entry can lead out of it."""
-        return Extracted(**self._extract(source, folder, encode(options), map))
+        return fragmenta.Extracted(**self._extract(source, folder, encode(options), map))

@@ -1,6 +1,7 @@
 """The types of arguments."""
 
 import os
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypedDict
 
@@ -26,6 +27,7 @@ Target: TypeAlias = StrPath | Writable
 Size: TypeAlias = int | str
 Seconds: TypeAlias = float | timedelta
 Text: TypeAlias = bytes | str
+Headers: TypeAlias = Mapping[str, Text | int] | Iterable[tuple[Text, Text | int]]
 Oversize: TypeAlias = Literal["error", "allow"]
 ArchiveFormat: TypeAlias = Literal["tar", "zip", "flowfile", "flowfile-v1", "flowfile-v2", "flowfile-v3"]
 RecordFormat: TypeAlias = Literal["csv", "json", "jsonl", "xml", "avro", "log", "grok"]

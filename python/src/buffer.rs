@@ -5,7 +5,7 @@ use std::ptr;
 
 use fragmenta::Bytes;
 use pyo3::buffer::PyUntypedBuffer;
-use pyo3::exceptions::PyBufferError;
+use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -38,13 +38,19 @@ pub(crate) fn keep(object: &Bound<'_, PyAny>) -> PyResult<Bytes> {
 }
 
 #[inline]
+pub(crate) fn share(bytes: &Bound<'_, PyBytes>) -> Bytes {
+    Bytes::from_owner(PyBackedBytes::from(bytes.clone()))
+}
+
+#[inline]
 fn take(object: &Bound<'_, PyAny>, copy_writable: bool) -> PyResult<Bytes> {
     if let Ok(bytes) = object.cast_exact::<PyBytes>() {
-        return Ok(Bytes::from_owner(PyBackedBytes::from(bytes.clone())));
+        return Ok(share(bytes));
     }
     // Through a memoryview, which fills in the shape and the strides that some exporters leave out.
     let view = PyMemoryView::from(object)?;
     match PyUntypedBuffer::get(&view) {
+        Ok(buffer) if buffer.format() == c"O" => Err(PyTypeError::new_err("an array of objects holds no content")),
         Ok(buffer) if buffer.is_c_contiguous() && (buffer.readonly() || !copy_writable) => {
             Ok(Bytes::from_owner(Exported(buffer)))
         }

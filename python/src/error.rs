@@ -1,6 +1,7 @@
 //! The library's errors as Python's, and Python's on their way through the library.
 
 use std::io;
+use std::path::Path;
 
 use fragmenta::{Error, ErrorKind, Rejected, Unmerged};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
@@ -51,7 +52,10 @@ fn os_error(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
     };
     let text = error.message().trim_end_matches(&format!(" (os error {number})"));
     let raised = py.get_type::<PyOSError>().call1((number, text, error.path().map(|path| path.as_os_str())))?;
-    error.hint().map(|hint| raised.call_method1("add_note", (format!("hint: {hint}"),))).transpose()?;
+    let looks_like_content = |path: &str| path.starts_with(['[', '{', '<']) || path.contains('\n');
+    let slip = error.path().and_then(Path::to_str).filter(|path| looks_like_content(path));
+    let hint = error.hint().or(slip.and(Some("a str is a path; to split the text itself, give text.encode()")));
+    hint.map(|hint| raised.call_method1("add_note", (format!("hint: {hint}"),))).transpose()?;
     Ok(PyErr::from_value(raised))
 }
 

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use fragmenta::archive;
-use fragmenta::folder::{self, Writer};
+use fragmenta::folder::{self, Writer, mode_like_all};
 use fragmenta::inspect::Report;
 use fragmenta::report::Feed;
-use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings, mode_of};
+use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -41,7 +41,7 @@ impl Folder {
 
     #[pyo3(signature = (target: "Target"))]
     fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_private(target, |file| mode_of([&self.1], file), |out| self.0.merge_to(out))
+        write_private(target, |file| mode_like_all([&self.1], file), |out| self.0.merge_to(out))
     }
 }
 
@@ -92,7 +92,7 @@ pub(crate) fn join_files(
     folder::refuse_manifests(&paths).or_raise()?;
     let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
     let sources = inputs.into_iter().map(|input| input.open(map));
-    write_private(target, |file| mode_of(&paths, file), |out| settings.join(sources, out))
+    write_private(target, |file| mode_like_all(&paths, file), |out| settings.join(sources, out))
 }
 
 #[pyfunction]

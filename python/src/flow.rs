@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::buffer;
 use crate::call::released;
 use crate::error::raise;
-use crate::fragment::Fragment;
+use crate::fragment::{Fragment, wrap};
 use crate::fragments::Fragments;
 use crate::io::{PIECE, Reader};
 
@@ -75,13 +75,13 @@ impl Stream {
         this
     }
 
-    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Fragment>> {
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, Fragment>>> {
         if let Some(fragment) = self.ready.as_mut().and_then(Iterator::next) {
-            return Ok(Some(Fragment(fragment)));
+            return wrap(py, fragment).map(Some);
         }
         self.ready = None;
         self.ready = self.pull(py)?.map(IntoIterator::into_iter);
-        Ok(self.ready.as_mut().and_then(Iterator::next).map(Fragment))
+        self.ready.as_mut().and_then(Iterator::next).map(|fragment| wrap(py, fragment)).transpose()
     }
 
     /// Many fragments at once, which costs less than one at a time, or `None` at the end.

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use fragmenta::check_mapped;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyMemoryView, PyString};
+use pyo3::types::{PyBytes, PyDict, PyInt, PyMemoryView, PyString};
 
 use crate::buffer::{self, Owner};
 use crate::error::OrRaise;
@@ -36,10 +36,14 @@ impl Fragment {
 
     /// The fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe.
     /// `first_index` is 1 for those of NiFi's splitters that count from 1.
+    ///
+    /// The attributes are a mapping or pairs, such as a message's headers. A value may be UTF-8 `bytes` or an `int`.
     #[staticmethod]
-    #[pyo3(signature = (body: "Buffer", attributes, *, first_index = 0))]
-    fn from_attributes(body: &Bound<'_, PyAny>, attributes: Attributes, first_index: u64) -> PyResult<Self> {
-        let attributes = attributes.into_iter().collect();
+    #[pyo3(signature = (body: "Buffer", attributes: "Headers", *, first_index = 0))]
+    fn from_attributes(body: &Bound<'_, PyAny>, attributes: &Bound<'_, PyAny>, first_index: u64) -> PyResult<Self> {
+        let headers = attributes.py().get_type::<PyDict>().call1((attributes,))?.cast_into::<PyDict>()?;
+        let attributes = headers.iter().map(|(name, value)| Ok((header_text(&name)?, header_text(&value)?)));
+        let attributes = attributes.collect::<PyResult<_>>()?;
         fragmenta::Fragment::from_attributes(buffer::keep(body)?, attributes, first_index).map(Self).or_raise()
     }
 
@@ -118,8 +122,8 @@ impl Fragment {
 
     /// This fragment with other bytes, given whole: with the wrapper, if it has one.
     #[pyo3(signature = (content: "Buffer"))]
-    fn replace(&self, content: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Self(self.0.replace(buffer::keep(content)?)))
+    fn replace<'py>(&self, content: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Self>> {
+        wrap(content.py(), self.0.replace(buffer::keep(content)?))
     }
 
     /// This fragment as one that counts as arrived and adds nothing. A restored document stays valid without it.
@@ -177,12 +181,36 @@ impl Fragment {
     }
 }
 
+fn header_text(value: &Bound<'_, PyAny>) -> PyResult<String> {
+    if value.is_instance_of::<PyBytes>() {
+        value.call_method0("decode")?.extract()
+    } else if value.is_exact_instance_of::<PyInt>() {
+        value.str()?.extract()
+    } else {
+        value.extract()
+    }
+}
+
 pub(crate) fn unwrap(object: &Bound<'_, PyAny>) -> PyResult<fragmenta::Fragment> {
     Ok(object.cast::<Fragment>()?.get().0.clone())
 }
 
 pub(crate) fn unwrap_all(iterable: &Bound<'_, PyAny>) -> PyResult<Vec<fragmenta::Fragment>> {
     iterable.try_iter()?.map(|item| iterable.py().check_signals().and_then(|()| unwrap(&item?))).collect()
+}
+
+/// For fragments that are made by the million. The collector can find no cycle through one, and would visit each again
+/// and again while a list of them grows.
+#[inline]
+pub(crate) fn wrap(py: Python<'_>, fragment: fragmenta::Fragment) -> PyResult<Bound<'_, Fragment>> {
+    let object = Bound::new(py, Fragment(fragment))?;
+    // SAFETY: the object is alive and tracked, and untracking it again when it is freed does nothing.
+    unsafe {
+        if pyo3::ffi::PyObject_GC_IsTracked(object.as_ptr()) != 0 {
+            pyo3::ffi::PyObject_GC_UnTrack(object.as_ptr().cast());
+        }
+    }
+    Ok(object)
 }
 
 pub(crate) fn wrap_all(fragments: impl IntoIterator<Item = fragmenta::Fragment>) -> Vec<Fragment> {

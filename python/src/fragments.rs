@@ -4,13 +4,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fragmenta::Delimiter;
 use pyo3::exceptions::PyIndexError;
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList, PyMemoryView, PySlice, PyTuple};
 
 use crate::call::released;
 use crate::error::OrRaise;
-use crate::fragment::{Fragment, unwrap_all, wrap_all};
+use crate::fragment::{Fragment, unwrap_all, wrap, wrap_all};
 use crate::merged::Merged;
 use crate::{arrow, buffer};
 
@@ -50,21 +49,12 @@ impl Fragments {
     /// A copy of each whole fragment.
     #[pyo3(signature = () -> "list[bytes]")]
     fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        // SAFETY: a new list has empty places, which is fine until Python code can see it.
-        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(self.0.len().try_into()?))? };
-        // SAFETY: the list is tracked. The collector is the only way by which a signal's handler could find it.
-        unsafe { ffi::PyObject_GC_UnTrack(list.as_ptr().cast()) };
+        // A list that is made at its full length has each page read and then written, which is two faults for one.
+        let list = PyList::empty(py);
         self.0.slices().enumerate().try_for_each(|(position, slices)| {
-            let copy = buffer::concatenate(py, &slices)?;
-            // SAFETY: the list has this place, and takes over the reference.
-            unsafe { ffi::PyList_SetItem(list.as_ptr(), position as ffi::Py_ssize_t, copy.into_ptr()) };
+            list.append(buffer::concatenate(py, &slices)?)?;
             if position % STRETCH == STRETCH - 1 { py.check_signals() } else { Ok(()) }
         })?;
-        // SAFETY: it is a list, which is not tracked, and is full now.
-        let list = unsafe {
-            ffi::PyObject_GC_Track(list.as_ptr().cast());
-            list.cast_into_unchecked()
-        };
         fragmenta::check_all_mapped(self.0.bodies()).map(|()| list).or_raise()
     }
 
@@ -140,9 +130,10 @@ impl FragmentsIterator {
         this
     }
 
-    fn __next__(&self) -> Option<Fragment> {
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, Fragment>>> {
         let position = self.position.load(Relaxed);
-        self.fragments.get(position).inspect(|_| self.position.store(position + 1, Relaxed)).map(Fragment)
+        let next = self.fragments.get(position).inspect(|_| self.position.store(position + 1, Relaxed));
+        next.map(|fragment| wrap(py, fragment)).transpose()
     }
 
     fn __length_hint__(&self) -> usize {

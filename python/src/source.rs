@@ -59,10 +59,10 @@ impl Input {
             Ok(Self::Content(fragment.get().to_content()?))
         } else if let Ok(ranges) = source.cast::<RangeSource>() {
             Ok(Self::Ranges((&ranges.get().0).into()))
+        } else if buffer::is_buffer(source) && !source.is_instance_of::<PyString>() {
+            Ok(Self::Content(buffer::borrow(source)?.into()))
         } else if let Some(path) = as_path(source)? {
             Ok(Self::Path(path))
-        } else if buffer::is_buffer(source) {
-            Ok(Self::Content(buffer::borrow(source)?.into()))
         } else if let Some(reader) = Reader::new(source)? {
             Ok(Self::File(reader, source.getattr_opt("name")?.and_then(|name| as_path(&name).ok().flatten())))
         } else {

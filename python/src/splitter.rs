@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use fragmenta::folder::Writer;
+use fragmenta::folder::{Writer, mode_like_all};
 use fragmenta::report::{Feed, Summary};
 use fragmenta::settings::{self, Settings};
 use fragmenta::{Compression, Error};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
+use crate::buffer;
 use crate::call::{BRIEF, Options, configure, released};
 use crate::error::{self, OrRaise};
 use crate::flow::{Feeder, Stream, Supply};
@@ -68,6 +69,12 @@ impl Splitter {
         identifier: Option<String>,
         map: bool,
     ) -> PyResult<Fragments> {
+        // For a small message, the general way would take a tenth of the time.
+        if let (Ok(bytes), None, None) = (source.cast_exact::<PyBytes>(), &attributes, &identifier)
+            && self.is_brief(bytes.as_bytes())
+        {
+            return self.0.split(&buffer::share(bytes).into()).map(Fragments).or_raise();
+        }
         let label = Label { attributes, identifier, name: None };
         let fragments = match Input::new(source)? {
             Input::Content(content) if self.is_brief(&content) => self.0.split(&labelled!(content, label)).or_raise(),
@@ -147,7 +154,7 @@ impl Splitter {
         let (path, source) = (source::as_path(source)?, source::open(source, Label::default(), map)?);
         let printed = write_private(
             target,
-            |file| settings::mode_of(&path, file),
+            |file| mode_like_all(&path, file),
             |out| match (style, Feed::from(self.0.stream(source)?)) {
                 ("lines", feed) => feed.print(out),
                 ("raw", feed) => feed.print_raw(out),

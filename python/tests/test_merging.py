@@ -64,6 +64,8 @@ def test_defragmenter_hands_everything_back() -> None:
     assert (bytes(merged), late.reason) == (b"[1,2]", "late")
     assert merger.identifiers() == ["b"] and merger.missing("b") == [range(1), range(2, 2**64 - 1)]
     assert merger.expire() == []
+    with pytest.raises(fr.OptionError, match="monotonic"):
+        merger.expire(time.time())
     [partial] = merger.expire(time.monotonic() + 301)
     assert (partial.reason, partial.missing[0], bytes(partial.join())) == ("TIMEOUT", range(1), b"[x]")
     assert merger.evict() is None and merger.drain() == []
@@ -136,3 +138,14 @@ def test_document_merger() -> None:
     assert partial.missing == [range(2, 3)] and b"kept" in bytes(partial.document)
     [failed] = outcomes(3, include=lambda _: 1 / 0)
     assert isinstance(failed.__cause__, ZeroDivisionError) and [*map(bytes, failed.fragments)] == [*map(bytes, parts)]
+
+
+def test_fragments_come_from_the_headers_of_a_message() -> None:
+    kafka = [("fragment.identifier", "größe".encode()), ("fragment.index", b"2"), ("fragment.count", b"2")]
+    amqp = {"fragment.identifier": "größe", "fragment.index": 1}
+    parts = [
+        fr.Fragment.from_attributes(body, headers, first_index=1) for body, headers in [(b"b", kafka), (b"a", amqp)]
+    ]
+    assert bytes(fr.merge(parts)) == b"ab"
+    with pytest.raises(TypeError):
+        fr.Fragment.from_attributes(b"", amqp | {"fragment.index": None})

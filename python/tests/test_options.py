@@ -30,7 +30,7 @@ def splitter(kind: str) -> Holder:
         lambda options: _native.Splitter(kind, options, None),
         getattr(fr, kind.title()).__new__,
         f"split {kind}",
-        not_in_command="restorable" if kind == "archive" else "restorable max_decoded",
+        not_in_command={"archive": "restorable", "segments": "max_decoded"}.get(kind, "restorable max_decoded"),
     )
 
 

@@ -137,6 +137,11 @@ def test_faulthandler_that_is_enabled_after_the_split(run: Run) -> None:
     """)
 
 
+def test_splitting_imports_little() -> None:
+    program = "import sys; old = {*sys.modules}; import fragmenta as fr; fr.Json(); print(*{*sys.modules} - old)"
+    assert not {"dataclasses", "json"} & {*subprocess.check_output([sys.executable, "-c", program], text=True).split()}
+
+
 def test_the_interpreter_ends_beside_unfinished_streams(run: Run) -> None:
     run("""
         content = b"line\\n" * 4_000_000

@@ -134,6 +134,8 @@ def test_errors_have_their_place_and_pickle(tmp_path: Path) -> None:
     with pytest.raises(FileNotFoundError) as missing:
         fr.Json().split(tmp_path / "absent")
     assert missing.value.filename == str(tmp_path / "absent")
+    with pytest.raises(FileNotFoundError, match="a str is a path"):
+        fr.Json().split("[1, 2]")
     with pytest.raises(fr.LimitError):
         fr.Lines(max_item=2).split(b"long\n")
 
@@ -278,3 +280,8 @@ def test_the_command() -> None:
     assert subprocess.run(command, input=b"[1,2]", capture_output=True, check=True).stdout == b"1\n2\n"
     assert subprocess.run(command, input=b"[1,", capture_output=True).returncode == 1
     assert subprocess.run([sys.executable, "-m", "fragmenta", "nonsense"], capture_output=True).returncode == 2
+
+
+def test_an_array_of_objects_is_not_split_as_its_pointers() -> None:
+    with pytest.raises(TypeError, match="objects"):
+        fr.Lines().split(np.array(["a", "b"], dtype=object))

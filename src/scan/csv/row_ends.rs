@@ -10,6 +10,15 @@ use super::dialect::Dialect;
 use crate::scan::Window;
 use crate::simd::{Bits, Carry, Isa, Kernel, Offsets, Simd, apart, last_block};
 
+const ABOVE_SPACE: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0);
+    while byte <= b' ' as usize {
+        table[byte] = false;
+        byte += 1;
+    }
+    table
+};
+
 /// All that the bytes before a place mean for those after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct State {
@@ -82,27 +91,26 @@ impl Search<'_> {
     #[inline(always)]
     fn by_pages<const BLOCKS: usize>(self, simd: impl Simd) {
         let RowEnds { dialect, state, ends, may_have_blank, .. } = self.found;
-        let mut marks = Marks::<BLOCKS>::EMPTY;
+        let mut is_text = ABOVE_SPACE;
+        for byte in [Some(dialect.delimiter), dialect.quote, dialect.escape].into_iter().flatten() {
+            is_text[usize::from(byte)] = false;
+        }
+        let (mut marks, is_text) = (Marks::<BLOCKS>::EMPTY, |byte: &u8| is_text[usize::from(*byte)]);
+        let mut all_start_with_text = true;
         for (number, bytes) in self.bytes[..self.len].chunks(64 * BLOCKS).enumerate() {
-            let (start, page) = (64 * BLOCKS * number, Page::new(bytes));
+            let (start, page, known) = (64 * BLOCKS * number, Page::new(bytes), ends.as_slice().len());
             let next_is_lf = self.bytes.get(start + bytes.len()) == Some(&b'\n');
             *state = marks.find_ends(simd, *dialect, &page, *state, next_is_lf);
             ends.extend(start as u32 + 1, &marks.ends[..page.words()]);
+            let firsts = ends.as_slice()[known..].iter().filter_map(|&end| self.bytes.get(end as usize));
+            all_start_with_text = all_start_with_text && firsts.fold(true, |all, first| all & is_text(first));
         }
-        let mut is_text = [true; 256];
-        is_text[..=usize::from(b' ')].fill(false);
-        [Some(dialect.delimiter), dialect.quote, dialect.escape]
-            .into_iter()
-            .flatten()
-            .for_each(|byte| is_text[usize::from(byte)] = false);
-        let has_text = |pair: &[u32]| {
-            self.bytes[pair[0] as usize..pair[1] as usize].iter().any(|&byte| is_text[usize::from(byte)])
-        };
-        *may_have_blank = !ends.as_slice().windows(2).all(has_text);
+        let has_text = |pair: &[u32]| self.bytes[pair[0] as usize..pair[1] as usize].iter().any(is_text);
+        *may_have_blank = !all_start_with_text && !ends.as_slice().windows(2).all(has_text);
     }
 }
 
-/// One byte or more, as whole blocks and the last 64 bytes.
+/// One byte or more, as whole blocks and, if some are left over, the last 64.
 struct Page<'a> {
     bytes: &'a [u8],
     blocks: &'a [[u8; 64]],
@@ -112,7 +120,8 @@ struct Page<'a> {
 impl<'a> Page<'a> {
     #[inline(always)]
     fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, blocks: bytes.as_chunks().0, last: last_block(bytes) }
+        let (blocks, rest) = bytes.as_chunks();
+        Self { bytes, blocks, last: if rest.is_empty() { [0; 64] } else { last_block(bytes) } }
     }
 
     #[inline(always)]
@@ -163,11 +172,11 @@ impl<const BLOCKS: usize> Marks<BLOCKS> {
         let (len, words) = (page.bytes.len(), page.words());
         self.mark_bytes(simd, dialect, page);
         if self.cr[..words].iter().fold(0, |any, cr| any | cr) != 0 {
-            self.cr[words - 1] &= !(u64::from(next_is_lf) << ((len - 1) % 64));
-            for word in 0..words {
-                let next = if word + 1 < words { self.ends[word + 1] } else { 0 };
-                self.ends[word] |= self.cr[word] & !(self.ends[word] >> 1 | next << 63);
+            for (cr, lf) in self.cr.iter_mut().zip(self.ends[..words].windows(2)) {
+                *cr &= !(lf[0] >> 1 | lf[1] << 63);
             }
+            self.cr[words - 1] &= !(self.ends[words - 1] >> 1 | u64::from(next_is_lf) << ((len - 1) % 64));
+            self.ends[..words].iter_mut().zip(&self.cr).for_each(|(ends, cr)| *ends |= cr);
         }
 
         let mut after = before;
@@ -192,9 +201,7 @@ impl<const BLOCKS: usize> Marks<BLOCKS> {
     fn mark_bytes(&mut self, simd: impl Simd, dialect: Dialect, page: &Page) {
         let quote = dialect.quote.unwrap_or_default();
         for (word, block) in page.blocks.iter().take(BLOCKS).enumerate() {
-            if word % 4 == 0 {
-                simd.read_ahead(block, 0..4);
-            }
+            simd.prefetch(block, 64 * BLOCKS);
             self.quotes[word] = simd.equal(block, quote);
             self.separators[word] = simd.equal(block, dialect.delimiter);
             self.ends[word] = simd.equal(block, b'\n');

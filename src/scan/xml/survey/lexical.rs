@@ -32,7 +32,9 @@ impl Kernel for Lexical<'_, '_> {
         let (mut last_lt, mut last_bracket, mut at) = (none, none, 0);
         while at < len {
             let stride = &strides[at];
-            simd.read_ahead(stride, 0..4);
+            for line in 0..4 {
+                simd.prefetch(stride, 2048 + 64 * line);
+            }
             let mut planes = simd.planes(stride);
             let has_wide = planes.0[7].any();
             if has_wide | wide.may_be_open {

@@ -13,6 +13,8 @@ _REPEATED = {"omit", "by"}
 
 
 def encode(options: Mapping[str, Any]) -> list[tuple[str, bytes]]:
+    if not options:
+        return []
     return [
         (name, _encode(name, value))
         for name, given in options.items()

@@ -8,13 +8,15 @@ use pyo3::prelude::*;
 
 use crate::buffer;
 use crate::call::released;
-use crate::error::raise;
+use crate::error::{OrRaise, raise};
 use crate::fragment::{Fragment, wrap};
 use crate::fragments::Fragments;
 use crate::io::{PIECE, Reader};
 
 pub(crate) enum Supply {
     Stream(AnyStream),
+    /// Of content that is too short to release the GIL for.
+    Brief(AnyStream),
     /// A file object is read here and not by the library, which would read ahead on a thread of its own. The file is
     /// gone once it has ended.
     File(AnyFeeder, Option<Reader>),
@@ -42,6 +44,7 @@ impl Stream {
     fn pull(&mut self, py: Python<'_>) -> PyResult<Option<fragmenta::Fragments>> {
         let (feeder, file) = match inner(&mut self.supply) {
             Supply::Stream(stream) => return released(py, || stream.next_many().transpose()),
+            Supply::Brief(stream) => return stream.next_many().transpose().or_raise(),
             Supply::Folder(folder) => {
                 return released(py, || Ok(folder.next().transpose()?.map(|one| [one].into_iter().collect())));
             }
@@ -94,7 +97,7 @@ impl Stream {
     #[getter]
     fn notes(&mut self) -> Vec<String> {
         match inner(&mut self.supply) {
-            Supply::Stream(stream) => stream.notes(),
+            Supply::Stream(stream) | Supply::Brief(stream) => stream.notes(),
             Supply::File(feeder, _) => feeder.notes(),
             Supply::Folder(_) => Vec::new(),
         }
@@ -104,7 +107,7 @@ impl Stream {
     #[getter]
     fn position(&mut self) -> u64 {
         match inner(&mut self.supply) {
-            Supply::Stream(stream) => AnyStream::position(stream),
+            Supply::Stream(stream) | Supply::Brief(stream) => AnyStream::position(stream),
             Supply::File(feeder, _) => AnyFeeder::position(feeder),
             Supply::Folder(_) => 0,
         }

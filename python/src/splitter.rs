@@ -95,6 +95,9 @@ impl Splitter {
     ) -> PyResult<Stream> {
         let label = Label { attributes, identifier, name: None };
         let supply = match Input::new(source)? {
+            Input::Content(content) if self.is_brief(&content) => {
+                Supply::Brief(self.0.stream(labelled!(content, label)).or_raise()?)
+            }
             // A zip cannot be fed.
             Input::File(reader, name) if self.0.as_archive().is_none() => {
                 Supply::File(labelled!(self.0.feeder().or_raise()?, Label { name, ..label }), Some(reader))

@@ -1,13 +1,12 @@
 """Times `fragmenta.dask.read` beside the best that Dask does alone, on clusters of one and two local processes.
 
-Both sides parse each item and sum one of its fields, and must agree. A time covers planning too. The arguments and the
-BENCH_ variables are those of the Rust benchmarks (see src/lib.rs), but inputs are 2,000 MB and there is one round.
+Both sides parse each item and sum one of its fields, and must agree. A time covers planning too. Arguments pick races
+by their words. The BENCH_ variables are those of `run`, but inputs are 2,000 MB and there is one round.
 """
 
 import json
 import math
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -21,30 +20,14 @@ import ijson
 import msgspec
 from dask.bag import Bag
 from distributed import Client, LocalCluster
+from inputs import cached
 from lxml import etree
 
-HERE = Path(__file__).resolve().parent
 MEGABYTES = int(os.environ.get("BENCH_MB", 2000))
 # Small inputs get as many tasks as it takes to share them fairly.
 BLOCKSIZE = min(64 << 20, MEGABYTES * 10**6 // 8)
 Work = Callable[[Any], int]
 Runner = Callable[[Path, Work], Bag]
-
-
-def generated(kind: str) -> Path:
-    seed = os.environ.get("BENCH_SEED", 1)
-    path = Path(os.environ.get("BENCH_DATA", HERE.parent / "target/bench-data"), f"{kind}-{MEGABYTES}MB-seed{seed}")
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".partial")
-        command = [sys.executable, HERE / "gen.py", kind, unfinished, f"--mb={MEGABYTES}", f"--seed={seed}"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        unfinished.rename(path)
-    # So that no runner is the one to fill the page cache.
-    with path.open("rb") as file:
-        while file.read(1 << 24):
-            pass
-    return path
 
 
 def ijson_items(path: Path) -> Iterator[Any]:
@@ -126,7 +109,7 @@ def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 def race(kind: str, workers: int) -> None:
     """The runners take turns, and each one's best time counts. The last column is ours with no work on the items."""
-    path, (splitter, work, runners) = generated(kind), RACES[kind]
+    path, (splitter, work, runners) = cached(kind, MEGABYTES * 10**6), RACES[kind]
     best, totals = dict.fromkeys([*runners, "planning", "splitting"], math.inf), set()
     for _ in range(int(os.environ.get("BENCH_ROUNDS", 1))):
         planning, bag = timed(read, path, splitter)

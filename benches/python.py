@@ -1,152 +1,201 @@
-"""Times the installed package beside its Python peers, and checks that they agree. Each race prints a Markdown row.
+"""The worker that runs a job through the Python package, or through a peer in Python. `race.py` has the protocol."""
 
-The arguments and the BENCH_ variables are those of the Rust benchmarks: see src/lib.rs.
-"""
-
+import csv
 import io
-import math
+import mmap
 import os
-import subprocess
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import fragmenta as fr
-import msgspec
-import stringzilla
-from lxml import etree
 
-HERE = Path(__file__).resolve().parent
-CALLS = 50_000
-Runners = dict[str, Callable[[], Any]]
+PIECE = 64 << 10
+Options = dict[str, Any]
+# The work that is timed, and what makes an answer of its result.
+Task = tuple[Callable[[], Any], Callable[[Any], dict[str, int]]]
 
 
-def setting(name: str, default: int) -> int:
-    return int(os.environ.get(name, default))
+def load(path: str) -> Any:
+    if os.path.getsize(path) < 1e6:
+        return Path(path).read_bytes()
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE, prot=mmap.PROT_READ)
 
 
-def load(kind: str) -> bytes:
-    megabytes, seed = setting("BENCH_MB", 256), setting("BENCH_SEED", 1)
-    path = Path(os.environ.get("BENCH_DATA", HERE.parent / "target/bench-data"), f"{kind}-{megabytes}MB-seed{seed}")
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        command = [sys.executable, HERE / "gen.py", kind, partial, f"--mb={megabytes}", f"--seed={seed}"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        partial.rename(path)
-    return path.read_bytes()
+def counted(count: int) -> dict[str, int]:
+    return {"count": count}
 
 
-def race(row: list[str], amount: float, peers: Runners, ours: Runners, digest: Callable[[Any], object]) -> None:
-    """The runners take turns, and each one's best time counts. Dropping a result is not timed."""
-    best, digests = dict.fromkeys(peers | ours, math.inf), set()
-    for _ in range(setting("BENCH_ROUNDS", 5)):
-        for name, work in (peers | ours).items():
-            start = time.perf_counter()
-            result = work()
-            best[name] = min(best[name], time.perf_counter() - start)
-            digests.add(digest(result))
-            del result
-            assert len(digests) == 1, f"{row}: {name} disagrees"
-    ranked = sorted(peers, key=best.__getitem__)
-    theirs = "; ".join(f"{name} {amount / best[name]:.2f}" for name in ranked)
-    own = "; ".join(f"{name} {amount / best[name]:.2f} (**{best[ranked[0]] / best[name]:.2f}x**)" for name in ours)
-    print(f"| {' | '.join(row)} | {theirs} | {own} |", flush=True)
+def listed(items: Any) -> dict[str, int]:
+    return {"count": len(items)}
 
 
-def sample(parts: Any) -> tuple[int, tuple[bytes, ...]]:
-    """The count, and about a thousand of the parts."""
-    return len(parts), tuple(bytes(parts[at]).rstrip(b"\n") for at in range(0, len(parts), len(parts) // 1000 + 1))
+def ranges(fragments: fr.Fragments) -> dict[str, int]:
+    return {"count": len(fragments), "last": fragments[-1].offset + fragments[-1].length if fragments else 0}
 
 
-def split_lines(content: bytes) -> tuple[Runners, Runners, Any]:
-    # Without the last newline, after which the peer would give an empty piece.
-    content = content.rstrip(b"\n")
-    peers = {"stringzilla": lambda: stringzilla.Str(content).split("\n")}
-    return peers, {"split": lambda: fr.Lines().split(content)}, sample
+def merged(content: Any) -> dict[str, int]:
+    return {"crc": zlib.crc32(content)}
 
 
-def split_json(content: bytes) -> tuple[Runners, Runners, Any]:
-    decoder = msgspec.json.Decoder(list[msgspec.Raw])
-    return {"msgspec.Raw": lambda: decoder.decode(content)}, {"split": lambda: fr.Json().split(content)}, sample
+def total_length(items: Iterable[Any]) -> int:
+    total = 0
+    for item in items:
+        total += len(item)
+    return total
 
 
-def split_xml(content: bytes) -> tuple[Runners, Runners, Any]:
-    tag = etree.fromstring(bytes(next(fr.Xml().stream(content)))).tag
+def sized(total: int) -> dict[str, int]:
+    return {"bytes": total}
+
+
+def written(_: object) -> dict[str, int]:
+    return {}
+
+
+def visit(stream: Any) -> int:
+    return sum(map(len, iter(stream.next_many, None)))
+
+
+def feed(splitter: fr.Splitter, content: memoryview) -> int:
+    feeder = splitter.feeder()
+    count = sum(len(feeder.feed(content[at : at + PIECE])) for at in range(0, len(content), PIECE))
+    return count + len(feeder.finish())
+
+
+def edited(fragment: fr.Fragment) -> fr.Fragment:
+    return fragment.replace(bytes(fragment).replace(b"2024", b"2025", 1))
+
+
+def defragment(fragments: fr.Fragments) -> memoryview:
+    merger = fr.Defragmenter()
+    for fragment in reversed(fragments):
+        result = merger.push(fragment)
+    return memoryview(result)
+
+
+def pack_bins(fragments: fr.Fragments, options: Options) -> int:
+    packer = fr.BinPacker(**options)
+    return total_length(bin for fragment in fragments for bin in packer.push(fragment)) + total_length(packer.drain())
+
+
+def of_files(action: str, options: Options, source: str, output: str) -> Callable[[], Any]:
+    if action == "merge":
+        return lambda: fr.Folder(source, **options).merge(output)
+    if action == "join":
+        parts = sorted(part.name for part in Path(source).glob("part-*"))
+        return partial(fr.compact if "max_size" in options else fr.join_files, parts, output, **options)
+    by = dict([options.pop("by").split("=", 1)]) if "by" in options else None
+    return partial(fr.Partition(by, from_=options.pop("from", None), **options).write, source, output)
+
+
+def ours(kind: str, settings: Options, action: str, options: Options, source: str, output: str) -> Task:
+    if action in ("merge", "join", "partition"):
+        return of_files(action, options, source, output), written
+    splitter = getattr(fr, kind.title())(**settings)
+    match action:
+        case "read":
+            return lambda: visit(splitter.stream(source, map=options.get("map") != "false")), counted
+        case "plan":
+            return partial(splitter.plan, source, 16 << 20), listed
+        case "write" | "print" | "extract":
+            return partial(getattr(splitter, action), source, output, **options), written
+    content = load(source)
+    match action:
+        case "split":
+            return partial(splitter.split, content), ranges
+        case "stream":
+            return lambda: visit(splitter.stream(content)), counted
+        case "iterate":
+            return lambda: total_length(splitter.stream(content)), sized
+        case "feed":
+            return partial(feed, splitter, memoryview(content)), counted
+        case "to_list":
+            return lambda: splitter.split(content).to_list(), lambda items: listed(items) | sized(total_length(items))
+    fragments = splitter.split(content)
+    return {
+        "restore": (lambda: memoryview(fr.merge(reversed(fragments))), merged),
+        "edit": (lambda: memoryview(fr.merge(map(edited, fragments))), merged),
+        "defragment": (partial(defragment, fragments), merged),
+        "bin": (partial(pack_bins, fragments, options), sized),
+        "pack": (lambda: total_length(fr.Fragment.unpack(fragment.pack()) for fragment in fragments), sized),
+    }[action]
+
+
+def lxml(content: bytes) -> Task:
+    from lxml import etree
+
+    if len(content) < 1e6:
+        return partial(etree.fromstring, content), listed
+    starts = etree.iterparse(io.BytesIO(content), events=["start"])
+    _, (_, first) = next(starts), next(starts)
 
     def count_elements() -> int:
         count = 0
-        for _, element in etree.iterparse(io.BytesIO(content), tag=tag):
+        for _, element in etree.iterparse(io.BytesIO(content), tag=first.tag):
             count += 1
             element.clear()
             while element.getprevious() is not None:
                 del element.getparent()[0]
         return count
 
-    return {"lxml iterparse": count_elements}, {"split": lambda: len(fr.Xml().split(content))}, int
+    return count_elements, counted
 
 
-def to_list(content: bytes) -> tuple[Runners, Runners, Any]:
-    content = content.rstrip(b"\n")
-    ours = {"to_list": lambda: fr.Delimiter(b"\n").split(content).to_list()}
-    return {"bytes.split": lambda: content.split(b"\n")}, ours, sample
+def peer(name: str, settings: Options, action: str, source: str) -> Task:
+    content = Path(source).read_bytes()
+    match name:
+        case "memoryview":
+            view, size = memoryview(content), int(settings["size"])
+            return lambda: [view[at : at + size] for at in range(0, len(view), size)], listed
+        case "stringzilla":
+            import stringzilla
+
+            # Without the last newline, after which it would give an empty piece.
+            view, sequence = memoryview(content)[:-1], settings.get("sequence", "\n")
+            return lambda: stringzilla.Str(view).split(sequence), listed
+        case "bytes.split":
+            return partial(content[:-1].split, b"\n"), lambda items: listed(items) | sized(total_length(items))
+        case "bytes.splitlines" if action == "iterate":
+            return lambda: total_length(content.splitlines(True)), sized
+        case "bytes.splitlines":
+            return partial(content.splitlines, True), listed
+        case "csv.reader":
+            return lambda: sum(1 for _ in csv.reader(io.StringIO(content.decode()))) - 1, counted
+        case "msgspec.Raw":
+            import msgspec
+
+            if content.startswith(b"["):
+                return partial(msgspec.json.Decoder(list[msgspec.Raw]).decode, content), listed
+            return partial(msgspec.json.Decoder(msgspec.Raw).decode_lines, content), listed
+    return lxml(content)
 
 
-def iterate(content: bytes) -> tuple[Runners, Runners, Any]:
-    def total(lines: Iterable[Any]) -> int:
-        size = 0
-        for line in lines:
-            size += len(line)
-        return size
-
-    ours = {"split": lambda: total(fr.Lines().split(content)), "stream": lambda: total(fr.Lines().stream(content))}
-    return {"bytes.splitlines": lambda: total(content.splitlines(keepends=True))}, ours, int
-
-
-def repeating(call: Callable[[Any], Any], argument: Any) -> Callable[[], Any]:
-    def work() -> Any:
-        for _ in repeat(None, CALLS):
-            result = call(argument)
-        return result
-
-    return work
+def serve(work: Callable[[], Any], answer: Callable[[Any], dict[str, int]]) -> None:
+    print(flush=True)
+    for lap, line in enumerate(sys.stdin):
+        repeats, start = int(line), time.perf_counter()
+        for _ in repeat(None, repeats):
+            result = work()
+        figures = {"seconds": (time.perf_counter() - start) / repeats} | ({} if lap else answer(result))
+        del result
+        print(*(f"{name}={value}" for name, value in figures.items()), flush=True)
 
 
-def race_small_inputs() -> None:
-    lines = b"\n".join([b"2027-01-01 12:00:00 INFO order is ready"] * 5)
-    values = b"[" + b",".join([b'{"id":1,"name":"kettle","stock":[4,17]}'] * 5) + b"]"
-    elements = b"<r>" + b'<item id="1"><name>kettle</name></item>' * 5 + b"</r>"
-    for kind, content, name, peer, splitter, digest in [
-        ("lines", lines, "bytes.splitlines", bytes.splitlines, fr.Lines(), sample),
-        ("json", values, "msgspec.Raw", msgspec.json.Decoder(list[msgspec.Raw]).decode, fr.Json(), sample),
-        ("xml", elements, "lxml", etree.fromstring, fr.Xml(), len),
-    ]:
-        if is_picked("Python, 200 bytes", kind):
-            peers, ours = {name: repeating(peer, content)}, {"split": repeating(splitter.split, content)}
-            race(["Python, 200 bytes", kind, "M calls/s"], CALLS / 1e6, peers, ours, digest)
-
-
-def is_picked(job: str, kind: str) -> bool:
-    return all(word in job or word in kind for word in sys.argv[1:])
-
-
-def main() -> None:
-    for job, prepare, kinds in [
-        ("Python split, lines", split_lines, ["log", "short-lines"]),
-        ("Python split, JSON", split_json, ["json-records", "json-small", "json-numbers", "json-pretty"]),
-        ("Python split, XML", split_xml, ["xml-records", "xml-attrs", "xml-text"]),
-        ("Python to_list", to_list, ["log", "short-lines"]),
-        ("Python iteration", iterate, ["log", "short-lines"]),
-    ]:
-        for kind in kinds:
-            if is_picked(job, kind):
-                content = load(kind)
-                race([job, kind, "GB/s"], len(content) / 1e9, *prepare(content))
-    race_small_inputs()
+def main(runner: str, source: str, output: str, *words: str) -> None:
+    bar = words.index("|")
+    settings, options = (dict(word.split("=", 1) for word in part) for part in (words[1:bar], words[bar + 2 :]))
+    if runner == "Python":
+        serve(*ours(words[0], settings, words[bar + 1], options, source, f"{output}/result"))
+    else:
+        serve(*peer(runner, settings, words[bar + 1], source))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

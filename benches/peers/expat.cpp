@@ -6,20 +6,20 @@
 
 namespace {
 struct Tally {
-  size_t wanted, depth, found;
+  size_t depth, found;
 };
 }  // namespace
 
-// Counts the elements that have `depth` ancestors. Gives 0 for bad input.
-extern "C" size_t expat_elements(const char *bytes, size_t len, size_t depth) {
-  Tally tally{depth, 0, 0};
+// Counts the root's children. Gives 0 for bad input.
+extern "C" size_t expat_children(const char *bytes, size_t len) {
+  Tally tally{0, 0};
   XML_Parser parser = XML_ParserCreate(nullptr);
   XML_SetUserData(parser, &tally);
   XML_SetElementHandler(
       parser,
       [](void *data, const XML_Char *, const XML_Char **) {
         auto *tally = static_cast<Tally *>(data);
-        tally->found += tally->depth++ == tally->wanted;
+        tally->found += tally->depth++ == 1;
       },
       [](void *data, const XML_Char *) { static_cast<Tally *>(data)->depth--; });
   bool is_good = true;

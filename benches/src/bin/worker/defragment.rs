@@ -3,8 +3,8 @@
 //! Sets have a UUID and 16 fragments of 64 bytes. Threads take blocks of 256 fragments from one queue. Each side hands
 //! over a complete set in order, and copies no payload.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -12,7 +12,8 @@ use std::{mem, thread};
 
 use dashmap::DashMap;
 use fragmenta::{Bytes, Defragmenter, Fragment, Pushed};
-use fragmenta_benches::{Race, digest, input_size, is_picked};
+
+use crate::{Job, serve_laps};
 
 const SET: usize = 16;
 const PAYLOAD: usize = 64;
@@ -91,11 +92,16 @@ fn tally(pushed: Pushed) -> u64 {
     }
 }
 
+/// The same in every worker.
+fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
 /// The fragments, shuffled within windows. Each has its own copy of the identifier, as it would off a wire.
-fn arrivals(window: usize) -> Vec<Fragment> {
+fn arrivals(bytes: usize, window: usize) -> Vec<Fragment> {
     let payloads = vec![7; PAYLOAD].leak();
-    let mut order: Vec<usize> = (0..input_size() / PAYLOAD / SET * SET).collect();
-    order.chunks_mut(window).for_each(|window| window.sort_by_cached_key(|&at| digest([at])));
+    let mut order: Vec<usize> = (0..bytes / PAYLOAD / SET * SET).collect();
+    order.chunks_mut(window).for_each(|window| window.sort_by_cached_key(|&at| digest(at)));
     let fragment = |at: usize| {
         let hex = format!("{:016x}{:016x}", digest([at / SET, 0]), digest([at / SET, 1]));
         let uuid = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-");
@@ -125,59 +131,37 @@ impl Queue {
     }
 }
 
-fn race(job: &str, input: &str, fragments: &[Fragment], threads: usize) {
-    let queue = RefCell::new(Queue::new(fragments));
-    // The merger is dropped and the queue is filled again off the clock.
-    let check = |(tallies, merger): (Vec<u64>, Box<dyn Send>)| {
-        drop(merger);
-        queue.replace(Queue::new(fragments));
-        tallies.into_iter().sum()
-    };
-    let dashmap = || -> (_, Box<dyn Send>) {
-        let merger = DashMerger::new();
-        (queue.borrow().serve(threads, |block| block.into_iter().map(|one| merger.tally(one)).sum()), Box::new(merger))
-    };
-    let ours = |work: fn(&Defragmenter, Vec<Fragment>) -> u64| -> (_, Box<dyn Send>) {
-        let merger = Defragmenter::new();
-        (queue.borrow().serve(threads, |block| work(&merger, block)), Box::new(merger))
-    };
-    Race::counting(job, input, fragments.len() as f64 / 1e6, "M fragments/s")
-        .peer("DashMap", dashmap, check)
-        .ours("push", || ours(|merger, block| block.into_iter().map(|one| tally(merger.push(one))).sum()), check)
-        .ours("push_many", || ours(|merger, block| merger.push_many(block).into_iter().map(tally).sum()), check)
-        .run();
-}
-
-/// Times every push, the clock's own cost included.
-fn latency(fragments: &[Fragment], threads: usize, push: impl Fn(Fragment) -> u64 + Sync) -> String {
+/// Times every push, the clock's own cost included, and gives that quantile of the times.
+fn latency(queue: &Queue, threads: usize, quantile: f64, push: impl Fn(Fragment) -> u64 + Sync) -> (f64, u64) {
     let timed = |fragment| {
         let start = Instant::now();
-        std::hint::black_box(push(fragment));
-        start.elapsed().as_nanos() as u64
+        let tally = push(fragment);
+        (start.elapsed(), tally)
     };
-    let mut times =
-        Queue::new(fragments).serve(threads, |block| block.into_iter().map(timed).collect::<Vec<_>>()).concat();
-    times.sort_unstable();
-    [0.5, 0.999, 0.9999]
-        .map(|share| format!("{:.2}", times[(times.len() as f64 * share) as usize] as f64 / 1e3))
-        .join(" / ")
+    let mut pushes = queue.serve(threads, |block| block.into_iter().map(timed).collect::<Vec<_>>()).concat();
+    pushes.sort_unstable();
+    (pushes[(pushes.len() as f64 * quantile) as usize].0.as_secs_f64(), pushes.iter().map(|push| push.1).sum())
 }
 
-fn main() {
-    let crowd = 4 * thread::available_parallelism().unwrap().get();
-    let jobs = ["defragment, 1 thread", "defragment, 2 threads", &format!("push latency, {crowd} threads")];
-    for (input, window) in [("shuffled", usize::MAX), ("nearly ordered", 4096)] {
-        if !jobs.iter().any(|job| is_picked(job, input)) {
-            continue;
-        }
-        let fragments = arrivals(window);
-        race(jobs[0], input, &fragments, 1);
-        race(jobs[1], input, &fragments, 2);
-        if is_picked(jobs[2], input) {
-            let (peer, merger) = (DashMerger::new(), Defragmenter::new());
-            let theirs = latency(&fragments, crowd, |fragment| peer.tally(fragment));
-            let ours = latency(&fragments, crowd, |fragment| tally(merger.push(fragment)));
-            println!("| {} | {input} | µs at p50 / p99.9 / p99.99 | DashMap {theirs} | push {ours} |", jobs[2]);
-        }
-    }
+pub fn run(runner: &str, job: &Job) {
+    let [threads, window] = ["threads", "window"].map(|name| job.option(name).unwrap().parse().unwrap());
+    let fragments = arrivals(job.bytes().len(), window);
+    serve_laps(|_, _| {
+        // These are made and dropped off the clock.
+        let (queue, peer, merger) = (Queue::new(&fragments), DashMerger::new(), Defragmenter::new());
+        let is_peer = runner == "DashMap";
+        let push = |fragment| if is_peer { peer.tally(fragment) } else { tally(merger.push(fragment)) };
+        let (seconds, sum) = match job.option("quantile") {
+            Some(quantile) => latency(&queue, threads, quantile.parse().unwrap(), push),
+            None => {
+                let start = Instant::now();
+                let tallies = queue.serve(threads, |block| match runner {
+                    "push_many" => merger.push_many(block).into_iter().map(tally).sum::<u64>(),
+                    _ => block.into_iter().map(push).sum(),
+                });
+                (start.elapsed().as_secs_f64(), tallies.into_iter().sum())
+            }
+        };
+        (seconds, format!("sets={sum}"))
+    });
 }

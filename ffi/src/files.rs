@@ -34,7 +34,7 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill_private(|file| mode_like_all([path], file), |out| folder.merge_to(out))
+        output.fill(|file| mode_like_all([path], file), |out| folder.merge_to(out))
     })
 }
 
@@ -56,7 +56,10 @@ pub unsafe extern "C" fn fragmenta_join_sources(
         // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
         let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
         let sources = sources.collect::<Result<Vec<_>>>()?;
-        Ok(Summary::default().each("note", output.fill(|out| settings.join(sources.into_iter().map(Ok), out))?))
+        let paths: Vec<_> = sources.iter().filter_map(|source| source.path().map(Path::to_owned)).collect();
+        let notes =
+            output.fill(|file| mode_like_all(paths, file), |out| settings.join(sources.into_iter().map(Ok), out))?;
+        Ok(Summary::default().each("note", notes))
     })
 }
 
@@ -85,7 +88,7 @@ pub unsafe extern "C" fn fragmenta_join_files(
         let (paths, settings) = (unsafe { inputs(paths, len) }?, options.set(JoinSettings::default())?);
         let files = settings.files(paths)?;
         let open = |path: &Path| fragmenta::Source::open(path);
-        let notes = output.fill_private(|file| files.mode_for(file), |out| files.write(open, out))?;
+        let notes = output.fill(|file| files.mode_for(file), |out| files.write(open, out))?;
         Ok(Summary::default().each("note", notes))
     })
 }

@@ -79,7 +79,10 @@ pub extern "C" fn fragmenta_merged_to_content(
 /// Writes the content.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_merged_write(merged: Option<&Merged>, output: Output) -> Status {
-    guard(|| need(merged, "merged").and_then(|merged| output.fill(|out| merged.inner.write_to(out))))
+    guard(|| {
+        need(merged, "merged")
+            .and_then(|merged| output.fill(|file| merged.inner.mode_for(file), |out| merged.inner.write_to(out)))
+    })
 }
 
 /// The attributes that the merge keeps, with `merge.count` and others of its own.

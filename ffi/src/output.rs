@@ -46,12 +46,8 @@ pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) ->
 }
 
 impl Output<'_> {
-    pub(crate) fn fill<T>(self, fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>) -> Result<T> {
-        self.fill_private(|_| 0o666, fill)
-    }
-
     /// `mode` gives the permissions of a new file at a path, unless the options do.
-    pub(crate) fn fill_private<T>(
+    pub(crate) fn fill<T>(
         self,
         mode: impl FnOnce(&Path) -> u32,
         fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,

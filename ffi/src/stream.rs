@@ -2,8 +2,9 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::path::Path;
 
-use fragmenta::folder::{FolderIter, Writer};
+use fragmenta::folder::{FolderIter, Writer, mode_like_all};
 use fragmenta::report::{self, Feed};
 use fragmenta::settings::{AnyFeeder, AnyStream, MergeSettings};
 
@@ -140,8 +141,9 @@ pub extern "C" fn fragmenta_stream_print(
             "ranges" => |feed, out| feed.print_ranges(out),
             _ => return Err(fragmenta::Error::option("style", "must be one of lines, raw, ranges").into()),
         };
-        let feed = feed(stream)?;
-        output.fill(|out| print(feed, out)).map(self::summary)
+        let mut feed = feed(stream)?;
+        let source = feed.source_path().map(Path::to_owned);
+        output.fill(|file| mode_like_all(source, file), |out| print(feed, out)).map(self::summary)
     })
 }
 
@@ -160,7 +162,9 @@ pub extern "C" fn fragmenta_stream_write_archive(
             Flow::Folder(parts) => parts,
             Flow::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
         };
-        output.fill(|out| writer.write(fragments, out))
+        let mut fragments = fragments.peekable();
+        let source = fragments.peek().and_then(|first| Some(first.as_ref().ok()?.source_path()?.to_owned()));
+        output.fill(|file| mode_like_all(source, file), |out| writer.write(fragments, out))
     })
 }
 

@@ -15,7 +15,7 @@ use crate::error::{self, OrRaise};
 use crate::flow::{Stream, Supply};
 use crate::fragment::{Fragment, unwrap};
 use crate::fragments::Fragments;
-use crate::io::{pull, write_private, write_to};
+use crate::io::{pull, write_to};
 use crate::source::{self, Input, Label, as_path};
 use crate::splitter::{fields, summary};
 
@@ -41,7 +41,7 @@ impl Folder {
 
     #[pyo3(signature = (target: "Target"))]
     fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_private(target, |file| mode_like_all([&self.1], file), |out| self.0.merge_to(out))
+        write_to(target, |file| mode_like_all([&self.1], file), |out| self.0.merge_to(out))
     }
 }
 
@@ -64,11 +64,13 @@ pub(crate) fn write_folder<'py>(
 #[pyo3(signature = (fragments: "Iterable[Fragment]", target: "Target", options))]
 pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyAny>, options: Options) -> PyResult<()> {
     let settings = configure(MergeSettings::default(), &options)?;
-    let (writer, fragments) = (settings.archive().or_raise()?, pull(fragments, unwrap)?);
+    let (writer, mut fragments) = (settings.archive().or_raise()?, pull(fragments, unwrap)?.peekable());
     if writer.is_none() && options.iter().any(|(name, _)| name == "format") {
         return Err(fragmenta::Error::option("format", "must be an archive's")).or_raise();
     }
-    write_to(target, |out| match writer {
+    let first = fragments.peek().and_then(|first| first.as_ref().ok()).cloned();
+    let mode = |file: &Path| mode_like_all(first.iter().filter_map(|first| first.source_path()), file);
+    write_to(target, mode, |out| match writer {
         Some(writer) => writer.write(fragments, out),
         None => archive::restore(fragments, out),
     })
@@ -87,12 +89,12 @@ pub(crate) fn join_files(
     if paths.len() == sources.len() {
         let files = released(target.py(), || settings.files(paths))?;
         let open = |path: &Path| Input::Path(path.into()).open(map);
-        return write_private(target, |file| files.mode_for(file), |out| files.write(open, out));
+        return write_to(target, |file| files.mode_for(file), |out| files.write(open, out));
     }
     folder::refuse_manifests(&paths).or_raise()?;
     let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
     let sources = inputs.into_iter().map(|input| input.open(map));
-    write_private(target, |file| mode_like_all(&paths, file), |out| settings.join(sources, out))
+    write_to(target, |file| mode_like_all(&paths, file), |out| settings.join(sources, out))
 }
 
 #[pyfunction]

@@ -80,15 +80,8 @@ impl Write for Writer {
 }
 
 /// Lets `fill` write to a file object, or to a path. That file appears whole or not at all, in place of any other.
+/// `mode` gives the permissions of a new file.
 pub(crate) fn write_to<T: Send>(
-    target: &Bound<'_, PyAny>,
-    fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T> + Send,
-) -> PyResult<T> {
-    write_private(target, |_| 0o666, fill)
-}
-
-/// As [`write_to`], where `mode` gives the permissions of a new file at a path.
-pub(crate) fn write_private<T: Send>(
     target: &Bound<'_, PyAny>,
     mode: impl FnOnce(&Path) -> u32 + Send,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T> + Send,

@@ -14,7 +14,7 @@ use crate::call::{BRIEF, Options, configure, released};
 use crate::error::{self, OrRaise};
 use crate::flow::{Feeder, Stream, Supply};
 use crate::fragments::Fragments;
-use crate::io::{call_back, write_private};
+use crate::io::{call_back, write_to};
 use crate::plan::{RangeSource, SourceRange};
 use crate::source::{self, Attributes, Input, Label, labelled};
 
@@ -155,7 +155,7 @@ impl Splitter {
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         let (path, source) = (source::as_path(source)?, source::open(source, Label::default(), map)?);
-        let printed = write_private(
+        let printed = write_to(
             target,
             |file| mode_like_all(&path, file),
             |out| match (style, Feed::from(self.0.stream(source)?)) {

@@ -84,6 +84,15 @@ def test_output_is_no_more_readable_than_its_source(tmp_path: Path) -> None:
     fr.join_files([source], tmp_path / "joined", format="csv")
     fr.join_files([source, b"id\n2\n"], tmp_path / "mixed", format="tar")
     fr.compact([source], tmp_path / "compacted", max_size=100, format="csv")
+    rows = fr.Csv().split(source)
+    edited = [row.replace(b"id\n2\n") for row in rows]
+    for name, fragments in {"rows": rows, "edited": edited, "stored": list(fr.Folder(tmp_path / "parts"))}.items():
+        fr.merge(fragments).write(tmp_path / f"{name}.csv")
+        fr.write_folder(fragments, tmp_path / name)
+        fr.write_archive(fragments, tmp_path / f"{name}.tar", format="tar")
+    fr.write_folder(fr.Csv().stream(source), tmp_path / "streamed")
+    fr.Archive().write(tmp_path / "mixed", tmp_path / "entries")
+    fr.Partition({"id": "/id"}, rejects_file=tmp_path / "rejects").write(source, tmp_path / "groups")
     assert [path for path in tmp_path.rglob("*") if path.stat().st_mode & 0o077] == []
 
 

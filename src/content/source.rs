@@ -85,6 +85,11 @@ impl Source {
         }
     }
 
+    /// The file, if it is one that was opened by name.
+    pub fn path(&self) -> Option<&Path> {
+        self.label().path.as_deref()
+    }
+
     pub(crate) fn label(&self) -> &Label {
         match &self.0 {
             Supply::Content(content) => &content.label,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::access::mode_like_all;
+use super::mode_like_all;
 use super::{Staging, Writer};
 use crate::archive::{Archive, Extracted, Files};
 use crate::content::Source;
@@ -16,7 +16,7 @@ impl Archive {
     /// As for [`extract`](Self::extract), or if the folder's place is taken.
     pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
         let source = source.into();
-        let staging = Staging::begin(&writer.like(source.label().path.as_deref()))?;
+        let staging = Staging::begin(&writer.like(source.path()))?;
         let extracted = self.extract_as(source, staging.path(), &writer.path)?;
         staging.commit_tree().map(|()| extracted)
     }

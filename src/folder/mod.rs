@@ -15,7 +15,6 @@
 //! # Ok::<(), fragmenta::Error>(())
 //! ```
 
-mod access;
 #[cfg(feature = "archive")]
 mod archive;
 mod compression;
@@ -31,9 +30,9 @@ mod staging;
 mod system;
 mod write;
 
-pub use self::access::{mode_like, mode_like_all};
 pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
 pub use self::reserve::Reserving;
 pub(crate) use self::staging::Staging;
 pub use self::write::Writer;
+pub use crate::output::{mode_like, mode_like_all};

@@ -11,7 +11,7 @@ use super::manifest::{GAPS, Head, INDEX, Manifest, checksum, damaged};
 use super::part::read_inside;
 use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Parts, Rows, Table};
+use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Origin, Parts, Rows, Table};
 use crate::merge::Framing;
 
 /// How much a compressed part may have grown by editing.
@@ -72,7 +72,7 @@ impl Folder {
     /// that the manifest lacks.
     pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
-        let Head::Parts(manifest) = Head::read(&path)? else {
+        let Head::Parts(mut manifest) = Head::read(&path)? else {
             let error = Error::new(ErrorKind::Merge, "this folder holds results, and not the fragments of a split");
             return Err(error.in_file(path).with_hint("to join its files, name them: merge FILE... --format FORMAT"));
         };
@@ -91,6 +91,7 @@ impl Folder {
             return Err(damaged(&path.join(INDEX)));
         }
         refuse_surplus(&path, &manifest)?;
+        manifest.origin.path = Some(path.as_path().into());
         Ok(Self {
             path,
             manifest,
@@ -199,8 +200,8 @@ impl Folder {
             None => (self.attributes(&gap, &entry), true),
         };
         let gaps = has_gaps.then_some(Gaps { before: gap, after });
-        let frame =
-            Frame { format: origin.format, encoding: origin.encoding, offset, wrapper: entry.wrapper, gaps, edit };
+        let Origin { format, encoding, ref path, .. } = *origin;
+        let frame = Frame { format, encoding, offset, wrapper: entry.wrapper, gaps, edit, path: path.clone() };
         let (identifier, count) = (origin.identifier.clone(), Some(self.count()));
         Ok(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)) }.into())
     }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::access::mode_like_all;
 use super::index::{Encoder, Entry};
 use super::jobs::{Ledger, Planner};
 use super::manifest::{Head, INDEX, Naming};
+use super::mode_like_all;
 use super::pipeline;
 use super::staging::Staging;
 use crate::decode::Compression;
@@ -89,7 +89,7 @@ impl Writer {
     /// fails. Nothing is left behind then.
     pub fn write(&self, fragments: impl Into<Feed>) -> Result<Summary> {
         let mut feed = fragments.into();
-        let staging = Staging::begin(&self.like(feed.path()))?;
+        let staging = Staging::begin(&self.like(feed.source_path()))?;
         let (mut index, mut encoder, mut record) = (Ledger::new(&staging, INDEX), Encoder::default(), Vec::new());
         let is_brief = feed.copies() && self.compress.is_none();
         let budget = if is_brief { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };

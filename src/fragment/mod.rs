@@ -14,6 +14,7 @@ mod wrapper;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -61,6 +62,7 @@ pub(crate) struct Frame {
     /// `None` where a stream dropped them.
     pub gaps: Option<Gaps<Bytes>>,
     pub edit: Option<Edit>,
+    pub path: Option<Arc<Path>>,
 }
 
 /// The source's bytes since the previous body and, for the last fragment of a set, those after its own.
@@ -284,6 +286,14 @@ impl Fragment {
         }
     }
 
+    /// The file or the folder that the fragment was read from. Packing a fragment leaves this out.
+    pub fn source_path(&self) -> Option<&Path> {
+        match &self.0 {
+            Repr::Row(table, _) => table.origin.path.as_deref(),
+            Repr::Own(_) => self.frame()?.path.as_deref(),
+        }
+    }
+
     /// Whether [`skip`](Self::skip) made this fragment.
     pub fn is_skipped(&self) -> bool {
         self.edit() == Some(&Edit::Skipped)
@@ -344,7 +354,7 @@ impl Fragment {
             Repr::Own(parts) => return Cow::Borrowed(parts),
             Repr::Row(table, row) => (table, *row),
         };
-        let gaps = self.gaps();
+        let (gaps, offset, path) = (self.gaps(), self.offset(), table.origin.path.clone());
         let Origin { ref identifier, format, encoding, .. } = table.origin;
         let wrapper = table.rows.wrapper(row).unwrap_or(&NO_WRAPPER).clone();
         Cow::Owned(Parts {
@@ -353,7 +363,7 @@ impl Fragment {
             count: self.count(),
             body: self.body_bytes(),
             attributes: table.attributes(row),
-            frame: Some(Box::new(Frame { format, encoding, offset: self.offset(), wrapper, gaps, edit: None })),
+            frame: Some(Box::new(Frame { format, encoding, offset, wrapper, gaps, edit: None, path })),
         })
     }
 }

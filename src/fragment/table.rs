@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -21,13 +22,15 @@ pub(crate) struct Origin {
     pub encoding: Encoding,
     /// Whether joining the fragments' bytes may give something other than the content. Sets `fragment.format`.
     pub has_gaps: bool,
+    pub path: Option<Arc<Path>>,
 }
 
 impl Origin {
     #[inline]
     pub fn new(label: &Label, format: Format) -> Self {
         let identifier = label.identifier.clone().map_or_else(Identifier::random, Identifier::Given);
-        Self { identifier, inherited: label.attributes.clone(), format, encoding: Encoding::Unchanged, has_gaps: false }
+        let (inherited, path) = (label.attributes.clone(), label.path.clone());
+        Self { identifier, inherited, format, encoding: Encoding::Unchanged, has_gaps: false, path }
     }
 }
 

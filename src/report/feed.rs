@@ -1,5 +1,6 @@
 //! Fragments on their way out, from any splitter, counted as they pass.
 
+use std::iter::Peekable;
 use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::mpsc;
@@ -39,7 +40,7 @@ enum Supply {
     /// The rows of one table, which is all of its content.
     Whole(Fragments),
     /// The error waits until the fragments before it have been handed on.
-    Loose(Box<dyn Iterator<Item = Result<Fragment>> + Send>, Option<Error>),
+    Loose(Peekable<Box<dyn Iterator<Item = Result<Fragment>> + Send>>, Option<Error>),
 }
 
 impl Feed {
@@ -56,7 +57,8 @@ impl Feed {
 
     /// Any fragments. A folder keeps their whole bytes and their attributes, and numbers them in this order.
     pub fn loose(fragments: impl Iterator<Item = Result<Fragment>> + Send + 'static) -> Self {
-        Self::new(Supply::Loose(Box::new(fragments.fuse()), None))
+        let fragments: Box<dyn Iterator<Item = _> + Send> = Box::new(fragments.fuse());
+        Self::new(Supply::Loose(fragments.peekable(), None))
     }
 
     /// Calls `progress` with the figures so far, after each stretch of the content.
@@ -145,9 +147,15 @@ impl Feed {
         matches!(&self.supply, Supply::Stream(stream) if stream.copies())
     }
 
-    /// The file that is being split, where that is known.
-    pub(crate) fn path(&self) -> Option<&Path> {
-        if let Supply::Stream(stream) = &self.supply { stream.path() } else { None }
+    /// The file that is being split, where that is known. Of loose fragments it is the next one's, which is fetched.
+    pub fn source_path(&mut self) -> Option<&Path> {
+        match &mut self.supply {
+            Supply::Stream(stream) => stream.path(),
+            #[cfg(feature = "archive")]
+            Supply::Archive(stream) => stream.path(),
+            Supply::Whole(fragments) => fragments.table()?.origin.path.as_deref(),
+            Supply::Loose(fragments, _) => fragments.peek()?.as_ref().ok()?.source_path(),
+        }
     }
 
     pub(crate) fn finish(self) -> Summary {

@@ -91,7 +91,7 @@ impl Kernel for Probe<'_> {
         for (page, ((a, b), c)) in a.zip(b).zip(c).enumerate() {
             for (at, (((first, b), c), mask)) in a.iter().zip(b).zip(c).zip(&mut masks).enumerate() {
                 if at % 4 == 0 {
-                    simd.read_ahead_in::<PAGE>(a.as_flattened(), at / 4, 0..4);
+                    simd.read_ahead::<PAGE>(a.as_flattened(), at / 4, 0..4);
                 }
                 *mask = simd.all_equal([first, b, c], wanted);
             }

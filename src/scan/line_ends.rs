@@ -87,7 +87,7 @@ impl<T: Sink> Kernel for Search<'_, T> {
             let mut crs = simd.splat(0);
             for (at, (block, mask)) in blocks.iter().zip(&mut *masks).enumerate() {
                 if at % 4 == 0 {
-                    simd.read_ahead_in::<PAGE>(page, at / 4, 0..4);
+                    simd.read_ahead::<PAGE>(page, at / 4, 0..4);
                 }
                 *mask = simd.equal(block, b'\n');
                 crs = crs | simd.has(block, b'\r');

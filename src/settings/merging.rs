@@ -13,6 +13,7 @@ use crate::{AttributeStrategy, Format, Framing, MergeOptions, Source};
 ///
 /// `format` is `concat`, `tar`, `zip` or `flowfile`, and for files also `json`, `xml`, `csv` or `avro`.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "archive"), allow(dead_code))]
 pub struct MergeSettings {
     pub(super) framing: Framing,
     strategy: AttributeStrategy,

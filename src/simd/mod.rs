@@ -137,17 +137,12 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn prefetch(self, _bytes: &[u8], _ahead: usize) {}
 
-    /// Starts to load cache lines that a pass over memory will reach. Call it with all four `lines` for each stride.
+    /// Starts to load cache lines that a pass will reach, which takes `BLOCK` bytes at a time: a power of two, up to a
+    /// page. Call it with all four `lines` for each stride.
     ///
     /// It works on four pages at once, as a core gets half as much again from memory that way as from one.
     #[inline(always)]
-    fn read_ahead(self, stride: &[u8], lines: Range<usize>) {
-        self.read_ahead_in::<STRIDE>(stride, 0, lines);
-    }
-
-    /// The same at less cost, for a pass that takes `BLOCK` bytes at a time: a power of two, up to a page.
-    #[inline(always)]
-    fn read_ahead_in<const BLOCK: usize>(self, block: &[u8], stride: usize, lines: Range<usize>) {
+    fn read_ahead<const BLOCK: usize>(self, block: &[u8], stride: usize, lines: Range<usize>) {
         const PAGE: usize = 4096;
         let place = block.as_ptr().addr() % (4 * PAGE);
         let ahead = 4 * PAGE - place + (place - place % BLOCK) / 4;

@@ -1,6 +1,6 @@
 //! The options of [`Csv`].
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::{Common, item_options, splitter_methods};
 use crate::content::Content;
 use crate::error::{Error, Result};
@@ -86,7 +86,7 @@ impl Csv {
     }
 
     #[inline(always)]
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
         let Options { delimiter, quote, escape, .. } = self.options;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);
@@ -99,6 +99,6 @@ impl Csv {
             return Err(Error::option("delimiter", "must differ from quote and escape"));
         }
         let scanner = CsvScanner::new(self.common.isa()?, Options { escape, ..self.options }, self.slot.clone());
-        Ok(Plan { is_uniform: true, ..Plan::new(scanner, Format::Csv, &self.common)? })
+        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })
     }
 }

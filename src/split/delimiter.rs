@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::{Common, item_options, splitter_methods};
 use super::plan::Seek;
 use crate::content::Content;
@@ -60,11 +60,12 @@ impl Delimiter {
     splitter_methods!(|delimiter| Some(Seek::Delimiter(&delimiter.sequence)));
 
     #[inline(always)]
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
         if self.sequence.is_empty() {
             return Err(Error::option("sequence", "must not be empty"));
         }
         let scanner = DelimiterScanner::new(self.common.isa()?, self.sequence.clone(), self.keep, self.skip_empty);
-        Ok(Plan { is_uniform: true, ..Plan::new(scanner, Format::Delimiter, &self.common)? }.of_bytes(self.decompress))
+        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }
+            .of_bytes(self.decompress))
     }
 }

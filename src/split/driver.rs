@@ -18,7 +18,7 @@ const FEWEST_CHUNKS_FOR_THREADS: u64 = 4;
 const MOST_ROWS_PER_STEP: usize = 1 << 19;
 
 /// A splitter, ready for one content.
-pub(crate) struct Plan {
+pub(crate) struct Setup {
     pub scanner: Box<dyn AnyScanner>,
     pub format: Format,
     pub common: Common,
@@ -30,7 +30,7 @@ pub(crate) struct Plan {
     pub decoding: Decoding,
 }
 
-impl Plan {
+impl Setup {
     #[inline(always)]
     pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
         let scanner = Box::new(scanner);
@@ -144,7 +144,7 @@ impl<S: Scanner + 'static> AnyScanner for S {
 
 /// The state of one split.
 pub(super) struct Driver {
-    pub plan: Plan,
+    pub setup: Setup,
     collector: Collector,
     holding: Holding,
     pub scanned: u64,
@@ -156,23 +156,23 @@ pub(super) struct Driver {
 
 impl Driver {
     #[inline(always)]
-    pub fn new(plan: Plan, holding: Holding) -> Self {
-        let collector = Collector::new(&plan.common, plan.trim, holding);
-        Self { plan, collector, holding, scanned: 0, released: 0, next_index: 0, encoding: Encoding::Unchanged }
+    pub fn new(setup: Setup, holding: Holding) -> Self {
+        let collector = Collector::new(&setup.common, setup.trim, holding);
+        Self { setup, collector, holding, scanned: 0, released: 0, next_index: 0, encoding: Encoding::Unchanged }
     }
 
     /// Says what the content was decoded from, before any of it is scanned.
     pub fn set_encoding(&mut self, encoding: Encoding) {
         if std::mem::replace(&mut self.encoding, encoding) != encoding {
-            self.plan.scanner.set_utf16();
+            self.setup.scanner.set_utf16();
         }
     }
 
     /// Adds the line and the column, for formats that have lines. `lines` goes on counting from inside the window.
     #[cold]
     pub fn place(&self, error: Error, window: Window, lines: &mut LineCounter) -> Error {
-        match (error.offset(), self.plan.common.isa()) {
-            (Some(offset), Ok(isa)) if self.plan.has_lines() && (lines.offset()..=window.end()).contains(&offset) => {
+        match (error.offset(), self.setup.common.isa()) {
+            (Some(offset), Ok(isa)) if self.setup.has_lines() && (lines.offset()..=window.end()).contains(&offset) => {
                 lines.advance(isa, window, offset);
                 let (line, column) = lines.line_and_column();
                 error.on_line(line, column)
@@ -183,7 +183,7 @@ impl Driver {
 
     /// Scans some more of the window. Gives whether that was the end of the content, which `is_last` allows.
     pub fn advance(&mut self, window: Window, is_last: bool) -> Result<bool> {
-        let Plan { scanner, common, .. } = &mut self.plan;
+        let Setup { scanner, common, .. } = &mut self.setup;
         let mut step = Step {
             window,
             left: self.scanned..window.end().min(self.scanned + u64::from(common.tuning.window)),
@@ -214,7 +214,7 @@ impl Driver {
     /// Adds what the scan has shown.
     #[inline(always)]
     fn describe(&self, origin: Origin) -> Origin {
-        let has_gaps = self.plan.trim || self.plan.scanner.has_gaps() || self.encoding != Encoding::Unchanged;
+        let has_gaps = self.setup.trim || self.setup.scanner.has_gaps() || self.encoding != Encoding::Unchanged;
         Origin { encoding: self.encoding, has_gaps, ..origin }
     }
 
@@ -234,7 +234,7 @@ impl Driver {
             _ if restorable => return None,
             ends => {
                 let (has_rows, last_end) = (!ends.is_empty(), ends.last().map_or(self.released, |&end| end));
-                let unneeded = self.plan.scanner.hold().min(self.collector.hold().unwrap_or(self.scanned));
+                let unneeded = self.setup.scanner.hold().min(self.collector.hold().unwrap_or(self.scanned));
                 Some(unneeded.max(last_end)).filter(|&end| has_rows || end > self.released)?
             }
         };

@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 
 use super::collect::Holding;
-use super::driver::{Driver, Plan};
+use super::driver::{Driver, Setup};
 use super::intake::Intake;
 use super::options::thread_count;
 use crate::content::{Content, Label, label_setters};
@@ -72,11 +72,11 @@ impl Input {
 }
 
 impl Feeder {
-    pub(super) fn new(plan: Plan, label: Label) -> Self {
-        let holding = if plan.common.restorable { Holding::AllGaps } else { Holding::NeededGaps };
+    pub(super) fn new(setup: Setup, label: Label) -> Self {
+        let holding = if setup.common.restorable { Holding::AllGaps } else { Holding::NeededGaps };
         Self {
-            input: Input::Fed(Intake::new(plan.decoding), LineCounter::default()),
-            driver: Driver::new(plan, holding),
+            input: Input::Fed(Intake::new(setup.decoding), LineCounter::default()),
+            driver: Driver::new(setup, holding),
             label,
             origin: None,
             is_finished: false,
@@ -87,13 +87,13 @@ impl Feeder {
     }
 
     /// A feeder that has been fed all of `content`, which needs no decoding, without a copy.
-    pub(super) fn over(mut plan: Plan, content: Content) -> Self {
+    pub(super) fn over(mut setup: Setup, content: Content) -> Self {
         // Counting the cores takes longer than a small input does.
         if content.len() > WINDOW_PER_THREAD {
-            let most = WINDOW_PER_THREAD.saturating_mul(thread_count(plan.common.threads));
-            plan.common.tuning.window = most.min(plan.common.tuning.window as usize) as u32;
+            let most = WINDOW_PER_THREAD.saturating_mul(thread_count(setup.common.threads));
+            setup.common.tuning.window = most.min(setup.common.tuning.window as usize) as u32;
         }
-        let feeder = Self::new(plan, content.label.clone());
+        let feeder = Self::new(setup, content.label.clone());
         Self { input: Input::Whole(content), is_finished: true, ..feeder }
     }
 
@@ -141,7 +141,7 @@ impl Feeder {
 
     /// What a person should be told about the content so far, such as a title above a CSV header.
     pub fn notes(&self) -> Vec<String> {
-        self.driver.plan.scanner.notes()
+        self.driver.setup.scanner.notes()
     }
 
     /// The number of bytes that have been scanned.
@@ -163,7 +163,7 @@ impl Feeder {
     }
 
     pub(super) fn set_threads(&mut self, threads: usize) {
-        self.driver.plan.common.threads = threads;
+        self.driver.setup.common.threads = threads;
     }
 
     /// Where a stream puts its bytes, while more are wanted.
@@ -185,7 +185,7 @@ impl Feeder {
                 let is_scanned =
                     |intake: &Intake| self.driver.scanned == self.driver.released + intake.buffer.len() as u64;
                 if is_scanned(intake) {
-                    intake.decode(self.driver.plan.common.tuning.chunk as usize);
+                    intake.decode(self.driver.setup.common.tuning.chunk as usize);
                 }
                 if is_scanned(intake) && intake.end.is_none() {
                     return None;
@@ -221,9 +221,9 @@ impl Feeder {
     }
 
     fn release(&mut self) -> Option<Table> {
-        let plan = &self.driver.plan;
-        let counts_with = plan.common.isa().ok().filter(|_| plan.has_lines());
-        let origin = self.origin.get_or_insert_with(|| Origin::new(&self.label, plan.format)).clone();
+        let setup = &self.driver.setup;
+        let counts_with = setup.common.isa().ok().filter(|_| setup.has_lines());
+        let origin = self.origin.get_or_insert_with(|| Origin::new(&self.label, setup.format)).clone();
         self.driver.release(origin, matches!(self.state, State::Ended), |range| match &mut self.input {
             Input::Whole(_) if range.is_empty() => Bytes::new(),
             Input::Whole(content) => content.passing(range.start as usize..range.end as usize),

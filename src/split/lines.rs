@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::{Common, item_options, splitter_methods};
 use super::plan::Seek;
 use crate::content::Content;
@@ -77,7 +77,7 @@ impl Lines {
     splitter_methods!(|lines| (!lines.trim || lines.record_start.is_none()).then_some(Seek::Lines(lines)));
 
     #[inline(always)]
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
         let header = match (self.header_lines, &self.header_prefix) {
             (0, None) => Header::None,
             (lines, None) => Header::Lines(lines),
@@ -89,7 +89,7 @@ impl Lines {
     }
 
     /// For bytes from inside the content.
-    pub(super) fn prepare_body(&self) -> Result<Plan> {
+    pub(super) fn prepare_body(&self) -> Result<Setup> {
         self.prepare_with(self.scanner(Header::None)?.past_header())
     }
 
@@ -99,7 +99,7 @@ impl Lines {
     }
 
     #[inline(always)]
-    fn prepare_with(&self, scanner: LinesScanner) -> Result<Plan> {
-        Ok(Plan { trim: self.trim, is_uniform: true, ..Plan::new(scanner, Format::Lines, &self.common)? })
+    fn prepare_with(&self, scanner: LinesScanner) -> Result<Setup> {
+        Ok(Setup { trim: self.trim, is_uniform: true, ..Setup::new(scanner, Format::Lines, &self.common)? })
     }
 }

@@ -1,6 +1,6 @@
 //! The splitters' options, and one windowed driver for every format and every source.
 //!
-//! A splitter makes a `Plan`. `whole` or `feeder` supplies windows, which `inflow` reads and `intake` holds. `driver`
+//! A splitter makes a `Setup`. `whole` or `feeder` supplies windows, which `inflow` reads and `intake` holds. `driver`
 //! has them scanned, `collect` and `batch` make rows of the items, and the rows leave as tables.
 
 mod batch;

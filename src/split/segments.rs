@@ -1,6 +1,6 @@
 //! The options of [`Segments`].
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::{Common, at_least_one, splitter_methods};
 use super::plan::Seek;
 use crate::content::Content;
@@ -39,8 +39,8 @@ impl Segments {
 
     splitter_methods!(|segments| Some(Seek::Segments(segments.size)));
 
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
         at_least_one("size", self.size)?;
-        Ok(Plan::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)?.of_bytes(self.decompress))
+        Ok(Setup::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)?.of_bytes(self.decompress))
     }
 }

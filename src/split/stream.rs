@@ -3,12 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::feeder::Feeder;
 use super::inflow::Inflow;
 use crate::content::{Content, Source, Supply};
 use crate::decode::Decoding;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fragment::{Fragment, Fragments, Table};
 
 /// The fragments of a source, each as soon as it is complete. It needs memory for the largest fragment, whatever the
@@ -24,19 +24,19 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(plan: Plan, source: Source) -> Self {
+    pub(super) fn new(setup: Setup, source: Source) -> Self {
         let source_len = source.content().map(|content| content.len() as u64);
         // A file that fails its check is not read, and fails again at the first step.
         let is_coded =
-            |content: &Content| content.check().is_ok() && plan.decoding.applies_to(content, true) == Some(true);
+            |content: &Content| content.check().is_ok() && setup.decoding.applies_to(content, true) == Some(true);
         let (reader, label) = match source.0 {
             Supply::Content(content) if !is_coded(&content) => {
-                return Self { feeder: Feeder::over(plan, content), inflow: None, source_len };
+                return Self { feeder: Feeder::over(setup, content), inflow: None, source_len };
             }
             supply => Source(supply).into_reader(),
         };
-        let inflow = Some(Inflow::new(reader, plan.decoding, &plan.common));
-        Self { feeder: Feeder::new(Plan { decoding: Decoding::Nothing, ..plan }, label), inflow, source_len }
+        let inflow = Some(Inflow::new(reader, setup.decoding, &setup.common));
+        Self { feeder: Feeder::new(Setup { decoding: Decoding::Nothing, ..setup }, label), inflow, source_len }
     }
 
     /// Many fragments at once, which costs less than one at a time. Never empty.
@@ -73,7 +73,7 @@ impl Stream {
     /// It must not be before one that was placed earlier.
     #[cold]
     #[cfg(feature = "record")]
-    pub(crate) fn place(&mut self, table: &Table, error: Error) -> Error {
+    pub(crate) fn place(&mut self, table: &Table, error: crate::Error) -> crate::Error {
         self.feeder.place(table, error)
     }
 

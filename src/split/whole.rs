@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use super::collect::Holding;
-use super::driver::{Driver, Plan};
+use super::driver::{Driver, Setup};
 use super::inflow::Inflow;
 use crate::content::Content;
 use crate::error::{Error, Result};
@@ -17,24 +17,24 @@ use crate::scan::{LineCounter, Window};
 const QUICK_STEP: Duration = Duration::from_millis(10);
 const MOST_WINDOWS_PER_STEP: u32 = 8;
 
-/// Inlined, so that the plan is built in the driver and not copied there.
+/// Inlined, so that the setup is built in the driver and not copied there.
 #[inline(always)]
-pub(super) fn split<T: From<Table>>(plan: Plan, content: &Content) -> Result<T> {
-    drive(&mut Driver::new(plan, Holding::Nothing), content)
+pub(super) fn split<T: From<Table>>(setup: Setup, content: &Content) -> Result<T> {
+    drive(&mut Driver::new(setup, Holding::Nothing), content)
 }
 
 fn drive<T: From<Table>>(driver: &mut Driver, content: &Content) -> Result<T> {
-    let decoded = content.guarded(|| match driver.plan.decoding.applies_to(content, true) {
+    let decoded = content.guarded(|| match driver.setup.decoding.applies_to(content, true) {
         Some(true) => decode(driver, content).map(Some),
         _ => scan(driver, content).map(|()| None),
     });
     let bytes = decoded.map_err(|error| content.label.blame(error))?.unwrap_or_else(|| content.bytes.clone());
-    Ok(driver.whole_table(Origin::new(&content.label, driver.plan.format), bytes).into())
+    Ok(driver.whole_table(Origin::new(&content.label, driver.setup.format), bytes).into())
 }
 
 /// The rows of bytes from inside some content, whose line numbers are not known.
-pub(super) fn rows(plan: Plan, bytes: &[u8]) -> Result<Rows> {
-    let mut driver = Driver::new(plan, Holding::Nothing);
+pub(super) fn rows(setup: Setup, bytes: &[u8]) -> Result<Rows> {
+    let mut driver = Driver::new(setup, Holding::Nothing);
     scan_all(&mut driver, bytes)?;
     Ok(driver.into_rows())
 }
@@ -47,16 +47,16 @@ fn scan(driver: &mut Driver, content: &Content) -> Result<()> {
 fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
     let window = Window { bytes: content, base: 0 };
     // A short first step shows how many rows to expect, before growing the columns becomes costly.
-    let sample = Window { bytes: &content[..content.len().min(driver.plan.common.tuning.chunk as usize)], base: 0 };
+    let sample = Window { bytes: &content[..content.len().min(driver.setup.common.tuning.chunk as usize)], base: 0 };
     let mut outcome = driver.advance(sample, sample.end() == window.end());
     if let Ok(false) = outcome {
         driver.forecast(window.end());
     }
-    let longest = driver.plan.common.tuning.window.saturating_mul(MOST_WINDOWS_PER_STEP);
+    let longest = driver.setup.common.tuning.window.saturating_mul(MOST_WINDOWS_PER_STEP);
     while let Ok(false) = outcome {
         let started = Instant::now();
         outcome = interrupt::check().and_then(|()| driver.advance(window, true));
-        let step = &mut driver.plan.common.tuning.window;
+        let step = &mut driver.setup.common.tuning.window;
         if started.elapsed() < QUICK_STEP {
             *step = longest.min(step.saturating_mul(4));
         }
@@ -66,8 +66,8 @@ fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
 
 /// Scans the content while it is decoded, and gives the decoded bytes.
 fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
-    let mut inflow = Inflow::new(Box::new(content.reader()), driver.plan.decoding, &driver.plan.common);
-    let max_decoded = driver.plan.common.max_decoded;
+    let mut inflow = Inflow::new(Box::new(content.reader()), driver.setup.decoding, &driver.setup.common);
+    let max_decoded = driver.setup.common.max_decoded;
     let mut decoded = Vec::new();
     loop {
         let mut room = Ok(());
@@ -77,7 +77,7 @@ fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
             }
         });
         driver.set_encoding(inflow.encoding());
-        driver.plan.common.threads = inflow.scan_threads();
+        driver.setup.common.threads = inflow.scan_threads();
         let end = if room.is_err() { Some(room) } else { end };
         let (window, is_last) = (Window { bytes: &decoded, base: 0 }, matches!(end, Some(Ok(()))));
         let mut outcome = Ok(false);

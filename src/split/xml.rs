@@ -1,6 +1,6 @@
 //! The options of [`Xml`].
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::{Common, at_least_one, item_options, splitter_methods};
 use super::stream::Stream;
 use crate::content::Content;
@@ -86,7 +86,7 @@ impl Xml {
     splitter_methods!();
 
     #[inline(always)]
-    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Setup> {
         at_least_one("max_depth", self.max_depth as u64)?;
         self.common.check()?;
         let shape = match content {
@@ -104,7 +104,7 @@ impl Xml {
     }
 
     #[inline(always)]
-    fn plan_for(&self, shape: Shape, common: &Common) -> Result<Plan> {
+    fn plan_for(&self, shape: Shape, common: &Common) -> Result<Setup> {
         let target = match (self.depth, &self.element) {
             (depth, None) => Target::Depth(depth.unwrap_or(1)),
             (None, Some(pattern)) => Target::Element(pattern.clone()),
@@ -112,8 +112,8 @@ impl Xml {
         };
         let is_uniform = matches!(target, Target::Depth(1)) && !self.multiple;
         let scanner = XmlScanner::new(common.isa()?, target, self.multiple, self.max_depth, shape);
-        let plan = Plan::new(scanner, Format::Xml, common)?;
-        Ok(Plan { is_uniform, ..plan })
+        let setup = Setup::new(scanner, Format::Xml, common)?;
+        Ok(Setup { is_uniform, ..setup })
     }
 
     /// The first pass of `envelope`.

@@ -156,6 +156,12 @@ fn the_ranges_of_usual_documents_are_small_and_about_the_size() {
 }
 
 #[test]
+fn a_range_need_not_be_long_enough_to_show_the_delimiter() {
+    assert!(planned!(Csv::new(), format!("id\n{}", "12345\n".repeat(500)), 300).len() > 5);
+    assert!(planned!(Csv::new(), format!("a,b,c\n{}", "xxxxxxxxxxxxxxxxxxxx,2\n".repeat(500)), 1000).len() > 5);
+}
+
+#[test]
 fn lines_are_planned_from_a_small_part_of_the_source() {
     let (source, given) = remote(&b"a line\n".repeat(2_000_000));
     let ranges = Lines::new().plan(&source, 4_000_000).unwrap();

@@ -48,6 +48,13 @@ fn csv_gets_one_header() {
 }
 
 #[test]
+fn csv_without_a_header_keeps_one_mark_and_one_delimiter() {
+    let options = JoinOptions::new(Format::Csv).header_rows(0);
+    assert_eq!(join(options.clone(), &["\u{FEFF}1,2\n", "\u{FEFF}3,4\n"]).unwrap(), "\u{FEFF}1,2\n3,4\n");
+    assert_refused(join(options, &["1,2\n", "3;4\n"]), "file1: its delimiter is ';'");
+}
+
+#[test]
 fn xml_gets_one_root() {
     let documents =
         ["<?xml version='1.0'?>\n<r/>\n", "<r>\n <a/>\n <b/>\n</r>", "<r></r>", "<!--c--><r>\n t<c/>\n</r>"];

@@ -154,3 +154,19 @@ fn a_root_in_a_batch_may_be_edited_or_skipped() {
     assert_eq!(edited(parts(), &["<c/>", KEEP]), "<?xml version='1.0'?><c/>\n<b/>\n");
     assert_eq!(edited(parts(), &[SKIP, KEEP]), "<b/>\n");
 }
+
+#[test]
+fn the_gaps_between_untouched_items_show_which_document_an_edit_is_in() {
+    let text = "<?xml version='1.0' encoding='US-ASCII'?><r><x/><g><x/><x/></g><x/></r>";
+    let parts = Xml::new().element("x").unwrap().split(&text.into());
+    assert_refused(try_edits(parts, &[KEEP, KEEP, KEEP, "<x>é</x>"]), "the merged document in US-ASCII");
+    let text = "<?xml version='1.0' encoding='ISO-8859-1'?><r><x/></r>\n<r><x/><x/><x/></r>";
+    let parts = Xml::new().multiple(true).split(&text.into());
+    assert!(edited(parts, &[KEEP, KEEP, KEEP, "<x>é</x>"]).ends_with("<x/><x>é</x></r>"));
+}
+
+#[test]
+fn a_skipped_root_takes_its_byte_order_mark_along() {
+    let parts = Xml::new().multiple(true).element("x").unwrap().split(&"<r><x/></r>\u{FEFF}<x>r</x>".into());
+    assert_eq!(edited(parts, &[KEEP, SKIP]), "<r><x/></r>");
+}

@@ -57,7 +57,8 @@ impl Numbering {
             None => entry.describe(body.len(), &mut attributes),
         }
         let gaps = self.restorable.then(|| Gaps { before: std::mem::take(&mut self.gap).into(), after: Bytes::new() });
-        let frame = Some(Box::new(Frame { format: Format::Archive, offset, gaps, ..Frame::default() }));
+        let path = label.path.clone();
+        let frame = Some(Box::new(Frame { format: Format::Archive, offset, gaps, path, ..Frame::default() }));
         let parts =
             Parts { identifier: origin.identifier.clone(), index: self.count, count: None, body, attributes, frame };
         self.count += 1;
@@ -126,6 +127,10 @@ impl ArchiveStream {
     /// The number of bytes that have been read, after decompression.
     pub fn position(&self) -> u64 {
         self.members.position()
+    }
+
+    pub(crate) fn path(&self) -> Option<&std::path::Path> {
+        self.members.label.path.as_deref()
     }
 
     /// What merging gives for a restorable stream that ended with no fragment: an archive of its folders and links.

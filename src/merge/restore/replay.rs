@@ -42,11 +42,13 @@ pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
     let needs_gaps = encoding != Encoding::Unchanged
         || split.as_ref().is_some_and(|parts| parts.attributes.get(Attributes::FORMAT).is_some());
     let mut restorer = Restorer::new(format, encoding, Vec::new());
+    // The editor of XML follows the tags in every gap.
+    let joins_rows = format != Format::Xml || fragments.iter().all(|fragment| fragment.edit().is_none());
     if fragments.iter().any(|fragment| matches!(fragment.edit(), Some(Edit::Replaced(_)))) {
         restorer.preview(fragments.iter().filter_map(Fragment::gaps).flat_map(|gaps| [gaps.before, gaps.after]));
     }
     let mut last_gap = Bytes::new();
-    for run in runs(fragments) {
+    for run in runs(fragments).flat_map(|run| run.chunks(if joins_rows { run.len() } else { 1 })) {
         let fragment = &run[0];
         if ![format, Format::Bytes].contains(&fragment.format()) {
             let (index, own, other) = (fragment.index(), fragment.format().name(), format.name());

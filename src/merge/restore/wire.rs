@@ -149,6 +149,6 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
     } else {
         (std::mem::take(input), has(SKIPPED).then_some(Edit::Skipped))
     };
-    let frame = Frame { format, encoding, offset, wrapper, gaps, edit };
+    let frame = Frame { format, encoding, offset, wrapper, gaps, edit, path: None };
     Some(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)) })
 }

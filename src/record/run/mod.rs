@@ -50,7 +50,7 @@ impl Partition {
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
     pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::new_folder(&folder.like(source.label().path.as_deref()))?;
+        let disk = Disk::new_folder(&folder.like(source.path()))?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 
@@ -62,7 +62,7 @@ impl Partition {
     /// rejects, is there with other bytes.
     pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.label().path.as_deref())?;
+        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.path())?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 

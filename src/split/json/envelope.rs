@@ -75,11 +75,11 @@ impl Skeleton {
                 }
             }
         }
-        let plan = json.plan_with(Selection::TopLevel, Wrappers::Bare, &Common::default())?;
+        let setup = json.plan_with(Selection::TopLevel, Wrappers::Bare, &Common::default())?;
         if skeleton.slots.iter().any(|slot| slot.usual.parent == Parent::None) {
             // Nothing is around a top-level value.
             skeleton.slots.clear();
-        } else if let documents @ 2.. = whole::split::<Table>(plan, &skeleton.content())?.len() {
+        } else if let documents @ 2.. = whole::split::<Table>(setup, &skeleton.content())?.len() {
             let problem = format!("envelope is unsupported for several documents, and the input has {documents}");
             return Err(content.label.blame(Error::new(ErrorKind::Unsupported, problem)));
         }
@@ -117,8 +117,8 @@ impl Skeleton {
 
     fn omitting(self, json: &Json, path: &Arc<Path>) -> Result<Self> {
         let one_by_one = Common { batch: Some(1), ..Common::default() };
-        let plan = json.plan_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
-        let matches: Table = whole::split(plan, &self.content()).map_err(|error| {
+        let setup = json.plan_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
+        let matches: Table = whole::split(setup, &self.content()).map_err(|error| {
             let hint = error.hint().unwrap_or(error.message());
             Error::new(error.kind(), format!("omit: {path} leads to nothing in the envelope")).with_hint(hint)
         })?;

@@ -5,7 +5,7 @@ mod envelope;
 use std::fmt;
 use std::sync::Arc;
 
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::{Common, at_least_one, item_options, splitter_methods};
 use crate::content::Content;
 use crate::error::{Error, Result};
@@ -137,7 +137,7 @@ impl Json {
     item_options!();
     splitter_methods!();
 
-    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Plan> {
+    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Setup> {
         at_least_one("max_depth", self.rules.max_depth as u64)?;
         if !self.envelope {
             if !self.omit.is_empty() {
@@ -165,14 +165,14 @@ impl Json {
         }
     }
 
-    fn plan_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Plan> {
+    fn plan_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Setup> {
         let (isa, is_uniform) = (common.isa()?, self.path.as_ref().is_none_or(|path| path.is_definite()));
-        let plan = match self.rejects.clone() {
-            None => Plan::new(JsonScanner::new(isa, self.rules, selection, wrappers), Format::Json, common),
+        let setup = match self.rejects.clone() {
+            None => Setup::new(JsonScanner::new(isa, self.rules, selection, wrappers), Format::Json, common),
             Some(Rejects(sink)) => {
-                Plan::new(RejectingScanner::new(isa, self.rules, selection, wrappers, sink), Format::Json, common)
+                Setup::new(RejectingScanner::new(isa, self.rules, selection, wrappers, sink), Format::Json, common)
             }
         };
-        Ok(Plan { is_uniform, ..plan? })
+        Ok(Setup { is_uniform, ..setup? })
     }
 }

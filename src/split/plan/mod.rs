@@ -18,7 +18,7 @@ pub use self::range::SourceRange;
 use self::range::{Recipe, Set};
 pub(super) use self::seek::Seek;
 pub use self::source::RangeSource;
-use super::driver::Plan;
+use super::driver::Setup;
 use super::options::at_least_one;
 use super::whole;
 use crate::content::{Content, Label};
@@ -30,7 +30,7 @@ const SIGNATURE: u64 = 16;
 
 /// A splitter without its type.
 pub(super) struct Planner<'a> {
-    pub prepare: &'a dyn Fn(Option<&Content>) -> Result<Plan>,
+    pub prepare: &'a dyn Fn(Option<&Content>) -> Result<Setup>,
     /// `None` where the source has to be scanned.
     pub seek: Option<Seek<'a>>,
 }
@@ -46,9 +46,9 @@ struct Cuts {
 impl Planner<'_> {
     pub fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
         at_least_one("size", size)?;
-        let plan = (self.prepare)(source.content())?;
-        let format = plan.format;
-        let mut cuts = source.guarded(|| self.cut(plan, source, size))?;
+        let setup = (self.prepare)(source.content())?;
+        let format = setup.format;
+        let mut cuts = source.guarded(|| self.cut(setup, source, size))?;
         if cuts.ranges.len() < 2 {
             cuts.ranges = vec![(source.len(), None, Recipe::Whole)];
         }
@@ -74,13 +74,13 @@ impl Planner<'_> {
         Ok(ranges)
     }
 
-    fn cut(&self, plan: Plan, source: &RangeSource, size: u64) -> Result<Cuts> {
-        if source.len() <= size || plan.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true) {
+    fn cut(&self, setup: Setup, source: &RangeSource, size: u64) -> Result<Cuts> {
+        if source.len() <= size || setup.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true) {
             return Ok(Cuts::default());
         }
         match &self.seek {
-            Some(seek) if !plan.common.is_batched() => seek::cut(self, seek, plan, source, size),
-            _ => survey::cut(self, plan, source, size),
+            Some(seek) if !setup.common.is_batched() => seek::cut(self, seek, setup, source, size),
+            _ => survey::cut(self, setup, source, size),
         }
     }
 
@@ -112,7 +112,7 @@ impl Planner<'_> {
                 (Recipe::Surveyed(surveyed), _) => surveyed.rows(self, place, &bytes),
             };
             let rows: Rows = rows?;
-            let label = Label { attributes: set.attributes.clone(), ..Label::default() };
+            let label = Label { attributes: set.attributes.clone(), path: source.label.path.clone(), identifier: None };
             let identifier = Identifier::Given(set.identifier.clone());
             let origin = Origin { identifier, has_gaps: set.has_gaps, ..Origin::new(&label, set.format) };
             let (first_index, count) = numbers.map_or((0, None), |numbers| (numbers.first, Some(numbers.total)));
@@ -127,8 +127,8 @@ impl Planner<'_> {
     }
 }
 
-fn of(format: Format, plan: Plan) -> Result<Plan> {
-    if plan.format == format { Ok(plan) } else { Err(other_fragments()) }
+fn of(format: Format, setup: Setup) -> Result<Setup> {
+    if setup.format == format { Ok(setup) } else { Err(other_fragments()) }
 }
 
 #[cold]

@@ -15,7 +15,7 @@ use crate::content::Label;
 use crate::decode::Decoding;
 use crate::error::{ErrorKind, Result};
 use crate::fragment::{Rows, Table, Wrapper};
-use crate::split::driver::Plan;
+use crate::split::driver::Setup;
 use crate::split::feeder::Feeder;
 use crate::split::{Lines, whole};
 
@@ -37,8 +37,8 @@ pub(super) struct Sought {
 }
 
 impl Sought {
-    pub fn rows(&self, plan: Plan, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
-        let found = whole::rows(plan, &bytes[(self.first_body - place.start) as usize..]);
+    pub fn rows(&self, setup: Setup, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
+        let found = whole::rows(setup, &bytes[(self.first_body - place.start) as usize..]);
         let found = found.map_err(|error| match error.offset() {
             Some(offset) => error.at(self.first_body + offset),
             None => error,
@@ -53,9 +53,9 @@ impl Sought {
 
 impl Seek<'_> {
     /// A scan that starts inside the content, where there is no header and nothing to decode.
-    pub(super) fn resume(&self, planner: &Planner) -> Result<Plan> {
-        let plan = if let Self::Lines(lines) = self { lines.prepare_body() } else { (planner.prepare)(None) };
-        Ok(Plan { decoding: Decoding::Nothing, ..plan? })
+    pub(super) fn resume(&self, planner: &Planner) -> Result<Setup> {
+        let setup = if let Self::Lines(lines) = self { lines.prepare_body() } else { (planner.prepare)(None) };
+        Ok(Setup { decoding: Decoding::Nothing, ..setup? })
     }
 
     /// The first offset from `at` on where a fresh scanner is right about the next end. A delimiter that overlaps
@@ -79,7 +79,7 @@ impl Seek<'_> {
     }
 }
 
-pub(super) fn cut(planner: &Planner, seek: &Seek, plan: Plan, source: &RangeSource, size: u64) -> Result<Cuts> {
+pub(super) fn cut(planner: &Planner, seek: &Seek, setup: Setup, source: &RangeSource, size: u64) -> Result<Cuts> {
     let (mut cuts, len) = (Cuts::default(), source.len());
     if let &Seek::Segments(segment) = seek {
         let step = size.max(segment) / segment * segment;
@@ -95,7 +95,7 @@ pub(super) fn cut(planner: &Planner, seek: &Seek, plan: Plan, source: &RangeSour
         let Row { body, wrapper, .. } = Row::all(&table.rows).next()?;
         Some((body, wrapper.cloned(), table.origin.has_gaps))
     };
-    let Some((mut first, wrapper, has_gaps)) = search(plan, source, 0, first_read, head)? else { return Ok(cuts) };
+    let Some((mut first, wrapper, has_gaps)) = search(setup, source, 0, first_read, head)? else { return Ok(cuts) };
     let mut start: u64 = 0;
     loop {
         let from = seek.safe_start(source, first.end.max(start.saturating_add(size - 1)).min(len), first_read)?;
@@ -109,7 +109,7 @@ pub(super) fn cut(planner: &Planner, seek: &Seek, plan: Plan, source: &RangeSour
 
 /// The end of the first body that has bytes at or after `from`, and the body that follows it. An empty body will not
 /// do: it may be none at all, and a scan that ends there does not find it.
-fn next_boundary(plan: Plan, source: &RangeSource, from: u64, first_read: u64) -> Result<Option<(u64, Range<u64>)>> {
+fn next_boundary(setup: Setup, source: &RangeSource, from: u64, first_read: u64) -> Result<Option<(u64, Range<u64>)>> {
     let mut end = None;
     let boundary = |table: &Table| {
         Row::all(&table.rows).map(|row| row.moved(0, from).body).find_map(|body| match end {
@@ -120,7 +120,7 @@ fn next_boundary(plan: Plan, source: &RangeSource, from: u64, first_read: u64) -
             }
         })
     };
-    match search(plan, source, from, first_read, boundary) {
+    match search(setup, source, from, first_read, boundary) {
         // The rest is one range, whose worker knows where the item that is too long begins.
         Err(error) if error.kind() == ErrorKind::Limit => Ok(None),
         found => found,
@@ -129,14 +129,14 @@ fn next_boundary(plan: Plan, source: &RangeSource, from: u64, first_read: u64) -
 
 /// Scans from `from`, until `find` has found something in a table.
 fn search<T>(
-    mut plan: Plan,
+    mut setup: Setup,
     source: &RangeSource,
     mut from: u64,
     mut len: u64,
     mut find: impl FnMut(&Table) -> Option<T>,
 ) -> Result<Option<T>> {
-    plan.common.restorable = false;
-    let mut feeder = Feeder::new(plan, Label::default());
+    setup.common.restorable = false;
+    let mut feeder = Feeder::new(setup, Label::default());
     loop {
         let bytes = source.read(from..from.saturating_add(len))?;
         (from, len) = (from + bytes.len() as u64, LONGEST_READ.min(2 * len));

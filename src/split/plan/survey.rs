@@ -17,7 +17,7 @@ use crate::decode::Decoding;
 use crate::error::{ErrorKind, Result};
 use crate::fragment::Rows;
 use crate::split::Stream;
-use crate::split::driver::Plan;
+use crate::split::driver::Setup;
 use crate::split::feeder::Feeder;
 
 /// About what listing a fragment takes, in bytes. A replay is used only where its context takes less.
@@ -73,15 +73,15 @@ fn digest(ends: &[u64]) -> u32 {
 
 /// Scans `context` and then `bytes`, which start at `first_body`. It ends quietly where the scanner disagrees.
 fn replay<'a>(
-    mut plan: Plan,
+    mut setup: Setup,
     context: &[u8],
     first_body: u64,
     bytes: impl Iterator<Item = &'a [u8]>,
     mut visit: impl FnMut(Row) -> ControlFlow<()>,
 ) -> Result<()> {
-    (plan.common.restorable, plan.decoding) = (false, Decoding::Nothing);
-    plan.scanner.mute();
-    let (mut feeder, mut len, skipped) = (Feeder::new(plan, Label::default()), PIECES.start, context.len() as u64);
+    (setup.common.restorable, setup.decoding) = (false, Decoding::Nothing);
+    setup.scanner.mute();
+    let (mut feeder, mut len, skipped) = (Feeder::new(setup, Label::default()), PIECES.start, context.len() as u64);
     feeder.feed(context);
     for mut bytes in bytes {
         while let Some(piece) = bytes.split_off(..len.min(bytes.len())).filter(|piece| !piece.is_empty()) {
@@ -115,12 +115,12 @@ struct Survey<'a> {
     cuts: Cuts,
 }
 
-pub(super) fn cut(planner: &Planner, mut plan: Plan, source: &RangeSource, size: u64) -> Result<Cuts> {
-    plan.common.restorable = false;
-    let (is_uniform, rows) = (plan.is_uniform, Rows::default());
+pub(super) fn cut(planner: &Planner, mut setup: Setup, source: &RangeSource, size: u64) -> Result<Cuts> {
+    setup.common.restorable = false;
+    let (is_uniform, rows) = (setup.is_uniform, Rows::default());
     let mut survey =
         Survey { planner, source, is_uniform, context: None, rows, stretches: Vec::new(), cuts: Cuts::default() };
-    let (mut stream, mut start) = (Stream::new(plan, source.into()), 0);
+    let (mut stream, mut start) = (Stream::new(setup, source.into()), 0);
     while let Some(table) = stream.next_table().transpose()? {
         let stretch = (table.base, table.bytes.clone());
         // A long gap is not kept: a replay that does not see it finds less, and more is listed.
@@ -147,7 +147,7 @@ pub(super) fn cut(planner: &Planner, mut plan: Plan, source: &RangeSource, size:
 
 impl Survey<'_> {
     fn close(&mut self, end: u64) -> Result<()> {
-        let replay = self.try_replay()?;
+        let replay = self.try_replay(end)?;
         let mut listed = Rows::default();
         let unfound = replay.as_ref().map_or(0, |replay| replay.count as usize)..self.rows.bodies.len();
         unfound.for_each(|row| Row::of(&self.rows, row).add_to(&mut listed));
@@ -160,21 +160,24 @@ impl Survey<'_> {
         Ok(())
     }
 
-    fn try_replay(&mut self) -> Result<Option<Replay>> {
+    fn try_replay(&mut self, end: u64) -> Result<Option<Replay>> {
         let Self { rows, stretches, .. } = self;
         let wanted = rows.bodies.len().saturating_sub(UNSETTLED);
         let pays = |context_len: u64, count: usize| context_len < LISTED_SIZE * count as u64;
         let Some((len, context)) = self.context.as_mut().filter(|(len, _)| pays(*len, wanted)) else { return Ok(None) };
         // A splitter that reads its source twice cannot be replayed.
-        let Ok(plan) = (self.planner.prepare)(None) else { return Ok(None) };
+        let Ok(setup) = (self.planner.prepare)(None) else { return Ok(None) };
         let context = match context {
             Some(context) => context,
             None => context.insert(Bytes::copy_from_slice(&self.source.read(0..*len)?)),
         };
         let first_body = rows.bodies.start(0);
-        let bytes = stretches.iter().filter_map(|(base, bytes)| bytes.get(first_body.saturating_sub(*base) as usize..));
+        // Bytes past the range could settle what a worker cannot, such as the delimiter of CSV.
+        let bytes = stretches.iter().filter_map(|(base, bytes)| {
+            bytes.get(first_body.saturating_sub(*base) as usize..bytes.len().min(end.saturating_sub(*base) as usize))
+        });
         let (tried, mut agreed) = (if self.is_uniform { wanted.min(SAMPLE) } else { wanted }, 0);
-        replay(plan, context, first_body, bytes, |row| {
+        replay(setup, context, first_body, bytes, |row| {
             let agrees = row == Row::of(rows, agreed);
             agreed += usize::from(agrees);
             if agrees && agreed < tried { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

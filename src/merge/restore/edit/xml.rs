@@ -53,7 +53,7 @@ impl Editor for XmlEditor {
             Part::Edited { whole, .. } => items_of(whole, wrapper, self.encoding.as_deref())?,
             Part::Skipped => Bytes::new(),
         };
-        self.documents.push(gap, items.is_empty(), out);
+        self.documents.push(gap, items.is_empty(), self.depth == 0, out);
         // The text on both sides of a hole must not join into `]]>`.
         out.push(if items.is_empty() && may_form_cdata_end { Bytes::from_static(b"<!---->") } else { items });
         Ok(())

@@ -7,8 +7,6 @@ use crate::scan::UTF8_MARK;
 
 #[derive(Default)]
 pub(super) struct Documents {
-    /// Whether any gap has had a tag. Until then each item is a root.
-    has_ancestors: bool,
     has_kept: bool,
     /// Whether the last item was a root, and is gone.
     is_root_gone: bool,
@@ -18,20 +16,17 @@ pub(super) struct Documents {
 
 impl Documents {
     /// Takes the gap before an item.
-    pub fn push(&mut self, mut gap: Bytes, is_item_gone: bool, out: &mut Vec<Bytes>) {
+    pub fn push(&mut self, mut gap: Bytes, is_item_gone: bool, is_root: bool, out: &mut Vec<Bytes>) {
         self.drop_epilog(&mut gap);
-        self.has_ancestors = self.has_ancestors || tags_end(&gap) > 0;
-        let is_first_root = !self.has_kept && !self.has_ancestors;
-        if is_item_gone && is_first_root {
+        if is_item_gone && is_root && !self.has_kept && tags_end(&gap) == 0 {
             self.owes_mark |= gap.starts_with(UTF8_MARK);
             self.is_root_gone = true;
             return;
         }
         if is_item_gone
+            && is_root
             && let after_tags = tags_end(&gap)
             && let Some(start) = markup::document_start(&gap[after_tags..])
-            // Inside an element, a mark alone is text.
-            && !(self.has_ancestors && is_bare_mark(&gap[after_tags + start..]))
         {
             gap.truncate(after_tags + start);
             self.is_root_gone = true;
@@ -68,8 +63,4 @@ impl Documents {
 /// Where the last tag ends, or 0.
 fn tags_end(gap: &[u8]) -> usize {
     tokens(gap).filter(|token| matches!(token.kind, Kind::Start | Kind::End)).last().map_or(0, |tag| tag.range.end)
-}
-
-fn is_bare_mark(start: &[u8]) -> bool {
-    start.strip_prefix(UTF8_MARK).is_some_and(|rest| !rest.starts_with(b"<") || markup::document_start(rest).is_none())
 }

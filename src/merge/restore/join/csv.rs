@@ -8,13 +8,14 @@ use crate::error::Result;
 use crate::fragment::Table;
 use crate::merge::restore::edit::{header_difference, misfit};
 use crate::merge::restore::shape::line_end;
+use crate::scan::UTF8_MARK;
 use crate::scan::csv::{Layout, LayoutSlot};
 use crate::split::{Csv, Stream};
 
 #[derive(Default)]
 pub(super) struct OneHeader {
     splitter: Csv,
-    first: Option<Layout>,
+    first: Option<Start>,
     current: LayoutSlot,
     /// Whether the current file has come as far as its header.
     is_in_body: bool,
@@ -32,7 +33,7 @@ impl OneHeader {
             return;
         }
         if self.is_row_open {
-            let own = self.first.as_ref().map(|first| line_end(&first.header)).filter(|end| !end.is_empty());
+            let own = self.first.as_ref().map(|first| line_end(&first.layout.header)).filter(|end| !end.is_empty());
             out.push(own.unwrap_or(b"\n").into());
         }
         self.is_row_open = line_end(&rows).is_empty();
@@ -50,11 +51,15 @@ impl Documents for OneHeader {
     fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
         let Some(layout) = self.current.get().cloned() else { return Ok(()) };
         if !std::mem::replace(&mut self.is_in_body, true) {
+            let row =
+                if layout.header.is_empty() && table.len() > 0 { &table.bytes[table.body(0)] } else { &layout.header };
+            let start = Start { has_columns: layout.dialect.fields(row).nth(1).is_some(), layout };
             match &self.first {
-                Some(first) => check_header(&layout, first)?,
+                Some(first) => start.check(first)?,
                 None => {
-                    self.first = Some(layout);
+                    self.first = Some(start);
                     self.put(table.bytes.slice(table.gap(0)), out);
+                    self.is_row_open &= table.bytes[table.gap(0)] != *UTF8_MARK;
                 }
             }
         }
@@ -71,13 +76,21 @@ impl Documents for OneHeader {
     }
 }
 
-fn check_header(own: &Layout, first: &Layout) -> Result<()> {
-    let [delimiter, expected] = [own, first].map(|layout| char::from(layout.dialect.delimiter));
-    let has_columns = |layout: &Layout| layout.dialect.fields(&layout.header).nth(1).is_some();
-    if delimiter != expected && has_columns(own) && has_columns(first) {
-        return Err(misfit(format!("its delimiter is {delimiter:?}, and that of the first file {expected:?}")));
+/// How a file starts.
+struct Start {
+    layout: Layout,
+    /// Whether its first row shows a delimiter.
+    has_columns: bool,
+}
+
+impl Start {
+    fn check(&self, first: &Self) -> Result<()> {
+        let [delimiter, expected] = [self, first].map(|start| char::from(start.layout.dialect.delimiter));
+        if delimiter != expected && self.has_columns && first.has_columns {
+            return Err(misfit(format!("its delimiter is {delimiter:?}, and that of the first file {expected:?}")));
+        }
+        let dialect = if first.has_columns { first } else { self }.layout.dialect;
+        header_difference(dialect, &self.layout.header, &first.layout.header)
+            .map_or(Ok(()), |difference| Err(misfit(format!("its header differs from the first file's: {difference}"))))
     }
-    let dialect = if has_columns(first) { first.dialect } else { own.dialect };
-    header_difference(dialect, &own.header, &first.header)
-        .map_or(Ok(()), |difference| Err(misfit(format!("its header differs from the first file's: {difference}"))))
 }

@@ -13,7 +13,7 @@ use crate::folder::{Staging, Writer, refuse_manifests};
 use crate::fragment::Format;
 use crate::interrupt;
 use crate::merge::{Framing, JoinOptions, Joiner};
-use crate::split::Oversize;
+use crate::split::{Oversize, at_least_one};
 
 #[derive(Clone, Debug)]
 enum Joining {
@@ -114,12 +114,8 @@ impl Compactor {
     /// # Errors
     /// If a maximum is 0, a file is a manifest's or cannot be read or joined, the folder's place is taken, or writing fails.
     pub fn write(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>, writer: &Writer) -> Result<Compacted> {
-        if self.max_size == 0 || self.max_entries == 0 {
-            return Err(Error::option(
-                if self.max_size == 0 { "max_size" } else { "max_entries" },
-                "must be at least 1",
-            ));
-        }
+        at_least_one("max_size", self.max_size)?;
+        at_least_one("max_entries", self.max_entries)?;
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         refuse_manifests(&paths)?;
         match &self.joining {
@@ -224,7 +220,7 @@ impl Compactor {
         writer: &Writer,
         join: impl Fn(Range<usize>, &File) -> Result<Joined>,
     ) -> Result<Compacted> {
-        let staging = Staging::begin(&writer.like(paths))?;
+        let staging = Staging::begin(&writer.of_results(paths)?)?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
         let mut done = Compacted { inputs: paths.len() as u64, ..Compacted::default() };
         let mut start = 0;

@@ -25,6 +25,7 @@
 // A module uses only those above it.
 mod error;
 mod interrupt;
+mod threads;
 
 mod attributes;
 mod content;

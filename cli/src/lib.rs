@@ -50,13 +50,17 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     }
 }
 
-/// Helps with the commonest slip, `fragmenta split FILE`.
+/// Helps with the commonest slips: `fragmenta split FILE`, and `partition --by KEY FILE`.
 fn with_tip(mut usage: clap::Error) -> clap::Error {
-    let word = usage.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
-    if word.is_some_and(|word| Path::new(&word).is_file()) {
-        let tip = "the kind of split comes first, as in 'split json FILE'; 'fragmenta inspect FILE' suggests one";
-        usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    }
+    let context = |kind| usage.get(kind).map(ToString::to_string).unwrap_or_default();
+    let tip = if Path::new(&context(ContextKind::InvalidSubcommand)).is_file() {
+        "the kind of split comes first, as in 'split json FILE'; 'fragmenta inspect FILE' suggests one"
+    } else if context(ContextKind::InvalidArg).contains("<FILE>") && context(ContextKind::Usage).contains("--by") {
+        "--by takes several keys, so put the file before it"
+    } else {
+        return usage;
+    };
+    usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     usage
 }
 

@@ -21,6 +21,13 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
         return write_file(&args, Some(folder.size()), |out| folder.merge_to(out));
     }
     folder::refuse_manifests(inputs)?;
+    if !matches!(options.get("format"), Some(b"tar" | b"zip" | b"flowfile" | b"flowfile-v3"))
+        && let Some(folder) = inputs.iter().find(|path| path.is_dir())
+    {
+        let hint =
+            "to restore a split, give its folder alone and no --format; to join its files, name them: FOLDER/part-*";
+        return Err(Error::new(ErrorKind::Unsupported, "is a folder, and not a file").in_file(folder).with_hint(hint));
+    }
     if options.has("edited") || options.has("skip-missing") {
         return Err(Error::new(
             ErrorKind::InvalidOption,

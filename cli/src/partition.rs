@@ -11,7 +11,7 @@ use fragmenta::{Error, OutputOptions, Oversize, Result};
 use crate::args::{FolderFlags, Input, csv_dialect, skip_empty_rows};
 use crate::options::{Flags, Options, Shown, choice, parsed, switch, value};
 use crate::progress::Progress;
-use crate::{input, output};
+use crate::{input, output, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,13 +33,13 @@ pub(crate) struct PartitionArgs {
     #[arg(long, value_name = "FILE", hide_short_help = true, help_heading = "Input")]
     grok_patterns: Vec<PathBuf>,
     /// Write the groups into this new folder, as Hive lays them out
-    #[arg(short, long, value_name = "DIR", help_heading = "Output")]
+    #[arg(short, long, value_name = "DIR", value_parser = values::output(), help_heading = "Output")]
     output: PathBuf,
     /// An Avro schema that every record must fit: a file, or the JSON itself
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     schema: Option<PathBuf>,
     /// Set bad records aside in this file, with their reasons in FILE.reasons, and go on
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(long, value_name = "FILE", value_parser = values::output(), help_heading = "Output")]
     rejects: Option<PathBuf>,
     /// Add to a folder that other runs share, each with its own --prefix; to run again changes nothing
     #[arg(long, requires = "prefix", conflicts_with_all = ["force", "sync", "max_files"])]

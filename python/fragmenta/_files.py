@@ -120,7 +120,6 @@ def compact(
     sync: bool = False,
     max_files: int | None = None,
     mode: int | None = None,
-    compress: Literal["gzip", "zstd", "bzip2", "xz"] | None = None,
     **options: Unpack[Joining],
 ) -> Compacted:
     """Joins many files into few of at most `max_size`, in a new folder. No file is cut, and their order is kept.
@@ -128,8 +127,7 @@ def compact(
     The other options are those of `join_files` and `write_folder`.
     """
     joining = {"max_size": max_size, "max_entries": max_entries, "oversize": oversize, "format": format, **options}
-    writing = {"force": force, "sync": sync, "max_files": max_files, "mode": mode, "compress": compress}
-    writing["threads"] = options.get("threads")
+    writing = {"force": force, "sync": sync, "max_files": max_files, "mode": mode, "threads": options.get("threads")}
     return Compacted(**_native.compact(_many(paths), folder, encode(joining), encode(writing)))
 
 

@@ -53,9 +53,11 @@ pub(crate) fn write_folder<'py>(
     options: Options,
 ) -> PyResult<Bound<'py, PyDict>> {
     let writer = configure(Writer::new(folder), &options)?;
-    let feed = match fragments.cast::<Fragments>() {
-        Ok(split) => fragmenta::Fragments::clone(&split.get().0).into(),
-        Err(_) => Feed::loose(pull(fragments, unwrap)?),
+    let stream = fragments.cast::<Stream>().ok().and_then(|stream| stream.try_borrow_mut().ok()?.take_whole());
+    let feed = match (stream, fragments.cast::<Fragments>()) {
+        (Some(stream), _) => stream.into(),
+        (_, Ok(split)) => fragmenta::Fragments::clone(&split.get().0).into(),
+        _ => Feed::loose(pull(fragments, unwrap)?),
     };
     summary(fragments.py(), &released(fragments.py(), || writer.write(feed))?)
 }

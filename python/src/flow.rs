@@ -21,6 +21,7 @@ pub(crate) enum Supply {
     /// gone once it has ended.
     File(AnyFeeder, Option<Reader>),
     Folder(Box<fragmenta::folder::FolderIter>),
+    Taken,
 }
 
 /// The mutex only makes the class `Sync`: Python's own borrow of the object keeps other threads out.
@@ -41,6 +42,18 @@ impl Stream {
         Self { supply: supply.into(), ready: None }
     }
 
+    /// Takes a splitter's stream that has not begun, so that its gaps can be kept.
+    pub(crate) fn take_whole(&mut self) -> Option<AnyStream> {
+        let supply = inner(&mut self.supply);
+        match std::mem::replace(supply, Supply::Taken) {
+            Supply::Stream(stream) | Supply::Brief(stream) if AnyStream::position(&stream) == 0 => Some(stream),
+            other => {
+                *supply = other;
+                None
+            }
+        }
+    }
+
     fn pull(&mut self, py: Python<'_>) -> PyResult<Option<fragmenta::Fragments>> {
         let (feeder, file) = match inner(&mut self.supply) {
             Supply::Stream(stream) => return released(py, || stream.next_many().transpose()),
@@ -49,6 +62,7 @@ impl Stream {
                 return released(py, || Ok(folder.next().transpose()?.map(|one| [one].into_iter().collect())));
             }
             Supply::File(feeder, file) => (feeder, file),
+            Supply::Taken => return Ok(None),
         };
         let mut piece = None::<fragmenta::Bytes>;
         loop {
@@ -99,7 +113,7 @@ impl Stream {
         match inner(&mut self.supply) {
             Supply::Stream(stream) | Supply::Brief(stream) => stream.notes(),
             Supply::File(feeder, _) => feeder.notes(),
-            Supply::Folder(_) => Vec::new(),
+            Supply::Folder(_) | Supply::Taken => Vec::new(),
         }
     }
 
@@ -109,7 +123,7 @@ impl Stream {
         match inner(&mut self.supply) {
             Supply::Stream(stream) | Supply::Brief(stream) => AnyStream::position(stream),
             Supply::File(feeder, _) => AnyFeeder::position(feeder),
-            Supply::Folder(_) => 0,
+            Supply::Folder(_) | Supply::Taken => 0,
         }
     }
 }

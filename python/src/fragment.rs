@@ -42,7 +42,12 @@ impl Fragment {
     #[pyo3(signature = (body: "Buffer", attributes: "Headers", *, first_index = 0))]
     fn from_attributes(body: &Bound<'_, PyAny>, attributes: &Bound<'_, PyAny>, first_index: u64) -> PyResult<Self> {
         let headers = attributes.py().get_type::<PyDict>().call1((attributes,))?.cast_into::<PyDict>()?;
-        let attributes = headers.iter().map(|(name, value)| Ok((header_text(&name)?, header_text(&value)?)));
+        let attributes = headers.iter().filter(|(_, value)| !value.is_none()).map(|(name, value)| {
+            let name = header_text(&name)?;
+            let value =
+                header_text(&value).inspect_err(|error| _ = error.add_note(body.py(), format!("in {name:?}")))?;
+            Ok((name, value))
+        });
         let attributes = attributes.collect::<PyResult<_>>()?;
         fragmenta::Fragment::from_attributes(buffer::keep(body)?, attributes, first_index).map(Self).or_raise()
     }

@@ -129,3 +129,15 @@ def test_attribute_file(tmp_path: Path) -> None:
     assert fr.AttributeFile("schema", tmp_path, named_by="file").apply(part).attributes["schema"] == '"string"'
     with pytest.raises(fr.LimitError):
         fr.AttributeFile("schema", tmp_path / "order.avsc", max_size=2).apply(part)
+
+
+def test_a_folder_of_a_stream_restores(tmp_path: Path) -> None:
+    stream = fr.Json().stream(b" [1, 2]\n")
+    fr.write_folder(stream, tmp_path / "parts")
+    fr.Folder(tmp_path / "parts").merge(tmp_path / "merged")
+    assert (tmp_path / "merged").read_bytes() == b" [1, 2]\n" and list(stream) == []
+
+
+def test_results_cannot_be_compressed(tmp_path: Path) -> None:
+    with pytest.raises(fr.OptionError, match="compress"):
+        fr.Partition(from_="csv").write(b"a\n1\n", tmp_path / "out", compress="gzip")

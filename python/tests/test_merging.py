@@ -147,5 +147,6 @@ def test_fragments_come_from_the_headers_of_a_message() -> None:
         fr.Fragment.from_attributes(body, headers, first_index=1) for body, headers in [(b"b", kafka), (b"a", amqp)]
     ]
     assert bytes(fr.merge(parts)) == b"ab"
-    with pytest.raises(TypeError):
-        fr.Fragment.from_attributes(b"", amqp | {"fragment.index": None})
+    assert "trace" not in fr.Fragment.from_attributes(b"", amqp | {"trace": None}).attributes
+    with pytest.raises(UnicodeDecodeError, match='in "trace"'):
+        fr.Fragment.from_attributes(b"", amqp | {"trace": b"\xff"})

@@ -14,7 +14,7 @@ use super::read::{Archive, Members};
 use crate::content::Source;
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::interrupt;
-use crate::split::{parallel, thread_count};
+use crate::threads::{thread_count, try_in_order};
 
 /// The most files that a thread takes at a time. Neighbours share a folder, and threads wait for each other in one.
 const JOB_FILES: usize = 64;
@@ -134,7 +134,7 @@ impl Tree<'_> {
                 .iter()
                 .try_for_each(|(path, file)| write(path, file).map_err(|error| failed(self.shown, file, error)))
         };
-        parallel::try_in_order(thread_count(self.options.threads), jobs.len(), work, |_, _| Ok(()))
+        try_in_order(thread_count(self.options.threads), jobs.len(), work, |_, _| Ok(()))
     }
 
     fn check_count(&self, member: &Member) -> Result<()> {

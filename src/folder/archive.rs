@@ -16,7 +16,7 @@ impl Archive {
     /// As for [`extract`](Self::extract), or if the folder's place is taken.
     pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
         let source = source.into();
-        let staging = Staging::begin(&writer.like(source.path()))?;
+        let staging = Staging::begin(&writer.of_results(source.path())?)?;
         let extracted = self.extract_as(source, staging.path(), &writer.path)?;
         staging.commit_tree().map(|()| extracted)
     }

@@ -20,7 +20,7 @@ pub(super) fn suffix(compression: Compression) -> &'static str {
 }
 
 /// A file's name less the end that says it is compressed.
-pub(super) fn without_suffix(name: &str) -> &str {
+pub(crate) fn without_suffix(name: &str) -> &str {
     ALL.into_iter().find_map(|compression| name.strip_suffix(suffix(compression))).unwrap_or(name)
 }
 

@@ -10,7 +10,6 @@ use super::compression::without_suffix;
 use super::index::Entry;
 use super::manifest::{GAPS, Manifest, Naming, is_extension};
 use super::part::{self, Summing};
-use super::pipeline::{FILE_COST, JOB_BYTES};
 use super::staging::Staging;
 use super::write::Writer;
 use crate::attributes::Attributes;
@@ -19,6 +18,7 @@ use crate::error::Result;
 use crate::fragment::{Format, Fragment, Fragments, Gaps, Origin, Parent, Table};
 use crate::merge::Shape;
 use crate::report::{Feed, stretch_end};
+use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
 
 /// A file of the manifest, which is made only if it has something to hold.
 pub(super) struct Ledger<'a> {

@@ -113,7 +113,7 @@ impl Head {
         format!("{head:#}\n").into_bytes()
     }
 
-    /// The file that has a folder's head. Version 0.1 gave that of a folder of results the name of the others.
+    /// The file that has a folder's head. A stored folder of results may have it under either name.
     pub fn find(folder: &Path) -> Option<PathBuf> {
         [HEAD, TREE].into_iter().map(|name| folder.join(name)).find(|path| fs::symlink_metadata(path).is_ok())
     }

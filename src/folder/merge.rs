@@ -4,13 +4,13 @@ use std::io::Write;
 
 use bytes::Bytes;
 
-use super::pipeline::{self, FILE_COST, JOB_BYTES};
 use super::read::{Folder, Found, Listed, body};
 use crate::attributes::Attributes;
 use crate::check_mapped;
 use crate::error::{Error, ErrorKind, Result};
 use crate::merge::{Framing, Part, Restorer};
 use crate::output::{Gather, Sink};
+use crate::threads::pipeline::{self, FILE_COST, JOB_BYTES};
 
 impl Folder {
     /// Writes the content that was split, in memory that does not grow with it. An archive comes back with the same

@@ -23,13 +23,14 @@ mod jobs;
 mod manifest;
 mod merge;
 mod part;
-mod pipeline;
 mod read;
 mod reserve;
 mod staging;
 mod system;
 mod write;
 
+#[cfg(feature = "record")]
+pub(crate) use self::compression::without_suffix;
 pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
 pub use self::reserve::Reserving;

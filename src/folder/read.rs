@@ -166,7 +166,7 @@ impl Folder {
         let fault = |problem: &str| Error::new(ErrorKind::Merge, format!("fragment {index} {problem}")).in_file(&path);
         let mut whole = match read_inside(&path) {
             Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => {
-                let hint = "if it was removed on purpose, merge with --skip-missing";
+                let hint = "if it was removed on purpose, merge with skip_missing (--skip-missing)";
                 return if self.skip_missing { Ok(Found::Missing) } else { Err(fault("is missing").with_hint(hint)) };
             }
             read => read?,
@@ -184,7 +184,7 @@ impl Folder {
         } else if self.edited {
             Ok(Found::Changed(whole))
         } else {
-            Err(fault("has changed since the split").with_hint("if that was on purpose, merge with --edited"))
+            Err(fault("has changed since the split").with_hint("if that was on purpose, merge with edited (--edited)"))
         }
     }
 
@@ -222,7 +222,8 @@ fn refuse_surplus(folder: &Path, manifest: &Manifest) -> Result<()> {
         let name = entry.in_file(folder)?.file_name();
         if manifest.is_surplus(&name.to_string_lossy()) {
             let problem = format!("the manifest lists {} fragments, and this is one more", manifest.count);
-            let hint = "move it out of the folder, or put what it holds in one of the parts and merge with --edited";
+            let hint =
+                "move it out of the folder, or put what it holds in one of the parts and merge with edited (--edited)";
             return Err(Error::new(ErrorKind::Merge, problem).in_file(folder.join(name)).with_hint(hint));
         }
     }

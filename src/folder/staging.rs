@@ -202,10 +202,10 @@ fn check_place(target: &Path, force: bool) -> Result<()> {
     if fs::read_dir(target)?.next().is_none() {
         return Ok(());
     }
-    let only_own = "choose another name: --force replaces only a folder that holds nothing but fragmenta's files";
+    let only_own = "choose another name: force replaces only a folder that holds nothing but fragmenta's files";
     match Head::read(target) {
         Err(_) => taken("exists already, and fragmenta did not write it".into(), only_own),
-        Ok(_) if !force => taken("exists already".into(), "choose another name, or replace it with --force"),
+        Ok(_) if !force => taken("exists already".into(), "choose another name, or replace it with force (--force)"),
         Ok(Head::Tree(files)) if count_files(target)? > files + 1 => {
             taken("holds files that fragmenta did not write".into(), only_own)
         }

@@ -6,11 +6,11 @@ use super::index::{Encoder, Entry};
 use super::jobs::{Ledger, Planner};
 use super::manifest::{Head, INDEX, Naming};
 use super::mode_like_all;
-use super::pipeline;
 use super::staging::Staging;
 use crate::decode::Compression;
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Feed, Summary};
+use crate::threads::pipeline;
 
 /// Writes one file for each fragment, in names that sort in order, and a manifest. The folder appears whole or not at
 /// all, and memory does not grow with the number of parts.
@@ -105,6 +105,12 @@ impl Writer {
         Ok(feed.finish())
     }
 
+    /// For results, which keep their own names and bytes: [`like`](Self::like), unless it was to compress.
+    pub(crate) fn of_results(&self, sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
+        let refusal = || Error::option("compress", "is only for the parts of a split");
+        self.compress.map_or_else(|| Ok(self.like(sources)), |_| Err(refusal()))
+    }
+
     /// This writer, with the permissions that suit all of `sources` unless it has its own.
     pub(crate) fn like(&self, sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Self { mode: Some(self.mode.unwrap_or_else(|| mode_like_all(sources, &self.path))), ..self.clone() }
@@ -129,8 +135,8 @@ impl Writer {
             return Ok(());
         }
         let error = Error::new(ErrorKind::Limit, format!("this makes more than max_files, {} files", self.max_files));
-        Err(error
-            .in_file(&self.path)
-            .with_hint("put several items in each with --batch or --max-size, or raise --max-files"))
+        Err(error.in_file(&self.path).with_hint(
+            "put several items in each with batch (--batch) or max_size (--max-size), or raise max_files (--max-files)",
+        ))
     }
 }

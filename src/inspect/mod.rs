@@ -200,6 +200,13 @@ fn binary(head: &Head) -> Option<Findings> {
         let description = format!("{} archive", archive.name());
         return Some(Findings { format: Format::Archive, description, ..Findings::default() });
     }
-    let found = || Findings { format: Format::Segments, description: "binary data".into(), ..Findings::default() };
-    head.is_binary().then(found)
+    let mut found = Findings { format: Format::Segments, description: "binary data".into(), ..Findings::default() };
+    if head.bytes.starts_with(b"Obj\x01") {
+        found.description = "Avro container".into();
+        found
+            .notes
+            .push("to cut it into whole containers, use `fragmenta partition` with --batch or --max-size".into());
+        return Some(found);
+    }
+    head.is_binary().then_some(found)
 }

@@ -7,6 +7,7 @@ use super::head::{Head, gets_further};
 use super::{Findings, Group};
 use crate::error::{Error, Result};
 use crate::fragment::Format;
+use crate::merge::markup::declared_encoding;
 use crate::split::Xml;
 
 const DEEPEST: usize = 6;
@@ -95,11 +96,4 @@ impl Level {
             depth => vec!["--depth".into(), depth.to_string()],
         }
     }
-}
-
-fn declared_encoding(document: &[u8]) -> Option<String> {
-    let declaration = document.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
-    declaration.first().filter(|byte| byte.is_ascii_whitespace())?;
-    let after = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
-    after.split(|byte| b"\"'".contains(byte)).nth(1).map(|name| String::from_utf8_lossy(name).to_uppercase())
 }

@@ -1,6 +1,5 @@
 //! Puts fragments back together.
 
-mod json_tokens;
 mod restore;
 
 mod defragment;
@@ -15,4 +14,4 @@ pub use self::defragment::{
 };
 pub use self::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
 pub use self::restore::{AttributeStrategy, FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, merge};
-pub(crate) use self::restore::{Part, Restorer, Shape};
+pub(crate) use self::restore::{Part, Restorer, Shape, markup};

@@ -124,7 +124,7 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 
 fn already_there() -> Error {
     Error::from(io::Error::new(io::ErrorKind::AlreadyExists, "exists already"))
-        .with_hint("choose another name, or replace it with --force")
+        .with_hint("choose another name, or replace it with force (--force)")
 }
 
 fn names_descriptor(path: &Path) -> bool {

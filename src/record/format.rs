@@ -121,6 +121,5 @@ fn peek(source: Source) -> Result<(Vec<u8>, Source)> {
 /// A file's extension in lower case, before any of a compression.
 pub(super) fn extension(filename: Option<&str>) -> Option<String> {
     let name = filename?.to_ascii_lowercase();
-    let name = [".gz", ".zst", ".bz2", ".xz"].iter().find_map(|packed| name.strip_suffix(packed)).unwrap_or(&name);
-    Some(name.rsplit_once('.')?.1.into())
+    Some(crate::folder::without_suffix(&name).rsplit_once('.')?.1.into())
 }

@@ -265,9 +265,7 @@ impl Partition {
     /// If one is out of range, or is for another format than the rest.
     pub fn check(&self) -> Result<Option<RecordFormat>> {
         let limits = [("batch", self.batch), ("max_size", self.max_size), ("max_partitions", self.max_partitions)];
-        if let Some((option, _)) = limits.iter().find(|(_, limit)| *limit == 0) {
-            return Err(Error::option(option, "must be at least 1"));
-        }
+        limits.into_iter().try_for_each(|(option, limit)| crate::split::at_least_one(option, limit))?;
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         if self.prefix.len() > 200 || self.prefix.starts_with(['.', '_']) || !self.prefix.bytes().all(is_plain) {
             return Err(Error::option("prefix", "may have 200 letters, digits, '-', and after the start '_' and '.'"));

@@ -13,7 +13,8 @@ use crate::archive::ArchiveStream;
 use crate::error::{Error, Result};
 use crate::fragment::{Fragment, Fragments, Table};
 use crate::interrupt;
-use crate::split::{Stream, thread_count};
+use crate::split::Stream;
+use crate::threads::thread_count;
 
 /// Loose fragments are handed on in groups of at most this many, or about this size.
 const GROUP: (usize, usize) = (256, 1 << 20);

@@ -10,13 +10,13 @@
 //! # Ok::<(), fragmenta::Error>(())
 //! ```
 
-mod compact;
 mod feed;
+mod minify;
 mod print;
 mod summary;
 
-#[cfg(feature = "record")]
-pub(crate) use self::compact::compact;
 pub use self::feed::Feed;
 pub(crate) use self::feed::stretch_end;
+#[cfg(feature = "record")]
+pub(crate) use self::minify::minify;
 pub use self::summary::Summary;

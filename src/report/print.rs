@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::compact::compact;
 use super::feed::{Feed, check_mapped, stretch_end};
+use super::minify::minify;
 use super::summary::Summary;
 use crate::error::Result;
 use crate::fragment::{Format, Fragments, Parent, Table, Wrapper, json_text};
 use crate::simd::Isa;
-use crate::split::{Json, parallel, thread_count};
+use crate::split::Json;
+use crate::threads::{in_order, thread_count};
 
 /// The text of one share should stay in the second-level cache until it is written.
 const SHARE_BYTES: u64 = 256 << 10;
@@ -68,7 +69,7 @@ impl Feed {
                 text.shrink_to(4 * SHARE_BYTES as usize);
                 outcome
             };
-            parallel::in_order(threads, shares, texts.iter_mut().collect(), work, commit)?;
+            in_order(threads, shares, texts.iter_mut().collect(), work, commit)?;
             // Whoever reads a live pipe should not wait for the next stretch.
             Ok(out.flush()?)
         })
@@ -118,7 +119,7 @@ impl Style {
                 line_end = line_end_from(body.start);
             }
             if line_end < body.end {
-                compact(self.isa, &bytes[body], text);
+                minify(self.isa, &bytes[body], text);
             } else {
                 text.extend_from_slice(&bytes[body]);
             }
@@ -134,7 +135,7 @@ impl Style {
         {
             push_line(&[string.as_bytes()], text);
         } else if slices.iter().any(|slice| memchr::memchr2(b'\n', b'\r', slice).is_some()) {
-            slices.iter().for_each(|slice| compact(self.isa, slice, text));
+            slices.iter().for_each(|slice| minify(self.isa, slice, text));
             text.push(b'\n');
         } else {
             push_line(slices, text);

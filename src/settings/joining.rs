@@ -23,12 +23,6 @@ pub struct JoinSettings {
     reading: Vec<(String, Vec<u8>)>,
 }
 
-impl From<MergeSettings> for JoinSettings {
-    fn from(merge: MergeSettings) -> Self {
-        Self { merge, reading: Vec::new() }
-    }
-}
-
 impl Table for JoinSettings {
     fn names(&self) -> Vec<&'static str> {
         [self.merge.names(), JoinOptions::new(Format::Bytes).names()].concat()

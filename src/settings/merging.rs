@@ -1,12 +1,10 @@
 //! The options of a merge.
 
-use std::io::Write;
-
-use super::{JoinSettings, table};
+use super::table;
 #[cfg(feature = "archive")]
 use crate::archive::{ArchiveFormat, ArchiveWriter};
 use crate::error::{Error, Result};
-use crate::{AttributeStrategy, Format, Framing, MergeOptions, Source};
+use crate::{AttributeStrategy, Format, Framing, MergeOptions};
 
 /// How fragments or files are put together: `header`, `demarcator` and `footer` (each also with `_file`),
 /// `attribute_strategy`, `format`, and for an archive `level`, `keep_path` and `threads`.
@@ -63,7 +61,11 @@ impl MergeSettings {
         if self.framing.is_given() && self.format.is_some_and(|format| format != MergeFormat::Concat) {
             return Err(Error::option("format", "must be concat beside a header, a demarcator or a footer"));
         }
-        Ok(self.format)
+        let of_archive = self.level.map(|_| "level").or(self.keep_path.map(|_| "keep_path"));
+        match (of_archive, self.format) {
+            (Some(name), Some(MergeFormat::Documents(_))) => Err(Error::option(name, "is only for an archive")),
+            _ => Ok(self.format),
+        }
     }
 
     /// The writer of the archive that `format` names, if it names one.
@@ -92,14 +94,5 @@ impl MergeSettings {
             None | Some(MergeFormat::Concat) => Ok(options.framing(self.framing.clone())),
             Some(_) => Err(Error::option("format", "must be concat, tar, zip or flowfile for fragments")),
         }
-    }
-
-    /// As [`JoinSettings::join`], with its errors.
-    pub fn join(
-        &self,
-        sources: impl IntoIterator<Item = Result<Source>>,
-        out: impl Write + Send,
-    ) -> Result<Vec<String>> {
-        JoinSettings::from(self.clone()).join(sources, out)
     }
 }

@@ -5,12 +5,13 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::collect::{Collector, Holding};
-use super::options::{Common, thread_count};
-use super::parallel;
+use super::options::Common;
 use crate::decode::Decoding;
 use crate::error::{Error, Result};
 use crate::fragment::{Encoding, Format, Origin, Rows, Table};
 use crate::scan::{LineCounter, Scanner, Scout, Window};
+use crate::threads::in_order;
+use crate::threads::thread_count;
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
 const FEWEST_CHUNKS_FOR_THREADS: u64 = 4;
@@ -92,7 +93,7 @@ impl Step<'_> {
             self.scan_chunk(scanner, Some(scout))?;
             if self.is_done() { Err(None) } else { Ok(()) }
         };
-        let stop = parallel::in_order(threads, (end - start).div_ceil(chunk) as usize, scouts, scout, commit);
+        let stop = in_order(threads, (end - start).div_ceil(chunk) as usize, scouts, scout, commit);
         stop.err().flatten().map_or(Ok(()), Err)
     }
 }

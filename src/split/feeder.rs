@@ -7,12 +7,12 @@ use bytes::Bytes;
 use super::collect::Holding;
 use super::driver::{Driver, Setup};
 use super::intake::Intake;
-use super::options::thread_count;
 use crate::content::{Content, Label, label_setters};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Fragment, Fragments, FragmentsIter, Origin, Table};
 use crate::interrupt;
 use crate::scan::{LineCounter, Window};
+use crate::threads::thread_count;
 
 /// A mapping's pages count as the process's memory until their table is dropped, so its windows are kept small.
 const WINDOW_PER_THREAD: usize = 8 << 20;

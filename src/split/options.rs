@@ -1,8 +1,5 @@
 //! The options that splitters share, and the methods that every splitter gets from them.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
-
 use crate::error::{Error, Result};
 use crate::simd::Isa;
 
@@ -82,13 +79,6 @@ impl Common {
 #[inline]
 pub(crate) fn at_least_one(option: &str, value: u64) -> Result<()> {
     if value == 0 { Err(Error::option(option, "must be at least 1")) } else { Ok(()) }
-}
-
-/// The number of threads to use, where 0 asks for the available cores.
-pub(crate) fn thread_count(asked: usize) -> usize {
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-    // Buffers are made for each thread, so a number that no machine could use must not pass.
-    if asked == 0 { *CORES } else { asked.min(CORES.max(256)) }
 }
 
 /// Gives a splitter, which has a field `common` and a method `prepare`, its shared methods. `prepare` is given the

@@ -107,3 +107,9 @@ proptest! {
         prop_assert_eq!(passes(&filter, &value), !theirs.is_empty(), "{}", filter);
     }
 }
+
+#[test]
+fn a_regex_cannot_close_the_group_that_anchors_it() {
+    assert!(!passes(r#"match(@, "a)|(b")"#, r#""axx""#));
+    assert!(passes(r#"match(@, "(a)|(b)")"#, r#""b""#));
+}

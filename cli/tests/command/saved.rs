@@ -100,3 +100,29 @@ fn fifos_process_substitution_and_proc_are_read_whole() {
         assert!(succeeded(shell.output().unwrap()) == scratch.read(source).as_bytes(), "{line}");
     }
 }
+
+#[test]
+fn a_slip_gets_a_message_that_names_it() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("book.xlsx", b"PK\x03\x04\x14\0\x06\0");
+    scratch.write("open.jsonl", "{\"a\":1}\n{\"a\":[2,\n{\"a\":3}\n");
+    scratch.write("orders.json", r#"{"orders": [{"state": "NY"}]}"#);
+    scratch.write("a.avro", b"Obj\x01\0");
+    mentions(scratch.fails(1, "split csv book.xlsx"), &["Excel workbook"]);
+    mentions(scratch.fails(1, "split json open.jsonl"), &["the line at byte 8 is not closed", "--rejects"]);
+    mentions(scratch.fails(1, "partition orders.json --by state -o groups"), &["those in /orders", "--path"]);
+    mentions(scratch.fails(2, "partition orders.json -o -"), &["./-"]);
+    mentions(scratch.fails(2, "partition --by state orders.json -o groups"), &["put the file before it"]);
+    mentions(scratch.fails(1, "merge . --format json"), &["is a folder", "no --format"]);
+    mentions(scratch.fails(2, "merge orders.json --format json --level 3"), &["--level: is only for an archive"]);
+    mentions(String::from_utf8(succeeded(scratch.command("inspect a.avro").output().unwrap())).unwrap(), &["Avro"]);
+}
+
+#[test]
+fn an_xml_declaration_may_have_any_whitespace() {
+    let text = format!("<?xml\tversion='1.0'\nencoding='ISO-8859-1'?>{XML}");
+    let scratch = Scratch::with(&[]);
+    scratch.write("a.xml", windows_1252(&text));
+    succeeded(scratch.command("partition a.xml --by city -o groups").output().unwrap());
+    assert!(scratch.list("groups").iter().any(|name| name == "city=Z%C3%BCrich"));
+}

@@ -20,7 +20,7 @@ use super::spool::{MOST_IN_MEMORY, Spool, Windows};
 use crate::archive::entry::{Entry, Kind, Member};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
-use crate::split::{parallel, thread_count};
+use crate::threads::{thread_count, try_in_order};
 
 /// Each thread inflates about this much for one batch.
 const BATCH_PER_THREAD: u64 = 8 << 20;
@@ -118,7 +118,7 @@ impl ZipMembers {
             done.extend(jobs[job].iter().map(|(listed, bytes)| listed.member(bytes, password, inflater)));
             Ok(())
         };
-        parallel::try_in_order(threads, jobs.len(), work, |_, (_, done)| {
+        try_in_order(threads, jobs.len(), work, |_, (_, done)| {
             done.drain(..).try_for_each(|member| member.map(|member| members.push(member)))
         })
     }

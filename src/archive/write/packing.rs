@@ -12,7 +12,7 @@ use crate::content::Content;
 use crate::error::Result;
 use crate::interrupt;
 use crate::output::Sink;
-use crate::split::{parallel, thread_count};
+use crate::threads::{thread_count, try_in_order};
 
 /// The most entries that a thread takes at a time.
 const JOB: usize = 16;
@@ -75,7 +75,7 @@ impl<'a> Packing<'a> {
             }
             Ok(())
         };
-        parallel::try_in_order(threads, len.div_ceil(job_len), work, |_, (_, done)| {
+        try_in_order(threads, len.div_ceil(job_len), work, |_, (_, done)| {
             interrupt::check()?;
             done.drain(..).try_for_each(|prepared| self.write(prepared))
         })

@@ -18,7 +18,7 @@ use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::output::Sink;
-use crate::split::{parallel, thread_count};
+use crate::threads::{thread_count, try_in_order};
 
 const CHUNK: usize = 256 << 10;
 const DICTIONARY: usize = 32 << 10;
@@ -213,7 +213,7 @@ fn deflate_on_threads(content: &Content, options: &ArchiveWriter, out: &mut (imp
         Ok(())
     };
     let mut crc = Crc::new();
-    parallel::try_in_order(threads, chunks, work, |_, (_, part)| {
+    try_in_order(threads, chunks, work, |_, (_, part)| {
         crc.combine(&part.crc);
         interrupt::check()?;
         Ok(out.write_all(&part.bytes)?)

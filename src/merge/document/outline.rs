@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::options::Keys;
 use crate::fragment::json_text::unquote;
-use crate::merge::json_tokens::Walk;
+use crate::scan::json::Walk;
 
 /// A JSON value, by its place in the document.
 #[derive(Clone, Default)]

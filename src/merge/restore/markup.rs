@@ -202,7 +202,7 @@ fn unescape(text: &[u8]) -> Vec<u8> {
 }
 
 /// The character that the text after an ampersand names, and what follows the reference.
-fn reference(text: &[u8]) -> Option<(char, &[u8])> {
+pub(crate) fn reference(text: &[u8]) -> Option<(char, &[u8])> {
     let end = memchr::memchr(b';', text)?;
     let number = |digits, radix| char::from_u32(u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()?);
     let character = match &text[..end] {
@@ -238,7 +238,7 @@ pub(super) fn document_start(text: &[u8]) -> Option<usize> {
 }
 
 /// The declared encoding, in capitals.
-pub(super) fn declared_encoding(document: &[u8]) -> Option<String> {
+pub(crate) fn declared_encoding(document: &[u8]) -> Option<String> {
     let encoding = attributes(declaration(document)?.0, 5).find(|attribute| attribute.name == b"encoding")?;
     Some(String::from_utf8_lossy(&value_of(encoding.value)).to_ascii_uppercase())
 }

@@ -3,15 +3,15 @@
 mod attributes;
 mod edit;
 mod join;
-mod markup;
+pub(crate) mod markup;
 mod merged;
 mod namespaces;
 mod options;
+mod pack;
 mod replay;
 mod restorer;
 mod set;
 mod shape;
-mod wire;
 
 pub use self::attributes::AttributeStrategy;
 pub use self::join::{JoinOptions, Joiner};

@@ -7,7 +7,7 @@ use super::table_of;
 use crate::error::{Error, Result};
 use crate::fragment::{Rows, Table};
 use crate::record::avro::{Block, Container, Decoder, Schema};
-use crate::split::parallel;
+use crate::threads::in_order;
 
 /// Tiny records must not fill memory with their ranges.
 const MOST_ROWS: usize = 1 << 19;
@@ -70,7 +70,7 @@ impl Blocks {
         };
         let threads = if stored > 64 << 10 { self.threads } else { 1 };
         let workspaces = vec![Ok(Unpacked::default()); 2 * threads - 1];
-        if let Err(Some(error)) = parallel::in_order(threads, waiting.len(), workspaces, work, commit) {
+        if let Err(Some(error)) = in_order(threads, waiting.len(), workspaces, work, commit) {
             return Err(error);
         }
         self.waiting.drain(..self.starts.len());

@@ -69,7 +69,7 @@ impl<'a> Expansion<'a> {
                     self.definitions.extend((!definition.is_empty()).then_some((name, definition)));
                     let unknown = || {
                         bad_pattern(format_args!("there is no pattern {name}"))
-                            .with_hint("define it with --grok-patterns")
+                            .with_hint("define it with grok_patterns (--grok-patterns)")
                     };
                     let definition = *self.definitions.get(name).ok_or_else(unknown)?;
                     if alias.is_empty() {

@@ -24,7 +24,8 @@ use super::value::{Fields, Value, Wanted, bad_record};
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
 use crate::fragment::{Format, Origin, Parent, Rows, Table};
-use crate::split::{Lines, Stream, thread_count};
+use crate::split::{Lines, Stream};
+use crate::threads::thread_count;
 
 /// The records of a source.
 pub(super) struct Input {

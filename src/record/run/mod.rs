@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::folder::Writer;
 use crate::fragment::{Fragment, Table};
 use crate::simd::Isa;
-use crate::split::{parallel, thread_count};
+use crate::threads::{thread_count, try_in_order};
 
 const SCHEMA_ATTRIBUTE: &str = "avro.schema";
 const MOST_ROWS_PER_JOB: usize = 1 << 13;
@@ -50,7 +50,7 @@ impl Partition {
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
     pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::new_folder(&folder.like(source.path()))?;
+        let disk = Disk::new_folder(&folder.of_results(source.path())?)?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 
@@ -138,7 +138,7 @@ fn for_rows<W: Default + Send>(
         let within = ends[start..].partition_point(|&end| end - ends[start] <= options.tuning.chunk.into());
         cuts.push(start + within.min(MOST_ROWS_PER_JOB));
     }
-    let outcome = parallel::try_in_order(
+    let outcome = try_in_order(
         thread_count(options.threads),
         cuts.len() - 1,
         |job, workspace| work(cuts[job]..cuts[job + 1], workspace),

@@ -14,7 +14,7 @@ use crate::record::read::{BadLines, Input};
 use crate::record::summary::Summary;
 use crate::record::write::{Disk, Frames, Groups, Listing, RejectSink, Rewrite};
 use crate::simd::Isa;
-use crate::split::{parallel, thread_count};
+use crate::threads::{thread_count, try_in_order};
 
 /// Files that are worth a thread to write.
 const FILES_PER_THREAD: usize = 8;
@@ -74,7 +74,7 @@ pub(super) fn route(
     let (listing, bodies) = groups.finish();
     notes.extend(listing.null_notes().chain(rejects.as_ref().and_then(|rejects| rejects.note())));
     let threads = thread_count(options.threads).min(listing.entries.len().div_ceil(FILES_PER_THREAD).max(1));
-    parallel::try_in_order(threads, threads, |_, _: &mut ()| drain(), |_, _| Ok(()))?;
+    try_in_order(threads, threads, |_, _: &mut ()| drain(), |_, _| Ok(()))?;
     let summary = Summary {
         records_in,
         records_out: listing.records(),
@@ -128,7 +128,7 @@ impl Placer<'_> {
         match &mut self.rejects {
             Some(rejects) => rejects.push(self.reject_frames.of(table, row), &table.bytes[table.body(row)], error),
             None if error.hint().is_some() => Err(error),
-            None => Err(error.with_hint("--rejects FILE sets bad records aside")),
+            None => Err(error.with_hint("rejects (--rejects FILE) sets bad records aside")),
         }
     }
 }

@@ -78,9 +78,14 @@ impl<'a> Matches<'a> {
         match self.fields.iter().find(is_loosely) {
             Some(near) => error.with_hint(format!("case and spaces count: group by \"{}={near}\"", key.name)),
             None if listed.starts_with('[') => {
-                error.with_hint("each record is an array: if their elements are the records, use --path '$[*]'")
+                error.with_hint("each record is an array: if their elements are the records, set path (--path '$[*]')")
             }
-            None => error,
+            None => match self.fields.iter().find_map(|field| field.strip_suffix(&*path)?.strip_suffix("[*]")) {
+                Some(array) => error.with_hint(format!(
+                    "if the records are those in {array}, set path (--path) for JSON, or element (--element) for XML"
+                )),
+                None => error,
+            },
         }
     }
 }

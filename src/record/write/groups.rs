@@ -107,9 +107,9 @@ impl<'a> Groups<'a> {
         if group as u64 >= most {
             let error =
                 Error::new(ErrorKind::Limit, format!("this record makes more than max_partitions, {most} groups"));
-            return Err(
-                error.with_hint("group by something coarser, such as substring(/id, 0, 2), or raise --max-partitions")
-            );
+            return Err(error.with_hint(
+                "group by something coarser, such as substring(/id, 0, 2), or raise max_partitions (--max-partitions)",
+            ));
         } else if self.key_bytes > MOST_KEY_BYTES {
             let error = Error::new(ErrorKind::Limit, "with this record, the groups' keys have more than 128 MiB");
             return Err(error.with_hint("group by a hash of the value, as with hash(/text, 'SHA-256')"));

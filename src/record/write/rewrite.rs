@@ -8,7 +8,7 @@ use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::read::Syntax;
 use crate::record::value::{Value, Wanted};
-use crate::report::compact;
+use crate::report::minify;
 use crate::scan::csv::Dialect;
 use crate::simd::Isa;
 
@@ -55,7 +55,7 @@ impl Rewrite {
         match self {
             Self::Encode(encoder) => encoder.encode(record, out)?,
             Self::Commas(dialect) => write_with_commas(*dialect, original, out),
-            Self::OneLine(isa) if memchr::memchr2(b'\n', b'\r', original).is_some() => compact(*isa, original, out),
+            Self::OneLine(isa) if memchr::memchr2(b'\n', b'\r', original).is_some() => minify(*isa, original, out),
             _ => return Ok(false),
         }
         Ok(true)

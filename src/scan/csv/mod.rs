@@ -22,7 +22,7 @@ use self::sample::{Sample, glance};
 use self::scout::CsvScout;
 use self::shape::Verdict;
 use super::{Items, Scanner, Window};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::simd::Isa;
 
 /// What the user has said about the file. `None` for the delimiter or the rows to skip leaves them to be detected.
@@ -63,6 +63,8 @@ pub(crate) struct Layout {
 /// Filled once the header is complete, which is before the first fragment.
 pub(crate) type LayoutSlot = Arc<OnceLock<Layout>>;
 
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
+
 pub(crate) struct CsvScanner {
     isa: Isa,
     options: Options,
@@ -80,6 +82,14 @@ impl CsvScanner {
 
     /// May take the rows up to `until` as well.
     fn settle_dialect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
+        match window.from(0) {
+            start if start.starts_with(ZIP_SIGNATURE) => {
+                let hint = "save a workbook as CSV, or take the files out of a zip with the archive splitter";
+                return Err(Error::format(0, "this is a zip or an Excel workbook, and not CSV").with_hint(hint));
+            }
+            start if ZIP_SIGNATURE.starts_with(start) && !is_whole => return Ok(()),
+            _ => {}
+        }
         let Some(start) = window.mark_len(is_whole) else { return Ok(()) };
         let (search, verdict) = if self.sample.is_none()
             && let Some(search) = glance(self.isa, self.options, window, start, until)

@@ -162,7 +162,7 @@ impl Assembler {
     pub fn notes(&self) -> Vec<String> {
         let empty = (self.empty_rows > 0).then(|| {
             let rows = count_rows(self.empty_rows);
-            format!("kept {rows} with only delimiters or spaces; skip_empty (--skip-empty) passes over such rows")
+            format!("kept {rows} with only delimiters or spaces; a split with skip_empty (--skip-empty) passes over such rows")
         });
         self.title_note.iter().cloned().chain(empty).collect()
     }

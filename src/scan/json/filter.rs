@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 
 use super::query::{Query, Segment, Selector};
 use super::raw::children;
@@ -130,7 +131,9 @@ impl Pattern {
 fn compile(source: Value, is_anchored: bool) -> Option<Regex> {
     let Value::Text(source) = source else { return None };
     let (start, end) = if is_anchored { ("^", "$") } else { ("", "") };
-    Regex::new(&format!("(?R){start}(?:{}){end}", str::from_utf8(&source).ok()?)).ok()
+    // Alone first, as `a)|(b` would close the group and lose its anchors.
+    let source = str::from_utf8(&source).ok().filter(|source| syntax::parse(source).is_ok())?;
+    Regex::new(&format!("(?R){start}(?:{source}){end}")).ok()
 }
 
 impl<'a> Value<'a> {

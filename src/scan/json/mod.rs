@@ -25,13 +25,14 @@ use std::ops::Range;
 pub(crate) use self::arrays::step_to;
 use self::outline::{Fitted, Outline};
 pub(crate) use self::path::Path;
+pub(crate) use self::raw::Walk;
 pub use self::rejects::Reject;
 pub(crate) use self::rejects::{RejectSink, RejectingScanner};
 use self::select::Selector;
 pub(crate) use self::select::{Selection, Wrappers};
 use self::syntax::{Listener, Syntax};
 use super::{Items, Scanner, Scout, Window};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::simd::Isa;
 
 /// A shorter stretch is read faster than its outline is set up.
@@ -157,6 +158,20 @@ impl Reader {
         self.has_value
     }
 
+    /// A line of JSON Lines that is not closed takes in the next ones, so the error shows later than its cause.
+    #[cold]
+    fn explain(&self, window: Window, error: Error) -> Error {
+        let start = self.selector.open_item().filter(|_| self.selector.deepest_level() == 0);
+        let Some((start, at)) = start.zip(error.offset()).filter(|(start, at)| start < at) else { return error };
+        let value = window.get(start..window.end().min(at + 1));
+        match memchr::memchr(b'\n', value).map(|end| value.split_at(end + 1)) {
+            Some((_, [b'{', ..])) if error.kind() == ErrorKind::Format => error.with_hint(format!(
+                "if this is JSON Lines, the line at byte {start} is not closed; rejects (--rejects) sets such lines aside"
+            )),
+            _ => error,
+        }
+    }
+
     /// Takes a stretch over, if it starts where the scan rests and its brackets fit.
     fn adopt(&mut self, window: Window, stretch: &mut Stretch, items: &mut Items) -> Result<()> {
         let Stretch { isa, rules, range, outline, guess } = stretch;
@@ -181,11 +196,13 @@ impl Scanner for JsonScanner {
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Stretch>, items: &mut Items) -> Result<()> {
         if self.reader.find_first_value(window, until, false) {
-            if let Some(stretch) = scouted {
+            let adopted = scouted.map_or(Ok(()), |stretch| {
                 self.scan_to(window, stretch.range.start, items)?;
-                self.reader.adopt(window, stretch, items)?;
-            }
-            self.scan_to(window, until, items)?;
+                self.reader.adopt(window, stretch, items)
+            });
+            adopted
+                .and_then(|()| self.scan_to(window, until, items))
+                .map_err(|error| self.reader.explain(window, error))?;
         }
         self.keep_head(window);
         Ok(())
@@ -198,7 +215,7 @@ impl Scanner for JsonScanner {
             let hint = "for JSON Lines that may have no lines, set multiple (--multiple)";
             return if self.stretch.rules.allow_empty { Ok(()) } else { Err(empty().with_hint(hint)) };
         }
-        reader.syntax.finish(window, &mut reader.selector, items)?;
+        reader.syntax.finish(window, &mut reader.selector, items).map_err(|error| reader.explain(window, error))?;
         match reader.selector.absent_path() {
             Some(path) => Err(arrays::absent(path, &self.head, self.stretch.rules, window.end())),
             None => Ok(()),

@@ -2,6 +2,8 @@
 //!
 //! The text need not have been validated. What is not JSON gives some answer, and no panic.
 
+use std::ops::Range;
+
 use memchr::memmem::Finder;
 
 use super::select::read_key;
@@ -64,10 +66,41 @@ impl<'a> Iterator for Children<'a> {
     }
 }
 
+/// The places of the tokens from `at` on.
+pub(crate) struct Walk<'a> {
+    pub text: &'a [u8],
+    pub at: usize,
+}
+
+impl Walk<'_> {
+    /// The next whole value or key, unless a bracket closes first.
+    pub fn value(&mut self) -> Option<Range<usize>> {
+        let text = self.text;
+        let token = self.find(|token| !matches!(text[token.start], b',' | b':'))?;
+        match text[token.start] {
+            b']' | b'}' => return None,
+            b'[' | b'{' => self.at = value_end(text, token.start)?,
+            _ => {}
+        }
+        Some(token.start..self.at)
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        let start = skip_whitespace(self.text, self.at);
+        let opens = matches!(self.text.get(start)?, b'[' | b'{');
+        self.at = if opens { start } else { value_end(self.text, start)? }.max(start + 1);
+        Some(start..self.at)
+    }
+}
+
 #[inline]
 fn value_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     if !matches!(bytes.get(at)?, b'"' | b'[' | b'{') {
-        return bytes[at..].iter().position(|&byte| ends_scalar(byte)).map(|len| at + len);
+        return Some(at + bytes[at..].iter().take_while(|&&byte| !ends_scalar(byte)).count());
     }
     let mut depth = 0_usize;
     loop {

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use self::ahead::Ahead;
-use super::options::{Common, thread_count};
+use super::options::Common;
 use crate::decode::{Decoder, Decoding};
 use crate::error::Result;
 use crate::fragment::Encoding;
 use crate::interrupt;
+use crate::threads::thread_count;
 
 const SMALLEST_BLOCK: usize = 4 << 10;
 /// A source shorter than this many chunks starts no thread.

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::{decoded, emptied, misfit, to_check};
 use crate::error::{Error, Result};
 use crate::fragment::{Parent, Syntax, Wrapper, json_text};
-use crate::merge::json_tokens::Walk;
 use crate::merge::restore::shape::{Shape, has_value_over_lines};
+use crate::scan::json::Walk;
 use crate::split::Json;
 
 /// The bytes that take the place of the old body. They are empty where a batch has no items left.

@@ -15,6 +15,7 @@ use self::reader::Reader;
 use super::one_line_end;
 use crate::error::Result;
 use crate::fragment::Wrapper;
+use crate::merge::markup::declared_encoding;
 use crate::record::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
@@ -42,16 +43,12 @@ pub(super) fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fi
 
 /// A fragment's prefix declares its encoding only if that is not UTF-8.
 fn decode<'a>(prefix: &[u8], bytes: &'a [u8]) -> Result<Cow<'a, str>> {
-    let declaration = prefix.strip_prefix(b"<?xml ").and_then(|rest| rest.split(|&byte| byte == b'>').next());
-    let label = declaration.and_then(|declaration| {
-        let name = declaration.windows(8).position(|word| word == b"encoding")?;
-        declaration[name..].split(|byte| matches!(byte, b'"' | b'\'')).nth(1)
-    });
-    let text = match label.map(Encoding::for_label_no_replacement) {
+    let label = declared_encoding(prefix);
+    let text = match label.as_ref().map(|label| Encoding::for_label_no_replacement(label.as_bytes())) {
         None => utf8(bytes).map(Cow::from),
         Some(encoding) => encoding.and_then(|known| known.decode_without_bom_handling_and_without_replacement(bytes)),
     };
-    text.ok_or_else(|| bad_record(format!("the element is not valid {}", label.unwrap_or(b"UTF-8").escape_ascii())))
+    text.ok_or_else(|| bad_record(format!("the element is not valid {}", label.as_deref().unwrap_or("UTF-8"))))
 }
 
 /// An element's value. `fields` are its attributes, of which there are `attributes`, and then its children.

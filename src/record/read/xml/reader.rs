@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{MOST_LEVELS, assemble};
+use crate::merge::markup::reference;
 use crate::record::read::one_line_end;
 use crate::record::value::{Fields, Value, Wanted};
 
@@ -138,19 +139,9 @@ fn unescape(written: &str, is_attribute: bool) -> Option<Cow<'_, str>> {
     let mut pieces = written.split('&');
     let mut text = String::with_capacity(written.len()) + pieces.next()?;
     for piece in pieces {
-        let (name, rest) = piece.split_once(';')?;
-        text.push(match name {
-            "lt" => '<',
-            "gt" => '>',
-            "amp" => '&',
-            "quot" => '"',
-            "apos" => '\'',
-            _ => {
-                let (digits, radix) = name.strip_prefix("#x").zip(Some(16)).or(name.strip_prefix('#').zip(Some(10)))?;
-                char::from_u32(u32::from_str_radix(digits, radix).ok()?)?
-            }
-        });
-        text += rest;
+        let (character, rest) = reference(piece.as_bytes())?;
+        text.push(character);
+        text += &piece[piece.len() - rest.len()..];
     }
     Some(text.into())
 }

@@ -1,7 +1,7 @@
-//! Runs scouts on several threads, and hands their work over in order.
+//! Runs numbered jobs on several threads, and commits them in order.
 //!
-//! No thread is set aside for the in-order step. Whoever finds the next chunk ready takes it, which is mostly the
-//! thread that has just scouted it and has it in cache. The threads end with the call, so a fork finds none.
+//! No thread is set aside for the in-order step. Whoever finds the next job ready commits it, which is mostly the
+//! thread that has just done it and has it in cache.
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};

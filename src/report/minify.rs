@@ -18,7 +18,7 @@ static PLACES: [[u8; 8]; 256] = {
 };
 
 /// Appends `json`, which must start and end outside a string, without its whitespace.
-pub(crate) fn compact(isa: Isa, json: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn minify(isa: Isa, json: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.resize(start + json.len() + BLOCK, 0);
     let len = isa.run(Compact { json, out: &mut out[start..] });
@@ -91,7 +91,7 @@ mod tests {
         for (isa, shift) in Isa::available().into_iter().flat_map(|isa| (0..2 * BLOCK).map(move |shift| (isa, shift))) {
             let value = serde_json::json!(["y".repeat(shift), strings, { " k ": [1, {}, null] }, strings]);
             let mut out = b"kept".to_vec();
-            compact(isa, format!("{value:#}").replace("\n  ", "\r\n\t").as_bytes(), &mut out);
+            minify(isa, format!("{value:#}").replace("\n  ", "\r\n\t").as_bytes(), &mut out);
             assert_eq!(String::from_utf8(out).unwrap(), format!("kept{value}"));
         }
     }

@@ -7,28 +7,28 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use super::thread_count;
 use crate::error::Result;
 use crate::interrupt::{self, interruptible};
-use crate::split::thread_count;
 
 /// What a job should count for each file, besides its bytes: opening one takes about as long as copying this much.
-pub(super) const FILE_COST: u64 = 16 << 10;
+pub(crate) const FILE_COST: u64 = 16 << 10;
 /// The size to aim at for a job.
-pub(super) const JOB_BYTES: u64 = 1 << 20;
+pub(crate) const JOB_BYTES: u64 = 1 << 20;
 /// Less work than this is done by the caller.
 const FEWEST_BYTES: u64 = 1 << 20;
 /// Jobs wait for a thread only while all that are under way hold less than this.
 const QUEUED_BYTES: u64 = 8 << 20;
 /// The usual budget, which lets every thread have a large job.
-pub(super) const MOST_BYTES: u64 = 1 << 30;
+pub(crate) const MOST_BYTES: u64 = 1 << 30;
 /// The budget for jobs that hold copies and end soon: a large one is done before the next is made.
-pub(super) const MOST_COPIED_BYTES: u64 = 24 << 20;
+pub(crate) const MOST_COPIED_BYTES: u64 = 24 << 20;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
 /// Calls `work` on up to `threads` threads (0 is the cores) for each job that `next` gives, and `commit` with each result. A job comes
 /// with the bytes that it holds, and none is made while those under way hold more than `budget`. An error ends it, and
 /// interrupts the work under way.
-pub(super) fn run<J: Send, R: Send>(
+pub(crate) fn run<J: Send, R: Send>(
     threads: usize,
     budget: u64,
     mut next: impl FnMut() -> Result<Option<(J, u64)>>,

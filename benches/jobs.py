@@ -229,14 +229,10 @@ OPTIONS = [
     *options(
         "json-records",
         "json {} | split",
-        *(
-            "allow_nan=true",
-            "validate=false",
-            *BATCHES,
-        ),
+        *("allow_nan=true", "validate=false", *BATCHES),
         *((f"path={path}", NESTED) for path in ("$[*].customer", "$[*].items[*]")),
         ("path=$..price", "Every member at every depth is visited, on one thread."),
-        ("""path='$[?@.state=="NY"]'""", "Each value is judged, on one thread."),
+        ("""path='$[?@.state=="NY"]'""", "Each value is read again, member by member."),
     ),
     *options("json-wrapped", "json path=$.orders {} | split", ("envelope=true", "The source is read twice.")),
     *options("jsonl", "json {} | split", "multiple=true", ("path=$.items", NESTED), *BATCHES),
@@ -252,7 +248,8 @@ OPTIONS = [
     *options(
         "csv",
         f"{BY_STATE} from=csv {{}}",
-        *("batch=10000", "max_size=1MB", "by=paid=/paid", "by=year=substring(/time,0,4)"),
+        *("batch=10000", "max_size=1MB", "by=paid=/paid"),
+        ("by=year=substring(/time,0,4)", "A function is evaluated for each record, where a plain key is only found."),
         ("to=jsonl", "Each record is parsed and written anew, and not copied."),
     ),
 ]

@@ -125,8 +125,9 @@ impl Feed {
         };
         let Some(stretch) = stretch else { return Ok(None) };
         match stretch.table() {
-            Some(table) if is_bare(table) => {
-                self.summary.add(stretch.ranges().map(|body| body.end - body.start));
+            Some(table) if table.rows.runs.iter().all(|run| run.first == 0) => {
+                let wrapper = table.wrapper(0).len() as u64;
+                self.summary.add(stretch.ranges().map(|body| body.end - body.start + wrapper));
             }
             _ => self.summary.add(stretch.slices().map(|slices| size(slices) as u64)),
         }

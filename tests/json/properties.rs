@@ -105,3 +105,34 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(20))]
+
+    #[test]
+    fn a_filter_gives_one_answer_on_an_array_that_scouts_judge(cuts in cuts(), mut grouping in grouping()) {
+        let element = |number: usize| {
+            [r#"{"a":[1,2]}"#, r#" {"b":"],"} "#, "7", r#"{"a":{"b":1}}"#, r#"{"b":0}"#][number * number % 7 % 5]
+        };
+        let text = format!("[{}]", (0..600).map(element).collect::<Vec<_>>().join(","));
+        let (path, values) = ([(false, Test::HasB)], reference::parse(text.as_bytes(), false).unwrap());
+        grouping.max_item = None;
+        let expected = expected(text.as_bytes(), &values, Some(&path), &grouping);
+        assert_one_answer(&grouped!(splitter(Some(&path)), grouping), text.as_bytes(), &cuts, &expected);
+    }
+
+    #[test]
+    fn lines_of_scalars_end_at_the_first_fault(cuts in cuts()) {
+        let lines = "12345678901234567890\n\"é\\n\"\"\"-0.5e+10 true\r\nnull\t".repeat(20);
+        for last in ["7", "{} 1", "01 ", "1.e ", "truex ", "1\"a\"", "NaN ", "\"\\x\"", "123456789: "] {
+            let text = (lines.clone() + last).into_bytes();
+            let outcome = outcome_of(&Json::new(), &text);
+            assert_eq!(outcome.error.map(|(_, offset)| offset as usize), reference::parse(&text, false).err(), "{last}");
+            assert_eq!(
+                Json::new().stream(fragmenta::Content::from(text.clone())).unwrap().take(120).flatten().count(),
+                120
+            );
+            assert_one_answer(&Json::new(), &text, &cuts, &outcome);
+        }
+    }
+}

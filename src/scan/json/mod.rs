@@ -21,6 +21,7 @@ mod syntax;
 mod tokens;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) use self::arrays::step_to;
 use self::outline::{Fitted, Outline};
@@ -28,8 +29,8 @@ pub(crate) use self::path::Path;
 pub(crate) use self::raw::Walk;
 pub use self::rejects::Reject;
 pub(crate) use self::rejects::{RejectSink, RejectingScanner};
-use self::select::Selector;
 pub(crate) use self::select::{Selection, Wrappers};
+use self::select::{Selector, Verdicts};
 use self::syntax::{Listener, Syntax};
 use super::{Items, Scanner, Scout, Window};
 use crate::error::{Error, ErrorKind, Result};
@@ -59,11 +60,22 @@ pub(crate) struct Stretch {
     outline: Outline,
     /// The depth that a scout expects its stretch to fall to, and the level of the landmarks.
     guess: Option<(i64, usize)>,
+    /// For a scout, the path whose filter it applies.
+    path: Option<Arc<Path>>,
+    verdicts: Verdicts,
 }
 
 impl Stretch {
     fn new(isa: Isa, rules: Rules) -> Self {
-        Self { isa, rules, range: 0..0, outline: Outline::default(), guess: None }
+        Self {
+            isa,
+            rules,
+            range: 0..0,
+            outline: Outline::default(),
+            guess: None,
+            path: None,
+            verdicts: Verdicts::default(),
+        }
     }
 
     /// Outlines from `start` to a place near `until`.
@@ -81,7 +93,10 @@ impl Scout for Stretch {
             None => self.range = 0..0,
         }
         if let Some((lowest, level)) = self.guess.filter(|_| !self.range.is_empty()) {
-            self.outline.guess(self.isa, lowest, level);
+            let landmarks = self.outline.guess(self.isa, lowest, level);
+            if let Some(filter) = self.path.as_deref().and_then(Path::last_filter) {
+                self.verdicts.judge(filter, window, self.range.start, landmarks);
+            }
         }
     }
 }
@@ -174,7 +189,7 @@ impl Reader {
 
     /// Takes a stretch over, if it starts where the scan rests and its brackets fit.
     fn adopt(&mut self, window: Window, stretch: &mut Stretch, items: &mut Items) -> Result<()> {
-        let Stretch { isa, rules, range, outline, guess } = stretch;
+        let Stretch { isa, rules, range, outline, guess, verdicts, .. } = stretch;
         if range.is_empty() || range.start != self.syntax.position || !self.syntax.is_at_rest() {
             return Ok(());
         }
@@ -185,6 +200,7 @@ impl Reader {
         };
         // Among items that are much smaller than a chunk, every stretch falls as far.
         *guess = (std::mem::replace(&mut self.lowest, lowest) == lowest).then_some((lowest, level));
+        std::mem::swap(&mut self.selector.verdicts, verdicts);
         self.selector.follow(window, range.start, landmarks, self.syntax.stack.depth(), items)?;
         self.syntax.rest_at(range.end, stack);
         self.syntax.end_value(window, &mut self.selector, items)
@@ -223,7 +239,10 @@ impl Scanner for JsonScanner {
     }
 
     fn scout(&self) -> Option<Stretch> {
-        Some(Stretch::new(self.stretch.isa, self.stretch.rules))
+        Some(Stretch {
+            path: Some(self.reader.selector.path().clone()),
+            ..Stretch::new(self.stretch.isa, self.stretch.rules)
+        })
     }
 
     fn hold(&self) -> u64 {

@@ -57,6 +57,14 @@ impl Test {
 }
 
 impl Path {
+    /// The last step's filter, if there is no other and it judges the values of one level.
+    pub(super) fn last_filter(&self) -> Option<&Filter> {
+        let (Step { test: Test::Filter(filter), descends: false, .. }, before) = self.steps.split_last()? else {
+            return None;
+        };
+        before.iter().all(|step| !step.descends && !matches!(step.test, Test::Filter(_))).then_some(filter)
+    }
+
     /// `option` is the name that an error gives.
     pub fn parse(option: &str, text: &str) -> Result<Self> {
         let refuse = |problem: String| Error::option(option, format!("{text:?} {problem}"));

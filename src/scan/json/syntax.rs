@@ -11,6 +11,11 @@ pub(super) trait Listener {
     /// Containers deeper than this are plain values to the listener.
     fn deepest_level(&self) -> usize;
 
+    /// Whether the next top-level values are items, which it need not be told of.
+    fn takes_all_values(&self) -> bool {
+        false
+    }
+
     /// A value, or a member with its key, starts at the first token from `from` on. The window has the value's first byte.
     fn begin(&mut self, window: Window, from: u64, items: &mut Items) -> Result<()>;
 
@@ -80,8 +85,33 @@ impl Syntax {
     }
 
     pub fn read(&mut self, window: Window, until: u64, listener: &mut impl Listener, items: &mut Items) -> Result<()> {
-        while self.position < until && self.step(window, until, listener, items)? {}
+        while self.position < until && self.step(window, until, listener, items)? {
+            if self.stack.depth() == 0 && self.is_at_rest() && listener.takes_all_values() {
+                self.take_scalars(window, until, items);
+            }
+        }
         Ok(())
+    }
+
+    /// The short way through top-level strings, numbers and literals, which have no outline. It stops before anything else.
+    fn take_scalars(&mut self, window: Window, until: u64, items: &mut Items) {
+        let (bytes, mut at) = (window.get(window.base..until), (self.position - window.base) as usize);
+        let Rules { validate, allow_nan, .. } = self.rules;
+        loop {
+            let start = tokens::skip_whitespace(bytes, at);
+            let end = match bytes.get(start) {
+                Some(b'"') => match tokens::read_string(bytes, start + 1, bytes.len(), validate) {
+                    StringRead::Closed(end) => Some(end),
+                    _ => None,
+                },
+                _ => tokens::scalar_end(bytes, start, allow_nan)
+                    .filter(|&end| bytes.get(end).is_some_and(|&next| is_whitespace(next))),
+            };
+            let Some(end) = end else { return };
+            at = end;
+            items.push(window.base + start as u64..window.base + end as u64);
+            (self.position, self.token_end) = (window.base + end as u64, window.base + end as u64);
+        }
     }
 
     pub fn read_to_rest(

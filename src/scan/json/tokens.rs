@@ -127,36 +127,59 @@ pub(super) enum Scalar {
 
 pub(super) const NAN_WORDS: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
 
+fn words(allow_nan: bool) -> impl Iterator<Item = &'static [u8]> {
+    [&b"true"[..], b"false", b"null"].into_iter().chain(NAN_WORDS.into_iter().filter(move |_| allow_nan))
+}
+
 pub(super) fn judge_scalar(token: &[u8], allow_nan: bool) -> Scalar {
-    let mut words = [&b"true"[..], b"false", b"null"].into_iter().chain(NAN_WORDS.into_iter().filter(|_| allow_nan));
-    match judge_number(token) {
-        Scalar::Invalid => match words.find(|word| word.starts_with(token)) {
+    match after_number(token) {
+        Ok([]) => Scalar::Valid,
+        Err(Scalar::Unfinished) => Scalar::Unfinished,
+        _ => match words(allow_nan).find(|word| word.starts_with(token)) {
             Some(word) if word == token => Scalar::Valid,
             Some(_) => Scalar::Unfinished,
             None => Scalar::Invalid,
         },
-        verdict => verdict,
     }
 }
 
-fn judge_number(token: &[u8]) -> Scalar {
-    /// What follows one or more digits.
-    fn after_digits(bytes: &[u8]) -> Result<&[u8], Scalar> {
-        match bytes.iter().take_while(|byte| byte.is_ascii_digit()).count() {
-            0 => Err(if bytes.is_empty() { Scalar::Unfinished } else { Scalar::Invalid }),
-            digits => Ok(&bytes[digits..]),
+/// The end of the number or the literal that starts at `start`, whatever follows it.
+#[inline]
+pub(super) fn scalar_end(bytes: &[u8], start: usize, allow_nan: bool) -> Option<usize> {
+    let token = bytes.get(start..)?;
+    let rest = after_number(token).ok().or_else(|| words(allow_nan).find_map(|word| token.strip_prefix(word)))?;
+    Some(bytes.len() - rest.len())
+}
+
+/// What follows the number that `bytes` start with.
+#[inline]
+fn after_number(bytes: &[u8]) -> Result<&[u8], Scalar> {
+    let unsigned = bytes.strip_prefix(b"-").unwrap_or(bytes);
+    let mut rest = unsigned.strip_prefix(b"0").map_or_else(|| after_digits(unsigned), Ok)?;
+    if let [b'.', fraction @ ..] = rest {
+        rest = after_digits(fraction)?;
+    }
+    if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
+        rest = after_digits(exponent)?;
+    }
+    Ok(rest)
+}
+
+/// What follows one or more digits.
+#[inline]
+fn after_digits(bytes: &[u8]) -> Result<&[u8], Scalar> {
+    let mut len = 0;
+    while let Some(&eight) = bytes[len..].first_chunk() {
+        // A carry can only mark bytes above one that is rightly marked.
+        let word = u64::from_le_bytes(eight) ^ 0x3030_3030_3030_3030;
+        let digits = ((word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080).trailing_zeros() / 8;
+        len += digits as usize;
+        if digits < 8 {
+            break;
         }
     }
-    let rest = || {
-        let unsigned = token.strip_prefix(b"-").unwrap_or(token);
-        let mut rest = unsigned.strip_prefix(b"0").map_or_else(|| after_digits(unsigned), Ok)?;
-        if let [b'.', fraction @ ..] = rest {
-            rest = after_digits(fraction)?;
-        }
-        if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
-            rest = after_digits(exponent)?;
-        }
-        Ok(rest)
-    };
-    rest().map_or_else(|verdict| verdict, |rest| if rest.is_empty() { Scalar::Valid } else { Scalar::Invalid })
+    match len + bytes[len..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+        0 => Err(if bytes.is_empty() { Scalar::Unfinished } else { Scalar::Invalid }),
+        digits => Ok(&bytes[digits..]),
+    }
 }

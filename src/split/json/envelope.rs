@@ -61,7 +61,7 @@ impl Skeleton {
             restorable: false,
             ..json.common.clone()
         };
-        let mut stream = Stream::new(json.plan_with(json.selection(), Wrappers::Batches, &common)?, content.into());
+        let mut stream = Stream::new(json.setup_with(json.selection(), Wrappers::Batches, &common)?, content.into());
         let mut skeleton = Self::default();
         while let Some(table) = stream.next_table().transpose()? {
             for row in 0..=table.len() {
@@ -75,7 +75,7 @@ impl Skeleton {
                 }
             }
         }
-        let setup = json.plan_with(Selection::TopLevel, Wrappers::Bare, &Common::default())?;
+        let setup = json.setup_with(Selection::TopLevel, Wrappers::Bare, &Common::default())?;
         if skeleton.slots.iter().any(|slot| slot.usual.parent == Parent::None) {
             // Nothing is around a top-level value.
             skeleton.slots.clear();
@@ -117,7 +117,7 @@ impl Skeleton {
 
     fn omitting(self, json: &Json, path: &Arc<Path>) -> Result<Self> {
         let one_by_one = Common { batch: Some(1), ..Common::default() };
-        let setup = json.plan_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
+        let setup = json.setup_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
         let matches: Table = whole::split(setup, &self.content()).map_err(|error| {
             let hint = error.hint().unwrap_or(error.message());
             Error::new(error.kind(), format!("omit: {path} leads to nothing in the envelope")).with_hint(hint)

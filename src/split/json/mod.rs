@@ -144,7 +144,7 @@ impl Json {
                 return Err(Error::option("omit", "needs envelope"));
             }
             let wrappers = if self.common.is_batched() { Wrappers::Batches } else { Wrappers::Bare };
-            return self.plan_with(self.selection(), wrappers, &self.common);
+            return self.setup_with(self.selection(), wrappers, &self.common);
         }
         if self.rejects.is_some() {
             return Err(Error::option("envelope", "cannot be combined with rejects"));
@@ -154,7 +154,7 @@ impl Json {
             Error::option("envelope", "reads the source twice, so it needs a mapped file or a buffer, not a pipe")
         })?;
         let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
-        self.plan_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
+        self.setup_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
     }
 
     fn selection(&self) -> Selection {
@@ -165,7 +165,7 @@ impl Json {
         }
     }
 
-    fn plan_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Setup> {
+    fn setup_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Setup> {
         let (isa, is_uniform) = (common.isa()?, self.path.as_ref().is_none_or(|path| path.is_definite()));
         let setup = match self.rejects.clone() {
             None => Setup::new(JsonScanner::new(isa, self.rules, selection, wrappers), Format::Json, common),

@@ -65,10 +65,11 @@ impl Outline {
     }
 
     /// Does most of the work of [`fit`](Self::fit) ahead, on the guess that the stretch falls to the depth `lowest`.
-    pub fn guess(&mut self, isa: Isa, lowest: i64, level: usize) {
-        if let Some(Buffers { marks, landmarks, .. }) = self.0.as_deref_mut() {
-            isa.run(Guess { landmarks, marks, lowest, level });
-        }
+    /// Gives the landmarks, were that so.
+    pub fn guess(&mut self, isa: Isa, lowest: i64, level: usize) -> &[u32] {
+        let Some(Buffers { marks, landmarks, .. }) = self.0.as_deref_mut() else { return &[] };
+        isa.run(Guess { landmarks, marks, lowest, level });
+        landmarks.offsets.as_slice()
     }
 
     /// Declines the stretch for a fault, or for a top-level value that is no container.

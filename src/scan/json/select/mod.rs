@@ -5,12 +5,14 @@
 
 mod landmarks;
 mod sought;
+mod verdicts;
 mod wrappers;
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use self::sought::Sought;
+pub(super) use self::verdicts::Verdicts;
 pub(crate) use self::wrappers::Wrappers;
 use super::Rules;
 use super::path::{Path, Place, Test};
@@ -85,6 +87,8 @@ pub(super) struct Selector {
     /// Whether the last value in this container was an item.
     in_run: bool,
     rereads: usize,
+    /// Empty unless the path has a [`last_filter`](Path::last_filter).
+    pub verdicts: Verdicts,
 }
 
 impl Selector {
@@ -116,6 +120,7 @@ impl Selector {
             held: None,
             in_run: false,
             rereads: 0,
+            verdicts: Verdicts::default(),
             path,
             wrappers,
             rules,
@@ -129,6 +134,10 @@ impl Selector {
         if self.is_natural && first == b'[' {
             (self.unpacks, self.deepest_level) = (true, 1);
         }
+    }
+
+    pub fn path(&self) -> &Arc<Path> {
+        &self.path
     }
 
     pub fn has_found_path(&self) -> bool {
@@ -242,7 +251,7 @@ impl Selector {
         let unsupported = |problem: String| Error::new(ErrorKind::Unsupported, problem).at(held.value);
         for number in ones(held.filters) {
             if let Test::Filter(filter) = &self.path.steps[number].test {
-                let accepts = filter.accepts(value);
+                let accepts = self.verdicts.take(held.value..end).map_or_else(|| filter.accepts(value), Ok);
                 let accepts =
                     accepts.map_err(|error| unsupported(format!("this value is unsupported in a filter: {error}")))?;
                 steps |= u64::from(accepts) << (number + 1);
@@ -281,6 +290,11 @@ impl Listener for Selector {
     #[inline]
     fn deepest_level(&self) -> usize {
         self.deepest_level
+    }
+
+    #[inline]
+    fn takes_all_values(&self) -> bool {
+        self.deepest_level == 0 && self.in_run
     }
 
     #[inline]

@@ -126,8 +126,8 @@ impl Feed {
         let Some(stretch) = stretch else { return Ok(None) };
         match stretch.table() {
             Some(table) if table.rows.runs.iter().all(|run| run.first == 0) => {
-                let wrapper = table.wrapper(0).len() as u64;
-                self.summary.add(stretch.ranges().map(|body| body.end - body.start + wrapper));
+                let (bodies, wrapper) = (&table.rows.bodies, table.wrapper(0).len() as u64);
+                self.summary.add(bodies.ends().iter().enumerate().map(|(row, end)| end - bodies.start(row) + wrapper));
             }
             _ => self.summary.add(stretch.slices().map(|slices| size(slices) as u64)),
         }

@@ -15,6 +15,7 @@ mod path;
 mod query;
 mod raw;
 mod rejects;
+mod scalars;
 mod select;
 mod stack;
 mod syntax;
@@ -63,6 +64,8 @@ pub(crate) struct Stretch {
     /// For a scout, the path whose filter it applies.
     path: Option<Arc<Path>>,
     verdicts: Verdicts,
+    /// For a scout among top-level items. Where it has any, they fill the range, and there is no outline.
+    scalars: Option<scalars::Lines>,
 }
 
 impl Stretch {
@@ -75,6 +78,7 @@ impl Stretch {
             guess: None,
             path: None,
             verdicts: Verdicts::default(),
+            scalars: None,
         }
     }
 
@@ -88,6 +92,10 @@ impl Stretch {
 
 impl Scout for Stretch {
     fn scan(&mut self, window: Window, chunk: Range<u64>) {
+        if let Some(range) = self.scalars.as_mut().and_then(|lines| lines.find(window, chunk.clone(), self.rules)) {
+            self.range = range;
+            return;
+        }
         match cut::first(window, chunk.clone()) {
             Some(start) => self.outline(window, start, chunk.end),
             None => self.range = 0..0,
@@ -189,8 +197,15 @@ impl Reader {
 
     /// Takes a stretch over, if it starts where the scan rests and its brackets fit.
     fn adopt(&mut self, window: Window, stretch: &mut Stretch, items: &mut Items) -> Result<()> {
-        let Stretch { isa, rules, range, outline, guess, verdicts, .. } = stretch;
+        let Stretch { isa, rules, range, outline, guess, verdicts, scalars, .. } = stretch;
         if range.is_empty() || range.start != self.syntax.position || !self.syntax.is_at_rest() {
+            return Ok(());
+        }
+        if let Some(scalars::Lines(values)) = scalars.as_ref().filter(|lines| !lines.0.is_empty()) {
+            if self.syntax.is_between_items(&self.selector) {
+                values.iter().for_each(|value| items.push(value.clone()));
+                self.syntax.rest_after(range.end);
+            }
             return Ok(());
         }
         let (bytes, level) = (window.get(range.clone()), self.selector.deepest_level());
@@ -239,10 +254,9 @@ impl Scanner for JsonScanner {
     }
 
     fn scout(&self) -> Option<Stretch> {
-        Some(Stretch {
-            path: Some(self.reader.selector.path().clone()),
-            ..Stretch::new(self.stretch.isa, self.stretch.rules)
-        })
+        let selector = &self.reader.selector;
+        let (path, scalars) = (Some(selector.path().clone()), selector.takes_all_values().then(Default::default));
+        Some(Stretch { path, scalars, ..Stretch::new(self.stretch.isa, self.stretch.rules) })
     }
 
     fn hold(&self) -> u64 {

@@ -1,8 +1,8 @@
 //! The plain reader of JSON: exact, resumable at any byte, and the one source of syntax errors.
 
-use super::Rules;
 use super::stack::Stack;
 use super::tokens::{self, Scalar, StringRead, ends_scalar, is_whitespace};
+use super::{Rules, scalars};
 use crate::error::{Error, Result};
 use crate::scan::{Items, Window};
 
@@ -86,31 +86,26 @@ impl Syntax {
 
     pub fn read(&mut self, window: Window, until: u64, listener: &mut impl Listener, items: &mut Items) -> Result<()> {
         while self.position < until && self.step(window, until, listener, items)? {
-            if self.stack.depth() == 0 && self.is_at_rest() && listener.takes_all_values() {
-                self.take_scalars(window, until, items);
+            if self.is_between_items(listener) {
+                let end = scalars::take_each(window, self.position..until.max(self.position), self.rules, |value| {
+                    items.push(value)
+                });
+                self.rest_after(end);
             }
         }
         Ok(())
     }
 
-    /// The short way through top-level strings, numbers and literals, which have no outline. It stops before anything else.
-    fn take_scalars(&mut self, window: Window, until: u64, items: &mut Items) {
-        let (bytes, mut at) = (window.get(window.base..until), (self.position - window.base) as usize);
-        let Rules { validate, allow_nan, .. } = self.rules;
-        loop {
-            let start = tokens::skip_whitespace(bytes, at);
-            let end = match bytes.get(start) {
-                Some(b'"') => match tokens::read_string(bytes, start + 1, bytes.len(), validate) {
-                    StringRead::Closed(end) => Some(end),
-                    _ => None,
-                },
-                _ => tokens::scalar_end(bytes, start, allow_nan)
-                    .filter(|&end| bytes.get(end).is_some_and(|&next| is_whitespace(next))),
-            };
-            let Some(end) = end else { return };
-            at = end;
-            items.push(window.base + start as u64..window.base + end as u64);
-            (self.position, self.token_end) = (window.base + end as u64, window.base + end as u64);
+    /// Whether top-level values that come now are items as they stand.
+    #[inline]
+    pub fn is_between_items(&self, listener: &impl Listener) -> bool {
+        self.stack.depth() == 0 && self.is_at_rest() && listener.takes_all_values()
+    }
+
+    /// Goes on after such values.
+    pub fn rest_after(&mut self, end: u64) {
+        if end > self.position {
+            (self.position, self.token_end) = (end, end);
         }
     }
 

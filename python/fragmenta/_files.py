@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import Literal, TypeVar, Unpack
+from typing import TypeVar, Unpack
 
 from . import _native
 from ._native import Fragment, Stream

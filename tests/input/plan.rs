@@ -182,6 +182,12 @@ fn each_bad_line_is_rejected_once_and_at_its_place() {
     let ranges = splitter.plan(&source, 300).unwrap();
     assert_eq!(ranges.iter().map(|range| splitter.split_range(&source, range).unwrap().len()).sum::<usize>(), 495);
     assert!(ranges.len() > 2 && rejects.try_iter().eq([198, 400, 602, 804, 1006]));
+
+    let mut whole = splitter.plan(&source, 5000).unwrap();
+    let count = splitter.count_range(&source, &whole[0]).unwrap();
+    SourceRange::number(&mut whole, &[count]).unwrap();
+    assert_eq!(splitter.split_range(&source, &whole[0]).unwrap().len(), 495);
+    assert!(rejects.try_iter().eq([198, 400, 602, 804, 1006]));
 }
 
 #[test]

@@ -113,6 +113,7 @@ fn a_slip_gets_a_message_that_names_it() {
     mentions(scratch.fails(1, "partition orders.json --by state -o groups"), &["those in /orders", "--path"]);
     mentions(scratch.fails(2, "partition orders.json -o -"), &["./-"]);
     mentions(scratch.fails(2, "partition --by state orders.json -o groups"), &["put the file before it"]);
+    mentions(scratch.fails(2, "partition orders.json -o o --rejects o/_manifest.tree"), &["manifest"]);
     mentions(scratch.fails(1, "merge . --format json"), &["is a folder", "no --format"]);
     mentions(scratch.fails(2, "merge orders.json --format json --level 3"), &["--level: is only for an archive"]);
     mentions(String::from_utf8(succeeded(scratch.command("inspect a.avro").output().unwrap())).unwrap(), &["Avro"]);

@@ -11,6 +11,7 @@ use super::disk::Disk;
 use super::part::{Frame, Part};
 use crate::content::{Content, Label};
 use crate::error::{Error, InFile, Result};
+use crate::folder::refuse_manifests;
 use crate::output::{OutputFile, OutputOptions};
 use crate::record::options::Rejects;
 
@@ -108,6 +109,9 @@ impl Target {
             return Err(Error::option("rejects", "would replace the input").in_file(path));
         }
         let staged = disk.and_then(|disk| disk.staged(&path));
+        if staged.is_some() && refuse_manifests([&path]).is_err() {
+            return Err(Error::option("rejects", "would take the place of the folder's manifest").in_file(path));
+        }
         let (made, options) = staged.as_ref().map_or((&path, options), |staged| (staged, options.replace(false)));
         made.parent().map_or(Ok(()), fs::create_dir_all).in_file(&path)?;
         match options.or_like(source.path.as_deref(), &path).create(made) {

@@ -23,7 +23,7 @@ use super::options::at_least_one;
 use super::whole;
 use crate::content::{Content, Label};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Format, Fragments, Identifier, Origin, Rows, Table};
+use crate::fragment::{Format, Fragments, Origin, Rows, Table};
 
 /// Enough to recognise any compression or byte order mark.
 const SIGNATURE: u64 = 16;
@@ -85,7 +85,13 @@ impl Planner<'_> {
     }
 
     pub fn count(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
-        Ok(self.table(source, range)?.len() as u64)
+        // The range will be split too, and that is when its bad lines are told of.
+        let prepare = |content: Option<&Content>| {
+            let mut setup = (self.prepare)(content)?;
+            setup.scanner.mute();
+            Ok(setup)
+        };
+        Ok(Planner { prepare: &prepare, ..*self }.table(source, range)?.len() as u64)
     }
 
     pub fn split(&self, source: &RangeSource, range: &SourceRange) -> Result<Fragments> {
@@ -105,25 +111,24 @@ impl Planner<'_> {
         source.guarded(|| {
             source.expect(set.source_len, &set.source_version)?;
             let bytes = source.read(place.clone())?;
+            let (identifier, attributes) = (Some(set.identifier.clone()), set.attributes.clone());
+            let label = Label { path: source.label.path.clone(), identifier, attributes };
             let rows = match (recipe, &self.seek) {
-                (Recipe::Whole, _) => return self.whole(set, bytes),
+                (Recipe::Whole, _) => return self.whole(label, set.format, bytes),
                 (Recipe::Sought(sought), Some(seek)) => sought.rows(of(set.format, seek.resume(self)?)?, place, &bytes),
                 (Recipe::Sought(_), None) => Err(other_fragments()),
                 (Recipe::Surveyed(surveyed), _) => surveyed.rows(self, place, &bytes),
             };
             let rows: Rows = rows?;
-            let label = Label { attributes: set.attributes.clone(), path: source.label.path.clone(), identifier: None };
-            let identifier = Identifier::Given(set.identifier.clone());
-            let origin = Origin { identifier, has_gaps: set.has_gaps, ..Origin::new(&label, set.format) };
+            let origin = Origin { has_gaps: set.has_gaps, ..Origin::new(&label, set.format) };
             let (first_index, count) = numbers.map_or((0, None), |numbers| (numbers.first, Some(numbers.total)));
             Ok(Table { origin, bytes, base: place.start, first_index, count, restorable: true, rows })
         })
     }
 
-    fn whole(&self, set: &Set, bytes: Bytes) -> Result<Table> {
-        let label = Label { path: None, identifier: Some(set.identifier.clone()), attributes: set.attributes.clone() };
+    fn whole(&self, label: Label, format: Format, bytes: Bytes) -> Result<Table> {
         let content = Content::labelled(bytes, label);
-        whole::split(of(set.format, (self.prepare)(Some(&content))?)?, &content)
+        whole::split(of(format, (self.prepare)(Some(&content))?)?, &content)
     }
 }
 

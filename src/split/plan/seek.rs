@@ -23,6 +23,7 @@ use crate::split::{Lines, whole};
 const FIRST_READ: u64 = 32 << 10;
 const LONGEST_READ: u64 = 8 << 20;
 
+#[derive(Clone, Copy)]
 pub(in crate::split) enum Seek<'a> {
     Segments(u64),
     Delimiter(&'a [u8]),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 #[cfg(feature = "archive")]
 use crate::archive::{ArchiveWriter, Files};
-use crate::content::Source;
+use crate::content::{Audience, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::folder::{Staging, Writer, refuse_manifests};
 use crate::fragment::Format;
@@ -220,7 +220,7 @@ impl Compactor {
         writer: &Writer,
         join: impl Fn(Range<usize>, &File) -> Result<Joined>,
     ) -> Result<Compacted> {
-        let staging = Staging::begin(&writer.of_results(paths)?)?;
+        let staging = Staging::begin(&writer.of_results(Audience::of_paths(paths))?)?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
         let mut done = Compacted { inputs: paths.len() as u64, ..Compacted::default() };
         let mut start = 0;

@@ -65,7 +65,7 @@ pub use bytes::Bytes;
 pub use crate::attribute_file::AttributeFile;
 pub use crate::attributes::Attributes;
 pub use crate::compact::{Compacted, Compactor};
-pub use crate::content::{Content, Source, check_all_mapped, check_mapped};
+pub use crate::content::{Audience, Content, Source, check_all_mapped, check_mapped};
 pub use crate::decode::Compression;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::fragment::{Format, Fragment, Fragments, FragmentsIter};

@@ -3,7 +3,8 @@
 use std::mem::MaybeUninit;
 use std::path::Path;
 
-use fragmenta::folder::{Writer, mode_like_all};
+use fragmenta::Audience;
+use fragmenta::folder::Writer;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
 use crate::error::{Result, Status, guard, make, misuse, need};
@@ -34,7 +35,7 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill(|file| mode_like_all([path], file), |out| folder.merge_to(out))
+        output.fill(|file| Audience::of_paths([path]).mode_at(file), |out| folder.merge_to(out))
     })
 }
 
@@ -56,9 +57,9 @@ pub unsafe extern "C" fn fragmenta_join_sources(
         // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
         let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
         let sources = sources.collect::<Result<Vec<_>>>()?;
-        let paths: Vec<_> = sources.iter().filter_map(|source| source.path().map(Path::to_owned)).collect();
+        let audience: Audience = sources.iter().map(fragmenta::Source::audience).collect();
         let notes =
-            output.fill(|file| mode_like_all(paths, file), |out| settings.join(sources.into_iter().map(Ok), out))?;
+            output.fill(|file| audience.mode_at(file), |out| settings.join(sources.into_iter().map(Ok), out))?;
         Ok(Summary::default().each("note", notes))
     })
 }

@@ -80,8 +80,9 @@ pub extern "C" fn fragmenta_merged_to_content(
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_merged_write(merged: Option<&Merged>, output: Output) -> Status {
     guard(|| {
-        need(merged, "merged")
-            .and_then(|merged| output.fill(|file| merged.inner.mode_for(file), |out| merged.inner.write_to(out)))
+        need(merged, "merged").and_then(|merged| {
+            output.fill(|file| merged.inner.audience().mode_at(file), |out| merged.inner.write_to(out))
+        })
     })
 }
 

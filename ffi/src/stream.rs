@@ -2,9 +2,8 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::path::Path;
 
-use fragmenta::folder::{FolderIter, Writer, mode_like_all};
+use fragmenta::folder::{FolderIter, Writer};
 use fragmenta::report::{self, Feed};
 use fragmenta::settings::{AnyFeeder, AnyStream, MergeSettings};
 
@@ -142,8 +141,8 @@ pub extern "C" fn fragmenta_stream_print(
             _ => return Err(fragmenta::Error::option("style", "must be one of lines, raw, ranges").into()),
         };
         let mut feed = feed(stream)?;
-        let source = feed.source_path().map(Path::to_owned);
-        output.fill(|file| mode_like_all(source, file), |out| print(feed, out)).map(self::summary)
+        let audience = feed.audience();
+        output.fill(|file| audience.mode_at(file), |out| print(feed, out)).map(self::summary)
     })
 }
 
@@ -163,8 +162,9 @@ pub extern "C" fn fragmenta_stream_write_archive(
             Flow::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
         };
         let mut fragments = fragments.peekable();
-        let source = fragments.peek().and_then(|first| Some(first.as_ref().ok()?.source_path()?.to_owned()));
-        output.fill(|file| mode_like_all(source, file), |out| writer.write(fragments, out))
+        let audience: fragmenta::Audience =
+            fragments.peek().into_iter().flatten().map(|first| first.audience()).collect();
+        output.fill(|file| audience.mode_at(file), |out| writer.write(fragments, out))
     })
 }
 

@@ -72,7 +72,8 @@ class Folder:
 def write_folder(fragments: Iterable[Fragment], folder: StrPath, **options: Unpack[Writing]) -> Summary:
     """Writes a file for each fragment into a new folder, which appears whole or not at all.
 
-    The `Fragments` of a whole split keep their gaps. Any others keep their whole bytes and their attributes.
+    The `Fragments` of a whole split keep their gaps, and so does a fresh stream of a path or a buffer (of an archive,
+    with `restorable`). Any others keep their whole bytes and their attributes.
 
     - `force`: replaces a folder that holds nothing but fragmenta's own files.
     - `sync`: waits for the disk. `mode`: the files' Unix permissions. `compress`: compresses each part.

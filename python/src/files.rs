@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use fragmenta::archive;
-use fragmenta::folder::{self, Writer, mode_like_all};
+use fragmenta::folder::{self, Writer};
 use fragmenta::inspect::Report;
 use fragmenta::report::Feed;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings};
+use fragmenta::{Audience, OutputOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -41,7 +42,7 @@ impl Folder {
 
     #[pyo3(signature = (target: "Target"))]
     fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, |file| mode_like_all([&self.1], file), |out| self.0.merge_to(out))
+        write_to(target, |file| Audience::of_paths([&self.1]).mode_at(file), |out| self.0.merge_to(out))
     }
 }
 
@@ -53,7 +54,10 @@ pub(crate) fn write_folder<'py>(
     options: Options,
 ) -> PyResult<Bound<'py, PyDict>> {
     let writer = configure(Writer::new(folder), &options)?;
-    let stream = fragments.cast::<Stream>().ok().and_then(|stream| stream.try_borrow_mut().ok()?.take_whole());
+    // A refusal must leave the stream as it is, for another try.
+    let stream =
+        fragments.cast::<Stream>().ok().map(|stream| writer.check().map(|()| stream)).transpose().or_raise()?;
+    let stream = stream.and_then(|stream| stream.try_borrow_mut().ok()?.take_whole());
     let feed = match (stream, fragments.cast::<Fragments>()) {
         (Some(stream), _) => stream.into(),
         (_, Ok(split)) => fragmenta::Fragments::clone(&split.get().0).into(),
@@ -70,12 +74,19 @@ pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyA
     if writer.is_none() && options.iter().any(|(name, _)| name == "format") {
         return Err(fragmenta::Error::option("format", "must be an archive's")).or_raise();
     }
-    let first = fragments.peek().and_then(|first| first.as_ref().ok()).cloned();
-    let mode = |file: &Path| mode_like_all(first.iter().filter_map(|first| first.source_path()), file);
-    write_to(target, mode, |out| match writer {
-        Some(writer) => writer.write(fragments, out),
-        None => archive::restore(fragments, out),
-    })
+    // A file that cannot be made must not take a fragment from the caller's iterator.
+    if let Some(path) = as_path(target)?.filter(|path| !path.exists() || path.is_dir()) {
+        OutputOptions::new().create(path).or_raise()?;
+    }
+    let audience: Audience = fragments.peek().into_iter().flatten().map(|first| first.audience()).collect();
+    write_to(
+        target,
+        |file| audience.mode_at(file),
+        |out| match writer {
+            Some(writer) => writer.write(fragments, out),
+            None => archive::restore(fragments, out),
+        },
+    )
 }
 
 #[pyfunction]
@@ -96,7 +107,7 @@ pub(crate) fn join_files(
     folder::refuse_manifests(&paths).or_raise()?;
     let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
     let sources = inputs.into_iter().map(|input| input.open(map));
-    write_to(target, |file| mode_like_all(&paths, file), |out| settings.join(sources, out))
+    write_to(target, |file| Audience::of_paths(&paths).mode_at(file), |out| settings.join(sources, out))
 }
 
 #[pyfunction]

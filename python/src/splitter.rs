@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use fragmenta::folder::{Writer, mode_like_all};
+use fragmenta::Audience;
+use fragmenta::folder::Writer;
 use fragmenta::report::{Feed, Summary};
 use fragmenta::settings::{self, Settings};
 use fragmenta::{Compression, Error};
@@ -157,7 +158,7 @@ impl Splitter {
         let (path, source) = (source::as_path(source)?, source::open(source, Label::default(), map)?);
         let printed = write_to(
             target,
-            |file| mode_like_all(&path, file),
+            |file| Audience::of_paths(&path).mode_at(file),
             |out| match (style, Feed::from(self.0.stream(source)?)) {
                 ("lines", feed) => feed.print(out),
                 ("raw", feed) => feed.print_raw(out),

@@ -6,6 +6,7 @@ import pickle
 import sys
 import tarfile
 import zipfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import fragmenta as fr
@@ -93,6 +94,10 @@ def test_output_is_no_more_readable_than_its_source(tmp_path: Path) -> None:
     fr.write_folder(fr.Csv().stream(source), tmp_path / "streamed")
     fr.Archive().write(tmp_path / "mixed", tmp_path / "entries")
     fr.Partition({"id": "/id"}, rejects_file=tmp_path / "rejects").write(source, tmp_path / "groups")
+    fr.write_folder(fr.Partition({"id": "/id"}).split(source)[0], tmp_path / "kept")
+    fr.write_folder(fr.Lines().split(rows[0]), tmp_path / "nested")
+    source.unlink()
+    fr.merge(rows).write(tmp_path / "after")
     assert [path for path in tmp_path.rglob("*") if path.stat().st_mode & 0o077] == []
 
 
@@ -141,3 +146,15 @@ def test_a_folder_of_a_stream_restores(tmp_path: Path) -> None:
 def test_results_cannot_be_compressed(tmp_path: Path) -> None:
     with pytest.raises(fr.OptionError, match="compress"):
         fr.Partition(from_="csv").write(b"a\n1\n", tmp_path / "out", compress="gzip")
+
+
+@pytest.mark.parametrize("fresh", [lambda: fr.Lines().stream(b"a\nb\n"), lambda: iter(fr.Lines().split(b"a\nb\n"))])
+def test_a_refused_target_takes_no_fragment(tmp_path: Path, fresh: Callable[[], Iterable[fr.Fragment]]) -> None:
+    fr.Lines().write(b"old\n", tmp_path / "parts")
+    fragments = fresh()
+    with pytest.raises(FileExistsError):
+        fr.write_folder(fragments, tmp_path / "parts")
+    with pytest.raises(FileNotFoundError):
+        fr.write_archive(fragments, tmp_path / "absent" / "a.tar", format="tar")
+    fr.write_folder(fragments, tmp_path / "parts", force=True)
+    assert [bytes(part) for part in fr.Folder(tmp_path / "parts")] == [b"a\n", b"b\n"]

@@ -1,5 +1,6 @@
 //! What gets split: bytes at hand ([`Content`]), or bytes that may have to be read first ([`Source`]).
 
+mod audience;
 mod guard;
 mod mapping;
 mod readers;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use self::audience::{Audience, mode_like};
 pub use self::guard::{check_all_mapped, check_mapped};
 use self::mapping::Mapping;
 pub(crate) use self::mapping::prefer_huge_pages;
@@ -29,13 +31,14 @@ pub(crate) struct Label {
     pub path: Option<Arc<Path>>,
     pub identifier: Option<Arc<str>>,
     pub attributes: Attributes,
+    pub audience: Audience,
 }
 
 impl Label {
     fn of_file(path: &Path) -> Self {
         let attributes =
             path.file_name().map(|name| (Attributes::FILENAME, name.to_string_lossy())).into_iter().collect();
-        Self { path: Some(path.into()), identifier: None, attributes }
+        Self { path: Some(path.into()), attributes, ..Self::default() }
     }
 
     /// Names the content's file in `error`.

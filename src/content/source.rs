@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use super::mapping::Mapping;
-use super::{Content, Label, label_setters, readers};
+use super::{Audience, Content, Label, label_setters, readers};
 use crate::error::{InFile, Result};
 
 /// Below this size, setting up a mapping costs more than reading. Files in `/proc` claim to be smaller still.
@@ -44,6 +44,7 @@ impl Source {
 
     fn of_file(mut file: File, label: Label) -> Result<Self> {
         let metadata = file.metadata()?;
+        let label = Label { audience: Audience::of(&metadata), ..label };
         // Some file systems cannot map, and those can still read.
         if metadata.is_file()
             && metadata.len() >= SMALLEST_MAPPED
@@ -68,7 +69,8 @@ impl Source {
         let path = path.as_ref();
         let file = File::open(path).in_file(path)?;
         let metadata = file.metadata().in_file(path)?;
-        Ok(Self(Supply::Reader(readers::of_file(file, &metadata), Label::of_file(path))))
+        let label = Label { audience: Audience::of(&metadata), ..Label::of_file(path) };
+        Ok(Self(Supply::Reader(readers::of_file(file, &metadata), label)))
     }
 
     /// A pipe, a socket or any other reader.
@@ -85,9 +87,9 @@ impl Source {
         }
     }
 
-    /// The file, if it is one that was opened by name.
-    pub fn path(&self) -> Option<&Path> {
-        self.label().path.as_deref()
+    /// Who may read it.
+    pub fn audience(&self) -> Audience {
+        self.label().audience
     }
 
     pub(crate) fn label(&self) -> &Label {

@@ -36,4 +36,4 @@ pub use self::read::{Folder, FolderIter};
 pub use self::reserve::Reserving;
 pub(crate) use self::staging::Staging;
 pub use self::write::Writer;
-pub use crate::output::{mode_like, mode_like_all};
+pub use crate::content::mode_like;

@@ -1,12 +1,12 @@
 //! Writes a split as a folder. The caller's thread scans and keeps the manifest, and other threads write the parts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::index::{Encoder, Entry};
 use super::jobs::{Ledger, Planner};
 use super::manifest::{Head, INDEX, Naming};
-use super::mode_like_all;
 use super::staging::Staging;
+use crate::content::Audience;
 use crate::decode::Compression;
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Feed, Summary};
@@ -82,6 +82,14 @@ impl Writer {
         self
     }
 
+    /// Tries the folder's place, and leaves nothing there.
+    ///
+    /// # Errors
+    /// If it is taken, or cannot be written to.
+    pub fn check(&self) -> Result<()> {
+        Staging::begin(self).map(drop)
+    }
+
     /// Writes the folder. A stream need not be `restorable`: its gaps are written as they pass.
     ///
     /// # Errors
@@ -89,7 +97,11 @@ impl Writer {
     /// fails. Nothing is left behind then.
     pub fn write(&self, fragments: impl Into<Feed>) -> Result<Summary> {
         let mut feed = fragments.into();
-        let staging = Staging::begin(&self.like(feed.source_path()))?;
+        // A refusal must not take a fragment from the caller's iterator.
+        if feed.is_loose() {
+            self.check()?;
+        }
+        let staging = Staging::begin(&self.like(feed.audience()))?;
         let (mut index, mut encoder, mut record) = (Ledger::new(&staging, INDEX), Encoder::default(), Vec::new());
         let is_brief = feed.copies() && self.compress.is_none();
         let budget = if is_brief { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };
@@ -106,14 +118,14 @@ impl Writer {
     }
 
     /// For results, which keep their own names and bytes: [`like`](Self::like), unless it was to compress.
-    pub(crate) fn of_results(&self, sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
+    pub(crate) fn of_results(&self, audience: Audience) -> Result<Self> {
         let refusal = || Error::option("compress", "is only for the parts of a split");
-        self.compress.map_or_else(|| Ok(self.like(sources)), |_| Err(refusal()))
+        self.compress.map_or_else(|| Ok(self.like(audience)), |_| Err(refusal()))
     }
 
-    /// This writer, with the permissions that suit all of `sources` unless it has its own.
-    pub(crate) fn like(&self, sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        Self { mode: Some(self.mode.unwrap_or_else(|| mode_like_all(sources, &self.path))), ..self.clone() }
+    /// This writer, with the permissions that suit `audience` unless it has its own.
+    pub(crate) fn like(&self, audience: Audience) -> Self {
+        Self { mode: Some(self.mode.unwrap_or_else(|| audience.mode_at(&self.path))), ..self.clone() }
     }
 
     pub(super) fn naming(&self, extension: Option<String>) -> Naming {

@@ -14,7 +14,6 @@ mod wrapper;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -26,7 +25,7 @@ pub(crate) use self::table::{Origin, Rows, Table};
 pub use self::wrapper::Format;
 pub(crate) use self::wrapper::{Encoding, Parent, Syntax, Wrapper};
 use crate::attributes::Attributes;
-use crate::content::{Content, Label};
+use crate::content::{Audience, Content, Label};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One item or a batch of items, with its place in a set. Clones share the bytes.
@@ -50,6 +49,7 @@ pub(crate) struct Parts {
     pub attributes: Attributes,
     /// `None` for a fragment made by hand and not edited.
     pub frame: Option<Box<Frame>>,
+    pub audience: Audience,
 }
 
 /// How a fragment sits in its source, and what was done to it since.
@@ -62,7 +62,6 @@ pub(crate) struct Frame {
     /// `None` where a stream dropped them.
     pub gaps: Option<Gaps<Bytes>>,
     pub edit: Option<Edit>,
-    pub path: Option<Arc<Path>>,
 }
 
 /// The source's bytes since the previous body and, for the last fragment of a set, those after its own.
@@ -83,7 +82,16 @@ impl Fragment {
     /// A fragment made by hand. At least one fragment of a set needs [`with_count`](Self::with_count).
     pub fn new(body: impl Into<Bytes>, identifier: impl Into<Arc<str>>, index: u64) -> Self {
         let identifier = Identifier::Given(identifier.into());
-        Parts { identifier, index, count: None, body: body.into(), attributes: Attributes::new(), frame: None }.into()
+        Parts {
+            identifier,
+            index,
+            count: None,
+            body: body.into(),
+            attributes: Attributes::new(),
+            frame: None,
+            audience: Audience::default(),
+        }
+        .into()
     }
 
     /// A fragment that `fragment.identifier`, `fragment.index` and perhaps `fragment.count` describe.
@@ -109,7 +117,16 @@ impl Fragment {
             .ok_or_else(|| invalid(Attributes::INDEX, &format!("is {index}, below first_index {first_index}")))?;
         let count = number(Attributes::COUNT)?;
         let identifier = Identifier::Given(identifier.into());
-        Ok(Parts { identifier, index, count, body: body.into(), attributes, frame: None }.into())
+        Ok(Parts {
+            identifier,
+            index,
+            count,
+            body: body.into(),
+            attributes,
+            frame: None,
+            audience: Audience::default(),
+        }
+        .into())
     }
 
     /// Says how many fragments the set has.
@@ -262,7 +279,10 @@ impl Fragment {
 
     /// The whole fragment as content to split further, with its attributes.
     pub fn to_content(&self) -> Content {
-        Content::labelled(self.to_bytes(), Label { attributes: self.attributes(), ..Label::default() })
+        Content::labelled(
+            self.to_bytes(),
+            Label { attributes: self.attributes(), audience: self.audience(), ..Label::default() },
+        )
     }
 
     /// The inherited attributes and the fragment's own, such as `fragment.index`.
@@ -286,12 +306,17 @@ impl Fragment {
         }
     }
 
-    /// The file or the folder that the fragment was read from. Packing a fragment leaves this out.
-    pub fn source_path(&self) -> Option<&Path> {
+    /// Who may read the file or the folder that the fragment was read from. Packing a fragment leaves this out.
+    pub fn audience(&self) -> Audience {
         match &self.0 {
-            Repr::Row(table, _) => table.origin.path.as_deref(),
-            Repr::Own(_) => self.frame()?.path.as_deref(),
+            Repr::Row(table, _) => table.origin.audience,
+            Repr::Own(parts) => parts.audience,
         }
+    }
+
+    #[cfg(feature = "record")]
+    pub(crate) fn with_audience(self, audience: Audience) -> Self {
+        self.changed(|parts| parts.audience = audience)
     }
 
     /// Whether [`skip`](Self::skip) made this fragment.
@@ -354,7 +379,7 @@ impl Fragment {
             Repr::Own(parts) => return Cow::Borrowed(parts),
             Repr::Row(table, row) => (table, *row),
         };
-        let (gaps, offset, path) = (self.gaps(), self.offset(), table.origin.path.clone());
+        let (gaps, offset) = (self.gaps(), self.offset());
         let Origin { ref identifier, format, encoding, .. } = table.origin;
         let wrapper = table.rows.wrapper(row).unwrap_or(&NO_WRAPPER).clone();
         Cow::Owned(Parts {
@@ -363,7 +388,8 @@ impl Fragment {
             count: self.count(),
             body: self.body_bytes(),
             attributes: table.attributes(row),
-            frame: Some(Box::new(Frame { format, encoding, offset, wrapper, gaps, edit: None, path })),
+            frame: Some(Box::new(Frame { format, encoding, offset, wrapper, gaps, edit: None })),
+            audience: table.origin.audience,
         })
     }
 }

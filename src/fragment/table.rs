@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -11,7 +10,7 @@ use super::identifier::Identifier;
 use super::ranges::Ranges;
 use super::wrapper::{Encoding, Format, Parent, Wrapper};
 use crate::attributes::Attributes;
-use crate::content::Label;
+use crate::content::{Audience, Label};
 
 /// What all the fragments of one split have in common.
 #[derive(Clone, Debug)]
@@ -22,15 +21,15 @@ pub(crate) struct Origin {
     pub encoding: Encoding,
     /// Whether joining the fragments' bytes may give something other than the content. Sets `fragment.format`.
     pub has_gaps: bool,
-    pub path: Option<Arc<Path>>,
+    pub audience: Audience,
 }
 
 impl Origin {
     #[inline]
     pub fn new(label: &Label, format: Format) -> Self {
         let identifier = label.identifier.clone().map_or_else(Identifier::random, Identifier::Given);
-        let (inherited, path) = (label.attributes.clone(), label.path.clone());
-        Self { identifier, inherited, format, encoding: Encoding::Unchanged, has_gaps: false, path }
+        let (inherited, audience) = (label.attributes.clone(), label.audience);
+        Self { identifier, inherited, format, encoding: Encoding::Unchanged, has_gaps: false, audience }
     }
 }
 

@@ -44,10 +44,9 @@ impl OutputOptions {
         self
     }
 
-    /// Unless a mode has been given, makes the file no more readable than `source`.
     #[cfg(feature = "record")]
-    pub(crate) fn or_like(self, source: Option<&Path>, destination: &Path) -> Self {
-        self.mode(self.mode.unwrap_or_else(|| super::mode_like_all(source, destination)))
+    pub(crate) fn or_mode(self, mode: u32) -> Self {
+        self.mode(self.mode.unwrap_or(mode))
     }
 
     /// Starts the file. A symbolic link is followed. Devices, FIFOs and `/dev/stdout` are written directly.

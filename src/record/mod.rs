@@ -23,6 +23,7 @@ mod path;
 mod key;
 mod options;
 mod read;
+mod regex;
 mod summary;
 mod write;
 

@@ -2,7 +2,6 @@
 
 use std::iter::Peekable;
 use std::panic::resume_unwind;
-use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 use std::{fmt, thread};
@@ -10,6 +9,7 @@ use std::{fmt, thread};
 use super::summary::Summary;
 #[cfg(feature = "archive")]
 use crate::archive::ArchiveStream;
+use crate::content::Audience;
 use crate::error::{Error, Result};
 use crate::fragment::{Fragment, Fragments, Table};
 use crate::interrupt;
@@ -149,15 +149,19 @@ impl Feed {
         matches!(&self.supply, Supply::Stream(stream) if stream.copies())
     }
 
-    /// The file that is being split, where that is known. Of loose fragments it is the next one's, which is fetched.
-    pub fn source_path(&mut self) -> Option<&Path> {
+    /// Who may read the source. Of loose fragments it is the next one's, which is fetched.
+    pub fn audience(&mut self) -> Audience {
         match &mut self.supply {
-            Supply::Stream(stream) => stream.path(),
+            Supply::Stream(stream) => stream.audience(),
             #[cfg(feature = "archive")]
-            Supply::Archive(stream) => stream.path(),
-            Supply::Whole(fragments) => fragments.table()?.origin.path.as_deref(),
-            Supply::Loose(fragments, _) => fragments.peek()?.as_ref().ok()?.source_path(),
+            Supply::Archive(stream) => stream.label().audience,
+            Supply::Whole(fragments) => fragments.table().iter().map(|table| table.origin.audience).collect(),
+            Supply::Loose(fragments, _) => fragments.peek().into_iter().flatten().map(Fragment::audience).collect(),
         }
+    }
+
+    pub(crate) fn is_loose(&self) -> bool {
+        matches!(self.supply, Supply::Loose(..))
     }
 
     pub(crate) fn finish(self) -> Summary {

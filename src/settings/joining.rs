@@ -7,8 +7,8 @@ use super::{MergeFormat, MergeSettings, Table, Value, table};
 #[cfg(feature = "archive")]
 use crate::archive::{ArchiveWriter, Files};
 use crate::error::{Error, Result};
-use crate::folder::{mode_like_all, refuse_manifests};
-use crate::{Format, JoinOptions, Joiner, Source};
+use crate::folder::refuse_manifests;
+use crate::{Audience, Format, JoinOptions, Joiner, Source};
 
 table!(JoinOptions, |this, value|
     multiple, allow_nan, header_rows, skip_rows, delimiter, escape, max_depth, max_item,
@@ -119,13 +119,13 @@ pub struct FileJoin<'a> {
 }
 
 impl FileJoin<'_> {
-    /// As [`mode_like_all`], for all the files.
+    /// As [`Audience::mode_at`], for all the files.
     pub fn mode_for(&self, destination: &Path) -> u32 {
         #[cfg(feature = "archive")]
         if let Some((_, files)) = &self.tree {
             return files.mode_for(destination);
         }
-        mode_like_all(&self.paths, destination)
+        Audience::of_paths(&self.paths).mode_at(destination)
     }
 
     /// As [`JoinSettings::join`], with its errors. Unless the files go into an archive, `open` opens each in turn.

@@ -1,7 +1,6 @@
 //! A feeder that reads its own input.
 
 use std::fmt;
-use std::path::Path;
 
 use super::driver::Setup;
 use super::feeder::Feeder;
@@ -82,9 +81,8 @@ impl Stream {
         self.inflow.is_some()
     }
 
-    /// The source's file.
-    pub(crate) fn path(&self) -> Option<&Path> {
-        self.feeder.label().path.as_deref()
+    pub(crate) fn audience(&self) -> crate::Audience {
+        self.feeder.label().audience
     }
 
     #[inline]

@@ -142,3 +142,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_lazy_repeat_stays_lazy_and_a_look_behind_may_vary() {
+    assert_eq!(values(r"replaceRegex(/s, 'id\s*.*?\s*(\d+)', '$1')", r#"{"s": "id 123"}"#), r#""123""#);
+    assert_eq!(values("replaceRegex(/s, '(?<=a{1,3})b', '-')", r#"{"s": "baab"}"#), r#""baa-""#);
+}

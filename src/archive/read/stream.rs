@@ -57,10 +57,16 @@ impl Numbering {
             None => entry.describe(body.len(), &mut attributes),
         }
         let gaps = self.restorable.then(|| Gaps { before: std::mem::take(&mut self.gap).into(), after: Bytes::new() });
-        let path = label.path.clone();
-        let frame = Some(Box::new(Frame { format: Format::Archive, offset, gaps, path, ..Frame::default() }));
-        let parts =
-            Parts { identifier: origin.identifier.clone(), index: self.count, count: None, body, attributes, frame };
+        let frame = Some(Box::new(Frame { format: Format::Archive, offset, gaps, ..Frame::default() }));
+        let parts = Parts {
+            identifier: origin.identifier.clone(),
+            index: self.count,
+            count: None,
+            body,
+            attributes,
+            frame,
+            audience: label.audience,
+        };
         self.count += 1;
         self.ready.extend(if self.restorable { self.held.replace(parts) } else { Some(parts) });
         Ok(())
@@ -129,8 +135,8 @@ impl ArchiveStream {
         self.members.position()
     }
 
-    pub(crate) fn path(&self) -> Option<&std::path::Path> {
-        self.members.label.path.as_deref()
+    pub(crate) fn label(&self) -> &Label {
+        &self.members.label
     }
 
     /// What merging gives for a restorable stream that ended with no fragment: an archive of its folders and links.

@@ -11,9 +11,10 @@ use super::options::{Framing, MergeOptions};
 use super::replay::{restore, spans};
 use super::restorer::Restorer;
 use crate::attributes::Attributes;
+use crate::content::Audience;
 use crate::error::{Error, InFile, Result};
 use crate::fragment::{Encoding, Format, Fragment, Fragments, Table};
-use crate::output::{Container, Gather, OutputOptions, Sink, mode_like_all};
+use crate::output::{Container, Gather, OutputOptions, Sink};
 
 /// Merged content, as a list of slices of the fragments' own bytes. Nothing is copied until it is written or flattened.
 ///
@@ -266,14 +267,12 @@ impl Merged {
         written.map(drop)
     }
 
-    /// [`mode_like_all`], for the files that the fragments were read from.
-    pub fn mode_for(&self, destination: &Path) -> u32 {
-        let mut paths: Vec<_> = match &self.members {
-            Members::List(list) => list.iter().filter_map(Fragment::source_path).collect(),
-            Members::Split(rows) => rows.table().and_then(|table| table.origin.path.as_deref()).into_iter().collect(),
-        };
-        paths.dedup_by_key(|path| path.as_os_str());
-        mode_like_all(paths, destination)
+    /// Who may read all the files that the fragments were read from.
+    pub fn audience(&self) -> Audience {
+        match &self.members {
+            Members::List(list) => list.iter().map(Fragment::audience).collect(),
+            Members::Split(rows) => rows.table().iter().map(|table| table.origin.audience).collect(),
+        }
     }
 
     /// Writes a file under a temporary name and renames it, over any file that is there: even the one that was split.
@@ -282,7 +281,7 @@ impl Merged {
     /// # Errors
     /// If writing fails. What was at `path` is then left as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut file = OutputOptions::new().replace(true).mode(self.mode_for(path.as_ref())).create(&path)?;
+        let mut file = OutputOptions::new().replace(true).mode(self.audience().mode_at(path.as_ref())).create(&path)?;
         self.write_to(&mut file).in_file(path)?;
         file.commit()
     }

@@ -6,6 +6,7 @@ use bytes::{Buf, Bytes};
 
 use super::shape::Shape;
 use crate::attributes::Attributes;
+use crate::content::Audience;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::wire::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
 use crate::fragment::{Edit, Encoding, Format, Fragment, Frame, Gaps, Identifier, Parts, Wrapper};
@@ -136,7 +137,15 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
         attributes.insert(take_text(input)?, take_text(input)?);
     }
     if !has(HAS_FRAME) {
-        return Some(Parts { identifier, index, count, body: std::mem::take(input), attributes, frame: None });
+        return Some(Parts {
+            identifier,
+            index,
+            count,
+            body: std::mem::take(input),
+            attributes,
+            frame: None,
+            audience: Audience::default(),
+        });
     }
     let format = Format::named(&take_text(input)?)?;
     let encoding = *[Encoding::Unchanged, Encoding::Utf16Le, Encoding::Utf16Be].get(usize::from(take_byte(input)?))?;
@@ -149,6 +158,14 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
     } else {
         (std::mem::take(input), has(SKIPPED).then_some(Edit::Skipped))
     };
-    let frame = Frame { format, encoding, offset, wrapper, gaps, edit, path: None };
-    Some(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)) })
+    let frame = Frame { format, encoding, offset, wrapper, gaps, edit };
+    Some(Parts {
+        identifier,
+        index,
+        count,
+        body,
+        attributes,
+        frame: Some(Box::new(frame)),
+        audience: Audience::default(),
+    })
 }

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use encoding_rs::Encoding;
-use fancy_regex::Regex;
 use jiff::tz::TimeZone;
 use sha2::Digest;
 
 use super::dates::{self, DatePattern};
 use crate::error::Result;
+use crate::record::regex::{Regex, compile};
 use crate::record::value::bad_record;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,7 @@ pub(super) enum Setting {
 
 impl Setting {
     pub fn new(kind: SettingKind, text: &str) -> Result<Self> {
-        let regex = |text: &str| Regex::new(text).map_err(|error| bad_record(format!("bad regex: {error}")));
+        let regex = |text: &str| compile(text).map_err(|error| bad_record(format!("bad regex: {error}")));
         Ok(match kind {
             SettingKind::Regex => Self::Regex(regex(text)?.into()),
             SettingKind::WholeRegex => {

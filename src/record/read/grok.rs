@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use fancy_regex::Regex;
 use grok::parser::{GrokComponent, grok_split};
 
 use super::one_line_end;
 use crate::error::{Error, Result};
 use crate::record::number::Decimal;
+use crate::record::regex::{Regex, compile};
 use crate::record::value::{Fields, Value, bad_record};
 
 /// The field with the lines that follow an entry's first, under NiFi's name.
@@ -93,7 +93,7 @@ impl Grok {
         let definitions = grok::patterns().iter().copied().chain(own).collect();
         let mut expansion = Expansion { definitions, regex: String::new(), captures: Vec::new() };
         expansion.expand(pattern, 0)?;
-        let anywhere = Regex::new(&expansion.regex).map_err(bad_pattern)?;
+        let anywhere = compile(&expansion.regex).map_err(bad_pattern)?;
         let mut fields: Vec<Field> = Vec::new();
         for (group, name) in anywhere.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?))) {
             let capture =
@@ -123,7 +123,7 @@ impl Grok {
     }
 
     pub(super) fn matches_start(&self, line: &[u8]) -> bool {
-        let at_start = self.at_start.get_or_init(|| Regex::new(&format!(r"\A(?:{})", self.anywhere.as_str())).ok());
+        let at_start = self.at_start.get_or_init(|| compile(&format!(r"\A(?:{})", self.anywhere.as_str())).ok());
         is_match(at_start.as_ref().unwrap_or(&self.anywhere), line)
     }
 

@@ -35,22 +35,25 @@ impl Partition {
     /// If an option is bad, the input is broken or passes a limit, a path matches no record, or a record is bad and
     /// there are no [`rejects`](Self::rejects).
     pub fn split(&self, source: impl Into<Source>) -> Result<Partitioned> {
-        let (summary, mut bodies) = self.run(self.check()?, source.into(), None)?;
+        let (from, source) = (self.check()?, source.into());
+        let audience = source.audience();
+        let (summary, mut bodies) = self.run(from, source, None)?;
         let listing = &summary.listing;
         let fragments = listing.entries.iter().enumerate().map(|(index, entry)| {
             Fragment::from_attributes(std::mem::take(&mut bodies[entry.serial]), listing.attributes(index), 0)
+                .map(|fragment| fragment.with_audience(audience))
         });
         Ok(Partitioned { fragments: fragments.collect::<Result<_>>()?, summary })
     }
 
     /// Writes a new folder as Hive lays it out: `state=NY/part-000000.csv`. It appears whole or not at all. Memory and
-    /// open files do not grow with the input. Of `folder`'s options, `compress` and `threads` do not apply.
+    /// open files do not grow with the input. Of `folder`'s options, `threads` does not apply and `compress` is refused.
     ///
     /// # Errors
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
     pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::new_folder(&folder.of_results(source.path())?)?;
+        let disk = Disk::new_folder(&folder.of_results(source.audience())?)?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 
@@ -62,7 +65,7 @@ impl Partition {
     /// rejects, is there with other bytes.
     pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.path())?;
+        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.audience())?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 

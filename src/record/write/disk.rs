@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::hive::Spelling;
 use super::listing::{Entry, Listing};
-use crate::content::Content;
+use crate::content::{Audience, Content};
 use crate::error::{Error, InFile, Result};
 use crate::folder::{Staging, Writer};
 use crate::interrupt;
@@ -46,9 +46,9 @@ impl Disk {
         Ok(Self { staging, folder, is_shared: false, queue: Mutex::default() })
     }
 
-    pub fn shared_folder(folder: &Path, prefix: &str, source: Option<&Path>) -> Result<Self> {
+    pub fn shared_folder(folder: &Path, prefix: &str, audience: Audience) -> Result<Self> {
         // It is never committed. Its name only keeps this run's workshop apart from those of the others.
-        let writer = Writer::new(folder.join(format!(".adding-{prefix}"))).like(source);
+        let writer = Writer::new(folder.join(format!(".adding-{prefix}"))).like(audience);
         Ok(Self { folder: folder.into(), is_shared: true, ..Self::new_folder(&writer)? })
     }
 

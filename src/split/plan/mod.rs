@@ -112,7 +112,7 @@ impl Planner<'_> {
             source.expect(set.source_len, &set.source_version)?;
             let bytes = source.read(place.clone())?;
             let (identifier, attributes) = (Some(set.identifier.clone()), set.attributes.clone());
-            let label = Label { path: source.label.path.clone(), identifier, attributes };
+            let label = Label { identifier, attributes, ..source.label.clone() };
             let rows = match (recipe, &self.seek) {
                 (Recipe::Whole, _) => return self.whole(label, set.format, bytes),
                 (Recipe::Sought(sought), Some(seek)) => sought.rows(of(set.format, seek.resume(self)?)?, place, &bytes),

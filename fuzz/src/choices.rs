@@ -99,5 +99,6 @@ pub fn stretched_seeds(options: usize, [head, stretch, tail]: [&str; 3]) -> Vec<
 
 /// Whether a splitter would decode this first. The `decode` target takes those.
 pub fn is_encoded(content: &[u8]) -> bool {
-    Compression::of(content).is_some() || matches!(content, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
+    Compression::of(content).is_some()
+        || matches!(content, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 0, 0xFE, 0xFF, ..])
 }

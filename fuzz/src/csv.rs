@@ -24,7 +24,7 @@ fn records(input: &[u8]) -> Vec<ByteRecord> {
 
 pub fn check(data: &[u8]) {
     let (mut choices, ref input) = Choices::take_stretched(data);
-    if is_encoded(input) || input.starts_with(b"PK\x03\x04") {
+    if is_encoded(input) {
         return;
     }
     let csv = Csv::new().header_rows(choices.among(&[1, 0, 2]));

@@ -27,8 +27,7 @@ pub fn check(data: &[u8]) {
     if misleads_the_library(path) {
         return;
     }
-    // The library alone does not take surrogates in lower case.
-    let Ok(path) = JsonPath::parse(path) else { return assert!(path.to_lowercase().contains(r"\ud")) };
+    let Ok(path) = JsonPath::parse(path) else { return assert!(is_beyond_the_library(path)) };
     let tree = DOCUMENT.parse::<Value>().unwrap();
     let mut found: Vec<_> = path.query_located(&tree).into_iter().map(|it| (pointer(&it), it.node())).collect();
     found.sort_by(|a, b| a.0.cmp(&b.0));
@@ -44,6 +43,13 @@ fn misleads_the_library(path: &str) -> bool {
     let tight: String = path.split_whitespace().collect();
     let has_long_number = tight.split(|letter: char| !letter.is_ascii_digit()).any(|digits| digits.len() > 15);
     has_long_number || [">", "<=", "[-"].iter().any(|token| tight.contains(token))
+}
+
+/// serde_json_path alone refuses surrogates in lower case, whitespace before `..`, and numbers beyond `f64`.
+fn is_beyond_the_library(path: &str) -> bool {
+    let is_large = |after: &str| after.trim_start_matches('+').bytes().take_while(u8::is_ascii_digit).count() > 2;
+    let path = path.to_lowercase().replace(['\t', '\n', '\r'], " ");
+    path.contains(r"\ud") || path.contains(" ..") || path.split('e').skip(1).any(is_large)
 }
 
 fn pointer(node: &serde_json_path::LocatedNode) -> Vec<String> {

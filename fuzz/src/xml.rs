@@ -48,13 +48,14 @@ fn agree_with_roxmltree(input: &[u8]) {
             let children = theirs.root_element().children().filter(Node::is_element);
             assert!(ours.bodies().eq(children.map(|child| &input[child.range()])));
         }
-        (Err(error), Ok(_)) => assert!(error.kind() == ErrorKind::Limit || is_let_through(&error), "{error}"),
+        (Err(error), Ok(_)) => assert!(error.kind() == ErrorKind::Limit || is_let_through(&error, input), "{error}"),
         (Ok(_), Err(error)) => panic!("only roxmltree refuses this: {error}"),
         (Err(_), Err(_)) => {}
     }
 }
 
 /// What the standards forbid and roxmltree takes.
-fn is_let_through(error: &fragmenta::Error) -> bool {
-    error.message().contains("namespace")
+fn is_let_through(error: &fragmenta::Error, input: &[u8]) -> bool {
+    let has_empty_prefix = error.offset().is_some_and(|at| input.get(at as usize) == Some(&b':'));
+    has_empty_prefix || error.message().contains("namespace")
 }

@@ -122,6 +122,13 @@ proptest! {
     }
 
     #[test]
+    fn commas_count_towards_an_unvalidated_item_that_is_cut_off(cuts in cuts()) {
+        let text = format!("[[1{}", ",".repeat(200));
+        let expected = Outcome { pieces: Vec::new(), error: Some((ErrorKind::Limit, 1)) };
+        assert_one_answer(&Json::new().validate(false).max_item(100), text.as_bytes(), &cuts, &expected);
+    }
+
+    #[test]
     fn lines_of_scalars_end_at_the_first_fault(cuts in cuts()) {
         let lines = "12345678901234567890\n\"é\\n\"\"\"-0.5e+10 true\r\nnull\t".repeat(20);
         for last in ["7", "{} 1", "01 ", "1.e ", "truex ", "1\"a\"", "NaN ", "\"\\x\"", "123456789: "] {

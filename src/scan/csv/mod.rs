@@ -83,6 +83,7 @@ impl CsvScanner {
     /// May take the rows up to `until` as well.
     fn settle_dialect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
         match window.from(0) {
+            _ if self.options.delimiter.is_some() => {}
             start if start.starts_with(ZIP_SIGNATURE) => {
                 let hint = "save a workbook as CSV, or take the files out of a zip with the archive splitter";
                 return Err(Error::format(0, "this is a zip or an Excel workbook, and not CSV").with_hint(hint));

@@ -222,6 +222,7 @@ impl Syntax {
             }
         }
         self.position += 1;
+        self.token_end = self.position;
         Ok(())
     }
 

@@ -91,8 +91,8 @@ fn slow_a_gigabyte_that_runs_out_first_is_an_error() {
     let block = [&b"Obj\x01\x02\x16avro.schema\x0A\"int\""[..], &[0; 17], &long(1), &long(1 << 30)].concat();
     cap.assert_refused("memory", || Partition::new().to(RecordFormat::JsonLines).split(endless(block, "\0")));
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut gzip, &tar_header(EntryType::Regular, 3 << 30)).unwrap();
-    let tar = Content::from([gzip.finish().unwrap(), bomb(3 << 10)].concat());
+    std::io::Write::write_all(&mut gzip, &tar_header(EntryType::Regular, 32 << 20)).unwrap();
+    let tar = Content::from([gzip.finish().unwrap(), bomb(32)].concat().repeat(100));
     cap.assert_refused("memory", || Archive::new().split(&tar));
 }
 

@@ -144,8 +144,7 @@ fn names_and_defaults_are_resolved_as_specified() {
 }
 
 #[test]
-#[ignore = "slow in a debug build"]
-fn slow_unions_that_double_at_each_level_are_refused() {
+fn unions_that_double_at_each_level_are_refused() {
     let schema = r#"{"type": "record", "name": "A", "fields": [{"name": "n", "type": ["null", "A",
         {"type": "record", "name": "B", "fields": [{"name": "n", "type": ["null", "A", "B"]}]}]}]}"#;
     let record = format!("{}1{}", r#"{"n":"#.repeat(60), "}".repeat(60));

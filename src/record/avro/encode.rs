@@ -28,7 +28,9 @@ pub(super) fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 /// Appends a record, or part of it and an error. `is_untyped` says that its reader, as for CSV and XML, gives
 /// nothing but text, and null for what is empty.
 pub(in crate::record) fn encode(schema: &Schema, record: &Value, is_untyped: bool, out: &mut Vec<u8>) -> Result<()> {
-    Encoder { types: &schema.types, is_untyped, out, retries: 0 }.value(0, record, 0).map_err(Misfit::into_error)
+    Encoder { types: &schema.types, is_untyped, out, unions: 0, retries: 0 }
+        .value(0, record, 0)
+        .map_err(Misfit::into_error)
 }
 
 /// What does not fit, and the steps to it from the inside out.
@@ -58,7 +60,9 @@ struct Encoder<'a> {
     types: &'a [Type],
     is_untyped: bool,
     out: &'a mut Vec<u8>,
-    /// How often a union's branch has failed below its top level. In a recursive type that can double at each level.
+    /// The unions that have been met.
+    unions: usize,
+    /// How often a branch has failed that had a union in it. In a recursive type that can double at each level.
     retries: usize,
 }
 
@@ -141,20 +145,22 @@ impl Encoder<'_> {
         (0..branches.len()).filter(|&place| is_possible(&types[branches[place]])).for_each(|place| order.push(place));
         order.sort_by_key(|&place| preference(value, &types[branches[place]]));
         let mut nested = None;
+        self.unions += 1;
         for &place in &order {
-            let (of, kind) = (branches[place], &types[branches[place]]);
+            let (of, kind, unions) = (branches[place], &types[branches[place]], self.unions);
             write_long(place as i64, self.out);
             match kind {
                 Type::Array(_) | Type::Map(_) | Type::Record(..) | Type::Union(_) => {
                     match self.value(of, value, depth + 1) {
                         Ok(()) => return Ok(()),
-                        Err(misfit) if misfit.steps.is_empty() => {}
                         Err(misfit) => {
-                            self.retries += usize::from(self.out.len() > start + 1);
+                            self.retries += usize::from(self.unions > unions);
                             if self.retries > MOST_RETRIES {
                                 return Err(Misfit::new("has too many ways through its unions to try"));
                             }
-                            nested.get_or_insert(misfit);
+                            if !misfit.steps.is_empty() {
+                                nested.get_or_insert(misfit);
+                            }
                         }
                     }
                 }

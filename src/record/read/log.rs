@@ -115,7 +115,11 @@ impl Entries {
             if (open.bytes.len() + more.len()) as u64 > self.max_item {
                 return Err(refused(format!("this entry is longer than max_item, {} bytes", self.max_item)));
             }
-            open.bytes.try_reserve(more.len()).map_err(|_| refused("this entry does not fit in memory".into()))?;
+            // Doubling could ask for twice `max_item`.
+            if open.bytes.spare_capacity_mut().len() < more.len() {
+                let room = open.bytes.try_reserve_exact(more.len().max(open.bytes.len() / 4));
+                room.map_err(|_| refused("this entry does not fit in memory".into()))?;
+            }
             open.bytes.extend_from_slice(more);
         }
         let Some(&last) = starts.last() else { return Ok(None) };

@@ -157,13 +157,16 @@ def reply(runner: Runner, worker: subprocess.Popen[str]) -> dict[str, str]:
 
 
 def wants_lap(runner: Runner, size: int) -> bool:
-    """A second lap lets caches and buffers be warm. Slow runners get fewer laps."""
+    """A first lap pays for fresh memory, most of all in a peer that builds a tree, so it seldom stands alone."""
     laps = runner.laps
     if size in SMALL:
         return len(laps) < 4 * ROUNDS and (len(laps) < ROUNDS + 1 or sum(laps) < 0.03)
     if size == HUGE:
-        return len(laps) < 2 and sum(laps) < 0.5
-    return len(laps) < ROUNDS and sum(laps) < (1.5 if len(laps) < 2 else 0.6)
+        # Rust goes first, and so is the one to touch the pages that all the others write to.
+        return len(laps) < 2 and (sum(laps) < 1 or runner.name == "Rust")
+    if len(laps) < 2:
+        return len(laps) < ROUNDS and (runner.language == "native" or sum(laps) < 1.5)
+    return len(laps) < ROUNDS and sum(laps[1:]) < 0.6
 
 
 def race(job: Job, size: int, runners: list[Runner], scratch: Path) -> None:
@@ -265,7 +268,7 @@ def read(area: str) -> list[Row]:
 def duration(row: Row) -> str:
     seconds = float(row["seconds"])
     scale, unit = next(pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")] if seconds >= pair[0])
-    return f"{seconds / scale:.3g} {unit}"
+    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 
 def show(rows: list[Row]) -> None:

@@ -54,10 +54,14 @@ pub(crate) fn write_folder<'py>(
     options: Options,
 ) -> PyResult<Bound<'py, PyDict>> {
     let writer = configure(Writer::new(folder), &options)?;
-    // A refusal must leave the stream as it is, for another try.
-    let stream =
-        fragments.cast::<Stream>().ok().map(|stream| writer.check().map(|()| stream)).transpose().or_raise()?;
-    let stream = stream.and_then(|stream| stream.try_borrow_mut().ok()?.take_whole());
+    let stream = match fragments.cast::<Stream>() {
+        Ok(stream) => {
+            // A refusal must leave the stream as it is, for another try.
+            writer.check().or_raise()?;
+            stream.try_borrow_mut().ok().and_then(|mut stream| stream.take_whole())
+        }
+        Err(_) => None,
+    };
     let feed = match (stream, fragments.cast::<Fragments>()) {
         (Some(stream), _) => stream.into(),
         (_, Ok(split)) => fragmenta::Fragments::clone(&split.get().0).into(),

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use fragmenta::Audience;
 use fragmenta::folder::Writer;
 use fragmenta::report::{Feed, Summary};
 use fragmenta::settings::{self, Settings};
@@ -155,10 +154,11 @@ impl Splitter {
         style: &str,
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (path, source) = (source::as_path(source)?, source::open(source, Label::default(), map)?);
+        let source = source::open(source, Label::default(), map)?;
+        let audience = source.audience();
         let printed = write_to(
             target,
-            |file| Audience::of_paths(&path).mode_at(file),
+            |file| audience.mode_at(file),
             |out| match (style, Feed::from(self.0.stream(source)?)) {
                 ("lines", feed) => feed.print(out),
                 ("raw", feed) => feed.print_raw(out),

@@ -24,64 +24,66 @@
 
 // A module uses only those above it.
 mod error;
+
 mod interrupt;
+
 mod threads;
 
 mod attributes;
-mod content;
-mod fragment;
 
-mod decode;
+mod content;
 
 mod simd;
 
-mod scan;
+mod output;
+
+mod fragment;
 
 mod split;
 
-mod output;
-
-#[cfg(feature = "archive")]
-pub mod archive;
-
 mod merge;
+
+mod format;
 
 pub mod report;
 
-pub mod folder;
+mod store;
 
 #[cfg(feature = "record")]
 pub mod record;
 
-pub mod inspect;
-
-mod attribute_file;
-mod compact;
-
-pub mod settings;
+mod tools;
 
 pub use bytes::Bytes;
 
-pub use crate::attribute_file::AttributeFile;
 pub use crate::attributes::Attributes;
-pub use crate::compact::{Compacted, Compactor};
+pub use crate::content::decode::Compression;
 pub use crate::content::{Audience, Content, Source, check_all_mapped, check_mapped};
-pub use crate::decode::Compression;
 pub use crate::error::{Error, ErrorKind, Result};
-pub use crate::fragment::{Format, Fragment, Fragments, FragmentsIter};
+#[cfg(feature = "archive")]
+pub use crate::format::archive;
+pub use crate::format::csv::Csv;
+pub use crate::format::delimiter::{Delimiter, Keep};
+pub use crate::format::json::{Json, Reject};
+pub use crate::format::lines::Lines;
+pub use crate::format::segments::Segments;
+pub use crate::format::xml::Xml;
+pub use crate::fragment::{Container, Format, Fragment, Fragments, FragmentsIter};
 pub use crate::interrupt::interruptible;
 pub use crate::merge::{
-    AttributeStrategy, BinPacker, BinPackerOptions, Defragmenter, DefragmenterOptions, DocumentMerger, DocumentOptions,
-    DocumentOutcome, Ending, EvictionReason, FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, Partial,
-    PartialDocument, Placed, Pushed, Reassembler, RejectReason, Rejected, Released, Unmerged, merge, route,
+    AttributeStrategy, BinPacker, BinPackerOptions, Defragmenter, DefragmenterOptions, Ending, EvictionReason,
+    FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, Partial, Placed, Pushed, Reassembler,
+    RejectReason, Rejected, Released, Unmerged, merge, route,
 };
-pub use crate::output::{Container, OutputFile, OutputOptions};
-pub use crate::scan::{Keep, Newline};
+pub use crate::output::{OutputFile, OutputOptions};
 pub use crate::simd::Isa;
-pub use crate::split::{
-    Csv, Delimiter, Feeder, Json, Lines, Oversize, RangeSource, Reject, Segments, SourceRange, Stream, Tuning, Xml,
-    parse_size,
-};
+pub use crate::split::scanner::Newline;
+pub use crate::split::{Feeder, Oversize, RangeSource, SourceRange, Stream, Tuning, parse_size};
+pub use crate::store::folder;
+pub use crate::tools::attribute_file::AttributeFile;
+pub use crate::tools::compact::{Compacted, Compactor};
+pub use crate::tools::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
+pub use crate::tools::{inspect, settings};
 
 /// Runs the Rust code in the manual.
 #[cfg(all(doctest, feature = "archive", feature = "record"))]

@@ -1,6 +1,7 @@
 //! What gets split: bytes at hand ([`Content`]), or bytes that may have to be read first ([`Source`]).
 
 mod audience;
+pub(crate) mod decode;
 mod guard;
 mod mapping;
 mod readers;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use self::audience::{Audience, mode_like};
+pub(crate) use self::decode::Encoding;
 pub use self::guard::{check_all_mapped, check_mapped};
 use self::mapping::Mapping;
 pub(crate) use self::mapping::prefer_huge_pages;

@@ -3,6 +3,7 @@
 //! A split gives one [`Table`] of columns, and its fragments are rows of it. A fragment that is made by hand, unpacked
 //! or changed has [`Parts`] of its own.
 
+mod container;
 mod fragments;
 mod identifier;
 pub(crate) mod json_text;
@@ -18,14 +19,15 @@ use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 
+pub use self::container::Container;
 pub use self::fragments::{Fragments, FragmentsIter};
 pub(crate) use self::identifier::Identifier;
 pub(crate) use self::ranges::Ranges;
 pub(crate) use self::table::{Origin, Rows, Table};
 pub use self::wrapper::Format;
-pub(crate) use self::wrapper::{Encoding, Parent, Syntax, Wrapper};
+pub(crate) use self::wrapper::{Parent, Syntax, Wrapper};
 use crate::attributes::Attributes;
-use crate::content::{Audience, Content, Label};
+use crate::content::{Audience, Content, Encoding, Label};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One item or a batch of items, with its place in a set. Clones share the bytes.

@@ -8,9 +8,9 @@ use bytes::Bytes;
 
 use super::identifier::Identifier;
 use super::ranges::Ranges;
-use super::wrapper::{Encoding, Format, Parent, Wrapper};
+use super::wrapper::{Format, Parent, Wrapper};
 use crate::attributes::Attributes;
-use crate::content::{Audience, Label};
+use crate::content::{Audience, Encoding, Label};
 
 /// What all the fragments of one split have in common.
 #[derive(Clone, Debug)]

@@ -49,16 +49,6 @@ impl Format {
     }
 }
 
-/// How the source's text was encoded. Fragments of UTF-16 are UTF-8, and restoring encodes them again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Encoding {
-    /// The fragments have the source's own bytes.
-    #[default]
-    Unchanged,
-    Utf16Le,
-    Utf16Be,
-}
-
 /// What holds a JSON item, which decides how its commas and its key are treated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Parent {

@@ -1,17 +1,26 @@
-//! Puts fragments back together.
+//! Puts fragments back together: restored as they were split, joined under a framing, or gathered as they arrive.
 
-mod restore;
-
-mod defragment;
-
+mod attributes;
 mod bins;
-mod document;
+pub(crate) mod defragment;
+pub(crate) mod edit;
+pub(crate) mod join;
+mod merged;
+mod options;
+mod replay;
+pub(crate) mod restorer;
+mod set;
+pub(crate) mod shape;
 
+pub use self::attributes::AttributeStrategy;
 pub use self::bins::{BinPacker, BinPackerOptions, Ending, Released};
 pub use self::defragment::{
     Defragmenter, DefragmenterOptions, EvictionReason, Partial, Placed, Pushed, Reassembler, RejectReason, Rejected,
     Unmerged, route,
 };
-pub use self::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
-pub use self::restore::{AttributeStrategy, FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, merge};
-pub(crate) use self::restore::{Part, Restorer, Shape, markup};
+pub use self::join::{JoinOptions, Joiner};
+pub use self::merged::Merged;
+pub use self::options::{Framing, MergeOptions};
+pub(crate) use self::restorer::{Part, Restorer};
+pub use self::set::{FragmentSet, merge};
+pub(crate) use self::shape::Shape;

@@ -4,10 +4,10 @@ use std::io::{Cursor, Read};
 
 use super::avro;
 use crate::attributes::Attributes;
+use crate::content::decode::{Decoder, Decoding};
 use crate::content::{Source, Supply};
-use crate::decode::{Decoder, Decoding};
 use crate::error::Result;
-use crate::scan::UTF8_MARK;
+use crate::split::scanner::UTF8_MARK;
 
 /// Enough for a whole bzip2 block.
 const PEEKED: u64 = 1 << 20;
@@ -121,5 +121,5 @@ fn peek(source: Source) -> Result<(Vec<u8>, Source)> {
 /// A file's extension in lower case, before any of a compression.
 pub(super) fn extension(filename: Option<&str>) -> Option<String> {
     let name = filename?.to_ascii_lowercase();
-    Some(crate::folder::without_suffix(&name).rsplit_once('.')?.1.into())
+    Some(crate::store::folder::without_suffix(&name).rsplit_once('.')?.1.into())
 }

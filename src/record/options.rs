@@ -11,8 +11,11 @@ use super::path::RecordPath;
 use super::summary::Progress;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
+use crate::format::csv::Csv;
+use crate::format::json::Json;
+use crate::format::xml::Xml;
 use crate::output::OutputOptions;
-use crate::split::{Csv, Json, Oversize, Tuning, Xml};
+use crate::split::{Oversize, Tuning};
 
 /// Groups records by the values of named [`RecordPath`]s, into one output for each group. With no path, it converts
 /// and batches.

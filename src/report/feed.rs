@@ -7,10 +7,10 @@ use std::time::Instant;
 use std::{fmt, thread};
 
 use super::summary::Summary;
-#[cfg(feature = "archive")]
-use crate::archive::ArchiveStream;
 use crate::content::Audience;
 use crate::error::{Error, Result};
+#[cfg(feature = "archive")]
+use crate::format::archive::ArchiveStream;
 use crate::fragment::{Fragment, Fragments, Table};
 use crate::interrupt;
 use crate::split::Stream;
@@ -21,7 +21,7 @@ const GROUP: (usize, usize) = (256, 1 << 20);
 /// Less content than this is not worth a thread to write it.
 const FEWEST_OVERLAPPED: u64 = 1 << 20;
 
-/// The fragments of one split, to be counted, printed or written to a [folder](crate::folder::Writer).
+/// The fragments of one split, to be counted, printed or written to a [folder](crate::store::folder::Writer).
 /// Make one from a [`Stream`] or an archive's stream, from [`Fragments`], or with [`Feed::loose`].
 pub struct Feed {
     supply: Supply,

@@ -9,9 +9,9 @@ use super::feed::{Feed, check_mapped, stretch_end};
 use super::minify::minify;
 use super::summary::Summary;
 use crate::error::Result;
+use crate::format::json::Json;
 use crate::fragment::{Format, Fragments, Parent, Table, Wrapper, json_text};
 use crate::simd::Isa;
-use crate::split::Json;
 use crate::threads::{in_order, thread_count};
 
 /// The text of one share should stay in the second-level cache until it is written.

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::options::{Common, Oversize};
+use super::scanner::{Items, Window};
 use crate::error::{Error, Result};
 use crate::fragment::{Rows, Wrapper};
-use crate::scan::{Items, Window};
 
 pub(super) struct Batcher {
     max_items: u64,

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::batch::Batcher;
 use super::options::Common;
+use super::scanner::{Items, Scanner, Window};
 use crate::error::Result;
 use crate::fragment::Rows;
-use crate::scan::{Items, Scanner, Window};
 
 /// What a scanner may hold beyond `max_item` to see what comes next.
 const LOOKAHEAD: u64 = 64 << 10;

@@ -6,12 +6,12 @@ use bytes::Bytes;
 
 use super::collect::{Collector, Holding};
 use super::options::Common;
-use crate::decode::Decoding;
+use super::scanner::{LineCounter, Scanner, Scout, Window};
+use crate::content::Encoding;
+use crate::content::decode::Decoding;
 use crate::error::{Error, Result};
-use crate::fragment::{Encoding, Format, Origin, Rows, Table};
-use crate::scan::{LineCounter, Scanner, Scout, Window};
-use crate::threads::in_order;
-use crate::threads::thread_count;
+use crate::fragment::{Format, Origin, Rows, Table};
+use crate::threads::{in_order, thread_count};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
 const FEWEST_CHUNKS_FOR_THREADS: u64 = 4;

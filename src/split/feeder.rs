@@ -7,11 +7,11 @@ use bytes::Bytes;
 use super::collect::Holding;
 use super::driver::{Driver, Setup};
 use super::intake::Intake;
+use super::scanner::{LineCounter, Window};
 use crate::content::{Content, Label, label_setters};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Fragment, Fragments, FragmentsIter, Origin, Table};
 use crate::interrupt;
-use crate::scan::{LineCounter, Window};
 use crate::threads::thread_count;
 
 /// A mapping's pages count as the process's memory until their table is dropped, so its windows are kept small.
@@ -72,7 +72,7 @@ impl Input {
 }
 
 impl Feeder {
-    pub(super) fn new(setup: Setup, label: Label) -> Self {
+    pub(crate) fn new(setup: Setup, label: Label) -> Self {
         let holding = if setup.common.restorable { Holding::AllGaps } else { Holding::NeededGaps };
         Self {
             input: Input::Fed(Intake::new(setup.decoding), LineCounter::default()),

@@ -6,9 +6,9 @@ use std::mem;
 use bytes::{Buf, Bytes, BytesMut};
 
 use super::inflow::{Block, End};
-use crate::decode::{Decoder, Decoding};
+use crate::content::Encoding;
+use crate::content::decode::{Decoder, Decoding};
 use crate::error::{Error, Result};
-use crate::fragment::Encoding;
 
 /// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
 const CHUNKS_PER_STEP: usize = 4;

@@ -171,7 +171,7 @@ macro_rules! splitter_methods {
         }
     };
 }
-pub(super) use splitter_methods;
+pub(crate) use splitter_methods;
 
 /// The further methods of a splitter that finds items.
 macro_rules! item_options {
@@ -213,4 +213,4 @@ macro_rules! item_options {
         }
     };
 }
-pub(super) use item_options;
+pub(crate) use item_options;

@@ -5,8 +5,8 @@ use std::fmt;
 use super::driver::Setup;
 use super::feeder::Feeder;
 use super::inflow::Inflow;
+use crate::content::decode::Decoding;
 use crate::content::{Content, Source, Supply};
-use crate::decode::Decoding;
 use crate::error::Result;
 use crate::fragment::{Fragment, Fragments, Table};
 
@@ -23,7 +23,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(setup: Setup, source: Source) -> Self {
+    pub(crate) fn new(setup: Setup, source: Source) -> Self {
         let source_len = source.content().map(|content| content.len() as u64);
         // A file that fails its check is not read, and fails again at the first step.
         let is_coded =

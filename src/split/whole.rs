@@ -7,11 +7,11 @@ use bytes::Bytes;
 use super::collect::Holding;
 use super::driver::{Driver, Setup};
 use super::inflow::Inflow;
+use super::scanner::{LineCounter, Window};
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::{Origin, Rows, Table};
 use crate::interrupt;
-use crate::scan::{LineCounter, Window};
 
 /// Threads are started for each step, and interrupts are checked between steps. So steps grow while they are quick.
 const QUICK_STEP: Duration = Duration::from_millis(10);
@@ -19,7 +19,7 @@ const MOST_WINDOWS_PER_STEP: u32 = 8;
 
 /// Inlined, so that the setup is built in the driver and not copied there.
 #[inline(always)]
-pub(super) fn split<T: From<Table>>(setup: Setup, content: &Content) -> Result<T> {
+pub(crate) fn split<T: From<Table>>(setup: Setup, content: &Content) -> Result<T> {
     drive(&mut Driver::new(setup, Holding::Nothing), content)
 }
 
@@ -33,7 +33,7 @@ fn drive<T: From<Table>>(driver: &mut Driver, content: &Content) -> Result<T> {
 }
 
 /// The rows of bytes from inside some content, whose line numbers are not known.
-pub(super) fn rows(setup: Setup, bytes: &[u8]) -> Result<Rows> {
+pub(crate) fn rows(setup: Setup, bytes: &[u8]) -> Result<Rows> {
     let mut driver = Driver::new(setup, Holding::Nothing);
     scan_all(&mut driver, bytes)?;
     Ok(driver.into_rows())

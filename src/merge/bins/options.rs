@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use super::packer::BinPacker;
 use crate::error::{Error, Result};
-use crate::fragment::Fragment;
+use crate::fragment::{Container, Fragment};
 use crate::merge::{AttributeStrategy, Framing, MergeOptions};
-use crate::output::Container;
 use crate::split::Oversize;
 
 /// Where a fragment goes that ends its group's bins.

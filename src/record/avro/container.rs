@@ -10,7 +10,7 @@ use super::decode::read_long;
 use super::encode::{write_bytes, write_long};
 use super::schema::Schema;
 use crate::content::Source;
-use crate::decode::Decompressor;
+use crate::content::decode::Decompressor;
 use crate::error::{Error, ErrorKind, Result};
 
 pub(in crate::record) const MAGIC: &[u8] = b"Obj\x01";

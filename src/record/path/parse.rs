@@ -2,9 +2,8 @@
 
 use std::fmt::Display;
 
-use super::functions;
 use super::settings::Setting;
-use super::{Argument, Expression, Operator, Path, RecordPath, Step};
+use super::{Argument, Expression, Operator, Path, RecordPath, Step, functions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::number::Decimal;
 use crate::record::value::Value;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::Error;
-use crate::split::Json;
+use crate::format::json::Json;
 
 #[derive(Default)]
 pub(in crate::record) struct BadLines {

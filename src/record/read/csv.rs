@@ -6,9 +6,9 @@ use foldhash::HashSet;
 
 use super::{decode, not_utf8};
 use crate::error::Result;
+use crate::format::csv::Csv;
+use crate::format::csv::scan::{Dialect, Layout};
 use crate::record::value::{Fields, Value, utf8};
-use crate::scan::csv::{Dialect, Layout};
-use crate::split::Csv;
 
 /// What a column with no name is called, before its number from 1.
 const UNNAMED: &str = "column_";

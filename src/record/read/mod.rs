@@ -23,8 +23,9 @@ use super::summary::Progress;
 use super::value::{Fields, Value, Wanted, bad_record};
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
+use crate::format::lines::Lines;
 use crate::fragment::{Format, Origin, Parent, Rows, Table};
-use crate::split::{Lines, Stream};
+use crate::split::Stream;
 use crate::threads::thread_count;
 
 /// The records of a source.

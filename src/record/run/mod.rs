@@ -20,9 +20,9 @@ use super::summary::{Partitioned, Summary};
 use super::write::{Disk, Encoder, RejectSink, Rewrite};
 use crate::content::Source;
 use crate::error::{Error, Result};
-use crate::folder::Writer;
 use crate::fragment::{Fragment, Table};
 use crate::simd::Isa;
+use crate::store::folder::Writer;
 use crate::threads::{thread_count, try_in_order};
 
 const SCHEMA_ATTRIBUTE: &str = "avro.schema";

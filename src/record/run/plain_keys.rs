@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use crate::format::csv::scan::Dialect;
 use crate::fragment::Table;
 use crate::record::json;
 use crate::record::key::{self, Key};
 use crate::record::read::Syntax;
 use crate::record::write::Rewrite;
-use crate::scan::csv::Dialect;
 use crate::simd::{Kernel, Simd, ones};
 
 pub(super) enum Places {

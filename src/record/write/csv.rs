@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::scan::csv::Dialect;
+use crate::format::csv::scan::Dialect;
 
 /// Null is nothing, and empty text is `""`.
 #[inline]

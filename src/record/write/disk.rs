@@ -10,8 +10,8 @@ use super::hive::Spelling;
 use super::listing::{Entry, Listing};
 use crate::content::{Audience, Content};
 use crate::error::{Error, InFile, Result};
-use crate::folder::{Staging, Writer};
 use crate::interrupt;
+use crate::store::folder::{Staging, Writer};
 
 /// Lists each file with its attributes, as JSON Lines. Its extension keeps it out of a reader's `*.jsonl`.
 const LISTING: &str = "_manifest.parts";

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::fragment::{Table, Wrapper};
-
 use crate::record::avro::{BLOCK_OVERHEAD, Header, SYNC_LEN, frame_block};
 use crate::record::format::RecordFormat;
 use crate::record::read::{Syntax, ancestor_starts};

@@ -11,9 +11,9 @@ use super::disk::Disk;
 use super::part::{Frame, Part};
 use crate::content::{Content, Label};
 use crate::error::{Error, InFile, Result};
-use crate::folder::refuse_manifests;
 use crate::output::{OutputFile, OutputOptions};
 use crate::record::options::Rejects;
+use crate::store::folder::refuse_manifests;
 
 const BUFFERED: usize = 64 << 10;
 /// The reasons that a summary shows.

@@ -4,12 +4,12 @@ use super::csv::write_with_commas;
 use super::encoder::Encoder;
 use super::part::{Frame, Frames};
 use crate::error::Result;
+use crate::format::csv::scan::Dialect;
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::read::Syntax;
 use crate::record::value::{Value, Wanted};
 use crate::report::minify;
-use crate::scan::csv::Dialect;
 use crate::simd::Isa;
 
 pub(in crate::record) enum Rewrite {

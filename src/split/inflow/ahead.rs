@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{mem, process, thread};
 
 use super::{Block, Counted, End};
-use crate::decode::Decoder;
+use crate::content::decode::Decoder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::{self, interruptible};
 

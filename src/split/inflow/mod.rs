@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use self::ahead::Ahead;
 use super::options::Common;
-use crate::decode::{Decoder, Decoding};
+use crate::content::Encoding;
+use crate::content::decode::{Decoder, Decoding};
 use crate::error::Result;
-use crate::fragment::Encoding;
 use crate::interrupt;
 use crate::threads::thread_count;
 

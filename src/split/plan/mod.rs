@@ -16,7 +16,7 @@ use bytes::Bytes;
 
 pub use self::range::SourceRange;
 use self::range::{Recipe, Set};
-pub(super) use self::seek::Seek;
+pub(crate) use self::seek::Seek;
 pub use self::source::RangeSource;
 use super::driver::Setup;
 use super::options::at_least_one;
@@ -29,7 +29,7 @@ use crate::fragment::{Format, Fragments, Origin, Rows, Table};
 const SIGNATURE: u64 = 16;
 
 /// A splitter without its type.
-pub(super) struct Planner<'a> {
+pub(crate) struct Planner<'a> {
     pub prepare: &'a dyn Fn(Option<&Content>) -> Result<Setup>,
     /// `None` where the source has to be scanned.
     pub seek: Option<Seek<'a>>,

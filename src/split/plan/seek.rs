@@ -12,19 +12,20 @@ use super::range::Recipe;
 use super::rows::Row;
 use super::{Cuts, Planner, RangeSource};
 use crate::content::Label;
-use crate::decode::Decoding;
+use crate::content::decode::Decoding;
 use crate::error::{ErrorKind, Result};
+use crate::format::lines::Lines;
 use crate::fragment::{Rows, Table, Wrapper};
 use crate::split::driver::Setup;
 use crate::split::feeder::Feeder;
-use crate::split::{Lines, whole};
+use crate::split::whole;
 
 /// The first read at each cut. Later ones double, up to `LONGEST_READ`.
 const FIRST_READ: u64 = 32 << 10;
 const LONGEST_READ: u64 = 8 << 20;
 
 #[derive(Clone, Copy)]
-pub(in crate::split) enum Seek<'a> {
+pub(crate) enum Seek<'a> {
     Segments(u64),
     Delimiter(&'a [u8]),
     Lines(&'a Lines),

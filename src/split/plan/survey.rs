@@ -13,7 +13,7 @@ use super::range::Recipe;
 use super::rows::Row;
 use super::{Cuts, Planner, RangeSource, other_fragments};
 use crate::content::Label;
-use crate::decode::Decoding;
+use crate::content::decode::Decoding;
 use crate::error::{ErrorKind, Result};
 use crate::fragment::Rows;
 use crate::split::Stream;

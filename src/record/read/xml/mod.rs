@@ -14,8 +14,8 @@ use roxmltree::{Document, Node, ParsingOptions};
 use self::reader::Reader;
 use super::one_line_end;
 use crate::error::Result;
+use crate::format::xml::walk::declared_encoding;
 use crate::fragment::Wrapper;
-use crate::merge::markup::declared_encoding;
 use crate::record::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{MOST_LEVELS, assemble};
-use crate::merge::markup::reference;
+use crate::format::xml::walk::reference;
 use crate::record::read::one_line_end;
 use crate::record::value::{Fields, Value, Wanted};
 

@@ -1,0 +1,108 @@
+//! The options of [`Csv`].
+
+pub(crate) mod edit;
+pub(crate) mod join;
+pub(crate) mod scan;
+
+use self::scan::{CsvScanner, LayoutSlot, Options};
+use crate::content::Content;
+use crate::error::{Error, Result};
+use crate::fragment::Format;
+use crate::split::driver::Setup;
+use crate::split::options::{Common, item_options, splitter_methods};
+
+/// Splits CSV into rows, with their ends. Each fragment repeats the header, with any byte order mark.
+///
+/// A quote opens only at a field's start. Blank lines are not rows. The first 100 rows decide the delimiter, and
+/// whether a title stands above the header, unless options do.
+///
+/// ```
+/// let parts = fragmenta::Csv::new().batch(2).split(&"id;note\n1;\"two\nlines\"\n2;b\n3;c\n".into())?;
+/// assert!(parts.iter().map(|part| part.to_bytes()).eq(["id;note\n1;\"two\nlines\"\n2;b\n", "id;note\n3;c\n"]));
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Csv {
+    options: Options,
+    slot: Option<LayoutSlot>,
+    common: Common,
+}
+
+impl Csv {
+    /// One fragment for each row, under one header row.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Repeats this many rows in each fragment. The default is 1. With 0 there is no header, and no title is looked
+    /// for. Input that has rows, but fewer, is an error.
+    #[must_use]
+    pub fn header_rows(mut self, rows: u64) -> Self {
+        self.options.header_rows = rows;
+        self
+    }
+
+    /// The byte between fields. By default it is detected: comma, semicolon, tab or bar.
+    #[must_use]
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        self.options.delimiter = Some(delimiter);
+        self
+    }
+
+    /// The byte around a field that holds delimiters or line ends. The default is `"`. With `None` nothing is quoted.
+    #[must_use]
+    pub fn quote(mut self, quote: impl Into<Option<u8>>) -> Self {
+        self.options.quote = quote.into();
+        self
+    }
+
+    /// A byte that makes the next one text, inside quotes or outside. By default there is none. A doubled quote is
+    /// text either way.
+    #[must_use]
+    pub fn escape(mut self, escape: u8) -> Self {
+        self.options.escape = Some(escape);
+        self
+    }
+
+    /// Passes over this many rows above the header; blank lines do not count. By default a title is detected, which
+    /// any number turns off.
+    #[must_use]
+    pub fn skip_rows(mut self, rows: u64) -> Self {
+        self.options.skip_rows = Some(rows);
+        self
+    }
+
+    /// Passes over the rows whose fields have only whitespace, such as `,,,`, which is how spreadsheets save a blank
+    /// row. Like blank lines, they are then gaps, or stay uncounted inside a batch. By default they are rows.
+    #[must_use]
+    pub fn skip_empty(mut self, skip: bool) -> Self {
+        self.options.skip_empty = skip;
+        self
+    }
+
+    item_options!();
+    splitter_methods!();
+
+    /// A splitter for one content, and the place where it will put the dialect and the header that it finds.
+    pub(crate) fn observed(&self) -> (Self, LayoutSlot) {
+        let slot = LayoutSlot::default();
+        (Self { slot: Some(slot.clone()), ..self.clone() }, slot)
+    }
+
+    #[inline(always)]
+    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
+        let Options { delimiter, quote, escape, .. } = self.options;
+        // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
+        let escape = escape.filter(|_| escape != quote);
+        for (name, byte) in [("delimiter", delimiter), ("quote", quote), ("escape", escape)] {
+            if matches!(byte, Some(b'\r' | b'\n')) {
+                return Err(Error::option(name, "must not be a line end"));
+            }
+        }
+        if delimiter.is_some() && [quote, escape].contains(&delimiter) {
+            return Err(Error::option("delimiter", "must differ from quote and escape"));
+        }
+        let scanner = CsvScanner::new(self.common.isa()?, Options { escape, ..self.options }, self.slot.clone());
+        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })
+    }
+}

@@ -1,0 +1,173 @@
+//! Makes items of CSV rows, and a wrapper of the header.
+//!
+//! `sample` and `shape` settle the delimiter and the title. Then `row_ends` finds the line ends that count, with
+//! `scout` doing so ahead on other threads, and `rows` sorts the lines.
+
+mod dialect;
+mod row_ends;
+mod rows;
+mod sample;
+mod scout;
+mod shape;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+
+pub(crate) use self::dialect::Dialect;
+use self::row_ends::RowEnds;
+use self::rows::Assembler;
+use self::sample::{Sample, glance};
+use self::scout::CsvScout;
+use self::shape::Verdict;
+use crate::error::{Error, Result};
+use crate::simd::Isa;
+use crate::split::scanner::{Items, Scanner, Window};
+
+/// What the user has said about the file. `None` for the delimiter or the rows to skip leaves them to be detected.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub delimiter: Option<u8>,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    pub header_rows: u64,
+    pub skip_rows: Option<u64>,
+    pub skip_empty: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let Dialect { quote, escape, .. } = Dialect::default();
+        Self { delimiter: None, quote, escape, header_rows: 1, skip_rows: None, skip_empty: false }
+    }
+}
+
+impl Options {
+    /// Without a header, a short first row is more likely data than a title.
+    fn may_have_title(self) -> bool {
+        self.skip_rows.is_none() && self.header_rows > 0
+    }
+}
+
+/// What a scan has found above the first row.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub dialect: Dialect,
+    /// The rows above the header, whether detected or given as `skip_rows`.
+    pub title_rows: u64,
+    /// The header rows with their ends, without the byte order mark.
+    pub header: Bytes,
+}
+
+/// Filled once the header is complete, which is before the first fragment.
+pub(crate) type LayoutSlot = Arc<OnceLock<Layout>>;
+
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
+
+pub(crate) struct CsvScanner {
+    isa: Isa,
+    options: Options,
+    slot: Option<LayoutSlot>,
+    sample: Option<Sample>,
+    /// `None` until the sample has settled the dialect.
+    table: Option<(RowEnds, Assembler)>,
+}
+
+impl CsvScanner {
+    #[inline(always)]
+    pub fn new(isa: Isa, options: Options, slot: Option<LayoutSlot>) -> Self {
+        Self { isa, options, slot, sample: None, table: None }
+    }
+
+    /// May take the rows up to `until` as well.
+    fn settle_dialect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
+        match window.from(0) {
+            _ if self.options.delimiter.is_some() => {}
+            start if start.starts_with(ZIP_SIGNATURE) => {
+                let hint = "save a workbook as CSV, or take the files out of a zip with the archive splitter";
+                return Err(Error::format(0, "this is a zip or an Excel workbook, and not CSV").with_hint(hint));
+            }
+            start if ZIP_SIGNATURE.starts_with(start) && !is_whole => return Ok(()),
+            _ => {}
+        }
+        let Some(start) = window.mark_len(is_whole) else { return Ok(()) };
+        let (search, verdict) = if self.sample.is_none()
+            && let Some(search) = glance(self.isa, self.options, window, start, until)
+        {
+            let dialect = search.dialect;
+            (search, Verdict { dialect, title_rows: 0 })
+        } else {
+            let sample = self.sample.get_or_insert_with(|| Sample::new(self.isa, self.options, start));
+            let Some(verdict) = sample.decide(window, is_whole)? else { return Ok(()) };
+            self.sample = None;
+            (RowEnds::new(self.isa, verdict.dialect, start), verdict)
+        };
+        let (search, rows) =
+            self.table.insert((search, Assembler::new(verdict, self.options, start, self.slot.take())));
+        rows.begin_body_if_due(window, items)?;
+        rows.take_all(window, search, items)
+    }
+}
+
+impl Scanner for CsvScanner {
+    type Scout = CsvScout;
+
+    fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut CsvScout>, items: &mut Items) -> Result<()> {
+        if self.table.is_none() {
+            self.settle_dialect(window, until, false, items)?;
+        }
+        let Some((search, rows)) = &mut self.table else { return Ok(()) };
+        if let Some(scout) = scouted {
+            search.advance(window, scout.found.searched.start);
+            rows.take_all(window, search, items)?;
+            if search.searched.end == scout.found.searched.start && search.state == scout.assumed {
+                (search.searched.end, search.state) = (scout.found.searched.end, scout.found.state);
+                return rows.take_all(window, &scout.found, items);
+            }
+            scout.correct(search.state);
+        }
+        if search.searched.end >= until {
+            return Ok(());
+        }
+        search.advance(window, until);
+        rows.take_all(window, search, items)
+    }
+
+    fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
+        if self.table.is_none() {
+            self.settle_dialect(window, 0, true, items)?;
+        }
+        if self.table.as_ref().is_some_and(|(search, _)| search.searched.end < window.end()) {
+            self.scan(window, window.end(), None, items)?;
+        }
+        let (search, rows) = self.table.as_mut().expect("the whole content settles the dialect");
+        rows.finish(window, search.state.is_quoted, items)
+    }
+
+    fn scout(&self) -> Option<CsvScout> {
+        self.table.as_ref().map(|(search, _)| CsvScout::new(search))
+    }
+
+    fn hold(&self) -> u64 {
+        self.table.as_ref().map_or(0, |(_, rows)| rows.hold())
+    }
+
+    fn open_item(&self) -> Option<Range<u64>> {
+        // The sample has its own limit, and is not to be taken for a gap.
+        Some(self.table.as_ref().map_or(0..0, |(_, rows)| rows.line_start..rows.searched))
+    }
+
+    /// A blank line may turn up after any number of rows.
+    fn has_gaps(&self) -> bool {
+        true
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.table.as_ref().map(|(_, rows)| rows.notes()).unwrap_or_default()
+    }
+}
+
+fn count_rows(rows: u64) -> String {
+    if rows == 1 { "1 row".into() } else { format!("{rows} rows") }
+}

@@ -1,0 +1,280 @@
+//! Finds the line ends that are neither quoted nor escaped, a page of masks at a time.
+//!
+//! Where every quote opens or closes a field, their parity says what is quoted. A page with a bare quote, as in
+//! `3" pipe`, is noticed and done again one quote at a time. A CR that closes a window is held back: only the next byte
+//! tells whether it is half of a CRLF.
+
+use std::ops::Range;
+
+use super::dialect::Dialect;
+use crate::simd::{Bits, Carry, Isa, Kernel, Offsets, Simd, apart, last_block};
+use crate::split::scanner::Window;
+
+const ABOVE_SPACE: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0);
+    while byte <= b' ' as usize {
+        table[byte] = false;
+        byte += 1;
+    }
+    table
+};
+
+/// All that the bytes before a place mean for those after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct State {
+    pub is_quoted: bool,
+    /// Whether a quote here would open: at a field's start, or right after a closing quote.
+    pub may_open: bool,
+    pub is_escaped: bool,
+}
+
+impl State {
+    pub const ROW_START: Self = Self { is_quoted: false, may_open: true, is_escaped: false };
+}
+
+/// A resumable search, and what its last step found.
+pub(super) struct RowEnds {
+    pub isa: Isa,
+    pub dialect: Dialect,
+    /// What the last step searched. The next goes on from its end, in `state`.
+    pub searched: Range<u64>,
+    pub state: State,
+    /// The offset past each line end, from the start of `searched`.
+    pub ends: Offsets,
+    /// Whether a line after the first may be blank, or a row with no text.
+    pub may_have_blank: bool,
+}
+
+impl RowEnds {
+    #[inline]
+    pub fn new(isa: Isa, dialect: Dialect, start: u64) -> Self {
+        let (searched, state) = (start..start, State::ROW_START);
+        Self { isa, dialect, searched, state, ends: Offsets::default(), may_have_blank: false }
+    }
+
+    /// Searches on to `until`, if it is not there yet.
+    pub fn advance(&mut self, window: Window, until: u64) {
+        let start = self.searched.end;
+        let mut end = until.max(start);
+        end -= u64::from(end == window.end() && window.get(start..end).ends_with(b"\r"));
+        self.searched = start..end;
+        self.ends.truncate(0);
+        if start < end {
+            self.isa.run(Search { bytes: window.from(start), len: (end - start) as usize, found: self });
+        }
+    }
+
+    /// The offset past each line end that the last step found.
+    pub fn offsets(&self) -> impl Iterator<Item = u64> {
+        self.ends.as_slice().iter().map(|&end| self.searched.start + u64::from(end))
+    }
+}
+
+/// Searches the first `len` bytes, and looks at the next if there is one.
+struct Search<'a> {
+    bytes: &'a [u8],
+    len: usize,
+    found: &'a mut RowEnds,
+}
+
+impl Kernel for Search<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        // Clearing the masks of a whole page would be much of a small input's time.
+        if self.len <= 512 { self.by_pages::<8>(simd) } else { apart!(simd, self.by_pages::<64>(simd)) }
+    }
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    fn by_pages<const BLOCKS: usize>(self, simd: impl Simd) {
+        let RowEnds { dialect, state, ends, may_have_blank, .. } = self.found;
+        let mut is_text = ABOVE_SPACE;
+        for byte in [Some(dialect.delimiter), dialect.quote, dialect.escape].into_iter().flatten() {
+            is_text[usize::from(byte)] = false;
+        }
+        let (mut marks, is_text) = (Marks::<BLOCKS>::EMPTY, |byte: &u8| is_text[usize::from(*byte)]);
+        let mut all_start_with_text = true;
+        for (number, bytes) in self.bytes[..self.len].chunks(64 * BLOCKS).enumerate() {
+            let (start, page, known) = (64 * BLOCKS * number, Page::new(bytes), ends.as_slice().len());
+            let next_is_lf = self.bytes.get(start + bytes.len()) == Some(&b'\n');
+            *state = marks.find_ends(simd, *dialect, &page, *state, next_is_lf);
+            ends.extend(start as u32 + 1, &marks.ends[..page.words()]);
+            let firsts = ends.as_slice()[known..].iter().filter_map(|&end| self.bytes.get(end as usize));
+            all_start_with_text = all_start_with_text && firsts.fold(true, |all, first| all & is_text(first));
+        }
+        let has_text = |pair: &[u32]| self.bytes[pair[0] as usize..pair[1] as usize].iter().any(is_text);
+        *may_have_blank = !all_start_with_text && !ends.as_slice().windows(2).all(has_text);
+    }
+}
+
+/// One byte or more, as whole blocks and, if some are left over, the last 64.
+struct Page<'a> {
+    bytes: &'a [u8],
+    blocks: &'a [[u8; 64]],
+    last: [u8; 64],
+}
+
+impl<'a> Page<'a> {
+    #[inline(always)]
+    fn new(bytes: &'a [u8]) -> Self {
+        let (blocks, rest) = bytes.as_chunks();
+        Self { bytes, blocks, last: if rest.is_empty() { [0; 64] } else { last_block(bytes) } }
+    }
+
+    #[inline(always)]
+    fn words(&self) -> usize {
+        self.bytes.len().div_ceil(64)
+    }
+
+    #[inline(always)]
+    fn mark(&self, simd: impl Simd, byte: u8, masks: &mut [u64]) {
+        for (block, mask) in self.blocks.iter().zip(&mut *masks) {
+            *mask = simd.equal(block, byte);
+        }
+        self.mark_rest(simd, byte, masks);
+    }
+
+    #[inline(always)]
+    fn mark_rest(&self, simd: impl Simd, byte: u8, masks: &mut [u64]) {
+        if let len @ 1.. = self.bytes.len() % 64 {
+            masks[self.blocks.len()] = simd.equal(&self.last, byte) >> (64 - len);
+        }
+    }
+
+    #[inline(always)]
+    fn is_last_marked(&self, masks: &[u64]) -> bool {
+        let last = self.bytes.len() - 1;
+        masks[last / 64] >> (last % 64) & 1 != 0
+    }
+}
+
+/// The masks of the page under way, with one bit for each byte.
+struct Marks<const BLOCKS: usize> {
+    quotes: [u64; BLOCKS],
+    /// The bytes that a field starts after, unless they are quoted.
+    separators: [u64; BLOCKS],
+    cr: [u64; BLOCKS],
+    /// First for the escapes, and then for the bytes that are quoted.
+    scratch: [u64; BLOCKS],
+    /// First the LFs, and then the result: the last byte of each line.
+    ends: [u64; BLOCKS],
+}
+
+impl<const BLOCKS: usize> Marks<BLOCKS> {
+    const EMPTY: Self = Self { quotes: [0; _], separators: [0; _], cr: [0; _], scratch: [0; _], ends: [0; _] };
+
+    /// Fills `ends`, and gives the state after the page.
+    #[inline(always)]
+    fn find_ends(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State, next_is_lf: bool) -> State {
+        let (len, words) = (page.bytes.len(), page.words());
+        self.mark_bytes(simd, dialect, page);
+        if self.cr[..words].iter().fold(0, |any, cr| any | cr) != 0 {
+            for (cr, lf) in self.cr.iter_mut().zip(self.ends[..words].windows(2)) {
+                *cr &= !(lf[0] >> 1 | lf[1] << 63);
+            }
+            self.cr[words - 1] &= !(self.ends[words - 1] >> 1 | u64::from(next_is_lf) << ((len - 1) % 64));
+            self.ends[..words].iter_mut().zip(&self.cr).for_each(|(ends, cr)| *ends |= cr);
+        }
+
+        let mut after = before;
+        if let Some(escape) = dialect.escape {
+            after.is_escaped = self.drop_escaped(simd, escape, page, before.is_escaped);
+        }
+        // The CR of a CRLF is not among the ends, but no quote follows it.
+        self.separators[..words].iter_mut().zip(&self.ends).for_each(|(separators, ends)| *separators |= ends);
+        after.may_open = page.is_last_marked(&self.separators);
+        if dialect.quote.is_some() && self.quotes[..words].iter().fold(0, |any, quotes| any | quotes) != 0 {
+            after.is_quoted = self.drop_quoted(simd, page, before);
+            after.may_open |= page.is_last_marked(&self.quotes);
+        } else if before.is_quoted {
+            self.ends = [0; BLOCKS];
+        }
+        after.may_open &= !after.is_quoted;
+        after
+    }
+
+    /// This loop waits for memory, so the delimiters cost little even where no quote needs them.
+    #[inline(always)]
+    fn mark_bytes(&mut self, simd: impl Simd, dialect: Dialect, page: &Page) {
+        let quote = dialect.quote.unwrap_or_default();
+        for (word, block) in page.blocks.iter().take(BLOCKS).enumerate() {
+            simd.prefetch(block, 64 * BLOCKS);
+            self.quotes[word] = simd.equal(block, quote);
+            self.separators[word] = simd.equal(block, dialect.delimiter);
+            self.ends[word] = simd.equal(block, b'\n');
+            self.cr[word] = simd.equal(block, b'\r');
+        }
+        page.mark_rest(simd, quote, &mut self.quotes);
+        page.mark_rest(simd, dialect.delimiter, &mut self.separators);
+        page.mark_rest(simd, b'\n', &mut self.ends);
+        page.mark_rest(simd, b'\r', &mut self.cr);
+    }
+
+    /// Takes the escaped bytes out of the masks. Gives whether the next byte is escaped.
+    #[inline(always)]
+    fn drop_escaped(&mut self, simd: impl Simd, escape: u8, page: &Page, is_escaped: bool) -> bool {
+        const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+        page.mark(simd, escape, &mut self.scratch);
+        let (mut carry, mut active) = (u64::from(is_escaped), 0);
+        for word in 0..page.words() {
+            // In each run of escapes every second one is active. The subtraction finds which, from where it starts.
+            let escapes = self.scratch[word] & !carry;
+            active = ((escapes << 1 | ODD).wrapping_sub(escapes) ^ ODD) & escapes;
+            let free = !(active << 1 | carry);
+            self.quotes[word] &= free;
+            self.separators[word] &= free;
+            self.ends[word] &= free;
+            carry = active >> 63;
+        }
+        active >> ((page.bytes.len() - 1) % 64) & 1 != 0
+    }
+
+    /// Takes the quoted line ends out of `ends`, and the bare quotes out of `quotes`. Gives whether a quote is open.
+    #[inline(always)]
+    fn drop_quoted(&mut self, simd: impl Simd, page: &Page, before: State) -> bool {
+        let (words, Self { quotes, separators, scratch: quoted, ends, .. }) = (page.words(), self);
+        if words < BLOCKS || !quoted_by_parity(simd, quotes, separators, before, quoted) {
+            quoted_one_by_one(&mut quotes[..words], separators, before, quoted);
+        }
+        ends[..words].iter_mut().zip(&*quoted).for_each(|(ends, quoted)| *ends &= !quoted);
+        page.is_last_marked(quoted)
+    }
+}
+
+/// Marks from each opening quote up to its closing one. Gives false, and wrong marks, if the page has a bare quote.
+#[inline(always)]
+fn quoted_by_parity(simd: impl Simd, quotes: &[u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
+    let mut parity = Carry::from(before.is_quoted);
+    let mut previous = simd.splat(u64::from(before.may_open) << 63);
+    let mut bare = simd.splat(0);
+    let strides = quotes.as_chunks::<4>().0.iter().zip(separators.as_chunks::<4>().0);
+    for ((&quotes, &separators), quoted) in strides.zip(quoted.as_chunks_mut::<4>().0) {
+        let quotes = simd.bits(quotes);
+        let inside = quotes.prefix_xor(&mut parity);
+        let may_open = (simd.bits(separators) | quotes).advance(&mut previous);
+        bare = bare | (quotes & inside & !may_open);
+        *quoted = inside.words();
+    }
+    !bare.any()
+}
+
+/// Marks from each opening quote up to its closing one, and takes the bare quotes out.
+#[inline(always)]
+fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) {
+    let (mut inside, mut carry) = (u64::from(before.is_quoted) << 63, u64::from(before.may_open));
+    for ((quotes, separators), quoted) in quotes.iter_mut().zip(separators).zip(quoted) {
+        inside = (inside >> 63).wrapping_neg();
+        let (mut left, mut may_open) = (std::mem::take(quotes), separators << 1 | carry);
+        while left != 0 {
+            let toggle = left & left.wrapping_neg() & (inside | may_open);
+            inside ^= toggle.wrapping_neg();
+            may_open |= toggle << 1;
+            *quotes |= toggle;
+            left &= left - 1;
+        }
+        (*quoted, carry) = (inside, (separators | *quotes) >> 63);
+    }
+}

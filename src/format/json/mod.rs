@@ -1,0 +1,181 @@
+//! The options of [`Json`].
+
+pub(crate) mod edit;
+mod envelope;
+pub(crate) mod join;
+pub(crate) mod scan;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use self::scan::Reject;
+use self::scan::{JsonScanner, Path, RejectSink, RejectingScanner, Rules, Selection, Wrappers};
+use crate::content::Content;
+use crate::error::{Error, Result};
+use crate::fragment::Format;
+use crate::split::driver::Setup;
+use crate::split::options::{Common, at_least_one, item_options, splitter_methods};
+
+/// Splits JSON and JSON Lines, and validates all of the input on the way.
+///
+/// With no path, a root array gives its elements, and anything else gives each top-level value.
+///
+/// ```
+/// let content = r#"{"orders": [{"total": 1.10}, {"total": 2}, null]}"#.into();
+/// let orders = fragmenta::Json::new().path("$.orders")?.batch(2).split(&content)?;
+/// assert!(orders.iter().map(|batch| batch.to_bytes()).eq([r#"[{"total": 1.10}, {"total": 2}]"#, "[null]"]));
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Json {
+    path: Option<Arc<Path>>,
+    rules: Rules,
+    multiple: bool,
+    envelope: bool,
+    omit: Vec<Arc<Path>>,
+    rejects: Option<Rejects>,
+    common: Common,
+}
+
+#[derive(Clone)]
+struct Rejects(RejectSink);
+
+impl fmt::Debug for Rejects {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Rejects")
+    }
+}
+
+impl Default for Json {
+    fn default() -> Self {
+        let rules = Rules { validate: true, allow_nan: false, allow_empty: false, max_depth: 1024 };
+        Self {
+            path: None,
+            rules,
+            multiple: false,
+            envelope: false,
+            omit: Vec::new(),
+            rejects: None,
+            common: Common::default(),
+        }
+    }
+}
+
+impl Json {
+    /// One fragment for each element of a root array, or else for each top-level value.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Picks the items by a JSONPath (RFC 9535), applied to each top-level value. A path of names and indexes gives
+    /// the elements of the array that it ends at, or else the one value there. Any other path gives its outermost
+    /// matches, in document order.
+    ///
+    /// # Errors
+    /// If the path is invalid, or cannot be followed in one pass.
+    pub fn path(mut self, path: &str) -> Result<Self> {
+        self.path = Some(Arc::new(Path::parse("path", path)?));
+        Ok(self)
+    }
+
+    /// Makes an item of each top-level value, even an array, unless there is a path; and allows empty input.
+    #[must_use]
+    pub fn multiple(mut self, multiple: bool) -> Self {
+        (self.multiple, self.rules.allow_empty) = (multiple, multiple);
+        self
+    }
+
+    /// Allows empty input, and changes nothing else.
+    pub(crate) fn may_be_empty(mut self) -> Self {
+        self.rules.allow_empty = true;
+        self
+    }
+
+    /// Accepts `NaN`, `Infinity` and `-Infinity`, as Python writes them.
+    #[must_use]
+    pub fn allow_nan(mut self, allow_nan: bool) -> Self {
+        self.rules.allow_nan = allow_nan;
+        self
+    }
+
+    /// With `false`, for trusted input, only quotes and brackets are checked.
+    #[must_use]
+    pub fn validate(mut self, validate: bool) -> Self {
+        self.rules.validate = validate;
+        self
+    }
+
+    /// Refuses deeper nesting. The default is 1,024.
+    #[must_use]
+    pub fn max_depth(mut self, levels: usize) -> Self {
+        self.rules.max_depth = levels;
+        self
+    }
+
+    /// Wraps each fragment in the whole document around the items, so that each part of a GeoJSON file is a
+    /// FeatureCollection. It reads the source twice, so it refuses a reader and a feeder.
+    #[must_use]
+    pub fn envelope(mut self, envelope: bool) -> Self {
+        self.envelope = envelope;
+        self
+    }
+
+    /// Leaves the matches of a path out of the envelope. Each call adds one.
+    ///
+    /// # Errors
+    /// As for [`path`](Self::path).
+    pub fn omit(mut self, path: &str) -> Result<Self> {
+        self.omit.push(Arc::new(Path::parse("omit", path)?));
+        Ok(self)
+    }
+
+    /// Takes the input as JSON Lines, hands each bad line to `sink`, and goes on. The line is then a gap.
+    /// The calls come in order, from any thread, and an error from one ends the split.
+    #[must_use]
+    pub fn rejects(mut self, sink: impl Fn(Reject) -> Result<()> + Send + Sync + 'static) -> Self {
+        self.rejects = Some(Rejects(Arc::new(sink)));
+        self
+    }
+
+    item_options!();
+    splitter_methods!();
+
+    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Setup> {
+        at_least_one("max_depth", self.rules.max_depth as u64)?;
+        if !self.envelope {
+            if !self.omit.is_empty() {
+                return Err(Error::option("omit", "needs envelope"));
+            }
+            let wrappers = if self.common.is_batched() { Wrappers::Batches } else { Wrappers::Bare };
+            return self.setup_with(self.selection(), wrappers, &self.common);
+        }
+        if self.rejects.is_some() {
+            return Err(Error::option("envelope", "cannot be combined with rejects"));
+        }
+        self.common.check()?;
+        let content = content.ok_or_else(|| {
+            Error::option("envelope", "reads the source twice, so it needs a mapped file or a buffer, not a pipe")
+        })?;
+        let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
+        self.setup_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
+    }
+
+    fn selection(&self) -> Selection {
+        match &self.path {
+            Some(path) => Selection::Path(path.clone()),
+            None if self.multiple || self.rejects.is_some() => Selection::TopLevel,
+            None => Selection::Natural,
+        }
+    }
+
+    fn setup_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Setup> {
+        let (isa, is_uniform) = (common.isa()?, self.path.as_ref().is_none_or(|path| path.is_definite()));
+        let setup = match self.rejects.clone() {
+            None => Setup::new(JsonScanner::new(isa, self.rules, selection, wrappers), Format::Json, common),
+            Some(Rejects(sink)) => {
+                Setup::new(RejectingScanner::new(isa, self.rules, selection, wrappers, sink), Format::Json, common)
+            }
+        };
+        Ok(Setup { is_uniform, ..setup? })
+    }
+}

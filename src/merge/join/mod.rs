@@ -1,0 +1,167 @@
+//! Joins whole documents of one format under one wrapper.
+
+mod options;
+
+use std::fmt;
+use std::io::Write;
+
+use bytes::Bytes;
+
+pub use self::options::JoinOptions;
+use super::options::Framing;
+use crate::content::Source;
+use crate::error::{Error, Result};
+use crate::format::segments::Segments;
+use crate::fragment::{Format, Table};
+use crate::output::{Gather, Sink};
+use crate::split::Stream;
+
+/// Joins documents that need not come from one split, in flat memory: JSON into one array, XML under one root, CSV
+/// under one header, or any bytes under a [`Framing`]. JSON, XML and CSV are decoded and checked as they pass.
+///
+/// ```
+/// use fragmenta::{Content, Format, Joiner};
+///
+/// let mut joiner = Joiner::new(Format::Csv, Vec::new())?;
+/// joiner.add(Content::from("id,name\n1,Ann"))?;
+/// joiner.add(Content::from("id,name\n2,Bo\n"))?;
+/// assert_eq!(joiner.finish()?, b"id,name\n1,Ann\n2,Bo\n");
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+pub struct Joiner<W> {
+    documents: Box<dyn Documents>,
+    out: Gather<W>,
+    /// The bytes that `out` has been given.
+    written: u64,
+    notes: Vec<String>,
+    failure: Option<Error>,
+}
+
+/// What one format makes of the documents.
+pub(crate) trait Documents: Send {
+    /// Begins a document.
+    fn open(&mut self, source: Source, out: &mut Vec<Bytes>) -> Result<Stream>;
+
+    /// Takes the next stretch of it. The last has the count.
+    fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()>;
+
+    /// Whether the document that has just ended lacked what its format leads one to expect.
+    fn was_empty(&self) -> bool {
+        false
+    }
+
+    /// What would follow the documents so far.
+    fn closing(&self) -> Result<Vec<Bytes>>;
+}
+
+impl<W: Write> Joiner<W> {
+    /// Joins [`Format::Json`], [`Format::Xml`] or [`Format::Csv`], or concatenates [`Format::Bytes`].
+    ///
+    /// # Errors
+    /// For any other format, or an option that is not the format's.
+    pub fn new(options: impl Into<JoinOptions>, writer: W) -> Result<Self> {
+        let options = options.into();
+        options.check()?;
+        let documents: Box<dyn Documents> = match options.format {
+            Format::Json => Box::new(crate::format::json::join::OneArray::new(options.json)),
+            Format::Xml => Box::new(crate::format::xml::join::OneRoot::new(options.xml)),
+            Format::Csv => Box::new(crate::format::csv::join::OneHeader::new(options.csv)),
+            _ => return Ok(Self::framed(Framing::new(), writer)),
+        };
+        Ok(Self::of(documents, writer))
+    }
+
+    /// Joins the bytes as they are, under a framing.
+    pub fn framed(framing: Framing, writer: W) -> Self {
+        Self::of(Box::new(Framed { framing, has_begun: false }), writer)
+    }
+
+    fn of(documents: Box<dyn Documents>, writer: W) -> Self {
+        Self { documents, out: Gather::new(writer), written: 0, notes: Vec::new(), failure: None }
+    }
+
+    /// Adds a document.
+    ///
+    /// # Errors
+    /// If it is broken or disagrees with those before it, or writing fails. Every later call then fails too.
+    pub fn add(&mut self, source: impl Into<Source>) -> Result<()> {
+        if self.failure.is_none() {
+            self.failure = self.copy(source.into()).err();
+        }
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn copy(&mut self, source: Source) -> Result<()> {
+        let (label, mut ready) = (source.label().clone(), Vec::new());
+        let name = label.path.as_ref().map(|path| format!("{}: ", path.display())).unwrap_or_default();
+        let mut stream = self.documents.open(source, &mut ready)?;
+        while let Some(table) = stream.next_table().transpose()? {
+            let taken = self.documents.take(&table, &mut ready).map_err(|error| label.blame(error));
+            let written = taken.and_then(|()| self.write(&mut ready));
+            crate::check_mapped(&table.bytes).map_err(|error| label.blame(error)).and(written)?;
+        }
+        self.notes.extend(self.documents.was_empty().then(|| format!("{name}the input is empty, and adds nothing")));
+        self.notes.extend(stream.notes().into_iter().map(|note| format!("{name}{note}")));
+        Ok(())
+    }
+
+    fn write(&mut self, ready: &mut Vec<Bytes>) -> Result<()> {
+        self.written += ready.iter().map(|bytes| bytes.len() as u64).sum::<u64>();
+        ready.drain(..).try_for_each(|bytes| self.out.put(bytes))?;
+        self.out.release()
+    }
+
+    /// The length of the output so far, and what would close it now.
+    pub(crate) fn ending(&self) -> Result<(u64, Vec<u8>)> {
+        Ok((self.written, self.documents.closing()?.concat()))
+    }
+
+    /// What a person should be told about the documents so far, such as a title above a CSV header.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Closes the wrapper and flushes. Without this call the output is incomplete.
+    ///
+    /// # Errors
+    /// If writing fails, an earlier call has failed, or no XML was added.
+    pub fn finish(mut self) -> Result<W> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        self.write(&mut self.documents.closing()?)?;
+        self.out.finish()
+    }
+}
+
+impl<W> fmt::Debug for Joiner<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Joiner").finish_non_exhaustive()
+    }
+}
+
+struct Framed {
+    framing: Framing,
+    has_begun: bool,
+}
+
+impl Documents for Framed {
+    fn open(&mut self, source: Source, out: &mut Vec<Bytes>) -> Result<Stream> {
+        let has_begun = std::mem::replace(&mut self.has_begun, true);
+        out.extend(if has_begun { self.framing.demarcator.clone() } else { self.framing.header.take() });
+        Segments::new(1 << 20).stream(source)
+    }
+
+    fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()> {
+        out.push(table.bytes.clone());
+        Ok(())
+    }
+
+    fn closing(&self) -> Result<Vec<Bytes>> {
+        Ok(self.framing.header.iter().chain(&self.framing.footer).cloned().collect())
+    }
+}
+
+/// From a table's first body to its last, with the gap before them unless that begins the document.
+pub(crate) fn items(table: &Table) -> Bytes {
+    let Some(last) = table.len().checked_sub(1) else { return Bytes::new() };
+    table.bytes.slice(if table.first_index == 0 { table.body(0).start } else { 0 }..table.body(last).end)
+}

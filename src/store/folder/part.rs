@@ -1,0 +1,101 @@
+//! Writes and reads one file of a folder.
+
+use std::fs::{File, Metadata};
+use std::hash::Hasher;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use bytes::Bytes;
+use twox_hash::XxHash3_64;
+
+use super::compression::compress;
+use super::manifest::checksum;
+use crate::content::Content;
+use crate::content::decode::Compression;
+use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::output::reserve_whole;
+
+/// Summed and then written while it is in the cache.
+const STEP: usize = 256 << 10;
+/// A part up to this size is put together in memory, so that it takes one call to write.
+const SMALL: usize = 32 << 10;
+/// Below this size, reading a part costs less than mapping it.
+const SMALLEST_MAPPED: u64 = 256 << 10;
+
+/// Passes bytes on, and sums them.
+pub(super) struct Summing<W> {
+    pub out: W,
+    sum: XxHash3_64,
+}
+
+impl<W> Summing<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, sum: XxHash3_64::new() }
+    }
+
+    pub fn checksum(&self) -> u64 {
+        self.sum.finish()
+    }
+}
+
+impl<W: Write> Write for Summing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        crate::interrupt::check()?;
+        let step = &bytes[..bytes.len().min(STEP)];
+        self.sum.write(step);
+        self.out.write_all(step)?;
+        Ok(step.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// Writes a whole fragment, and gives its checksum.
+pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compression>) -> io::Result<u64> {
+    let len: usize = slices.iter().map(|slice| slice.len()).sum();
+    let mut sum = 0;
+    let mut fill = |out: &mut dyn Write| {
+        if len <= SMALL {
+            let whole = slices.concat();
+            sum = checksum(&whole);
+            return out.write_all(&whole);
+        }
+        let mut out = Summing::new(out);
+        slices.iter().try_for_each(|slice| out.write_all(slice))?;
+        sum = out.checksum();
+        Ok(())
+    };
+    match compression {
+        Some(compression) => compress(compression, file, len as u64, fill)?,
+        None => {
+            reserve_whole(file, len);
+            fill(&mut { file })?;
+        }
+    }
+    Ok(sum)
+}
+
+/// The bytes of a plain file. A link could lead out of the folder, and a FIFO could keep us waiting for ever.
+pub(super) fn read_inside(path: &Path) -> Result<Bytes> {
+    let not_plain = || {
+        let error = Error::new(ErrorKind::Merge, "this is not a plain file").in_file(path);
+        error.with_hint("links are not followed out of a folder of fragments: put a copy in its place")
+    };
+    let mut open = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut open, libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY);
+    let opened = open.read(true).open(path);
+    if (cfg!(not(unix)) || opened.is_err()) && path.is_symlink() {
+        return Err(not_plain());
+    }
+    let mut file = opened.in_file(path)?;
+    let len = Some(file.metadata().in_file(path)?).filter(Metadata::is_file).ok_or_else(not_plain)?.len();
+    if len >= SMALLEST_MAPPED {
+        return Ok(Content::open(path)?.bytes);
+    }
+    let mut bytes = vec![0; len as usize];
+    file.read_exact(&mut bytes).in_file(path)?;
+    Ok(bytes.into())
+}

@@ -1,0 +1,7 @@
+//! Whole jobs, which are made of the modules before this one.
+
+pub(crate) mod attribute_file;
+pub(crate) mod compact;
+pub(crate) mod document;
+pub mod inspect;
+pub mod settings;

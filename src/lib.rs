@@ -39,6 +39,9 @@ mod output;
 
 mod fragment;
 
+#[cfg(feature = "record")]
+mod value;
+
 mod split;
 
 mod merge;

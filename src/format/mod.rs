@@ -2,9 +2,13 @@
 
 #[cfg(feature = "archive")]
 pub mod archive;
+#[cfg(feature = "record")]
+pub(crate) mod avro;
 pub(crate) mod csv;
 pub(crate) mod delimiter;
 pub(crate) mod json;
 pub(crate) mod lines;
+#[cfg(feature = "record")]
+pub(crate) mod log;
 pub(crate) mod segments;
 pub(crate) mod xml;

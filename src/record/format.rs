@@ -2,11 +2,11 @@
 
 use std::io::{Cursor, Read};
 
-use super::avro;
 use crate::attributes::Attributes;
 use crate::content::decode::{Decoder, Decoding};
 use crate::content::{Source, Supply};
 use crate::error::Result;
+use crate::format::avro;
 use crate::split::scanner::UTF8_MARK;
 
 /// Enough for a whole bzip2 block.

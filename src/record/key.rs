@@ -5,9 +5,8 @@
 use std::borrow::Cow;
 
 use super::path::{Evaluator, RecordPath};
-use super::value::Value;
-use super::{json, number};
 use crate::error::Result;
+use crate::value::{Value, json, number};
 
 const NULL: u8 = 0xF8;
 const TEXT: u8 = 0xF9;

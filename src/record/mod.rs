@@ -12,25 +12,20 @@
 //! ```
 
 // A module uses only those above it.
-mod json;
-mod number;
-mod value;
 
-mod avro;
 mod format;
 mod path;
 
 mod key;
 mod options;
 mod read;
-mod regex;
 mod summary;
 mod write;
 
 mod run;
 
-pub use self::avro::merge_avro;
 pub use self::format::RecordFormat;
 pub use self::options::{Partition, Rejects};
 pub use self::path::RecordPath;
 pub use self::summary::{Partitioned, Progress, Summary};
+pub use crate::format::avro::merge_avro;

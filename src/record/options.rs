@@ -4,13 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::avro::Schema;
 use super::format::RecordFormat;
 use super::key::Key;
 use super::path::RecordPath;
 use super::summary::Progress;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
+use crate::format::avro::Schema;
 use crate::format::csv::Csv;
 use crate::format::json::Json;
 use crate::format::xml::Xml;

@@ -2,6 +2,8 @@
 
 pub(crate) mod edit;
 pub(crate) mod join;
+#[cfg(feature = "record")]
+pub(crate) mod records;
 pub(crate) mod scan;
 
 use self::scan::{CsvScanner, LayoutSlot, Options};

@@ -3,6 +3,8 @@
 pub(crate) mod edit;
 mod envelope;
 pub(crate) mod join;
+#[cfg(feature = "record")]
+pub(crate) mod records;
 pub(crate) mod scan;
 
 use std::fmt;

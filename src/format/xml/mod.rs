@@ -3,6 +3,8 @@
 pub(crate) mod edit;
 pub(crate) mod join;
 mod namespaces;
+#[cfg(feature = "record")]
+pub(crate) mod records;
 pub(crate) mod scan;
 pub(crate) mod walk;
 

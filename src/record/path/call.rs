@@ -10,7 +10,7 @@ use super::evaluate::{Evaluator, Given, Nodes, Scope, Values, to_decimal};
 use super::settings::{Setting, SettingKind};
 use super::{Argument, Expression};
 use crate::error::{Error, Result};
-use crate::record::value::{Value, bad_record};
+use crate::value::{Value, bad_record};
 
 #[derive(Debug)]
 pub(super) struct Function {

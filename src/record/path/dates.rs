@@ -7,7 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::error::Result;
-use crate::record::value::bad_record;
+use crate::value::bad_record;
 
 const LETTERS: &str = "yuYQMLwdDEaHkhKmsSXxZzV";
 const MONTHS: [&str; 12] = [

@@ -7,8 +7,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Expression, Operator, Path, RecordPath, Step};
 use crate::error::Result;
-use crate::record::number::{self, Decimal};
-use crate::record::value::Value;
+use crate::value::number::Decimal;
+use crate::value::{Value, number};
 
 static NULL: Value = Value::Null;
 

@@ -14,8 +14,7 @@ use super::call::{Call, Function, Others, function, not, one, text};
 use super::evaluate::{Given, Scope, Values, to_decimal};
 use super::settings::Setting;
 use crate::error::Result;
-use crate::record::json;
-use crate::record::value::{Value, bad_record};
+use crate::value::{Value, bad_record, json};
 
 const WIDEST_PADDING: i64 = 1 << 20;
 

@@ -12,9 +12,8 @@ use std::ops::RangeInclusive;
 use self::call::Function;
 pub(super) use self::evaluate::Evaluator;
 use self::settings::Setting;
-use super::json;
-use super::value::{Value, Wanted};
 use crate::error::Result;
+use crate::value::{Value, Wanted, json};
 
 /// A compiled RecordPath. A bare name is short for `/name`.
 ///

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use super::settings::Setting;
 use super::{Argument, Expression, Operator, Path, RecordPath, Step, functions};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::number::Decimal;
-use crate::record::value::Value;
+use crate::value::Value;
+use crate::value::number::Decimal;
 
 const MAX_NESTING: usize = 50;
 /// These end a name that has no quotes.

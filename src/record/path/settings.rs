@@ -8,8 +8,8 @@ use sha2::Digest;
 
 use super::dates::{self, DatePattern};
 use crate::error::Result;
-use crate::record::regex::{Regex, compile};
-use crate::record::value::bad_record;
+use crate::format::log::regex::{Regex, compile};
+use crate::value::bad_record;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SettingKind {

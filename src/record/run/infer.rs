@@ -8,12 +8,12 @@ use tempfile::NamedTempFile;
 use super::for_rows;
 use crate::content::{Content, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::record::avro::Shape;
+use crate::format::avro::Shape;
 use crate::record::format::RecordFormat;
 use crate::record::options::Partition;
 use crate::record::read::{Input, Reader, Syntax};
-use crate::record::value::Wanted;
 use crate::record::write::as_record;
+use crate::value::Wanted;
 
 /// Every row has every column, so records whose names are data would take space that grows with their square.
 const MOST_FIELDS: usize = 20_000;

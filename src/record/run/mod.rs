@@ -12,14 +12,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::avro::{Schema, Shape};
 use super::format::RecordFormat;
 use super::options::{Partition, Rejects};
-use super::read::{Grok, Input};
+use super::read::Input;
 use super::summary::{Partitioned, Summary};
 use super::write::{Disk, Encoder, RejectSink, Rewrite};
 use crate::content::Source;
 use crate::error::{Error, Result};
+use crate::format::avro::{Schema, Shape};
+use crate::format::log::Grok;
 use crate::fragment::{Fragment, Table};
 use crate::simd::Isa;
 use crate::store::folder::Writer;

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use crate::format::csv::scan::Dialect;
 use crate::fragment::Table;
-use crate::record::json;
 use crate::record::key::{self, Key};
 use crate::record::read::Syntax;
 use crate::record::write::Rewrite;
 use crate::simd::{Kernel, Simd, ones};
+use crate::value::json;
 
 pub(super) enum Places {
     Columns(Dialect, Vec<usize>),

@@ -8,9 +8,9 @@ use crate::error::Error;
 use crate::fragment::Table;
 use crate::record::key::Key;
 use crate::record::read::{Reader, Syntax};
-use crate::record::value::Wanted;
 use crate::record::write::Rewrite;
 use crate::simd::Isa;
+use crate::value::Wanted;
 
 pub(super) struct Preparer<'a> {
     keys: &'a [Key],

@@ -5,7 +5,7 @@ use crate::fragment::Table;
 use crate::record::key::Key;
 use crate::record::options::Partition;
 use crate::record::read::{Reader, Syntax};
-use crate::record::value::{Value, Wanted};
+use crate::value::{Value, Wanted};
 
 const SAMPLED_RECORDS: usize = 50;
 const MOST_FIELDS: usize = 60;

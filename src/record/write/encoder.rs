@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::csv::write_row;
 use super::part::{Frame, Frames};
 use crate::error::Result;
-use crate::record::avro::{self, Decoder, Header, Schema, Shape};
+use crate::format::avro;
+use crate::format::avro::{Decoder, Header, Schema, Shape};
 use crate::record::format::RecordFormat;
-use crate::record::json;
-use crate::record::value::{Value, Wanted, bad_record, changed};
+use crate::value::{Value, Wanted, bad_record, changed, json};
 
 /// The field that holds a record which is not an object.
 const SOLE_FIELD: &str = "value";

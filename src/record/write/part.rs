@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::format::avro::{BLOCK_OVERHEAD, Header, SYNC_LEN, frame_block};
+use crate::format::xml::records::ancestor_starts;
 use crate::fragment::{Table, Wrapper};
-use crate::record::avro::{BLOCK_OVERHEAD, Header, SYNC_LEN, frame_block};
 use crate::record::format::RecordFormat;
-use crate::record::read::{Syntax, ancestor_starts};
+use crate::record::read::Syntax;
 
 const AVRO_BLOCK: usize = 64 << 10;
 

@@ -8,9 +8,9 @@ use crate::format::csv::scan::Dialect;
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::read::Syntax;
-use crate::record::value::{Value, Wanted};
 use crate::report::minify;
 use crate::simd::Isa;
+use crate::value::{Value, Wanted};
 
 pub(in crate::record) enum Rewrite {
     Nothing,

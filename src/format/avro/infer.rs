@@ -5,15 +5,15 @@ use serde_json::{Value as Json, json};
 
 use super::schema::Schema;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::number::fits_double;
-use crate::record::value::Value;
+use crate::value::Value;
+use crate::value::number::fits_double;
 
 /// A nested object with more names than this, over all records, has data for names, and becomes a map.
 const MOST_NESTED_FIELDS: usize = 500;
 
 /// The kinds of value that have been seen in one place.
 #[derive(Debug, Default)]
-pub(in crate::record) struct Shape {
+pub(crate) struct Shape {
     has_bool: bool,
     has_long: bool,
     /// A long that a double would round.

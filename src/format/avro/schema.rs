@@ -6,11 +6,10 @@ use serde_json::Value as Json;
 
 use super::logical::Logical;
 use crate::error::Result;
-use crate::record::json;
-use crate::record::value::{Value, bad_record};
+use crate::value::{Value, bad_record, json};
 
 #[derive(Debug)]
-pub(in crate::record) struct Schema {
+pub(crate) struct Schema {
     pub text: String,
     /// The first is the schema's own.
     pub(super) types: Vec<Type>,

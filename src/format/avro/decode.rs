@@ -2,9 +2,9 @@
 
 use super::schema::{Schema, Type};
 use crate::error::{Error, Result};
-use crate::record::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep};
+use crate::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep};
 
-pub(in crate::record) struct Decoder<'a> {
+pub(crate) struct Decoder<'a> {
     types: &'a [Type],
     pub rest: &'a [u8],
     /// How many more values there may be. Some take no bytes, so a few bytes could claim any number.

@@ -8,7 +8,7 @@ const MOST_ZEROS: i64 = 40;
 
 /// `0.digits` times ten to the power of `point`. Zero has no digits and no sign.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Decimal {
+pub(crate) struct Decimal {
     pub is_negative: bool,
     /// With no zero at either end.
     pub digits: String,
@@ -72,7 +72,7 @@ impl Decimal {
 
 /// One spelling for `1`, `1.0` and `10e-1`.
 #[inline]
-pub(super) fn canonical(text: &str) -> Cow<'_, str> {
+pub(crate) fn canonical(text: &str) -> Cow<'_, str> {
     if text.len() <= MOST_ZEROS as usize && !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
         return text.into();
     }
@@ -80,7 +80,7 @@ pub(super) fn canonical(text: &str) -> Cow<'_, str> {
 }
 
 /// Whether a double holds the number to its last digit.
-pub(super) fn fits_double(text: &str) -> bool {
+pub(crate) fn fits_double(text: &str) -> bool {
     // Any 15 digits survive, and without an exponent they are in range.
     if text.len() <= 15 && !text.contains(['e', 'E']) {
         return true;

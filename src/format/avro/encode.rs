@@ -5,8 +5,7 @@ use smallvec::SmallVec;
 use super::logical::Logical;
 use super::schema::{Field, Schema, Type};
 use crate::error::{Error, Result};
-use crate::record::value::{Fields, MAX_DEPTH, Value, bad_record};
-use crate::record::{json, number};
+use crate::value::{Fields, MAX_DEPTH, Value, bad_record, json, number};
 
 const MOST_RETRIES: usize = 1 << 20;
 
@@ -27,7 +26,7 @@ pub(super) fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 
 /// Appends a record, or part of it and an error. `is_untyped` says that its reader, as for CSV and XML, gives
 /// nothing but text, and null for what is empty.
-pub(in crate::record) fn encode(schema: &Schema, record: &Value, is_untyped: bool, out: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn encode(schema: &Schema, record: &Value, is_untyped: bool, out: &mut Vec<u8>) -> Result<()> {
     Encoder { types: &schema.types, is_untyped, out, unions: 0, retries: 0 }
         .value(0, record, 0)
         .map_err(Misfit::into_error)

@@ -4,17 +4,17 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::{decode, not_utf8};
+use super::Csv;
+use super::scan::{Dialect, Layout};
 use crate::error::Result;
-use crate::format::csv::Csv;
-use crate::format::csv::scan::{Dialect, Layout};
-use crate::record::value::{Fields, Value, utf8};
+use crate::value::text::{decode, not_utf8};
+use crate::value::{Fields, Value, utf8};
 
 /// What a column with no name is called, before its number from 1.
 const UNNAMED: &str = "column_";
 
 #[derive(Clone, Default)]
-pub(in crate::record) struct Columns {
+pub(crate) struct Columns {
     pub dialect: Dialect,
     /// The header's rows, as they are written.
     pub header: Vec<Vec<u8>>,

@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 
 use grok::parser::{GrokComponent, grok_split};
 
-use super::one_line_end;
+use super::regex::{Regex, compile};
 use crate::error::{Error, Result};
-use crate::record::number::Decimal;
-use crate::record::regex::{Regex, compile};
-use crate::record::value::{Fields, Value, bad_record};
+use crate::value::number::Decimal;
+use crate::value::text::one_line_end;
+use crate::value::{Fields, Value, bad_record};
 
 /// The field with the lines that follow an entry's first, under NiFi's name.
 const STACK_TRACE: &str = "stackTrace";
@@ -20,7 +20,7 @@ const GROUP: &str = "grok__";
 const LONGEST_REGEX: usize = 1 << 20;
 const MAX_NESTING: usize = 50;
 
-pub(in crate::record) struct Grok {
+pub(crate) struct Grok {
     anywhere: Regex,
     /// Only an indented line needs it, so it is compiled then.
     at_start: OnceLock<Option<Regex>>,
@@ -118,16 +118,16 @@ impl Grok {
         self.fields.iter().map(|field| field.name.as_str()).chain([STACK_TRACE])
     }
 
-    pub(super) fn matches(&self, line: &[u8]) -> bool {
+    pub(crate) fn matches(&self, line: &[u8]) -> bool {
         is_match(&self.anywhere, line)
     }
 
-    pub(super) fn matches_start(&self, line: &[u8]) -> bool {
+    pub(crate) fn matches_start(&self, line: &[u8]) -> bool {
         let at_start = self.at_start.get_or_init(|| compile(&format!(r"\A(?:{})", self.anywhere.as_str())).ok());
         is_match(at_start.as_ref().unwrap_or(&self.anywhere), line)
     }
 
-    pub(super) fn read<'a>(&'a self, entry: &'a str, mut fields: Fields<'a>) -> Result<Value<'a>> {
+    pub(crate) fn read<'a>(&'a self, entry: &'a str, mut fields: Fields<'a>) -> Result<Value<'a>> {
         let (line, trace) = entry.split_once(['\r', '\n']).unwrap_or((entry, ""));
         let captures = match self.anywhere.captures(line) {
             Ok(Some(captures)) => captures,

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::{MOST_LEVELS, assemble};
 use crate::format::xml::walk::reference;
-use crate::record::read::one_line_end;
-use crate::record::value::{Fields, Value, Wanted};
+use crate::value::text::one_line_end;
+use crate::value::{Fields, Value, Wanted};
 
 /// The rest of a valid element. Each method gives `None` where it takes more than the element to go on.
 pub(super) struct Reader<'a>(pub &'a str);

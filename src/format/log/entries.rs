@@ -6,10 +6,10 @@ use memchr::memmem::Finder;
 use regex_automata::meta::Regex;
 
 use super::grok::Grok;
-use super::table_of;
 use crate::error::{Error, Result};
 use crate::fragment::{Rows, Table};
 use crate::split::Stream;
+use crate::value::read::table_of;
 
 /// The lines that are not indented and show a stack trace of Java, .NET, JavaScript, Python, Go, PHP, Ruby or Rust.
 static TRACE_LINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,7 +22,7 @@ static TRACE_LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) struct Entries {
+pub(crate) struct Entries {
     pub lines: Stream,
     starts: Starts,
     max_item: u64,

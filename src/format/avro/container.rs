@@ -13,10 +13,10 @@ use crate::content::Source;
 use crate::content::decode::Decompressor;
 use crate::error::{Error, ErrorKind, Result};
 
-pub(in crate::record) const MAGIC: &[u8] = b"Obj\x01";
-pub(in crate::record) const SYNC_LEN: usize = 16;
+pub(crate) const MAGIC: &[u8] = b"Obj\x01";
+pub(crate) const SYNC_LEN: usize = 16;
 /// The most that a block adds to its records: a count, a size and the marker.
-pub(in crate::record) const BLOCK_OVERHEAD: u64 = 5 + 5 + SYNC_LEN as u64;
+pub(crate) const BLOCK_OVERHEAD: u64 = 5 + 5 + SYNC_LEN as u64;
 const SCHEMA_KEY: &[u8] = b"avro.schema";
 const CODEC_KEY: &[u8] = b"avro.codec";
 
@@ -83,7 +83,7 @@ impl Codec {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::record) struct Header {
+pub(crate) struct Header {
     pub schema: Arc<Schema>,
     pub(super) codec: Codec,
     /// All but the schema and the codec.
@@ -116,7 +116,7 @@ impl Header {
 }
 
 /// Makes a block of the `count` records in `out` from `start` on.
-pub(in crate::record) fn frame_block(out: &mut Vec<u8>, start: usize, count: u64, sync: &[u8]) {
+pub(crate) fn frame_block(out: &mut Vec<u8>, start: usize, count: u64, sync: &[u8]) {
     let end = out.len();
     write_long(count as i64, out);
     write_long((end - start) as i64, out);
@@ -126,7 +126,7 @@ pub(in crate::record) fn frame_block(out: &mut Vec<u8>, start: usize, count: u64
 }
 
 /// A block as it is stored.
-pub(in crate::record) struct Block {
+pub(crate) struct Block {
     pub offset: u64,
     pub count: u64,
     pub stored: Vec<u8>,
@@ -148,7 +148,7 @@ fn too_long(offset: u64, max_item: u64) -> Error {
 }
 
 /// Reads a container from start to end.
-pub(in crate::record) struct Container {
+pub(crate) struct Container {
     pub header: Header,
     input: Input,
     sync: Vec<u8>,

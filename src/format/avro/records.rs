@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use super::table_of;
+use super::{Block, Container, Decoder, Schema};
 use crate::error::{Error, Result};
 use crate::fragment::{Rows, Table};
-use crate::record::avro::{Block, Container, Decoder, Schema};
 use crate::threads::in_order;
+use crate::value::read::table_of;
 
 /// Tiny records must not fill memory with their ranges.
 const MOST_ROWS: usize = 1 << 19;
 /// What a block costs apart from its bytes, as if in bytes.
 const BLOCK_COST: usize = 256;
 
-pub(super) struct Blocks {
+pub(crate) struct Blocks {
     container: Container,
     /// Those that have been read, and are in no table yet.
     waiting: VecDeque<Block>,

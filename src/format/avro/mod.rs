@@ -9,11 +9,12 @@ mod encode;
 mod infer;
 mod logical;
 mod merge;
+pub(crate) mod records;
 mod schema;
 
-pub(super) use self::container::{BLOCK_OVERHEAD, Block, Container, Header, MAGIC, SYNC_LEN, frame_block};
-pub(super) use self::decode::Decoder;
-pub(super) use self::encode::encode;
-pub(super) use self::infer::Shape;
+pub(crate) use self::container::{BLOCK_OVERHEAD, Block, Container, Header, MAGIC, SYNC_LEN, frame_block};
+pub(crate) use self::decode::Decoder;
+pub(crate) use self::encode::encode;
+pub(crate) use self::infer::Shape;
 pub use self::merge::merge_avro;
-pub(super) use self::schema::Schema;
+pub(crate) use self::schema::Schema;

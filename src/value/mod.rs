@@ -1,20 +1,24 @@
 //! What every reader gives and every writer takes. Text borrows from the record's bytes where it can.
 
+pub(crate) mod json;
+pub(crate) mod number;
+pub(crate) mod read;
+pub(crate) mod text;
+
 use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use super::{json, number};
 use crate::error::{Error, ErrorKind};
 
 /// Values are walked by recursion, so their nesting has a limit well within a thread's stack.
-pub(super) const MAX_DEPTH: usize = 200;
+pub(crate) const MAX_DEPTH: usize = 200;
 
 /// The fields of a record or the entries of a map, in their own order.
-pub(super) type Fields<'a> = Vec<(Cow<'a, str>, Value<'a>)>;
+pub(crate) type Fields<'a> = Vec<(Cow<'a, str>, Value<'a>)>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) enum Value<'a> {
+pub(crate) enum Value<'a> {
     #[default]
     Null,
     Bool(bool),
@@ -105,7 +109,7 @@ impl<'a> Value<'a> {
 
 /// What a reader must give of a record's own fields. It may give more.
 #[derive(Clone, Debug)]
-pub(super) enum Wanted {
+pub(crate) enum Wanted {
     All,
     /// All, but an array or a record may be its JSON text unless it is one of these.
     Flat(Vec<String>),
@@ -134,7 +138,7 @@ impl Wanted {
 
 /// As `str::from_utf8`, with vectors for a whole record.
 #[inline]
-pub(super) fn utf8(bytes: &[u8]) -> Option<&str> {
+pub(crate) fn utf8(bytes: &[u8]) -> Option<&str> {
     match encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(bytes)? {
         Cow::Borrowed(text) => Some(text),
         Cow::Owned(_) => None,
@@ -142,17 +146,17 @@ pub(super) fn utf8(bytes: &[u8]) -> Option<&str> {
 }
 
 #[cold]
-pub(super) fn changed() -> Error {
+pub(crate) fn changed() -> Error {
     bad_record("the input changed while it was read")
 }
 
 /// What is wrong with one record. The caller knows where the record is.
 #[cold]
-pub(super) fn bad_record(problem: impl Into<String>) -> Error {
+pub(crate) fn bad_record(problem: impl Into<String>) -> Error {
     Error::new(ErrorKind::Format, problem)
 }
 
 #[cold]
-pub(super) fn too_deep() -> Error {
+pub(crate) fn too_deep() -> Error {
     Error::new(ErrorKind::Limit, format!("the record is nested more than {MAX_DEPTH} levels deep"))
 }

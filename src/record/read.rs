@@ -1,32 +1,25 @@
 //! Finds a source's records, a table at a time, and reads the values of one.
 
-mod avro;
-mod bad_lines;
-mod csv;
-mod grok;
-mod log;
-mod xml;
-
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use bytes::Bytes;
-
-pub(super) use self::bad_lines::BadLines;
-pub(super) use self::grok::Grok;
-pub(super) use self::xml::ancestor_starts;
-use super::avro::{Container, Decoder, Header};
 use super::format::RecordFormat;
-use super::json;
 use super::options::{Partition, Rejects};
 use super::summary::Progress;
-use super::value::{Fields, Value, Wanted, bad_record};
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
+use crate::format::avro::{Container, Decoder, Header, records as avro};
+use crate::format::csv::records as csv;
+use crate::format::json::records as bad_lines;
+use crate::format::json::records::BadLines;
 use crate::format::lines::Lines;
-use crate::fragment::{Format, Origin, Parent, Rows, Table};
+use crate::format::log::{Grok, entries as log};
+use crate::format::xml::records as xml;
+use crate::fragment::{Parent, Table};
 use crate::split::Stream;
 use crate::threads::thread_count;
+use crate::value::text::decode;
+use crate::value::{Fields, Value, Wanted, json};
 
 /// The records of a source.
 pub(super) struct Input {
@@ -221,39 +214,4 @@ impl Reader {
             (Syntax::Avro(header), _) => Decoder::new(&header.schema, bytes).record(&self.wanted, fields),
         }
     }
-}
-
-/// Text that is not UTF-8 can still be grouped, as Windows-1252 has a character for each byte, but to convert it would be to guess.
-#[inline]
-fn decode(bytes: Cow<'_, [u8]>, is_for_keys: bool) -> Result<Cow<'_, str>> {
-    let bytes = match bytes {
-        Cow::Borrowed(bytes) => match str::from_utf8(bytes) {
-            Ok(text) => return Ok(text.into()),
-            Err(_) => bytes.to_vec(),
-        },
-        Cow::Owned(bytes) => bytes,
-    };
-    match String::from_utf8(bytes) {
-        Ok(text) => Ok(text.into()),
-        Err(error) if is_for_keys => {
-            Ok(encoding_rs::WINDOWS_1252.decode_without_bom_handling(error.as_bytes()).0.into_owned().into())
-        }
-        Err(_) => Err(not_utf8("record")),
-    }
-}
-
-#[cold]
-fn not_utf8(part: &str) -> Error {
-    bad_record(format!("the {part} is not UTF-8, so it cannot be converted"))
-        .with_hint("recode the file first, as with iconv -f WINDOWS-1252 -t UTF-8")
-}
-
-fn one_line_end(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
-}
-
-/// A table of records that no splitter has found.
-fn table_of(bytes: Bytes, base: u64, first_index: u64, rows: Rows) -> Table {
-    let origin = Origin::new(&Label::default(), Format::Bytes);
-    Table { origin, bytes, base, first_index, count: None, restorable: false, rows }
 }

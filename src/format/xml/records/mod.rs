@@ -12,11 +12,11 @@ use foldhash::{HashMap, HashSet};
 use roxmltree::{Document, Node, ParsingOptions};
 
 use self::reader::Reader;
-use super::one_line_end;
+use super::walk::declared_encoding;
 use crate::error::Result;
-use crate::format::xml::walk::declared_encoding;
 use crate::fragment::Wrapper;
-use crate::record::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
+use crate::value::text::one_line_end;
+use crate::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 /// A level of repeated elements is two levels of values.
@@ -25,11 +25,11 @@ const MOST_LEVELS: usize = MAX_DEPTH / 2;
 const FEW: usize = 24;
 
 /// Where the ancestors' start tags are in the wrapper's prefix, from the innermost out. No attribute holds a `<`.
-pub(in crate::record) fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
+pub(crate) fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
     memchr::memrchr_iter(b'<', &wrapper.prefix).take(memchr::memchr_iter(b'<', &wrapper.suffix).count())
 }
 
-pub(super) fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
+pub(crate) fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
     let read = match decode(&wrapper.prefix, element)? {
         Cow::Borrowed(text) => Reader(text).root(wanted, fields),
         Cow::Owned(text) => Reader(&text).root(wanted, Vec::new()).map(Value::into_owned),

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::Json;
 use crate::error::Error;
-use crate::format::json::Json;
 
 #[derive(Default)]
-pub(in crate::record) struct BadLines {
+pub(crate) struct BadLines {
     bytes: Vec<u8>,
     lines: VecDeque<Line>,
     taken: usize,
@@ -41,7 +41,7 @@ impl BadLines {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Inbox(Arc<Mutex<BadLines>>);
+pub(crate) struct Inbox(Arc<Mutex<BadLines>>);
 
 impl Inbox {
     /// The splitter, with its bad lines sent here.

@@ -5,13 +5,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, changed, too_deep, utf8};
+use super::{Fields, MAX_DEPTH, Value, Wanted, bad_record, changed, too_deep, utf8};
 use crate::error::Result;
 use crate::fragment::json_text::unquote;
 
 /// Reads a valid value. Of an object, it adds the `wanted` fields to `fields` and looks no further than the last.
 #[inline]
-pub(super) fn read<'a>(bytes: &'a [u8], wanted: &Wanted, mut fields: Fields<'a>) -> Result<Value<'a>> {
+pub(crate) fn read<'a>(bytes: &'a [u8], wanted: &Wanted, mut fields: Fields<'a>) -> Result<Value<'a>> {
     let mut parser = Parser { bytes, text: if let Wanted::Only(_) = wanted { None } else { utf8(bytes) }, at: 0 };
     if parser.peek()? != b'{' {
         return parser.value(0);
@@ -33,13 +33,13 @@ pub(super) fn read<'a>(bytes: &'a [u8], wanted: &Wanted, mut fields: Fields<'a>)
 
 /// Reads the value that the rest of a valid object starts with.
 #[inline]
-pub(super) fn first_value(bytes: &[u8]) -> Result<Value<'_>> {
+pub(crate) fn first_value(bytes: &[u8]) -> Result<Value<'_>> {
     Parser { bytes, text: None, at: 0 }.value(1)
 }
 
 /// Refuses valid JSON with half a surrogate pair, which reads as U+FFFD: no other format can hold it.
 #[inline]
-pub(super) fn check_surrogates(mut rest: &[u8]) -> Result<()> {
+pub(crate) fn check_surrogates(mut rest: &[u8]) -> Result<()> {
     let unit =
         |escape: &[u8]| u16::from_str_radix(str::from_utf8(escape.strip_prefix(br"\u")?.get(..4)?).ok()?, 16).ok();
     while let Some(start) = memchr::memchr(b'\\', rest) {
@@ -57,7 +57,7 @@ pub(super) fn check_surrogates(mut rest: &[u8]) -> Result<()> {
 }
 
 /// Reads text that nothing has validated.
-pub(super) fn parse(text: &str) -> Result<Value<'_>> {
+pub(crate) fn parse(text: &str) -> Result<Value<'_>> {
     serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|error| bad_record(format!("not JSON: {error}")))?;
     read(text.as_bytes(), &Wanted::All, Vec::new())
 }
@@ -255,7 +255,7 @@ impl<'a> Parser<'a> {
 
 /// Writes the value on one line.
 #[inline(always)]
-pub(super) fn write(value: &Value, out: &mut Vec<u8>) {
+pub(crate) fn write(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
         Value::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
@@ -301,7 +301,7 @@ fn write_string(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-pub(super) fn to_text(value: &Value) -> String {
+pub(crate) fn to_text(value: &Value) -> String {
     let mut out = Vec::new();
     write(value, &mut out);
     String::from_utf8(out).expect("JSON is made of text")

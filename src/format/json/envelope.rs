@@ -7,7 +7,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Json;
-use super::scan::{Path, Selection, Wrappers};
+use super::path::Path;
+use super::select::{Selection, Wrappers};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Parent, Table, Wrapper};

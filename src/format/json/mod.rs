@@ -1,17 +1,27 @@
 //! The options of [`Json`].
 
+pub(crate) mod arrays;
 pub(crate) mod edit;
 mod envelope;
+mod exact;
+mod fast;
 pub(crate) mod join;
+mod path;
 #[cfg(feature = "record")]
 pub(crate) mod records;
-pub(crate) mod scan;
+mod rejects;
+mod scanner;
+mod select;
+pub(crate) mod walk;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use self::scan::Reject;
-use self::scan::{JsonScanner, Path, RejectSink, RejectingScanner, Rules, Selection, Wrappers};
+use self::path::Path;
+pub use self::rejects::Reject;
+use self::rejects::{RejectSink, RejectingScanner};
+use self::scanner::{JsonScanner, Rules};
+use self::select::{Selection, Wrappers};
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;

@@ -1,14 +1,20 @@
 //! The options of [`Xml`].
 
 pub(crate) mod edit;
+mod exact;
+mod fast;
 pub(crate) mod join;
 mod namespaces;
 #[cfg(feature = "record")]
 pub(crate) mod records;
-pub(crate) mod scan;
+mod scanner;
+mod select;
 pub(crate) mod walk;
 
-use self::scan::{Pattern, Recorder, Recording, Shape, Target, XmlScanner};
+use self::scanner::XmlScanner;
+use self::select::envelope::{Recorder, Recording};
+use self::select::target::{Pattern, Target};
+use self::select::wrappers::Shape;
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::scan::is_utf16;
+use super::exact::declaration::is_utf16;
 use crate::error::Result;
 use crate::merge::edit::{misfit, quoted};
 use crate::split::scanner::UTF8_MARK;

@@ -7,7 +7,7 @@ use super::head::{Head, gets_further, scan};
 use super::{Findings, Group};
 use crate::error::{Error, Result};
 use crate::format::json::Json;
-use crate::format::json::scan::step_to;
+use crate::format::json::arrays::step_to;
 use crate::fragment::Format;
 
 const DEEPEST: usize = 8;

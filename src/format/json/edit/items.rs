@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::format::json::Json;
-use crate::format::json::scan::Walk;
+use crate::format::json::walk::Walk;
 use crate::fragment::{Parent, Syntax, Wrapper, json_text};
 use crate::merge::edit::{decoded, emptied, misfit, to_check};
 use crate::merge::shape::{Shape, has_value_over_lines};

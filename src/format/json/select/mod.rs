@@ -1,0 +1,352 @@
+//! Follows a path through the values that it is told of, and makes items of those that match.
+//!
+//! Each value has a set of steps, as bits: bit `i` says that the steps from `i` on are still to apply to it. So the
+//! bit past the last step is a match, and a value with no bits is passed over.
+
+mod landmarks;
+mod sought;
+mod verdicts;
+mod wrappers;
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use self::sought::Sought;
+pub(super) use self::verdicts::Verdicts;
+pub(crate) use self::wrappers::Wrappers;
+use super::exact::tokens::{StringRead, skip_whitespace, trim_whitespace};
+use super::exact::{Listener, Syntax, tokens};
+use super::path::{Path, Place, Test};
+use super::scanner::Rules;
+use crate::error::{Error, ErrorKind, Result};
+use crate::fragment::Parent;
+use crate::simd::ones;
+use crate::split::scanner::{Items, Window};
+
+/// A value that a filter has turned down is read again for matches inside it, on the call stack.
+const MOST_REREADS: usize = 128;
+
+/// Which values are items.
+#[derive(Clone, Debug)]
+pub(crate) enum Selection {
+    /// The elements of a root array, or else each top-level value.
+    Natural,
+    TopLevel,
+    /// A path's matches or, where it has only names and indexes and ends at an array, that array's elements.
+    Path(Arc<Path>),
+    /// A path's matches, whatever they are.
+    Matches(Arc<Path>),
+}
+
+/// A container that the path leads into, or the top level.
+#[derive(Clone, Copy)]
+struct Frame {
+    kind: Parent,
+    /// Its own steps or, at the top level, those of each value.
+    steps: u64,
+    /// Whether each value in it is an item.
+    takes_all: bool,
+    next_index: u64,
+    /// Set if its one step is a name.
+    sought: Option<Sought>,
+}
+
+/// The value that has begun, if it is an item or may turn out to be one.
+#[derive(Clone, Copy)]
+struct Held {
+    /// Its key's start, if it has one.
+    head: u64,
+    value: u64,
+    steps: u64,
+    /// The filter steps that are to judge it.
+    filters: u64,
+}
+
+pub(super) struct Selector {
+    path: Arc<Path>,
+    wrappers: Wrappers,
+    rules: Rules,
+    /// Whether an array that matches stands for its elements.
+    unpacks: bool,
+    is_natural: bool,
+    deepest_level: usize,
+    /// The bit of a match, the bits of the filters, and the bit of a value at the end of the leading names and indexes.
+    matched: u64,
+    filters: u64,
+    led_to: u64,
+    has_found_path: bool,
+    frame: Frame,
+    outer: Vec<Frame>,
+    /// The steps of the value that has begun, and whether it takes all, if the path leads into it were it a container.
+    entering: Option<(u64, bool)>,
+    /// The steps of the last frame, and what they seek.
+    last_sought: (u64, Option<Sought>),
+    /// The number of open containers that the path does not lead into.
+    ignored: usize,
+    held: Option<Held>,
+    /// Whether the last value in this container was an item.
+    in_run: bool,
+    rereads: usize,
+    /// Empty unless the path has a [`last_filter`](Path::last_filter).
+    pub verdicts: Verdicts,
+}
+
+impl Selector {
+    #[inline(always)]
+    pub fn new(selection: Selection, wrappers: Wrappers, rules: Rules) -> Self {
+        static ROOT: LazyLock<Arc<Path>> = LazyLock::new(Arc::default);
+        let is_natural = matches!(selection, Selection::Natural);
+        let (path, unpacks) = match selection {
+            Selection::Natural | Selection::TopLevel => (ROOT.clone(), false),
+            Selection::Path(path) => (path.clone(), path.is_definite()),
+            Selection::Matches(path) => (path, false),
+        };
+        let steps = &path.steps;
+        let descends = steps.iter().any(|step| step.descends);
+        Self {
+            deepest_level: if descends { usize::MAX } else { steps.len() + usize::from(unpacks) },
+            matched: 1 << steps.len(),
+            filters: steps
+                .iter()
+                .rev()
+                .fold(0, |bits, step| bits << 1 | u64::from(matches!(step.test, Test::Filter(_)))),
+            led_to: 1 << path.leading_steps(),
+            has_found_path: path.leading_steps() == 0,
+            frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0, sought: None },
+            outer: Vec::new(),
+            entering: None,
+            last_sought: (0, None),
+            ignored: 0,
+            held: None,
+            in_run: false,
+            rereads: 0,
+            verdicts: Verdicts::default(),
+            path,
+            wrappers,
+            rules,
+            unpacks,
+            is_natural,
+        }
+    }
+
+    /// Is told the first byte of the first value.
+    pub fn start(&mut self, first: u8) {
+        if self.is_natural && first == b'[' {
+            (self.unpacks, self.deepest_level) = (true, 1);
+        }
+    }
+
+    pub fn path(&self) -> &Arc<Path> {
+        &self.path
+    }
+
+    pub fn has_found_path(&self) -> bool {
+        self.has_found_path
+    }
+
+    /// The path, if its leading names and indexes have led nowhere.
+    pub fn absent_path(&self) -> Option<&Path> {
+        (!self.has_found_path).then_some(&self.path)
+    }
+
+    pub fn hold(&self) -> u64 {
+        self.held.map_or(u64::MAX, |held| held.head)
+    }
+
+    pub fn open_item(&self) -> Option<u64> {
+        self.held.map(|held| self.item_start(held))
+    }
+
+    /// A batch of members has their keys.
+    fn item_start(&self, held: Held) -> u64 {
+        if matches!(self.wrappers, Wrappers::Bare) { held.value } else { held.head }
+    }
+
+    #[inline]
+    fn is_other(&self, sought: Sought, value_or_member: &[u8]) -> bool {
+        self.frame.kind == Parent::Array || sought.is_not(value_or_member)
+    }
+
+    /// The steps of a value in the open container, but for those that filters may add.
+    #[inline]
+    fn steps_of(&self, place: Place) -> u64 {
+        if self.frame.takes_all {
+            return self.matched;
+        }
+        if self.frame.kind == Parent::None {
+            return self.frame.steps;
+        }
+        ones(self.frame.steps).fold(0, |steps, number| {
+            let step = &self.path.steps[number];
+            steps | (u64::from(step.descends) | u64::from(step.test.accepts(place)) << 1) << number
+        })
+    }
+
+    #[inline]
+    fn start_run(&mut self, offset: u64, items: &mut Items) -> Result<()> {
+        if !self.in_run {
+            items.begin_run(&self.wrappers.around(self.frame.kind, self.rules.allow_nan, offset), offset)?;
+            self.in_run = true;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn end_run(&mut self, items: &mut Items) {
+        if std::mem::take(&mut self.in_run) {
+            items.end_run();
+        }
+    }
+
+    /// Works out what the value or member at `head` is to the path.
+    fn weigh(&mut self, window: Window, head: usize, items: &mut Items) -> Result<()> {
+        let (bytes, offset_of) = (window.bytes, |at: usize| window.base + at as u64);
+        self.entering = None;
+        // Only unvalidated input can lack these.
+        let lacks = |what: &str, at| Error::format(offset_of(at), format!("expected {what}"));
+        let (place, value) = match self.frame.kind {
+            Parent::Object => read_key(bytes, head)
+                .map(|(key, value)| (Place::Key(key), value))
+                .ok_or_else(|| lacks("a key and ':'", head))?,
+            Parent::None if self.is_natural && self.unpacks && self.frame.next_index > 0 => {
+                let hint =
+                    "to make an item of each top-level value, as in JSON Lines of arrays, set multiple (--multiple)";
+                return Err(Error::format(offset_of(head), "a value follows the root array").with_hint(hint));
+            }
+            _ => (Place::Index(self.frame.next_index), head),
+        };
+        let first = *bytes
+            .get(value)
+            .filter(|byte| !matches!(byte, b',' | b']' | b'}'))
+            .ok_or_else(|| lacks("a value", value))?;
+        self.frame.next_index += 1;
+        let mut steps = self.steps_of(place);
+        let mut takes_all = false;
+        if self.unpacks && steps == self.matched && !self.frame.takes_all {
+            takes_all = first == b'[';
+            steps = if first == b'n' { 0 } else { steps };
+        }
+        self.has_found_path |= steps & self.led_to != 0;
+        let filters = if self.frame.kind == Parent::None { 0 } else { self.frame.steps & self.filters };
+        let held = Held { head: offset_of(head), value: offset_of(value), steps, filters };
+        if steps & self.matched != 0 && !takes_all {
+            self.start_run(self.item_start(held), items)?;
+            self.held = Some(Held { filters: 0, ..held });
+        } else if filters != 0 {
+            self.held = Some(held);
+        } else {
+            self.end_run(items);
+            if steps != 0 && matches!(first, b'[' | b'{') {
+                let ends_in_any = self.path.steps.last().is_some_and(|last| matches!(last.test, Test::Any));
+                self.entering = Some((steps, takes_all || (ends_in_any && steps & self.matched >> 1 != 0)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the filters judge a value that has ended. If it is no match itself, there may be matches inside it.
+    fn judge(&mut self, window: Window, held: Held, end: u64, items: &mut Items) -> Result<bool> {
+        items.check_size("item", self.item_start(held)..end)?;
+        let (value, mut steps) = (window.get(held.value..end), held.steps);
+        let unsupported = |problem: String| Error::new(ErrorKind::Unsupported, problem).at(held.value);
+        for number in ones(held.filters) {
+            if let Test::Filter(filter) = &self.path.steps[number].test {
+                let accepts = self.verdicts.take(held.value..end).map_or_else(|| filter.accepts(value), Ok);
+                let accepts =
+                    accepts.map_err(|error| unsupported(format!("this value is unsupported in a filter: {error}")))?;
+                steps |= u64::from(accepts) << (number + 1);
+            }
+        }
+        if steps & self.matched != 0 {
+            return Ok(true);
+        }
+        self.end_run(items);
+        if steps != 0 && matches!(value, [b'[' | b'{', ..]) {
+            if self.rereads == MOST_REREADS {
+                return Err(unsupported(format!("filters more than {MOST_REREADS} levels deep are unsupported")));
+            }
+            self.reread(window, held.value..end, steps, items)?;
+        }
+        Ok(false)
+    }
+
+    fn reread(&self, window: Window, value: Range<u64>, steps: u64, items: &mut Items) -> Result<()> {
+        let mut inner = Self::new(Selection::Matches(self.path.clone()), self.wrappers.clone(), self.rules);
+        (inner.frame.steps, inner.rereads) = (steps, self.rereads + 1);
+        Syntax::new(self.rules, value.start).read(window, value.end, &mut inner, items)
+    }
+}
+
+/// Gives the key that starts at `head`, and where its value starts.
+#[inline]
+pub(super) fn read_key(bytes: &[u8], head: usize) -> Option<(&[u8], usize)> {
+    bytes.get(head).filter(|&&quote| quote == b'"')?;
+    let StringRead::Closed(end) = tokens::read_string(bytes, head + 1, bytes.len(), false) else { return None };
+    let colon = skip_whitespace(bytes, end);
+    (bytes.get(colon) == Some(&b':')).then(|| (&bytes[head..end], skip_whitespace(bytes, colon + 1)))
+}
+
+impl Listener for Selector {
+    #[inline]
+    fn deepest_level(&self) -> usize {
+        self.deepest_level
+    }
+
+    #[inline]
+    fn takes_all_values(&self) -> bool {
+        self.deepest_level == 0 && self.in_run
+    }
+
+    #[inline]
+    fn begin(&mut self, window: Window, from: u64, items: &mut Items) -> Result<()> {
+        if self.ignored > 0 {
+            return Ok(());
+        }
+        let head = skip_whitespace(window.bytes, (from - window.base) as usize);
+        match self.frame.sought.filter(|&sought| self.is_other(sought, &window.bytes[head..])) {
+            Some(Sought { steps_of_others: steps, .. }) => {
+                self.end_run(items);
+                self.entering = (steps != 0).then_some((steps, false));
+                Ok(())
+            }
+            None => self.weigh(window, head, items),
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, window: Window, before: u64, items: &mut Items) -> Result<()> {
+        if let Some(held) = self.held.take_if(|_| self.ignored == 0) {
+            let end = window.base + trim_whitespace(window.bytes, (before - window.base) as usize) as u64;
+            let item = self.item_start(held)..end.max(held.value);
+            if held.filters == 0 || self.judge(window, held, item.end, items)? {
+                self.start_run(item.start, items)?;
+                items.push(item);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn open(&mut self, is_object: bool) {
+        let Some((steps, takes_all)) = self.entering.take() else {
+            self.ignored += 1;
+            return;
+        };
+        if self.last_sought.0 != steps {
+            self.last_sought = (steps, Sought::of(&self.path, steps));
+        }
+        let kind = if is_object { Parent::Object } else { Parent::Array };
+        let frame = Frame { kind, steps, takes_all, next_index: 0, sought: self.last_sought.1.filter(|_| !takes_all) };
+        self.outer.push(std::mem::replace(&mut self.frame, frame));
+    }
+
+    #[inline]
+    fn close(&mut self, items: &mut Items) {
+        if self.ignored > 0 {
+            self.ignored -= 1;
+        } else if let Some(frame) = self.outer.pop() {
+            (self.frame, self.entering) = (frame, None);
+            self.end_run(items);
+        }
+    }
+}

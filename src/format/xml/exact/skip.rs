@@ -1,0 +1,260 @@
+//! Takes the plain scan over the elements and the text that a survey vouches for.
+
+use std::ops::Range;
+
+use super::Document;
+use super::chars::{is_space, space_len};
+use crate::error::Result;
+use crate::format::xml::fast::{Element, Survey};
+use crate::format::xml::select::target::Target;
+use crate::format::xml::select::wrappers::Start;
+use crate::simd::ones;
+use crate::split::scanner::{Items, Window};
+
+/// What to do with a well-formed element.
+enum Role {
+    Item,
+    /// It is inside an item, or holds none.
+    Passed,
+    /// It may hold items.
+    Ancestor,
+    /// Its start tag is for the plain scan.
+    Plain,
+}
+
+/// How far the plain scan has come in a survey, and what it has looked up for it.
+#[derive(Default)]
+pub(crate) struct Progress {
+    /// The number of the next element.
+    element: usize,
+    /// No element between the next and this one has the wanted name, or attributes that the DOCTYPE adds.
+    wanted: usize,
+    defaulted: usize,
+    /// The ends of the elements that this leap has opened.
+    open: Vec<u32>,
+    /// The document and the scope for which the rest holds.
+    context: (u64, u64),
+    /// The prefixes that are known to be declared.
+    bound: u64,
+    has_plain_entities: Option<bool>,
+    /// The prefixes that the last item declared, and the bindings that those hide.
+    declares: u64,
+    hidden: Vec<usize>,
+}
+
+impl Progress {
+    pub fn restart(&mut self) {
+        *self = Self { element: 1, open: std::mem::take(&mut self.open), ..Self::default() };
+    }
+}
+
+/// Moves `cursor` to the first of `numbers` that is sought, without going over any twice. Gives whether there is one.
+#[inline]
+fn seek(cursor: &mut usize, numbers: Range<usize>, is_sought: impl Fn(usize) -> bool) -> bool {
+    let from = numbers.start.max(*cursor);
+    *cursor = (from..numbers.end).find(|&number| is_sought(number)).unwrap_or(numbers.end.max(from));
+    *cursor < numbers.end
+}
+
+impl Document {
+    #[inline]
+    pub fn may_leap(&self) -> bool {
+        self.lexer.section.is_some() || (self.tree.depth() > 0 && self.lexer.is_idle())
+    }
+
+    /// Whether the rest of a survey may be of use. One that is wrong about the section it starts in is not.
+    #[inline]
+    pub fn can_use(&self, survey: &Survey) -> bool {
+        let at = self.lexer.at.saturating_sub(survey.base) as usize;
+        at < survey.len
+            && survey.premise.charset == self.doctype.charset()
+            && survey.opening.is_none_or(|(section, stop)| at > stop || self.lexer.section == Some(section))
+    }
+
+    /// Goes on within the open section or element, up to something that the plain scan must take.
+    pub fn leap(&mut self, survey: &mut Survey, window: Window, items: &mut Items) -> Result<()> {
+        let Some(at) = self.lexer.at.checked_sub(survey.base).map(|at| at as usize) else { return Ok(()) };
+        if self.lexer.section.is_some() {
+            if let Some((_, stop)) = survey.opening.filter(|&(_, stop)| at < stop) {
+                self.lexer.at = survey.base + stop.min(survey.last_cut(window.from(self.lexer.at), at)) as u64;
+            }
+            return Ok(());
+        }
+        let sure_end = self.sure_end(survey, at as u32);
+        let mut progress = std::mem::take(&mut survey.progress);
+        progress.open.clear();
+        let outcome = self.take_elements(survey, &mut progress, sure_end, window, items);
+        survey.progress = progress;
+        outcome
+    }
+
+    /// The place up to which the elements from `at` on are well-formed in this document, if their prefixes are declared.
+    fn sure_end(&self, survey: &mut Survey, at: u32) -> u32 {
+        let (progress, entities) = (&mut survey.progress, &survey.references.entities);
+        let context = (self.generation, self.tree.scope.identity(self.tree.scope.len()));
+        if std::mem::replace(&mut progress.context, context) != context {
+            (progress.bound, progress.has_plain_entities, progress.declares) = (0, None, 0);
+            progress.hidden.clear();
+        }
+        let next = |places: &[u32]| places.get(places.partition_point(|&place| place < at)).copied();
+        let is_plain = |entity| entities.with(entity, |name| self.doctype.is_plain_text(name));
+        let reference = next(&survey.references.places)
+            .filter(|_| !*progress.has_plain_entities.get_or_insert_with(|| (0..entities.len()).all(is_plain)));
+        next(&survey.doubts).into_iter().chain(reference).fold(survey.len as u32, u32::min)
+    }
+
+    fn take_elements(
+        &mut self,
+        survey: &Survey,
+        progress: &mut Progress,
+        sure_end: u32,
+        window: Window,
+        items: &mut Items,
+    ) -> Result<()> {
+        let (base, elements) = (survey.base, survey.elements());
+        let name = |element: Element| &window.from(base + u64::from(element.name))[..element.name_len as usize];
+        while self.lexer.at < survey.end() {
+            let (at, rest) = ((self.lexer.at - base) as usize, window.from(self.lexer.at));
+            // Whitespace is all that a run of items may have between them.
+            let start = if self.wrappers.is_in_run && self.item.is_none() {
+                at + space_len(&rest[..survey.len - at])
+            } else {
+                survey.text_end(rest, at)
+            };
+            self.lexer.at = base + start as u64;
+            if let Some(end) = progress.open.pop_if(|_| rest[start - at..].starts_with(b"</")) {
+                self.tree.close();
+                self.wrappers.leave(items);
+                self.lexer.at = base + u64::from(end);
+                continue;
+            }
+            while elements.get(progress.element).is_some_and(|element| element.name as usize <= start) {
+                progress.element += 1;
+            }
+            let Some(&element) = elements.get(progress.element) else { break };
+            let (numbers, depth) = (progress.element..element.next as usize, self.tree.depth());
+            let range = self.lexer.at..base + u64::from(element.end);
+            let is_defaulted = |number| self.doctype.attributes.contains_key(name(elements[number]));
+            let is_sure = element.name as usize == start + 1
+                && element.end <= sure_end
+                // It has no more levels than elements.
+                && numbers.end - numbers.start <= self.max_depth - depth
+                && range.end - range.start <= items.max_item
+                && (element.needs & !progress.bound == 0 || self.look_up(element.needs, survey, progress))
+                && (self.doctype.attributes.is_empty() || !seek(&mut progress.defaulted, numbers.clone(), is_defaulted));
+            if !is_sure {
+                break;
+            }
+            match self.role(element, numbers, &mut progress.wanted, |number| name(elements[number])) {
+                Role::Item => {
+                    if element.declares != progress.declares {
+                        self.find_hidden(element.declares, survey, progress);
+                    }
+                    let item = Start { offset: range.start, depth, hidden: &progress.hidden };
+                    self.wrappers.begin_item(window, item, &self.tree, items)?;
+                    if self.census.is_some() {
+                        self.census = None;
+                    }
+                    let last = self.take_like(element, survey, progress, sure_end, window, items);
+                    (self.lexer.at, progress.element) = (base + u64::from(last.end), last.next as usize);
+                    continue;
+                }
+                Role::Passed if self.item.is_none() => self.wrappers.end_run(items),
+                Role::Passed => {}
+                Role::Ancestor => {
+                    self.lexer.at = base + survey.content_start(element) as u64;
+                    self.tree.open(name(element));
+                    self.wrappers.enter(window.get(range.start..self.lexer.at), items);
+                    progress.open.push(element.end);
+                    progress.element += 1;
+                    continue;
+                }
+                Role::Plain => break,
+            }
+            (self.lexer.at, progress.element) = (range.end, element.next as usize);
+        }
+        Ok(())
+    }
+
+    /// Makes items of `last` and of the siblings that follow it in the same wrapper, with only whitespace between.
+    /// Gives the last of them.
+    #[inline(never)]
+    fn take_like(
+        &mut self,
+        mut last: Element,
+        survey: &Survey,
+        progress: &Progress,
+        sure_end: u32,
+        window: Window,
+        items: &mut Items,
+    ) -> Element {
+        let (elements, start) = (survey.elements(), last.name - 1);
+        let bytes = |from: u32, to: u32| window.get(survey.base + u64::from(from)..survey.base + u64::from(to));
+        // Where each would need a closer look, there are no others.
+        let is_limited = items.max_item < u64::from(sure_end - start) || !self.doctype.attributes.is_empty();
+        let (sure_end, room) = (if is_limited { 0 } else { sure_end }, self.max_depth - self.tree.depth());
+        let first_name = bytes(last.name, last.name + last.name_len);
+        loop {
+            self.wrappers.end_item(survey.base + u64::from(last.name - 1)..survey.base + u64::from(last.end), items);
+            match elements.get(last.next as usize) {
+                Some(&next)
+                    if next.end <= sure_end
+                        && next.name > last.end
+                        && bytes(last.end, next.name - 1).iter().all(|&byte| is_space(byte))
+                        && (next.needs & !progress.bound) | (next.declares ^ last.declares) == 0
+                        && (next.next - last.next) as usize <= room
+                        && match &self.target {
+                            Target::Depth(_) => true,
+                            Target::Element(_) => bytes(next.name, next.name + next.name_len) == first_name,
+                        } =>
+                {
+                    last = next;
+                }
+                _ => return last,
+            }
+        }
+    }
+
+    /// Gives whether all of these prefixes are declared.
+    fn look_up(&self, needs: u64, survey: &Survey, progress: &mut Progress) -> bool {
+        let is_bound = |&number: &usize| survey.prefixes().with(number, |prefix| self.tree.scope.uri(prefix).is_some());
+        ones(needs & !progress.bound).take_while(is_bound).for_each(|number| progress.bound |= 1 << number);
+        needs & !progress.bound == 0
+    }
+
+    fn find_hidden(&self, declares: u64, survey: &Survey, progress: &mut Progress) {
+        let binding = |number| survey.prefixes().with(number, |prefix| self.tree.scope.binding(prefix));
+        progress.declares = declares;
+        progress.hidden.clear();
+        progress.hidden.extend(ones(declares).filter_map(binding));
+        progress.hidden.sort_unstable();
+    }
+
+    /// `numbers` are those of the element and of the elements in it.
+    #[inline]
+    fn role<'a>(
+        &self,
+        element: Element,
+        numbers: Range<usize>,
+        wanted: &mut usize,
+        name: impl Fn(usize) -> &'a [u8],
+    ) -> Role {
+        let (declares, inner) = (element.declares != 0, numbers.start + 1..numbers.end);
+        let may_hold_items = match &self.target {
+            _ if self.item.is_some() => return Role::Passed,
+            Target::Depth(depth) if *depth == self.tree.depth() => return Role::Item,
+            Target::Depth(_) => !inner.is_empty(),
+            Target::Element(pattern) if declares && pattern.has_uri() && pattern.may_match(name(numbers.start)) => {
+                return Role::Plain;
+            }
+            Target::Element(pattern) if pattern.matches(name(numbers.start), &self.tree.scope) => return Role::Item,
+            Target::Element(pattern) => seek(wanted, inner, |number| pattern.may_match(name(number))),
+        };
+        match &self.census {
+            Some(census) if !(census.is_complete() && census.has_children) => Role::Plain,
+            _ if !may_hold_items => Role::Passed,
+            _ if declares => Role::Plain,
+            _ => Role::Ancestor,
+        }
+    }
+}

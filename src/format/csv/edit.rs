@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::Csv;
-use super::scan::Dialect;
+use super::dialect::Dialect;
 use crate::error::Result;
 use crate::format::lines::edit::Rows;
 use crate::fragment::{Syntax, Wrapper};

@@ -1,9 +1,13 @@
 //! The options of [`Csv`].
 
+mod detect;
+pub(crate) mod dialect;
 pub(crate) mod edit;
+mod fast;
 pub(crate) mod join;
 #[cfg(feature = "record")]
 pub(crate) mod records;
+mod rows;
 pub(crate) mod scan;
 
 use self::scan::{CsvScanner, LayoutSlot, Options};

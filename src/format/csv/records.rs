@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::Csv;
-use super::scan::{Dialect, Layout};
+use super::dialect::Dialect;
+use super::scan::Layout;
 use crate::error::Result;
 use crate::value::text::{decode, not_utf8};
 use crate::value::{Fields, Value, utf8};

@@ -1,11 +1,13 @@
 //! The options of [`Lines`].
 
 pub(crate) mod edit;
-pub(crate) mod scan;
+mod record_start;
+mod scan;
 
 use bytes::Bytes;
 
-use self::scan::{Header, LinesScanner, RecordStart};
+use self::record_start::RecordStart;
+use self::scan::{Header, LinesScanner};
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::format::csv::scan::Dialect;
+use crate::format::csv::dialect::Dialect;
 use crate::fragment::Table;
 use crate::record::key::{self, Key};
 use crate::record::read::Syntax;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::format::csv::scan::Dialect;
+use crate::format::csv::dialect::Dialect;
 
 /// Null is nothing, and empty text is `""`.
 #[inline]

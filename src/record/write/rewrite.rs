@@ -4,7 +4,7 @@ use super::csv::write_with_commas;
 use super::encoder::Encoder;
 use super::part::{Frame, Frames};
 use crate::error::Result;
-use crate::format::csv::scan::Dialect;
+use crate::format::csv::dialect::Dialect;
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::read::Syntax;

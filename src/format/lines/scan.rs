@@ -1,14 +1,11 @@
 //! Makes items of lines or of records of lines, and a wrapper of the header lines.
 
-mod records;
-
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub(crate) use self::records::RecordStart;
-use self::records::{ChunkLines, Matcher};
+use super::record_start::{ChunkLines, Matcher, RecordStart};
 use crate::error::{Error, Result};
 use crate::fragment::{Syntax, Wrapper};
 use crate::simd::Isa;
@@ -26,14 +23,14 @@ pub(crate) enum Header {
 
 pub(crate) struct LinesScanner {
     chunk: ChunkLines,
-    lines: Assembler,
+    lines: LineSorter,
 }
 
-/// The part of the scan that has to be in order.
-struct Assembler {
+/// Sorts lines into the header and the items. This is the part of the scan that has to run in order.
+struct LineSorter {
     header: Header,
     phase: Phase,
-    /// Before `line_start` only while a record is open.
+    /// This lies before `line_start` only while a record of several lines is open.
     item_start: u64,
     line_start: u64,
     searched: u64,
@@ -42,8 +39,12 @@ struct Assembler {
 
 #[derive(Clone, Copy)]
 enum Phase {
-    Mark,
-    Header { start: u64, lines: u64 },
+    /// It is not known yet whether the content starts with a byte order mark.
+    Start,
+    Header {
+        start: u64,
+        lines: u64,
+    },
     Body,
 }
 
@@ -51,7 +52,7 @@ impl LinesScanner {
     #[inline(always)]
     pub fn new(isa: Isa, newline: Newline, header: Header, record_start: Option<RecordStart>) -> Self {
         let lines =
-            Assembler { header, phase: Phase::Mark, item_start: 0, line_start: 0, searched: 0, has_gaps: false };
+            LineSorter { header, phase: Phase::Start, item_start: 0, line_start: 0, searched: 0, has_gaps: false };
         let matcher = record_start.map(|start| Matcher::new(start, newline));
         Self { chunk: ChunkLines::new(LineEnds::new(isa, newline), matcher), lines }
     }
@@ -63,9 +64,9 @@ impl LinesScanner {
     }
 }
 
-impl Assembler {
-    fn pass_mark(&mut self, window: Window, is_whole: bool) {
-        if let Phase::Mark = self.phase
+impl LineSorter {
+    fn skip_byte_order_mark(&mut self, window: Window, is_whole: bool) {
+        if let Phase::Start = self.phase
             && let Some(start) = window.mark_len(is_whole)
         {
             self.phase = if self.header == Header::None { Phase::Body } else { Phase::Header { start, lines: 0 } };
@@ -76,9 +77,10 @@ impl Assembler {
     fn take_all(&mut self, window: Window, found: &mut ChunkLines, items: &mut Items) -> Result<()> {
         let ChunkLines { line_ends: LineEnds { searched, ends, .. }, matcher, record_starts } = found;
         let (base, mut ends) = (searched.start, ends.as_slice());
-        // Of records, the first line was not matched with the chunk, and any line may pass a limit that is near.
-        let (has_records, is_near_limit) =
-            (matcher.is_some(), searched.end.saturating_sub(self.item_start) > items.max_item);
+        // Most lines are added in bulk, below. These are taken one by one: header lines; the chunk's first line, which
+        // began in the chunk before and so has not been matched; and lines of a record that may pass `max_item`.
+        let has_records = matcher.is_some();
+        let is_near_limit = searched.end.saturating_sub(self.item_start) > items.max_item;
         let mut is_first = true;
         while let [end, rest @ ..] = ends
             && (matches!(self.phase, Phase::Header { .. }) || (has_records && (is_first || is_near_limit)))
@@ -151,7 +153,7 @@ impl Scanner for LinesScanner {
     type Scout = ChunkLines;
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut ChunkLines>, items: &mut Items) -> Result<()> {
-        self.lines.pass_mark(window, false);
+        self.lines.skip_byte_order_mark(window, false);
         let searched = self.lines.searched;
         self.chunk.scan(window, searched..scouted.as_ref().map_or(until, |scout| scout.line_ends.searched.start));
         self.lines.take_all(window, &mut self.chunk, items)?;
@@ -160,7 +162,7 @@ impl Scanner for LinesScanner {
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
         let lines = &mut self.lines;
-        lines.pass_mark(window, true);
+        lines.skip_byte_order_mark(window, true);
         if lines.line_start < window.end() {
             lines.take(window, window.end(), self.chunk.matcher.as_deref_mut(), items)?;
         }
@@ -181,15 +183,15 @@ impl Scanner for LinesScanner {
     fn hold(&self) -> u64 {
         match self.lines.phase {
             Phase::Header { start, .. } => start,
-            Phase::Mark | Phase::Body => self.lines.item_start,
+            Phase::Start | Phase::Body => self.lines.item_start,
         }
     }
 
     fn open_item(&self) -> Option<Range<u64>> {
-        let Assembler { phase, item_start, line_start, searched, .. } = self.lines;
+        let LineSorter { phase, item_start, line_start, searched, .. } = self.lines;
         // After a record's lines, an unfinished one may begin the next record.
         let end = if item_start < line_start { line_start } else { searched };
-        (!matches!(phase, Phase::Mark)).then_some(item_start..end)
+        (!matches!(phase, Phase::Start)).then_some(item_start..end)
     }
 
     fn has_gaps(&self) -> bool {

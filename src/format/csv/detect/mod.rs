@@ -1,27 +1,30 @@
-//! Reads the first rows with each likely delimiter, until they settle the delimiter and the title.
+//! Detects the delimiter and the title, by reading the first rows with each likely delimiter.
 //!
-//! The answer depends on the content alone. It is given at one of three places: after a first row or two that leave no
-//! doubt, after the 100th row, or where the content or the sample ends.
+//! The answer must not depend on how the content arrives, so it is given at one of three fixed places: after the first
+//! row or two if those are conclusive, after the 100th row, or at the end of the content or of its first MiB.
+
+pub(super) mod score;
 
 use std::ops::Range;
 
+use self::score::{DELIMITERS, Detected, Sample};
 use super::dialect::{Dialect, is_blank_line};
-use super::row_ends::RowEnds;
-use super::shape::{DELIMITERS, Reading, Verdict};
-use super::{Options, shape};
+use super::fast::RowEnds;
+use super::scan::Options;
 use crate::error::Result;
 use crate::simd::Isa;
 use crate::split::scanner::Window;
 
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 /// With a wrong delimiter a quote may never close, so rows alone do not bound the sample.
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
-pub(super) struct Sample {
+pub(super) struct Detector {
     options: Options,
     candidates: Vec<Candidate>,
 }
 
+/// The rows that one delimiter has given so far.
 struct Candidate {
     search: RowEnds,
     line_start: u64,
@@ -29,7 +32,7 @@ struct Candidate {
     rows: Vec<Range<u64>>,
 }
 
-impl Sample {
+impl Detector {
     /// The first row starts at `start`, or after blank lines there.
     pub fn new(isa: Isa, options: Options, start: u64) -> Self {
         let Options { delimiter, quote, escape, skip_rows, .. } = options;
@@ -41,38 +44,44 @@ impl Sample {
         Self { options, candidates: candidates.collect() }
     }
 
-    /// `None` until there are bytes enough. The window starts where the content does.
-    pub fn decide(&mut self, window: Window, is_whole: bool) -> Result<Option<Verdict>> {
-        let is_whole = is_whole || window.bytes.len() >= MOST_BYTES;
-        let window = Window { bytes: &window.bytes[..window.bytes.len().min(MOST_BYTES)], ..window };
-        let (options, telling_rows) = (self.options, telling_rows(self.options));
+    /// Gives `None` until there are enough bytes. The window starts where the content does.
+    pub fn detect(&mut self, window: Window, is_whole: bool) -> Result<Option<Detected>> {
+        let is_whole = is_whole || window.bytes.len() >= MAX_BYTES;
+        let window = Window { bytes: &window.bytes[..window.bytes.len().min(MAX_BYTES)], ..window };
+        let (options, conclusive_rows) = (self.options, conclusive_rows(self.options));
         for candidate in &mut self.candidates {
             // Rows are judged once, however small the pieces that the content comes in.
-            let is_new = telling_rows == 0 || candidate.rows.len() < telling_rows;
-            if is_new && candidate.read(window, is_whole, telling_rows) {
-                let reading = candidate.reading(window, telling_rows);
-                if reading.leaves_no_doubt() {
-                    return Ok(Some(Verdict { dialect: reading.dialect, title_rows: 0 }));
+            let is_new = conclusive_rows == 0 || candidate.rows.len() < conclusive_rows;
+            if is_new && candidate.read(window, is_whole, conclusive_rows) {
+                let sample = candidate.sample(window, conclusive_rows);
+                if sample.is_conclusive() {
+                    return Ok(Some(Detected { dialect: sample.dialect, title_rows: 0 }));
                 }
             }
         }
-        if !self.candidates.iter_mut().all(|candidate| candidate.read(window, is_whole, MOST_ROWS) || is_whole) {
+        if !self.candidates.iter_mut().all(|candidate| candidate.read(window, is_whole, MAX_ROWS) || is_whole) {
             return Ok(None);
         }
-        let readings: Vec<_> = self.candidates.iter().map(|candidate| candidate.reading(window, MOST_ROWS)).collect();
-        shape::judge(&readings, options).map(Some)
+        let samples: Vec<_> = self.candidates.iter().map(|candidate| candidate.sample(window, MAX_ROWS)).collect();
+        score::choose(&samples, options).map(Some)
     }
 }
 
-/// The rows that can leave no doubt: two where the delimiter is in question, and one where only a title is.
-fn telling_rows(options: Options) -> usize {
+/// How many rows can be conclusive: two where the delimiter is unknown, and one where only a title is in question.
+fn conclusive_rows(options: Options) -> usize {
     if options.delimiter.is_none() { 2 } else { usize::from(options.may_have_title()) }
 }
 
-/// The short way for a plain table: searches from `start` to `until` with the first delimiter that is not quoted, which
-/// is the only one that can leave no doubt. Gives the search if it does.
+/// A shortcut that spares a plain table the [`Detector`]. Only the first delimiter outside quotes can be conclusive, so
+/// this searches from `start` to `until` with that one. If it is conclusive, the scan goes on from that search.
 #[inline]
-pub(super) fn glance(isa: Isa, options: Options, window: Window, start: u64, until: u64) -> Option<RowEnds> {
+pub(super) fn detect_plain_table(
+    isa: Isa,
+    options: Options,
+    window: Window,
+    start: u64,
+    until: u64,
+) -> Option<RowEnds> {
     let Options { delimiter, quote, escape, skip_rows: None | Some(0), .. } = options else { return None };
     let (dialect, bytes) = (Dialect { delimiter: 0, quote, escape }, window.get(start..until.max(start)));
     let is_likely = |byte: &u8| DELIMITERS.contains(byte) && ![quote, escape].contains(&Some(*byte));
@@ -80,16 +89,16 @@ pub(super) fn glance(isa: Isa, options: Options, window: Window, start: u64, unt
     let mut search = RowEnds::new(isa, Dialect { delimiter, ..dialect }, start);
     search.advance(window, until);
     let mut rows = [start..start, start..start];
-    let (rows, mut end) = (&mut rows[..telling_rows(options)], start);
+    let (rows, mut end) = (&mut rows[..conclusive_rows(options)], start);
     for (row, next_end) in rows.iter_mut().zip(search.offsets()) {
         *row = std::mem::replace(&mut end, next_end)..next_end;
     }
-    let is_row = |row: &Range<u64>| row.end <= MOST_BYTES as u64 && !is_blank_line(window.get(row.clone()));
-    (rows.iter().all(is_row) && Reading { dialect: search.dialect, window, rows }.leaves_no_doubt()).then_some(search)
+    let is_row = |row: &Range<u64>| row.end <= MAX_BYTES as u64 && !is_blank_line(window.get(row.clone()));
+    (rows.iter().all(is_row) && Sample { dialect: search.dialect, window, rows }.is_conclusive()).then_some(search)
 }
 
 impl Candidate {
-    /// Gives whether it has `wanted` rows now.
+    /// Reads on, and says whether there are `wanted` rows now.
     fn read(&mut self, window: Window, is_whole: bool, wanted: usize) -> bool {
         let mut step = 256;
         while self.rows.len() < wanted {
@@ -113,7 +122,7 @@ impl Candidate {
         self.rows.len() >= wanted
     }
 
-    fn reading<'a>(&'a self, window: Window<'a>, most_rows: usize) -> Reading<'a> {
-        Reading { dialect: self.search.dialect, window, rows: &self.rows[..self.rows.len().min(most_rows)] }
+    fn sample<'a>(&'a self, window: Window<'a>, most_rows: usize) -> Sample<'a> {
+        Sample { dialect: self.search.dialect, window, rows: &self.rows[..self.rows.len().min(most_rows)] }
     }
 }

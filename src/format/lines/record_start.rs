@@ -27,7 +27,7 @@ impl RecordStart {
     }
 }
 
-/// One thread's means to match lines.
+/// The regular expression with a cache of its own, for one thread.
 pub(super) struct Matcher {
     start: RecordStart,
     newline: Newline,

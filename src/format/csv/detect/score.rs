@@ -1,23 +1,23 @@
-//! Judges from the first rows which delimiter a file has, and whether a title stands above its header.
+//! Scores how well each delimiter explains the first rows, and finds a title above the header.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::Options;
-use super::dialect::Dialect;
 use crate::error::{Error, Result};
+use crate::format::csv::dialect::Dialect;
+use crate::format::csv::scan::Options;
 use crate::split::scanner::Window;
 
 /// The delimiters that are detected. The first is for a file of one column.
-pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
+pub(crate) const DELIMITERS: [u8; 4] = *b",;\t|";
 
-pub(super) struct Verdict {
+pub(crate) struct Detected {
     pub dialect: Dialect,
     pub title_rows: u64,
 }
 
-/// The first rows, as one delimiter has them. Blank lines lie between them.
-pub(super) struct Reading<'a> {
+/// The first rows, as one delimiter cuts them. Any blank lines lie between the ranges.
+pub(crate) struct Sample<'a> {
     pub dialect: Dialect,
     pub window: Window<'a>,
     pub rows: &'a [Range<u64>],
@@ -46,7 +46,7 @@ enum Fit {
     Table,
 }
 
-/// The greatest wins. The fields are in order of weight.
+/// The delimiter with the greatest score wins. A field counts only where those above it are equal.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
     fit: Fit,
@@ -58,30 +58,31 @@ struct Score {
     is_tab_or_semicolon: bool,
 }
 
-pub(super) fn judge(readings: &[Reading], options: Options) -> Result<Verdict> {
-    let declared = readings.iter().find(|reading| reading.declares_its_delimiter());
-    let contenders = declared.map_or(readings, std::slice::from_ref);
-    let scores = contenders.iter().filter_map(|reading| Some((reading.score(options)?, reading)));
-    let Some((score, reading)) = scores.rev().max_by(|a, b| a.0.cmp(&b.0)) else {
-        return Ok(Verdict { dialect: contenders[0].dialect, title_rows: 0 });
+pub(crate) fn choose(samples: &[Sample], options: Options) -> Result<Detected> {
+    let declared = samples.iter().find(|sample| sample.declares_its_delimiter());
+    let contenders = declared.map_or(samples, std::slice::from_ref);
+    let scores = contenders.iter().filter_map(|sample| Some((sample.score(options)?, sample)));
+    let Some((score, sample)) = scores.rev().max_by(|a, b| a.0.cmp(&b.0)) else {
+        return Ok(Detected { dialect: contenders[0].dialect, title_rows: 0 });
     };
     let title_rows = score.title_rows.0;
     if score.fit == Fit::Ambiguous {
-        let (rows, delimiter) = (super::count_rows(title_rows as u64), char::from(reading.dialect.delimiter));
+        let (rows, delimiter) =
+            (crate::format::csv::scan::count_rows(title_rows as u64), char::from(sample.dialect.delimiter));
         let other = if delimiter == ';' { ',' } else { ';' };
         let problem = format!("this is either a title of {rows} above a table, or one column with {delimiter:?} in it");
         let hint = format!(
             "for a title, set skip_rows (--skip-rows {title_rows}); \
              for one column, set a delimiter that it lacks (--delimiter '{other}')"
         );
-        return Err(Error::format(reading.rows[0].start, problem).with_hint(hint));
+        return Err(Error::format(sample.rows[0].start, problem).with_hint(hint));
     }
-    Ok(Verdict { dialect: reading.dialect, title_rows: title_rows as u64 })
+    Ok(Detected { dialect: sample.dialect, title_rows: title_rows as u64 })
 }
 
-impl Reading<'_> {
-    /// Whether no later row could change the verdict. The second row is there where the delimiter is in question.
-    pub fn leaves_no_doubt(&self) -> bool {
+impl Sample<'_> {
+    /// Whether no later row could change the detected. The second row is there where the delimiter is in question.
+    pub fn is_conclusive(&self) -> bool {
         let mut rows = self.rows.iter().map(|row| self.window.get(row.clone()));
         let Some(first) = rows.next() else { return true };
         let (mut cells, mut has_text_past_first_cell, mut has_rival) = (0, false, false);

@@ -1,34 +1,34 @@
 //! Finds the row ends of a chunk without knowing what came before it.
 //!
-//! A lone quote that follows text either closes a field or is bare, so what comes after it is never quoted. The scout
-//! starts at the first such quote. Where none is near, it has to guess.
+//! A single quote that follows text either closes a field, as in `"abc",`, or is text itself, as in `3" pipe`. Either
+//! way the next byte is outside quotes, so the scout starts there. Where no such quote is near, it has to guess.
 
 use std::ops::Range;
 
-use super::dialect::Dialect;
-use super::row_ends::{RowEnds, State};
+use super::{RowEnds, State};
+use crate::format::csv::dialect::Dialect;
 use crate::split::scanner::{Scout, Window};
 
 /// Looking at more quotes than this, one by one, would cost more than a wrong guess.
-const MOST_QUOTES: usize = 256;
+const MAX_QUOTES: usize = 256;
 
 pub(crate) struct CsvScout {
-    pub(super) found: RowEnds,
+    pub(crate) found: RowEnds,
     /// The state that it assumed at the start of what it searched.
-    pub(super) assumed: State,
+    pub(crate) assumed: State,
     /// How far into a chunk to look for a sure start. The in-order scan has to do the bytes before that.
     reach: usize,
     expects_quoted: bool,
 }
 
 impl CsvScout {
-    pub(super) fn new(leader: &RowEnds) -> Self {
+    pub(crate) fn new(leader: &RowEnds) -> Self {
         let found = RowEnds::new(leader.isa, leader.dialect, 0);
         Self { found, assumed: State::ROW_START, reach: 2048, expects_quoted: false }
     }
 
-    /// Learns from a wrong guess that quoted fields are long here.
-    pub(super) fn correct(&mut self, actual: State) {
+    /// A wrong guess shows that quoted fields are long here, so the next search for a sure start goes further.
+    pub(crate) fn correct(&mut self, actual: State) {
         (self.reach, self.expects_quoted) = (self.reach.saturating_mul(4), actual.is_quoted);
     }
 }
@@ -58,5 +58,5 @@ fn first_unquoted(dialect: Dialect, bytes: &[u8]) -> Option<usize> {
     let is_text = |byte: u8| byte != quote && !dialect.separates(byte) && Some(byte) != dialect.escape;
     let is_sure =
         |&at: &usize| at > 0 && is_text(bytes[at - 1]) && bytes.get(at + 1).is_some_and(|&next| next != quote);
-    memchr::memchr_iter(quote, bytes).take(MOST_QUOTES).find(is_sure).map(|at| at + 1)
+    memchr::memchr_iter(quote, bytes).take(MAX_QUOTES).find(is_sure).map(|at| at + 1)
 }

@@ -1,26 +1,19 @@
-//! Makes items of CSV rows, and a wrapper of the header.
+//! The CSV scanner, which makes items of the rows and a wrapper of the header.
 //!
-//! `sample` and `shape` settle the delimiter and the title. Then `row_ends` finds the line ends that count, with
-//! `scout` doing so ahead on other threads, and `rows` sorts the lines.
-
-mod dialect;
-mod row_ends;
-mod rows;
-mod sample;
-mod scout;
-mod shape;
+//! It works in three steps. `detect` finds the delimiter and any title from the first rows, `fast` finds the line ends
+//! that lie outside quotes, and `rows` sorts those lines into title, header, blank lines and items.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-pub(crate) use self::dialect::Dialect;
-use self::row_ends::RowEnds;
-use self::rows::Assembler;
-use self::sample::{Sample, glance};
-use self::scout::CsvScout;
-use self::shape::Verdict;
+use super::detect::score::Detected;
+use super::detect::{Detector, detect_plain_table};
+use super::dialect::Dialect;
+use super::fast::RowEnds;
+use super::fast::scout::CsvScout;
+use super::rows::RowSorter;
 use crate::error::{Error, Result};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, Scanner, Window};
@@ -45,7 +38,7 @@ impl Default for Options {
 
 impl Options {
     /// Without a header, a short first row is more likely data than a title.
-    fn may_have_title(self) -> bool {
+    pub fn may_have_title(self) -> bool {
         self.skip_rows.is_none() && self.header_rows > 0
     }
 }
@@ -69,19 +62,19 @@ pub(crate) struct CsvScanner {
     isa: Isa,
     options: Options,
     slot: Option<LayoutSlot>,
-    sample: Option<Sample>,
-    /// `None` until the sample has settled the dialect.
-    table: Option<(RowEnds, Assembler)>,
+    detector: Option<Detector>,
+    /// `None` until the dialect is known.
+    table: Option<(RowEnds, RowSorter)>,
 }
 
 impl CsvScanner {
     #[inline(always)]
     pub fn new(isa: Isa, options: Options, slot: Option<LayoutSlot>) -> Self {
-        Self { isa, options, slot, sample: None, table: None }
+        Self { isa, options, slot, detector: None, table: None }
     }
 
-    /// May take the rows up to `until` as well.
-    fn settle_dialect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
+    /// Sets `table` once there are enough bytes to know the dialect. It may take the rows up to `until` as well.
+    fn detect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
         match window.from(0) {
             _ if self.options.delimiter.is_some() => {}
             start if start.starts_with(ZIP_SIGNATURE) => {
@@ -92,19 +85,19 @@ impl CsvScanner {
             _ => {}
         }
         let Some(start) = window.mark_len(is_whole) else { return Ok(()) };
-        let (search, verdict) = if self.sample.is_none()
-            && let Some(search) = glance(self.isa, self.options, window, start, until)
+        let (search, detected) = if self.detector.is_none()
+            && let Some(search) = detect_plain_table(self.isa, self.options, window, start, until)
         {
             let dialect = search.dialect;
-            (search, Verdict { dialect, title_rows: 0 })
+            (search, Detected { dialect, title_rows: 0 })
         } else {
-            let sample = self.sample.get_or_insert_with(|| Sample::new(self.isa, self.options, start));
-            let Some(verdict) = sample.decide(window, is_whole)? else { return Ok(()) };
-            self.sample = None;
-            (RowEnds::new(self.isa, verdict.dialect, start), verdict)
+            let detector = self.detector.get_or_insert_with(|| Detector::new(self.isa, self.options, start));
+            let Some(detected) = detector.detect(window, is_whole)? else { return Ok(()) };
+            self.detector = None;
+            (RowEnds::new(self.isa, detected.dialect, start), detected)
         };
         let (search, rows) =
-            self.table.insert((search, Assembler::new(verdict, self.options, start, self.slot.take())));
+            self.table.insert((search, RowSorter::new(detected, self.options, start, self.slot.take())));
         rows.begin_body_if_due(window, items)?;
         rows.take_all(window, search, items)
     }
@@ -115,7 +108,7 @@ impl Scanner for CsvScanner {
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut CsvScout>, items: &mut Items) -> Result<()> {
         if self.table.is_none() {
-            self.settle_dialect(window, until, false, items)?;
+            self.detect(window, until, false, items)?;
         }
         let Some((search, rows)) = &mut self.table else { return Ok(()) };
         if let Some(scout) = scouted {
@@ -136,7 +129,7 @@ impl Scanner for CsvScanner {
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
         if self.table.is_none() {
-            self.settle_dialect(window, 0, true, items)?;
+            self.detect(window, 0, true, items)?;
         }
         if self.table.as_ref().is_some_and(|(search, _)| search.searched.end < window.end()) {
             self.scan(window, window.end(), None, items)?;
@@ -154,7 +147,7 @@ impl Scanner for CsvScanner {
     }
 
     fn open_item(&self) -> Option<Range<u64>> {
-        // The sample has its own limit, and is not to be taken for a gap.
+        // The bytes that the detector holds have a limit of their own, so they must not count as a gap.
         Some(self.table.as_ref().map_or(0..0, |(_, rows)| rows.line_start..rows.searched))
     }
 
@@ -168,6 +161,6 @@ impl Scanner for CsvScanner {
     }
 }
 
-fn count_rows(rows: u64) -> String {
+pub(super) fn count_rows(rows: u64) -> String {
     if rows == 1 { "1 row".into() } else { format!("{rows} rows") }
 }

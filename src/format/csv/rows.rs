@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::detect::score::Detected;
 use super::dialect::{Dialect, is_blank_line};
-use super::row_ends::RowEnds;
-use super::shape::Verdict;
-use super::{Layout, LayoutSlot, Options, count_rows};
+use super::fast::RowEnds;
+use super::scan::{Layout, LayoutSlot, Options, count_rows};
 use crate::error::{Error, Result};
 use crate::fragment::{Syntax, Wrapper};
 use crate::split::scanner::{Items, UTF8_MARK, Window};
@@ -16,7 +16,8 @@ use crate::split::scanner::{Items, UTF8_MARK, Window};
 const LONGEST_SHARED_HEADER: usize = 4096;
 
 thread_local! {
-    /// Small tables mostly come with the header of the one before, and allocating is much of their time.
+    /// The last wrapper, for reuse. A small table often has the same header as the one before it, and allocating a
+    /// wrapper would be much of its time.
     static LAST_WRAPPER: Cell<Option<Arc<Wrapper>>> = const { Cell::new(None) };
 }
 
@@ -31,8 +32,9 @@ fn wrapper([mark, header]: [&[u8]; 2], syntax: Syntax) -> Arc<Wrapper> {
     wrapper
 }
 
-pub(super) struct Assembler {
+pub(super) struct RowSorter {
     dialect: Dialect,
+    /// The byte order mark, or nothing.
     mark: &'static [u8],
     title_rows: u64,
     header_rows: u64,
@@ -47,17 +49,18 @@ pub(super) struct Assembler {
     /// The items that have no text.
     empty_rows: u64,
     title_note: Option<String>,
+    /// Whether the title was detected rather than given, so that the user is told of it.
     notes_title: bool,
     slot: Option<LayoutSlot>,
 }
 
-impl Assembler {
+impl RowSorter {
     #[inline]
-    pub fn new(verdict: Verdict, options: Options, mark_len: u64, slot: Option<LayoutSlot>) -> Self {
+    pub fn new(detected: Detected, options: Options, mark_len: u64, slot: Option<LayoutSlot>) -> Self {
         Self {
-            dialect: verdict.dialect,
+            dialect: detected.dialect,
             mark: &UTF8_MARK[..mark_len as usize],
-            title_rows: options.skip_rows.unwrap_or(verdict.title_rows),
+            title_rows: options.skip_rows.unwrap_or(detected.title_rows),
             header_rows: options.header_rows,
             skip_empty: options.skip_empty,
             rows_above: 0,
@@ -67,11 +70,12 @@ impl Assembler {
             searched: mark_len,
             empty_rows: 0,
             title_note: None,
-            notes_title: verdict.title_rows > 0,
+            notes_title: detected.title_rows > 0,
             slot,
         }
     }
 
+    /// Takes the lines that `found` ends. Where none can be blank, the rows of the body are added in bulk.
     pub fn take_all(&mut self, window: Window, found: &RowEnds, items: &mut Items) -> Result<()> {
         let (base, mut ends) = (found.searched.start, found.ends.as_slice());
         while let [end, rest @ ..] = ends {

@@ -115,13 +115,14 @@ pub(super) fn is_blank_line(line: &[u8]) -> bool {
     line.first().is_none_or(|&byte| is_line_end(byte))
 }
 
-/// Most fields end within a word or two, sooner than a vector search has started.
+/// Like `memchr2`, but eight bytes at a time: most fields are too short for a vector search to pay off.
 #[inline(always)]
 fn find_either(first: u8, second: u8, bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
     let (words, rest) = bytes.as_chunks::<8>();
     for (number, word) in words.iter().enumerate() {
-        // A borrow can mark a byte falsely, but only above one that is truly marked.
+        // Subtracting 1 sets the top bit of a byte that was 0. The borrow can also mark a later byte, but only the first
+        // mark is used.
         let mark = |byte: u8| {
             let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
             differences.wrapping_sub(ONES) & !differences

@@ -1,8 +1,11 @@
 //! Finds the line ends that are neither quoted nor escaped, a page of masks at a time.
 //!
-//! Where every quote opens or closes a field, their parity says what is quoted. A page with a bare quote, as in
-//! `3" pipe`, is noticed and done again one quote at a time. A CR that closes a window is held back: only the next byte
-//! tells whether it is half of a CRLF.
+//! Where every quote opens or closes a field, their parity says what is quoted. A page with a bare quote, which is text
+//! as in `3" pipe`, is done again one quote at a time.
+//!
+//! A CR that closes a window is held back: only the next byte tells whether it is half of a CRLF.
+
+pub(super) mod scout;
 
 use std::ops::Range;
 
@@ -19,9 +22,9 @@ const ABOVE_SPACE: [bool; 256] = {
     table
 };
 
-/// All that the bytes before a place mean for those after it.
+/// What a search carries from one byte to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct State {
+pub(crate) struct State {
     pub is_quoted: bool,
     /// Whether a quote here would open: at a field's start, or right after a closing quote.
     pub may_open: bool,
@@ -33,7 +36,7 @@ impl State {
 }
 
 /// A resumable search, and what its last step found.
-pub(super) struct RowEnds {
+pub(crate) struct RowEnds {
     pub isa: Isa,
     pub dialect: Dialect,
     /// What the last step searched. The next goes on from its end, in `state`.
@@ -95,13 +98,13 @@ impl Search<'_> {
         for byte in [Some(dialect.delimiter), dialect.quote, dialect.escape].into_iter().flatten() {
             is_text[usize::from(byte)] = false;
         }
-        let (mut marks, is_text) = (Marks::<BLOCKS>::EMPTY, |byte: &u8| is_text[usize::from(*byte)]);
+        let (mut masks, is_text) = (Masks::<BLOCKS>::EMPTY, |byte: &u8| is_text[usize::from(*byte)]);
         let mut all_start_with_text = true;
         for (number, bytes) in self.bytes[..self.len].chunks(64 * BLOCKS).enumerate() {
             let (start, page, known) = (64 * BLOCKS * number, Page::new(bytes), ends.as_slice().len());
             let next_is_lf = self.bytes.get(start + bytes.len()) == Some(&b'\n');
-            *state = marks.find_ends(simd, *dialect, &page, *state, next_is_lf);
-            ends.extend(start as u32 + 1, &marks.ends[..page.words()]);
+            *state = masks.find_ends(simd, *dialect, &page, *state, next_is_lf);
+            ends.extend(start as u32 + 1, &masks.ends[..page.words()]);
             let firsts = ends.as_slice()[known..].iter().filter_map(|&end| self.bytes.get(end as usize));
             all_start_with_text = all_start_with_text && firsts.fold(true, |all, first| all & is_text(first));
         }
@@ -110,10 +113,11 @@ impl Search<'_> {
     }
 }
 
-/// One byte or more, as whole blocks and, if some are left over, the last 64.
+/// The bytes whose masks are made in one go. There is at least one.
 struct Page<'a> {
     bytes: &'a [u8],
     blocks: &'a [[u8; 64]],
+    /// The last 64 bytes, if some are left over after the whole blocks.
     last: [u8; 64],
 }
 
@@ -152,7 +156,7 @@ impl<'a> Page<'a> {
 }
 
 /// The masks of the page under way, with one bit for each byte.
-struct Marks<const BLOCKS: usize> {
+struct Masks<const BLOCKS: usize> {
     quotes: [u64; BLOCKS],
     /// The bytes that a field starts after, unless they are quoted.
     separators: [u64; BLOCKS],
@@ -163,7 +167,7 @@ struct Marks<const BLOCKS: usize> {
     ends: [u64; BLOCKS],
 }
 
-impl<const BLOCKS: usize> Marks<BLOCKS> {
+impl<const BLOCKS: usize> Masks<BLOCKS> {
     const EMPTY: Self = Self { quotes: [0; _], separators: [0; _], cr: [0; _], scratch: [0; _], ends: [0; _] };
 
     /// Fills `ends`, and gives the state after the page.
@@ -171,6 +175,12 @@ impl<const BLOCKS: usize> Marks<BLOCKS> {
     fn find_ends(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State, next_is_lf: bool) -> State {
         let (len, words) = (page.bytes.len(), page.words());
         self.mark_bytes(simd, dialect, page);
+        // A CR ends a line only where no LF follows it.
+        //
+        //   bytes   a␍␊b␍c␊
+        //   LFs     ..1...1
+        //   CRs     .1..1..
+        //   ends    ..1.1.1
         if self.cr[..words].iter().fold(0, |any, cr| any | cr) != 0 {
             for (cr, lf) in self.cr.iter_mut().zip(self.ends[..words].windows(2)) {
                 *cr &= !(lf[0] >> 1 | lf[1] << 63);
@@ -220,7 +230,13 @@ impl<const BLOCKS: usize> Marks<BLOCKS> {
         page.mark(simd, escape, &mut self.scratch);
         let (mut carry, mut active) = (u64::from(is_escaped), 0);
         for word in 0..page.words() {
-            // In each run of escapes every second one is active. The subtraction finds which, from where it starts.
+            // In a run of escapes the first, the third and so on are active. Subtracting the run from alternating bits
+            // flips those bits within it if it starts at an odd place, which picks the right ones either way.
+            //
+            //   bytes     a\\\,b\\,
+            //   escapes   .111..11.
+            //   active    .1.1..1..
+            //   free      11.1.11.1    the first comma is text, and the second is a delimiter
             let escapes = self.scratch[word] & !carry;
             active = ((escapes << 1 | ODD).wrapping_sub(escapes) ^ ODD) & escapes;
             let free = !(active << 1 | carry);
@@ -245,6 +261,16 @@ impl<const BLOCKS: usize> Marks<BLOCKS> {
 }
 
 /// Marks from each opening quote up to its closing one. Gives false, and wrong marks, if the page has a bare quote.
+///
+/// The running XOR of the quotes marks what is inside. A quote that seems to open where no field starts is bare:
+///
+/// ```text
+/// bytes      1,"a,b",3" pipe
+/// quotes     ..1...1..1.....
+/// inside     ..1111...111111
+/// may_open   1.11.1.11.1....    after a separator or a quote
+/// bare       .........1.....
+/// ```
 #[inline(always)]
 fn quoted_by_parity(simd: impl Simd, quotes: &[u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
     let mut parity = Carry::from(before.is_quoted);
@@ -266,9 +292,11 @@ fn quoted_by_parity(simd: impl Simd, quotes: &[u64], separators: &[u64], before:
 fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) {
     let (mut inside, mut carry) = (u64::from(before.is_quoted) << 63, u64::from(before.may_open));
     for ((quotes, separators), quoted) in quotes.iter_mut().zip(separators).zip(quoted) {
+        // All ones if the word before ended inside quotes.
         inside = (inside >> 63).wrapping_neg();
         let (mut left, mut may_open) = (std::mem::take(quotes), separators << 1 | carry);
         while left != 0 {
+            // The lowest quote that is left counts if it closes or may open. It then flips every bit from itself upwards.
             let toggle = left & left.wrapping_neg() & (inside | may_open);
             inside ^= toggle.wrapping_neg();
             may_open |= toggle << 1;

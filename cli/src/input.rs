@@ -37,7 +37,7 @@ pub(crate) fn size(path: &Path) -> Option<u64> {
 /// Permissions for `output` that let nobody read it who could not read all of `inputs`.
 pub(crate) fn mode(inputs: impl IntoIterator<Item = impl AsRef<Path>>, output: &Path) -> u32 {
     let known = inputs.into_iter().filter_map(|path| metadata(path.as_ref()));
-    known.map(|input| fragmenta::Audience::of(&input)).collect::<fragmenta::Audience>().mode_at(output)
+    known.map(|input| fragmenta::Provenance::of(&input)).collect::<fragmenta::Provenance>().mode_at(output)
 }
 
 /// A shell's `>` or `>>` can make the output one of the inputs, which would then be read while it is written. `packs`

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use fragmenta::folder::{self, Reserving};
+use fragmenta::folder::{self, Preallocating};
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 use fragmenta::{Error, ErrorKind, Result};
 
@@ -91,6 +91,6 @@ fn write_with_mode(
     };
     let file = args.folder.file(path, mode(path))?;
     refuse(file.file())?;
-    fill(&mut Progress::new(size, false).watch(Reserving::new(file.file()))).map_err(output::blame(path))?;
+    fill(&mut Progress::new(size, false).watch(Preallocating::new(file.file()))).map_err(output::blame(path))?;
     file.commit()
 }

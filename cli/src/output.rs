@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 
-use fragmenta::folder::Reserving;
+use fragmenta::folder::Preallocating;
 
 /// Standard output, without the line buffer.
-pub(crate) fn stdout() -> io::Result<Reserving<File>> {
-    duplicate(io::stdout()).map(Reserving::new)
+pub(crate) fn stdout() -> io::Result<Preallocating<File>> {
+    duplicate(io::stdout()).map(Preallocating::new)
 }
 
 #[cfg(unix)]

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::path::Path;
 
-use fragmenta::Audience;
+use fragmenta::Provenance;
 use fragmenta::folder::Writer;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
@@ -35,7 +35,7 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill(|file| Audience::of_paths([path]).mode_at(file), |out| folder.merge_to(out))
+        output.fill(|file| Provenance::of_paths([path]).mode_at(file), |out| folder.merge_to(out))
     })
 }
 
@@ -57,9 +57,9 @@ pub unsafe extern "C" fn fragmenta_join_sources(
         // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
         let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
         let sources = sources.collect::<Result<Vec<_>>>()?;
-        let audience: Audience = sources.iter().map(fragmenta::Source::audience).collect();
+        let provenance: Provenance = sources.iter().map(fragmenta::Source::provenance).collect();
         let notes =
-            output.fill(|file| audience.mode_at(file), |out| settings.join(sources.into_iter().map(Ok), out))?;
+            output.fill(|file| provenance.mode_at(file), |out| settings.join(sources.into_iter().map(Ok), out))?;
         Ok(Summary::default().each("note", notes))
     })
 }

@@ -81,7 +81,7 @@ pub extern "C" fn fragmenta_merged_to_content(
 pub extern "C" fn fragmenta_merged_write(merged: Option<&Merged>, output: Output) -> Status {
     guard(|| {
         need(merged, "merged").and_then(|merged| {
-            output.fill(|file| merged.inner.audience().mode_at(file), |out| merged.inner.write_to(out))
+            output.fill(|file| merged.inner.provenance().mode_at(file), |out| merged.inner.write_to(out))
         })
     })
 }

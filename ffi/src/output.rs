@@ -7,7 +7,7 @@ use std::path::Path;
 use std::ptr;
 
 use fragmenta::OutputOptions;
-use fragmenta::folder::Reserving;
+use fragmenta::folder::Preallocating;
 
 use crate::error::{Result, misuse};
 use crate::{Context, Pairs, Text, errno};
@@ -60,7 +60,7 @@ impl Output<'_> {
         }
         let path = self.path.path("output")?;
         let file = self.options.set(OutputOptions::new().mode(mode(path)))?.create(path)?;
-        let filled = fill(&mut Reserving::new(file.file()))?;
+        let filled = fill(&mut Preallocating::new(file.file()))?;
         file.commit()?;
         Ok(filled)
     }

@@ -141,8 +141,8 @@ pub extern "C" fn fragmenta_stream_print(
             _ => return Err(fragmenta::Error::option("style", "must be one of lines, raw, ranges").into()),
         };
         let mut feed = feed(stream)?;
-        let audience = feed.audience();
-        output.fill(|file| audience.mode_at(file), |out| print(feed, out)).map(self::summary)
+        let provenance = feed.provenance();
+        output.fill(|file| provenance.mode_at(file), |out| print(feed, out)).map(self::summary)
     })
 }
 
@@ -162,9 +162,9 @@ pub extern "C" fn fragmenta_stream_write_archive(
             Flow::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
         };
         let mut fragments = fragments.peekable();
-        let audience: fragmenta::Audience =
-            fragments.peek().into_iter().flatten().map(|first| first.audience()).collect();
-        output.fill(|file| audience.mode_at(file), |out| writer.write(fragments, out))
+        let provenance: fragmenta::Provenance =
+            fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
+        output.fill(|file| provenance.mode_at(file), |out| writer.write(fragments, out))
     })
 }
 

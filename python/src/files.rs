@@ -7,7 +7,7 @@ use fragmenta::folder::{self, Writer};
 use fragmenta::inspect::Report;
 use fragmenta::report::Feed;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings};
-use fragmenta::{Audience, OutputOptions};
+use fragmenta::{OutputOptions, Provenance};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -42,7 +42,7 @@ impl Folder {
 
     #[pyo3(signature = (target: "Target"))]
     fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, |file| Audience::of_paths([&self.1]).mode_at(file), |out| self.0.merge_to(out))
+        write_to(target, |file| Provenance::of_paths([&self.1]).mode_at(file), |out| self.0.merge_to(out))
     }
 }
 
@@ -82,10 +82,10 @@ pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyA
     if let Some(path) = as_path(target)?.filter(|path| !path.exists() || path.is_dir()) {
         OutputOptions::new().create(path).or_raise()?;
     }
-    let audience: Audience = fragments.peek().into_iter().flatten().map(|first| first.audience()).collect();
+    let provenance: Provenance = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
     write_to(
         target,
-        |file| audience.mode_at(file),
+        |file| provenance.mode_at(file),
         |out| match writer {
             Some(writer) => writer.write(fragments, out),
             None => archive::restore(fragments, out),
@@ -111,7 +111,7 @@ pub(crate) fn join_files(
     folder::refuse_manifests(&paths).or_raise()?;
     let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
     let sources = inputs.into_iter().map(|input| input.open(map));
-    write_to(target, |file| Audience::of_paths(&paths).mode_at(file), |out| settings.join(sources, out))
+    write_to(target, |file| Provenance::of_paths(&paths).mode_at(file), |out| settings.join(sources, out))
 }
 
 #[pyfunction]

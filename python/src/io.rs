@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
-use fragmenta::folder::Reserving;
+use fragmenta::folder::Preallocating;
 use fragmenta::{Bytes, OutputOptions};
 use pyo3::exceptions::{PyBlockingIOError, PyOSError, PyTypeError};
 use pyo3::prelude::*;
@@ -103,7 +103,7 @@ fn to_file<T>(
     fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,
 ) -> fragmenta::Result<T> {
     let file = OutputOptions::new().replace(true).mode(mode).create(path)?;
-    let done = fill(&mut Reserving::new(file.file()));
+    let done = fill(&mut Preallocating::new(file.file()));
     let done = done.map_err(|error| if error.io_error().is_some() { error.in_file(path) } else { error })?;
     file.commit().map(|()| done)
 }

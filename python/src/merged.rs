@@ -52,7 +52,7 @@ impl Merged {
     /// Writes to a binary file object, or to a path. That file appears whole or not at all, in place of any other.
     #[pyo3(signature = (target: "Target"))]
     fn write(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, |file| self.0.audience().mode_at(file), |out| self.0.write_to(out))
+        write_to(target, |file| self.0.provenance().mode_at(file), |out| self.0.write_to(out))
     }
 
     /// The content in order, without a copy.

@@ -155,10 +155,10 @@ impl Splitter {
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         let source = source::open(source, Label::default(), map)?;
-        let audience = source.audience();
+        let provenance = source.provenance();
         let printed = write_to(
             target,
-            |file| audience.mode_at(file),
+            |file| provenance.mode_at(file),
             |out| match (style, Feed::from(self.0.stream(source)?)) {
                 ("lines", feed) => feed.print(out),
                 ("raw", feed) => feed.print_raw(out),

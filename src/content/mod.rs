@@ -1,9 +1,9 @@
 //! What gets split: bytes at hand ([`Content`]), or bytes that may have to be read first ([`Source`]).
 
-mod audience;
 pub(crate) mod decode;
 mod guard;
 mod mapping;
+mod provenance;
 mod readers;
 #[cfg(unix)]
 mod sigbus;
@@ -17,13 +17,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub use self::audience::{Audience, mode_like};
 pub(crate) use self::decode::Encoding;
 pub use self::guard::{check_all_mapped, check_mapped};
 use self::mapping::Mapping;
 pub(crate) use self::mapping::prefer_huge_pages;
+pub use self::provenance::{Provenance, mode_like};
 pub use self::source::Source;
-pub(crate) use self::source::Supply;
+pub(crate) use self::source::SourceKind;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
 
@@ -33,7 +33,7 @@ pub(crate) struct Label {
     pub path: Option<Arc<Path>>,
     pub identifier: Option<Arc<str>>,
     pub attributes: Attributes,
-    pub audience: Audience,
+    pub provenance: Provenance,
 }
 
 impl Label {
@@ -44,7 +44,7 @@ impl Label {
     }
 
     /// Names the content's file in `error`.
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn add_path(&self, error: Error) -> Error {
         match &self.path {
             Some(path) => error.in_file(&**path),
             None => error,

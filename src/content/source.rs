@@ -6,16 +6,16 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use super::mapping::Mapping;
-use super::{Audience, Content, Label, label_setters, readers};
+use super::{Content, Label, Provenance, label_setters, readers};
 use crate::error::{InFile, Result};
 
 /// Below this size, setting up a mapping costs more than reading. Files in `/proc` claim to be smaller still.
 const SMALLEST_MAPPED: u64 = 256 << 10;
 
 /// What a stream splits: [`Content`], or a reader that is passed once.
-pub struct Source(pub(crate) Supply);
+pub struct Source(pub(crate) SourceKind);
 
-pub(crate) enum Supply {
+pub(crate) enum SourceKind {
     Content(Content),
     Reader(Box<dyn Read + Send>, Label),
 }
@@ -44,7 +44,7 @@ impl Source {
 
     fn of_file(mut file: File, label: Label) -> Result<Self> {
         let metadata = file.metadata()?;
-        let label = Label { audience: Audience::of(&metadata), ..label };
+        let label = Label { provenance: Provenance::of(&metadata), ..label };
         // Some file systems cannot map, and those can still read.
         if metadata.is_file()
             && metadata.len() >= SMALLEST_MAPPED
@@ -53,7 +53,7 @@ impl Source {
         {
             return Ok(Content { bytes: mapping.bytes(), label, mapping: Some(mapping) }.into());
         }
-        let source = Self(Supply::Reader(readers::of_file(file, &metadata), label));
+        let source = Self(SourceKind::Reader(readers::of_file(file, &metadata), label));
         if metadata.is_file() && metadata.len() < SMALLEST_MAPPED {
             source.into_content().map(Self::from)
         } else {
@@ -69,46 +69,46 @@ impl Source {
         let path = path.as_ref();
         let file = File::open(path).in_file(path)?;
         let metadata = file.metadata().in_file(path)?;
-        let label = Label { audience: Audience::of(&metadata), ..Label::of_file(path) };
-        Ok(Self(Supply::Reader(readers::of_file(file, &metadata), label)))
+        let label = Label { provenance: Provenance::of(&metadata), ..Label::of_file(path) };
+        Ok(Self(SourceKind::Reader(readers::of_file(file, &metadata), label)))
     }
 
     /// A pipe, a socket or any other reader.
     pub fn reader(reader: impl Read + Send + 'static) -> Self {
-        Self(Supply::Reader(Box::new(reader), Label::default()))
+        Self(SourceKind::Reader(Box::new(reader), Label::default()))
     }
 
     label_setters!();
 
     fn label_mut(&mut self) -> &mut Label {
         match &mut self.0 {
-            Supply::Content(content) => &mut content.label,
-            Supply::Reader(_, label) => label,
+            SourceKind::Content(content) => &mut content.label,
+            SourceKind::Reader(_, label) => label,
         }
     }
 
     /// Who may read it.
-    pub fn audience(&self) -> Audience {
-        self.label().audience
+    pub fn provenance(&self) -> Provenance {
+        self.label().provenance
     }
 
     pub(crate) fn label(&self) -> &Label {
         match &self.0 {
-            Supply::Content(content) => &content.label,
-            Supply::Reader(_, label) => label,
+            SourceKind::Content(content) => &content.label,
+            SourceKind::Reader(_, label) => label,
         }
     }
 
     /// The bytes as they are, passed once.
     pub(crate) fn into_reader(self) -> (Box<dyn Read + Send>, Label) {
         match self.0 {
-            Supply::Content(content) => (Box::new(content.reader()), content.label),
-            Supply::Reader(reader, label) => (reader, label),
+            SourceKind::Content(content) => (Box::new(content.reader()), content.label),
+            SourceKind::Reader(reader, label) => (reader, label),
         }
     }
 
     pub(crate) fn content(&self) -> Option<&Content> {
-        if let Supply::Content(content) = &self.0 { Some(content) } else { None }
+        if let SourceKind::Content(content) = &self.0 { Some(content) } else { None }
     }
 
     /// Reads a reader to its end.
@@ -117,10 +117,10 @@ impl Source {
     /// If reading fails.
     pub fn into_content(self) -> Result<Content> {
         match self.0 {
-            Supply::Content(content) => Ok(content),
-            Supply::Reader(mut reader, label) => {
+            SourceKind::Content(content) => Ok(content),
+            SourceKind::Reader(mut reader, label) => {
                 let mut bytes = Vec::new();
-                reader.read_to_end(&mut bytes).map_err(|error| label.blame(error.into()))?;
+                reader.read_to_end(&mut bytes).map_err(|error| label.add_path(error.into()))?;
                 Ok(Content::labelled(bytes.into(), label))
             }
         }
@@ -129,7 +129,7 @@ impl Source {
 
 impl From<Content> for Source {
     fn from(content: Content) -> Self {
-        Self(Supply::Content(content))
+        Self(SourceKind::Content(content))
     }
 }
 
@@ -142,8 +142,8 @@ impl From<&Content> for Source {
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Supply::Content(content) => content.fmt(f),
-            Supply::Reader(_, label) => f.debug_struct("Reader").field("path", &label.path).finish_non_exhaustive(),
+            SourceKind::Content(content) => content.fmt(f),
+            SourceKind::Reader(_, label) => f.debug_struct("Reader").field("path", &label.path).finish_non_exhaustive(),
         }
     }
 }

@@ -27,7 +27,7 @@ pub(crate) use self::table::{Origin, Rows, Table};
 pub use self::wrapper::Format;
 pub(crate) use self::wrapper::{Parent, Syntax, Wrapper};
 use crate::attributes::Attributes;
-use crate::content::{Audience, Content, Encoding, Label};
+use crate::content::{Content, Encoding, Label, Provenance};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One item or a batch of items, with its place in a set. Clones share the bytes.
@@ -51,7 +51,7 @@ pub(crate) struct Parts {
     pub attributes: Attributes,
     /// `None` for a fragment made by hand and not edited.
     pub frame: Option<Box<Frame>>,
-    pub audience: Audience,
+    pub provenance: Provenance,
 }
 
 /// How a fragment sits in its source, and what was done to it since.
@@ -91,7 +91,7 @@ impl Fragment {
             body: body.into(),
             attributes: Attributes::new(),
             frame: None,
-            audience: Audience::default(),
+            provenance: Provenance::default(),
         }
         .into()
     }
@@ -126,7 +126,7 @@ impl Fragment {
             body: body.into(),
             attributes,
             frame: None,
-            audience: Audience::default(),
+            provenance: Provenance::default(),
         }
         .into())
     }
@@ -283,7 +283,7 @@ impl Fragment {
     pub fn to_content(&self) -> Content {
         Content::labelled(
             self.to_bytes(),
-            Label { attributes: self.attributes(), audience: self.audience(), ..Label::default() },
+            Label { attributes: self.attributes(), provenance: self.provenance(), ..Label::default() },
         )
     }
 
@@ -309,16 +309,16 @@ impl Fragment {
     }
 
     /// Who may read the file or the folder that the fragment was read from. Packing a fragment leaves this out.
-    pub fn audience(&self) -> Audience {
+    pub fn provenance(&self) -> Provenance {
         match &self.0 {
-            Repr::Row(table, _) => table.origin.audience,
-            Repr::Own(parts) => parts.audience,
+            Repr::Row(table, _) => table.origin.provenance,
+            Repr::Own(parts) => parts.provenance,
         }
     }
 
     #[cfg(feature = "record")]
-    pub(crate) fn with_audience(self, audience: Audience) -> Self {
-        self.changed(|parts| parts.audience = audience)
+    pub(crate) fn with_provenance(self, provenance: Provenance) -> Self {
+        self.changed(|parts| parts.provenance = provenance)
     }
 
     /// Whether [`skip`](Self::skip) made this fragment.
@@ -391,7 +391,7 @@ impl Fragment {
             body: self.body_bytes(),
             attributes: table.attributes(row),
             frame: Some(Box::new(Frame { format, encoding, offset, wrapper, gaps, edit: None })),
-            audience: table.origin.audience,
+            provenance: table.origin.provenance,
         })
     }
 }

@@ -10,7 +10,7 @@ use super::identifier::Identifier;
 use super::ranges::Ranges;
 use super::wrapper::{Format, Parent, Wrapper};
 use crate::attributes::Attributes;
-use crate::content::{Audience, Encoding, Label};
+use crate::content::{Encoding, Label, Provenance};
 
 /// What all the fragments of one split have in common.
 #[derive(Clone, Debug)]
@@ -21,15 +21,15 @@ pub(crate) struct Origin {
     pub encoding: Encoding,
     /// Whether joining the fragments' bytes may give something other than the content. Sets `fragment.format`.
     pub has_gaps: bool,
-    pub audience: Audience,
+    pub provenance: Provenance,
 }
 
 impl Origin {
     #[inline]
     pub fn new(label: &Label, format: Format) -> Self {
         let identifier = label.identifier.clone().map_or_else(Identifier::random, Identifier::Given);
-        let (inherited, audience) = (label.attributes.clone(), label.audience);
-        Self { identifier, inherited, format, encoding: Encoding::Unchanged, has_gaps: false, audience }
+        let (inherited, provenance) = (label.attributes.clone(), label.provenance);
+        Self { identifier, inherited, format, encoding: Encoding::Unchanged, has_gaps: false, provenance }
     }
 }
 

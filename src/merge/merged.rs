@@ -11,7 +11,7 @@ use super::options::{Framing, MergeOptions};
 use super::replay::{restore, spans};
 use super::restorer::Restorer;
 use crate::attributes::Attributes;
-use crate::content::{Audience, Encoding};
+use crate::content::{Encoding, Provenance};
 use crate::error::{Error, InFile, Result};
 use crate::fragment::{Container, Format, Fragment, Fragments, Table};
 use crate::output::{Gather, OutputOptions, Sink};
@@ -268,10 +268,10 @@ impl Merged {
     }
 
     /// Who may read all the files that the fragments were read from.
-    pub fn audience(&self) -> Audience {
+    pub fn provenance(&self) -> Provenance {
         match &self.members {
-            Members::List(list) => list.iter().map(Fragment::audience).collect(),
-            Members::Split(rows) => rows.table().iter().map(|table| table.origin.audience).collect(),
+            Members::List(list) => list.iter().map(Fragment::provenance).collect(),
+            Members::Split(rows) => rows.table().iter().map(|table| table.origin.provenance).collect(),
         }
     }
 
@@ -281,7 +281,8 @@ impl Merged {
     /// # Errors
     /// If writing fails. What was at `path` is then left as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut file = OutputOptions::new().replace(true).mode(self.audience().mode_at(path.as_ref())).create(&path)?;
+        let mut file =
+            OutputOptions::new().replace(true).mode(self.provenance().mode_at(path.as_ref())).create(&path)?;
         self.write_to(&mut file).in_file(path)?;
         file.commit()
     }

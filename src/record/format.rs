@@ -4,7 +4,7 @@ use std::io::{Cursor, Read};
 
 use crate::attributes::Attributes;
 use crate::content::decode::{Decoder, Decoding};
-use crate::content::{Source, Supply};
+use crate::content::{Source, SourceKind};
 use crate::error::Result;
 use crate::format::avro;
 use crate::split::scanner::UTF8_MARK;
@@ -114,8 +114,8 @@ fn peek(source: Source) -> Result<(Vec<u8>, Source)> {
     }
     let (mut reader, label) = source.into_reader();
     let mut stored = Vec::new();
-    reader.by_ref().take(PEEKED).read_to_end(&mut stored).map_err(|error| label.blame(error.into()))?;
-    Ok((decode(&stored), Source(Supply::Reader(Box::new(Cursor::new(stored).chain(reader)), label))))
+    reader.by_ref().take(PEEKED).read_to_end(&mut stored).map_err(|error| label.add_path(error.into()))?;
+    Ok((decode(&stored), Source(SourceKind::Reader(Box::new(Cursor::new(stored).chain(reader)), label))))
 }
 
 /// A file's extension in lower case, before any of a compression.

@@ -82,7 +82,7 @@ impl Input {
                 return Err(Error::option("grok", "a log needs a pattern").with_hint(hint));
             }
             (RecordFormat::Avro, _) => {
-                let container = Container::open(source, options.max_item).map_err(|error| label.blame(error))?;
+                let container = Container::open(source, options.max_item).map_err(|error| label.add_path(error))?;
                 let syntax = Syntax::Avro(container.header.clone());
                 (
                     Tables::Avro(avro::Blocks::new(
@@ -116,7 +116,7 @@ impl Input {
                 Tables::Log(entries) => entries.next_table(),
                 Tables::Avro(blocks) => blocks.next_table(),
             };
-            match table.map_err(|error| self.label.blame(error))? {
+            match table.map_err(|error| self.label.add_path(error))? {
                 Some(table) if table.len() == 0 && self.bad_lines.is_empty() => {}
                 table => return Ok(table),
             }
@@ -132,7 +132,7 @@ impl Input {
     #[cold]
     pub fn place(&mut self, table: &Table, row: usize, error: Error) -> Error {
         let offset = table.rows.bodies.start(row);
-        self.label.blame(match &mut self.tables {
+        self.label.add_path(match &mut self.tables {
             Tables::Split(stream) => stream.place(table, error.at(offset)),
             Tables::Log(entries) => error.at(offset).on_line(entries.line(row), 1),
             Tables::Avro(blocks) => blocks.place(table, row, &error),

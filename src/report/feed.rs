@@ -7,7 +7,7 @@ use std::time::Instant;
 use std::{fmt, thread};
 
 use super::summary::Summary;
-use crate::content::Audience;
+use crate::content::Provenance;
 use crate::error::{Error, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveStream;
@@ -150,13 +150,13 @@ impl Feed {
     }
 
     /// Who may read the source. Of loose fragments it is the next one's, which is fetched.
-    pub fn audience(&mut self) -> Audience {
+    pub fn provenance(&mut self) -> Provenance {
         match &mut self.supply {
-            Supply::Stream(stream) => stream.audience(),
+            Supply::Stream(stream) => stream.provenance(),
             #[cfg(feature = "archive")]
-            Supply::Archive(stream) => stream.label().audience,
-            Supply::Whole(fragments) => fragments.table().iter().map(|table| table.origin.audience).collect(),
-            Supply::Loose(fragments, _) => fragments.peek().into_iter().flatten().map(Fragment::audience).collect(),
+            Supply::Archive(stream) => stream.label().provenance,
+            Supply::Whole(fragments) => fragments.table().iter().map(|table| table.origin.provenance).collect(),
+            Supply::Loose(fragments, _) => fragments.peek().into_iter().flatten().map(Fragment::provenance).collect(),
         }
     }
 

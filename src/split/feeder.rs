@@ -159,7 +159,7 @@ impl Feeder {
             Input::Whole(content) => Window { bytes: content, base: 0 },
             Input::Fed(..) => Window { bytes: &table.bytes, base: table.base },
         };
-        self.label.blame(self.driver.place(error, window, &mut self.lines_before_table))
+        self.label.add_path(self.driver.place(error, window, &mut self.lines_before_table))
     }
 
     pub(super) fn set_threads(&mut self, threads: usize) {
@@ -175,7 +175,7 @@ impl Feeder {
     }
 
     fn fail(&mut self, error: Error) {
-        self.state = State::Failed { error: self.label.blame(error), is_reported: false };
+        self.state = State::Failed { error: self.label.add_path(error), is_reported: false };
     }
 
     /// The next stretch of the content. The tables tile it, so some hold only a gap, and the last has the count.

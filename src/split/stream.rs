@@ -6,7 +6,7 @@ use super::driver::Setup;
 use super::feeder::Feeder;
 use super::inflow::Inflow;
 use crate::content::decode::Decoding;
-use crate::content::{Content, Source, Supply};
+use crate::content::{Content, Source, SourceKind};
 use crate::error::Result;
 use crate::fragment::{Fragment, Fragments, Table};
 
@@ -29,7 +29,7 @@ impl Stream {
         let is_coded =
             |content: &Content| content.check().is_ok() && setup.decoding.applies_to(content, true) == Some(true);
         let (reader, label) = match source.0 {
-            Supply::Content(content) if !is_coded(&content) => {
+            SourceKind::Content(content) if !is_coded(&content) => {
                 return Self { feeder: Feeder::over(setup, content), inflow: None, source_len };
             }
             supply => Source(supply).into_reader(),
@@ -81,8 +81,8 @@ impl Stream {
         self.inflow.is_some()
     }
 
-    pub(crate) fn audience(&self) -> crate::Audience {
-        self.feeder.label().audience
+    pub(crate) fn provenance(&self) -> crate::Provenance {
+        self.feeder.label().provenance
     }
 
     #[inline]

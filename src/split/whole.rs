@@ -28,7 +28,7 @@ fn drive<T: From<Table>>(driver: &mut Driver, content: &Content) -> Result<T> {
         Some(true) => decode(driver, content).map(Some),
         _ => scan(driver, content).map(|()| None),
     });
-    let bytes = decoded.map_err(|error| content.label.blame(error))?.unwrap_or_else(|| content.bytes.clone());
+    let bytes = decoded.map_err(|error| content.label.add_path(error))?.unwrap_or_else(|| content.bytes.clone());
     Ok(driver.whole_table(Origin::new(&content.label, driver.setup.format), bytes).into())
 }
 

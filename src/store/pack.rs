@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::{Buf, Bytes};
 
 use crate::attributes::Attributes;
-use crate::content::{Audience, Encoding};
+use crate::content::{Encoding, Provenance};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::wire::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Identifier, Parts, Wrapper};
@@ -144,7 +144,7 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
             body: std::mem::take(input),
             attributes,
             frame: None,
-            audience: Audience::default(),
+            provenance: Provenance::default(),
         });
     }
     let format = Format::named(&take_text(input)?)?;
@@ -166,6 +166,6 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
         body,
         attributes,
         frame: Some(Box::new(frame)),
-        audience: Audience::default(),
+        provenance: Provenance::default(),
     })
 }

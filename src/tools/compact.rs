@@ -5,7 +5,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::content::{Audience, Source};
+use crate::content::{Provenance, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
@@ -222,7 +222,7 @@ impl Compactor {
         writer: &Writer,
         join: impl Fn(Range<usize>, &File) -> Result<Joined>,
     ) -> Result<Compacted> {
-        let staging = Staging::begin(&writer.of_results(Audience::of_paths(paths))?)?;
+        let staging = Staging::begin(&writer.of_results(Provenance::of_paths(paths))?)?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
         let mut done = Compacted { inputs: paths.len() as u64, ..Compacted::default() };
         let mut start = 0;
@@ -230,7 +230,7 @@ impl Compactor {
             let most = self.max_entries.min((paths.len() - start) as u64) as usize;
             let name = Path::new(&format!("part-{:0digits$}", done.outputs)).with_extension(extension);
             let file = staging.create(&name)?;
-            let (taken, notes) = join(start..start + most, &file).map_err(|error| staging.blame(&name, error))?;
+            let (taken, notes) = join(start..start + most, &file).map_err(|error| staging.add_path(&name, error))?;
             let size = file.metadata()?.len();
             if size > self.max_size && self.oversize == Oversize::Error {
                 let problem = format!("takes {size} bytes on its own, over max_size, {}", self.max_size);

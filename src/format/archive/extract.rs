@@ -64,7 +64,7 @@ impl Archive {
         tree.fill(&mut members).map_err(|error| {
             // The first error is the one to tell.
             let _ = if is_new { fs::remove_dir_all(root) } else { empty(root) };
-            members.label.blame(error)
+            members.label.add_path(error)
         })
     }
 }

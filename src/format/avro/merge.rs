@@ -17,7 +17,7 @@ pub fn merge_avro(sources: impl IntoIterator<Item = Result<Source>>, mut out: im
     for source in sources {
         let source = source?;
         let label = source.label().clone();
-        let mut container = Container::open(source, u64::MAX).map_err(|error| label.blame(error))?;
+        let mut container = Container::open(source, u64::MAX).map_err(|error| label.add_path(error))?;
         if first.is_none() {
             let stored = container.header.to_bytes();
             out.write_all(&stored)?;
@@ -26,12 +26,12 @@ pub fn merge_avro(sources: impl IntoIterator<Item = Result<Source>>, mut out: im
         let (header, sync) = first.as_ref().expect("it was just set");
         if container.header.schema != header.schema {
             let error = Error::new(ErrorKind::Merge, "its Avro schema is not that of the first file");
-            return Err(label.blame(error.with_hint("`partition` with a schema converts a file to that schema")));
+            return Err(label.add_path(error.with_hint("`partition` with a schema converts a file to that schema")));
         }
-        while let Some(mut block) = container.next_block().map_err(|error| label.blame(error))? {
+        while let Some(mut block) = container.next_block().map_err(|error| label.add_path(error))? {
             interrupt::check()?;
             if container.header.codec != header.codec {
-                block.stored = header.codec.compress(&block.decompress().map_err(|error| label.blame(error))?)?;
+                block.stored = header.codec.compress(&block.decompress().map_err(|error| label.add_path(error))?)?;
             }
             frame_block(&mut block.stored, 0, block.count, sync);
             out.write_all(&block.stored)?;

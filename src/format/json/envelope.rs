@@ -40,9 +40,9 @@ struct Slot {
 pub(super) fn wrappers(json: &Json, content: &Content) -> Result<Wrappers> {
     let mut skeleton = Skeleton::of(json, content)?;
     for path in &json.omit {
-        skeleton = skeleton.omitting(json, path).map_err(|error| content.label.blame(error))?;
+        skeleton = skeleton.omitting(json, path).map_err(|error| content.label.add_path(error))?;
     }
-    skeleton.check_copies().map_err(|error| content.label.blame(error))?;
+    skeleton.check_copies().map_err(|error| content.label.add_path(error))?;
     // Runs come in order, and those that share a slot share its wrapper.
     let last = Mutex::new(None);
     Ok(Wrappers::Custom(Arc::new(move |offset| {
@@ -69,7 +69,7 @@ impl Skeleton {
                 skeleton.text.extend_from_slice(&table.bytes[table.gap(row)]);
                 if skeleton.text.len() as u64 > common.max_item {
                     let problem = format!("the envelope is longer than max_item, {} bytes", common.max_item);
-                    return Err(content.label.blame(Error::limit(table.base + table.gap(row).end as u64, problem)));
+                    return Err(content.label.add_path(Error::limit(table.base + table.gap(row).end as u64, problem)));
                 }
                 if row < table.len() {
                     skeleton.add_slot(table.rows.bodies.start(row), table.wrapper(row));
@@ -82,7 +82,7 @@ impl Skeleton {
             skeleton.slots.clear();
         } else if let documents @ 2.. = whole::split::<Table>(setup, &skeleton.content())?.len() {
             let problem = format!("envelope is unsupported for several documents, and the input has {documents}");
-            return Err(content.label.blame(Error::new(ErrorKind::Unsupported, problem)));
+            return Err(content.label.add_path(Error::new(ErrorKind::Unsupported, problem)));
         }
         Ok(skeleton)
     }

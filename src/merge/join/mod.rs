@@ -96,9 +96,9 @@ impl<W: Write> Joiner<W> {
         let name = label.path.as_ref().map(|path| format!("{}: ", path.display())).unwrap_or_default();
         let mut stream = self.documents.open(source, &mut ready)?;
         while let Some(table) = stream.next_table().transpose()? {
-            let taken = self.documents.take(&table, &mut ready).map_err(|error| label.blame(error));
+            let taken = self.documents.take(&table, &mut ready).map_err(|error| label.add_path(error));
             let written = taken.and_then(|()| self.write(&mut ready));
-            crate::check_mapped(&table.bytes).map_err(|error| label.blame(error)).and(written)?;
+            crate::check_mapped(&table.bytes).map_err(|error| label.add_path(error)).and(written)?;
         }
         self.notes.extend(self.documents.was_empty().then(|| format!("{name}the input is empty, and adds nothing")));
         self.notes.extend(stream.notes().into_iter().map(|note| format!("{name}{note}")));

@@ -25,7 +25,7 @@ pub(super) fn readable_twice(source: Source, scratch: Option<&Path>) -> Result<(
     };
     let (mut reader, label) = source.into_reader();
     let mut spool = NamedTempFile::new_in(scratch).in_file(scratch)?;
-    io::copy(&mut reader, &mut spool).map_err(|error| label.blame(error.into()))?;
+    io::copy(&mut reader, &mut spool).map_err(|error| label.add_path(error.into()))?;
     let mut content = Content::open(spool.path())?;
     content.label = label;
     Ok((content, Some(spool)))

@@ -37,12 +37,12 @@ impl Partition {
     /// there are no [`rejects`](Self::rejects).
     pub fn split(&self, source: impl Into<Source>) -> Result<Partitioned> {
         let (from, source) = (self.check()?, source.into());
-        let audience = source.audience();
+        let provenance = source.provenance();
         let (summary, mut bodies) = self.run(from, source, None)?;
         let listing = &summary.listing;
         let fragments = listing.entries.iter().enumerate().map(|(index, entry)| {
             Fragment::from_attributes(std::mem::take(&mut bodies[entry.serial]), listing.attributes(index), 0)
-                .map(|fragment| fragment.with_audience(audience))
+                .map(|fragment| fragment.with_provenance(provenance))
         });
         Ok(Partitioned { fragments: fragments.collect::<Result<_>>()?, summary })
     }
@@ -54,7 +54,7 @@ impl Partition {
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
     pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::new_folder(&folder.of_results(source.audience())?)?;
+        let disk = Disk::new_folder(&folder.of_results(source.provenance())?)?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 
@@ -66,7 +66,7 @@ impl Partition {
     /// rejects, is there with other bytes.
     pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Summary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.audience())?;
+        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.provenance())?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 

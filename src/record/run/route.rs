@@ -55,11 +55,11 @@ pub(super) fn route(
         input,
     };
     while let Some(table) = next {
-        placer.matches.sample(&placer.input.syntax, &table).map_err(|error| label.blame(error))?;
+        placer.matches.sample(&placer.input.syntax, &table).map_err(|error| label.add_path(error))?;
         placer.bad_lines = placer.input.bad_lines();
         let prepare = |rows, prepared: &mut Prepared| drain().map(|()| preparer.prepare(&table, rows, prepared));
         for_rows(options, &table, prepare, |rows, prepared| placer.place(&table, rows, prepared))
-            .map_err(|error| label.blame(error))?;
+            .map_err(|error| label.add_path(error))?;
         placer.reject_lines(&table, u64::MAX)?;
         (options.watcher.0)(placer.input.progress(placer.records_in, false));
         drop(table);
@@ -68,7 +68,7 @@ pub(super) fn route(
 
     let Placer { input, groups, mut rejects, matches, records_in, .. } = placer;
     let rejected = rejects.as_ref().map_or(0, |rejects| rejects.count);
-    let unmatched = matches.finish(records_in > rejected).map_err(|error| label.blame(error))?;
+    let unmatched = matches.finish(records_in > rejected).map_err(|error| label.add_path(error))?;
     rejects.as_deref_mut().map_or(Ok(()), RejectSink::finish)?;
     let (partitions, mut notes) = (groups.len(), input.notes());
     notes.extend(groups.notes());
@@ -117,7 +117,7 @@ impl Placer<'_> {
     fn reject_lines(&mut self, table: &Table, offset: u64) -> Result<()> {
         while let Some(((line, error), rejects)) = self.bad_lines.next_before(offset).zip(self.rejects.as_mut()) {
             self.records_in += 1;
-            rejects.push(self.reject_frames.of(table, 0), line, self.input.label.blame(error))?;
+            rejects.push(self.reject_frames.of(table, 0), line, self.input.label.add_path(error))?;
         }
         Ok(())
     }

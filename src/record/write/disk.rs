@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::hive::Spelling;
 use super::listing::{Entry, Listing};
-use crate::content::{Audience, Content};
+use crate::content::{Content, Provenance};
 use crate::error::{Error, InFile, Result};
 use crate::interrupt;
 use crate::store::folder::{Staging, Writer};
@@ -46,9 +46,9 @@ impl Disk {
         Ok(Self { staging, folder, is_shared: false, queue: Mutex::default() })
     }
 
-    pub fn shared_folder(folder: &Path, prefix: &str, audience: Audience) -> Result<Self> {
+    pub fn shared_folder(folder: &Path, prefix: &str, provenance: Provenance) -> Result<Self> {
         // It is never committed. Its name only keeps this run's workshop apart from those of the others.
-        let writer = Writer::new(folder.join(format!(".adding-{prefix}"))).like(audience);
+        let writer = Writer::new(folder.join(format!(".adding-{prefix}"))).like(provenance);
         Ok(Self { folder: folder.into(), is_shared: true, ..Self::new_folder(&writer)? })
     }
 
@@ -126,7 +126,7 @@ impl Disk {
         made.get_or_init(|| self.staging.create(name).map(|file| new = Some(file))).clone()?;
         let file = new.map_or_else(|| OpenOptions::new().write(true).open(self.scratch().join(name)), Ok);
         let written = file.and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)));
-        written.map_err(|error| self.staging.blame(name, error))
+        written.map_err(|error| self.staging.add_path(name, error))
     }
 
     /// Gives the files their places. Everything must have been drained.
@@ -141,7 +141,7 @@ impl Disk {
                 attributes.iter().map(|(name, value)| (name.into(), value.into())).collect();
             writeln!(out, "{}", serde_json::json!({"path": listing.path(entry), "attributes": attributes}))
         });
-        written.and_then(|()| out.flush()).map_err(|error| self.staging.blame(LISTING, error))?;
+        written.and_then(|()| out.flush()).map_err(|error| self.staging.add_path(LISTING, error))?;
         drop(out);
         self.staging.commit_tree()
     }

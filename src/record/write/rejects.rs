@@ -114,7 +114,7 @@ impl Target {
         }
         let (made, options) = staged.as_ref().map_or((&path, options), |staged| (staged, options.replace(false)));
         made.parent().map_or(Ok(()), fs::create_dir_all).in_file(&path)?;
-        match options.or_mode(source.audience.mode_at(&path)).create(made) {
+        match options.or_mode(source.provenance.mode_at(&path)).create(made) {
             Err(_) if disk.is_some_and(Disk::is_shared) && path.is_file() => {
                 Ok(Self::Earlier(Content::open(&path)?.bytes, path))
             }

@@ -101,7 +101,7 @@ impl Planner<'_> {
         }
         let table = self.table(source, range)?;
         if range.numbers.is_some_and(|numbers| numbers.count != table.len() as u64) {
-            return Err(source.label.blame(other_fragments()));
+            return Err(source.label.add_path(other_fragments()));
         }
         Ok(table.into())
     }

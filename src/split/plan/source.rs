@@ -9,7 +9,7 @@ use std::{fmt, fs};
 
 use bytes::{Buf, Bytes};
 
-use crate::content::{Content, Label, Source, Supply, label_setters};
+use crate::content::{Content, Label, Source, SourceKind, label_setters};
 use crate::error::{Error, ErrorKind, InFile, Result};
 
 /// How much is asked for at a time when the source is passed from start to end.
@@ -99,7 +99,7 @@ impl RangeSource {
             }
             Access::Ranges(_) => work(),
         };
-        outcome.map_err(|error| self.label.blame(error))
+        outcome.map_err(|error| self.label.add_path(error))
     }
 }
 
@@ -142,9 +142,10 @@ impl From<&RangeSource> for Source {
                 content.label = label;
                 content.into()
             }
-            None => {
-                Self(Supply::Reader(Box::new(Passage { source: source.clone(), next: 0, left: Bytes::new() }), label))
-            }
+            None => Self(SourceKind::Reader(
+                Box::new(Passage { source: source.clone(), next: 0, left: Bytes::new() }),
+                label,
+            )),
         }
     }
 }

@@ -15,7 +15,7 @@ impl Archive {
     /// As for [`extract`](Self::extract), or if the folder's place is taken.
     pub fn extract_with(&self, source: impl Into<Source>, writer: &Writer) -> Result<Extracted> {
         let source = source.into();
-        let staging = Staging::begin(&writer.of_results(source.audience())?)?;
+        let staging = Staging::begin(&writer.of_results(source.provenance())?)?;
         let extracted = self.extract_as(source, staging.path(), &writer.path)?;
         staging.commit_tree().map(|()| extracted)
     }
@@ -24,6 +24,6 @@ impl Archive {
 impl Files {
     /// [`mode_like`](super::mode_like), for an archive of all these files.
     pub fn mode_for(&self, destination: impl AsRef<Path>) -> u32 {
-        crate::Audience::of_paths(self.paths()).mode_at(destination.as_ref())
+        crate::Provenance::of_paths(self.paths()).mode_at(destination.as_ref())
     }
 }

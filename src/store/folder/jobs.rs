@@ -40,13 +40,13 @@ impl<'a> Ledger<'a> {
                 self.out.insert(BufWriter::with_capacity(64 << 10, Summing::new(self.staging.create_own(self.name)?)))
             }
         };
-        out.write_all(bytes).map_err(|error| self.staging.blame(self.name, error))
+        out.write_all(bytes).map_err(|error| self.staging.add_path(self.name, error))
     }
 
     /// Gives the checksum.
     pub fn finish(self) -> Result<u64> {
         let Some(mut out) = self.out else { return Ok(super::manifest::checksum(&[])) };
-        out.flush().map_err(|error| self.staging.blame(self.name, error))?;
+        out.flush().map_err(|error| self.staging.add_path(self.name, error))?;
         Ok(out.get_ref().checksum())
     }
 }
@@ -172,7 +172,7 @@ impl Job {
             let name = self.naming.name(index, entry.extension());
             let written = part::write(&staging.create_own(&name)?, slices, self.naming.compression);
             crate::check_mapped(slices[1])?;
-            entry.checksum = written.map_err(|error| staging.blame(name, error))?;
+            entry.checksum = written.map_err(|error| staging.add_path(name, error))?;
         }
         Ok(self.entries)
     }

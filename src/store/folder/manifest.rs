@@ -149,7 +149,7 @@ impl Head {
             format: Format::named(text("format")?)?,
             encoding: ENCODINGS.iter().find(|(_, name)| text("encoding") == Some(name))?.0,
             has_gaps: head["has_gaps"].as_bool()?,
-            audience: crate::Audience::default(),
+            provenance: crate::Provenance::default(),
         };
         let naming = Naming {
             digits: head["digits"].as_u64().filter(|&digits| digits <= 20)? as usize,

@@ -35,4 +35,4 @@ pub use self::read::{Folder, FolderIter};
 pub(crate) use self::staging::Staging;
 pub use self::write::Writer;
 pub use crate::content::mode_like;
-pub use crate::output::Reserving;
+pub use crate::output::Preallocating;

@@ -13,7 +13,7 @@ use super::manifest::checksum;
 use crate::content::Content;
 use crate::content::decode::Compression;
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::output::reserve_whole;
+use crate::output::preallocate_whole;
 
 /// Summed and then written while it is in the cache.
 const STEP: usize = 256 << 10;
@@ -70,7 +70,7 @@ pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compres
     match compression {
         Some(compression) => compress(compression, file, len as u64, fill)?,
         None => {
-            reserve_whole(file, len);
+            preallocate_whole(file, len);
             fill(&mut { file })?;
         }
     }

@@ -91,7 +91,7 @@ impl Folder {
             return Err(damaged(&path.join(INDEX)));
         }
         refuse_surplus(&path, &manifest)?;
-        manifest.origin.audience = crate::Audience::of_paths([&path]);
+        manifest.origin.provenance = crate::Provenance::of_paths([&path]);
         Ok(Self {
             path,
             manifest,
@@ -200,10 +200,10 @@ impl Folder {
             None => (self.attributes(&gap, &entry), true),
         };
         let gaps = has_gaps.then_some(Gaps { before: gap, after });
-        let Origin { format, encoding, audience, .. } = *origin;
+        let Origin { format, encoding, provenance, .. } = *origin;
         let frame = Frame { format, encoding, offset, wrapper: entry.wrapper, gaps, edit };
         let (identifier, count) = (origin.identifier.clone(), Some(self.count()));
-        Ok(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)), audience }.into())
+        Ok(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)), provenance }.into())
     }
 
     /// The attributes that the split gave, which follow from the gap, the wrapper and the number of items.

@@ -85,13 +85,13 @@ impl Staging {
             || [HEAD, TREE].map(Path::new).contains(&name)
         {
             return Err(
-                self.blame(name, refusal(io::ErrorKind::InvalidInput, "this name is not allowed in the folder"))
+                self.add_path(name, refusal(io::ErrorKind::InvalidInput, "this name is not allowed in the folder"))
             );
         }
         self.options.check_files(self.files.fetch_add(1, Relaxed) + 1)?;
         if let Some(parent) = name.parent().filter(|parent| !parent.as_os_str().is_empty()) {
             let made = folder_builder(self.options.folder_mode()).recursive(true).create(self.new.join(parent));
-            made.map_err(|error| self.blame(parent, error))?;
+            made.map_err(|error| self.add_path(parent, error))?;
         }
         self.create_own(name)
     }
@@ -101,11 +101,11 @@ impl Staging {
         let mut open = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut open, self.options.file_mode());
-        open.write(true).create_new(true).open(self.new.join(&name)).map_err(|error| self.blame(name, error))
+        open.write(true).create_new(true).open(self.new.join(&name)).map_err(|error| self.add_path(name, error))
     }
 
     /// Names a file in `error` as the user would know it.
-    pub fn blame(&self, name: impl AsRef<Path>, error: impl Into<Error>) -> Error {
+    pub fn add_path(&self, name: impl AsRef<Path>, error: impl Into<Error>) -> Error {
         error.into().in_file(self.options.path.join(name))
     }
 
@@ -120,7 +120,7 @@ impl Staging {
     }
 
     pub(super) fn commit(self, head: &Head) -> Result<()> {
-        self.create_own(head.name())?.write_all(&head.to_bytes()).map_err(|error| self.blame(head.name(), error))?;
+        self.create_own(head.name())?.write_all(&head.to_bytes()).map_err(|error| self.add_path(head.name(), error))?;
         self.move_into_place().in_file(&self.options.path)
     }
 

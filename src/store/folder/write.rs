@@ -6,7 +6,7 @@ use super::Staging;
 use super::index::{Encoder, Entry};
 use super::jobs::{Ledger, Planner};
 use super::manifest::{Head, INDEX, Naming};
-use crate::content::Audience;
+use crate::content::Provenance;
 use crate::content::decode::Compression;
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::{Feed, Summary};
@@ -101,7 +101,7 @@ impl Writer {
         if feed.is_loose() {
             self.check()?;
         }
-        let staging = Staging::begin(&self.like(feed.audience()))?;
+        let staging = Staging::begin(&self.like(feed.provenance()))?;
         let (mut index, mut encoder, mut record) = (Ledger::new(&staging, INDEX), Encoder::default(), Vec::new());
         let is_brief = feed.copies() && self.compress.is_none();
         let budget = if is_brief { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };
@@ -118,14 +118,14 @@ impl Writer {
     }
 
     /// For results, which keep their own names and bytes: [`like`](Self::like), unless it was to compress.
-    pub(crate) fn of_results(&self, audience: Audience) -> Result<Self> {
+    pub(crate) fn of_results(&self, provenance: Provenance) -> Result<Self> {
         let refusal = || Error::option("compress", "is only for the parts of a split");
-        self.compress.map_or_else(|| Ok(self.like(audience)), |_| Err(refusal()))
+        self.compress.map_or_else(|| Ok(self.like(provenance)), |_| Err(refusal()))
     }
 
-    /// This writer, with the permissions that suit `audience` unless it has its own.
-    pub(crate) fn like(&self, audience: Audience) -> Self {
-        Self { mode: Some(self.mode.unwrap_or_else(|| audience.mode_at(&self.path))), ..self.clone() }
+    /// This writer, with the permissions that suit `provenance` unless it has its own.
+    pub(crate) fn like(&self, provenance: Provenance) -> Self {
+        Self { mode: Some(self.mode.unwrap_or_else(|| provenance.mode_at(&self.path))), ..self.clone() }
     }
 
     pub(super) fn naming(&self, extension: Option<String>) -> Naming {

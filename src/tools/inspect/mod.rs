@@ -113,7 +113,7 @@ impl Report {
     pub fn of(source: impl Into<Source>) -> Result<Self> {
         let source = source.into();
         let (label, size) = (source.label().clone(), source.content().map(|content| content.len() as u64));
-        let head = Head::read(source).map_err(|error| label.blame(error))?;
+        let head = Head::read(source).map_err(|error| label.add_path(error))?;
         let (found, is_text) = match binary(&head) {
             Some(found) => (found, false),
             None => (structured(&head)?.map_or_else(|| text::lines(&head), Ok)?, true),
@@ -132,7 +132,7 @@ impl Report {
             groups,
             table,
             notes,
-            problem: problem.or(head.fault).map(|error| label.blame(error)),
+            problem: problem.or(head.fault).map(|error| label.add_path(error)),
             options,
         })
     }

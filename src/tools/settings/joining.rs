@@ -10,7 +10,7 @@ use crate::format::archive::ArchiveWriter;
 #[cfg(feature = "archive")]
 use crate::format::archive::Files;
 use crate::store::folder::refuse_manifests;
-use crate::{Audience, Format, JoinOptions, Joiner, Source};
+use crate::{Format, JoinOptions, Joiner, Provenance, Source};
 
 table!(JoinOptions, |this, value|
     multiple, allow_nan, header_rows, skip_rows, delimiter, escape, max_depth, max_item,
@@ -121,13 +121,13 @@ pub struct FileJoin<'a> {
 }
 
 impl FileJoin<'_> {
-    /// As [`Audience::mode_at`], for all the files.
+    /// As [`Provenance::mode_at`], for all the files.
     pub fn mode_for(&self, destination: &Path) -> u32 {
         #[cfg(feature = "archive")]
         if let Some((_, files)) = &self.tree {
             return files.mode_for(destination);
         }
-        Audience::of_paths(&self.paths).mode_at(destination)
+        Provenance::of_paths(&self.paths).mode_at(destination)
     }
 
     /// As [`JoinSettings::join`], with its errors. Unless the files go into an archive, `open` opens each in turn.

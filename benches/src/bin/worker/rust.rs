@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::io::Write;
 
-use fragmenta::folder::{Reserving, Writer};
+use fragmenta::folder::{Preallocating, Writer};
 use fragmenta::record::Partition;
 use fragmenta::report::Feed;
 use fragmenta::settings::{
@@ -37,7 +37,7 @@ fn written<T>(_: T) -> String {
 /// A file that appears whole or not at all, as in the other interfaces.
 fn fill<T>(job: &Job, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<()> {
     let file = OutputOptions::new().create(&job.output)?;
-    write(&mut Reserving::new(file.file()))?;
+    write(&mut Preallocating::new(file.file()))?;
     file.commit()
 }
 

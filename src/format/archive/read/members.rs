@@ -8,7 +8,7 @@ use super::sequence::Sequence;
 use super::spool::Spool;
 use super::zip::ZipMembers;
 use crate::content::decode::{Compression, Decompressor};
-use crate::content::{Content, Label, Source, Supply};
+use crate::content::{Content, Label, Source, SourceKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::ArchiveFormat;
 use crate::format::archive::entry::{Kind, Member};
@@ -82,8 +82,8 @@ impl Members {
     pub fn new(options: Archive, source: Source) -> Self {
         let stored = source.content().cloned().unwrap_or_default();
         let (label, state) = match source.0 {
-            Supply::Content(content) => (content.label.clone(), State::Unopened(Some(content), None)),
-            Supply::Reader(reader, label) => (label, State::Unopened(None, Some(reader))),
+            SourceKind::Content(content) => (content.label.clone(), State::Unopened(Some(content), None)),
+            SourceKind::Reader(reader, label) => (label, State::Unopened(None, Some(reader))),
         };
         Self { options, label, format: ArchiveFormat::Tar, stored, state }
     }
@@ -103,7 +103,7 @@ impl Members {
         if crate::check_mapped(&self.stored).is_err() {
             members.clear();
         }
-        outcome.map_err(|error| self.label.blame(error))
+        outcome.map_err(|error| self.label.add_path(error))
     }
 
     fn fill(&mut self, members: &mut Vec<Member>) -> Result<()> {

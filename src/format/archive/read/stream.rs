@@ -65,7 +65,7 @@ impl Numbering {
             body,
             attributes,
             frame,
-            audience: label.audience,
+            provenance: label.provenance,
         };
         self.count += 1;
         self.ready.extend(if self.restorable { self.held.replace(parts) } else { Some(parts) });
@@ -150,7 +150,7 @@ impl ArchiveStream {
             // The decoders cannot fail an allocation softly, so the room for them is tried first.
             if held > HEADROOM && std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(HEADROOM).is_err() {
                 let error = Error::limit(self.position(), "the archive's files do not fit in memory");
-                return Err(self.members.label.blame(error.with_hint("stream them")));
+                return Err(self.members.label.add_path(error.with_hint("stream them")));
             }
             let before = self.numbering.ready.len();
             self.step();
@@ -180,7 +180,7 @@ impl ArchiveStream {
         let Members { format, label, .. } = &self.members;
         let is_end = batch.is_empty();
         let numbered = batch.into_iter().try_for_each(|member| self.numbering.push(member, *format, label));
-        let outcome = numbered.map_err(|error| label.blame(error)).and(read);
+        let outcome = numbered.map_err(|error| label.add_path(error)).and(read);
         if is_end || outcome.is_err() {
             self.numbering.end(outcome);
         }
@@ -252,7 +252,7 @@ impl ArchiveFeeder {
 
     fn take(&mut self, bytes: &[u8], is_end: bool) -> &mut Self {
         if !self.numbering.has_ended {
-            self.failure = self.advance(bytes, is_end).err().map(|error| self.label.blame(error));
+            self.failure = self.advance(bytes, is_end).err().map(|error| self.label.add_path(error));
         }
         if is_end || self.failure.is_some() {
             self.numbering.end(self.failure.clone().map_or(Ok(()), Err));

@@ -10,12 +10,12 @@ const FEWEST_BYTES: usize = 128 << 10;
 /// Writes a file from start to end, and reserves the space for each large write where that is faster. Anything else,
 /// such as a pipe, is written as it is.
 #[derive(Debug)]
-pub struct Reserving<F> {
+pub struct Preallocating<F> {
     file: F,
     is_faster: bool,
 }
 
-impl<F: Borrow<File>> Reserving<F> {
+impl<F: Borrow<File>> Preallocating<F> {
     /// Writes to `file`, with no buffer.
     pub fn new(file: F) -> Self {
         Self { is_faster: is_faster(file.borrow()), file }
@@ -30,7 +30,7 @@ impl<F: Borrow<File>> Reserving<F> {
     }
 }
 
-impl<F: Borrow<File>> Write for Reserving<F> {
+impl<F: Borrow<File>> Write for Preallocating<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.ready_for(bytes.len()).write(bytes)
     }
@@ -45,7 +45,7 @@ impl<F: Borrow<File>> Write for Reserving<F> {
 }
 
 /// For a new file whose size is known.
-pub(crate) fn reserve_whole(file: &File, len: usize) {
+pub(crate) fn preallocate_whole(file: &File, len: usize) {
     if len >= FEWEST_BYTES && is_faster(file) {
         reserve(file, 0, len);
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// Who may read a source, as it was when it was opened. Its fragments carry this to the files that are made of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Audience(Readers);
+pub struct Provenance(Readers);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(not(unix), allow(dead_code))]
@@ -16,7 +16,7 @@ enum Readers {
     Owner,
 }
 
-impl Audience {
+impl Provenance {
     /// What is not a file or a folder, such as a pipe, restricts nothing, and neither does anything outside Unix.
     pub fn of(source: &Metadata) -> Self {
         #[cfg(unix)]
@@ -50,7 +50,7 @@ impl Audience {
 }
 
 /// Those who are in all of them.
-impl FromIterator<Audience> for Audience {
+impl FromIterator<Provenance> for Provenance {
     fn from_iter<I: IntoIterator<Item = Self>>(audiences: I) -> Self {
         Self(audiences.into_iter().fold(Readers::Everyone, |so_far, Self(next)| match (so_far, next) {
             (Readers::Everyone, only) | (only, Readers::Everyone) => only,
@@ -62,7 +62,7 @@ impl FromIterator<Audience> for Audience {
 
 /// The Unix permissions for a file at `destination` that let nobody read it who could not read `source`.
 pub fn mode_like(source: &Metadata, destination: impl AsRef<Path>) -> u32 {
-    Audience::of(source).mode_at(destination.as_ref())
+    Provenance::of(source).mode_at(destination.as_ref())
 }
 
 /// The group that a new file gets.

@@ -75,8 +75,8 @@ pub use crate::fragment::{Container, Format, Fragment, Fragments, FragmentsIter}
 pub use crate::interrupt::interruptible;
 pub use crate::merge::{
     AttributeStrategy, BinPacker, BinPackerOptions, Defragmenter, DefragmenterOptions, Ending, EvictionReason,
-    FragmentSet, Framing, JoinOptions, Joiner, MergeOptions, Merged, Partial, Placed, Pushed, Reassembler,
-    RejectReason, Rejected, Released, Unmerged, merge, route,
+    FragmentSet, Framing, MergeOptions, Merged, Partial, Placed, Pushed, Reassembler, RejectReason, Rejected, Released,
+    Unmerged, merge, route,
 };
 pub use crate::output::{OutputFile, OutputOptions};
 pub use crate::simd::Isa;
@@ -86,6 +86,7 @@ pub use crate::store::folder;
 pub use crate::tools::attribute_file::AttributeFile;
 pub use crate::tools::compact::{Compacted, Compactor};
 pub use crate::tools::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
+pub use crate::tools::join::{JoinOptions, Joiner};
 pub use crate::tools::{inspect, settings};
 
 /// Runs the Rust code in the manual.

@@ -2,6 +2,9 @@
 
 #[cfg(feature = "archive")]
 pub mod archive;
+// A build without archives must still know their entries, or it would restore them as plain bytes.
+#[path = "archive/rules.rs"]
+mod archive_rules;
 #[cfg(feature = "record")]
 pub(crate) mod avro;
 pub(crate) mod csv;
@@ -12,3 +15,45 @@ pub(crate) mod lines;
 pub(crate) mod log;
 pub(crate) mod segments;
 pub(crate) mod xml;
+
+use crate::fragment::Format;
+
+/// Gives each format its constant, and its place in `Format::ALL`.
+macro_rules! formats {
+    ($($(#[$doc:meta])* $name:ident = $rules:expr;)*) => {
+        #[allow(non_upper_case_globals)]
+        impl Format {
+            $($(#[$doc])* pub const $name: Self = Self::new(&$rules);)*
+            const ALL: &[Self] = &[Self::Bytes, $(Self::$name),*];
+        }
+    };
+}
+
+formats! {
+    /// A fixed byte range.
+    Segments = segments::rules::SegmentsRules;
+    /// Pieces between delimiters.
+    Delimiter = delimiter::rules::DelimiterRules;
+    /// Lines of text.
+    Lines = lines::rules::LinesRules;
+    /// JSON values.
+    Json = json::rules::JsonRules;
+    /// XML elements.
+    Xml = xml::rules::XmlRules;
+    /// CSV rows.
+    Csv = csv::rules::CsvRules;
+    /// A file from an archive.
+    Archive = archive_rules::ArchiveRules;
+}
+
+impl Format {
+    /// The built-in format with this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|format| format.name() == name)
+    }
+
+    /// The format of a stored fragment. One that a user has defined is restored as plain bytes between its gaps.
+    pub(crate) fn stored(name: &str) -> Self {
+        Self::named(name).unwrap_or(Self::Bytes)
+    }
+}

@@ -4,10 +4,12 @@
 //! or changed has [`Parts`] of its own.
 
 mod container;
+mod edit;
+mod format;
 mod fragments;
 mod identifier;
-pub(crate) mod json_text;
 mod ranges;
+pub(crate) mod shape;
 mod table;
 pub(crate) mod wire;
 mod word;
@@ -20,11 +22,14 @@ use std::sync::{Arc, LazyLock};
 use bytes::Bytes;
 
 pub use self::container::Container;
+pub(crate) use self::edit::{Editor, Part};
+pub use self::format::Format;
+pub(crate) use self::format::FormatRules;
 pub use self::fragments::{Fragments, FragmentsIter};
 pub(crate) use self::identifier::Identifier;
 pub(crate) use self::ranges::Ranges;
+pub(crate) use self::shape::Shape;
 pub(crate) use self::table::{Origin, Rows, Table};
-pub use self::wrapper::Format;
 pub(crate) use self::wrapper::{Parent, Syntax, Wrapper};
 use crate::attributes::Attributes;
 use crate::content::{Content, Encoding, Label, Provenance};
@@ -275,8 +280,7 @@ impl Fragment {
                 .map_err(|error| not_text(error.utf8_error()));
         }
         let text = str::from_utf8(body).map_err(not_text)?;
-        let is_string = self.format() == Format::Json && text.starts_with('"');
-        Ok(is_string.then(|| json_text::unquote(body)).flatten().unwrap_or(Cow::Borrowed(text)))
+        Ok(self.format().rules().unquote(text).unwrap_or(Cow::Borrowed(text)))
     }
 
     /// The whole fragment as content to split further, with its attributes.

@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::identifier::Identifier;
 use super::ranges::Ranges;
-use super::wrapper::{Format, Parent, Wrapper};
+use super::{Format, Wrapper};
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Label, Provenance};
 
@@ -132,14 +132,9 @@ impl Table {
     pub fn attributes(&self, row: usize) -> Attributes {
         let (Origin { inherited, format, has_gaps, .. }, wrapper) = (&self.origin, self.wrapper(row));
         let items = self.rows.item_counts.get(row).copied().unwrap_or(1);
-        let facts = Facts { format: *format, has_gaps: *has_gaps, items, mime_type: mime_type(*format, wrapper) };
+        let facts = Facts { format: *format, has_gaps: *has_gaps, items, mime_type: format.rules().mime_type(wrapper) };
         let mut attributes = facts.added_to(inherited);
-        if wrapper.parent == Parent::Object
-            && !wrapper.batched
-            && let Some(key) = key_at_end(&self.bytes[self.gap(row)])
-        {
-            attributes.insert(Attributes::JSON_KEY, key);
-        }
+        attributes.extend(format.rules().attribute_in_gap(&self.bytes[self.gap(row)], wrapper));
         attributes
     }
 }
@@ -173,23 +168,10 @@ impl Facts {
         }
         attributes.extend(inherited.get(Attributes::FILENAME).map(|name| (Attributes::ORIGINAL_FILENAME, name)));
         attributes.extend(self.has_gaps.then(|| (Attributes::FORMAT, self.format.name())));
-        attributes
-            .extend((self.format != Format::Segments).then(|| (Attributes::RECORD_COUNT, self.items.to_string())));
+        attributes.extend(
+            (!self.format.rules().is_byte_ranges()).then(|| (Attributes::RECORD_COUNT, self.items.to_string())),
+        );
         attributes.extend(self.mime_type.map(|mime_type| (Attributes::MIME_TYPE, mime_type)));
         attributes
     }
-}
-
-fn mime_type(format: Format, wrapper: &Wrapper) -> Option<&'static str> {
-    match format {
-        Format::Json if wrapper.batched && wrapper.parent == Parent::None => Some("application/x-ndjson"),
-        Format::Json => Some("application/json"),
-        Format::Xml => Some("application/xml"),
-        Format::Csv => Some("text/csv"),
-        _ => None,
-    }
-}
-
-fn key_at_end(gap: &[u8]) -> Option<String> {
-    super::json_text::unquote(&gap[super::json_text::last_string(gap)?]).map(Into::into)
 }

@@ -2,53 +2,6 @@
 
 use bytes::Bytes;
 
-/// The kind of split that a fragment comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// Bytes with no structure: a fragment made by hand.
-    #[default]
-    Bytes,
-    /// A fixed byte range.
-    Segments,
-    /// Pieces between delimiters.
-    Delimiter,
-    /// Lines of text.
-    Lines,
-    /// JSON values.
-    Json,
-    /// XML elements.
-    Xml,
-    /// CSV rows.
-    Csv,
-    /// A file from an archive.
-    Archive,
-}
-
-impl Format {
-    const ALL: [Self; 8] =
-        [Self::Bytes, Self::Segments, Self::Delimiter, Self::Lines, Self::Json, Self::Xml, Self::Csv, Self::Archive];
-
-    /// The name in the attribute `fragment.format`, in manifests and on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bytes => "bytes",
-            Self::Segments => "segments",
-            Self::Delimiter => "delimiter",
-            Self::Lines => "lines",
-            Self::Json => "json",
-            Self::Xml => "xml",
-            Self::Csv => "csv",
-            Self::Archive => "archive",
-        }
-    }
-
-    /// The format with this [`name`](Self::name).
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|format| format.name() == name)
-    }
-}
-
 /// What holds a JSON item, which decides how its commas and its key are treated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Parent {

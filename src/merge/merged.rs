@@ -13,7 +13,7 @@ use super::restorer::Restorer;
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Provenance};
 use crate::error::{Error, InFile, Result};
-use crate::fragment::{Container, Format, Fragment, Fragments, Table};
+use crate::fragment::{Container, Fragment, Fragments, Table};
 use crate::output::{Gather, OutputOptions, Sink};
 
 /// Merged content, as a list of slices of the fragments' own bytes. Nothing is copied until it is written or flattened.
@@ -90,11 +90,10 @@ impl Merged {
         if !options.restores() || fragments.iter().all(is_bare) {
             return Self::joined(fragments, options);
         }
-        if fragments[0].format() == Format::Archive {
-            return match container_of(&fragments[0]) {
-                Ok(container) => Self::contained(fragments, container, options),
-                Err(error) => Err((error, fragments)),
-            };
+        match fragments[0].format().rules().container(&fragments[0]) {
+            Ok(None) => {}
+            Ok(Some(container)) => return Self::contained(fragments, container, options),
+            Err(error) => return Err((error, fragments)),
         }
         if fragments.iter().all(is_untouched_row) {
             return Ok(Self::new(Members::List(fragments), options, false));
@@ -286,18 +285,6 @@ impl Merged {
         self.write_to(&mut file).in_file(path)?;
         file.commit()
     }
-}
-
-/// The kind of archive that `entry` came out of.
-#[cfg(feature = "archive")]
-fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
-    Ok(Arc::new(crate::format::archive::ArchiveWriter::restoring(entry)?))
-}
-
-#[cfg(not(feature = "archive"))]
-fn container_of(entry: &Fragment) -> Result<Arc<dyn Container>> {
-    let problem = format!("fragment {} is an archive's entry, and needs the feature `archive`", entry.index());
-    Err(crate::Error::new(crate::ErrorKind::Unsupported, problem))
 }
 
 /// Follows work that may have copied from a mapped file, which reads as zeros once it is truncated.

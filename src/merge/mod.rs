@@ -10,7 +10,6 @@ mod options;
 mod replay;
 pub(crate) mod restorer;
 mod set;
-pub(crate) mod shape;
 
 pub use self::attributes::AttributeStrategy;
 pub use self::bins::{BinPacker, BinPackerOptions, Ending, Released};
@@ -18,9 +17,7 @@ pub use self::defragment::{
     Defragmenter, DefragmenterOptions, EvictionReason, Partial, Placed, Pushed, Reassembler, RejectReason, Rejected,
     Unmerged, route,
 };
-pub use self::join::{JoinOptions, Joiner};
 pub use self::merged::Merged;
 pub use self::options::{Framing, MergeOptions};
-pub(crate) use self::restorer::{Part, Restorer};
+pub(crate) use self::restorer::Restorer;
 pub use self::set::{FragmentSet, merge};
-pub(crate) use self::shape::Shape;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::restorer::{Part, Restorer};
-use super::shape::Shape;
+use super::restorer::Restorer;
 use crate::attributes::Attributes;
 use crate::content::Encoding;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Edit, Format, Fragment, Table};
+use crate::fragment::shape::Shape;
+use crate::fragment::{Edit, Format, Fragment, Part, Table};
 
 /// Rows that follow each other in one table, or else one fragment.
 fn runs(fragments: &[Fragment]) -> impl Iterator<Item = &[Fragment]> {
@@ -42,9 +42,15 @@ pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
     let (format, encoding) = frame.map_or_else(Default::default, |frame| (frame.format, frame.encoding));
     let needs_gaps = encoding != Encoding::Unchanged
         || split.as_ref().is_some_and(|parts| parts.attributes.get(Attributes::FORMAT).is_some());
+    // A format that is restored as a container has no gaps to put other bytes between.
+    if let Some(entry) = fragments.iter().find(|fragment| fragment.format() == format)
+        && format.rules().container(entry)?.is_some()
+    {
+        let problem = format!("fragment {} is an archive's entry, and an earlier one is not", entry.index());
+        return Err(Error::new(ErrorKind::Merge, problem));
+    }
     let mut restorer = Restorer::new(format, encoding, Vec::new());
-    // The editor of XML follows the tags in every gap.
-    let joins_rows = format != Format::Xml || fragments.iter().all(|fragment| fragment.edit().is_none());
+    let joins_rows = !restorer.reads_every_gap() || fragments.iter().all(|fragment| fragment.edit().is_none());
     if fragments.iter().any(|fragment| matches!(fragment.edit(), Some(Edit::Replaced(_)))) {
         restorer.preview(fragments.iter().filter_map(Fragment::gaps).flat_map(|gaps| [gaps.before, gaps.after]));
     }

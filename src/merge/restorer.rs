@@ -2,30 +2,14 @@
 
 use bytes::Bytes;
 
-use super::edit;
-use super::edit::Editor;
-use super::shape::Shape;
 use crate::content::Encoding;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Format, Wrapper};
+use crate::fragment::{Editor, Format, Part, Wrapper};
 use crate::interrupt;
 use crate::output::Sink;
 
 /// The most UTF-8 that is encoded in one step.
 const ENCODING_STEP: usize = 256 << 10;
-
-/// What became of a fragment.
-#[derive(Clone, Debug)]
-pub(crate) enum Part {
-    /// The body as it was split, without its wrapper. It may run on through the bodies and gaps of unchanged fragments.
-    Unchanged(Bytes),
-    /// The whole new fragment, and the shape of the body that it replaces.
-    Edited {
-        whole: Bytes,
-        shape: Shape,
-    },
-    Skipped,
-}
 
 /// Restores one set, in flat memory.
 pub(crate) struct Restorer<S> {
@@ -38,12 +22,17 @@ pub(crate) struct Restorer<S> {
 
 impl<S: Sink> Restorer<S> {
     pub fn new(format: Format, encoding: Encoding, sink: S) -> Self {
-        Self { editor: edit::editor_for(format), encoding, ready: Vec::new(), sink }
+        Self { editor: format.rules().editor(), encoding, ready: Vec::new(), sink }
     }
 
     /// Shows the gaps ahead of the fragments. Edits need that, and nothing else does.
     pub fn preview(&mut self, mut gaps: impl Iterator<Item = Bytes>) {
         self.editor.preview(&mut gaps);
+    }
+
+    /// As [`Editor::reads_every_gap`].
+    pub fn reads_every_gap(&self) -> bool {
+        self.editor.reads_every_gap()
     }
 
     /// Adds the next fragment, with the whole gap before it. `index` is for errors.

@@ -9,8 +9,8 @@ use super::feed::{Feed, check_mapped, stretch_end};
 use super::minify::minify;
 use super::summary::Summary;
 use crate::error::Result;
-use crate::format::json::Json;
-use crate::fragment::{Format, Fragments, Parent, Table, Wrapper, json_text};
+use crate::format::json::{Json, text};
+use crate::fragment::{Format, Fragments, Parent, Table, Wrapper};
 use crate::simd::Isa;
 use crate::threads::{in_order, thread_count};
 
@@ -97,12 +97,12 @@ impl Style {
         }
         for row in rows {
             let (wrapper, body) = (table.wrapper(row), &table.bytes[table.body(row)]);
-            match (table.origin.format, wrapper.len()) {
-                (Format::Json, _) if wrapper.batched && wrapper.parent == Parent::None => {
+            match (table.origin.format == Format::Json, wrapper.len()) {
+                (true, _) if wrapper.batched && wrapper.parent == Parent::None => {
                     self.push_values(table.bytes.slice_ref(body), text);
                 }
-                (Format::Json, 0) => self.push_json(&[body], text),
-                (Format::Json, _) => self.push_json(&wrapper.around(body), text),
+                (true, 0) => self.push_json(&[body], text),
+                (true, _) => self.push_json(&wrapper.around(body), text),
                 (_, 0) => push_line(&[body], text),
                 _ => push_line(&wrapper.around(body), text),
             }
@@ -131,7 +131,7 @@ impl Style {
     fn push_json(self, slices: &[&[u8]], text: &mut Vec<u8>) {
         if let [string @ [b'"', ..]] = slices
             && self.raw
-            && let Some(string) = json_text::unquote(string)
+            && let Some(string) = text::unquote(string)
         {
             push_line(&[string.as_bytes()], text);
         } else if slices.iter().any(|slice| memchr::memchr2(b'\n', b'\r', slice).is_some()) {

@@ -45,7 +45,7 @@ impl Setup {
     }
 
     pub fn has_lines(&self) -> bool {
-        !matches!(self.format, Format::Segments | Format::Delimiter)
+        self.format.rules().has_lines()
     }
 }
 

@@ -7,9 +7,9 @@ use bytes::{Buf, Bytes};
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Provenance};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fragment::shape::Shape;
 use crate::fragment::wire::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Identifier, Parts, Wrapper};
-use crate::merge::shape::Shape;
 
 const MAGIC: &[u8] = b"\x89FRG";
 const VERSION: u8 = 1;
@@ -147,7 +147,7 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
             provenance: Provenance::default(),
         });
     }
-    let format = Format::named(&take_text(input)?)?;
+    let format = Format::stored(&take_text(input)?);
     let encoding = *[Encoding::Unchanged, Encoding::Utf16Le, Encoding::Utf16Be].get(usize::from(take_byte(input)?))?;
     // No source is that long, and a body's end must have an offset too.
     let offset = take_number(input).filter(|&offset| i64::try_from(offset).is_ok())?;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::content::{Provenance, Source};
+use super::join::{JoinOptions, Joiner};
 use crate::error::{Error, ErrorKind, InFile, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
@@ -13,7 +14,7 @@ use crate::format::archive::ArchiveWriter;
 use crate::format::archive::Files;
 use crate::fragment::Format;
 use crate::interrupt;
-use crate::merge::{Framing, JoinOptions, Joiner};
+use crate::merge::Framing;
 use crate::split::{Oversize, at_least_one};
 use crate::store::folder::{Staging, Writer, refuse_manifests};
 

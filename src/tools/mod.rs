@@ -4,4 +4,5 @@ pub(crate) mod attribute_file;
 pub(crate) mod compact;
 pub(crate) mod document;
 pub mod inspect;
+pub(crate) mod join;
 pub mod settings;

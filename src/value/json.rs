@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Fields, MAX_DEPTH, Value, Wanted, bad_record, changed, too_deep, utf8};
 use crate::error::Result;
-use crate::fragment::json_text::unquote;
+use crate::format::json::text::unquote;
 
 /// Reads a valid value. Of an object, it adds the `wanted` fields to `fields` and looks no further than the last.
 #[inline]

@@ -6,9 +6,9 @@ use super::Csv;
 use super::dialect::Dialect;
 use crate::error::Result;
 use crate::format::lines::edit::Rows;
+use crate::fragment::shape::Shape;
 use crate::fragment::{Syntax, Wrapper};
 use crate::merge::edit::{decoded, emptied, quoted, to_check};
-use crate::merge::shape::Shape;
 use crate::split::scanner::UTF8_MARK;
 
 #[derive(Default)]

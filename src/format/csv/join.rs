@@ -8,9 +8,9 @@ use crate::content::Source;
 use crate::error::Result;
 use crate::format::csv::edit::header_difference;
 use crate::fragment::Table;
+use crate::fragment::shape::line_end;
 use crate::merge::edit::misfit;
 use crate::merge::join::{Documents, items};
-use crate::merge::shape::line_end;
 use crate::split::Stream;
 use crate::split::scanner::UTF8_MARK;
 

@@ -8,6 +8,7 @@ pub(crate) mod join;
 #[cfg(feature = "record")]
 pub(crate) mod records;
 mod rows;
+pub(super) mod rules;
 pub(crate) mod scan;
 
 use self::scan::{CsvScanner, LayoutSlot, Options};

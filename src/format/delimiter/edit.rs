@@ -3,32 +3,7 @@
 use bytes::Bytes;
 
 use crate::error::Result;
-use crate::fragment::Wrapper;
-use crate::merge::edit::{Editor, misfit};
-use crate::merge::restorer::Part;
-
-/// Keeps every gap.
-pub(crate) struct Plain {
-    /// Whether the gaps state the bodies' sizes, as an archive's headers do.
-    pub has_fixed_sizes: bool,
-}
-
-impl Editor for Plain {
-    fn push(&mut self, gap: Bytes, _: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
-        out.push(gap);
-        match part {
-            Part::Unchanged(body) => out.push(body),
-            _ if self.has_fixed_sizes => return Err(misfit("an entry cannot be changed inside its archive")),
-            Part::Edited { whole, .. } => out.push(whole),
-            Part::Skipped => {}
-        }
-        Ok(())
-    }
-
-    fn finish(&mut self, gap: Bytes, out: &mut Vec<Bytes>) {
-        out.push(gap);
-    }
-}
+use crate::fragment::{Editor, Part, Wrapper};
 
 /// A skipped piece takes one delimiter with it, so that no empty piece stands in its place.
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 pub(crate) mod edit;
 mod kmp;
+pub(super) mod rules;
 mod scan;
 
 use bytes::Bytes;

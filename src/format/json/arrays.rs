@@ -5,8 +5,8 @@ use super::exact::{Listener, Syntax};
 use super::path::Path;
 use super::scanner::Rules;
 use super::select::read_key;
+use super::text::unquote;
 use crate::error::{Error, Result};
-use crate::fragment::json_text::unquote;
 use crate::split::scanner::{Items, Window};
 
 /// How much of the input is looked at.

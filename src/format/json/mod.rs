@@ -10,8 +10,10 @@ mod path;
 #[cfg(feature = "record")]
 pub(crate) mod records;
 mod rejects;
+pub(super) mod rules;
 mod scanner;
 mod select;
+pub(crate) mod text;
 pub(crate) mod walk;
 
 use std::fmt;

@@ -4,10 +4,9 @@ use bytes::{Buf, Bytes};
 
 use super::Lines;
 use crate::error::Result;
-use crate::fragment::{Syntax, Wrapper};
-use crate::merge::edit::{Editor, decoded, emptied, misfit, quoted, to_check};
-use crate::merge::restorer::Part;
-use crate::merge::shape::{Shape, line_end, starts_as_utf16};
+use crate::fragment::shape::{Shape, line_end, starts_as_utf16};
+use crate::fragment::{Editor, Part, Syntax, Wrapper};
+use crate::merge::edit::{decoded, emptied, misfit, quoted, to_check};
 use crate::split::scanner::UTF8_MARK;
 
 /// What tells lines and CSV apart.

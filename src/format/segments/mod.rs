@@ -1,5 +1,6 @@
 //! The options of [`Segments`].
 
+pub(super) mod rules;
 mod scan;
 
 use self::scan::SegmentsScanner;

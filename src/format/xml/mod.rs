@@ -7,6 +7,7 @@ pub(crate) mod join;
 mod namespaces;
 #[cfg(feature = "record")]
 pub(crate) mod records;
+pub(super) mod rules;
 mod scanner;
 mod select;
 pub(crate) mod walk;

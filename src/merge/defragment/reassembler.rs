@@ -9,8 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::outcome::{RejectReason, Rejected, missing_ranges};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::fragment::{Format, Fragment};
-use crate::merge::Shape;
+use crate::fragment::{Format, Fragment, Shape};
 use crate::output::{OutputFile, OutputOptions};
 
 /// The bytes of a repeated segment that are read back at a time.
@@ -169,11 +168,11 @@ impl State {
         let require = |holds: bool, reason| if holds { Ok(()) } else { Err(reason) };
         let (index, len) = (fragment.index(), fragment.len() as u64);
         let is_ours = self.identifier.as_ref().is_none_or(|identifier| identifier == fragment.identifier());
-        let has_offset = fragment.format() == Format::Segments;
+        let has_offset = fragment.format().rules().is_byte_ranges();
         let is_plain = has_offset || (fragment.format() == Format::Bytes && self.size.is_some());
         // An edit that has travelled has only a stand-in for its old body, so its place alone must tell.
         let old = fragment.original_body();
-        let is_stand_in = || Shape::of(Format::Segments, fragment.wrapper(), old).stand_in() == old;
+        let is_stand_in = || Shape::of(fragment.format(), fragment.wrapper(), old).stand_in() == old;
         let is_unshifted = old.len() as u64 == len || (!fragment.is_skipped() && is_stand_in());
         require(is_ours && is_plain && is_unshifted, RejectReason::Misfit)?;
 

@@ -6,9 +6,8 @@ use bytes::{Buf, Bytes};
 
 use super::manifest::is_extension;
 use crate::attributes::Attributes;
-use crate::fragment::Wrapper;
 use crate::fragment::wire::{put_bytes, put_number, take_number, take_text};
-use crate::merge::Shape;
+use crate::fragment::{Shape, Wrapper};
 
 const SHAPE: u8 = 0b1111;
 const NEW_WRAPPER: u8 = 1 << 4;

@@ -15,8 +15,7 @@ use super::{Staging, part};
 use crate::attributes::Attributes;
 use crate::content::Label;
 use crate::error::Result;
-use crate::fragment::{Format, Fragment, Fragments, Gaps, Origin, Parent, Table};
-use crate::merge::Shape;
+use crate::fragment::{Format, Fragment, Fragments, Gaps, Origin, Shape, Table};
 use crate::report::{Feed, stretch_end};
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
 
@@ -190,16 +189,5 @@ fn extension_of(name: &str) -> Option<&str> {
 /// The source's extension, less that of its compression, where the parts are of the same kind as the source.
 fn extension(table: &Table) -> &str {
     let name = table.origin.inherited.get(Attributes::FILENAME).unwrap_or_default();
-    let own = extension_of(without_suffix(name));
-    let wrapper = table.wrapper(0);
-    match table.origin.format {
-        Format::Json if wrapper.batched && wrapper.parent == Parent::None => "jsonl",
-        Format::Json => "json",
-        Format::Xml => "xml",
-        Format::Csv => {
-            own.filter(|own| ["tsv", "tab", "psv"].iter().any(|known| own.eq_ignore_ascii_case(known))).unwrap_or("csv")
-        }
-        Format::Lines | Format::Delimiter => own.filter(|own| own.parse::<u64>().is_err()).unwrap_or("txt"),
-        _ => "bin",
-    }
+    table.origin.format.rules().extension(table.wrapper(0), extension_of(without_suffix(name)))
 }

@@ -146,7 +146,7 @@ impl Head {
         let origin = Origin {
             identifier: Identifier::Given(text("identifier")?.into()),
             inherited: attributes.collect::<Option<Attributes>>()?,
-            format: Format::named(text("format")?)?,
+            format: Format::stored(text("format")?),
             encoding: ENCODINGS.iter().find(|(_, name)| text("encoding") == Some(name))?.0,
             has_gaps: head["has_gaps"].as_bool()?,
             provenance: crate::Provenance::default(),

@@ -8,7 +8,8 @@ use super::read::{Folder, Found, Listed, body};
 use crate::attributes::Attributes;
 use crate::check_mapped;
 use crate::error::{Error, ErrorKind, Result};
-use crate::merge::{Framing, Part, Restorer};
+use crate::fragment::Part;
+use crate::merge::{Framing, Restorer};
 use crate::output::{Gather, Sink};
 use crate::threads::pipeline;
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
@@ -20,14 +21,16 @@ impl Folder {
     /// # Errors
     /// If a part is missing, or changed and not [`edited`](Self::edited), or an edit does not fit, or writing fails.
     pub fn merge_to(&self, out: impl Write + Send) -> Result<()> {
-        match self.format() {
-            _ if self.framing.is_given() => self.join(Gather::new(out)),
+        if self.framing.is_given() {
+            self.join(Gather::new(out))?;
+        } else if self.format() == crate::Format::Archive && self.count() > 0 {
             #[cfg(feature = "archive")]
-            crate::Format::Archive if self.count() > 0 => crate::format::archive::restore(self.fragments(), out),
+            crate::format::archive::restore(self.fragments(), out)?;
             #[cfg(not(feature = "archive"))]
-            crate::Format::Archive => Err(Error::new(ErrorKind::Unsupported, "this build has no archive feature")),
-            _ => self.restore(Gather::new(out)),
-        }?;
+            return Err(Error::new(ErrorKind::Unsupported, "this build has no archive feature"));
+        } else {
+            self.restore(Gather::new(out))?;
+        }
         check_mapped(&self.start.gaps)
     }
 

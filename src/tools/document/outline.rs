@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::options::Keys;
+use crate::format::json::text::unquote;
 use crate::format::json::walk::Walk;
-use crate::fragment::json_text::unquote;
 
 /// A JSON value, by its place in the document.
 #[derive(Clone, Default)]

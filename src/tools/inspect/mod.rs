@@ -144,8 +144,8 @@ impl Report {
             path => path.unwrap_or(Path::new("-")).into(),
         };
         let batching: &[&str] = match self.format {
-            Format::Archive => &[],
-            Format::Segments => &["--size", if self.is_whole { "1MB" } else { "100MB" }],
+            format if format == Format::Archive => &[],
+            format if format == Format::Segments => &["--size", if self.is_whole { "1MB" } else { "100MB" }],
             _ if !self.is_whole => &["--max-size", "100MB"],
             _ if self.groups.first().is_some_and(|group| group.count > MOST_FILES) => &["--batch", "1000"],
             _ => &[],

@@ -136,7 +136,7 @@ impl ArchiveWriter {
         let attributes = packaged_attributes(fragment);
         let filename = attributes.get(Attributes::FILENAME).unwrap_or_default().trim_end_matches('/');
         // The fragments of other splits inherit one name.
-        let is_inherited = !matches!(fragment.format(), Format::Archive | Format::Bytes)
+        let is_inherited = ![Format::Archive, Format::Bytes].contains(&fragment.format())
             && attributes.get(Attributes::ORIGINAL_FILENAME) == Some(filename);
         let mut entry =
             Entry::described(&attributes, if filename.is_empty() { "part" } else { filename }, self.keep_path);

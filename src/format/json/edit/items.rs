@@ -8,11 +8,12 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::format::json::Json;
+use crate::format::json::text::has_value_over_lines;
 use crate::format::json::walk::Walk;
-use crate::fragment::{Parent, Syntax, Wrapper, json_text};
+use crate::format::json::{Json, text};
+use crate::fragment::shape::Shape;
+use crate::fragment::{Parent, Syntax, Wrapper};
 use crate::merge::edit::{decoded, emptied, misfit, to_check};
-use crate::merge::shape::{Shape, has_value_over_lines};
 
 /// The bytes that take the place of the old body. They are empty where a batch has no items left.
 pub(super) fn items_of(whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<Bytes> {
@@ -137,7 +138,7 @@ fn children(text: &[u8], open: usize) -> impl Iterator<Item = Child<'_>> {
     std::iter::from_fn(move || {
         let first = walk.value()?;
         let start = first.start;
-        let (key, value) = if is_object { (json_text::unquote(&text[first]), walk.value()?) } else { (None, first) };
+        let (key, value) = if is_object { (text::unquote(&text[first]), walk.value()?) } else { (None, first) };
         Some(Child { start, key, text: &text[value.clone()], value })
     })
 }

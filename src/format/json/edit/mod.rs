@@ -5,10 +5,10 @@ mod items;
 use bytes::Bytes;
 
 use self::items::{items_of, on_one_line};
+use super::text;
 use crate::error::Result;
-use crate::fragment::{Parent, Wrapper, json_text};
-use crate::merge::edit::{Editor, misfit};
-use crate::merge::restorer::Part;
+use crate::fragment::{Editor, Parent, Part, Wrapper};
+use crate::merge::edit::misfit;
 use crate::split::scanner::UTF8_MARK;
 
 /// What the next gap must make up for.
@@ -51,9 +51,7 @@ impl JsonEditor {
                 self.debt = Debt::Whitespace;
                 return Ok(());
             }
-            (Parent::Object, false) => {
-                &gap[..json_text::last_string(gap).ok_or_else(|| misfit("it has no key"))?.start]
-            }
+            (Parent::Object, false) => &gap[..text::last_string(gap).ok_or_else(|| misfit("it has no key"))?.start],
             _ => gap,
         };
         match before.trim_ascii_end() {

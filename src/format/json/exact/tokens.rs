@@ -1,6 +1,6 @@
 //! Single tokens, read without vectors: strings, numbers and literals.
 
-use crate::fragment::json_text::unquote;
+use crate::format::json::text::unquote;
 
 #[inline(always)]
 pub(crate) fn is_whitespace(byte: u8) -> bool {

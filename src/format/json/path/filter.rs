@@ -8,8 +8,8 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
 use super::query::{Query, Segment, Selector};
+use crate::format::json::text::unquote;
 use crate::format::json::walk::children;
-use crate::fragment::json_text::unquote;
 
 /// `..` and the comparison of containers recurse, and read each level again.
 const DEEPEST: usize = 128;

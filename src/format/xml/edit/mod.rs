@@ -11,9 +11,8 @@ use super::namespaces::Scope;
 use super::walk::{Kind, Token, tokens};
 use super::{Xml, walk};
 use crate::error::{Error, Result};
-use crate::fragment::Wrapper;
-use crate::merge::edit::{Editor, decoded, emptied, misfit, to_check};
-use crate::merge::restorer::Part;
+use crate::fragment::{Editor, Part, Wrapper};
+use crate::merge::edit::{decoded, emptied, misfit, to_check};
 use crate::split::scanner::UTF8_MARK;
 
 #[derive(Default)]
@@ -47,6 +46,11 @@ impl XmlEditor {
 }
 
 impl Editor for XmlEditor {
+    /// The tags in the gaps tell the depth.
+    fn reads_every_gap(&self) -> bool {
+        true
+    }
+
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
         self.follow_documents(&gap);
         let may_form_cdata_end = gap.ends_with(b"]");

@@ -33,7 +33,7 @@ macro_rules! splitter_option {
         #[must_use]
         pub fn $name(self, $name: $value) -> Self {
             match self.format {
-                $(Format::$format => Self { $splitter: self.$splitter.$name($name), ..self },)+
+                $(format if format == Format::$format => Self { $splitter: self.$splitter.$name($name), ..self },)+
                 _ => Self { misplaced: self.misplaced.or(Some(stringify!($name))), ..self },
             }
         }
@@ -57,15 +57,13 @@ impl JoinOptions {
     splitter_option!(max_item(u64): Json => json, Xml => xml, Csv => csv);
 
     pub(crate) fn check(&self) -> Result<()> {
-        if !matches!(self.format, Format::Bytes | Format::Json | Format::Xml | Format::Csv) {
+        if ![Format::Bytes, Format::Json, Format::Xml, Format::Csv].contains(&self.format) {
             return Err(Error::option("format", "must be bytes, json, xml or csv"));
         }
         let Some(name) = self.misplaced else { return Ok(()) };
         let error = Error::option(name, format_args!("does not apply to joining {}", self.format.name()));
-        Err(match (self.format, name) {
-            (Format::Xml, "multiple") => {
-                error.with_hint("first give each document a file: split xml --multiple --depth 0")
-            }
+        Err(match (self.format.name(), name) {
+            ("xml", "multiple") => error.with_hint("first give each document a file: split xml --multiple --depth 0"),
             _ => error,
         })
     }

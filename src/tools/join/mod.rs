@@ -7,14 +7,15 @@ use std::io::Write;
 
 use bytes::Bytes;
 
-pub use self::options::JoinOptions;
-use super::options::Framing;
 use crate::content::Source;
 use crate::error::{Error, Result};
 use crate::format::segments::Segments;
 use crate::fragment::{Format, Table};
+use crate::merge::Framing;
+use crate::merge::join::Documents;
 use crate::output::{Gather, Sink};
 use crate::split::Stream;
+pub use crate::tools::join::options::JoinOptions;
 
 /// Joins documents that need not come from one split, in flat memory: JSON into one array, XML under one root, CSV
 /// under one header, or any bytes under a [`Framing`]. JSON, XML and CSV are decoded and checked as they pass.
@@ -37,23 +38,6 @@ pub struct Joiner<W> {
     failure: Option<Error>,
 }
 
-/// What one format makes of the documents.
-pub(crate) trait Documents: Send {
-    /// Begins a document.
-    fn open(&mut self, source: Source, out: &mut Vec<Bytes>) -> Result<Stream>;
-
-    /// Takes the next stretch of it. The last has the count.
-    fn take(&mut self, table: &Table, out: &mut Vec<Bytes>) -> Result<()>;
-
-    /// Whether the document that has just ended lacked what its format leads one to expect.
-    fn was_empty(&self) -> bool {
-        false
-    }
-
-    /// What would follow the documents so far.
-    fn closing(&self) -> Result<Vec<Bytes>>;
-}
-
 impl<W: Write> Joiner<W> {
     /// Joins [`Format::Json`], [`Format::Xml`] or [`Format::Csv`], or concatenates [`Format::Bytes`].
     ///
@@ -63,9 +47,9 @@ impl<W: Write> Joiner<W> {
         let options = options.into();
         options.check()?;
         let documents: Box<dyn Documents> = match options.format {
-            Format::Json => Box::new(crate::format::json::join::OneArray::new(options.json)),
-            Format::Xml => Box::new(crate::format::xml::join::OneRoot::new(options.xml)),
-            Format::Csv => Box::new(crate::format::csv::join::OneHeader::new(options.csv)),
+            format if format == Format::Json => Box::new(crate::format::json::join::OneArray::new(options.json)),
+            format if format == Format::Xml => Box::new(crate::format::xml::join::OneRoot::new(options.xml)),
+            format if format == Format::Csv => Box::new(crate::format::csv::join::OneHeader::new(options.csv)),
             _ => return Ok(Self::framed(Framing::new(), writer)),
         };
         Ok(Self::of(documents, writer))
@@ -158,10 +142,4 @@ impl Documents for Framed {
     fn closing(&self) -> Result<Vec<Bytes>> {
         Ok(self.framing.header.iter().chain(&self.framing.footer).cloned().collect())
     }
-}
-
-/// From a table's first body to its last, with the gap before them unless that begins the document.
-pub(crate) fn items(table: &Table) -> Bytes {
-    let Some(last) = table.len().checked_sub(1) else { return Bytes::new() };
-    table.bytes.slice(if table.first_index == 0 { table.body(0).start } else { 0 }..table.body(last).end)
 }

@@ -1,4 +1,4 @@
-//! Reads the JSON strings that fragments show as text: items and keys.
+//! Reads strings and line ends in JSON text that is known to be valid.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -43,4 +43,17 @@ pub(crate) fn last_string(text: &[u8]) -> Option<Range<usize>> {
     // A quote inside a string has a backslash before it, and an opening quote never has.
     let open = quotes.find(|&at| at == 0 || text[at - 1] != b'\\')?;
     Some(open..close + 1)
+}
+
+/// Inside a value, whitespace always has a bracket, a comma or a colon on one side that could not end or start one.
+pub(crate) fn has_value_over_lines(json: &[u8]) -> bool {
+    let mut rest = json;
+    while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
+        let (before, after) = (rest[..at].trim_ascii_end(), rest[at..].trim_ascii_start());
+        if matches!(before, [.., b'{' | b'[' | b',' | b':']) || matches!(after, [b'}' | b']' | b',' | b':', ..]) {
+            return true;
+        }
+        rest = after;
+    }
+    false
 }

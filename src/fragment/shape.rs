@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use crate::fragment::{Format, Parent, Wrapper};
-use crate::split::scanner::UTF8_MARK;
+use super::{Format, Wrapper};
 
+const UTF8_MARK: &[u8] = "\u{FEFF}".as_bytes();
 const LINE_ENDS: [&[u8]; 4] = [b"", b"\n", b"\r\n", b"\r"];
 const LINE_END: u8 = 0b11;
 const SPANS_LINES: u8 = 1 << 2;
@@ -17,7 +17,7 @@ pub(crate) struct Shape(u8);
 impl Shape {
     pub fn of(format: Format, wrapper: &Wrapper, body: &[u8]) -> Self {
         let line_end = LINE_ENDS.iter().position(|&end| end == line_end(body)).unwrap_or(0) as u8;
-        let spans_lines = format == Format::Json && wrapper.parent == Parent::None && has_value_over_lines(body);
+        let spans_lines = format.rules().spans_lines(body, wrapper);
         let marked = body.starts_with(UTF8_MARK) || starts_as_utf16(body);
         Self(line_end | if spans_lines { SPANS_LINES } else { 0 } | if marked { MARKED } else { 0 })
     }
@@ -63,17 +63,4 @@ pub(crate) fn line_end(bytes: &[u8]) -> &'static [u8] {
 
 pub(crate) fn starts_as_utf16(bytes: &[u8]) -> bool {
     matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
-}
-
-/// Inside a value, whitespace always has a bracket, a comma or a colon on one side that could not end or start one.
-pub(crate) fn has_value_over_lines(json: &[u8]) -> bool {
-    let mut rest = json;
-    while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
-        let (before, after) = (rest[..at].trim_ascii_end(), rest[at..].trim_ascii_start());
-        if matches!(before, [.., b'{' | b'[' | b',' | b':']) || matches!(after, [b'}' | b']' | b',' | b':', ..]) {
-            return true;
-        }
-        rest = after;
-    }
-    false
 }

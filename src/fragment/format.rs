@@ -1,0 +1,112 @@
+//! How a fragment points to the rules of its format, so that the code which handles fragments names no format.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use super::edit::{Editor, Verbatim};
+use super::{Container, Fragment, Wrapper};
+use crate::error::Result;
+
+/// The kind of split that a fragment comes from, such as [`Format::Json`].
+#[derive(Clone, Copy)]
+pub struct Format(&'static dyn FormatRules);
+
+/// What is needed of a format once its content has been split. The defaults suit bytes that have no syntax.
+pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
+    /// The name in attributes and stored forms. No two formats share one.
+    fn name(&self) -> &'static str;
+
+    /// The `mime.type` of a fragment with this wrapper.
+    fn mime_type(&self, _wrapper: &Wrapper) -> Option<&'static str> {
+        None
+    }
+
+    /// The extension of a fragment's file, given that of the source's.
+    fn extension<'a>(&self, _wrapper: &Wrapper, _of_source: Option<&'a str>) -> &'a str {
+        "bin"
+    }
+
+    /// Whether an error's place is given as a line and a column.
+    fn has_lines(&self) -> bool {
+        false
+    }
+
+    /// Whether fragments are plain ranges of bytes, which hold no records and can be written at their offsets.
+    fn is_byte_ranges(&self) -> bool {
+        false
+    }
+
+    /// An attribute that the gap before a body gives, such as the key of a JSON member.
+    fn attribute_in_gap(&self, _gap: &[u8], _wrapper: &Wrapper) -> Option<(&'static str, String)> {
+        None
+    }
+
+    /// The text that a whole fragment stands for, where that differs from its bytes.
+    fn unquote<'a>(&self, _whole: &'a str) -> Option<Cow<'a, str>> {
+        None
+    }
+
+    /// Whether a body has a line end inside a value, where an edit of it would otherwise be put on one line.
+    fn spans_lines(&self, _body: &[u8], _wrapper: &Wrapper) -> bool {
+        false
+    }
+
+    /// What restores one set of fragments with its edits and skips.
+    fn editor(&self) -> Box<dyn Editor> {
+        Box::new(Verbatim)
+    }
+
+    /// The container to write anew, for a format whose fragments are restored as entries and not between gaps.
+    fn container(&self, _entry: &Fragment) -> Result<Option<Arc<dyn Container>>> {
+        Ok(None)
+    }
+}
+
+struct Unstructured;
+
+impl FormatRules for Unstructured {
+    fn name(&self) -> &'static str {
+        "bytes"
+    }
+}
+
+#[allow(non_upper_case_globals)]
+impl Format {
+    /// Bytes with no structure: a fragment made by hand.
+    pub const Bytes: Self = Self::new(&Unstructured);
+
+    pub(crate) const fn new(rules: &'static dyn FormatRules) -> Self {
+        Self(rules)
+    }
+
+    /// The name in the attribute `fragment.format`, in manifests and on the command line.
+    pub fn name(self) -> &'static str {
+        self.0.name()
+    }
+
+    #[inline]
+    pub(crate) fn rules(self) -> &'static dyn FormatRules {
+        self.0
+    }
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self::Bytes
+    }
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Format {}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -36,12 +36,12 @@ class Error : public std::runtime_error {
 public:
     explicit Error(const fragmenta_error &error)
         : std::runtime_error(error.text), status(error.status), os_error(error.os_error), message(error.message),
-          hint(error.hint ? error.hint : ""), path(error.path ? error.path : ""), offset(error.offset),
-          line(error.line), column(error.column) {}
+          hint(error.hint ? error.hint : ""), path(error.path ? error.path : ""),
+          option(error.option ? error.option : ""), offset(error.offset), line(error.line), column(error.column) {}
 
     fragmenta_status status;
     int os_error;
-    std::string message, hint, path;
+    std::string message, hint, path, option;
     uint64_t offset, line, column;
 };
 

@@ -62,7 +62,7 @@ pub use bytes::Bytes;
 pub use crate::attributes::Attributes;
 pub use crate::content::decode::Compression;
 pub use crate::content::{Content, Provenance, Source, check_all_mapped, check_mapped};
-pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::error::{Error, ErrorKind, Message, Result};
 #[cfg(feature = "archive")]
 pub use crate::format::archive;
 pub use crate::format::csv::Csv;

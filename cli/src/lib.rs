@@ -8,6 +8,7 @@ mod output;
 mod partition;
 mod progress;
 mod signals;
+mod spelling;
 mod split;
 mod values;
 
@@ -39,13 +40,10 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     match outcome {
         Ok(()) => DONE,
         Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => DONE,
-        Err(error) if error.kind() == ErrorKind::InvalidOption => {
-            output::tell(if error.path().is_none() { with_flag(error.to_string()) } else { error.to_string() });
-            USAGE
-        }
         Err(error) => {
-            output::tell(&error);
-            FAILED
+            let status = if error.kind() == ErrorKind::InvalidOption { USAGE } else { FAILED };
+            output::tell(error.spelled(spelling::flag));
+            status
         }
     }
 }
@@ -62,15 +60,6 @@ fn with_tip(mut usage: clap::Error) -> clap::Error {
     };
     usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     usage
-}
-
-/// Spells the option that a message starts with as its flag.
-fn with_flag(message: String) -> String {
-    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    match message.split_once(": ").filter(|(name, _)| is_name(name)) {
-        Some((name, problem)) => format!("--{}: {problem}", name.replace('_', "-")),
-        None => message,
-    }
 }
 
 fn dispatch(command: Command) -> Result<()> {
@@ -108,6 +97,8 @@ fn for_manual(mut command: clap::Command) -> clap::Command {
 fn inspect(file: &Path, json: bool) -> Result<()> {
     // Standard input gets no name, since the report would suggest it as a file.
     let mut report = Report::of(if input::is_stdin(file) { Source::stdin() } else { Source::open(file) }?)?;
+    spelling::with_flags(&mut report.notes);
+    report.problem = report.problem.map(|problem| problem.spelled(spelling::flag));
     // A person gets it once, as the error.
     let problem = if json { report.problem.clone() } else { report.problem.take() };
     let text = if json { report.to_json().to_string() } else { report.to_string() };

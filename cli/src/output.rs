@@ -26,8 +26,10 @@ pub(crate) fn tell(message: impl Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
-pub(crate) fn note(notes: impl IntoIterator<Item = impl Display>) {
-    notes.into_iter().for_each(|note| tell(format_args!("note: {note}")));
+pub(crate) fn note(notes: impl IntoIterator<Item = impl Into<fragmenta::Message>>) {
+    for note in notes {
+        tell(format_args!("note: {}", note.into().spelled(crate::spelling::flag)));
+    }
 }
 
 /// Names the output in an error that names no file: those of the input all do.

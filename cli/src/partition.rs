@@ -131,6 +131,8 @@ pub(crate) fn run(args: PartitionArgs) -> Result<()> {
     let summary = if args.append { partition.append(source, &args.output) } else { partition.write(source, &folder) };
     // The bar goes with it.
     drop(partition);
-    output::tell(summary?);
+    let mut summary = summary?;
+    crate::spelling::with_flags(&mut summary.notes);
+    output::tell(summary);
     Ok(())
 }

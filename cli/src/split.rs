@@ -12,6 +12,7 @@ use fragmenta::{Error, ErrorKind, Result};
 use crate::args::{ArchiveArgs, JsonArgs, SplitArgs, Splitter};
 use crate::options::Flags;
 use crate::progress::Progress;
+use crate::spelling::with_flags;
 use crate::{input, output};
 
 pub(crate) fn run(splitter: Splitter) -> Result<()> {
@@ -92,7 +93,8 @@ impl<T: Flags> SplitArgs<T> {
             .on_progress(move |so_far| progress.show(so_far.read, || format!("{} fragments", so_far.fragments)));
         if let Some(folder) = &self.output {
             let writer = self.folder.writer_like(folder, &self.file).threads(threads);
-            let summary = self.compress.into_iter().fold(writer, Writer::compress).write(feed)?;
+            let mut summary = self.compress.into_iter().fold(writer, Writer::compress).write(feed)?;
+            with_flags(&mut summary.notes);
             output::tell(&summary);
             return Ok(summary.fragments);
         }
@@ -102,11 +104,15 @@ impl<T: Flags> SplitArgs<T> {
             (true, _) if raw => feed.print_raw(out),
             (true, _) => feed.print(out),
             (_, true) => feed.print_ranges(out),
-            _ => feed.dry_run().and_then(|summary| Ok(writeln!(out, "{summary}").map(|()| summary)?)),
+            _ => feed.dry_run().and_then(|mut summary| {
+                with_flags(&mut summary.notes);
+                writeln!(out, "{summary}")?;
+                Ok(summary)
+            }),
         };
         let summary = summary.map_err(output::blame("stdout"))?;
         if self.print || self.ranges {
-            output::note(&summary.notes);
+            output::note(summary.notes);
         }
         Ok(summary.fragments)
     }

@@ -57,6 +57,8 @@ pub struct Error {
     pub line: u64,
     /// The column, in bytes from 1, or 0.
     pub column: u64,
+    /// The option that has a bad value or whose limit was passed, or NULL.
+    pub option: *const c_char,
 }
 
 pub(crate) struct Failure(Status, fragmenta::Error);
@@ -87,7 +89,7 @@ impl From<io::Error> for Failure {
 }
 
 #[cold]
-pub(crate) fn misuse(message: impl Into<String>) -> Failure {
+pub(crate) fn misuse(message: impl Into<fragmenta::Message>) -> Failure {
     Failure(Status::FRAGMENTA_MISUSE, fragmenta::Error::new(ErrorKind::InvalidOption, message))
 }
 
@@ -99,7 +101,7 @@ pub(crate) fn need<T>(argument: Option<T>, name: &str) -> Result<T> {
 /// An [`Error`], with the texts that it points into.
 pub(crate) struct HeldError {
     pub view: Error,
-    _texts: [Option<CString>; 4],
+    _texts: [Option<CString>; 5],
 }
 
 impl HeldError {
@@ -110,8 +112,9 @@ impl HeldError {
             Some(c_string(error.message())),
             error.hint().map(c_string),
             error.path().map(|path| c_string(path.as_os_str().as_encoded_bytes())),
+            error.option_name().map(c_string),
         ];
-        let [text, message, hint, path] =
+        let [text, message, hint, path, option] =
             texts.each_ref().map(|text| text.as_ref().map_or(ptr::null(), |it| it.as_ptr()));
         let view = Error {
             status,
@@ -123,6 +126,7 @@ impl HeldError {
             offset: error.offset().unwrap_or(FRAGMENTA_UNKNOWN),
             line: error.line().unwrap_or(0),
             column: error.column().unwrap_or(0),
+            option,
         };
         Self { view, _texts: texts }
     }

@@ -37,7 +37,7 @@ fn handle(next: Option<fragmenta::Result<fragmenta::Fragments>>) -> Result<Optio
     Ok(next.transpose()?.map(|fragments| Box::new(Fragments(fragments))))
 }
 
-fn progress(position: u64, notes: Vec<String>) -> OwnedPairs {
+fn progress(position: u64, notes: Vec<fragmenta::Message>) -> OwnedPairs {
     Summary::default().one("position", position).each("note", notes).into()
 }
 

@@ -15,6 +15,8 @@ class Error(Exception):
     """The cause, without the place and the hint."""
     hint: str | None = None
     """What can be done about it."""
+    option: str | None = None
+    """The option that has a bad value, or whose limit was passed."""
     path: str | None = None
     """The file that it is about."""
     offset: int | None = None

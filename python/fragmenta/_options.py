@@ -46,7 +46,7 @@ def _encode(name: str, value: object) -> bytes:
 
 def option_error(name: str, problem: str) -> OptionError:
     error = OptionError(f"{name}: {problem}")
-    error.message = str(error)
+    error.message, error.option = str(error), name
     return error
 
 

@@ -25,6 +25,21 @@ pub(crate) fn carry(exception: PyErr) -> io::Error {
     io::Error::other(exception)
 }
 
+/// Spells an option as a keyword argument: `max_size`, `oversize="allow"` or `validate=False`.
+fn keyword(name: &str, value: Option<&str>) -> String {
+    match value {
+        None => name.into(),
+        Some("true") => format!("{name}=True"),
+        Some("false") => format!("{name}=False"),
+        Some(number) if number.parse::<u64>().is_ok() => format!("{name}={number}"),
+        Some(text) => format!("{name}={text:?}"),
+    }
+}
+
+pub(crate) fn notes(notes: &[fragmenta::Message]) -> Vec<String> {
+    notes.iter().map(|note| note.spelled(keyword).into()).collect()
+}
+
 #[cold]
 pub(crate) fn raise(error: &Error) -> PyErr {
     Python::attach(|py| {
@@ -43,6 +58,7 @@ pub(crate) fn raise(error: &Error) -> PyErr {
 }
 
 fn os_error(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
+    let error = error.clone().spelled(keyword);
     let cause = error.io_error();
     if let Some(carried) = cause.and_then(|cause| cause.get_ref()?.downcast_ref::<PyErr>()) {
         return Ok(carried.clone_ref(py));
@@ -60,9 +76,11 @@ fn os_error(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
 }
 
 fn exception<'py>(py: Python<'py>, class: &str, error: &Error) -> PyResult<Bound<'py, PyAny>> {
+    let error = error.clone().spelled(keyword);
     let raised = py.import("fragmenta._errors")?.call_method1(class, (error.to_string(),))?;
     raised.setattr("message", error.message())?;
     raised.setattr("hint", error.hint())?;
+    raised.setattr("option", error.option_name())?;
     raised.setattr("path", error.path().map(|path| path.as_os_str()))?;
     raised.setattr("offset", error.offset())?;
     raised.setattr("line", error.line())?;

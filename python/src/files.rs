@@ -101,6 +101,15 @@ pub(crate) fn join_files(
     options: Options,
     map: bool,
 ) -> PyResult<Vec<String>> {
+    Ok(crate::error::notes(&join(sources, target, options, map)?))
+}
+
+fn join(
+    sources: Vec<Bound<'_, PyAny>>,
+    target: &Bound<'_, PyAny>,
+    options: Options,
+    map: bool,
+) -> PyResult<Vec<fragmenta::Message>> {
     let settings = configure(JoinSettings::default(), &options)?;
     let paths: Vec<_> = sources.iter().filter_map(|source| as_path(source).transpose()).collect::<PyResult<_>>()?;
     if paths.len() == sources.len() {
@@ -126,7 +135,7 @@ pub(crate) fn compact(
     let compactor = configure(CompactorSettings::default(), &options)?.build().or_raise()?;
     let writer = configure(Writer::new(folder), &folder_options)?;
     let compacted = released(py, || compactor.write(&paths, &writer))?;
-    Ok(fields!(py, compacted => inputs outputs bytes oversize notes))
+    Ok(fields!(py, compacted => inputs outputs bytes oversize, notes = crate::error::notes(&compacted.notes)))
 }
 
 /// The report as text and as JSON, and the problem that was found.

@@ -111,8 +111,8 @@ impl Stream {
     #[getter]
     fn notes(&mut self) -> Vec<String> {
         match inner(&mut self.supply) {
-            Supply::Stream(stream) | Supply::Brief(stream) => stream.notes(),
-            Supply::File(feeder, _) => feeder.notes(),
+            Supply::Stream(stream) | Supply::Brief(stream) => crate::error::notes(&stream.notes()),
+            Supply::File(feeder, _) => crate::error::notes(&feeder.notes()),
             Supply::Folder(_) | Supply::Taken => Vec::new(),
         }
     }
@@ -165,7 +165,7 @@ impl Feeder {
     /// What a person should be told about the content so far, such as a title above a CSV header.
     #[getter]
     fn notes(&mut self) -> Vec<String> {
-        inner(&mut self.0).notes()
+        crate::error::notes(&inner(&mut self.0).notes())
     }
 
     /// The number of bytes that have been scanned, after decoding.

@@ -52,8 +52,10 @@ fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDic
     summary.files().try_for_each(|(path, attributes)| files.set_item(path.as_os_str(), to_map(&attributes)))?;
     let reasons: Vec<_> = summary.reasons.iter().map(|reason| error::value(py, reason)).collect();
     let (format, rejects) = (summary.format.name(), PyBytes::new(py, &summary.rejects));
-    Ok(fields!(py, summary => records_in records_out rejected partitions outputs unmatched notes,
-        format = format, rejects = rejects, reasons = reasons, files = files))
+    Ok(
+        fields!(py, summary => records_in records_out rejected partitions outputs unmatched, notes = crate::error::notes(&summary.notes),
+        format = format, rejects = rejects, reasons = reasons, files = files),
+    )
 }
 
 #[pymethods]

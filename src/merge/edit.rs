@@ -6,7 +6,7 @@ use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::fragment::Fragments;
 
-pub(crate) fn misfit(problem: impl Into<String>) -> Error {
+pub(crate) fn misfit(problem: impl Into<crate::error::Message>) -> Error {
     Error::new(ErrorKind::Merge, problem)
 }
 

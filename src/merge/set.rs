@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::merged::Merged;
 use super::options::MergeOptions;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::{Fragment, Fragments, Table};
 
 /// Merges one complete set, given in any order. Fragments of a split are restored, with their edits and skips.
@@ -104,7 +104,7 @@ fn check_complete(fragments: &[Fragment]) -> Result<()> {
     }
     let Some(count) = count else {
         return Err(refuse(format!("no fragment has the count, so more may follow fragment {}", last.index()))
-            .with_hint("of a stream only the last fragment has it, and only with the option restorable"));
+            .with_hint(message!("of a stream only the last fragment has it, and only with `restorable`")));
     };
     if fragments.len() as u64 == count {
         return Ok(());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, InFile, Result, message};
 
 /// How an [`OutputFile`] is made. By default it replaces nothing and does not wait for the disk.
 #[derive(Clone, Copy, Debug, Default)]
@@ -123,7 +123,7 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 
 fn already_there() -> Error {
     Error::from(io::Error::new(io::ErrorKind::AlreadyExists, "exists already"))
-        .with_hint("choose another name, or replace it with force (--force)")
+        .with_hint(message!("choose another name, or allow it with `replace`"))
 }
 
 fn names_descriptor(path: &Path) -> bool {

@@ -9,7 +9,7 @@ use super::key::Key;
 use super::path::RecordPath;
 use super::summary::Progress;
 use crate::attributes::Attributes;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::format::avro::Schema;
 use crate::format::csv::Csv;
 use crate::format::json::Json;
@@ -142,10 +142,7 @@ impl Partition {
         } else if is_own || self.keys.iter().any(|key| key.name == name) {
             return Err(Error::option("by", format_args!("the name {name} is taken")));
         }
-        let path = RecordPath::new(path).map_err(|error| {
-            let named = Error::option(&format!("by {name}"), error.message());
-            error.hint().into_iter().fold(named, Error::with_hint)
-        })?;
+        let path = RecordPath::new(path).map_err(|error| error.prefixed(message!("`by` {}: ", name)))?;
         self.keys.push(Key::new(name, path));
         Ok(self)
     }

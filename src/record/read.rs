@@ -7,7 +7,7 @@ use super::format::RecordFormat;
 use super::options::{Partition, Rejects};
 use super::summary::Progress;
 use crate::content::{Label, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result, message};
 use crate::format::avro::{Container, Decoder, Header, records as avro};
 use crate::format::csv::records as csv;
 use crate::format::json::records as bad_lines;
@@ -78,7 +78,10 @@ impl Input {
                 (Tables::Log(entries), Syntax::Log(grok.clone()))
             }
             (RecordFormat::Log, None) => {
-                let hint = "name the parts of a line, as in --grok '%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} %{GREEDYDATA:message}'";
+                let hint = message!(
+                    "name the parts of a line, as in `grok={}`",
+                    "%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} %{GREEDYDATA:message}"
+                );
                 return Err(Error::option("grok", "a log needs a pattern").with_hint(hint));
             }
             (RecordFormat::Avro, _) => {
@@ -148,7 +151,7 @@ impl Input {
         Progress { read, records, is_first_pass }
     }
 
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         if let Tables::Split(stream) = &self.tables { stream.notes() } else { Vec::new() }
     }
 }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::format::RecordFormat;
 use super::write::{Listing, SHOWN_REASONS};
 use crate::attributes::Attributes;
-use crate::error::Error;
+use crate::error::{Error, Message};
 use crate::fragment::Fragments;
 
 /// How far a run has come. See [`Partition::on_progress`](super::Partition::on_progress).
@@ -56,7 +56,7 @@ pub struct Summary {
     /// The names of the paths that matched no record, with [`allow_unmatched`](super::Partition::allow_unmatched).
     pub unmatched: Vec<String>,
     /// What a person should be told, such as that a title above a CSV header was passed over.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     pub(super) listing: Listing,
 }
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::error::Message;
+
 /// What a split has found. It prints as `3 fragments`, and then sizes, speed and notes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -22,7 +24,7 @@ pub struct Summary {
     /// The time since the start.
     pub elapsed: Duration,
     /// What a person should be told about the content, such as a title above a CSV header.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 impl Summary {

@@ -241,9 +241,9 @@ impl Isa {
             let found = available.iter().rfind(|isa| wanted.as_ref().is_none_or(|name| name == isa.name()));
             found.copied().ok_or_else(|| {
                 let names = available.iter().map(|isa| isa.name()).collect::<Vec<_>>().join(", ");
-                Error::option(
-                    "FRAGMENTA_SIMD",
-                    format!("{:?} is not available; use {names}", wanted.unwrap_or_default()),
+                Error::new(
+                    crate::error::ErrorKind::InvalidOption,
+                    format!("FRAGMENTA_SIMD: {:?} is not available; use {names}", wanted.unwrap_or_default()),
                 )
             })
         });

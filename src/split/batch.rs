@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::options::{Common, Oversize};
 use super::scanner::{Items, Window};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::{Rows, Wrapper};
 
 pub(super) struct Batcher {
@@ -96,9 +96,8 @@ impl Batcher {
         let limit = body.start.saturating_add(self.max_size - wrapper_len);
         if body.end > limit && self.oversize == Oversize::Error {
             let (size, cap) = (body.end - body.start + wrapper_len, self.max_size);
-            let hint =
-                "raise max_size, or give such items a fragment of their own with oversize=allow (--oversize allow)";
-            let problem = format!("this item needs a fragment of {size} bytes, over max_size {cap}");
+            let hint = message!("raise `max_size`, or give such items a fragment of their own with `oversize=allow`");
+            let problem = message!("this item needs a fragment of {} bytes, over `max_size` {}", size, cap);
             return Err(Error::limit(body.start, problem).with_hint(hint));
         }
         Ok(Batch { body, items: 1, wrapper, limit })

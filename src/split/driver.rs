@@ -9,7 +9,7 @@ use super::options::Common;
 use super::scanner::{LineCounter, Scanner, Scout, Window};
 use crate::content::Encoding;
 use crate::content::decode::Decoding;
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result};
 use crate::fragment::{Format, Origin, Rows, Table};
 use crate::threads::{in_order, thread_count};
 
@@ -58,7 +58,7 @@ pub(crate) trait AnyScanner: Send {
     fn mute(&mut self);
     fn hold(&self) -> u64;
     fn has_gaps(&self) -> bool;
-    fn notes(&self) -> Vec<String>;
+    fn notes(&self) -> Vec<Message>;
 }
 
 pub(crate) struct Step<'a> {
@@ -138,7 +138,7 @@ impl<S: Scanner + 'static> AnyScanner for S {
         Scanner::has_gaps(self)
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         Scanner::notes(self)
     }
 }

@@ -9,7 +9,7 @@ use super::driver::{Driver, Setup};
 use super::intake::Intake;
 use super::scanner::{LineCounter, Window};
 use crate::content::{Content, Label, label_setters};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Message, Result};
 use crate::fragment::{Fragment, Fragments, FragmentsIter, Origin, Table};
 use crate::interrupt;
 use crate::threads::thread_count;
@@ -140,7 +140,7 @@ impl Feeder {
     }
 
     /// What a person should be told about the content so far, such as a title above a CSV header.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         self.driver.setup.scanner.notes()
     }
 

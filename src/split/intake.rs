@@ -8,7 +8,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use super::inflow::{Block, End};
 use crate::content::Encoding;
 use crate::content::decode::{Decoder, Decoding};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 
 /// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
 const CHUNKS_PER_STEP: usize = 4;
@@ -138,7 +138,7 @@ fn extend(buffer: &mut BytesMut, bytes: &[u8], base: u64, end: &mut End) {
     }
     let problem =
         format!("the {} bytes from here on, which must be held, do not fit in memory", buffer.len() + bytes.len());
-    let hint = "an item may lack its end; lower max_item to find such items sooner";
+    let hint = message!("an item may lack its end; lower `max_item` to find such items sooner");
     *end = Some(Err(Error::limit(base, problem).with_hint(hint)));
 }
 

@@ -7,7 +7,7 @@ use super::feeder::Feeder;
 use super::inflow::Inflow;
 use crate::content::decode::Decoding;
 use crate::content::{Content, Source, SourceKind};
-use crate::error::Result;
+use crate::error::{Message, Result};
 use crate::fragment::{Fragment, Fragments, Table};
 
 /// The fragments of a source, each as soon as it is complete. It needs memory for the largest fragment, whatever the
@@ -44,7 +44,7 @@ impl Stream {
     }
 
     /// What a person should be told about the content so far, such as a title above a CSV header.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         self.feeder.notes()
     }
 

@@ -9,7 +9,7 @@ use super::driver::{Driver, Setup};
 use super::inflow::Inflow;
 use super::scanner::{LineCounter, Window};
 use crate::content::Content;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::{Origin, Rows, Table};
 use crate::interrupt;
 
@@ -103,8 +103,8 @@ fn append(decoded: &mut Vec<u8>, bytes: &[u8], max_decoded: u64) -> Result<()> {
     }
     decoded.extend_from_slice(&bytes[..len]);
     if len < bytes.len() {
-        let problem = format!("the decoded content is longer than max_decoded, {max_decoded} bytes");
-        return Err(Error::limit(max_decoded, problem).with_hint(format!("raise max_decoded; {hint}")));
+        let problem = message!("the decoded content is longer than `max_decoded`, {} bytes", max_decoded);
+        return Err(Error::limit(max_decoded, problem).with_hint(message!("raise `max_decoded`; {}", hint)));
     }
     Ok(())
 }

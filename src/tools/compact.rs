@@ -5,9 +5,9 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::content::{Provenance, Source};
 use super::join::{JoinOptions, Joiner};
-use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::content::{Provenance, Source};
+use crate::error::{Error, ErrorKind, InFile, Message, Result, message};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
 #[cfg(feature = "archive")]
@@ -64,7 +64,7 @@ pub struct Compacted {
     /// How many of them are over the cap, each with one input that is too big.
     pub oversize: u64,
     /// What a person should be told, such as a title above a CSV header.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 impl Compactor {
@@ -234,7 +234,7 @@ impl Compactor {
             let (taken, notes) = join(start..start + most, &file).map_err(|error| staging.add_path(&name, error))?;
             let size = file.metadata()?.len();
             if size > self.max_size && self.oversize == Oversize::Error {
-                let problem = format!("takes {size} bytes on its own, over max_size, {}", self.max_size);
+                let problem = message!("takes {} bytes on its own, over `max_size`, {}", size, self.max_size);
                 return Err(Error::new(ErrorKind::Limit, problem).in_file(&paths[start]));
             }
             (start, done.outputs, done.bytes) = (start + taken, done.outputs + 1, done.bytes + size);
@@ -246,7 +246,7 @@ impl Compactor {
 }
 
 /// How many inputs went into an output, and the notes on them.
-type Joined = (usize, Vec<String>);
+type Joined = (usize, Vec<Message>);
 
 /// Takes back all but the first `len` bytes that were written.
 fn cut(mut file: &File, len: u64) -> io::Result<&File> {

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Message};
 
 /// Values are walked by recursion, so their nesting has a limit well within a thread's stack.
 pub(crate) const MAX_DEPTH: usize = 200;
@@ -152,7 +152,7 @@ pub(crate) fn changed() -> Error {
 
 /// What is wrong with one record. The caller knows where the record is.
 #[cold]
-pub(crate) fn bad_record(problem: impl Into<String>) -> Error {
+pub(crate) fn bad_record(problem: impl Into<Message>) -> Error {
     Error::new(ErrorKind::Format, problem)
 }
 

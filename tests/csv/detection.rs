@@ -77,7 +77,7 @@ fn a_header_is_not_taken_for_a_title() {
 fn a_title_without_a_sign_is_an_error_whose_hints_work() {
     let error = Csv::new().split(&"\nprice\n4,5\n3,25\n".into()).unwrap_err();
     assert_eq!((error.kind(), error.offset()), (ErrorKind::Format, Some(1)));
-    assert!(["--skip-rows 1", "--delimiter ';'"].iter().all(|flag| error.hint().unwrap().contains(flag)), "{error}");
+    assert!(["skip_rows=1", "delimiter=;"].iter().all(|flag| error.hint().unwrap().contains(flag)), "{error}");
     assert_table(&Csv::new().skip_rows(1), "\nprice\n", "4,5\n", &["3,25\n"]);
     assert_table(&Csv::new().delimiter(b';'), "\n", "price\n", &["4,5\n", "3,25\n"]);
     assert_table(&Csv::new().skip_rows(0), "\n", "price\n", &["4,5\n", "3,25\n"]);
@@ -113,7 +113,7 @@ fn rows_without_text_are_noted_or_passed_over() {
     let input = "a,b\r\n1,2\r\n,\r\n \t\r\n\"\",\" \"\r\n,\",\"\r\n,3\r\n,";
     let mut feeder = Csv::new().feeder().unwrap();
     assert_eq!(feeder.feed(input.as_bytes()).finish().count(), 7);
-    assert!(matches!(&feeder.notes()[..], [note] if note.contains("4 rows") && note.contains("--skip-empty")));
+    assert!(matches!(&feeder.notes()[..], [note] if note.contains("4 rows") && note.contains("skip_empty")));
     assert_eq!(parts(&Csv::new().skip_empty(true), input), ["a,b\r\n1,2\r\n", "a,b\r\n,\",\"\r\n", "a,b\r\n,3\r\n"]);
 }
 

@@ -27,7 +27,7 @@ fn a_path_that_matches_nothing_lists_the_fields() {
     }
     assert!(failure(&by("state"), "id, State\n1,NY\n").hint().unwrap().ends_with("\"k=/' State'\""));
     let array = format!("[{json}]");
-    assert!(failure(&by("state").from(JsonLines), &array).hint().unwrap().contains("--path '$[*]'"));
+    assert!(failure(&by("state").from(JsonLines), &array).hint().unwrap().contains("path=$[*]"));
     assert_eq!(texts(&by("state").from(JsonLines).path("$[*]").unwrap(), &array).len(), 1);
     assert_eq!(texts(&by("late"), "{}\n".repeat(100_000) + "{\"late\":1}").len(), 2);
     assert!(texts(&by("stat"), "id,state\n").is_empty() && texts(&by("a"), "[]").is_empty());

@@ -144,5 +144,5 @@ fn slow_million_parts_in_flat_memory() {
     assert!(succeeded(capped(&scratch, 40, "merge parts").output().unwrap()) == text.as_bytes());
     fs::remove_dir_all(scratch.path("parts")).unwrap();
     scratch.write("a", text + "one more");
-    mentions(scratch.fails(1, "split delimiter a --sequence , -o parts"), &["max_files, 1000000"]);
+    mentions(scratch.fails(1, "split delimiter a --sequence , -o parts"), &["--max-files, 1000000"]);
 }

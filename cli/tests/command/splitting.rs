@@ -97,7 +97,7 @@ fn bad_input_has_status_1_and_its_place() {
     let scratch = Scratch::with(&[("a.json", "[1,\n2 3]")]);
     assert!(scratch.fails(1, "split json a.json -o parts").starts_with("a.json:2:3: "));
     assert!(scratch.fails(1, "split json absent.json").starts_with("absent.json: "));
-    mentions(scratch.fails(1, "split lines a.json --max-files 1 -o parts"), &["max_files", "--batch"]);
+    mentions(scratch.fails(1, "split lines a.json --max-files 1 -o parts"), &["--max-files", "--batch"]);
     assert_eq!(scratch.list("."), ["a.json"]);
 }
 

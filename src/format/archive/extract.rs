@@ -12,7 +12,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::entry::{Entry, Kind, Member, steps, text_of};
 use super::read::{Archive, Members};
 use crate::content::Source;
-use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::error::{Error, ErrorKind, InFile, Result, message};
 use crate::interrupt;
 use crate::threads::{thread_count, try_in_order};
 
@@ -143,7 +143,7 @@ impl Tree<'_> {
             return Ok(());
         }
         Err(Error::limit(member.offset, format!("the archive has more than {limit} entries"))
-            .with_hint("raise max_files (--max-files), or take fewer with a filter"))
+            .with_hint(message!("raise `max_files`, or take fewer with `filter`")))
     }
 
     fn make_folder(&mut self, folder: &Path, member: &Member) -> Result<()> {

@@ -11,7 +11,7 @@ use super::encode::{write_bytes, write_long};
 use super::schema::Schema;
 use crate::content::Source;
 use crate::content::decode::Decompressor;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 
 pub(crate) const MAGIC: &[u8] = b"Obj\x01";
 pub(crate) const SYNC_LEN: usize = 16;
@@ -144,7 +144,7 @@ impl Block {
 }
 
 fn too_long(offset: u64, max_item: u64) -> Error {
-    Error::limit(offset, format!("an Avro block is longer than max_item, {max_item} bytes"))
+    Error::limit(offset, message!("an Avro block is longer than `max_item`, {} bytes", max_item))
 }
 
 /// Reads a container from start to end.

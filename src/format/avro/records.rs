@@ -86,7 +86,6 @@ impl Blocks {
     /// A record's place is its number, and the offset of its block.
     pub fn place(&self, table: &Table, row: usize, error: &Error) -> Error {
         let (_, offset) = self.starts[self.starts.partition_point(|&(first, _)| first <= row) - 1];
-        let message = format!("record {}: {}", table.first_index + row as u64 + 1, error.message());
-        error.hint().into_iter().fold(Error::new(error.kind(), message).at(offset), Error::with_hint)
+        error.clone().prefixed(format!("record {}: ", table.first_index + row as u64 + 1)).at(offset)
     }
 }

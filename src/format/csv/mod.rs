@@ -13,7 +13,7 @@ pub(crate) mod scan;
 
 use self::scan::{CsvScanner, LayoutSlot, Options};
 use crate::content::Content;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
 use crate::split::options::{Common, item_options, splitter_methods};
@@ -107,7 +107,7 @@ impl Csv {
             }
         }
         if delimiter.is_some() && [quote, escape].contains(&delimiter) {
-            return Err(Error::option("delimiter", "must differ from quote and escape"));
+            return Err(Error::option("delimiter", message!("must differ from `quote` and `escape`")));
         }
         let scanner = CsvScanner::new(self.common.isa()?, Options { escape, ..self.options }, self.slot.clone());
         Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })

@@ -8,7 +8,7 @@ use super::detect::score::Detected;
 use super::dialect::{Dialect, is_blank_line};
 use super::fast::RowEnds;
 use super::scan::{Layout, LayoutSlot, Options, count_rows};
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result, message};
 use crate::fragment::{Syntax, Wrapper};
 use crate::split::scanner::{Items, UTF8_MARK, Window};
 
@@ -48,7 +48,7 @@ pub(super) struct RowSorter {
     pub searched: u64,
     /// The items that have no text.
     empty_rows: u64,
-    title_note: Option<String>,
+    title_note: Option<Message>,
     /// Whether the title was detected rather than given, so that the user is told of it.
     notes_title: bool,
     slot: Option<LayoutSlot>,
@@ -163,10 +163,10 @@ impl RowSorter {
         if self.is_in_body || self.header.is_empty() { self.line_start } else { self.header.start }
     }
 
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         let empty = (self.empty_rows > 0).then(|| {
             let rows = count_rows(self.empty_rows);
-            format!("kept {rows} with only delimiters or spaces; a split with skip_empty (--skip-empty) passes over such rows")
+            message!("kept {} with only delimiters or spaces; a split with `skip_empty` passes over such rows", rows)
         });
         self.title_note.iter().cloned().chain(empty).collect()
     }
@@ -178,18 +178,21 @@ impl RowSorter {
             opening += field.len() as u64 + 1;
         }
         let quote = char::from(self.dialect.quote.unwrap_or_default());
-        Error::format(opening, "quoted field is never closed").with_hint(format!(
-            "the file may be cut off; if '{quote}' is plain text here, choose another character with quote (--quote); \
-             if quotes are escaped with a backslash, set escape (--escape)"
+        Error::format(opening, "quoted field is never closed").with_hint(message!(
+            "the file may be cut off; if '{}' is plain text here, choose another character with `quote`; \
+             if quotes are escaped with a backslash, set `escape`",
+            quote
         ))
     }
 
-    fn describe_title(&self, first_row: &[u8]) -> String {
+    fn describe_title(&self, first_row: &[u8]) -> Message {
         let text = String::from_utf8_lossy(first_row.trim_ascii_end());
         let shown: String = text.chars().take(60).collect();
         let (rows, more) = (count_rows(self.title_rows), if shown.len() < text.len() { "..." } else { "" });
-        format!(
-            "passed over a title of {rows} above the header, from {shown:?}{more}; skip_rows (--skip-rows) overrides"
+        message!(
+            "passed over a title of {} above the header, from {}; `skip_rows` overrides",
+            rows,
+            format!("{shown:?}{more}")
         )
     }
 }

@@ -14,7 +14,7 @@ use super::dialect::Dialect;
 use super::fast::RowEnds;
 use super::fast::scout::CsvScout;
 use super::rows::RowSorter;
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, Scanner, Window};
 
@@ -156,7 +156,7 @@ impl Scanner for CsvScanner {
         true
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         self.table.as_ref().map(|(_, rows)| rows.notes()).unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use super::Json;
 use super::path::Path;
 use super::select::{Selection, Wrappers};
 use crate::content::Content;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::{Parent, Table, Wrapper};
 use crate::split::options::{Common, Oversize};
 use crate::split::scanner::UTF8_MARK;
@@ -68,7 +68,7 @@ impl Skeleton {
             for row in 0..=table.len() {
                 skeleton.text.extend_from_slice(&table.bytes[table.gap(row)]);
                 if skeleton.text.len() as u64 > common.max_item {
-                    let problem = format!("the envelope is longer than max_item, {} bytes", common.max_item);
+                    let problem = message!("the envelope is longer than `max_item`, {} bytes", common.max_item);
                     return Err(content.label.add_path(Error::limit(table.base + table.gap(row).end as u64, problem)));
                 }
                 if row < table.len() {
@@ -81,7 +81,7 @@ impl Skeleton {
             // Nothing is around a top-level value.
             skeleton.slots.clear();
         } else if let documents @ 2.. = whole::split::<Table>(setup, &skeleton.content())?.len() {
-            let problem = format!("envelope is unsupported for several documents, and the input has {documents}");
+            let problem = message!("`envelope` is unsupported for several documents, and the input has {}", documents);
             return Err(content.label.add_path(Error::new(ErrorKind::Unsupported, problem)));
         }
         Ok(skeleton)
@@ -121,7 +121,7 @@ impl Skeleton {
         let setup = json.setup_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
         let matches: Table = whole::split(setup, &self.content()).map_err(|error| {
             let hint = error.hint().unwrap_or(error.message());
-            Error::new(error.kind(), format!("omit: {path} leads to nothing in the envelope")).with_hint(hint)
+            Error::new(error.kind(), message!("`omit`: {} leads to nothing in the envelope", path)).with_hint(hint)
         })?;
         let (mut kept, mut slots, mut from) = (Self::default(), self.slots.iter().peekable(), 0);
         let end = self.text.len()..self.text.len();

@@ -25,7 +25,7 @@ use self::rejects::{RejectSink, RejectingScanner};
 use self::scanner::{JsonScanner, Rules};
 use self::select::{Selection, Wrappers};
 use crate::content::Content;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one, item_options, splitter_methods};
@@ -158,13 +158,13 @@ impl Json {
         at_least_one("max_depth", self.rules.max_depth as u64)?;
         if !self.envelope {
             if !self.omit.is_empty() {
-                return Err(Error::option("omit", "needs envelope"));
+                return Err(Error::option("omit", message!("needs `envelope`")));
             }
             let wrappers = if self.common.is_batched() { Wrappers::Batches } else { Wrappers::Bare };
             return self.setup_with(self.selection(), wrappers, &self.common);
         }
         if self.rejects.is_some() {
-            return Err(Error::option("envelope", "cannot be combined with rejects"));
+            return Err(Error::option("envelope", message!("cannot be combined with `rejects`")));
         }
         self.common.check()?;
         let content = content.ok_or_else(|| {

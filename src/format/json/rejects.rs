@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::scanner::{JsonScanner, Rules};
 use super::select::{Selection, Wrappers};
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, LineCounter, Scanner, Scout, Window};
 
@@ -188,11 +188,11 @@ impl Scanner for RejectingScanner {
         true
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         match self.sorter.rejected {
             0 => Vec::new(),
             1 => vec!["1 bad line was set aside".into()],
-            lines => vec![format!("{lines} bad lines were set aside")],
+            lines => vec![format!("{lines} bad lines were set aside").into()],
         }
     }
 }

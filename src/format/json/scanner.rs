@@ -15,7 +15,7 @@ use super::exact::{Listener, Syntax, tokens};
 use super::fast::{Fitted, Outline, boundary, scalar_lines};
 use super::path::Path;
 use super::select::{Selection, Selector, Verdicts, Wrappers};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, Scanner, Scout, Window};
 
@@ -170,8 +170,9 @@ impl Reader {
         let Some((start, at)) = start.zip(error.offset()).filter(|(start, at)| start < at) else { return error };
         let value = window.get(start..window.end().min(at + 1));
         match memchr::memchr(b'\n', value).map(|end| value.split_at(end + 1)) {
-            Some((_, [b'{', ..])) if error.kind() == ErrorKind::Format => error.with_hint(format!(
-                "if this is JSON Lines, the line at byte {start} is not closed; rejects (--rejects) sets such lines aside"
+            Some((_, [b'{', ..])) if error.kind() == ErrorKind::Format => error.with_hint(message!(
+                "if this is JSON Lines, the line at byte {} is not closed; `rejects` sets such lines aside",
+                start
             )),
             _ => error,
         }
@@ -225,7 +226,7 @@ impl Scanner for JsonScanner {
         let reader = &mut self.reader;
         if !reader.find_first_value(window, window.end(), true) {
             let empty = || Error::format(window.end(), "the input is empty: it holds no JSON value");
-            let hint = "for JSON Lines that may have no lines, set multiple (--multiple)";
+            let hint = message!("for JSON Lines that may have no lines, set `multiple`");
             return if self.stretch.rules.allow_empty { Ok(()) } else { Err(empty().with_hint(hint)) };
         }
         reader.syntax.finish(window, &mut reader.selector, items).map_err(|error| reader.explain(window, error))?;

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use self::record_start::RecordStart;
 use self::scan::{Header, LinesScanner};
 use crate::content::Content;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
 use crate::split::options::{Common, item_options, splitter_methods};
@@ -89,7 +89,9 @@ impl Lines {
             (lines, None) => Header::Lines(lines),
             (0, Some(prefix)) if prefix.is_empty() => return Err(Error::option("header_prefix", "must not be empty")),
             (0, Some(prefix)) => Header::Prefix(prefix.clone()),
-            (_, Some(_)) => return Err(Error::option("header_prefix", "cannot be combined with header_lines")),
+            (_, Some(_)) => {
+                return Err(Error::option("header_prefix", message!("cannot be combined with `header_lines`")));
+            }
         };
         self.prepare_with(self.scanner(header)?)
     }

@@ -21,7 +21,7 @@ impl RecordStart {
         let mut builder = Regex::builder();
         builder.syntax(syntax::Config::new().utf8(false)).configure(meta::Config::new().utf8_empty(false));
         builder.build(pattern).map(|regex| Self(Arc::new(regex))).map_err(|error| match error.syntax_error() {
-            Some(syntax) => Error::option("record_start", syntax),
+            Some(syntax) => Error::option("record_start", syntax.to_string()),
             None => Error::option("record_start", "the regular expression is too large"),
         })
     }

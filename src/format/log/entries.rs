@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use regex_automata::meta::Regex;
 
 use super::grok::Grok;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::{Rows, Table};
 use crate::split::Stream;
 use crate::value::read::table_of;
@@ -113,7 +113,7 @@ impl Entries {
         if let (Some(open), end @ 1..) = (&mut self.open, starts.first().map_or(lines.len(), |&row| row)) {
             let (more, refused) = (text(0, end), |problem| Error::limit(open.offset, problem).on_line(open.line, 1));
             if (open.bytes.len() + more.len()) as u64 > self.max_item {
-                return Err(refused(format!("this entry is longer than max_item, {} bytes", self.max_item)));
+                return Err(refused(message!("this entry is longer than `max_item`, {} bytes", self.max_item)));
             }
             // Doubling could ask for twice `max_item`.
             if open.bytes.spare_capacity_mut().len() < more.len() {

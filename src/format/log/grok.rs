@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use grok::parser::{GrokComponent, grok_split};
 
 use super::regex::{Regex, compile};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::value::number::Decimal;
 use crate::value::text::one_line_end;
 use crate::value::{Fields, Value, bad_record};
@@ -42,7 +42,7 @@ struct Expansion<'a> {
 }
 
 fn bad_pattern(problem: impl std::fmt::Display) -> Error {
-    Error::option("grok", problem)
+    Error::option("grok", problem.to_string())
 }
 
 fn is_match(regex: &Regex, line: &[u8]) -> bool {
@@ -69,7 +69,7 @@ impl<'a> Expansion<'a> {
                     self.definitions.extend((!definition.is_empty()).then_some((name, definition)));
                     let unknown = || {
                         bad_pattern(format_args!("there is no pattern {name}"))
-                            .with_hint("define it with grok_patterns (--grok-patterns)")
+                            .with_hint(message!("define it with `grok_patterns`"))
                     };
                     let definition = *self.definitions.get(name).ok_or_else(unknown)?;
                     if alias.is_empty() {

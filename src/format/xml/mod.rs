@@ -17,7 +17,7 @@ use self::select::envelope::{Recorder, Recording};
 use self::select::target::{Pattern, Target};
 use self::select::wrappers::Shape;
 use crate::content::Content;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::Stream;
 use crate::split::driver::Setup;
@@ -123,7 +123,7 @@ impl Xml {
         let target = match (self.depth, &self.element) {
             (depth, None) => Target::Depth(depth.unwrap_or(1)),
             (None, Some(pattern)) => Target::Element(pattern.clone()),
-            (Some(_), Some(_)) => return Err(Error::option("element", "cannot be combined with depth")),
+            (Some(_), Some(_)) => return Err(Error::option("element", message!("cannot be combined with `depth`"))),
         };
         let is_uniform = matches!(target, Target::Depth(1)) && !self.multiple;
         let scanner = XmlScanner::new(common.isa()?, target, self.multiple, self.max_depth, shape);

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Instant;
 
 use super::options::{BinPackerOptions, Ending};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, message};
 use crate::fragment::Fragment;
 use crate::merge::{Merged, Unmerged};
 use crate::split::Oversize;
@@ -92,7 +92,8 @@ impl BinPacker {
             self.end(&group, now, &mut released);
         }
         if is_oversize && self.options.oversize == Oversize::Error && size < u64::MAX {
-            let problem = format!("fragment {} does not fit in max_size, {}", fragment.index(), self.options.max_size);
+            let problem =
+                message!("fragment {} does not fit in `max_size`, {}", fragment.index(), self.options.max_size);
             released.push(Err(unmerged(Error::new(ErrorKind::Limit, problem), vec![fragment])));
             return released;
         }

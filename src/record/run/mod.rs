@@ -122,9 +122,13 @@ impl Partition {
             };
         }
         match (&self.schema, source.label().attributes.get(SCHEMA_ATTRIBUTE)) {
-            (None, Some(text)) => {
-                Ok(Some(Schema::parse(text).map_err(|error| Error::option(SCHEMA_ATTRIBUTE, error.message()))?.into()))
-            }
+            (None, Some(text)) => Ok(Some(
+                Schema::parse(text)
+                    .map_err(|error| {
+                        Error::new(crate::ErrorKind::InvalidOption, format!("{SCHEMA_ATTRIBUTE}: {}", error.message()))
+                    })?
+                    .into(),
+            )),
             (given, _) => Ok(given.clone()),
         }
     }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::for_rows;
 use super::prepare::{Prepared, Preparer};
 use super::unmatched::Matches;
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result, message};
 use crate::format::json::records::BadLines;
 use crate::fragment::Table;
 use crate::record::options::Partition;
@@ -71,9 +71,9 @@ pub(super) fn route(
     let unmatched = matches.finish(records_in > rejected).map_err(|error| label.add_path(error))?;
     rejects.as_deref_mut().map_or(Ok(()), RejectSink::finish)?;
     let (partitions, mut notes) = (groups.len(), input.notes());
-    notes.extend(groups.notes());
+    notes.extend(groups.notes().map(Message::from));
     let (listing, bodies) = groups.finish();
-    notes.extend(listing.null_notes().chain(rejects.as_ref().and_then(|rejects| rejects.note())));
+    notes.extend(listing.null_notes().chain(rejects.as_ref().and_then(|rejects| rejects.note())).map(Message::from));
     let threads = thread_count(options.threads).min(listing.entries.len().div_ceil(FILES_PER_THREAD).max(1));
     try_in_order(threads, threads, |_, _: &mut ()| drain(), |_, _| Ok(()))?;
     let summary = Summary {
@@ -129,7 +129,7 @@ impl Placer<'_> {
         match &mut self.rejects {
             Some(rejects) => rejects.push(self.reject_frames.of(table, row), &table.bytes[table.body(row)], error),
             None if error.hint().is_some() => Err(error),
-            None => Err(error.with_hint("rejects (--rejects FILE) sets bad records aside")),
+            None => Err(error.with_hint(message!("`rejects` sets bad records aside"))),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Catches a path that matches no record, so that a typo cannot put everything in the null group.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::Table;
 use crate::record::key::Key;
 use crate::record::options::Partition;
@@ -72,17 +72,18 @@ impl<'a> Matches<'a> {
         let listed = self.fields[..self.fields.len().min(MOST_FIELDS)].join(", ");
         let more = if self.fields.len() > MOST_FIELDS { ", ..." } else { "" };
         let fields = if listed.is_empty() { String::new() } else { format!("; the first records have {listed}{more}") };
-        let error = Error::new(ErrorKind::Format, format!("by {}: no record has {path}{fields}", key.name));
+        let error = Error::new(ErrorKind::Format, message!("`by` {}: no record has {}{}", key.name, path, fields));
         let is_loosely =
             |field: &&String| field.replace(['\'', ' '], "").eq_ignore_ascii_case(&path.replace(['\'', ' '], ""));
         match self.fields.iter().find(is_loosely) {
             Some(near) => error.with_hint(format!("case and spaces count: group by \"{}={near}\"", key.name)),
             None if listed.starts_with('[') => {
-                error.with_hint("each record is an array: if their elements are the records, set path (--path '$[*]')")
+                error.with_hint(message!("each record is an array: if their elements are the records, set `path=$[*]`"))
             }
             None => match self.fields.iter().find_map(|field| field.strip_suffix(&*path)?.strip_suffix("[*]")) {
-                Some(array) => error.with_hint(format!(
-                    "if the records are those in {array}, set path (--path) for JSON, or element (--element) for XML"
+                Some(array) => error.with_hint(message!(
+                    "if the records are those in {}, set `path` for JSON, or `element` for XML",
+                    array
                 )),
                 None => error,
             },

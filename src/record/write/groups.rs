@@ -9,7 +9,7 @@ use super::disk::{Disk, Target};
 use super::hive::Hive;
 use super::listing::{Entry, Listing};
 use super::part::{Frame, Part};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::record::options::Partition;
 use crate::split::Oversize;
 
@@ -106,10 +106,10 @@ impl<'a> Groups<'a> {
         self.key_bytes += key.len();
         if group as u64 >= most {
             let error =
-                Error::new(ErrorKind::Limit, format!("this record makes more than max_partitions, {most} groups"));
-            return Err(error.with_hint(
-                "group by something coarser, such as substring(/id, 0, 2), or raise max_partitions (--max-partitions)",
-            ));
+                Error::new(ErrorKind::Limit, message!("this record makes more than `max_partitions`, {} groups", most));
+            return Err(error.with_hint(message!(
+                "group by something coarser, such as substring(/id, 0, 2), or raise `max_partitions`"
+            )));
         } else if self.key_bytes > MOST_KEY_BYTES {
             let error = Error::new(ErrorKind::Limit, "with this record, the groups' keys have more than 128 MiB");
             return Err(error.with_hint("group by a hash of the value, as with hash(/text, 'SHA-256')"));
@@ -132,11 +132,11 @@ impl<'a> Groups<'a> {
         if size > cap && self.options.oversize == Oversize::Error {
             let error = Error::new(
                 ErrorKind::Limit,
-                format!("this record needs an output of {size} bytes, over max_size {cap}"),
+                message!("this record needs an output of {} bytes, over `max_size` {}", size, cap),
             );
-            return Err(error.with_hint(
-                "raise max_size, or give such records an output of their own with oversize=allow (--oversize allow)",
-            ));
+            return Err(error.with_hint(message!(
+                "raise `max_size`, or give such records an output of their own with `oversize=allow`"
+            )));
         }
         let number = self.listing.groups[group].1.as_ref().map_or(0, |folder| self.hive.number(folder));
         let entry = Entry { group, serial, number, records: 0 };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::{Ranges, Rows, Wrapper};
 
 /// Items in order, with their wrappers and the places where a batch must end.
@@ -38,8 +38,8 @@ impl Items {
         if wrapper.len() as u64 > self.max_size {
             let (size, cap) = (wrapper.len(), self.max_size);
             let problem =
-                format!("the header or wrapper that each fragment repeats is {size} bytes, over max_size {cap}");
-            return Err(Error::limit(offset, problem).with_hint("raise max_size (--max-size)"));
+                message!("the header or wrapper that each fragment repeats is {} bytes, over `max_size` {}", size, cap);
+            return Err(Error::limit(offset, problem).with_hint(message!("raise `max_size`")));
         }
         self.end_run();
         self.found.wrap(wrapper);
@@ -60,7 +60,7 @@ impl Items {
         if range.end.saturating_sub(range.start) <= self.max_item {
             return Ok(());
         }
-        let problem = format!("this {what} is longer than max_item, {} bytes", self.max_item);
-        Err(Error::limit(range.start, problem).with_hint("if the input is right, raise max_item (--max-item)"))
+        let problem = message!("this {} is longer than `max_item`, {} bytes", what, self.max_item);
+        Err(Error::limit(range.start, problem).with_hint(message!("if the input is right, raise `max_item`")))
     }
 }

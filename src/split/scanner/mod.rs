@@ -12,7 +12,7 @@ use std::ops::Range;
 pub(crate) use self::items::Items;
 pub(crate) use self::line_ends::LineCounter;
 pub use self::line_ends::Newline;
-use crate::error::Result;
+use crate::error::{Message, Result};
 
 pub(crate) const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -88,7 +88,7 @@ pub(crate) trait Scanner: Send {
     fn has_gaps(&self) -> bool;
 
     /// What a person should be told about the content, such as a title that was passed over.
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         Vec::new()
     }
 }

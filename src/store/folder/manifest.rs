@@ -10,7 +10,7 @@ use super::compression;
 use crate::attributes::Attributes;
 use crate::content::Encoding;
 use crate::content::decode::Compression;
-use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::error::{Error, ErrorKind, InFile, Result, message};
 use crate::fragment::{Format, Identifier, Origin};
 
 pub(super) const HEAD: &str = "_manifest.json";
@@ -123,7 +123,9 @@ impl Head {
         let Some(path) = Self::find(folder) else {
             fs::read_dir(folder).in_file(folder)?;
             let error = Error::new(ErrorKind::Merge, format!("this is not a folder of fragments: it has no {HEAD}"));
-            return Err(error.in_file(folder).with_hint("to join its files, name them: merge FILE... --format FORMAT"));
+            return Err(error
+                .in_file(folder)
+                .with_hint(message!("to join its files, name them and give their `format`")));
         };
         let head: Value = serde_json::from_slice(&super::part::read_inside(&path)?).map_err(|_| damaged(&path))?;
         match head[VERSION_KEY].as_u64() {

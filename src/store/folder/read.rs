@@ -10,7 +10,7 @@ use super::index::{Decoder, Entry};
 use super::manifest::{GAPS, Head, INDEX, Manifest, checksum, damaged};
 use super::part::read_inside;
 use crate::attributes::Attributes;
-use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::error::{Error, ErrorKind, InFile, Result, message};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Origin, Parts, Rows, Table};
 use crate::merge::Framing;
 
@@ -74,7 +74,9 @@ impl Folder {
         let path = path.into();
         let Head::Parts(mut manifest) = Head::read(&path)? else {
             let error = Error::new(ErrorKind::Merge, "this folder holds results, and not the fragments of a split");
-            return Err(error.in_file(path).with_hint("to join its files, name them: merge FILE... --format FORMAT"));
+            return Err(error
+                .in_file(path)
+                .with_hint(message!("to join its files, name them and give their `format`")));
         };
         let ledger = |name, expected| {
             let path = path.join(name);
@@ -166,7 +168,7 @@ impl Folder {
         let fault = |problem: &str| Error::new(ErrorKind::Merge, format!("fragment {index} {problem}")).in_file(&path);
         let mut whole = match read_inside(&path) {
             Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => {
-                let hint = "if it was removed on purpose, merge with skip_missing (--skip-missing)";
+                let hint = message!("if it was removed on purpose, merge with `skip_missing`");
                 return if self.skip_missing { Ok(Found::Missing) } else { Err(fault("is missing").with_hint(hint)) };
             }
             read => read?,
@@ -184,7 +186,7 @@ impl Folder {
         } else if self.edited {
             Ok(Found::Changed(whole))
         } else {
-            Err(fault("has changed since the split").with_hint("if that was on purpose, merge with edited (--edited)"))
+            Err(fault("has changed since the split").with_hint(message!("if that was on purpose, merge with `edited`")))
         }
     }
 
@@ -223,7 +225,7 @@ fn refuse_surplus(folder: &Path, manifest: &Manifest) -> Result<()> {
         if manifest.is_surplus(&name.to_string_lossy()) {
             let problem = format!("the manifest lists {} fragments, and this is one more", manifest.count);
             let hint =
-                "move it out of the folder, or put what it holds in one of the parts and merge with edited (--edited)";
+                message!("move it out of the folder, or put what it holds in one of the parts and merge with `edited`");
             return Err(Error::new(ErrorKind::Merge, problem).in_file(folder.join(name)).with_hint(hint));
         }
     }

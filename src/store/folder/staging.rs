@@ -14,7 +14,7 @@ use super::system::{
     count_files, exchange, folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode, sync_tree,
 };
 use super::write::Writer;
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, InFile, Message, Result, message};
 use crate::output::sync_folder;
 
 const LOCK: &str = "lock";
@@ -52,7 +52,7 @@ impl Staging {
         };
         if std::env::current_dir().is_ok_and(|current| current.starts_with(&target)) {
             let error = refusal(io::ErrorKind::InvalidInput, "the output cannot take the place of the current folder");
-            return Err(error.with_hint("name a new folder, such as -o parts"));
+            return Err(error.with_hint("name a new folder, such as parts"));
         }
         if is_mount_point(&target) {
             let error = refusal(io::ErrorKind::InvalidInput, "the output cannot take the place of a mount point");
@@ -192,23 +192,24 @@ fn refusal(kind: io::ErrorKind, problem: impl Into<String>) -> Error {
 
 /// Refuses to replace anything but an empty folder or, with `force`, one that holds only what fragmenta wrote.
 fn check_place(target: &Path, force: bool) -> Result<()> {
-    let taken = |problem: String, hint| Err(refusal(io::ErrorKind::AlreadyExists, problem).with_hint(hint));
+    let taken = |problem: String, hint: Message| Err(refusal(io::ErrorKind::AlreadyExists, problem).with_hint(hint));
     match fs::symlink_metadata(target) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Ok(metadata) if !metadata.is_dir() => {
-            return taken("exists, and is not a folder".into(), "choose another name");
+            return taken("exists, and is not a folder".into(), "choose another name".into());
         }
         found => found?,
     };
     if fs::read_dir(target)?.next().is_none() {
         return Ok(());
     }
-    let only_own = "choose another name: force replaces only a folder that holds nothing but fragmenta's files";
+    let only_own =
+        message!("choose another name: `force` replaces only a folder that holds nothing but fragmenta's files");
     match Head::read(target) {
-        Err(_) => taken("exists already, and fragmenta did not write it".into(), only_own),
-        Ok(_) if !force => taken("exists already".into(), "choose another name, or replace it with force (--force)"),
+        Err(_) => taken("exists already, and fragmenta did not write it".into(), only_own.clone()),
+        Ok(_) if !force => taken("exists already".into(), message!("choose another name, or replace it with `force`")),
         Ok(Head::Tree(files)) if count_files(target)? > files + 1 => {
-            taken("holds files that fragmenta did not write".into(), only_own)
+            taken("holds files that fragmenta did not write".into(), only_own.clone())
         }
         Ok(Head::Tree(_)) => Ok(()),
         Ok(Head::Parts(manifest)) => fs::read_dir(target)?.try_for_each(|entry| {
@@ -217,7 +218,7 @@ fn check_place(target: &Path, force: bool) -> Result<()> {
             if name.to_str().is_some_and(|name| manifest.owns(name)) && !entry.file_type()?.is_dir() {
                 return Ok(());
             }
-            taken(format!("holds {}, which fragmenta did not write", name.display()), only_own)
+            taken(format!("holds {}, which fragmenta did not write", name.display()), only_own.clone())
         }),
     }
 }

@@ -8,7 +8,7 @@ use super::jobs::{Ledger, Planner};
 use super::manifest::{Head, INDEX, Naming};
 use crate::content::Provenance;
 use crate::content::decode::Compression;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::report::{Feed, Summary};
 use crate::threads::pipeline;
 
@@ -146,9 +146,10 @@ impl Writer {
         if files <= self.max_files {
             return Ok(());
         }
-        let error = Error::new(ErrorKind::Limit, format!("this makes more than max_files, {} files", self.max_files));
-        Err(error.in_file(&self.path).with_hint(
-            "put several items in each with batch (--batch) or max_size (--max-size), or raise max_files (--max-files)",
-        ))
+        let error =
+            Error::new(ErrorKind::Limit, message!("this makes more than `max_files`, {} files", self.max_files));
+        Err(error
+            .in_file(&self.path)
+            .with_hint(message!("put several items in each with `batch` or `max_size`, or raise `max_files`")))
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
         && gets_further(lenient.1.as_ref(), problem.as_ref())
     {
         (values, problem) = lenient;
-        found.options.push("--allow-nan".into());
+        found.options.push(("allow_nan", None));
     }
     if !is_sure && head.is_ruled_out_by(problem.as_ref()) {
         return Ok(None);
@@ -36,7 +36,7 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
     let has_more = (values.bytes as usize) < document.trim_ascii_end().len();
     if values.count > 1 || (values.count == 1 && has_more) || document.is_empty() {
         found.description = "JSON Lines".into();
-        found.options.extend(matches!(document, [] | [b'[', ..]).then(|| "--multiple".into()));
+        found.options.extend(matches!(document, [] | [b'[', ..]).then_some(("multiple", None)));
         found.groups = vec![values];
     } else {
         let mut survey = Survey { least: document.len() / 100, groups: Vec::new() };
@@ -44,7 +44,7 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
         found.groups = survey.groups;
         found.groups.sort_by_key(|group| Reverse(group.merit()));
         let path = found.groups.first().map(|best| best.name.clone()).filter(|path| path != "$");
-        found.options.extend(path.into_iter().flat_map(|path| ["--path".into(), path]));
+        found.options.extend(path.map(|path| ("path", Some(path))));
     }
     Ok(Some(Findings { problem, ..found }))
 }

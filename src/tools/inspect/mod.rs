@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use self::head::Head;
 use crate::content::Source;
 use crate::content::decode::Compression;
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result, message};
 use crate::fragment::Format;
 
 /// With more items than this, a file for each is not what anyone wants.
@@ -55,11 +55,11 @@ pub struct Report {
     /// The dialect and the columns of CSV.
     pub table: Option<Table>,
     /// What else a person should know.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The fault that a split would stop at, if there is one in what was read.
     pub problem: Option<Error>,
     /// The command's options that pick the items.
-    options: Vec<String>,
+    options: Vec<(&'static str, Option<String>)>,
 }
 
 /// Items of one kind, counted as far as the source was read.
@@ -100,9 +100,9 @@ struct Findings {
     declared_encoding: Option<String>,
     groups: Vec<Group>,
     table: Option<Table>,
-    notes: Vec<String>,
+    notes: Vec<Message>,
     problem: Option<Error>,
-    options: Vec<String>,
+    options: Vec<(&'static str, Option<String>)>,
 }
 
 impl Report {
@@ -143,18 +143,22 @@ impl Report {
             Some(path) if path.as_os_str().as_encoded_bytes().starts_with(b"-") => Path::new(".").join(path),
             path => path.unwrap_or(Path::new("-")).into(),
         };
-        let batching: &[&str] = match self.format {
-            format if format == Format::Archive => &[],
-            format if format == Format::Segments => &["--size", if self.is_whole { "1MB" } else { "100MB" }],
-            _ if !self.is_whole => &["--max-size", "100MB"],
-            _ if self.groups.first().is_some_and(|group| group.count > MOST_FILES) => &["--batch", "1000"],
-            _ => &[],
+        let batching = match self.format {
+            format if format == Format::Archive => None,
+            format if format == Format::Segments => Some(("size", if self.is_whole { "1MB" } else { "100MB" })),
+            _ if !self.is_whole => Some(("max_size", "100MB")),
+            _ if self.groups.first().is_some_and(|group| group.count > MOST_FILES) => Some(("batch", "1000")),
+            _ => None,
         };
-        let options = self.options.iter().map(String::as_str).chain(batching.iter().copied()).chain(["-o", "parts"]);
-        ["split".into(), self.format.name().into(), file.into()]
-            .into_iter()
-            .chain(options.map(OsString::from))
-            .collect()
+        let mut arguments = vec!["split".into(), self.format.name().into(), file.into()];
+        for (name, value) in
+            self.options.iter().cloned().chain(batching.map(|(name, value)| (name, Some(value.into()))))
+        {
+            arguments.push(format!("--{}", name.replace('_', "-")).into());
+            arguments.extend(value.map(OsString::from));
+        }
+        arguments.extend(["-o".into(), "parts".into()]);
+        arguments
     }
 
     /// That command, quoted for a POSIX shell.
@@ -203,9 +207,7 @@ fn binary(head: &Head) -> Option<Findings> {
     let mut found = Findings { format: Format::Segments, description: "binary data".into(), ..Findings::default() };
     if head.bytes.starts_with(b"Obj\x01") {
         found.description = "Avro container".into();
-        found
-            .notes
-            .push("to cut it into whole containers, use `fragmenta partition` with --batch or --max-size".into());
+        found.notes.push(message!("to cut it into whole containers, partition it with `batch` or `max_size`"));
         return Some(found);
     }
     head.is_binary().then_some(found)

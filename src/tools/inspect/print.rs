@@ -61,7 +61,7 @@ impl Report {
             "encoding": self.encoding,
             "groups": self.groups.iter().map(group).collect::<Vec<_>>(),
             "table": self.table.as_ref().map(table),
-            "notes": self.notes,
+            "notes": self.notes.iter().map(|note| &**note).collect::<Vec<_>>(),
             "problem": self.problem.as_ref().map(ToString::to_string),
             "arguments": self.arguments().iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
             "command": self.command(),

@@ -2,7 +2,7 @@
 
 use super::head::Head;
 use super::{Findings, Group, Table};
-use crate::error::Result;
+use crate::error::{Result, message};
 use crate::format::csv::Csv;
 use crate::format::lines::Lines;
 use crate::fragment::Format;
@@ -18,7 +18,7 @@ pub(super) fn table(head: &Head) -> Result<Option<Findings>> {
     if head.text().contains(&b'\\') && (best.found.problem.is_some() || best.ragged_rows() > 0) {
         let mut escaped = Reading::of(head, &Csv::new().escape(b'\\'))?;
         if escaped.found.problem.is_none() && escaped.rows_as_wide_as_header > best.rows_as_wide_as_header {
-            escaped.found.options = vec!["--escape".into(), r"\\".into()];
+            escaped.found.options = vec![("escape", Some(r"\\".into()))];
             best = escaped;
         }
     }
@@ -26,10 +26,10 @@ pub(super) fn table(head: &Head) -> Result<Option<Findings>> {
         return Ok(None);
     }
     if let ragged @ 1.. = best.ragged_rows() {
-        best.found.notes.push(format!("rows with more or fewer fields than the header: {ragged}"));
+        best.found.notes.push(format!("rows with more or fewer fields than the header: {ragged}").into());
     }
     if best.columns().iter().any(|name| name.bytes().any(|byte| byte.is_ascii_digit()) && name.parse::<f64>().is_ok()) {
-        best.found.notes.push("the header has numbers in it; if it is a row of data, add --header-rows 0".into());
+        best.found.notes.push(message!("the header has numbers in it; if it is a row of data, add `header_rows=0`"));
     }
     Ok(Some(best.found))
 }

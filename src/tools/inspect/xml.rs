@@ -31,7 +31,7 @@ pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
         && gets_further(joined.problem.as_ref(), best.problem.as_ref())
     {
         (best, multiple) = (joined, true);
-        options.push("--multiple".into());
+        options.push(("multiple", None));
     }
     if head.is_ruled_out_by(best.problem.as_ref()) && !document.starts_with(b"<?xml") && !head.is_named(&["xml"]) {
         return Ok(None);
@@ -88,12 +88,12 @@ impl Level {
 
     /// Picks by name where one name repeats. The root's unseen children may have others, as a map's ways follow its
     /// nodes, so those are all taken.
-    fn options(&self, is_whole: bool) -> Vec<String> {
+    fn options(&self, is_whole: bool) -> Vec<(&'static str, Option<String>)> {
         let is_one_name = self.repeated().count() == 1 && !self.groups[0].name.contains(char::REPLACEMENT_CHARACTER);
         match self.depth {
             1 if !is_one_name || !is_whole || self.groups.len() == 1 => Vec::new(),
-            _ if is_one_name => vec!["--element".into(), self.groups[0].name.clone()],
-            depth => vec!["--depth".into(), depth.to_string()],
+            _ if is_one_name => vec![("element", Some(self.groups[0].name.clone()))],
+            depth => vec![("depth", Some(depth.to_string()))],
         }
     }
 }

@@ -8,7 +8,7 @@ use std::io::Write;
 use bytes::Bytes;
 
 use crate::content::Source;
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result};
 use crate::format::segments::Segments;
 use crate::fragment::{Format, Table};
 use crate::merge::Framing;
@@ -34,7 +34,7 @@ pub struct Joiner<W> {
     out: Gather<W>,
     /// The bytes that `out` has been given.
     written: u64,
-    notes: Vec<String>,
+    notes: Vec<Message>,
     failure: Option<Error>,
 }
 
@@ -84,8 +84,9 @@ impl<W: Write> Joiner<W> {
             let written = taken.and_then(|()| self.write(&mut ready));
             crate::check_mapped(&table.bytes).map_err(|error| label.add_path(error)).and(written)?;
         }
-        self.notes.extend(self.documents.was_empty().then(|| format!("{name}the input is empty, and adds nothing")));
-        self.notes.extend(stream.notes().into_iter().map(|note| format!("{name}{note}")));
+        self.notes
+            .extend(self.documents.was_empty().then(|| format!("{name}the input is empty, and adds nothing").into()));
+        self.notes.extend(stream.notes().into_iter().map(|note| Message::from(&name) + note));
         Ok(())
     }
 
@@ -101,7 +102,7 @@ impl<W: Write> Joiner<W> {
     }
 
     /// What a person should be told about the documents so far, such as a title above a CSV header.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Message] {
         &self.notes
     }
 

@@ -1,6 +1,6 @@
 //! How the documents to join are read.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::format::csv::Csv;
 use crate::format::json::Json;
 use crate::format::xml::Xml;
@@ -63,7 +63,9 @@ impl JoinOptions {
         let Some(name) = self.misplaced else { return Ok(()) };
         let error = Error::option(name, format_args!("does not apply to joining {}", self.format.name()));
         Err(match (self.format.name(), name) {
-            ("xml", "multiple") => error.with_hint("first give each document a file: split xml --multiple --depth 0"),
+            ("xml", "multiple") => {
+                error.with_hint(message!("first give each document a file, by splitting with `multiple` and `depth=0`"))
+            }
             _ => error,
         })
     }

@@ -1,6 +1,6 @@
 //! Any splitter's stream, and any splitter's feeder, each as one type.
 
-use crate::error::Result;
+use crate::error::{Message, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveFeeder;
 #[cfg(feature = "archive")]
@@ -47,7 +47,7 @@ macro_rules! flow {
             }
 
             /// What a person should be told, such as a title above a CSV header.
-            pub fn notes(&self) -> Vec<String> {
+            pub fn notes(&self) -> Vec<Message> {
                 match self {
                     Self::Items(inner) => inner.notes(),
                     #[cfg(feature = "archive")]

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{MergeFormat, MergeSettings, Table, Value, table};
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
 #[cfg(feature = "archive")]
@@ -88,7 +88,7 @@ impl JoinSettings {
         &self,
         sources: impl IntoIterator<Item = Result<Source>>,
         out: impl Write + Send,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Message>> {
         let format = self.file_format()?;
         #[cfg(feature = "archive")]
         if let Some(writer) = self.merge.archive()? {
@@ -131,7 +131,7 @@ impl FileJoin<'_> {
     }
 
     /// As [`JoinSettings::join`], with its errors. Unless the files go into an archive, `open` opens each in turn.
-    pub fn write(&self, open: impl Fn(&Path) -> Result<Source>, out: impl Write + Send) -> Result<Vec<String>> {
+    pub fn write(&self, open: impl Fn(&Path) -> Result<Source>, out: impl Write + Send) -> Result<Vec<Message>> {
         #[cfg(feature = "archive")]
         if let Some((writer, files)) = &self.tree {
             return writer.write_files(files, out).map(|()| Vec::new());

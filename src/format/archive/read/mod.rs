@@ -26,7 +26,7 @@ use super::ArchiveFormat;
 use super::entry::Entry;
 use crate::attributes::Attributes;
 use crate::content::{Content, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::fragment::Fragments;
 
 /// What `split` may decode, as it holds it all.
@@ -88,8 +88,8 @@ impl Archive {
     /// If the regex is bad.
     pub fn filter(mut self, regex: &str) -> Result<Self> {
         let compiled = Regex::new(regex).map_err(|error| match error.syntax_error() {
-            Some(syntax) => Error::option("filter", syntax),
-            None => Error::option("filter", error),
+            Some(syntax) => Error::option("filter", syntax.to_string()),
+            None => Error::option("filter", error.to_string()),
         });
         self.filter = Some(compiled?);
         Ok(self)
@@ -208,7 +208,7 @@ impl Archive {
             return Ok(());
         }
         Err(Error::limit(offset, format!("the archive inflates to more than the limit of {limit} bytes"))
-            .with_hint("if you trust it, raise max_decoded (--max-decoded)"))
+            .with_hint(message!("if you trust it, raise `max_decoded`")))
     }
 }
 

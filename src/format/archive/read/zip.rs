@@ -18,7 +18,7 @@ use rawzip::{CompressionMethod, CreatorSystem, ZipArchive, ZipFileHeaderRecord};
 use super::Archive;
 use super::spool::{MOST_IN_MEMORY, Spool, Windows};
 use crate::content::Content;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::format::archive::entry::{Entry, Kind, Member};
 use crate::threads::{thread_count, try_in_order};
 
@@ -183,7 +183,7 @@ impl Listed {
     /// The `zip` crate checks the CRC, or the authentication code that AES has in its place.
     fn decode(&self, mut bytes: &[u8], stored: u64, password: Option<&[u8]>) -> Result<Bytes> {
         if self.is_encrypted() && password.is_none() {
-            return Err(self.error(ErrorKind::Format, "is encrypted").with_hint("give its password (--password)"));
+            return Err(self.error(ErrorKind::Format, "is encrypted").with_hint(message!("give its `password`")));
         }
         let options = ZipReadOptions::new().password(password).override_crc(self.crc);
         let options = options.override_compressed_size(stored).override_uncompressed_size(self.size);

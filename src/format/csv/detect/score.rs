@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::format::csv::dialect::Dialect;
 use crate::format::csv::scan::Options;
 use crate::split::scanner::Window;
@@ -71,9 +71,10 @@ pub(crate) fn choose(samples: &[Sample], options: Options) -> Result<Detected> {
             (crate::format::csv::scan::count_rows(title_rows as u64), char::from(sample.dialect.delimiter));
         let other = if delimiter == ';' { ',' } else { ';' };
         let problem = format!("this is either a title of {rows} above a table, or one column with {delimiter:?} in it");
-        let hint = format!(
-            "for a title, set skip_rows (--skip-rows {title_rows}); \
-             for one column, set a delimiter that it lacks (--delimiter '{other}')"
+        let hint = message!(
+            "for a title, set `skip_rows={}`; for one column, set a delimiter that it lacks, as in `delimiter={}`",
+            title_rows,
+            other
         );
         return Err(Error::format(sample.rows[0].start, problem).with_hint(hint));
     }

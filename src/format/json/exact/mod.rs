@@ -7,7 +7,7 @@ use self::stack::Stack;
 use self::tokens::{Scalar, StringRead, ends_scalar, is_whitespace};
 use super::fast::scalar_lines;
 use super::scanner::Rules;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::split::scanner::{Items, Window};
 
 /// Is told where values begin and end, down to some depth. The vector path tells it the same.
@@ -234,9 +234,9 @@ impl Syntax {
     fn open(&mut self, is_object: bool, listener: &mut impl Listener) -> Result<()> {
         if self.stack.depth() >= self.rules.max_depth {
             self.token_end = self.position;
-            let problem = format!("nesting is deeper than max_depth, {}", self.rules.max_depth);
+            let problem = message!("nesting is deeper than `max_depth`, {}", self.rules.max_depth);
             return Err(
-                Error::limit(self.position, problem).with_hint("if the input is right, raise max_depth (--max-depth)")
+                Error::limit(self.position, problem).with_hint(message!("if the input is right, raise `max_depth`"))
             );
         }
         self.stack.push(is_object);
@@ -291,7 +291,7 @@ impl Syntax {
         let more = if token.len() > SHOWN { "..." } else { "" };
         let error = Error::format(self.token_start, format!("{text:?}{more} is not a JSON number or literal"));
         if tokens::NAN_WORDS.contains(&token) {
-            error.with_hint("to accept it, set allow_nan (--allow-nan)")
+            error.with_hint(message!("to accept it, set `allow_nan`"))
         } else {
             error
         }

@@ -18,7 +18,7 @@ use super::exact::tokens::{StringRead, skip_whitespace, trim_whitespace};
 use super::exact::{Listener, Syntax, tokens};
 use super::path::{Path, Place, Test};
 use super::scanner::Rules;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::Parent;
 use crate::simd::ones;
 use crate::split::scanner::{Items, Window};
@@ -210,7 +210,7 @@ impl Selector {
                 .ok_or_else(|| lacks("a key and ':'", head))?,
             Parent::None if self.is_natural && self.unpacks && self.frame.next_index > 0 => {
                 let hint =
-                    "to make an item of each top-level value, as in JSON Lines of arrays, set multiple (--multiple)";
+                    message!("to make an item of each top-level value, as in JSON Lines of arrays, set `multiple`");
                 return Err(Error::format(offset_of(head), "a value follows the root array").with_hint(hint));
             }
             _ => (Place::Index(self.frame.next_index), head),

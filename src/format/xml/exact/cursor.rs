@@ -1,7 +1,7 @@
 //! Reads the small parts of XML's grammar from a piece of markup that is all at hand.
 
 use super::chars::{Charset, Decoded, is_allowed, is_name_char, is_name_start, quoted, space_len};
-use crate::error::{Error, Result};
+use crate::error::{Error, Message, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a> {
@@ -111,7 +111,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    pub fn error(&self, problem: impl Into<String>) -> Error {
+    pub fn error(&self, problem: impl Into<Message>) -> Error {
         Error::format(self.at, problem)
     }
 

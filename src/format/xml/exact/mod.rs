@@ -20,13 +20,11 @@ use self::lexer::{Lexer, Token};
 use self::tree::Tree;
 use super::select::target::{Census, Target};
 use super::select::wrappers::{Shape, Start, Wrappers};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::split::scanner::{Items, UTF8_MARK, Window};
 
 /// Markup outside items falls under `max_item` too, but a small `max_item` is meant for the items.
 const MARKUP_ALWAYS_ALLOWED: u64 = 32 << 10;
-const MULTIPLE_HINT: &str = "for documents that are joined end to end, use multiple (--multiple)";
-
 /// How far a document has come.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 enum Stage {
@@ -149,7 +147,8 @@ impl Document {
             return Ok(());
         }
         if !self.multiple {
-            return Err(Error::format(offset, "a second document or root element starts here").with_hint(MULTIPLE_HINT));
+            return Err(Error::format(offset, "a second document or root element starts here")
+                .with_hint(message!("for documents that are joined end to end, use `multiple`")));
         }
         (self.stage, self.mark, self.doctype) = (Stage::Start, Mark::None, Doctype::default());
         self.target.set_charset(Charset::Utf8);
@@ -202,10 +201,9 @@ impl Document {
             self.wrappers.set_prolog(std::mem::take(&mut self.prolog));
         }
         if depth == self.max_depth {
-            let hint = "if the input is right, raise max_depth (--max-depth)";
-            return Err(
-                Error::limit(tag.at, format!("elements are nested deeper than max_depth, {depth}")).with_hint(hint)
-            );
+            let hint = message!("if the input is right, raise `max_depth`");
+            return Err(Error::limit(tag.at, message!("elements are nested deeper than `max_depth`, {}", depth))
+                .with_hint(hint));
         }
         let (name, is_empty) = self.tree.start(tag, &mut self.doctype)?;
         if self.item.is_none() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::split::scanner::Window;
 
 /// Where a run of items was taken out of `text`.
@@ -59,10 +59,9 @@ impl Recorder {
 
     fn copy(&mut self, window: Window, until: u64) -> Result<()> {
         if self.text.len() as u64 + (until - self.passed) > self.limit {
-            let problem = format!("the envelope is longer than max_item, {} bytes", self.limit);
-            return Err(
-                Error::limit(self.passed, problem).with_hint("without envelope, a batch gets only its ancestors")
-            );
+            let problem = message!("the envelope is longer than `max_item`, {} bytes", self.limit);
+            return Err(Error::limit(self.passed, problem)
+                .with_hint(message!("without `envelope`, a batch gets only its ancestors")));
         }
         self.text.extend(window.get(self.passed..until));
         self.passed = until;

@@ -1,8 +1,13 @@
 //! The one error type: a kind, a message and, for bad input, a place.
 
+mod message;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
+
+pub use self::message::Message;
+pub(crate) use crate::message;
 
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,8 +39,8 @@ pub struct Error(Box<Details>);
 #[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
-    message: String,
-    hint: Option<String>,
+    message: Message,
+    hint: Option<Message>,
     path: Option<PathBuf>,
     offset: Option<u64>,
     line_and_column: Option<(u64, u64)>,
@@ -45,25 +50,25 @@ struct Details {
 impl Error {
     /// An error with no place. Add one with [`at`](Self::at) and [`in_file`](Self::in_file).
     #[cold]
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
         let message = message.into();
         Self(Box::new(Details { kind, message, hint: None, path: None, offset: None, line_and_column: None, io: None }))
     }
 
     #[cold]
-    pub(crate) fn format(offset: u64, message: impl Into<String>) -> Self {
+    pub(crate) fn format(offset: u64, message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Format, message).at(offset)
     }
 
     #[cold]
-    pub(crate) fn limit(offset: u64, message: impl Into<String>) -> Self {
+    pub(crate) fn limit(offset: u64, message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Limit, message).at(offset)
     }
 
     /// A bad value of the option `name`.
     #[cold]
-    pub fn option(name: &str, problem: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::InvalidOption, format!("{name}: {problem}"))
+    pub fn option(name: &str, problem: impl Into<Message>) -> Self {
+        Self::new(ErrorKind::InvalidOption, Message::option(name) + ": " + problem)
     }
 
     /// Places the error at a byte of the input.
@@ -80,10 +85,25 @@ impl Error {
         self
     }
 
-    /// Says what the user can do about it.
+    /// Says what the user can do about it. To name an option, make the hint with [`message!`](crate::message!).
     #[must_use]
-    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+    pub fn with_hint(mut self, hint: impl Into<Message>) -> Self {
         self.0.hint = Some(hint.into());
+        self
+    }
+
+    /// Puts text before the message, such as the number of the record that it is about.
+    #[must_use]
+    pub fn prefixed(mut self, prefix: impl Into<Message>) -> Self {
+        self.0.message = prefix.into() + self.0.message;
+        self
+    }
+
+    /// The same error, with the options in its message and its hint spelled as [`Message::spelled`] does.
+    #[must_use]
+    pub fn spelled(mut self, spell: impl Fn(&str, Option<&str>) -> String) -> Self {
+        self.0.message = self.0.message.spelled(&spell);
+        self.0.hint = self.0.hint.map(|hint| hint.spelled(&spell));
         self
     }
 
@@ -105,6 +125,11 @@ impl Error {
     /// What the user can do about it.
     pub fn hint(&self) -> Option<&str> {
         self.0.hint.as_deref()
+    }
+
+    /// The option that has a bad value, or whose limit was passed: the first that the message names.
+    pub fn option_name(&self) -> Option<&str> {
+        self.0.message.options().next()
     }
 
     /// The file that the error is about.
@@ -149,7 +174,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.io_error()?)
+    }
+}
 
 /// Takes back an `Error` that travelled through a `Read` or a `Write`.
 impl From<io::Error> for Error {

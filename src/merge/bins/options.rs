@@ -1,4 +1,4 @@
-//! When a bin leaves.
+//! The options of a [`BinPacker`], which say when a bin is released.
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,11 +23,11 @@ pub enum Ending {
 }
 
 #[derive(Clone)]
-pub(super) struct Test(pub Arc<dyn Fn(&Fragment) -> bool + Send + Sync>);
+pub(super) struct Predicate(pub Arc<dyn Fn(&Fragment) -> bool + Send + Sync>);
 
-impl fmt::Debug for Test {
+impl fmt::Debug for Predicate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Test")
+        f.write_str("Predicate")
     }
 }
 
@@ -42,7 +42,7 @@ pub struct BinPackerOptions {
     pub(super) oversize: Oversize,
     pub(super) max_age: Option<Duration>,
     pub(super) max_bins: u64,
-    pub(super) end: Option<(Test, Ending)>,
+    pub(super) end: Option<(Predicate, Ending)>,
     pub(super) merging: MergeOptions,
 }
 
@@ -121,7 +121,7 @@ impl BinPackerOptions {
     /// Makes a fragment that passes `test` end its group's bins.
     #[must_use]
     pub fn end_when(self, test: impl Fn(&Fragment) -> bool + Send + Sync + 'static, ending: Ending) -> Self {
-        Self { end: Some((Test(Arc::new(test)), ending)), ..self }
+        Self { end: Some((Predicate(Arc::new(test)), ending)), ..self }
     }
 
     /// [`end_when`](Self::end_when) the fragment's `attribute` is `value`.

@@ -19,7 +19,7 @@ const TOO_MANY_BINS: &str = "BIN_MANAGER_FULL";
 const DRAINED: &str = "DRAINED";
 
 /// A fragment is tried in each open bin of its group, so their number is bounded whatever `max_bins` is.
-const MOST_BINS_PER_GROUP: usize = 64;
+const MAX_BINS_PER_GROUP: usize = 64;
 
 /// A bin that left: merged, with the attribute `merge.reason`, or handed back with an error.
 pub type Released = Result<Merged, Unmerged>;
@@ -30,9 +30,9 @@ type Group = Option<String>;
 struct Bin {
     group: Group,
     fragments: Vec<Fragment>,
-    /// Of the fragments alone.
+    /// The bytes of the fragments alone.
     content_size: u64,
-    /// Of the merged bin, at most.
+    /// An upper bound on the bytes of the merged bin, with its framing or container.
     size: u64,
     opened: Instant,
 }
@@ -53,10 +53,11 @@ struct Bin {
 /// ```
 pub struct BinPacker {
     options: BinPackerOptions,
-    /// By the order in which they were opened.
+    /// The open bins. A bin's key is its number in the order of opening, so the first is the oldest.
     bins: BTreeMap<u64, Bin>,
     /// Each group's bins, oldest first.
     groups: HashMap<Group, Vec<u64>>,
+    /// How many bins have been opened so far.
     opened: u64,
 }
 
@@ -106,7 +107,7 @@ impl BinPacker {
         } else if bin.fragments.len() as u64 >= options.max_entries {
             released.push(self.release(key, MAX_ENTRIES, now));
         } else if let keys @ [oldest, ..] = &self.groups[&group][..]
-            && keys.len() > MOST_BINS_PER_GROUP
+            && keys.len() > MAX_BINS_PER_GROUP
         {
             released.push(self.release(*oldest, MAX_BYTES, now));
         } else if let Some(&oldest) = self.bins.keys().next().filter(|_| self.bins.len() as u64 > options.max_bins) {
@@ -143,7 +144,8 @@ impl BinPacker {
         self.bins.is_empty()
     }
 
-    /// Puts the fragment in a bin, and gives its key. One that ends the group goes after all the others.
+    /// Puts the fragment in the oldest bin with room, or in a new one, and returns the bin's key. With `is_last`, only the
+    /// group's newest bin is tried, so that a fragment that ends the group comes after all the others.
     fn place(&mut self, group: &Group, fragment: Fragment, size: u64, is_last: bool, now: Instant) -> u64 {
         let grown = |bin: &Bin| bin.size.checked_add(size)?.checked_add(self.options.spacing());
         let keys = self.groups.get(group).map_or(&[][..], Vec::as_slice);

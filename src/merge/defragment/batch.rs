@@ -8,9 +8,9 @@ use super::sets::{Sets, Sorted};
 use super::sync::{Guard, pin, prefetch};
 use crate::fragment::Fragment;
 
-/// The fragments that are pushed under one pin.
-const STRIDE: usize = 256;
-/// The pushes between two stages, which should outlast a fetch from memory.
+/// How many fragments are pushed under one pin.
+const BATCH: usize = 256;
+/// How many pushes lie between two stages. Together they should take longer than a fetch from memory.
 const LAG: usize = 6;
 const STAGES: usize = 5;
 /// Room for the fragments that are in the pipeline.
@@ -20,16 +20,16 @@ impl Sets {
     /// Gives `answer` each result but pending and retry.
     pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>, mut answer: impl FnMut(Sorted)) {
         let mut fragments = fragments.into_iter().fuse();
-        let (mut stride, mut answers) = (Vec::new(), Vec::new());
+        let (mut batch, mut answers) = (Vec::new(), Vec::new());
         loop {
             // The caller's code, which may be slow, never runs pinned.
-            stride.extend(fragments.by_ref().take(STRIDE));
-            if stride.is_empty() {
+            batch.extend(fragments.by_ref().take(BATCH));
+            if batch.is_empty() {
                 return;
             }
             let guard = pin();
-            self.push_stride(&mut stride, &mut answers, &guard);
-            // Pinning collects only as much garbage as one closed set leaves.
+            self.push_batch(&mut batch, &mut answers, &guard);
+            // The collector runs once in so many pins, which is too seldom when one pin closes many sets.
             if answers.len() > 1 {
                 guard.flush();
             }
@@ -38,10 +38,10 @@ impl Sets {
         }
     }
 
-    fn push_stride(&self, stride: &mut Vec<Fragment>, answers: &mut Vec<Sorted>, guard: &Guard) {
+    fn push_batch(&self, batch: &mut Vec<Fragment>, answers: &mut Vec<Sorted>, guard: &Guard) {
         let (mut hashes, mut guesses) = ([0; RING], [None; RING]);
-        let steps = stride.len() + STAGES * LAG;
-        let mut waiting = stride.drain(..);
+        let steps = batch.len() + STAGES * LAG;
+        let mut waiting = batch.drain(..);
         for step in 0..steps {
             let pushed = step.saturating_sub(STAGES * LAG);
             let in_stage = |stage: usize| {
@@ -64,8 +64,7 @@ impl Sets {
                 self.directory.leaf(hashes[at], guard).prefetch();
             }
             if let Some((fragment, at)) = in_stage(4) {
-                guesses[at] =
-                    self.directory.leaf(hashes[at], guard).guess(hashes[at]).inspect(|set| set.prefetch(fragment));
+                guesses[at] = self.guess(fragment, hashes[at], guard);
             }
             if step >= STAGES * LAG
                 && let Some(fragment) = waiting.next()

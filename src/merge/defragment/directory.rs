@@ -7,7 +7,7 @@ use std::array::from_fn;
 use std::{ptr, slice};
 
 use super::set::Set;
-use super::sync::{EMPTY, Guard, Number, Slot, TINY, Word, prefetch, prefetch_to_write};
+use super::sync::{AtomicPtr, AtomicU64, EMPTY, Guard, TINY, Word, prefetch, prefetch_to_write};
 
 /// The bits of the hash that the root takes, and the branches right under it. Those are wide, so that a busy directory
 /// is two levels deep and lies in few memory pages.
@@ -20,7 +20,7 @@ const BUCKET_SETS: usize = if TINY { 2 } else { 7 };
 const BUCKET: usize = 1;
 const BRANCH: usize = 2;
 
-/// A bucket is a boxed slice of these. Its first has the number of the others in place of a hash.
+/// A bucket is a boxed slice of entries. The first is a header, whose `hash` is the number of entries after it.
 #[derive(Clone, Copy)]
 struct Entry {
     hash: u64,
@@ -36,7 +36,8 @@ fn untagged<T>(word: Word, tag: usize) -> Option<*mut T> {
     (word.addr() & tag != 0).then(|| word.map_addr(|address| address - tag).cast())
 }
 
-/// A depth in the trie, as the bits of the hash that lead to it. A branch is a boxed slice of its level's width.
+/// A depth in the trie, counted in the bits of the hash that the levels above have used. A branch is a boxed slice of
+/// slots, as many as its level is wide.
 #[derive(Clone, Copy)]
 struct Level(u32);
 
@@ -65,12 +66,12 @@ impl Level {
 
     /// The branch at this level that `word` points to, if it does.
     #[inline]
-    fn branch(self, word: Word) -> Option<*mut [Slot]> {
+    fn branch(self, word: Word) -> Option<*mut [AtomicPtr]> {
         untagged(word, BRANCH).map(|first| ptr::slice_from_raw_parts_mut(first, self.width()))
     }
 }
 
-/// What a slot held when it was read, if not a branch. All that it points to lives as long as the guard.
+/// The end of a path through the trie: nothing, one set or a bucket. All that it points to lives as long as the guard.
 #[derive(Clone, Copy)]
 pub(super) struct Leaf<'g> {
     word: Word,
@@ -78,8 +79,8 @@ pub(super) struct Leaf<'g> {
 }
 
 impl<'g> Leaf<'g> {
-    /// A word for these entries, not yet shared.
-    fn of(mut entries: impl Iterator<Item = Entry> + Clone) -> Word {
+    /// Makes the word for a leaf with these entries. Two or more take a new bucket.
+    fn allocate(mut entries: impl Iterator<Item = Entry> + Clone) -> Word {
         let len = entries.clone().count();
         if len < 2 {
             return entries.next().map_or(EMPTY, |only| only.set);
@@ -148,30 +149,30 @@ unsafe fn free(word: Word, level: Level) {
         if let Some(first) = untagged::<Entry>(word, BUCKET) {
             drop(Box::from_raw(ptr::slice_from_raw_parts_mut(first, (*first).hash as usize + 1)));
         } else if let Some(branch) = level.branch(word) {
-            Box::from_raw(branch).iter().for_each(|slot| free(slot.get(), level.below()));
+            Box::from_raw(branch).iter().for_each(|slot| free(slot.load(), level.below()));
         }
     }
 }
 
 /// Owns its buckets and branches, but not the sets.
 pub(super) struct Directory {
-    root: Box<[Slot; 1 << WIDE_BITS]>,
-    /// At least the number of open sets under each slot of the root. Most sets are closed ones that are remembered, and
-    /// this lets a search for the open ones pass them by.
-    open: Box<[Number; 1 << WIDE_BITS]>,
+    root: Box<[AtomicPtr; 1 << WIDE_BITS]>,
+    /// For each slot of the root, an upper bound on the open sets under it. Most sets in the directory are closed ones
+    /// that are only remembered, so a search for the open ones skips the slots whose counter is 0.
+    open: Box<[AtomicU64; 1 << WIDE_BITS]>,
 }
 
 impl Directory {
     pub fn new() -> Self {
-        Self { root: Box::new(from_fn(|_| Slot::default())), open: Box::new(from_fn(|_| Number::default())) }
+        Self { root: Box::new(from_fn(|_| AtomicPtr::default())), open: Box::new(from_fn(|_| AtomicU64::default())) }
     }
 
     /// The slot that the hash leads to, what it holds, and the level that a branch in it would have.
     #[inline]
-    fn descend<'g>(&'g self, hash: u64, guard: &'g Guard) -> (&'g Slot, Leaf<'g>, Level) {
+    fn descend<'g>(&'g self, hash: u64, guard: &'g Guard) -> (&'g AtomicPtr, Leaf<'g>, Level) {
         let (mut slot, mut level) = (&self.root[Level::ROOT.digit(hash)], Level::ROOT.below());
         loop {
-            let word = slot.get();
+            let word = slot.load();
             let Some(branch) = level.branch(word) else { return (slot, Leaf { word, guard }, level) };
             // SAFETY: a shared branch lives as long as the directory.
             slot = &unsafe { &*branch }[level.digit(hash)];
@@ -187,20 +188,20 @@ impl Directory {
     /// Starts to fetch the hash's slot in the first branch. The root is small enough to stay in the cache.
     #[inline]
     pub fn prefetch(&self, hash: u64) {
-        let word = self.root[Level::ROOT.digit(hash)].get();
-        prefetch(word.cast::<Slot>().wrapping_add(Level::ROOT.below().digit(hash)));
+        let word = self.root[Level::ROOT.digit(hash)].load();
+        prefetch(word.cast::<AtomicPtr>().wrapping_add(Level::ROOT.below().digit(hash)));
     }
 
-    /// Starts to fetch the number that changes when a set with this hash opens or closes.
+    /// Starts to fetch the counter that changes when a set with this hash opens or closes.
     #[inline]
-    pub fn prefetch_tally(&self, hash: u64) {
+    pub fn prefetch_open_count(&self, hash: u64) {
         prefetch_to_write(&self.open[Level::ROOT.digit(hash)]);
     }
 
-    /// Puts `new`, which is not yet shared, in the place of `old`, and disposes of the loser.
-    fn replace(slot: &Slot, old: Leaf, new: Word, level: Level) -> bool {
+    /// Tries to put `new`, which is not yet shared, in the place of `old`. Frees whichever of them is left over.
+    fn replace(slot: &AtomicPtr, old: Leaf, new: Word, level: Level) -> bool {
         let Leaf { word, guard } = old;
-        let is_replaced = slot.replace(word, new).is_ok();
+        let is_replaced = slot.compare_exchange(word, new).is_ok();
         if !is_replaced {
             // SAFETY: no other thread has seen it.
             unsafe { free(new, level) };
@@ -214,7 +215,7 @@ impl Directory {
     /// Adds an open set, unless there is one with its identifier.
     pub fn insert(&self, set: Set, guard: &Guard) -> bool {
         let hash = set.hash();
-        self.open[Level::ROOT.digit(hash)].add(1);
+        self.open[Level::ROOT.digit(hash)].fetch_add(1);
         loop {
             let (slot, leaf, level) = self.descend(hash, guard);
             if leaf.find(hash, |other| other.identifier() == set.identifier()).is_some() {
@@ -224,12 +225,12 @@ impl Directory {
             // Once the hash is used up, a bucket just grows.
             if leaf.bucket().is_some_and(|entries| entries.len() >= BUCKET_SETS) && level.below().0 <= u64::BITS {
                 let part = |at| leaf.entries().filter(move |entry| level.digit(entry.hash) == at);
-                let branch: Box<[_]> = (0..level.width()).map(|at| Slot::new(Leaf::of(part(at)))).collect();
-                Self::replace(slot, leaf, tagged(Box::into_raw(branch).cast::<Slot>(), BRANCH), level);
+                let branch: Box<[_]> = (0..level.width()).map(|at| AtomicPtr::new(Leaf::allocate(part(at)))).collect();
+                Self::replace(slot, leaf, tagged(Box::into_raw(branch).cast::<AtomicPtr>(), BRANCH), level);
             } else if Self::replace(
                 slot,
                 leaf,
-                Leaf::of(leaf.entries().chain([Entry { hash, set: set.word() }])),
+                Leaf::allocate(leaf.entries().chain([Entry { hash, set: set.word() }])),
                 level,
             ) {
                 return true;
@@ -237,16 +238,17 @@ impl Directory {
         }
     }
 
-    /// Follows each `insert`, once the set has closed.
+    /// Counts a set as no longer open. It is called once for each `insert`.
     pub fn note_closed(&self, set: Set) {
-        self.open[Level::ROOT.digit(set.hash())].subtract(1);
+        self.open[Level::ROOT.digit(set.hash())].fetch_sub(1);
     }
 
     /// Takes out a set that is in the directory.
     pub fn remove(&self, set: Set, guard: &Guard) {
         loop {
             let (slot, leaf, level) = self.descend(set.hash(), guard);
-            if Self::replace(slot, leaf, Leaf::of(leaf.entries().filter(|entry| entry.set != set.word())), level) {
+            if Self::replace(slot, leaf, Leaf::allocate(leaf.entries().filter(|entry| entry.set != set.word())), level)
+            {
                 return;
             }
         }
@@ -254,7 +256,7 @@ impl Directory {
 
     /// Every set that is open throughout the call, once, and perhaps some that open or close meanwhile.
     pub fn open_sets<'g>(&'g self, guard: &'g Guard) -> Vec<Set<'g>> {
-        let busy = self.root.chunks(1).zip(&*self.open).filter(|(_, open)| open.get() > 0);
+        let busy = self.root.chunks(1).zip(&*self.open).filter(|(_, open)| open.load() > 0);
         let mut sets = Self::under(busy.map(|(slot, _)| slot), guard);
         sets.retain(|set| set.is_open());
         sets
@@ -265,11 +267,11 @@ impl Directory {
     }
 
     /// The sets under these parts of the root.
-    fn under<'g>(parts: impl Iterator<Item = &'g [Slot]>, guard: &'g Guard) -> Vec<Set<'g>> {
+    fn under<'g>(parts: impl Iterator<Item = &'g [AtomicPtr]>, guard: &'g Guard) -> Vec<Set<'g>> {
         let mut branches: Vec<_> = parts.map(|slots| (slots, Level::ROOT.below())).collect();
         let mut sets = Vec::new();
         while let Some((slots, level)) = branches.pop() {
-            for word in slots.iter().map(Slot::get).filter(|&word| word != EMPTY) {
+            for word in slots.iter().map(AtomicPtr::load).filter(|&word| word != EMPTY) {
                 let leaf = Leaf { word, guard };
                 match (level.branch(word), leaf.bucket()) {
                     // SAFETY: a shared branch lives as long as the directory.
@@ -286,6 +288,6 @@ impl Directory {
 impl Drop for Directory {
     fn drop(&mut self) {
         // SAFETY: nobody else has the directory, and each bucket and branch is in one slot.
-        self.root.iter().for_each(|slot| unsafe { free(slot.get(), Level::ROOT.below()) });
+        self.root.iter().for_each(|slot| unsafe { free(slot.load(), Level::ROOT.below()) });
     }
 }

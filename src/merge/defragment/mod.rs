@@ -34,11 +34,12 @@ mod oldest;
 mod options;
 mod outcome;
 mod pages;
+mod pool;
 mod reassembler;
 mod route;
 mod set;
 mod sets;
-mod spares;
+
 mod sync;
 #[cfg(all(test, not(loom)))]
 mod tests;

@@ -1,14 +1,14 @@
 //! Closes incomplete sets by age.
 //!
 //! Pushes keep no order of age, as that would be one more thing for threads to fight over. The first call that needs
-//! it lists the open sets, oldest first, and later calls work through that roster: any set that is not on it is younger.
+//! it lists the open sets, oldest first, and later calls work through that age_list: any set that is not on it is younger.
 
 use std::time::Instant;
 
 use super::outcome::EvictionReason;
 use super::set::{Contents, Set};
 use super::sets::Sets;
-use super::sync::{EMPTY, Guard, Number, pin};
+use super::sync::{AtomicU64, EMPTY, Guard, pin};
 
 /// A set that was closed before it was complete.
 pub(crate) struct Closed {
@@ -16,19 +16,21 @@ pub(crate) struct Closed {
     pub reason: EvictionReason,
 }
 
-struct Roster {
+/// The open sets at one moment, oldest first.
+struct AgeList {
+    /// Every set that was open at this time is on the list.
     made: u64,
-    /// When each set was born, and its hash. A pointer would not outlive the guard.
+    /// Each set's creation time and hash, by which it is looked up again. A pointer would dangle once the set is freed.
     sets: Vec<(u64, u64)>,
     /// The sets before this one have closed.
-    next: Number,
+    next: AtomicU64,
 }
 
 impl Sets {
     /// The open sets, oldest first.
     fn by_age<'g>(&'g self, guard: &'g Guard) -> Vec<Set<'g>> {
         let mut sets = self.directory.open_sets(guard);
-        sets.sort_by_cached_key(|set| set.born());
+        sets.sort_by_cached_key(|set| set.created());
         sets
     }
 
@@ -58,36 +60,36 @@ impl Sets {
         Some(Closed { contents, reason })
     }
 
-    /// Closes the oldest set, if it was born by `cutoff`.
+    /// Closes the oldest set, if it was created by `cutoff`.
     fn close_oldest(&self, cutoff: u64, reason: EvictionReason) -> Option<Closed> {
         let guard = &pin();
         loop {
-            let word = self.roster.get();
-            // SAFETY: the slot is empty or holds a roster, which is freed only once no thread is pinned.
-            if let Some(roster) = unsafe { word.cast::<Roster>().as_ref() } {
-                let next = roster.next.get();
-                match roster.sets.get(next as usize) {
-                    Some(&(born, _)) if born > cutoff => return None,
-                    Some(&(born, hash)) => {
-                        let is_listed = |set: Set| set.born() == born && set.is_open();
+            let word = self.age_list.load();
+            // SAFETY: the slot is empty or holds a list, which is freed only once no thread is pinned.
+            if let Some(list) = unsafe { word.cast::<AgeList>().as_ref() } {
+                let next = list.next.load();
+                match list.sets.get(next as usize) {
+                    Some(&(created, _)) if created > cutoff => return None,
+                    Some(&(created, hash)) => {
+                        let is_listed = |set: Set| set.created() == created && set.is_open();
                         let set = self.directory.leaf(hash, guard).find(hash, is_listed);
                         let closed = set.and_then(|set| self.close(set, reason, guard));
-                        roster.next.raise(next + 1);
+                        list.next.fetch_max(next + 1);
                         if closed.is_some() {
                             return closed;
                         }
                         continue;
                     }
-                    None if roster.made > cutoff => return None,
+                    None if list.made > cutoff => return None,
                     None => {}
                 }
             }
             let made = self.clock.now();
-            let listed = self.by_age(guard).into_iter().take_while(|set| set.born() <= made);
-            let sets: Vec<_> = listed.map(|set| (set.born(), set.hash())).collect();
+            let listed = self.by_age(guard).into_iter().take_while(|set| set.created() <= made);
+            let sets: Vec<_> = listed.map(|set| (set.created(), set.hash())).collect();
             let is_empty = sets.is_empty();
-            let fresh = Box::into_raw(Box::new(Roster { made, sets, next: Number::new(0) }));
-            let unused = self.roster.replace(word, fresh.cast()).map_or(fresh, |old| old.cast());
+            let fresh = Box::into_raw(Box::new(AgeList { made, sets, next: AtomicU64::new(0) }));
+            let unused = self.age_list.compare_exchange(word, fresh.cast()).map_or(fresh, |old| old.cast());
             if !unused.is_null() {
                 // SAFETY: the box is not in the slot, so only threads that are pinned now can still reach it.
                 unsafe { guard.defer_unchecked(move || drop(Box::from_raw(unused))) };
@@ -99,11 +101,11 @@ impl Sets {
         }
     }
 
-    pub(super) fn drop_roster(&mut self) {
-        let word = self.roster.swap(EMPTY);
+    pub(super) fn drop_age_list(&mut self) {
+        let word = self.age_list.swap(EMPTY);
         if word != EMPTY {
-            // SAFETY: the slot held a boxed roster, and no other thread is in any call.
-            drop(unsafe { Box::from_raw(word.cast::<Roster>()) });
+            // SAFETY: the slot held a boxed list, and no other thread is in any call.
+            drop(unsafe { Box::from_raw(word.cast::<AgeList>()) });
         }
     }
 }

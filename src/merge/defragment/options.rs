@@ -7,7 +7,7 @@ use super::sets::Sets;
 use crate::error::{Error, Result};
 use crate::merge::{AttributeStrategy, Framing, MergeOptions};
 
-/// How long sets may wait, how much may wait, and how many closed ones are remembered.
+/// The limits on the age, number and size of open sets, and on how many closed sets are remembered.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub timeout: Option<Duration>,
@@ -23,7 +23,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Empty sets under these limits.
+    /// Checks the limits, and makes an empty collection of sets under them.
     pub fn start(self) -> Result<Sets> {
         match [("max_bins", self.max_bins), ("max_bytes", self.max_bytes)].iter().find(|(_, cap)| *cap == Some(0)) {
             Some((option, _)) => Err(Error::option(option, "must be at least 1")),

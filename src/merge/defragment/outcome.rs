@@ -218,10 +218,15 @@ impl Contents {
     }
 }
 
-/// The ranges below `count` that `arrived`, which ascend, leave out.
+/// The ranges of indexes below `count` that are not among `arrived`, which must be in ascending order.
 pub(super) fn missing_ranges(arrived: impl Iterator<Item = Range<u64>>, count: Option<u64>) -> Vec<Range<u64>> {
     let end = count.unwrap_or(u64::MAX);
-    let mut next = 0;
-    let holes = arrived.take_while(|run| run.start < end).chain(std::iter::once(end..end));
-    holes.map(|run| std::mem::replace(&mut next, run.end)..run.start).filter(|hole| !hole.is_empty()).collect()
+    let (mut missing, mut next) = (Vec::new(), 0);
+    for run in arrived.take_while(|run| run.start < end).chain(std::iter::once(end..end)) {
+        if next < run.start {
+            missing.push(next..run.start);
+        }
+        next = run.end;
+    }
+    missing
 }

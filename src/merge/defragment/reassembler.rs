@@ -151,7 +151,7 @@ impl State {
             // What a failed write added must not outlast a shorter segment at this index.
             crate::check_all_mapped([body]).and(written).inspect_err(|_| _ = file.set_len(len))?;
             self.record(fragment, size);
-        } else if self.len_at(index) != Some(body.len() as u64) || !is_next(file, body)? {
+        } else if self.len_at(index) != Some(body.len() as u64) || !file_continues_with(file, body)? {
             return reject(RejectReason::Conflict);
         }
         self.count = self.count.or(fragment.count());
@@ -163,7 +163,7 @@ impl State {
         Ok(Placed::Complete)
     }
 
-    /// Holds a fragment to what is known of the file. Gives the size of the segments, unless this is the only one.
+    /// Checks a fragment against what is known of the file. Returns the size of the segments, unless this is the only one.
     fn check(&self, fragment: &Fragment) -> Result<Option<u64>, RejectReason> {
         let require = |holds: bool, reason| if holds { Ok(()) } else { Err(reason) };
         let (index, len) = (fragment.index(), fragment.len() as u64);
@@ -213,8 +213,8 @@ impl State {
     }
 }
 
-/// Whether these are the file's next bytes.
-fn is_next(mut file: &File, bytes: &[u8]) -> io::Result<bool> {
+/// Whether the file has these bytes at its current position.
+fn file_continues_with(mut file: &File, bytes: &[u8]) -> io::Result<bool> {
     let mut buffer = vec![0; bytes.len().min(COMPARED_AT_ONCE)];
     for expected in bytes.chunks(COMPARED_AT_ONCE) {
         let found = &mut buffer[..expected.len()];

@@ -12,7 +12,7 @@ use super::options::Limits;
 use super::outcome::{RejectReason, Rejected, missing_ranges};
 use super::pages::{Pages, is_filled};
 use super::set::{Contents, Set};
-use super::sync::{Clock, EMPTY, Guard, Number, Slot, TINY, pin, prefetch, prefetch_to_write};
+use super::sync::{AtomicPtr, AtomicU64, Clock, EMPTY, Guard, TINY, pin, prefetch, prefetch_to_write};
 use crate::fragment::Fragment;
 
 /// What became of one fragment.
@@ -30,21 +30,21 @@ fn rejected(fragment: Fragment, reason: RejectReason) -> Sorted {
 /// A running total, on cache lines of its own.
 #[derive(Default)]
 #[repr(align(128))]
-struct Total(Number);
+struct PaddedCounter(AtomicU64);
 
 /// A total with a cap. With no cap nothing is counted, so that threads share nothing.
 struct Budget {
     cap: Option<u64>,
-    used: Total,
+    used: PaddedCounter,
 }
 
 impl Budget {
     #[inline]
-    fn take(&self, amount: impl FnOnce() -> u64) -> bool {
+    fn reserve(&self, amount: impl FnOnce() -> u64) -> bool {
         let Some(cap) = self.cap else { return true };
-        let (amount, mut used) = (amount(), self.used.0.get());
+        let (amount, mut used) = (amount(), self.used.0.load());
         while amount <= cap - used {
-            match self.used.0.replace(used, used + amount) {
+            match self.used.0.compare_exchange(used, used + amount) {
                 Ok(_) => return true,
                 Err(now) => used = now,
             }
@@ -53,9 +53,9 @@ impl Budget {
     }
 
     #[inline]
-    fn give_back(&self, amount: impl FnOnce() -> u64) {
+    fn release(&self, amount: impl FnOnce() -> u64) {
         if self.cap.is_some() {
-            self.used.0.subtract(amount());
+            self.used.0.fetch_sub(amount());
         }
     }
 }
@@ -64,14 +64,14 @@ pub(crate) struct Sets {
     pub(super) directory: Directory,
     pub(super) clock: Clock,
     pub(super) limits: Limits,
-    /// The boxed roster of open sets that `oldest` keeps, if it has made one.
-    pub(super) roster: Slot,
+    /// Null, or the boxed list of the open sets by age, which `oldest` keeps.
+    pub(super) age_list: AtomicPtr,
     seed: SeedableRandomState,
     bins: Budget,
     bytes: Budget,
     /// A ring of the closed sets that are still in the directory. Whoever overwrites one forgets it.
     remembered: Pages,
-    closings: Total,
+    closings: PaddedCounter,
 }
 
 impl Sets {
@@ -80,13 +80,13 @@ impl Sets {
             directory: Directory::new(),
             clock: Clock::new(),
             limits,
-            roster: Slot::default(),
+            age_list: AtomicPtr::default(),
             // The standard hasher's keys come from the operating system.
             seed: SeedableRandomState::with_seed(RandomState::new().hash_one(0), SharedSeed::global_random()),
-            bins: Budget { cap: limits.max_bins, used: Total::default() },
-            bytes: Budget { cap: limits.max_bytes, used: Total::default() },
+            bins: Budget { cap: limits.max_bins, used: PaddedCounter::default() },
+            bytes: Budget { cap: limits.max_bytes, used: PaddedCounter::default() },
             remembered: Pages::default(),
-            closings: Total::default(),
+            closings: PaddedCounter::default(),
         }
     }
 
@@ -110,8 +110,16 @@ impl Sets {
         let hash = self.hash(fragment.set().as_bytes());
         self.directory.prefetch(hash);
         let guard = &pin();
-        let guess = self.directory.leaf(hash, guard).guess(hash).inspect(|set| set.prefetch(&fragment));
+        let guess = self.guess(&fragment, hash, guard);
         self.sort(fragment, hash, guess, guard)
+    }
+
+    /// The set that most likely is the fragment's. Starts to fetch the parts of it that a push touches.
+    #[inline(always)]
+    pub(super) fn guess<'g>(&'g self, fragment: &Fragment, hash: u64, guard: &'g Guard) -> Option<Set<'g>> {
+        let set = self.directory.leaf(hash, guard).guess(hash)?;
+        set.prefetch(fragment);
+        Some(set)
     }
 
     /// The push itself. `guess` is a set that may be the fragment's.
@@ -148,11 +156,11 @@ impl Sets {
     fn open(&self, fragment: Fragment, hash: u64, guard: &Guard) -> Result<Sorted, Fragment> {
         let bytes = || fragment.len() as u64;
         let bins = || bins_for(fragment.count());
-        self.directory.prefetch_tally(hash);
-        let has_bin = self.bins.take(bins);
-        if !has_bin || !self.bytes.take(bytes) {
+        self.directory.prefetch_open_count(hash);
+        let has_bin = self.bins.reserve(bins);
+        if !has_bin || !self.bytes.reserve(bytes) {
             if has_bin {
-                self.bins.give_back(bins);
+                self.bins.release(bins);
             }
             return match self.find(fragment.set().as_bytes(), hash, guard) {
                 Some(_) => Err(fragment),
@@ -166,8 +174,8 @@ impl Sets {
         }
         // SAFETY: the set was never shared.
         unsafe { Set::free(set.word()) };
-        self.bins.give_back(bins);
-        self.bytes.give_back(bytes);
+        self.bins.release(bins);
+        self.bytes.release(bytes);
         Err(fragment)
     }
 
@@ -182,24 +190,24 @@ impl Sets {
             Some(known) if index >= known => return rejected(fragment, RejectReason::OutOfRange),
             _ => {}
         }
-        let news = count.filter(|_| known.is_none());
-        if news.is_some() && set.get(index) != EMPTY {
+        let new_count = count.filter(|_| known.is_none());
+        if new_count.is_some() && set.get(index) != EMPTY {
             return self.repeat(set, fragment, false, guard);
         }
         let bytes = || fragment.len() as u64;
-        if !self.bytes.take(bytes) {
+        if !self.bytes.reserve(bytes) {
             if set.get(index) == EMPTY {
                 return rejected(fragment, RejectReason::Full);
             }
             return self.repeat(set, fragment, false, guard);
         }
-        if news.is_some_and(|count| !set.agree_on(count)) {
-            self.bytes.give_back(bytes);
+        if new_count.is_some_and(|count| !set.set_count(count)) {
+            self.bytes.release(bytes);
             return rejected(fragment, RejectReason::CountMismatch);
         }
         if set.place(&fragment, index).is_err() {
-            self.bytes.give_back(bytes);
-            return self.repeat(set, fragment, news.is_some(), guard);
+            self.bytes.release(bytes);
+            return self.repeat(set, fragment, new_count.is_some(), guard);
         }
         mem::forget(fragment);
         self.finish(set, index, guard).map_or(Sorted::Pending, Sorted::Complete)
@@ -211,7 +219,7 @@ impl Sets {
         let reason = match set.held(fragment.index()) {
             None => RejectReason::Late,
             Some(held) if !is_retry(&held, &fragment) => RejectReason::Conflict,
-            Some(_) if fragment.count().is_some_and(|count| !set.agree_on(count)) => RejectReason::CountMismatch,
+            Some(_) if fragment.count().is_some_and(|count| !set.set_count(count)) => RejectReason::CountMismatch,
             Some(_) => return self.finish(set, 0, guard).map_or(Sorted::Retry, Sorted::Complete),
         };
         // The count may have been all that the set lacked, and then no other push need come by to see it.
@@ -232,19 +240,19 @@ impl Sets {
     #[inline(never)]
     fn complete(&self, set: Set, guard: &Guard) -> Option<Contents> {
         prefetch_to_write(&self.closings);
-        self.directory.prefetch_tally(set.hash());
+        self.directory.prefetch_open_count(set.hash());
         set.take_complete().inspect(|contents| self.release(set, contents, guard))
     }
 
     /// Gives back the room of a set that this thread has emptied, and remembers it in the place of an older one.
     pub(super) fn release(&self, set: Set, contents: &Contents, guard: &Guard) {
         self.directory.note_closed(set);
-        self.bins.give_back(|| bins_for(set.first_count()));
-        self.bytes.give_back(|| contents.fragments.iter().chain(&contents.strays).map(|held| held.len() as u64).sum());
+        self.bins.release(|| bins_for(set.first_count()));
+        self.bytes.release(|| contents.fragments.iter().chain(&contents.strays).map(|held| held.len() as u64).sum());
         let forgotten = match self.limits.remember {
             0 => set.word(),
             size => {
-                let run = self.remembered.run(self.closings.0.add(1) % size, true, guard);
+                let run = self.remembered.run(self.closings.0.fetch_add(1) % size, true, guard);
                 let run = run.expect("the ring is never sealed");
                 self.prepare_to_forget(run, guard);
                 run[0].swap(set.word())
@@ -261,13 +269,19 @@ impl Sets {
     }
 
     /// The sets that are next in the ring have long left the cache. Fetches them, one pointer further at each closing.
-    fn prepare_to_forget(&self, ring: &[Slot], guard: &Guard) {
-        let ahead = |steps: usize| ring.get(steps).map(Slot::get).filter(|&word| is_filled(word));
-        ahead(6).inspect(|&word| prefetch(word));
+    fn prepare_to_forget(&self, ring: &[AtomicPtr], guard: &Guard) {
+        let ahead = |steps: usize| ring.get(steps).map(AtomicPtr::load).filter(|&word| is_filled(word));
+        if let Some(word) = ahead(6) {
+            prefetch(word);
+        }
         // SAFETY: a set in the ring has not been retired.
         let hash_ahead = |steps| ahead(steps).map(|word| unsafe { Set::at(word, guard) }.hash());
-        hash_ahead(4).inspect(|&hash| self.directory.prefetch(hash));
-        hash_ahead(2).inspect(|&hash| self.directory.leaf(hash, guard).prefetch());
+        if let Some(hash) = hash_ahead(4) {
+            self.directory.prefetch(hash);
+        }
+        if let Some(hash) = hash_ahead(2) {
+            self.directory.leaf(hash, guard).prefetch();
+        }
     }
 
     pub fn missing(&self, identifier: &str) -> Option<Vec<Range<u64>>> {
@@ -299,7 +313,7 @@ impl Drop for Sets {
             // SAFETY: no other thread is in any call, and the directory does not look at its sets again.
             unsafe { Set::free(set.word()) };
         }
-        self.drop_roster();
+        self.drop_age_list();
         #[cfg(loom)]
         super::sync::reclaim();
     }

@@ -22,75 +22,76 @@ pub(super) use self::real::{Clock, Guard, pin};
 /// Under test the tables are tiny, so that a handful of fragments reaches every path.
 pub(super) const TINY: bool = cfg!(any(test, loom));
 
+/// The unit tests stop a thread here.
 #[inline(always)]
 fn step() {
     #[cfg(all(test, not(loom)))]
     super::tests::step();
 }
 
+/// The standard atomic integer, with every access sequentially consistent.
 #[derive(Default)]
-pub(super) struct Number(atomic::AtomicU64);
+pub(super) struct AtomicU64(atomic::AtomicU64);
 
-impl Number {
+impl AtomicU64 {
     #[inline]
     pub fn new(value: u64) -> Self {
         Self(atomic::AtomicU64::new(value))
     }
 
     #[inline]
-    pub fn get(&self) -> u64 {
+    pub fn load(&self) -> u64 {
         step();
         if cfg!(loom) { self.0.fetch_add(0, SeqCst) } else { self.0.load(SeqCst) }
     }
 
     #[inline]
-    pub fn replace(&self, old: u64, new: u64) -> Result<u64, u64> {
+    pub fn compare_exchange(&self, old: u64, new: u64) -> Result<u64, u64> {
         step();
         self.0.compare_exchange(old, new, SeqCst, SeqCst)
     }
 
-    /// Gives the value before, as `subtract`, `raise` and `set_bits` do.
     #[inline]
-    pub fn add(&self, amount: u64) -> u64 {
+    pub fn fetch_add(&self, amount: u64) -> u64 {
         step();
         self.0.fetch_add(amount, SeqCst)
     }
 
     #[inline]
-    pub fn subtract(&self, amount: u64) -> u64 {
-        self.add(amount.wrapping_neg())
+    pub fn fetch_sub(&self, amount: u64) -> u64 {
+        self.fetch_add(amount.wrapping_neg())
     }
 
     #[inline]
-    pub fn raise(&self, floor: u64) -> u64 {
+    pub fn fetch_max(&self, value: u64) -> u64 {
         step();
-        self.0.fetch_max(floor, SeqCst)
+        self.0.fetch_max(value, SeqCst)
     }
 
     #[inline]
-    pub fn set_bits(&self, bits: u64) -> u64 {
+    pub fn fetch_or(&self, bits: u64) -> u64 {
         step();
         self.0.fetch_or(bits, SeqCst)
     }
 }
 
-/// An untyped address. Its holder knows what it points to.
+/// An untyped pointer, perhaps with a tag in its low bits. The field that holds it says what it points to.
 pub(super) type Word = *mut ();
 
 pub(super) const EMPTY: Word = std::ptr::null_mut();
 
-/// A shared [`Word`], [`EMPTY`] by default.
+/// The standard atomic pointer, with every access sequentially consistent. It is [`EMPTY`] by default.
 #[derive(Default)]
-pub(super) struct Slot(atomic::AtomicPtr<()>);
+pub(super) struct AtomicPtr(atomic::AtomicPtr<()>);
 
-impl Slot {
+impl AtomicPtr {
     #[inline]
     pub fn new(word: Word) -> Self {
         Self(atomic::AtomicPtr::new(word))
     }
 
     #[inline]
-    pub fn get(&self) -> Word {
+    pub fn load(&self) -> Word {
         step();
         if cfg!(loom) {
             self.0.compare_exchange(EMPTY, EMPTY, SeqCst, SeqCst).unwrap_or_else(|word| word)
@@ -100,7 +101,7 @@ impl Slot {
     }
 
     #[inline]
-    pub fn replace(&self, old: Word, new: Word) -> Result<Word, Word> {
+    pub fn compare_exchange(&self, old: Word, new: Word) -> Result<Word, Word> {
         step();
         self.0.compare_exchange(old, new, SeqCst, SeqCst)
     }
@@ -142,15 +143,34 @@ pub(super) fn prefetch_to_write<T>(address: *const T) {
 
 #[cfg(not(loom))]
 mod real {
+    use std::sync::LazyLock;
     use std::time::Instant;
 
-    pub use crossbeam_epoch::{Guard, pin};
+    pub use crossbeam_epoch::Guard;
+    use crossbeam_epoch::{Collector, LocalHandle};
+
+    /// Pinning also destroys the garbage of everyone who shares the collector. With crossbeam's global one, another
+    /// library's `pin()` would do our work, and a push would run that library's destructors.
+    static COLLECTOR: LazyLock<Collector> = LazyLock::new(Collector::new);
+
+    thread_local! {
+        static HANDLE: LocalHandle = COLLECTOR.register();
+    }
+
+    /// Keeps all that is retired from now on alive until the guard is dropped.
+    #[inline]
+    pub fn pin() -> Guard {
+        // A thread that is exiting may have lost its handle already.
+        HANDLE.try_with(LocalHandle::pin).unwrap_or_else(|_| COLLECTOR.register().pin())
+    }
 
     /// Tells the time in nanoseconds since it was made.
     pub struct Clock(Instant);
 
     impl Clock {
         pub fn new() -> Self {
+            // Made here, so that no push waits for another thread to make it.
+            LazyLock::force(&COLLECTOR);
             Self(Instant::now())
         }
 

@@ -28,7 +28,11 @@ pub(super) fn step() {
 
 /// Its body is its own name, less the count.
 fn piece(set: &str, index: u64, count: Option<u64>) -> Fragment {
-    count.into_iter().fold(Fragment::new(format!("{set}{index}"), set, index), Fragment::with_count)
+    let fragment = Fragment::new(format!("{set}{index}"), set, index);
+    match count {
+        Some(count) => fragment.with_count(count),
+        None => fragment,
+    }
 }
 
 fn name(fragment: &Fragment) -> String {
@@ -143,4 +147,17 @@ fn a_push_that_stops_at_any_step_holds_up_no_other() {
 fn an_eviction_that_stops_at_any_step_holds_up_no_push() {
     let held = [piece("a", 0, None), piece("a", 3, None)];
     assert!(stop_everywhere(&held, &[], |merger| names(merger.evict())) > 20);
+}
+
+#[test]
+fn garbage_is_not_shared_with_other_users_of_crossbeam() {
+    let garbage = std::sync::Arc::new(());
+    let ours = sync::pin();
+    assert_ne!(ours.collector(), Some(crossbeam_epoch::default_collector()));
+
+    // While this thread is pinned, it would hold back the garbage of any collector that it shared.
+    let theirs = garbage.clone();
+    crossbeam_epoch::pin().defer(move || drop(theirs));
+    (0..100).for_each(|_| crossbeam_epoch::pin().flush());
+    assert_eq!(std::sync::Arc::strong_count(&garbage), 1);
 }

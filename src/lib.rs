@@ -48,8 +48,6 @@ mod merge;
 
 mod format;
 
-pub mod report;
-
 mod store;
 
 #[cfg(feature = "record")]
@@ -81,7 +79,9 @@ pub use crate::merge::{
 pub use crate::output::{OutputFile, OutputOptions};
 pub use crate::simd::Isa;
 pub use crate::split::scanner::Newline;
-pub use crate::split::{Feeder, Oversize, RangeSource, SourceRange, Stream, Tuning, parse_size};
+pub use crate::split::{
+    Feeder, Oversize, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning, parse_size,
+};
 pub use crate::store::folder;
 pub use crate::tools::attribute_file::AttributeFile;
 pub use crate::tools::compact::{Compacted, Compactor};

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use fragmenta::folder::Writer;
-use fragmenta::report::Feed;
 use fragmenta::settings::{self, Settings};
 use fragmenta::{Error, ErrorKind, Result};
 
@@ -80,16 +79,16 @@ impl<T: Flags> SplitArgs<T> {
         self.deliver(&self.splitter(kind)?, false).map(drop)
     }
 
-    fn splitter(&self, kind: &str) -> Result<settings::Splitter> {
-        self.input.resources.configure(settings::Splitter::new(kind)?, &self.options)
+    fn splitter(&self, kind: &str) -> Result<settings::AnySplitter> {
+        self.input.resources.configure(settings::AnySplitter::new(kind)?, &self.options)
     }
 
     /// Gives the number of fragments.
-    fn deliver(&self, splitter: &settings::Splitter, raw: bool) -> Result<u64> {
+    fn deliver(&self, splitter: &settings::AnySplitter, raw: bool) -> Result<u64> {
         let threads = self.input.resources.threads;
         let progress = Progress::new(input::size(&self.file), self.print || self.ranges);
-        let feed = Feed::from(splitter.stream(self.input.open(&self.file)?)?)
-            .threads(threads)
+        let feed = splitter
+            .stream(self.input.open(&self.file)?)?
             .on_progress(move |so_far| progress.show(so_far.read, || format!("{} fragments", so_far.fragments)));
         if let Some(folder) = &self.output {
             let writer = self.folder.writer_like(folder, &self.file).threads(threads);

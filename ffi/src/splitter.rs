@@ -9,7 +9,7 @@ use crate::error::{Error, HeldError, Status, free, guard, make, need};
 use crate::{Buffer, Bytes, Content, Context, Fragments, Pairs, Release, Text, errno};
 
 /// A way to split, with its options.
-pub struct Splitter(pub(crate) settings::Splitter);
+pub struct Splitter(pub(crate) settings::AnySplitter);
 
 /// The splitter `segments`, `delimiter`, `lines`, `json`, `xml`, `csv` or `archive`.
 #[unsafe(no_mangle)]
@@ -19,7 +19,7 @@ pub extern "C" fn fragmenta_splitter_new(
     out: Option<&mut MaybeUninit<Box<Splitter>>>,
 ) -> Status {
     make(out, || {
-        let splitter = options.set(settings::Splitter::new(kind.text("kind")?)?)?;
+        let splitter = options.set(settings::AnySplitter::new(kind.text("kind")?)?)?;
         splitter.check()?;
         Ok(Splitter(splitter))
     })

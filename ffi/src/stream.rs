@@ -4,8 +4,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use fragmenta::folder::{FolderIter, Writer};
-use fragmenta::report::{self, Feed};
-use fragmenta::settings::{AnyFeeder, AnyStream, MergeSettings};
+use fragmenta::settings::MergeSettings;
 
 use crate::error::{Result, Status, free, give, guard, make, misuse, need};
 use crate::{
@@ -16,7 +15,7 @@ use crate::{
 pub struct Stream(pub(crate) Option<Flow>);
 
 pub(crate) enum Flow {
-    Split(AnyStream),
+    Split(fragmenta::Stream),
     Folder(Box<FolderIter>),
     Listed(fragmenta::Fragments),
 }
@@ -25,10 +24,10 @@ fn flow(stream: Option<&mut Stream>) -> Result<Flow> {
     need(stream, "stream")?.0.take().ok_or_else(|| misuse("stream is used up"))
 }
 
-fn feed(stream: Option<&mut Stream>) -> Result<Feed> {
+fn feed(stream: Option<&mut Stream>) -> Result<fragmenta::Stream> {
     Ok(match flow(stream)? {
         Flow::Split(stream) => stream.into(),
-        Flow::Folder(parts) => Feed::loose(parts),
+        Flow::Folder(parts) => fragmenta::Stream::loose(parts),
         Flow::Listed(fragments) => fragments.into(),
     })
 }
@@ -41,7 +40,7 @@ fn progress(position: u64, notes: Vec<fragmenta::Message>) -> OwnedPairs {
     Summary::default().one("position", position).each("note", notes).into()
 }
 
-fn summary(found: report::Summary) -> Summary {
+fn summary(found: fragmenta::Summary) -> Summary {
     Summary::default()
         .one("text", &found)
         .one("fragments", found.fragments)
@@ -134,7 +133,7 @@ pub extern "C" fn fragmenta_stream_print(
     summary: Option<&mut MaybeUninit<OwnedPairs>>,
 ) -> Status {
     summarize(summary, || {
-        let print: fn(Feed, &mut (dyn std::io::Write + Send)) -> _ = match style.text("style")? {
+        let print: fn(fragmenta::Stream, &mut (dyn std::io::Write + Send)) -> _ = match style.text("style")? {
             "lines" => |feed, out| feed.print(out),
             "raw" => |feed, out| feed.print_raw(out),
             "ranges" => |feed, out| feed.print_ranges(out),
@@ -175,7 +174,7 @@ pub extern "C" fn fragmenta_stream_free(stream: Option<Box<Stream>>) {
 }
 
 /// Splits bytes that arrive in pieces. It does no I/O, so it suits sockets and event loops.
-pub struct Feeder(AnyFeeder);
+pub struct Feeder(fragmenta::Feeder);
 
 /// A feeder that has had no bytes yet.
 #[unsafe(no_mangle)]

@@ -5,9 +5,8 @@ use fragmenta::Csv;
 
 use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{CSV, cases};
-use crate::support::{grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of};
 
-ways!(Csv);
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let titled = ["sep=;\nSales;;\n\na;b;c\n1;\"2,\n\";3\n", "# note\na\tb\n1\t'x\\'\n'\n"];

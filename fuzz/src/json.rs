@@ -5,9 +5,8 @@ use serde::de::IgnoredAny;
 
 use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{JSON, JSON_LINES, cases};
-use crate::support::{grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of};
 
-ways!(Json);
 
 const PATHS: [&str; 9] = ["$", "$.a", "$.*", "$..b", "$[*].*", "$[1::2]", "$.a[0].b", "$.a[?@.b]", "$..[?@ > 1]"];
 

@@ -4,9 +4,8 @@ use fragmenta::{Lines, Newline};
 
 use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{CSV, cases};
-use crate::support::{grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of};
 
-ways!(Lines);
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let long = stretched_seeds(8, ["# title\n", "x first\n  and some more text\rx second\r\n\n", "x last"]);

@@ -3,10 +3,8 @@
 use fragmenta::{Delimiter, Keep, Segments};
 
 use crate::choices::{Choices, stretched_seeds};
-use crate::support::{Outcome, Siblings, grouped, ways};
+use crate::support::{Outcome, Siblings, grouped};
 
-ways!(Delimiter);
-ways!(Segments, |segments| segments);
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let long = stretched_seeds(8, ["", "some text,and more of it,,abababa,", "ab,"]);

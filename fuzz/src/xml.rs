@@ -5,9 +5,8 @@ use roxmltree::{Document, Node};
 
 use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{XML, cases};
-use crate::support::{grouped, outcome_of, ways};
+use crate::support::{grouped, outcome_of};
 
-ways!(Xml);
 
 const WITH_DOCTYPE: &str = r#"<?xml version="1.0" encoding="ISO-8859-1" standalone="yes"?>
 <!DOCTYPE r [<!ENTITY a "x&b;"><!ENTITY b '<i/>'><!ENTITY % p "<!ELEMENT r (e|f)*>">%p;<!NOTATION n PUBLIC "n">

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use fragmenta::archive;
 use fragmenta::folder::{self, Writer};
 use fragmenta::inspect::Report;
-use fragmenta::report::Feed;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings};
 use fragmenta::{OutputOptions, Provenance};
 use pyo3::prelude::*;
@@ -65,7 +64,7 @@ pub(crate) fn write_folder<'py>(
     let feed = match (stream, fragments.cast::<Fragments>()) {
         (Some(stream), _) => stream.into(),
         (_, Ok(split)) => fragmenta::Fragments::clone(&split.get().0).into(),
-        _ => Feed::loose(pull(fragments, unwrap)?),
+        _ => fragmenta::Stream::loose(pull(fragments, unwrap)?),
     };
     summary(fragments.py(), &released(fragments.py(), || writer.write(feed))?)
 }

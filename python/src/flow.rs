@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use fragmenta::settings::{AnyFeeder, AnyStream};
 use fragmenta::{FragmentsIter, Result};
 use pyo3::prelude::*;
 
@@ -14,12 +13,12 @@ use crate::fragments::Fragments;
 use crate::io::{PIECE, Reader};
 
 pub(crate) enum Supply {
-    Stream(AnyStream),
+    Stream(fragmenta::Stream),
     /// Of content that is too short to release the GIL for.
-    Brief(AnyStream),
+    Brief(fragmenta::Stream),
     /// A file object is read here and not by the library, which would read ahead on a thread of its own. The file is
     /// gone once it has ended.
-    File(AnyFeeder, Option<Reader>),
+    File(fragmenta::Feeder, Option<Reader>),
     Folder(Box<fragmenta::folder::FolderIter>),
     Taken,
 }
@@ -43,10 +42,10 @@ impl Stream {
     }
 
     /// Takes a splitter's stream that has not begun, so that its gaps can be kept.
-    pub(crate) fn take_whole(&mut self) -> Option<AnyStream> {
+    pub(crate) fn take_whole(&mut self) -> Option<fragmenta::Stream> {
         let supply = inner(&mut self.supply);
         match std::mem::replace(supply, Supply::Taken) {
-            Supply::Stream(stream) | Supply::Brief(stream) if AnyStream::position(&stream) == 0 => Some(stream),
+            Supply::Stream(stream) | Supply::Brief(stream) if fragmenta::Stream::position(&stream) == 0 => Some(stream),
             other => {
                 *supply = other;
                 None
@@ -121,8 +120,8 @@ impl Stream {
     #[getter]
     fn position(&mut self) -> u64 {
         match inner(&mut self.supply) {
-            Supply::Stream(stream) | Supply::Brief(stream) => AnyStream::position(stream),
-            Supply::File(feeder, _) => AnyFeeder::position(feeder),
+            Supply::Stream(stream) | Supply::Brief(stream) => fragmenta::Stream::position(stream),
+            Supply::File(feeder, _) => fragmenta::Feeder::position(feeder),
             Supply::Folder(_) | Supply::Taken => 0,
         }
     }
@@ -132,10 +131,10 @@ impl Stream {
 ///
 /// An error's `fragments` are those that the failing call had completed.
 #[pyclass(module = "fragmenta")]
-pub(crate) struct Feeder(pub Mutex<AnyFeeder>);
+pub(crate) struct Feeder(pub Mutex<fragmenta::Feeder>);
 
 impl Feeder {
-    fn step(&mut self, py: Python<'_>, step: impl FnOnce(&mut AnyFeeder) + Send) -> PyResult<Vec<Fragment>> {
+    fn step(&mut self, py: Python<'_>, step: impl FnOnce(&mut fragmenta::Feeder) + Send) -> PyResult<Vec<Fragment>> {
         let (feeder, mut done) = (inner(&mut self.0), Vec::new());
         let outcome: Result<()> = released(py, || {
             step(feeder);
@@ -171,6 +170,6 @@ impl Feeder {
     /// The number of bytes that have been scanned, after decoding.
     #[getter]
     fn position(&mut self) -> u64 {
-        AnyFeeder::position(inner(&mut self.0))
+        fragmenta::Feeder::position(inner(&mut self.0))
     }
 }

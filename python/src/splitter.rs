@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use fragmenta::Summary;
 use fragmenta::folder::Writer;
-use fragmenta::report::{Feed, Summary};
 use fragmenta::settings::{self, Settings};
 use fragmenta::{Compression, Error};
 use pyo3::prelude::*;
@@ -20,7 +20,7 @@ use crate::source::{self, Attributes, Input, Label, labelled};
 
 /// The compiled base of `fragmenta.Splitter`.
 #[pyclass(frozen, subclass, module = "fragmenta._native")]
-pub(crate) struct Splitter(settings::Splitter);
+pub(crate) struct Splitter(settings::AnySplitter);
 
 /// A dict of some fields of a struct, from which Python makes its own type.
 macro_rules! fields {
@@ -43,7 +43,7 @@ pub(crate) fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound
 impl Splitter {
     #[new]
     fn new(kind: &str, options: Options, rejects: Option<Py<PyAny>>) -> PyResult<Self> {
-        let mut splitter = configure(settings::Splitter::new(kind).or_raise()?, &options)?;
+        let mut splitter = configure(settings::AnySplitter::new(kind).or_raise()?, &options)?;
         if let Some(rejects) = rejects {
             let sink = move |line: fragmenta::Reject| {
                 let (error, offset, bytes) = (&line.error, line.offset, line.bytes);
@@ -96,7 +96,7 @@ impl Splitter {
         let label = Label { attributes, identifier, name: None };
         let supply = match Input::new(source)? {
             Input::Content(content) if self.is_brief(&content) => {
-                Supply::Brief(self.0.stream(labelled!(content, label)).or_raise()?)
+                Supply::Brief(self.0.stream(labelled!(content, label).into()).or_raise()?)
             }
             // A zip cannot be fed.
             Input::File(reader, name) if self.0.as_archive().is_none() => {
@@ -143,7 +143,7 @@ impl Splitter {
     #[pyo3(signature = (source: "Source", map) -> "dict[str, Any]")]
     fn _dry_run<'py>(&self, source: &Bound<'py, PyAny>, map: bool) -> PyResult<Bound<'py, PyDict>> {
         let (py, source) = (source.py(), source::open(source, Label::default(), map)?);
-        summary(py, &released(py, || Feed::from(self.0.stream(source)?).dry_run())?)
+        summary(py, &released(py, || self.0.stream(source)?.dry_run())?)
     }
 
     #[pyo3(signature = (source: "Source", target: "Target", style, map) -> "dict[str, Any]")]
@@ -159,7 +159,7 @@ impl Splitter {
         let printed = write_to(
             target,
             |file| provenance.mode_at(file),
-            |out| match (style, Feed::from(self.0.stream(source)?)) {
+            |out| match (style, self.0.stream(source)?) {
                 ("lines", feed) => feed.print(out),
                 ("raw", feed) => feed.print_raw(out),
                 ("ranges", feed) => feed.print_ranges(out),
@@ -179,9 +179,7 @@ impl Splitter {
         identifier: Option<String>,
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (writer, mut splitter) = (configure(Writer::new(folder), &options)?, self.0.clone());
-        // Only `Segments` lacks the option, and it always is restorable.
-        let _ = splitter.set("restorable", "true");
+        let (writer, splitter) = (configure(Writer::new(folder), &options)?, self.0.to_restorable());
         let (py, source) = (source.py(), source::open(source, Label { attributes, identifier, name: None }, map)?);
         summary(py, &released(py, || writer.write(splitter.stream(source)?))?)
     }

@@ -108,6 +108,39 @@ impl Fragments {
         self.lengths.get_or_init(|| self.ranges().map(|range| range.end - range.start).collect())
     }
 
+    /// The size of each whole fragment.
+    pub(crate) fn sizes(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.slices().map(|slices| slices.iter().map(|slice| slice.len() as u64).sum())
+    }
+
+    /// Where a job ends that starts at `start`: after `most` fragments, or once it has about `bytes`.
+    pub(crate) fn job_end(&self, start: usize, most: usize, bytes: u64) -> usize {
+        let end = self.len().min(start.saturating_add(most));
+        let within = match self.table() {
+            Some(table) if table.rows.runs.len() <= 1 && table.rows.runs.iter().all(|run| run.wrapper.len() == 0) => {
+                let limit = table.rows.bodies.start(start) + bytes;
+                table.rows.bodies.ends()[start..end].partition_point(|&end| end < limit)
+            }
+            _ => {
+                let mut total = 0;
+                let fits = |size: &u64| {
+                    total += size;
+                    total < bytes
+                };
+                self.slice(start..end).sizes().take_while(fits).count()
+            }
+        };
+        end.min(start + within + 1)
+    }
+
+    /// Fails if the fragments lie in a mapped file that has been truncated, and so may have read as zeros.
+    pub(crate) fn check_mapped(&self) -> crate::error::Result<()> {
+        match self.table() {
+            Some(table) => crate::content::check_mapped(&table.bytes),
+            None => crate::content::check_all_mapped(self.bodies()),
+        }
+    }
+
     /// The table behind the fragments, if they are all of its rows.
     pub(crate) fn table(&self) -> Option<&Arc<Table>> {
         match &self.store {

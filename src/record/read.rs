@@ -136,7 +136,7 @@ impl Input {
     pub fn place(&mut self, table: &Table, row: usize, error: Error) -> Error {
         let offset = table.rows.bodies.start(row);
         self.label.add_path(match &mut self.tables {
-            Tables::Split(stream) => stream.place(table, error.at(offset)),
+            Tables::Split(stream) => stream.producer.place(table, error.at(offset)),
             Tables::Log(entries) => error.at(offset).on_line(entries.line(row), 1),
             Tables::Avro(blocks) => blocks.place(table, row, &error),
         })

@@ -1,21 +1,24 @@
-//! Gives the driver its windows, from content at hand or from bytes that are fed, and places its errors.
+//! [`Feeder`]: a stream whose bytes the caller supplies.
 
 use std::fmt;
 
-use bytes::Bytes;
-
-use super::collect::Holding;
-use super::driver::{Driver, Setup};
-use super::intake::Intake;
-use super::scanner::{LineCounter, Window};
-use crate::content::{Content, Label, label_setters};
+use super::stream::{Pending, Producer};
+use crate::content::{Label, label_setters};
 use crate::error::{Error, ErrorKind, Message, Result};
-use crate::fragment::{Fragment, Fragments, FragmentsIter, Origin, Table};
-use crate::interrupt;
-use crate::threads::thread_count;
+use crate::fragment::{Fragment, Fragments};
 
-/// A mapping's pages count as the process's memory until their table is dropped, so its windows are kept small.
-const WINDOW_PER_THREAD: usize = 8 << 20;
+/// A producer that is given its bytes. It has no next stretch while it waits for more of them.
+pub(crate) trait FedProducer: Producer {
+    fn feed(&mut self, bytes: &[u8]);
+
+    fn finish(&mut self);
+
+    fn label_mut(&mut self) -> &mut Label;
+}
+
+pub(crate) fn fed_after_finish() -> Error {
+    Error::new(ErrorKind::InvalidOption, "this feeder is finished, and takes no more bytes")
+}
 
 /// Splits bytes that arrive in pieces. It does no I/O, so it suits sockets and async code.
 ///
@@ -30,224 +33,48 @@ const WINDOW_PER_THREAD: usize = 8 << 20;
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
 pub struct Feeder {
-    driver: Driver,
-    label: Label,
-    /// Made at the first table, since the label may change until then.
-    origin: Option<Origin>,
-    input: Input,
-    is_finished: bool,
-    state: State,
-    ready: Option<FragmentsIter>,
-    /// The lines before the last table, or before the last error that was placed since.
-    lines_before_table: LineCounter,
-}
-
-enum Input {
-    Whole(Content),
-    /// The bytes since the last table, and the lines before them.
-    Fed(Intake, LineCounter),
-}
-
-enum State {
-    Scanning,
-    Ended,
-    Failed { error: Error, is_reported: bool },
-}
-
-impl Input {
-    fn window(&self, released: u64) -> Window<'_> {
-        match self {
-            Self::Whole(content) => Window { bytes: content, base: 0 },
-            Self::Fed(intake, _) => Window { bytes: &intake.buffer, base: released },
-        }
-    }
-
-    /// What comes after the window.
-    fn end(&self) -> Option<Result<(), &Error>> {
-        match self {
-            Self::Whole(_) => Some(Ok(())),
-            Self::Fed(intake, _) => intake.end.as_ref().map(|end| end.as_ref().copied()),
-        }
-    }
+    producer: Box<dyn FedProducer>,
+    pending: Pending,
 }
 
 impl Feeder {
-    pub(crate) fn new(setup: Setup, label: Label) -> Self {
-        let holding = if setup.common.restorable { Holding::AllGaps } else { Holding::NeededGaps };
-        Self {
-            input: Input::Fed(Intake::new(setup.decoding), LineCounter::default()),
-            driver: Driver::new(setup, holding),
-            label,
-            origin: None,
-            is_finished: false,
-            state: State::Scanning,
-            ready: None,
-            lines_before_table: LineCounter::default(),
-        }
-    }
-
-    /// A feeder that has been fed all of `content`, which needs no decoding, without a copy.
-    pub(super) fn over(mut setup: Setup, content: Content) -> Self {
-        // Counting the cores takes longer than a small input does.
-        if content.len() > WINDOW_PER_THREAD {
-            let most = WINDOW_PER_THREAD.saturating_mul(thread_count(setup.common.threads));
-            setup.common.tuning.window = most.min(setup.common.tuning.window as usize) as u32;
-        }
-        let feeder = Self::new(setup, content.label.clone());
-        Self { input: Input::Whole(content), is_finished: true, ..feeder }
+    pub(crate) fn new(producer: impl FedProducer + 'static) -> Self {
+        Self { producer: Box::new(producer), pending: Pending::default() }
     }
 
     label_setters!();
 
     fn label_mut(&mut self) -> &mut Label {
-        &mut self.label
+        self.producer.label_mut()
     }
 
     /// Copies the next bytes in. Iterate over the result for the fragments that they complete.
     pub fn feed(&mut self, bytes: &[u8]) -> &mut Self {
-        match (&mut self.state, &mut self.input) {
-            (State::Failed { is_reported, .. }, _) => *is_reported = false,
-            (_, Input::Fed(intake, _)) if !self.is_finished => intake.feed(bytes),
-            _ => self.fail(Error::new(ErrorKind::InvalidOption, "this feeder is finished, and takes no more bytes")),
-        }
+        self.producer.feed(bytes);
         self
     }
 
     /// Says that there are no more bytes. Iterate over the result for the last fragments, or the error of input that
     /// is cut off.
     pub fn finish(&mut self) -> &mut Self {
-        self.is_finished = true;
-        if let Input::Fed(intake, _) = &mut self.input {
-            intake.finish();
-        }
-        if let State::Failed { is_reported, .. } = &mut self.state {
-            *is_reported = false;
-        }
+        self.producer.finish();
         self
     }
 
     /// Many fragments at once, which costs less than one at a time. Never empty.
     pub fn next_many(&mut self) -> Option<Result<Fragments>> {
-        loop {
-            if let Some(rest) = self.ready.take().map(|ready| ready.rest()).filter(|rest| !rest.is_empty()) {
-                return Some(Ok(rest));
-            }
-            match self.next_table()? {
-                Ok(table) => self.ready = Some(Fragments::from(table).into_iter()),
-                Err(error) => return Some(Err(error)),
-            }
-        }
+        self.pending.next_many(&mut *self.producer)
     }
 
     /// What a person should be told about the content so far, such as a title above a CSV header.
     pub fn notes(&self) -> Vec<Message> {
-        self.driver.setup.scanner.notes()
+        self.producer.notes()
     }
 
-    /// The number of bytes that have been scanned.
+    /// The number of bytes that have been scanned, after decoding.
     pub fn position(&self) -> u64 {
-        self.driver.scanned
+        self.producer.position()
     }
-
-    pub(super) fn label(&self) -> &Label {
-        &self.label
-    }
-
-    #[cfg(feature = "record")]
-    pub(super) fn place(&mut self, table: &Table, error: Error) -> Error {
-        let window = match &self.input {
-            Input::Whole(content) => Window { bytes: content, base: 0 },
-            Input::Fed(..) => Window { bytes: &table.bytes, base: table.base },
-        };
-        self.label.add_path(self.driver.place(error, window, &mut self.lines_before_table))
-    }
-
-    pub(super) fn set_threads(&mut self, threads: usize) {
-        self.driver.setup.common.threads = threads;
-    }
-
-    /// Where a stream puts its bytes, while more are wanted.
-    pub(super) fn open_intake(&mut self) -> Option<&mut Intake> {
-        match (&self.state, &mut self.input) {
-            (State::Scanning, Input::Fed(intake, _)) if intake.end.is_none() => Some(intake),
-            _ => None,
-        }
-    }
-
-    fn fail(&mut self, error: Error) {
-        self.state = State::Failed { error: self.label.add_path(error), is_reported: false };
-    }
-
-    /// The next stretch of the content. The tables tile it, so some hold only a gap, and the last has the count.
-    pub(super) fn next_table(&mut self) -> Option<Result<Table>> {
-        while let State::Scanning = self.state {
-            if let Input::Fed(intake, _) = &mut self.input {
-                let is_scanned =
-                    |intake: &Intake| self.driver.scanned == self.driver.released + intake.buffer.len() as u64;
-                if is_scanned(intake) {
-                    intake.decode(self.driver.setup.common.tuning.chunk as usize);
-                }
-                if is_scanned(intake) && intake.end.is_none() {
-                    return None;
-                }
-                self.driver.set_encoding(intake.encoding);
-            }
-            let outcome = match &self.input {
-                Input::Whole(content) => content.guarded(|| Ok(advance(&mut self.driver, &self.input))),
-                Input::Fed(..) => Ok(advance(&mut self.driver, &self.input)),
-            };
-            match outcome {
-                Ok(Ok(false)) => {}
-                Ok(Ok(true)) => self.state = State::Ended,
-                Ok(Err(error)) => self.fail(error),
-                // What was found in a truncated file may be made of zeros.
-                Err(truncated) => {
-                    self.fail(truncated);
-                    break;
-                }
-            }
-            if let Some(table) = self.release() {
-                return Some(Ok(table));
-            }
-        }
-        // The caller has read the last fragments by now, so a stream that ends well gave true bytes throughout.
-        if let (State::Ended, Input::Whole(content)) = (&self.state, &self.input)
-            && let Err(truncated) = content.check()
-        {
-            self.fail(truncated);
-        }
-        let State::Failed { error, is_reported } = &mut self.state else { return None };
-        (!std::mem::replace(is_reported, true)).then(|| Err(error.clone()))
-    }
-
-    fn release(&mut self) -> Option<Table> {
-        let setup = &self.driver.setup;
-        let counts_with = setup.common.isa().ok().filter(|_| setup.has_lines());
-        let origin = self.origin.get_or_insert_with(|| Origin::new(&self.label, setup.format)).clone();
-        self.driver.release(origin, matches!(self.state, State::Ended), |range| match &mut self.input {
-            Input::Whole(_) if range.is_empty() => Bytes::new(),
-            Input::Whole(content) => content.passing(range.start as usize..range.end as usize),
-            Input::Fed(intake, lines) => {
-                let bytes = intake.take((range.end - range.start) as usize);
-                self.lines_before_table = *lines;
-                if let Some(isa) = counts_with {
-                    lines.advance(isa, Window { bytes: &bytes, base: range.start }, range.end);
-                }
-                bytes
-            }
-        })
-    }
-}
-
-/// Scans one step. An input that failed gives its error only after all that it supplied has been scanned.
-fn advance(driver: &mut Driver, input: &Input) -> Result<bool> {
-    let window = input.window(driver.released);
-    let outcome = match input.end() {
-        Some(Err(error)) if driver.scanned == window.end() => Err(error.clone()),
-        end => interrupt::check().and_then(|()| driver.advance(window, matches!(end, Some(Ok(()))))),
-    };
-    let mut lines = if let Input::Fed(_, lines) = input { *lines } else { LineCounter::default() };
-    outcome.map_err(|error| driver.place(error, window, &mut lines))
 }
 
 impl Iterator for Feeder {
@@ -255,15 +82,7 @@ impl Iterator for Feeder {
 
     #[inline]
     fn next(&mut self) -> Option<Result<Fragment>> {
-        loop {
-            if let Some(fragment) = self.ready.as_mut().and_then(Iterator::next) {
-                return Some(Ok(fragment));
-            }
-            match self.next_many()? {
-                Ok(fragments) => self.ready = Some(fragments.into_iter()),
-                Err(error) => return Some(Err(error)),
-            }
-        }
+        self.pending.next(&mut *self.producer)
     }
 }
 

@@ -1,24 +1,43 @@
-//! The splitters' options, and one windowed driver for every format and every source.
+//! The [`Splitter`] trait, and the engine behind it, which knows no format.
 //!
-//! A splitter makes a `Setup`. `whole` or `feeder` supplies windows, which `inflow` reads and `intake` holds. `driver`
-//! has them scanned, `collect` and `batch` make rows of the items, and the rows leave as tables.
+//! A splitter makes a `Setup`, which holds its format's `scanner`. The `driver` takes that scanner through windows of
+//! the content, `collect` and `batch` make rows of the items that it finds, and the rows leave as tables.
+//!
+//! | the caller has | the windows come from |
+//! |---|---|
+//! | content, and wants all the fragments | `whole` |
+//! | a [`Feeder`] | `scan`, which keeps the fed bytes in a `buffer` |
+//! | a [`Stream`] | `source_scan`, which fills that buffer from a `reader` |
 
 mod batch;
+mod buffer;
 mod collect;
 pub(crate) mod driver;
+mod existing;
 mod feeder;
-mod inflow;
-mod intake;
 pub(crate) mod options;
 pub(crate) mod plan;
+mod reader;
+mod scan;
 pub(crate) mod scanner;
 mod size;
+mod source_scan;
+mod splitter;
 mod stream;
+mod summary;
 pub(crate) mod whole;
 
 pub use self::feeder::Feeder;
+#[cfg(feature = "archive")]
+pub(crate) use self::feeder::{FedProducer, fed_after_finish};
 pub(crate) use self::options::at_least_one;
 pub use self::options::{Oversize, Tuning};
 pub use self::plan::{RangeSource, SourceRange};
 pub use self::size::parse_size;
+pub(crate) use self::splitter::{FindsItems, Scanned};
+pub use self::splitter::{Splitter, SplitterOf};
 pub use self::stream::Stream;
+#[cfg(feature = "archive")]
+pub(crate) use self::stream::{Producer, Stretch};
+pub use self::summary::Summary;
+pub(crate) use self::summary::Tally;

@@ -1,61 +1,142 @@
-//! A feeder that reads its own input.
+//! [`Stream`]: the one type that supplies fragments as they come, whatever produces them.
 
 use std::fmt;
 
-use super::driver::Setup;
-use super::feeder::Feeder;
-use super::inflow::Inflow;
-use crate::content::decode::Decoding;
-use crate::content::{Content, Source, SourceKind};
-use crate::error::{Message, Result};
-use crate::fragment::{Fragment, Fragments, Table};
+use super::summary::{Progress, Summary, Tally};
+use crate::content::Provenance;
+use crate::error::{Error, Message, Result};
+use crate::fragment::{Fragment, Fragments, FragmentsIter, Table};
+
+/// What is behind a stream or a feeder: a scan, an archive's reader, or fragments that exist already.
+pub(crate) trait Producer: Send {
+    fn next_stretch(&mut self) -> Option<Result<Stretch>>;
+
+    /// The number of bytes that have been scanned, after decoding.
+    fn position(&self) -> u64;
+
+    /// The number of bytes that have been taken from the source, before decoding.
+    fn source_position(&self) -> u64 {
+        self.position()
+    }
+
+    fn notes(&self) -> Vec<Message> {
+        Vec::new()
+    }
+
+    /// Who may read the source. To find out, a producer may have to fetch its first fragment.
+    fn provenance(&mut self) -> Provenance;
+
+    /// Whether the fragments are copies on the heap, and not slices of content that is at hand.
+    fn copies(&self) -> bool {
+        false
+    }
+
+    /// Whether the fragments are a caller's own, and not those of one split.
+    fn is_loose(&self) -> bool {
+        false
+    }
+
+    /// Adds the file, the line and the column to an error whose offset is in `table`, the last that was given.
+    /// The offset must not be before one that was placed earlier.
+    #[cfg_attr(not(feature = "record"), expect(dead_code))]
+    fn place(&mut self, _table: &Table, error: Error) -> Error {
+        error
+    }
+}
+
+/// The fragments that one step of a producer gives.
+#[expect(clippy::large_enum_variant, reason = "a stretch is unpacked as soon as it is returned")]
+pub(crate) enum Stretch {
+    /// The tables of a scan tile its content, so some hold only a gap, and the last has the count.
+    Table(Table),
+    List(Fragments),
+}
+
+impl From<Stretch> for Fragments {
+    fn from(stretch: Stretch) -> Self {
+        match stretch {
+            Stretch::Table(table) => table.into(),
+            Stretch::List(fragments) => fragments,
+        }
+    }
+}
+
+/// The fragments of the last stretch that the caller has not taken yet.
+#[derive(Default)]
+pub(super) struct Pending(Option<FragmentsIter>);
+
+impl Pending {
+    fn take(&mut self) -> Option<Fragments> {
+        self.0.take().map(|pending| pending.rest()).filter(|rest| !rest.is_empty())
+    }
+
+    pub fn next_many(&mut self, producer: &mut dyn Producer) -> Option<Result<Fragments>> {
+        let mut stretches = std::iter::from_fn(|| producer.next_stretch()).map(|stretch| stretch.map(Fragments::from));
+        self.take().map(Ok).or_else(|| stretches.find(|stretch| !stretch.as_ref().is_ok_and(Fragments::is_empty)))
+    }
+
+    #[inline]
+    pub fn next(&mut self, producer: &mut dyn Producer) -> Option<Result<Fragment>> {
+        loop {
+            if let Some(fragment) = self.0.as_mut().and_then(Iterator::next) {
+                return Some(Ok(fragment));
+            }
+            match self.next_many(producer)? {
+                Ok(fragments) => self.0 = Some(fragments.into_iter()),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    }
+}
 
 /// The fragments of a source, each as soon as it is complete. It needs memory for the largest fragment, whatever the
 /// source's size. After an error it ends.
 ///
+/// Iterate over it, [count](Self::dry_run) or [print](Self::print) it, or write it to a
+/// [folder](crate::folder::Writer). [`Fragments`] convert into a stream too.
+///
+/// ```
+/// let stream = fragmenta::Delimiter::new(",").stream(fragmenta::Content::from("a,b"))?;
+/// let mut printed = Vec::new();
+/// let summary = stream.print(&mut printed)?;
+/// assert_eq!((printed.as_slice(), summary.fragments), (&b"a\nb\n"[..], 2));
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+///
 /// Unless `threads` is 1, a large reader or compressed source is read a few megabytes ahead on another thread.
 /// Dropping the stream does not wait for that thread, which drops the reader once its current read returns.
 pub struct Stream {
-    feeder: Feeder,
-    /// `None` for content that is scanned where it lies.
-    inflow: Option<Inflow>,
+    pub(crate) producer: Box<dyn Producer>,
+    pending: Pending,
     source_len: Option<u64>,
+    /// The splitter's option, which printing obeys too.
+    pub(crate) threads: usize,
+    pub(super) progress: Option<Box<Progress>>,
 }
 
 impl Stream {
-    pub(crate) fn new(setup: Setup, source: Source) -> Self {
-        let source_len = source.content().map(|content| content.len() as u64);
-        // A file that fails its check is not read, and fails again at the first step.
-        let is_coded =
-            |content: &Content| content.check().is_ok() && setup.decoding.applies_to(content, true) == Some(true);
-        let (reader, label) = match source.0 {
-            SourceKind::Content(content) if !is_coded(&content) => {
-                return Self { feeder: Feeder::over(setup, content), inflow: None, source_len };
-            }
-            supply => Source(supply).into_reader(),
-        };
-        let inflow = Some(Inflow::new(reader, setup.decoding, &setup.common));
-        Self { feeder: Feeder::new(Setup { decoding: Decoding::Nothing, ..setup }, label), inflow, source_len }
+    pub(crate) fn new(producer: impl Producer + 'static, source_len: Option<u64>, threads: usize) -> Self {
+        Self { producer: Box::new(producer), pending: Pending::default(), source_len, threads, progress: None }
     }
 
     /// Many fragments at once, which costs less than one at a time. Never empty.
     pub fn next_many(&mut self) -> Option<Result<Fragments>> {
-        self.pull(Feeder::next_many)
+        self.pending.next_many(&mut *self.producer)
     }
 
     /// What a person should be told about the content so far, such as a title above a CSV header.
     pub fn notes(&self) -> Vec<Message> {
-        self.feeder.notes()
+        self.producer.notes()
     }
 
     /// The number of bytes that have been scanned, after decoding.
     pub fn position(&self) -> u64 {
-        self.feeder.position()
+        self.producer.position()
     }
 
     /// The number of bytes that have been taken from the source, before decoding. It suits a progress bar.
     pub fn source_position(&self) -> u64 {
-        self.inflow.as_ref().map_or_else(|| self.position(), Inflow::source_position)
+        self.producer.source_position()
     }
 
     /// Where [`source_position`](Self::source_position) will end, unless the source is a reader.
@@ -63,40 +144,40 @@ impl Stream {
         self.source_len
     }
 
-    /// The next stretch of the content. The tables tile it, so some hold only a gap, and the last has the count.
+    /// Calls `progress` now and then with the figures so far, while the stream is counted, printed or written.
+    #[must_use]
+    pub fn on_progress(mut self, progress: impl FnMut(&Summary) + Send + 'static) -> Self {
+        self.progress = Some(Box::new(progress));
+        self
+    }
+
+    /// Checks the content and counts the fragments, and writes nothing.
+    ///
+    /// # Errors
+    /// If the content is broken, passes a limit or cannot be read.
+    pub fn dry_run(self) -> Result<Summary> {
+        let mut tally = Tally::new(self);
+        while tally.next_stretch()?.is_some() {}
+        Ok(tally.finish())
+    }
+
+    /// Who may read the source.
+    #[doc(hidden)]
+    pub fn provenance(&mut self) -> Provenance {
+        self.producer.provenance()
+    }
+
+    /// The next fragments. Unlike [`next_many`](Self::next_many), it also gives the tables that hold only a gap.
+    pub(crate) fn next_stretch(&mut self) -> Option<Result<Fragments>> {
+        self.pending.take().map(Ok).or_else(|| Some(self.producer.next_stretch()?.map(Fragments::from)))
+    }
+
+    /// The next table of a stream that a scanned format has made.
     pub(crate) fn next_table(&mut self) -> Option<Result<Table>> {
-        self.pull(Feeder::next_table)
-    }
-
-    /// Adds the file, the line and the column to an error whose offset is in `table`, the last that was given.
-    /// It must not be before one that was placed earlier.
-    #[cold]
-    #[cfg(feature = "record")]
-    pub(crate) fn place(&mut self, table: &Table, error: crate::Error) -> crate::Error {
-        self.feeder.place(table, error)
-    }
-
-    /// Whether the tables are copies on the heap, and not slices of content that is at hand.
-    pub(crate) fn copies(&self) -> bool {
-        self.inflow.is_some()
-    }
-
-    pub(crate) fn provenance(&self) -> crate::Provenance {
-        self.feeder.label().provenance
-    }
-
-    #[inline]
-    fn pull<T>(&mut self, next: impl Fn(&mut Feeder) -> Option<T>) -> Option<T> {
-        loop {
-            if let Some(found) = next(&mut self.feeder) {
-                return Some(found);
-            }
-            let (inflow, intake) = self.inflow.as_mut().zip(self.feeder.open_intake())?;
-            let end = inflow.pour(|bytes, to_come| intake.append(bytes, to_come));
-            intake.end = intake.end.take().or(end);
-            intake.encoding = inflow.encoding();
-            self.feeder.set_threads(inflow.scan_threads());
-        }
+        Some(self.producer.next_stretch()?.map(|stretch| match stretch {
+            Stretch::Table(table) => table,
+            Stretch::List(_) => unreachable!("a scan gives only tables"),
+        }))
     }
 }
 
@@ -105,7 +186,7 @@ impl Iterator for Stream {
 
     #[inline]
     fn next(&mut self) -> Option<Result<Fragment>> {
-        self.pull(Feeder::next)
+        self.pending.next(&mut *self.producer)
     }
 }
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::collect::Holding;
 use super::driver::{Driver, Setup};
-use super::inflow::Inflow;
+use super::reader::BlockReader;
 use super::scanner::{LineCounter, Window};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
@@ -66,18 +66,18 @@ fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
 
 /// Scans the content while it is decoded, and gives the decoded bytes.
 fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
-    let mut inflow = Inflow::new(Box::new(content.reader()), driver.setup.decoding, &driver.setup.common);
+    let mut reader = BlockReader::new(Box::new(content.reader()), driver.setup.decoding, &driver.setup.common);
     let max_decoded = driver.setup.common.max_decoded;
     let mut decoded = Vec::new();
     loop {
         let mut room = Ok(());
-        let end = inflow.pour(|bytes, _| {
+        let end = reader.read(|bytes, _| {
             if room.is_ok() {
                 room = append(&mut decoded, bytes, max_decoded);
             }
         });
-        driver.set_encoding(inflow.encoding());
-        driver.setup.common.threads = inflow.scan_threads();
+        driver.set_encoding(reader.encoding());
+        driver.setup.common.threads = reader.scan_threads();
         let end = if room.is_err() { Some(room) } else { end };
         let (window, is_last) = (Window { bytes: &decoded, base: 0 }, matches!(end, Some(Ok(()))));
         let mut outcome = Ok(false);

@@ -5,4 +5,5 @@ pub(crate) mod compact;
 pub(crate) mod document;
 pub mod inspect;
 pub(crate) mod join;
+mod print;
 pub mod settings;

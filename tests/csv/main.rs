@@ -7,12 +7,7 @@ mod awkward;
 mod detection;
 mod rows;
 
-use fragmenta::Csv;
 use proptest::prelude::*;
-
-use crate::support::ways;
-
-ways!(Csv);
 
 /// Text made of the given bits, with runs long enough to cross blocks, and at times several pages of it.
 fn text_of(bits: &'static [&'static [u8]]) -> impl Strategy<Value = Vec<u8>> {

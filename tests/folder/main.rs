@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use fragmenta::folder::{Folder, Writer};
-use fragmenta::report::Feed;
 use fragmenta::{
     Compression, Content, Csv, Delimiter, ErrorKind, Fragment, Framing, Json, Lines, Result, Segments, Source, Tuning,
     Xml,
@@ -28,7 +27,7 @@ macro_rules! assert_round_trip {
         let writer = Writer::new(scratch.path().join("parts")).force(true);
         let piped = Source::reader(std::io::Cursor::new(content.to_vec())).with_identifier("set");
         let tiny_steps = splitter.clone().tuning(Tuning { isa: None, chunk: 3, window: 5 });
-        let feeds: [Feed; 3] = [
+        let feeds: [fragmenta::Stream; 3] = [
             splitter.split(&content).unwrap().into(),
             tiny_steps.stream(&content).unwrap().into(),
             tiny_steps.stream(piped).unwrap().into(),
@@ -104,13 +103,13 @@ fn loose_fragments_keep_their_attributes_and_never_pass_for_a_restorable_split()
     let scratch = tempfile::tempdir().unwrap();
     let (path, names) = (scratch.path().join("parts"), ["a.png", "../b./x", "c.d e"]);
     let named = names.map(|name| Ok(Fragment::new(name, "set", 0).with_attributes([("filename", name)])));
-    Writer::new(&path).write(Feed::loose(named.into_iter())).unwrap();
+    Writer::new(&path).write(fragmenta::Stream::loose(named.into_iter())).unwrap();
     assert!(["part-000000.png", "part-000001.bin", "part-000002.bin"].iter().all(|name| path.join(name).exists()));
     let fragments = Folder::open(&path).unwrap().fragments();
     assert!(fragments.map(|fragment| fragment.unwrap().attributes().get("filename").unwrap().to_owned()).eq(names));
 
     let items = Json::new().stream(Content::from("[1,2]")).unwrap();
-    Writer::new(&path).force(true).write(Feed::loose(items)).unwrap();
+    Writer::new(&path).force(true).write(fragmenta::Stream::loose(items)).unwrap();
     let folder = Folder::open(&path).unwrap();
     assert_eq!(merged(&folder).unwrap_err().kind(), ErrorKind::Merge);
     assert_eq!(fragmenta::merge(folder.fragments().map(Result::unwrap)).unwrap_err().kind(), ErrorKind::Merge);
@@ -178,7 +177,7 @@ fn a_source_that_is_truncated_meanwhile_leaves_no_folder() {
     let scratch = tempfile::tempdir().unwrap();
     let (source, path) = (scratch.path().join("log"), scratch.path().join("parts"));
     fs::write(&source, "line\n".repeat(200_000)).unwrap();
-    let feed = Feed::from(Lines::new().batch(50_000).stream(Source::open(&source).unwrap()).unwrap());
+    let feed = Lines::new().batch(50_000).stream(Source::open(&source).unwrap()).unwrap();
     let error = Writer::new(&path).write(feed.on_progress(move |_| fs::write(&source, "").unwrap())).unwrap_err();
     assert!(error.message().contains("truncated") && !path.exists(), "{error}");
 }

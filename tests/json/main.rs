@@ -10,5 +10,3 @@ mod filters;
 mod properties;
 mod reference;
 mod rejects;
-
-support::ways!(fragmenta::Json);

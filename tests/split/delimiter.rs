@@ -4,9 +4,7 @@ use fragmenta::{Delimiter, Keep};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{Siblings, assert_one_answer, cuts, grouped, grouping, seeded, ways};
-
-ways!(Delimiter);
+use crate::support::{Siblings, assert_one_answer, cuts, grouped, grouping, seeded};
 
 fn reference(input: &[u8], sequence: &[u8], keep: Keep, skip_empty: bool) -> Vec<Range<usize>> {
     let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);

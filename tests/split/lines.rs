@@ -3,9 +3,7 @@ use std::ops::Range;
 use fragmenta::{ErrorKind, Lines, Newline};
 use proptest::prelude::*;
 
-use crate::support::{Grouping, Outcome, Siblings, assert_one_answer, cuts, grouped, grouping, seeded, ways};
-
-ways!(Lines);
+use crate::support::{Grouping, Outcome, Siblings, assert_one_answer, cuts, grouped, grouping, seeded};
 
 #[derive(Clone, Debug)]
 enum Header {

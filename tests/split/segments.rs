@@ -1,9 +1,7 @@
 use fragmenta::Segments;
 use proptest::prelude::*;
 
-use crate::support::{Outcome, assert_one_answer, cuts, seeded, ways};
-
-ways!(Segments, |segments| segments);
+use crate::support::{Outcome, assert_one_answer, cuts, seeded};
 
 proptest! {
     #![proptest_config(seeded(100))]

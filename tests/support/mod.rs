@@ -5,7 +5,7 @@
 use std::io::Read;
 use std::ops::Range;
 
-use fragmenta::{Content, Error, ErrorKind, Feeder, Fragment, Fragments, Isa, Result, Source, Stream, Tuning};
+use fragmenta::{Content, Error, ErrorKind, Feeder, Fragment, Fragments, Isa, Result, Source, Splitter, Tuning};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -55,42 +55,6 @@ pub fn cuts() -> impl Strategy<Value = Cuts> {
     })
 }
 
-/// The three ways into a splitter, and its knobs.
-pub trait Ways: Clone {
-    fn tuned(&self, threads: usize, tuning: Tuning) -> Self;
-    fn with_gaps(&self) -> Self;
-    fn by_split(&self, content: &Content) -> Result<Fragments>;
-    fn by_stream(&self, source: Source) -> Stream;
-    fn by_feeder(&self) -> Feeder;
-}
-
-/// Implements [`Ways`]. The closure makes the splitter restorable.
-macro_rules! ways {
-    ($splitter:ty) => {
-        $crate::support::ways!($splitter, |splitter: $splitter| splitter.restorable(true));
-    };
-    ($splitter:ty, $restorable:expr) => {
-        impl $crate::support::Ways for $splitter {
-            fn tuned(&self, threads: usize, tuning: fragmenta::Tuning) -> Self {
-                self.clone().threads(threads).tuning(tuning)
-            }
-            fn with_gaps(&self) -> Self {
-                $restorable(self.clone())
-            }
-            fn by_split(&self, content: &fragmenta::Content) -> fragmenta::Result<fragmenta::Fragments> {
-                self.split(content)
-            }
-            fn by_stream(&self, source: fragmenta::Source) -> fragmenta::Stream {
-                self.stream(source).unwrap()
-            }
-            fn by_feeder(&self) -> fragmenta::Feeder {
-                self.feeder().unwrap()
-            }
-        }
-    };
-}
-pub(crate) use ways;
-
 /// Gives its bytes in pieces of the given sizes, as a pipe may.
 pub struct Trickle(pub std::io::Cursor<Vec<u8>>, pub std::iter::Cycle<std::vec::IntoIter<usize>>);
 
@@ -137,8 +101,8 @@ fn line_and_column(input: &[u8], offset: usize) -> (u64, u64) {
 }
 
 /// The outcome of one plain way, as the reference for splitters that have no other.
-pub fn outcome_of(splitter: &impl Ways, input: &[u8]) -> Outcome {
-    let (fragments, error) = gather(splitter.by_stream(Content::from(input.to_vec()).into()));
+pub fn outcome_of(splitter: &dyn Splitter, input: &[u8]) -> Outcome {
+    let (fragments, error) = gather(splitter.stream(Content::from(input.to_vec()).into()).unwrap());
     let error = error.map(|error| (error.kind(), error.offset().unwrap()));
     Outcome { pieces: fragments.iter().map(piece).collect(), error }
 }
@@ -163,13 +127,13 @@ pub fn routes() -> impl Iterator<Item = (Isa, Route)> {
 
 /// Checks that `split`, `stream` and `feeder` give `expected` on every vector path, with one and the same message,
 /// and that what is restorable restores `input`.
-pub fn assert_one_answer(splitter: &impl Ways, input: &[u8], cuts: &Cuts, expected: &Outcome) {
+pub fn assert_one_answer(splitter: &dyn Splitter, input: &[u8], cuts: &Cuts, expected: &Outcome) {
     assert_one_answer_on(routes(), splitter, input, cuts, expected);
 }
 
 pub fn assert_one_answer_on(
     routes: impl IntoIterator<Item = (Isa, Route)>,
-    splitter: &impl Ways,
+    splitter: &dyn Splitter,
     input: &[u8],
     cuts: &Cuts,
     expected: &Outcome,
@@ -177,17 +141,17 @@ pub fn assert_one_answer_on(
     let (content, mut message) = (Content::from(input.to_vec()), None);
     for way @ (isa, route) in routes {
         let cut_up = splitter.tuned(cuts.threads, Tuning { isa: Some(isa), chunk: cuts.chunk, window: cuts.window });
-        let split = |splitter: &_| match Ways::by_split(splitter, &content) {
+        let split = |splitter: &dyn Splitter| match splitter.split(&content) {
             Ok(fragments) => (fragments.iter().collect(), None),
             Err(error) => (Vec::new(), Some(error)),
         };
         let (fragments, error) = match route {
-            Route::PlainSplit => split(&splitter.tuned(1, Tuning { isa: Some(isa), ..Tuning::default() })),
-            Route::Split => split(&cut_up),
-            Route::StreamOfContent => gather(cut_up.by_stream((&content).into())),
-            Route::StreamOfReader => gather(cut_up.by_stream(Trickle::source(input, &cuts.feeds))),
-            Route::Feeder => fed(cut_up.by_feeder(), input, &cuts.feeds),
-            Route::RestorableFeeder => fed(cut_up.with_gaps().by_feeder(), input, &cuts.feeds),
+            Route::PlainSplit => split(&*splitter.tuned(1, Tuning { isa: Some(isa), ..Tuning::default() })),
+            Route::Split => split(&*cut_up),
+            Route::StreamOfContent => gather(cut_up.stream((&content).into()).unwrap()),
+            Route::StreamOfReader => gather(cut_up.stream(Trickle::source(input, &cuts.feeds)).unwrap()),
+            Route::Feeder => fed(cut_up.feeder().unwrap(), input, &cuts.feeds),
+            Route::RestorableFeeder => fed(cut_up.to_restorable().feeder().unwrap(), input, &cuts.feeds),
         };
         // These give no fragments before an error, or hold one back.
         let is_restorable = matches!(route, Route::PlainSplit | Route::Split | Route::RestorableFeeder);

@@ -12,8 +12,6 @@ mod suite;
 
 use fragmenta::{Content, Error, Xml};
 
-support::ways!(Xml);
-
 fn split(splitter: &Xml, input: impl AsRef<[u8]>) -> Result<Vec<Vec<u8>>, Error> {
     let fragments = splitter.split(&Content::from(input.as_ref().to_vec()))?;
     Ok(fragments.iter().map(|fragment| fragment.to_bytes().to_vec()).collect())

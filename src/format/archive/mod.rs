@@ -23,5 +23,5 @@ mod write;
 pub use self::extract::Extracted;
 pub use self::flowfile::packaged_attributes;
 pub use self::format::ArchiveFormat;
-pub use self::read::{Archive, ArchiveFeeder, ArchiveStream};
+pub use self::read::Archive;
 pub use self::write::{ArchiveWriter, Files, restore};

@@ -16,7 +16,7 @@ use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
-use crate::split::options::{Common, item_options, splitter_methods};
+use crate::split::{FindsItems, Scanned, SplitterOf};
 
 /// Splits CSV into rows, with their ends. Each fragment repeats the header, with any byte order mark.
 ///
@@ -28,12 +28,16 @@ use crate::split::options::{Common, item_options, splitter_methods};
 /// assert!(parts.iter().map(|part| part.to_bytes()).eq(["id;note\n1;\"two\nlines\"\n2;b\n", "id;note\n3;c\n"]));
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
+pub type Csv = SplitterOf<CsvOptions>;
+
+/// The options that only [`Csv`] has.
 #[derive(Clone, Debug, Default)]
-pub struct Csv {
-    options: Options,
+pub struct CsvOptions {
+    reading: Options,
     slot: Option<LayoutSlot>,
-    common: Common,
 }
+
+impl FindsItems for CsvOptions {}
 
 impl Csv {
     /// One fragment for each row, under one header row.
@@ -45,21 +49,21 @@ impl Csv {
     /// for. Input that has rows, but fewer, is an error.
     #[must_use]
     pub fn header_rows(mut self, rows: u64) -> Self {
-        self.options.header_rows = rows;
+        self.options.reading.header_rows = rows;
         self
     }
 
     /// The byte between fields. By default it is detected: comma, semicolon, tab or bar.
     #[must_use]
     pub fn delimiter(mut self, delimiter: u8) -> Self {
-        self.options.delimiter = Some(delimiter);
+        self.options.reading.delimiter = Some(delimiter);
         self
     }
 
     /// The byte around a field that holds delimiters or line ends. The default is `"`. With `None` nothing is quoted.
     #[must_use]
     pub fn quote(mut self, quote: impl Into<Option<u8>>) -> Self {
-        self.options.quote = quote.into();
+        self.options.reading.quote = quote.into();
         self
     }
 
@@ -67,7 +71,7 @@ impl Csv {
     /// text either way.
     #[must_use]
     pub fn escape(mut self, escape: u8) -> Self {
-        self.options.escape = Some(escape);
+        self.options.reading.escape = Some(escape);
         self
     }
 
@@ -75,7 +79,7 @@ impl Csv {
     /// any number turns off.
     #[must_use]
     pub fn skip_rows(mut self, rows: u64) -> Self {
-        self.options.skip_rows = Some(rows);
+        self.options.reading.skip_rows = Some(rows);
         self
     }
 
@@ -83,22 +87,23 @@ impl Csv {
     /// row. Like blank lines, they are then gaps, or stay uncounted inside a batch. By default they are rows.
     #[must_use]
     pub fn skip_empty(mut self, skip: bool) -> Self {
-        self.options.skip_empty = skip;
+        self.options.reading.skip_empty = skip;
         self
     }
-
-    item_options!();
-    splitter_methods!();
 
     /// A splitter for one content, and the place where it will put the dialect and the header that it finds.
     pub(crate) fn observed(&self) -> (Self, LayoutSlot) {
         let slot = LayoutSlot::default();
-        (Self { slot: Some(slot.clone()), ..self.clone() }, slot)
+        let mut observed = self.clone();
+        observed.options.slot = Some(slot.clone());
+        (observed, slot)
     }
+}
 
+impl Scanned for Csv {
     #[inline(always)]
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
-        let Options { delimiter, quote, escape, .. } = self.options;
+    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+        let Options { delimiter, quote, escape, .. } = self.options.reading;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);
         for (name, byte) in [("delimiter", delimiter), ("quote", quote), ("escape", escape)] {
@@ -109,7 +114,8 @@ impl Csv {
         if delimiter.is_some() && [quote, escape].contains(&delimiter) {
             return Err(Error::option("delimiter", message!("must differ from `quote` and `escape`")));
         }
-        let scanner = CsvScanner::new(self.common.isa()?, Options { escape, ..self.options }, self.slot.clone());
+        let scanner =
+            CsvScanner::new(self.common.isa()?, Options { escape, ..self.options.reading }, self.options.slot.clone());
         Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })
     }
 }

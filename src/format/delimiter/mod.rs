@@ -13,8 +13,8 @@ use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
-use crate::split::options::{Common, item_options, splitter_methods};
 use crate::split::plan::Seek;
+use crate::split::{FindsItems, Scanned, SplitterOf};
 
 /// Splits at the leftmost matches of a byte sequence that do not overlap. Empty pieces stay, except one at the very
 /// end or, with [`Keep::Leading`], at the very start.
@@ -24,33 +24,37 @@ use crate::split::plan::Seek;
 /// assert!(pieces.bodies().eq([&b"a"[..], b"b", b"", b"c"]));
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
+pub type Delimiter = SplitterOf<DelimiterOptions>;
+
+/// The options that only [`Delimiter`] has.
 #[derive(Clone, Debug)]
-pub struct Delimiter {
+pub struct DelimiterOptions {
     pub(crate) sequence: Bytes,
     keep: Keep,
     skip_empty: bool,
     decompress: bool,
-    common: Common,
 }
+
+impl FindsItems for DelimiterOptions {}
 
 impl Delimiter {
     /// Splits at `sequence`.
     pub fn new(sequence: impl AsRef<[u8]>) -> Self {
         let sequence = Bytes::copy_from_slice(sequence.as_ref());
-        Self { sequence, keep: Keep::None, skip_empty: false, decompress: false, common: Common::default() }
+        Self::with_options(DelimiterOptions { sequence, keep: Keep::None, skip_empty: false, decompress: false })
     }
 
     /// Which piece the sequence stays with. By default neither.
     #[must_use]
     pub fn keep(mut self, keep: Keep) -> Self {
-        self.keep = keep;
+        self.options.keep = keep;
         self
     }
 
     /// Makes no item of an empty piece, as NiFi does.
     #[must_use]
     pub fn skip_empty(mut self, skip_empty: bool) -> Self {
-        self.skip_empty = skip_empty;
+        self.options.skip_empty = skip_empty;
         self
     }
 
@@ -58,20 +62,28 @@ impl Delimiter {
     /// they are.
     #[must_use]
     pub fn decompress(mut self, decompress: bool) -> Self {
-        self.decompress = decompress;
+        self.options.decompress = decompress;
         self
     }
+}
 
-    item_options!();
-    splitter_methods!(|delimiter| Some(Seek::Delimiter(&delimiter.sequence)));
-
+impl Scanned for Delimiter {
     #[inline(always)]
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
-        if self.sequence.is_empty() {
+    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+        if self.options.sequence.is_empty() {
             return Err(Error::option("sequence", "must not be empty"));
         }
-        let scanner = DelimiterScanner::new(self.common.isa()?, self.sequence.clone(), self.keep, self.skip_empty);
+        let scanner = DelimiterScanner::new(
+            self.common.isa()?,
+            self.options.sequence.clone(),
+            self.options.keep,
+            self.options.skip_empty,
+        );
         Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }
-            .of_bytes(self.decompress))
+            .of_bytes(self.options.decompress))
+    }
+
+    fn seek(&self) -> Option<Seek<'_>> {
+        Some(Seek::Delimiter(&self.options.sequence))
     }
 }

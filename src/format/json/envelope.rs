@@ -39,7 +39,7 @@ struct Slot {
 
 pub(super) fn wrappers(json: &Json, content: &Content) -> Result<Wrappers> {
     let mut skeleton = Skeleton::of(json, content)?;
-    for path in &json.omit {
+    for path in &json.options.omit {
         skeleton = skeleton.omitting(json, path).map_err(|error| content.label.add_path(error))?;
     }
     skeleton.check_copies().map_err(|error| content.label.add_path(error))?;
@@ -62,7 +62,8 @@ impl Skeleton {
             restorable: false,
             ..json.common.clone()
         };
-        let mut stream = Stream::new(json.setup_with(json.selection(), Wrappers::Batches, &common)?, content.into());
+        let mut stream =
+            Stream::scanning(json.setup_with(json.selection(), Wrappers::Batches, &common)?, content.into());
         let mut skeleton = Self::default();
         while let Some(table) = stream.next_table().transpose()? {
             for row in 0..=table.len() {

@@ -6,6 +6,7 @@ mod envelope;
 mod exact;
 mod fast;
 pub(crate) mod join;
+pub(crate) mod minify;
 mod path;
 #[cfg(feature = "record")]
 pub(crate) mod records;
@@ -28,7 +29,8 @@ use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
-use crate::split::options::{Common, at_least_one, item_options, splitter_methods};
+use crate::split::options::{Common, at_least_one};
+use crate::split::{FindsItems, Scanned, SplitterOf};
 
 /// Splits JSON and JSON Lines, and validates all of the input on the way.
 ///
@@ -40,16 +42,20 @@ use crate::split::options::{Common, at_least_one, item_options, splitter_methods
 /// assert!(orders.iter().map(|batch| batch.to_bytes()).eq([r#"[{"total": 1.10}, {"total": 2}]"#, "[null]"]));
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
+pub type Json = SplitterOf<JsonOptions>;
+
+/// The options that only [`Json`] has.
 #[derive(Clone, Debug)]
-pub struct Json {
+pub struct JsonOptions {
     path: Option<Arc<Path>>,
     rules: Rules,
     multiple: bool,
     envelope: bool,
     omit: Vec<Arc<Path>>,
     rejects: Option<Rejects>,
-    common: Common,
 }
+
+impl FindsItems for JsonOptions {}
 
 #[derive(Clone)]
 struct Rejects(RejectSink);
@@ -60,18 +66,10 @@ impl fmt::Debug for Rejects {
     }
 }
 
-impl Default for Json {
+impl Default for JsonOptions {
     fn default() -> Self {
         let rules = Rules { validate: true, allow_nan: false, allow_empty: false, max_depth: 1024 };
-        Self {
-            path: None,
-            rules,
-            multiple: false,
-            envelope: false,
-            omit: Vec::new(),
-            rejects: None,
-            common: Common::default(),
-        }
+        Self { path: None, rules, multiple: false, envelope: false, omit: Vec::new(), rejects: None }
     }
 }
 
@@ -88,41 +86,41 @@ impl Json {
     /// # Errors
     /// If the path is invalid, or cannot be followed in one pass.
     pub fn path(mut self, path: &str) -> Result<Self> {
-        self.path = Some(Arc::new(Path::parse("path", path)?));
+        self.options.path = Some(Arc::new(Path::parse("path", path)?));
         Ok(self)
     }
 
     /// Makes an item of each top-level value, even an array, unless there is a path; and allows empty input.
     #[must_use]
     pub fn multiple(mut self, multiple: bool) -> Self {
-        (self.multiple, self.rules.allow_empty) = (multiple, multiple);
+        (self.options.multiple, self.options.rules.allow_empty) = (multiple, multiple);
         self
     }
 
     /// Allows empty input, and changes nothing else.
     pub(crate) fn may_be_empty(mut self) -> Self {
-        self.rules.allow_empty = true;
+        self.options.rules.allow_empty = true;
         self
     }
 
     /// Accepts `NaN`, `Infinity` and `-Infinity`, as Python writes them.
     #[must_use]
     pub fn allow_nan(mut self, allow_nan: bool) -> Self {
-        self.rules.allow_nan = allow_nan;
+        self.options.rules.allow_nan = allow_nan;
         self
     }
 
     /// With `false`, for trusted input, only quotes and brackets are checked.
     #[must_use]
     pub fn validate(mut self, validate: bool) -> Self {
-        self.rules.validate = validate;
+        self.options.rules.validate = validate;
         self
     }
 
     /// Refuses deeper nesting. The default is 1,024.
     #[must_use]
     pub fn max_depth(mut self, levels: usize) -> Self {
-        self.rules.max_depth = levels;
+        self.options.rules.max_depth = levels;
         self
     }
 
@@ -130,7 +128,7 @@ impl Json {
     /// FeatureCollection. It reads the source twice, so it refuses a reader and a feeder.
     #[must_use]
     pub fn envelope(mut self, envelope: bool) -> Self {
-        self.envelope = envelope;
+        self.options.envelope = envelope;
         self
     }
 
@@ -139,7 +137,7 @@ impl Json {
     /// # Errors
     /// As for [`path`](Self::path).
     pub fn omit(mut self, path: &str) -> Result<Self> {
-        self.omit.push(Arc::new(Path::parse("omit", path)?));
+        self.options.omit.push(Arc::new(Path::parse("omit", path)?));
         Ok(self)
     }
 
@@ -147,23 +145,43 @@ impl Json {
     /// The calls come in order, from any thread, and an error from one ends the split.
     #[must_use]
     pub fn rejects(mut self, sink: impl Fn(Reject) -> Result<()> + Send + Sync + 'static) -> Self {
-        self.rejects = Some(Rejects(Arc::new(sink)));
+        self.options.rejects = Some(Rejects(Arc::new(sink)));
         self
     }
 
-    item_options!();
-    splitter_methods!();
+    fn selection(&self) -> Selection {
+        match &self.options.path {
+            Some(path) => Selection::Path(path.clone()),
+            None if self.options.multiple || self.options.rejects.is_some() => Selection::TopLevel,
+            None => Selection::Natural,
+        }
+    }
 
-    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Setup> {
-        at_least_one("max_depth", self.rules.max_depth as u64)?;
-        if !self.envelope {
-            if !self.omit.is_empty() {
+    fn setup_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Setup> {
+        let (isa, is_uniform) = (common.isa()?, self.options.path.as_ref().is_none_or(|path| path.is_definite()));
+        let setup = match self.options.rejects.clone() {
+            None => Setup::new(JsonScanner::new(isa, self.options.rules, selection, wrappers), Format::Json, common),
+            Some(Rejects(sink)) => Setup::new(
+                RejectingScanner::new(isa, self.options.rules, selection, wrappers, sink),
+                Format::Json,
+                common,
+            ),
+        };
+        Ok(Setup { is_uniform, ..setup? })
+    }
+}
+
+impl Scanned for Json {
+    fn setup(&self, content: Option<&Content>) -> Result<Setup> {
+        at_least_one("max_depth", self.options.rules.max_depth as u64)?;
+        if !self.options.envelope {
+            if !self.options.omit.is_empty() {
                 return Err(Error::option("omit", message!("needs `envelope`")));
             }
             let wrappers = if self.common.is_batched() { Wrappers::Batches } else { Wrappers::Bare };
             return self.setup_with(self.selection(), wrappers, &self.common);
         }
-        if self.rejects.is_some() {
+        if self.options.rejects.is_some() {
             return Err(Error::option("envelope", message!("cannot be combined with `rejects`")));
         }
         self.common.check()?;
@@ -172,24 +190,5 @@ impl Json {
         })?;
         let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
         self.setup_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
-    }
-
-    fn selection(&self) -> Selection {
-        match &self.path {
-            Some(path) => Selection::Path(path.clone()),
-            None if self.multiple || self.rejects.is_some() => Selection::TopLevel,
-            None => Selection::Natural,
-        }
-    }
-
-    fn setup_with(&self, selection: Selection, wrappers: Wrappers, common: &Common) -> Result<Setup> {
-        let (isa, is_uniform) = (common.isa()?, self.path.as_ref().is_none_or(|path| path.is_definite()));
-        let setup = match self.rejects.clone() {
-            None => Setup::new(JsonScanner::new(isa, self.rules, selection, wrappers), Format::Json, common),
-            Some(Rejects(sink)) => {
-                Setup::new(RejectingScanner::new(isa, self.rules, selection, wrappers, sink), Format::Json, common)
-            }
-        };
-        Ok(Setup { is_uniform, ..setup? })
     }
 }

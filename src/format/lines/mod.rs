@@ -13,9 +13,9 @@ use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::split::driver::Setup;
-use crate::split::options::{Common, item_options, splitter_methods};
 use crate::split::plan::Seek;
 use crate::split::scanner::Newline;
+use crate::split::{FindsItems, Scanned, SplitterOf};
 
 /// Splits text into lines, with their ends. A byte order mark is a gap.
 ///
@@ -24,15 +24,19 @@ use crate::split::scanner::Newline;
 /// assert!(parts.iter().map(|part| part.to_bytes()).eq(["h\n1\n2\n", "h\n3\n"]));
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
+pub type Lines = SplitterOf<LinesOptions>;
+
+/// The options that only [`Lines`] has.
 #[derive(Clone, Debug, Default)]
-pub struct Lines {
+pub struct LinesOptions {
     header_lines: u64,
     header_prefix: Option<Bytes>,
     trim: bool,
     newline: Newline,
     record_start: Option<RecordStart>,
-    common: Common,
 }
+
+impl FindsItems for LinesOptions {}
 
 impl Lines {
     /// One fragment for each line.
@@ -43,28 +47,28 @@ impl Lines {
     /// Repeats this many leading lines in each fragment. Input that has lines, but fewer, is an error.
     #[must_use]
     pub fn header_lines(mut self, lines: u64) -> Self {
-        self.header_lines = lines;
+        self.options.header_lines = lines;
         self
     }
 
     /// Repeats the leading lines that start with `prefix` in each fragment.
     #[must_use]
     pub fn header_prefix(mut self, prefix: impl AsRef<[u8]>) -> Self {
-        self.header_prefix = Some(Bytes::copy_from_slice(prefix.as_ref()));
+        self.options.header_prefix = Some(Bytes::copy_from_slice(prefix.as_ref()));
         self
     }
 
     /// Drops each fragment's final line ends, and the fragments that this leaves empty.
     #[must_use]
     pub fn trim(mut self, trim: bool) -> Self {
-        self.trim = trim;
+        self.options.trim = trim;
         self
     }
 
     /// What ends a line. By default LF, CRLF and CR all do.
     #[must_use]
     pub fn newline(mut self, newline: Newline) -> Self {
-        self.newline = newline;
+        self.options.newline = newline;
         self
     }
 
@@ -74,17 +78,25 @@ impl Lines {
     /// # Errors
     /// If `pattern` is not a regular expression in the syntax of the `regex` crate.
     pub fn record_start(mut self, pattern: &str) -> Result<Self> {
-        self.record_start = Some(RecordStart::new(pattern)?);
+        self.options.record_start = Some(RecordStart::new(pattern)?);
         Ok(self)
     }
 
-    item_options!();
-    // A trimmed range lacks the end of its last line, which may change what `record_start` makes of that line.
-    splitter_methods!(|lines| (!lines.trim || lines.record_start.is_none()).then_some(Seek::Lines(lines)));
+    #[inline(always)]
+    fn scanner(&self, header: Header) -> Result<LinesScanner> {
+        Ok(LinesScanner::new(self.common.isa()?, self.options.newline, header, self.options.record_start.clone()))
+    }
 
     #[inline(always)]
-    pub(crate) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
-        let header = match (self.header_lines, &self.header_prefix) {
+    fn setup_with(&self, scanner: LinesScanner) -> Result<Setup> {
+        Ok(Setup { trim: self.options.trim, is_uniform: true, ..Setup::new(scanner, Format::Lines, &self.common)? })
+    }
+}
+
+impl Scanned for Lines {
+    #[inline(always)]
+    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+        let header = match (self.options.header_lines, &self.options.header_prefix) {
             (0, None) => Header::None,
             (lines, None) => Header::Lines(lines),
             (0, Some(prefix)) if prefix.is_empty() => return Err(Error::option("header_prefix", "must not be empty")),
@@ -93,21 +105,15 @@ impl Lines {
                 return Err(Error::option("header_prefix", message!("cannot be combined with `header_lines`")));
             }
         };
-        self.prepare_with(self.scanner(header)?)
+        self.setup_with(self.scanner(header)?)
     }
 
-    /// For bytes from inside the content.
-    pub(crate) fn prepare_body(&self) -> Result<Setup> {
-        self.prepare_with(self.scanner(Header::None)?.past_header())
+    fn seek(&self) -> Option<Seek<'_>> {
+        // A trimmed range lacks the end of its last line, which may change what `record_start` makes of that line.
+        (!self.options.trim || self.options.record_start.is_none()).then_some(Seek::Anywhere)
     }
 
-    #[inline(always)]
-    fn scanner(&self, header: Header) -> Result<LinesScanner> {
-        Ok(LinesScanner::new(self.common.isa()?, self.newline, header, self.record_start.clone()))
-    }
-
-    #[inline(always)]
-    fn prepare_with(&self, scanner: LinesScanner) -> Result<Setup> {
-        Ok(Setup { trim: self.trim, is_uniform: true, ..Setup::new(scanner, Format::Lines, &self.common)? })
+    fn setup_past_header(&self) -> Result<Setup> {
+        self.setup_with(self.scanner(Header::None)?.past_header())
     }
 }

@@ -8,8 +8,9 @@ use crate::content::Content;
 use crate::error::Result;
 use crate::fragment::Format;
 use crate::split::driver::Setup;
-use crate::split::options::{Common, at_least_one, splitter_methods};
+use crate::split::options::{Common, at_least_one};
 use crate::split::plan::Seek;
+use crate::split::{Scanned, SplitterOf};
 
 /// Splits into byte ranges of one size, the last one shorter. Empty content gives one empty fragment.
 /// Its streams are always restorable.
@@ -19,31 +20,39 @@ use crate::split::plan::Seek;
 /// assert_eq!(segments.lengths(), [4, 4, 2]);
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
+pub type Segments = SplitterOf<SegmentsOptions>;
+
+/// The options that only [`Segments`] has.
 #[derive(Clone, Debug)]
-pub struct Segments {
+pub struct SegmentsOptions {
     pub(crate) size: u64,
     decompress: bool,
-    common: Common,
 }
 
 impl Segments {
     /// Segments of `size` bytes.
     pub fn new(size: u64) -> Self {
-        Self { size, decompress: false, common: Common { restorable: true, max_item: u64::MAX, ..Common::default() } }
+        let common = Common { restorable: true, max_item: u64::MAX, ..Common::default() };
+        Self { options: SegmentsOptions { size, decompress: false }, common }
     }
 
     /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default bytes are taken as
     /// they are.
     #[must_use]
     pub fn decompress(mut self, decompress: bool) -> Self {
-        self.decompress = decompress;
+        self.options.decompress = decompress;
         self
     }
+}
 
-    splitter_methods!(|segments| Some(Seek::Segments(segments.size)));
+impl Scanned for Segments {
+    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+        at_least_one("size", self.options.size)?;
+        Ok(Setup::new(SegmentsScanner::new(self.options.size), Format::Segments, &self.common)?
+            .of_bytes(self.options.decompress))
+    }
 
-    pub(super) fn prepare(&self, _: Option<&Content>) -> Result<Setup> {
-        at_least_one("size", self.size)?;
-        Ok(Setup::new(SegmentsScanner::new(self.size), Format::Segments, &self.common)?.of_bytes(self.decompress))
+    fn seek(&self) -> Option<Seek<'_>> {
+        Some(Seek::Segments(self.options.size))
     }
 }

@@ -19,9 +19,9 @@ use self::select::wrappers::Shape;
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
-use crate::split::Stream;
 use crate::split::driver::Setup;
-use crate::split::options::{Common, at_least_one, item_options, splitter_methods};
+use crate::split::options::{Common, at_least_one};
+use crate::split::{FindsItems, Scanned, SplitterOf, Stream};
 
 /// Splits XML into elements, and checks that it is well-formed. Each fragment is a document of its own.
 ///
@@ -30,26 +30,23 @@ use crate::split::options::{Common, at_least_one, item_options, splitter_methods
 /// assert!(parts.iter().map(|part| part.to_bytes()).eq([r#"<item xmlns="urn:s">1</item>"#, r#"<item xmlns="urn:s"/>"#]));
 /// # Ok::<(), fragmenta::Error>(())
 /// ```
+pub type Xml = SplitterOf<XmlOptions>;
+
+/// The options that only [`Xml`] has.
 #[derive(Clone, Debug)]
-pub struct Xml {
+pub struct XmlOptions {
     depth: Option<usize>,
     element: Option<Pattern>,
     multiple: bool,
     envelope: bool,
     max_depth: usize,
-    common: Common,
 }
 
-impl Default for Xml {
+impl FindsItems for XmlOptions {}
+
+impl Default for XmlOptions {
     fn default() -> Self {
-        Self {
-            depth: None,
-            element: None,
-            multiple: false,
-            envelope: false,
-            max_depth: 1024,
-            common: Common::default(),
-        }
+        Self { depth: None, element: None, multiple: false, envelope: false, max_depth: 1024 }
     }
 }
 
@@ -62,7 +59,7 @@ impl Xml {
     /// Takes the elements at this depth: 0 is the root, and 1, the default, its children.
     #[must_use]
     pub fn depth(mut self, depth: usize) -> Self {
-        self.depth = Some(depth);
+        self.options.depth = Some(depth);
         self
     }
 
@@ -71,14 +68,14 @@ impl Xml {
     /// # Errors
     /// If `name` has none of these forms.
     pub fn element(mut self, name: &str) -> Result<Self> {
-        self.element = Some(Pattern::new(name)?);
+        self.options.element = Some(Pattern::new(name)?);
         Ok(self)
     }
 
     /// Takes any number of documents, joined end to end.
     #[must_use]
     pub fn multiple(mut self, multiple: bool) -> Self {
-        self.multiple = multiple;
+        self.options.multiple = multiple;
         self
     }
 
@@ -86,47 +83,26 @@ impl Xml {
     /// and a feeder, and bad input is an error before the first fragment.
     #[must_use]
     pub fn envelope(mut self, envelope: bool) -> Self {
-        self.envelope = envelope;
+        self.options.envelope = envelope;
         self
     }
 
     /// Refuses more elements than this that are open at once. The default is 1,024.
     #[must_use]
     pub fn max_depth(mut self, depth: usize) -> Self {
-        self.max_depth = depth;
+        self.options.max_depth = depth;
         self
     }
 
-    item_options!();
-    splitter_methods!();
-
     #[inline(always)]
-    pub(super) fn prepare(&self, content: Option<&Content>) -> Result<Setup> {
-        at_least_one("max_depth", self.max_depth as u64)?;
-        self.common.check()?;
-        let shape = match content {
-            Some(content) if self.envelope => Shape::InEnvelope(self.record(content)?.envelopes()),
-            None if self.envelope => {
-                return Err(Error::option(
-                    "envelope",
-                    "reads the source twice, so it needs a mapped file or a buffer, not a pipe",
-                ));
-            }
-            _ if self.common.is_batched() => Shape::UnderAncestors,
-            _ => Shape::Alone,
-        };
-        self.plan_for(shape, &self.common)
-    }
-
-    #[inline(always)]
-    fn plan_for(&self, shape: Shape, common: &Common) -> Result<Setup> {
-        let target = match (self.depth, &self.element) {
+    fn setup_with(&self, shape: Shape, common: &Common) -> Result<Setup> {
+        let target = match (self.options.depth, &self.options.element) {
             (depth, None) => Target::Depth(depth.unwrap_or(1)),
             (None, Some(pattern)) => Target::Element(pattern.clone()),
             (Some(_), Some(_)) => return Err(Error::option("element", message!("cannot be combined with `depth`"))),
         };
-        let is_uniform = matches!(target, Target::Depth(1)) && !self.multiple;
-        let scanner = XmlScanner::new(common.isa()?, target, self.multiple, self.max_depth, shape);
+        let is_uniform = matches!(target, Target::Depth(1)) && !self.options.multiple;
+        let scanner = XmlScanner::new(common.isa()?, target, self.options.multiple, self.options.max_depth, shape);
         let setup = Setup::new(scanner, Format::Xml, common)?;
         Ok(Setup { is_uniform, ..setup })
     }
@@ -136,8 +112,28 @@ impl Xml {
         let recording = Recording::default();
         let common = Common { batch: None, max_size: None, restorable: false, ..self.common.clone() };
         let shape = Shape::Recording(Recorder::new(recording.clone(), common.max_item));
-        let mut stream = Stream::new(self.plan_for(shape, &common)?, content.into());
+        let mut stream = Stream::scanning(self.setup_with(shape, &common)?, content.into());
         while stream.next_table().transpose()?.is_some() {}
         Ok(recording)
+    }
+}
+
+impl Scanned for Xml {
+    #[inline(always)]
+    fn setup(&self, content: Option<&Content>) -> Result<Setup> {
+        at_least_one("max_depth", self.options.max_depth as u64)?;
+        self.common.check()?;
+        let shape = match content {
+            Some(content) if self.options.envelope => Shape::InEnvelope(self.record(content)?.envelopes()),
+            None if self.options.envelope => {
+                return Err(Error::option(
+                    "envelope",
+                    "reads the source twice, so it needs a mapped file or a buffer, not a pipe",
+                ));
+            }
+            _ if self.common.is_batched() => Shape::UnderAncestors,
+            _ => Shape::Alone,
+        };
+        self.setup_with(shape, &self.common)
     }
 }

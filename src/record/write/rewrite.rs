@@ -5,10 +5,10 @@ use super::encoder::Encoder;
 use super::part::{Frame, Frames};
 use crate::error::Result;
 use crate::format::csv::dialect::Dialect;
+use crate::format::json::minify::minify;
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
 use crate::record::read::Syntax;
-use crate::report::minify;
 use crate::simd::Isa;
 use crate::value::{Value, Wanted};
 

@@ -20,7 +20,7 @@ pub(crate) use self::seek::Seek;
 pub use self::source::RangeSource;
 use super::driver::Setup;
 use super::options::at_least_one;
-use super::whole;
+use super::{Scanned, whole};
 use crate::content::{Content, Label};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Format, Fragments, Origin, Rows, Table};
@@ -28,11 +28,13 @@ use crate::fragment::{Format, Fragments, Origin, Rows, Table};
 /// Enough to recognise any compression or byte order mark.
 const SIGNATURE: u64 = 16;
 
-/// A splitter without its type.
+/// Makes and follows the plans of one splitter.
 pub(crate) struct Planner<'a> {
-    pub prepare: &'a dyn Fn(Option<&Content>) -> Result<Setup>,
+    splitter: &'a dyn Scanned,
+    /// Whether the scanners keep quiet about bad lines, because another pass will tell of them.
+    is_muted: bool,
     /// `None` where the source has to be scanned.
-    pub seek: Option<Seek<'a>>,
+    seek: Option<Seek<'a>>,
 }
 
 /// Where a source is cut.
@@ -43,10 +45,22 @@ struct Cuts {
     has_gaps: bool,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(splitter: &'a dyn Scanned) -> Self {
+        Self { splitter, is_muted: false, seek: splitter.seek() }
+    }
+
+    fn setup(&self, content: Option<&Content>) -> Result<Setup> {
+        let mut setup = self.splitter.setup(content)?;
+        if self.is_muted {
+            setup.scanner.mute();
+        }
+        Ok(setup)
+    }
+
     pub fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
         at_least_one("size", size)?;
-        let setup = (self.prepare)(source.content())?;
+        let setup = self.setup(source.content())?;
         let format = setup.format;
         let mut cuts = source.guarded(|| self.cut(setup, source, size))?;
         if cuts.ranges.len() < 2 {
@@ -86,12 +100,7 @@ impl Planner<'_> {
 
     pub fn count(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
         // The range will be split too, and that is when its bad lines are told of.
-        let prepare = |content: Option<&Content>| {
-            let mut setup = (self.prepare)(content)?;
-            setup.scanner.mute();
-            Ok(setup)
-        };
-        Ok(Planner { prepare: &prepare, ..*self }.table(source, range)?.len() as u64)
+        Ok(Planner { is_muted: true, ..*self }.table(source, range)?.len() as u64)
     }
 
     pub fn split(&self, source: &RangeSource, range: &SourceRange) -> Result<Fragments> {
@@ -115,7 +124,7 @@ impl Planner<'_> {
             let label = Label { identifier, attributes, ..source.label.clone() };
             let rows = match (recipe, &self.seek) {
                 (Recipe::Whole, _) => return self.whole(label, set.format, bytes),
-                (Recipe::Sought(sought), Some(seek)) => sought.rows(of(set.format, seek.resume(self)?)?, place, &bytes),
+                (Recipe::Sought(sought), Some(_)) => sought.rows(of(set.format, self.resume()?)?, place, &bytes),
                 (Recipe::Sought(_), None) => Err(other_fragments()),
                 (Recipe::Surveyed(surveyed), _) => surveyed.rows(self, place, &bytes),
             };
@@ -128,7 +137,7 @@ impl Planner<'_> {
 
     fn whole(&self, label: Label, format: Format, bytes: Bytes) -> Result<Table> {
         let content = Content::labelled(bytes, label);
-        whole::split(of(format, (self.prepare)(Some(&content))?)?, &content)
+        whole::split(of(format, self.setup(Some(&content))?)?, &content)
     }
 }
 

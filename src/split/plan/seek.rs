@@ -14,10 +14,10 @@ use super::{Cuts, Planner, RangeSource};
 use crate::content::Label;
 use crate::content::decode::Decoding;
 use crate::error::{ErrorKind, Result};
-use crate::format::lines::Lines;
 use crate::fragment::{Rows, Table, Wrapper};
 use crate::split::driver::Setup;
-use crate::split::feeder::Feeder;
+use crate::split::feeder::FedProducer;
+use crate::split::scan::Scan;
 use crate::split::whole;
 
 /// The first read at each cut. Later ones double, up to `LONGEST_READ`.
@@ -28,7 +28,8 @@ const LONGEST_READ: u64 = 8 << 20;
 pub(crate) enum Seek<'a> {
     Segments(u64),
     Delimiter(&'a [u8]),
-    Lines(&'a Lines),
+    /// A scanner that starts at any byte is right about the next end, as it is for lines.
+    Anywhere,
 }
 
 /// A range in which a fresh scanner, started at the first body, finds the fragments.
@@ -53,13 +54,14 @@ impl Sought {
     }
 }
 
-impl Seek<'_> {
+impl Planner<'_> {
     /// A scan that starts inside the content, where there is no header and nothing to decode.
-    pub(super) fn resume(&self, planner: &Planner) -> Result<Setup> {
-        let setup = if let Self::Lines(lines) = self { lines.prepare_body() } else { (planner.prepare)(None) };
-        Ok(Setup { decoding: Decoding::Nothing, ..setup? })
+    pub(super) fn resume(&self) -> Result<Setup> {
+        Ok(Setup { decoding: Decoding::Nothing, ..self.splitter.setup_past_header()? })
     }
+}
 
+impl Seek<'_> {
     /// The first offset from `at` on where a fresh scanner is right about the next end. A delimiter that overlaps
     /// itself could be matched out of step, so no occurrence may span the offset.
     fn safe_start(&self, source: &RangeSource, mut at: u64, first_read: u64) -> Result<u64> {
@@ -101,7 +103,7 @@ pub(super) fn cut(planner: &Planner, seek: &Seek, setup: Setup, source: &RangeSo
     let mut start: u64 = 0;
     loop {
         let from = seek.safe_start(source, first.end.max(start.saturating_add(size - 1)).min(len), first_read)?;
-        let found = next_boundary(seek.resume(planner)?, source, from, first_read)?;
+        let found = next_boundary(planner.resume()?, source, from, first_read)?;
         let end = found.as_ref().map_or(len, |&(end, _)| end);
         cuts.ranges.push((end, None, Recipe::Sought(Sought { first_body: first.start, wrapper: wrapper.clone() })));
         let Some(found) = found else { return Ok(Cuts { has_gaps, ..cuts }) };
@@ -138,15 +140,15 @@ fn search<T>(
     mut find: impl FnMut(&Table) -> Option<T>,
 ) -> Result<Option<T>> {
     setup.common.restorable = false;
-    let mut feeder = Feeder::new(setup, Label::default());
+    let mut scan = Scan::new(setup, Label::default());
     loop {
         let bytes = source.read(from..from.saturating_add(len))?;
         (from, len) = (from + bytes.len() as u64, LONGEST_READ.min(2 * len));
-        feeder.feed(&bytes);
+        scan.feed(&bytes);
         if from == source.len() {
-            feeder.finish();
+            scan.finish();
         }
-        while let Some(table) = feeder.next_table() {
+        while let Some(table) = scan.next_table() {
             if let Some(found) = find(&table?) {
                 return Ok(Some(found));
             }

@@ -18,7 +18,8 @@ use crate::error::{ErrorKind, Result};
 use crate::fragment::Rows;
 use crate::split::Stream;
 use crate::split::driver::Setup;
-use crate::split::feeder::Feeder;
+use crate::split::feeder::FedProducer;
+use crate::split::scan::Scan;
 
 /// About what listing a fragment takes, in bytes. A replay is used only where its context takes less.
 const LISTED_SIZE: u64 = 4;
@@ -49,7 +50,7 @@ impl Surveyed {
         let mut rows = Rows::default();
         if let Some(Replay { context, first_body, count, digest: planned }) = &self.replay {
             let bytes = iter::once(&bytes[(first_body - place.start) as usize..]);
-            replay((planner.prepare)(None)?, context, *first_body, bytes, |row| {
+            replay(planner.setup(None)?, context, *first_body, bytes, |row| {
                 row.add_to(&mut rows);
                 if (rows.bodies.len() as u64) < *count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             })?;
@@ -81,13 +82,13 @@ fn replay<'a>(
 ) -> Result<()> {
     (setup.common.restorable, setup.decoding) = (false, Decoding::Nothing);
     setup.scanner.mute();
-    let (mut feeder, mut len, skipped) = (Feeder::new(setup, Label::default()), PIECES.start, context.len() as u64);
-    feeder.feed(context);
+    let (mut scan, mut len, skipped) = (Scan::new(setup, Label::default()), PIECES.start, context.len() as u64);
+    scan.feed(context);
     for mut bytes in bytes {
         while let Some(piece) = bytes.split_off(..len.min(bytes.len())).filter(|piece| !piece.is_empty()) {
             len = PIECES.end.min(2 * len);
-            feeder.feed(piece);
-            while let Some(table) = feeder.next_table() {
+            scan.feed(piece);
+            while let Some(table) = scan.next_table() {
                 let table = match table {
                     Err(error) if error.kind() != ErrorKind::Interrupted => return Ok(()),
                     table => table?,
@@ -120,7 +121,7 @@ pub(super) fn cut(planner: &Planner, mut setup: Setup, source: &RangeSource, siz
     let (is_uniform, rows) = (setup.is_uniform, Rows::default());
     let mut survey =
         Survey { planner, source, is_uniform, context: None, rows, stretches: Vec::new(), cuts: Cuts::default() };
-    let (mut stream, mut start) = (Stream::new(setup, source.into()), 0);
+    let (mut stream, mut start) = (Stream::scanning(setup, source.into()), 0);
     while let Some(table) = stream.next_table().transpose()? {
         let stretch = (table.base, table.bytes.clone());
         // A long gap is not kept: a replay that does not see it finds less, and more is listed.
@@ -166,7 +167,7 @@ impl Survey<'_> {
         let pays = |context_len: u64, count: usize| context_len < LISTED_SIZE * count as u64;
         let Some((len, context)) = self.context.as_mut().filter(|(len, _)| pays(*len, wanted)) else { return Ok(None) };
         // A splitter that reads its source twice cannot be replayed.
-        let Ok(setup) = (self.planner.prepare)(None) else { return Ok(None) };
+        let Ok(setup) = self.planner.setup(None) else { return Ok(None) };
         let context = match context {
             Some(context) => context,
             None => context.insert(Bytes::copy_from_slice(&self.source.read(0..*len)?)),

@@ -1,4 +1,4 @@
-//! Cuts a feed into jobs that each write some parts, and keeps the gaps between them.
+//! Cuts a stream into jobs that each write some parts, and keeps the gaps between them.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -16,7 +16,7 @@ use crate::attributes::Attributes;
 use crate::content::Label;
 use crate::error::Result;
 use crate::fragment::{Format, Fragment, Fragments, Gaps, Origin, Shape, Table};
-use crate::report::{Feed, stretch_end};
+use crate::split::Tally;
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
 
 /// A file of the manifest, which is made only if it has something to hold.
@@ -50,10 +50,10 @@ impl<'a> Ledger<'a> {
     }
 }
 
-/// Cuts the feed into jobs, and writes the gaps.
+/// Cuts the stream into jobs, and writes the gaps.
 pub(super) struct Planner<'a> {
     writer: &'a Writer,
-    feed: &'a mut Feed,
+    tally: &'a mut Tally,
     gaps: Ledger<'a>,
     /// The stretch under way, and how many of its fragments are in jobs.
     stretch: Option<(Fragments, usize)>,
@@ -73,8 +73,8 @@ pub(super) struct Job {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(writer: &'a Writer, staging: &'a Staging, feed: &'a mut Feed) -> Self {
-        Self { writer, feed, gaps: Ledger::new(staging, GAPS), stretch: None, first: None, count: 0, open_gap: 0 }
+    pub fn new(writer: &'a Writer, staging: &'a Staging, tally: &'a mut Tally) -> Self {
+        Self { writer, tally, gaps: Ledger::new(staging, GAPS), stretch: None, first: None, count: 0, open_gap: 0 }
     }
 
     pub fn finish(self, index_checksum: u64) -> Result<Manifest> {
@@ -92,7 +92,7 @@ impl<'a> Planner<'a> {
                     stretch.table().map_or(Ok(()), |table| self.pass_gap(&table.bytes[table.gap(table.len())]))?
                 }
                 None => {
-                    let Some(stretch) = self.feed.next_stretch()? else { return Ok(None) };
+                    let Some(stretch) = self.tally.next_stretch()? else { return Ok(None) };
                     self.writer.check_files(self.count + stretch.len() as u64)?;
                     if self.count == 0 {
                         self.first = Some(self.describe(&stretch));
@@ -114,7 +114,7 @@ impl<'a> Planner<'a> {
     }
 
     fn plan(&mut self, stretch: Fragments, start: usize) -> Result<(Job, u64)> {
-        let end = stretch_end(&stretch, start, (JOB_BYTES / FILE_COST) as usize, JOB_BYTES);
+        let end = stretch.job_end(start, (JOB_BYTES / FILE_COST) as usize, JOB_BYTES);
         let fragments = stretch.slice(start..end);
         let entries: Vec<_> = match stretch.table() {
             Some(table) => (start..end).map(|row| self.row_entry(table, row)).collect::<Result<_>>()?,

@@ -9,7 +9,7 @@ use super::manifest::{Head, INDEX, Naming};
 use crate::content::Provenance;
 use crate::content::decode::Compression;
 use crate::error::{Error, ErrorKind, Result, message};
-use crate::report::{Feed, Summary};
+use crate::split::{Stream, Summary, Tally};
 use crate::threads::pipeline;
 
 /// Writes one file for each fragment, in names that sort in order, and a manifest. The folder appears whole or not at
@@ -95,17 +95,18 @@ impl Writer {
     /// # Errors
     /// If the folder's place is taken, the content is broken, there are more than `max_files` fragments, or writing
     /// fails. Nothing is left behind then.
-    pub fn write(&self, fragments: impl Into<Feed>) -> Result<Summary> {
-        let mut feed = fragments.into();
+    pub fn write(&self, fragments: impl Into<Stream>) -> Result<Summary> {
+        let mut stream = fragments.into();
         // A refusal must not take a fragment from the caller's iterator.
-        if feed.is_loose() {
+        if stream.producer.is_loose() {
             self.check()?;
         }
-        let staging = Staging::begin(&self.like(feed.provenance()))?;
+        let staging = Staging::begin(&self.like(stream.provenance()))?;
         let (mut index, mut encoder, mut record) = (Ledger::new(&staging, INDEX), Encoder::default(), Vec::new());
-        let is_brief = feed.copies() && self.compress.is_none();
+        let is_brief = stream.producer.copies() && self.compress.is_none();
         let budget = if is_brief { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };
-        let mut planner = Planner::new(self, &staging, &mut feed);
+        let mut tally = Tally::new(stream);
+        let mut planner = Planner::new(self, &staging, &mut tally);
         let commit = |entries: Vec<Entry>| {
             record.clear();
             entries.into_iter().for_each(|entry| encoder.encode(entry, &mut record));
@@ -114,7 +115,7 @@ impl Writer {
         pipeline::run(self.threads, budget, || planner.next_job(), |job| job.write(&staging), commit)?;
         let manifest = planner.finish(index.finish()?)?;
         staging.commit(&Head::Parts(manifest))?;
-        Ok(feed.finish())
+        Ok(tally.finish())
     }
 
     /// For results, which keep their own names and bytes: [`like`](Self::like), unless it was to compress.

@@ -4,9 +4,9 @@
 //! `10MB`, seconds such as `0.5`, a choice such as `trailing`, a path, or the bytes themselves, with no escapes.
 //!
 //! ```
-//! use fragmenta::settings::{Settings, Splitter};
+//! use fragmenta::settings::{Settings, AnySplitter};
 //!
-//! let mut splitter = Splitter::new("lines")?;
+//! let mut splitter = AnySplitter::new("lines")?;
 //! splitter.set("max_size", "1kB")?;
 //! splitter.check()?;
 //! assert_eq!(splitter.split(&"a\nb\n".into())?.len(), 1);
@@ -15,7 +15,6 @@
 //! ```
 
 mod choice;
-mod flow;
 mod joining;
 mod mergers;
 mod merging;
@@ -24,12 +23,11 @@ mod splitter;
 mod value;
 
 pub use self::choice::Choice;
-pub use self::flow::{AnyFeeder, AnyStream};
 pub use self::joining::{FileJoin, JoinSettings};
 pub use self::mergers::{BinPackerSettings, DefragmenterSettings};
 pub use self::merging::{MergeFormat, MergeSettings};
 pub use self::outputs::{CompactorSettings, FolderSettings};
-pub use self::splitter::Splitter;
+pub use self::splitter::AnySplitter;
 use self::value::Value;
 use crate::error::{Error, Result};
 

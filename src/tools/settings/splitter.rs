@@ -1,11 +1,13 @@
 //! Any splitter, as one type.
 
-use super::flow::{AnyFeeder, AnyStream};
+use std::any::Any;
+use std::ops::Deref;
+
 use super::{Settings, Table, Value, table};
 use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::Archive;
-use crate::{Content, Csv, Delimiter, Fragments, Json, Lines, RangeSource, Reject, Segments, Source, SourceRange, Xml};
+use crate::{Content, Csv, Delimiter, Json, Lines, Reject, Segments, Splitter, Xml};
 
 /// The table of a splitter that finds items.
 macro_rules! item_table {
@@ -15,11 +17,11 @@ macro_rules! item_table {
 }
 
 table!(Segments, |this, value|
-    size => { let mut this = this; this.size = value.parse()?; this },
+    size => { let mut this = this; this.options.size = value.parse()?; this },
     decompress, threads, max_decoded
 );
 item_table!(Delimiter, |this, value|
-    sequence => { let mut this = this; this.sequence = value.bytes.to_vec().into(); this },
+    sequence => { let mut this = this; this.options.sequence = value.bytes.to_vec().into(); this },
     keep, skip_empty, decompress
 );
 item_table!(Lines, |this, value|
@@ -47,70 +49,74 @@ table!(Archive, |this, value|
 
 /// Any of the splitters. `segments` needs the option `size`, and `delimiter` needs `sequence`. `omit` may be set many
 /// times, and an empty `quote` is none.
-#[derive(Clone, Debug)]
-pub struct Splitter {
-    kind: Kind,
+#[derive(Debug)]
+pub struct AnySplitter(Box<dyn Configurable>);
+
+/// A splitter whose options can be set by name.
+trait Configurable: Splitter {
+    fn option_names(&self) -> Vec<&'static str>;
+
+    fn set_option(&mut self, value: Value) -> Result<()>;
+
+    fn boxed_clone(&self) -> Box<dyn Configurable>;
 }
 
-#[derive(Clone, Debug)]
-enum Kind {
-    Segments(Segments),
-    Delimiter(Delimiter),
-    Lines(Lines),
-    Json(Json),
-    Xml(Xml),
-    Csv(Csv),
-    #[cfg(feature = "archive")]
-    Archive(Archive),
+impl<S: Splitter + Table> Configurable for S {
+    fn option_names(&self) -> Vec<&'static str> {
+        self.names()
+    }
+
+    fn set_option(&mut self, value: Value) -> Result<()> {
+        self.set(value.name, value.bytes)
+    }
+
+    fn boxed_clone(&self) -> Box<dyn Configurable> {
+        Box::new(self.clone())
+    }
 }
 
-/// Does the same with each kind of splitter, and with an archive's unless that is given its own work.
-macro_rules! each {
-    ($kind:expr, $splitter:ident => $work:expr) => {
-        each!($kind, $splitter => $work, $splitter => $work)
-    };
-    ($kind:expr, $splitter:ident => $work:expr, $archive:pat => $other:expr) => {
-        match $kind {
-            Kind::Segments($splitter) => $work,
-            Kind::Delimiter($splitter) => $work,
-            Kind::Lines($splitter) => $work,
-            Kind::Json($splitter) => $work,
-            Kind::Xml($splitter) => $work,
-            Kind::Csv($splitter) => $work,
-            #[cfg(feature = "archive")]
-            Kind::Archive($archive) => $other,
-        }
-    };
+impl Clone for AnySplitter {
+    fn clone(&self) -> Self {
+        Self(self.0.boxed_clone())
+    }
 }
 
-impl Table for Splitter {
+impl Deref for AnySplitter {
+    type Target = dyn Splitter;
+
+    fn deref(&self) -> &dyn Splitter {
+        &*self.0
+    }
+}
+
+impl Table for AnySplitter {
     fn names(&self) -> Vec<&'static str> {
-        each!(&self.kind, splitter => splitter.names())
+        self.0.option_names()
     }
 
     fn with(mut self, value: Value) -> Result<Self> {
-        each!(&mut self.kind, splitter => splitter.set(value.name, value.bytes)).map(|()| self)
+        self.0.set_option(value).map(|()| self)
     }
 }
 
-impl Splitter {
+impl AnySplitter {
     /// The splitter `segments`, `delimiter`, `lines`, `json`, `xml`, `csv` or `archive`, with its defaults.
     ///
     /// # Errors
     /// If there is no such splitter.
     pub fn new(kind: &str) -> Result<Self> {
-        type Make = fn() -> Kind;
+        type Make = fn() -> Box<dyn Configurable>;
         let kinds: &[(&str, Make)] = &[
-            ("segments", || Kind::Segments(Segments::new(0))),
-            ("delimiter", || Kind::Delimiter(Delimiter::new(""))),
-            ("lines", || Kind::Lines(Lines::new())),
-            ("json", || Kind::Json(Json::new())),
-            ("xml", || Kind::Xml(Xml::new())),
-            ("csv", || Kind::Csv(Csv::new())),
+            ("segments", || Box::new(Segments::new(0))),
+            ("delimiter", || Box::new(Delimiter::new(""))),
+            ("lines", || Box::new(Lines::new())),
+            ("json", || Box::new(Json::new())),
+            ("xml", || Box::new(Xml::new())),
+            ("csv", || Box::new(Csv::new())),
             #[cfg(feature = "archive")]
-            ("archive", || Kind::Archive(Archive::new())),
+            ("archive", || Box::new(Archive::new())),
         ];
-        Ok(Self { kind: Value { name: "kind", bytes: kind.as_bytes() }.choose(kinds)?() })
+        Ok(Self(Value { name: "kind", bytes: kind.as_bytes() }.choose(kinds)?()))
     }
 
     /// Checks the options against each other, as every split does.
@@ -118,7 +124,7 @@ impl Splitter {
     /// # Errors
     /// If one is missing, out of range, or contradicts another. The message starts with its name.
     pub fn check(&self) -> Result<()> {
-        match self.stream(Content::default()) {
+        match self.stream(Content::default().into()) {
             Err(error) if error.kind() == ErrorKind::InvalidOption => Err(error),
             _ => Ok(()),
         }
@@ -129,7 +135,9 @@ impl Splitter {
     /// # Errors
     /// If this is another splitter.
     pub fn rejects(&mut self, sink: impl Fn(Reject) -> Result<()> + Send + Sync + 'static) -> Result<()> {
-        let Kind::Json(json) = &mut self.kind else { return Err(Error::option("rejects", "is only for JSON")) };
+        let Some(json) = (&mut *self.0 as &mut dyn Any).downcast_mut::<Json>() else {
+            return Err(Error::option("rejects", "is only for JSON"));
+        };
         *json = json.clone().rejects(sink);
         Ok(())
     }
@@ -137,43 +145,6 @@ impl Splitter {
     /// The archive splitter, which can also extract, if this is one.
     #[cfg(feature = "archive")]
     pub fn as_archive(&self) -> Option<&Archive> {
-        if let Kind::Archive(archive) = &self.kind { Some(archive) } else { None }
+        (&*self.0 as &dyn Any).downcast_ref()
     }
-
-    /// As [`Lines::split`], with its errors.
-    #[inline]
-    pub fn split(&self, content: &Content) -> Result<Fragments> {
-        each!(&self.kind, splitter => splitter.split(content))
-    }
-
-    /// As [`Lines::stream`], with its errors.
-    pub fn stream(&self, source: impl Into<Source>) -> Result<AnyStream> {
-        let source = source.into();
-        each!(&self.kind, splitter => splitter.stream(source).map(AnyStream::from))
-    }
-
-    /// As [`Lines::feeder`], with its errors.
-    pub fn feeder(&self) -> Result<AnyFeeder> {
-        each!(&self.kind, splitter => splitter.feeder().map(AnyFeeder::from))
-    }
-
-    /// As [`Lines::plan`], with its errors. An archive is refused.
-    pub fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
-        each!(&self.kind, splitter => splitter.plan(source, size), _ => no_ranges())
-    }
-
-    /// As [`Lines::count_range`], with its errors.
-    pub fn count_range(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
-        each!(&self.kind, splitter => splitter.count_range(source, range), _ => no_ranges())
-    }
-
-    /// As [`Lines::split_range`], with its errors.
-    pub fn split_range(&self, source: &RangeSource, range: &SourceRange) -> Result<Fragments> {
-        each!(&self.kind, splitter => splitter.split_range(source, range), _ => no_ranges())
-    }
-}
-
-#[cfg(feature = "archive")]
-fn no_ranges<T>() -> Result<T> {
-    Err(Error::new(ErrorKind::Unsupported, "an archive cannot be split in ranges").with_hint("use stream or split"))
 }

@@ -5,9 +5,8 @@ use std::io::Write;
 
 use fragmenta::folder::{Preallocating, Writer};
 use fragmenta::record::Partition;
-use fragmenta::report::Feed;
 use fragmenta::settings::{
-    AnyFeeder, AnyStream, BinPackerSettings, CompactorSettings, FolderSettings, JoinSettings, Settings, Splitter,
+    BinPackerSettings, CompactorSettings, FolderSettings, JoinSettings, Settings, AnySplitter,
 };
 use fragmenta::{
     Bytes, Content, Defragmenter, Fragment, Fragments, OutputOptions, Pushed, RangeSource, Released, Result, Source,
@@ -41,12 +40,12 @@ fn fill<T>(job: &Job, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) 
     file.commit()
 }
 
-fn visit(mut stream: AnyStream) -> Result<usize> {
+fn visit(mut stream: fragmenta::Stream) -> Result<usize> {
     std::iter::from_fn(|| stream.next_many()).map(|many| Ok(many?.len())).sum()
 }
 
-fn feed(mut feeder: AnyFeeder, bytes: &[u8]) -> Result<usize> {
-    let taken = |feeder: &mut AnyFeeder| -> Result<usize> {
+fn feed(mut feeder: fragmenta::Feeder, bytes: &[u8]) -> Result<usize> {
+    let taken = |feeder: &mut fragmenta::Feeder| -> Result<usize> {
         std::iter::from_fn(|| feeder.next_many()).map(|many| Ok(many?.len())).sum()
     };
     Ok(bytes.chunks(PIECE).map(|piece| taken(feeder.feed(piece))).sum::<Result<usize>>()? + taken(feeder.finish())?)
@@ -78,7 +77,7 @@ fn join(job: &Job) -> Result<()> {
 
 pub fn run(job: &Job) -> Result<()> {
     let Job { source, output, options, .. } = job;
-    let splitter = || set(Splitter::new(&job.kind)?, &job.settings);
+    let splitter = || set(AnySplitter::new(&job.kind)?, &job.settings);
     match &*job.action {
         "join" => join(job),
         "merge" => {
@@ -94,14 +93,14 @@ pub fn run(job: &Job) -> Result<()> {
     }
 }
 
-fn split_file(job: &Job, splitter: &Splitter) -> Result<()> {
+fn split_file(job: &Job, splitter: &AnySplitter) -> Result<()> {
     let Job { source, output, .. } = job;
     let is_mapped = job.option("map") != Some("false");
     let stream = || splitter.stream(if is_mapped { Source::open(source) } else { Source::read(source) }?);
     match &*job.action {
         "read" => serve_ok(|| visit(stream()?), counted),
         "plan" => serve_ok(|| Ok(splitter.plan(&RangeSource::open(source)?, 16 << 20)?.len()), counted),
-        "print" => serve_ok(|| fill(job, |out| Feed::from(stream()?).print(out)), written),
+        "print" => serve_ok(|| fill(job, |out| stream()?.print(out)), written),
         "extract" => serve_ok(|| splitter.as_archive().unwrap().extract(Source::open(source)?, output), written),
         _ => {
             let writer = set(Writer::new(output), &job.options)?;
@@ -110,7 +109,7 @@ fn split_file(job: &Job, splitter: &Splitter) -> Result<()> {
     }
 }
 
-fn split_bytes(job: &Job, splitter: &Splitter) -> Result<()> {
+fn split_bytes(job: &Job, splitter: &AnySplitter) -> Result<()> {
     let bytes = job.bytes();
     let content = || Content::from(Bytes::from_static(black_box(bytes)));
     match &*job.action {

@@ -20,7 +20,7 @@ use regex_automata::meta::Regex;
 
 pub(super) use self::members::Members;
 pub(super) use self::sequence::entries_in_gap;
-pub use self::stream::{ArchiveFeeder, ArchiveStream};
+use self::stream::{Entries, FedEntries};
 pub(super) use self::tar::tar_header;
 use super::ArchiveFormat;
 use super::entry::Entry;
@@ -28,6 +28,7 @@ use crate::attributes::Attributes;
 use crate::content::{Content, Source};
 use crate::error::{Error, Result, message};
 use crate::fragment::Fragments;
+use crate::split::{Feeder, Splitter, Stream, Tuning};
 
 /// What `split` may decode, as it holds it all.
 const MOST_HELD: u64 = 4 << 30;
@@ -152,16 +153,17 @@ impl Archive {
     /// If it is no archive, is broken or cut off, needs another password, or inflates past the limit.
     pub fn split(&self, content: &Content) -> Result<Fragments> {
         let options = Self { holds_all: true, restorable: true, ..self.clone() };
-        ArchiveStream::new(options, content.into()).into_fragments()
+        Entries::new(options, content.into()).into_fragments()
     }
 
     /// Splits an archive of any size, and yields each file once it is complete. A zip's directory is at its end, so a
-    /// zip from a pipe is read whole first, into a temporary file.
+    /// zip from a pipe is read whole first, into a temporary file. A file that has to be inflated or read is held in
+    /// memory up to 64 MiB, and otherwise in a temporary file.
     ///
     /// # Errors
     /// Never. Bad input is an error of the stream, after the fragments that come before it.
-    pub fn stream(&self, source: impl Into<Source>) -> Result<ArchiveStream> {
-        Ok(ArchiveStream::new(self.clone(), source.into()))
+    pub fn stream(&self, source: impl Into<Source>) -> Result<Stream> {
+        Ok(Stream::new(Entries::new(self.clone(), source.into()), None, self.threads))
     }
 
     /// Splits a tar or a FlowFile package that the caller feeds in pieces, and does no I/O. It looks neither back nor
@@ -169,11 +171,11 @@ impl Archive {
     ///
     /// # Errors
     /// If the format is zip.
-    pub fn feeder(&self) -> Result<ArchiveFeeder> {
+    pub fn feeder(&self) -> Result<Feeder> {
         if self.format == Some(ArchiveFormat::Zip) {
             return Err(Error::option("format", "a zip cannot be fed, as its directory is at its end"));
         }
-        Ok(ArchiveFeeder::new(self.clone()))
+        Ok(Feeder::new(FedEntries::new(self.clone())))
     }
 
     fn format_of(&self, head: &[u8], attributes: &Attributes) -> Result<ArchiveFormat> {
@@ -209,6 +211,28 @@ impl Archive {
         }
         Err(Error::limit(offset, format!("the archive inflates to more than the limit of {limit} bytes"))
             .with_hint(message!("if you trust it, raise `max_decoded`")))
+    }
+}
+
+impl Splitter for Archive {
+    fn split(&self, content: &Content) -> Result<Fragments> {
+        Self::split(self, content)
+    }
+
+    fn stream(&self, source: Source) -> Result<Stream> {
+        Self::stream(self, source)
+    }
+
+    fn feeder(&self) -> Result<Feeder> {
+        Self::feeder(self)
+    }
+
+    fn to_restorable(&self) -> Box<dyn Splitter> {
+        Box::new(self.clone().restorable(true))
+    }
+
+    fn tuned(&self, threads: usize, _: Tuning) -> Box<dyn Splitter> {
+        Box::new(self.clone().threads(threads))
     }
 }
 

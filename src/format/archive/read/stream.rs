@@ -1,7 +1,6 @@
 //! Makes fragments of members, for a source or for bytes that are fed.
 
 use std::collections::VecDeque;
-use std::fmt;
 
 use bytes::Bytes;
 
@@ -10,11 +9,12 @@ use super::members::{Members, link_too_late};
 use super::sequence::Sequence;
 use crate::attributes::Attributes;
 use crate::content::decode::Compression;
-use crate::content::{Label, Source, label_setters};
+use crate::content::{Label, Provenance, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::entry::{Kind, Member};
 use crate::format::archive::{ArchiveFormat, flowfile, write};
 use crate::fragment::{Format, Fragment, Fragments, Frame, Gaps, Origin, Parts, Table};
+use crate::split::{FedProducer, Producer, Stretch, fed_after_finish};
 
 /// For the folders and links between two files.
 const LONGEST_GAP: usize = 256 << 20;
@@ -83,15 +83,11 @@ impl Numbering {
         (self.error, self.has_ended) = (outcome.err(), true);
     }
 
-    fn next(&mut self) -> Option<Result<Fragment>> {
-        self.ready.pop_front().map(|parts| Ok(parts.into())).or_else(|| self.error.take().map(Err))
-    }
-
-    fn next_many(&mut self) -> Option<Result<Fragments>> {
+    fn next_stretch(&mut self) -> Option<Result<Stretch>> {
         if self.ready.is_empty() {
             return self.error.take().map(Err);
         }
-        Some(Ok(self.ready.drain(..).map(Fragment::from).collect()))
+        Some(Ok(Stretch::List(self.ready.drain(..).map(Fragment::from).collect())))
     }
 }
 
@@ -112,36 +108,22 @@ fn origin_of(label: &Label, format: ArchiveFormat) -> Origin {
     origin
 }
 
-/// The files of an archive, each as soon as it is complete. A file that has to be inflated or read is held in memory up
-/// to 64 MiB, and otherwise in a temporary file. After an error it ends.
-pub struct ArchiveStream {
+/// The files of an archive that is read from a source.
+pub(super) struct Entries {
     members: Members,
     numbering: Numbering,
 }
 
-impl ArchiveStream {
+impl Entries {
     pub(super) fn new(options: Archive, source: Source) -> Self {
         Self { numbering: Numbering::new(&options), members: Members::new(options, source) }
     }
 
-    /// Many fragments at once. Never empty.
-    pub fn next_many(&mut self) -> Option<Result<Fragments>> {
-        self.fill();
-        self.numbering.next_many()
-    }
-
-    /// The number of bytes that have been read, after decompression.
-    pub fn position(&self) -> u64 {
-        self.members.position()
-    }
-
-    pub(crate) fn label(&self) -> &Label {
-        &self.members.label
-    }
-
-    /// What merging gives for a restorable stream that ended with no fragment: an archive of its folders and links.
-    pub(crate) fn remains(&self) -> Result<Bytes> {
-        write::archive_of_gap(self.members.format, &self.numbering.gap.clone().into())
+    /// The result of an archive that has no files: a table whose one gap is an archive of its folders and links.
+    fn without_files(&self) -> Result<Table> {
+        let bytes = write::archive_of_gap(self.members.format, &self.numbering.gap.clone().into())?;
+        let origin = Origin::new(&self.members.label, Format::Archive);
+        Ok(Table { origin, bytes, base: 0, first_index: 0, count: Some(0), restorable: true, rows: Default::default() })
     }
 
     pub(super) fn into_fragments(mut self) -> Result<Fragments> {
@@ -159,18 +141,8 @@ impl ArchiveStream {
         let count = Some(self.numbering.count);
         match self.numbering.error {
             Some(error) => Err(error),
-            None if self.numbering.ready.is_empty() => {
-                let (origin, bytes) = (Origin::new(&self.members.label, Format::Archive), self.remains()?);
-                Ok(Table { origin, bytes, base: 0, first_index: 0, count, restorable: true, rows: Default::default() }
-                    .into())
-            }
+            None if self.numbering.ready.is_empty() => self.without_files().map(Fragments::from),
             None => Ok(self.numbering.ready.into_iter().map(|parts| Parts { count, ..parts }.into()).collect()),
-        }
-    }
-
-    fn fill(&mut self) {
-        while self.numbering.ready.is_empty() && !self.numbering.has_ended {
-            self.step();
         }
     }
 
@@ -187,23 +159,29 @@ impl ArchiveStream {
     }
 }
 
-impl Iterator for ArchiveStream {
-    type Item = Result<Fragment>;
+impl Producer for Entries {
+    fn next_stretch(&mut self) -> Option<Result<Stretch>> {
+        let had_ended = self.numbering.has_ended;
+        while self.numbering.ready.is_empty() && !self.numbering.has_ended {
+            self.step();
+        }
+        match self.numbering.next_stretch() {
+            None if !had_ended && self.numbering.count == 0 => Some(self.without_files().map(Stretch::Table)),
+            stretch => stretch,
+        }
+    }
 
-    fn next(&mut self) -> Option<Result<Fragment>> {
-        self.fill();
-        self.numbering.next()
+    fn position(&self) -> u64 {
+        self.members.position()
+    }
+
+    fn provenance(&mut self) -> Provenance {
+        self.members.label.provenance
     }
 }
 
-impl fmt::Debug for ArchiveStream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ArchiveStream").field("position", &self.position()).finish_non_exhaustive()
-    }
-}
-
-/// Splits a tar or a FlowFile package that arrives in pieces, as a [`Feeder`](crate::Feeder) does other formats.
-pub struct ArchiveFeeder {
+/// The files of a tar or a FlowFile package that arrives in pieces.
+pub(super) struct FedEntries {
     options: Archive,
     label: Label,
     /// The bytes so far, until they show the format.
@@ -213,51 +191,19 @@ pub struct ArchiveFeeder {
     failure: Option<Error>,
 }
 
-impl ArchiveFeeder {
+impl FedEntries {
     pub(super) fn new(options: Archive) -> Self {
         let numbering = Numbering::new(&options);
         Self { options, label: Label::default(), head: Vec::new(), sequence: None, numbering, failure: None }
     }
 
-    label_setters!();
-
-    fn label_mut(&mut self) -> &mut Label {
-        &mut self.label
-    }
-
-    /// Copies the next bytes in. Iterate over the result for the fragments that they complete.
-    pub fn feed(&mut self, bytes: &[u8]) -> &mut Self {
-        if self.numbering.has_ended && self.failure.is_none() {
-            self.failure =
-                Some(Error::new(ErrorKind::InvalidOption, "this feeder is finished, and takes no more bytes"));
-        }
-        self.take(bytes, false)
-    }
-
-    /// Says that there are no more bytes. Iterate over the result for the last fragments, or the error of an archive
-    /// that is cut off.
-    pub fn finish(&mut self) -> &mut Self {
-        self.take(&[], true)
-    }
-
-    /// Many fragments at once. Never empty.
-    pub fn next_many(&mut self) -> Option<Result<Fragments>> {
-        self.numbering.next_many()
-    }
-
-    /// The number of bytes that have been read.
-    pub fn position(&self) -> u64 {
-        self.sequence.as_ref().map_or(0, |(_, sequence)| sequence.offset)
-    }
-
-    fn take(&mut self, bytes: &[u8], is_end: bool) -> &mut Self {
+    fn take(&mut self, bytes: &[u8], is_end: bool) {
         if !self.numbering.has_ended {
             self.failure = self.advance(bytes, is_end).err().map(|error| self.label.add_path(error));
         }
         if is_end || self.failure.is_some() {
             self.numbering.end(self.failure.clone().map_or(Ok(()), Err));
         }
-        self
     }
 
     fn advance(&mut self, bytes: &[u8], is_end: bool) -> Result<()> {
@@ -299,16 +245,33 @@ fn cannot_be_fed(what: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("{what} cannot be fed")).at(0).with_hint("use stream or split")
 }
 
-impl Iterator for ArchiveFeeder {
-    type Item = Result<Fragment>;
+impl Producer for FedEntries {
+    fn next_stretch(&mut self) -> Option<Result<Stretch>> {
+        self.numbering.next_stretch()
+    }
 
-    fn next(&mut self) -> Option<Result<Fragment>> {
-        self.numbering.next()
+    fn position(&self) -> u64 {
+        self.sequence.as_ref().map_or(0, |(_, sequence)| sequence.offset)
+    }
+
+    fn provenance(&mut self) -> Provenance {
+        self.label.provenance
     }
 }
 
-impl fmt::Debug for ArchiveFeeder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ArchiveFeeder").field("position", &self.position()).finish_non_exhaustive()
+impl FedProducer for FedEntries {
+    fn feed(&mut self, bytes: &[u8]) {
+        if self.numbering.has_ended {
+            self.failure.get_or_insert_with(fed_after_finish);
+        }
+        self.take(bytes, false);
+    }
+
+    fn finish(&mut self) {
+        self.take(&[], true);
+    }
+
+    fn label_mut(&mut self) -> &mut Label {
+        &mut self.label
     }
 }

@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use self::ahead::Ahead;
+use self::ahead::ReadAhead;
 use super::options::Common;
 use crate::content::Encoding;
 use crate::content::decode::{Decoder, Decoding};
@@ -63,7 +63,7 @@ impl Read for Counted {
     }
 }
 
-pub(super) struct Inflow {
+pub(super) struct BlockReader {
     /// `None` once the thread has it.
     decoder: Option<Box<Decoder<Counted>>>,
     block: Block,
@@ -71,12 +71,12 @@ pub(super) struct Inflow {
     threads: usize,
     /// The bytes to read before the thread starts. `None` if it must not.
     until_thread: Option<u64>,
-    ahead: Option<Ahead>,
+    ahead: Option<ReadAhead>,
     encoding: Encoding,
     source_position: Arc<AtomicU64>,
 }
 
-impl Inflow {
+impl BlockReader {
     pub fn new(reader: Box<dyn Read + Send>, decoding: Decoding, common: &Common) -> Self {
         let source_position = Arc::<AtomicU64>::default();
         let (chunk, threads) = (common.tuning.chunk, thread_count(common.threads));
@@ -102,21 +102,21 @@ impl Inflow {
         self.source_position.load(Ordering::Relaxed)
     }
 
-    /// The threads that the bytes of the last `pour` should be scanned with. Until the scan falls behind, one core is
+    /// The threads that the bytes of the last `read` should be scanned with. Until the scan falls behind, one core is
     /// left to the thread that reads.
     pub fn scan_threads(&self) -> usize {
         self.threads - usize::from(self.ahead.as_ref().is_some_and(|ahead| !ahead.was_behind))
     }
 
     /// Waits for bytes, and gives `take` all that have come, in blocks, each with the number of bytes after it.
-    pub fn pour(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
+    pub fn read(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
         if let Err(error) = interrupt::check() {
             return Some(Err(error));
         }
         if self.until_thread.take_if(|left| *left == 0).is_some() {
-            self.ahead = Ahead::start(&mut self.decoder, self.block_size);
+            self.ahead = ReadAhead::start(&mut self.decoder, self.block_size);
         }
-        let Some(decoder) = &mut self.decoder else { return self.ahead.as_mut()?.pour(take) };
+        let Some(decoder) = &mut self.decoder else { return self.ahead.as_mut()?.read(take) };
         let end = self.block.read(decoder, self.block_size);
         self.encoding = decoder.encoding();
         self.until_thread = self.until_thread.map(|left| left.saturating_sub(self.block.len as u64));

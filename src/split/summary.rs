@@ -1,9 +1,12 @@
-//! The figures of a split.
+//! The figures of a split, and their counting.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::error::Message;
+use super::Stream;
+use crate::error::{Message, Result};
+use crate::fragment::Fragments;
+use crate::interrupt;
 
 /// What a split has found. It prints as `3 fragments`, and then sizes, speed and notes.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +31,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn add(&mut self, sizes: impl ExactSizeIterator<Item = u64>) {
+    fn add(&mut self, sizes: impl ExactSizeIterator<Item = u64>) {
         let mut smallest = if self.fragments == 0 && sizes.len() > 0 { u64::MAX } else { self.smallest };
         let (mut largest, mut bytes) = (self.largest, self.bytes);
         self.fragments += sizes.len() as u64;
@@ -36,6 +39,44 @@ impl Summary {
             (smallest, largest, bytes) = (smallest.min(size), largest.max(size), bytes + size);
         }
         (self.smallest, self.largest, self.bytes) = (smallest, largest, bytes);
+    }
+}
+
+pub(super) type Progress = dyn FnMut(&Summary) + Send;
+
+/// Takes a stream to its end, and counts what passes.
+pub(crate) struct Tally {
+    stream: Stream,
+    pub summary: Summary,
+    started: Instant,
+}
+
+impl Tally {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, summary: Summary::default(), started: Instant::now() }
+    }
+
+    /// The next fragments. There may be none, where a table holds only a gap.
+    pub fn next_stretch(&mut self) -> Result<Option<Fragments>> {
+        interrupt::check()?;
+        let Some(stretch) = self.stream.next_stretch().transpose()? else { return Ok(None) };
+        match stretch.table() {
+            Some(table) if table.rows.runs.iter().all(|run| run.first == 0) => {
+                let (bodies, wrapper) = (&table.rows.bodies, table.wrapper(0).len() as u64);
+                self.summary.add(bodies.ends().iter().enumerate().map(|(row, end)| end - bodies.start(row) + wrapper));
+            }
+            _ => self.summary.add(stretch.sizes()),
+        }
+        (self.summary.scanned, self.summary.read) = (Stream::position(&self.stream), self.stream.source_position());
+        if let Some(progress) = &mut self.stream.progress {
+            self.summary.elapsed = self.started.elapsed();
+            progress(&self.summary);
+        }
+        Ok(Some(stretch))
+    }
+
+    pub fn finish(self) -> Summary {
+        Summary { elapsed: self.started.elapsed(), notes: self.stream.notes(), ..self.summary }
     }
 }
 

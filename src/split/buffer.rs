@@ -5,7 +5,7 @@ use std::mem;
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::inflow::{Block, End};
+use super::reader::{Block, End};
 use crate::content::Encoding;
 use crate::content::decode::{Decoder, Decoding};
 use crate::error::{Error, Result, message};
@@ -16,12 +16,12 @@ const CHUNKS_PER_STEP: usize = 4;
 /// Only a large fragment makes a table this long.
 const LONG_TABLE: usize = 32 << 20;
 
-pub(super) struct Intake {
+pub(super) struct InputBuffer {
     /// Decoded bytes that are in no table yet.
-    pub buffer: BytesMut,
-    /// The offset of `buffer`.
+    pub bytes: BytesMut,
+    /// The offset of `bytes`.
     base: u64,
-    /// What comes after `buffer`. Once it is set, no more bytes are taken in.
+    /// What comes after `bytes`. Once it is set, no more bytes are taken in.
     pub end: End,
     pub encoding: Encoding,
     route: Route,
@@ -51,17 +51,17 @@ impl Read for Fed {
     }
 }
 
-impl Intake {
+impl InputBuffer {
     pub fn new(decoding: Decoding) -> Self {
         let route =
             if decoding == Decoding::Nothing { Route::Direct } else { Route::Unknown(decoding, BytesMut::new()) };
-        Self { buffer: BytesMut::new(), base: 0, end: None, encoding: Encoding::Unchanged, route }
+        Self { bytes: BytesMut::new(), base: 0, end: None, encoding: Encoding::Unchanged, route }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
         let buffer = match &mut self.route {
             Route::Unknown(_, start) => start,
-            Route::Direct => &mut self.buffer,
+            Route::Direct => &mut self.bytes,
             Route::Decoded(decoder, _) => &mut decoder.input_mut().bytes,
         };
         extend(buffer, bytes, self.base, &mut self.end);
@@ -79,22 +79,22 @@ impl Intake {
     /// Adds decoded bytes, with room for `to_come` more. Tables keep whole allocations alive, so these are made to
     /// measure: left to itself, the buffer doubles what it has already given away.
     pub fn append(&mut self, bytes: &[u8], to_come: usize) {
-        let (held, wanted) = (self.buffer.len(), bytes.len() + to_come);
-        if held < LONG_TABLE && !self.buffer.try_reclaim(wanted) {
+        let (held, wanted) = (self.bytes.len(), bytes.len() + to_come);
+        if held < LONG_TABLE && !self.bytes.try_reclaim(wanted) {
             let mut buffer = BytesMut::with_capacity(held + wanted.max(held));
-            buffer.extend_from_slice(&self.buffer);
-            self.buffer = buffer;
+            buffer.extend_from_slice(&self.bytes);
+            self.bytes = buffer;
         }
-        extend(&mut self.buffer, bytes, self.base, &mut self.end);
+        extend(&mut self.bytes, bytes, self.base, &mut self.end);
     }
 
     /// Takes the first `len` bytes out, for a table.
     pub fn take(&mut self, len: usize) -> Bytes {
-        let bytes = self.buffer.split_to(len).freeze();
+        let bytes = self.bytes.split_to(len).freeze();
         self.base += len as u64;
         // More bytes in the same allocation would add to the memory that the table keeps alive.
-        if len >= LONG_TABLE && self.buffer.len() <= 2 * len {
-            self.buffer = BytesMut::from(&self.buffer[..]);
+        if len >= LONG_TABLE && self.bytes.len() <= 2 * len {
+            self.bytes = BytesMut::from(&self.bytes[..]);
         }
         bytes
     }
@@ -103,7 +103,7 @@ impl Intake {
         let Route::Unknown(decoding, start) = &mut self.route else { return };
         match decoding.applies_to(start, is_whole) {
             None => {}
-            Some(false) => (self.buffer, self.route) = (mem::take(start), Route::Direct),
+            Some(false) => (self.bytes, self.route) = (mem::take(start), Route::Direct),
             Some(true) => {
                 let fed = Fed { bytes: mem::take(start), is_finished: false };
                 self.route = Route::Decoded(Box::new(Decoder::new(fed, *decoding)), Block::default());
@@ -114,11 +114,11 @@ impl Intake {
     /// Decodes some more of what has been fed.
     pub fn decode(&mut self, chunk: usize) {
         let Route::Decoded(decoder, block) = &mut self.route else { return };
-        let enough = self.buffer.len() + CHUNKS_PER_STEP * chunk;
-        while self.end.is_none() && self.buffer.len() < enough {
+        let enough = self.bytes.len() + CHUNKS_PER_STEP * chunk;
+        while self.end.is_none() && self.bytes.len() < enough {
             let end = block.read(decoder, chunk);
             self.encoding = decoder.encoding();
-            extend(&mut self.buffer, block.bytes(), self.base, &mut self.end);
+            extend(&mut self.bytes, block.bytes(), self.base, &mut self.end);
             if self.end.is_some() || end.as_ref().is_some_and(wants_more) {
                 return;
             }

@@ -2,23 +2,27 @@
 
 use std::io::Write;
 use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread;
 
 use bytes::Bytes;
 
-use super::feed::{Feed, check_mapped, stretch_end};
-use super::minify::minify;
-use super::summary::Summary;
 use crate::error::Result;
+use crate::format::json::minify::minify;
 use crate::format::json::{Json, text};
 use crate::fragment::{Format, Fragments, Parent, Table, Wrapper};
 use crate::simd::Isa;
+use crate::split::{Stream, Summary, Tally};
 use crate::threads::{in_order, thread_count};
 
 /// The text of one share should stay in the second-level cache until it is written.
 const SHARE_BYTES: u64 = 256 << 10;
 const SHARE_ROWS: usize = 16 << 10;
+/// Less content than this is not worth a thread to write it.
+const FEWEST_OVERLAPPED: u64 = 1 << 20;
 
-impl Feed {
+impl Stream {
     /// Writes each fragment and a newline, unless it ends in one. A JSON item that spans lines loses the whitespace
     /// between its tokens, so the output is JSON Lines.
     ///
@@ -52,10 +56,9 @@ impl Feed {
         lay_out: impl Fn(&Fragments, Range<usize>, &mut Vec<u8>) + Sync,
     ) -> Result<Summary> {
         let (threads, mut texts) = (self.threads, Vec::new());
-        self.for_each(|fragments| {
-            let next_end = |&start: &usize| {
-                (start < fragments.len()).then(|| stretch_end(fragments, start, SHARE_ROWS, SHARE_BYTES))
-            };
+        for_each_stretch(self, |fragments| {
+            let next_end =
+                |&start: &usize| (start < fragments.len()).then(|| fragments.job_end(start, SHARE_ROWS, SHARE_BYTES));
             let ends: Vec<usize> = std::iter::successors(Some(0), next_end).collect();
             let shares = ends.len() - 1;
             let threads = if shares < 4 { 1 } else { thread_count(threads).min(shares / 2) };
@@ -64,7 +67,7 @@ impl Feed {
                 lay_out(fragments, ends[share]..ends[share + 1], text);
             };
             let commit = |_, text: &mut &mut Vec<u8>| {
-                let outcome = check_mapped(fragments).and_then(|()| Ok(out.write_all(text)?));
+                let outcome = fragments.check_mapped().and_then(|()| Ok(out.write_all(text)?));
                 text.clear();
                 text.shrink_to(4 * SHARE_BYTES as usize);
                 outcome
@@ -74,6 +77,30 @@ impl Feed {
             Ok(out.flush()?)
         })
     }
+}
+
+/// Gives `take` each stretch. Once there is enough content, it runs on another thread while the next is scanned.
+fn for_each_stretch(stream: Stream, mut take: impl FnMut(&Fragments) -> Result<()> + Send) -> Result<Summary> {
+    let (threads, mut tally) = (stream.threads, Tally::new(stream));
+    while tally.summary.scanned < FEWEST_OVERLAPPED || thread_count(threads) == 1 {
+        let Some(stretch) = tally.next_stretch()? else { return Ok(tally.finish()) };
+        take(&stretch)?;
+    }
+    thread::scope(|scope| {
+        let (sender, stretches) = mpsc::sync_channel(0);
+        let take_all = move || stretches.iter().try_for_each(|stretch| take(&stretch));
+        let taker = thread::Builder::new().spawn_scoped(scope, take_all)?;
+        let scanned = loop {
+            match tally.next_stretch().map(|stretch| stretch.map(|stretch| sender.send(stretch))) {
+                Ok(Some(Ok(()))) => {}
+                // The content has ended, or one side has failed.
+                ending => break ending.map(drop),
+            }
+        };
+        drop(sender);
+        taker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(scanned)
+    })?;
+    Ok(tally.finish())
 }
 
 #[derive(Clone, Copy)]

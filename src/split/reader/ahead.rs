@@ -9,7 +9,8 @@ use std::{mem, process, thread};
 use super::{Block, Counted, End};
 use crate::content::decode::Decoder;
 use crate::error::{Error, ErrorKind, Result};
-use crate::interrupt::{self, interruptible};
+use crate::interrupt;
+use crate::interrupt::interruptible;
 
 /// How far reading may run ahead. When it is this far, the scan gets a window that is worth its threads.
 const MOST_BLOCKS_AHEAD: usize = 24;
@@ -20,10 +21,10 @@ const NAP: Duration = Duration::from_micros(500);
 const PATIENCE: Duration = Duration::from_millis(20);
 
 /// The near end of the thread. Dropping it does not wait: the thread ends once its read returns.
-pub(super) struct Ahead {
+pub(super) struct ReadAhead {
     shared: Arc<Shared>,
     process: u32,
-    /// Whether the last `pour` found the thread far ahead.
+    /// Whether the last `read` found the thread far ahead.
     pub was_behind: bool,
 }
 
@@ -46,7 +47,7 @@ struct Queue {
     is_abandoned: bool,
 }
 
-impl Ahead {
+impl ReadAhead {
     /// Takes the decoder, unless the system has no thread to give.
     pub fn start(decoder: &mut Option<Box<Decoder<Counted>>>, block_size: usize) -> Option<Self> {
         let shared = Arc::<Shared>::default();
@@ -65,7 +66,7 @@ impl Ahead {
         Some(Self { shared, process: process::id(), was_behind: false })
     }
 
-    pub fn pour(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
+    pub fn read(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
         let (mut queue, mut patience) = (self.shared.lock(), NAP);
         while queue.filled.is_empty() && queue.end.is_none() {
             let (woken, wait) =
@@ -98,7 +99,7 @@ impl Ahead {
     }
 }
 
-impl Drop for Ahead {
+impl Drop for ReadAhead {
     fn drop(&mut self) {
         // A fork may have copied the lock while the thread held it.
         if process::id() == self.process {

@@ -1,0 +1,254 @@
+//! The [`Splitter`] trait, and the one type that implements it for every format that is scanned.
+
+use std::any::Any;
+use std::fmt;
+
+use super::driver::Setup;
+use super::options::{Common, Oversize, Tuning};
+use super::plan::{Planner, Seek};
+use super::scan::Scan;
+use super::{Feeder, RangeSource, SourceRange, Stream, whole};
+use crate::content::{Content, Label, Source};
+use crate::error::{Error, ErrorKind, Result};
+use crate::fragment::Fragments;
+
+/// A way to cut content into fragments. Take `&impl Splitter` to accept any format, or `&dyn Splitter` to choose one at
+/// run time. Each splitter also has these methods itself, so a plain call needs no import of the trait.
+///
+/// ```
+/// use fragmenta::{Content, Json, Lines, Splitter};
+///
+/// fn count(splitter: &dyn Splitter, text: &'static str) -> fragmenta::Result<usize> {
+///     Ok(splitter.split(&Content::from(text))?.len())
+/// }
+///
+/// assert_eq!(count(&Json::new(), "[1,\n2, 3]")?, 3);
+/// assert_eq!(count(&Lines::new(), "[1,\n2, 3]")?, 2);
+/// # Ok::<(), fragmenta::Error>(())
+/// ```
+pub trait Splitter: Any + fmt::Debug + Send + Sync {
+    /// Splits content that is at hand.
+    ///
+    /// # Errors
+    /// If an option is bad, or the content is broken or passes a limit.
+    fn split(&self, content: &Content) -> Result<Fragments>;
+
+    /// Splits a source of any size, and yields each fragment once it is complete.
+    ///
+    /// # Errors
+    /// If an option is bad. Bad input is an error of the stream, after the fragments that come before it.
+    fn stream(&self, source: Source) -> Result<Stream>;
+
+    /// Splits bytes that the caller feeds in pieces, and does no I/O.
+    ///
+    /// # Errors
+    /// If an option is bad.
+    fn feeder(&self) -> Result<Feeder>;
+
+    /// A copy of this splitter with the option `restorable` set, so that its streams can be merged back.
+    fn to_restorable(&self) -> Box<dyn Splitter>;
+
+    /// Cuts a source into ranges of about `size` bytes, which workers split alone with
+    /// [`split_range`](Self::split_range). A source that is small, compressed or UTF-16 is one range.
+    ///
+    /// # Errors
+    /// If an option is bad, the format has no ranges, or the source cannot be read, or has to be scanned and is broken.
+    fn plan(&self, _source: &RangeSource, _size: u64) -> Result<Vec<SourceRange>> {
+        Err(no_ranges())
+    }
+
+    /// The number of fragments in one range of a plan, for [`SourceRange::number`].
+    ///
+    /// # Errors
+    /// If the source has changed since the plan, cannot be read, or passes a limit.
+    fn count_range(&self, _source: &RangeSource, _range: &SourceRange) -> Result<u64> {
+        Err(no_ranges())
+    }
+
+    /// The fragments that a split of the whole source has in one range of a plan. It reads only that range. The
+    /// splitter must have the options of the one that made the plan.
+    ///
+    /// # Errors
+    /// If the range still needs its count, or the source has changed since the plan, cannot be read, or is broken.
+    fn split_range(&self, _source: &RangeSource, _range: &SourceRange) -> Result<Fragments> {
+        Err(no_ranges())
+    }
+
+    /// A copy of this splitter that divides its work in another way, for tests and benchmarks.
+    #[doc(hidden)]
+    fn tuned(&self, threads: usize, tuning: Tuning) -> Box<dyn Splitter>;
+}
+
+fn no_ranges() -> Error {
+    Error::new(ErrorKind::Unsupported, "this format cannot be split in ranges").with_hint("use stream or split")
+}
+
+/// The splitter of one format: the format's own options `F`, and the options that all formats share.
+///
+/// [`Json`](crate::Json), [`Csv`](crate::Csv) and the other splitters are names for this type.
+#[derive(Clone, Debug, Default)]
+pub struct SplitterOf<F> {
+    pub(crate) options: F,
+    pub(crate) common: Common,
+}
+
+/// What a format supplies to become a [`Splitter`].
+pub(crate) trait Scanned: fmt::Debug + Send + Sync + 'static {
+    /// Checks the options, and makes the scanner for one content. `content` is given where it can be read twice.
+    fn setup(&self, content: Option<&Content>) -> Result<Setup>;
+
+    /// The scanner for bytes from inside the content, where a header cannot be. Only a format with a `seek` is asked.
+    fn setup_past_header(&self) -> Result<Setup> {
+        self.setup(None)
+    }
+
+    /// How to find a boundary from the bytes around it. Without that, a plan scans the source.
+    fn seek(&self) -> Option<Seek<'_>> {
+        None
+    }
+}
+
+/// Marks the formats that find items in the content, and so can batch them. Only `Segments` does not.
+pub(crate) trait FindsItems {}
+
+impl<F> Splitter for SplitterOf<F>
+where
+    Self: Scanned,
+    F: Clone,
+{
+    fn split(&self, content: &Content) -> Result<Fragments> {
+        whole::split(self.setup(Some(content))?, content)
+    }
+
+    fn stream(&self, source: Source) -> Result<Stream> {
+        Ok(Stream::scanning(self.setup(source.content())?, source))
+    }
+
+    fn feeder(&self) -> Result<Feeder> {
+        Ok(Feeder::new(Scan::new(self.setup(None)?, Label::default())))
+    }
+
+    fn to_restorable(&self) -> Box<dyn Splitter> {
+        let common = Common { restorable: true, ..self.common.clone() };
+        Box::new(Self { options: self.options.clone(), common })
+    }
+
+    fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
+        Planner::new(self).plan(source, size)
+    }
+
+    fn count_range(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
+        Planner::new(self).count(source, range)
+    }
+
+    fn split_range(&self, source: &RangeSource, range: &SourceRange) -> Result<Fragments> {
+        Planner::new(self).split(source, range)
+    }
+
+    fn tuned(&self, threads: usize, tuning: Tuning) -> Box<dyn Splitter> {
+        let common = Common { threads, tuning, ..self.common.clone() };
+        Box::new(Self { options: self.options.clone(), common })
+    }
+}
+
+impl<F> SplitterOf<F>
+where
+    Self: Splitter,
+{
+    /// As [`Splitter::split`], with its errors.
+    pub fn split(&self, content: &Content) -> Result<Fragments> {
+        Splitter::split(self, content)
+    }
+
+    /// As [`Splitter::stream`], with its errors.
+    pub fn stream(&self, source: impl Into<Source>) -> Result<Stream> {
+        Splitter::stream(self, source.into())
+    }
+
+    /// As [`Splitter::feeder`], with its errors.
+    pub fn feeder(&self) -> Result<Feeder> {
+        Splitter::feeder(self)
+    }
+
+    /// As [`Splitter::plan`], with its errors.
+    pub fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
+        Splitter::plan(self, source, size)
+    }
+
+    /// As [`Splitter::count_range`], with its errors.
+    pub fn count_range(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
+        Splitter::count_range(self, source, range)
+    }
+
+    /// As [`Splitter::split_range`], with its errors.
+    pub fn split_range(&self, source: &RangeSource, range: &SourceRange) -> Result<Fragments> {
+        Splitter::split_range(self, source, range)
+    }
+}
+
+impl<F> SplitterOf<F> {
+    pub(crate) fn with_options(options: F) -> Self {
+        Self { options, common: Common::default() }
+    }
+
+    /// The most threads to work with. The default, 0, is the available cores. Small inputs start none.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.common.threads = threads;
+        self
+    }
+
+    /// Refuses compressed or UTF-16 content that is longer than this once decoded, in `split`, which holds all of it.
+    /// The default is 4 GiB. Streams and feeders have no such limit.
+    #[must_use]
+    pub fn max_decoded(mut self, bytes: u64) -> Self {
+        self.common.max_decoded = bytes;
+        self
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn tuning(mut self, tuning: Tuning) -> Self {
+        self.common.tuning = tuning;
+        self
+    }
+}
+
+#[expect(private_bounds, reason = "only the crate decides which formats have these options")]
+impl<F: FindsItems> SplitterOf<F> {
+    /// Puts up to this many items in each fragment.
+    #[must_use]
+    pub fn batch(mut self, items: u64) -> Self {
+        self.common.batch = Some(items);
+        self
+    }
+
+    /// Fills each fragment with items up to this many bytes, its wrapper included.
+    #[must_use]
+    pub fn max_size(mut self, bytes: u64) -> Self {
+        self.common.max_size = Some(bytes);
+        self
+    }
+
+    /// What to do with an item that is too big for `max_size`. By default it is an error.
+    #[must_use]
+    pub fn oversize(mut self, oversize: Oversize) -> Self {
+        self.common.oversize = oversize;
+        self
+    }
+
+    /// Refuses a longer item, or a longer gap that a stream must hold. The default is 1 GiB.
+    #[must_use]
+    pub fn max_item(mut self, bytes: u64) -> Self {
+        self.common.max_item = bytes;
+        self
+    }
+
+    /// Makes streams and feeders keep the gaps and hold one fragment back, so that the last knows the count and
+    /// merging restores the content. The fragments of `split` are always restorable.
+    #[must_use]
+    pub fn restorable(mut self, restorable: bool) -> Self {
+        self.common.restorable = restorable;
+        self
+    }
+}

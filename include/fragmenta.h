@@ -160,6 +160,8 @@ typedef struct fragmenta_error {
     uint64_t line;
     // The column, in bytes from 1, or 0.
     uint64_t column;
+    // The option that has a bad value or whose limit was passed, or NULL.
+    const char *option;
 } fragmenta_error;
 
 // An option, an attribute or a line of a summary.

@@ -14,6 +14,7 @@ pub(crate) mod lines;
 #[cfg(feature = "record")]
 pub(crate) mod log;
 pub(crate) mod segments;
+pub(crate) mod sniff;
 pub(crate) mod xml;
 
 use crate::fragment::Format;
@@ -57,3 +58,17 @@ impl Format {
         Self::named(name).unwrap_or(Self::Bytes)
     }
 }
+
+/// The formats that can be recognised, in the order in which the sniffer asks them: those with a signature first, and
+/// plain text, which takes whatever is left, last.
+const DESCRIBERS: &[&dyn sniff::Describer] = &[
+    #[cfg(feature = "archive")]
+    &archive::describe::ArchiveDescriber,
+    #[cfg(feature = "record")]
+    &avro::describe::AvroDescriber,
+    &segments::describe::BinaryDescriber,
+    &json::describe::JsonDescriber,
+    &xml::describe::XmlDescriber,
+    &csv::describe::CsvDescriber,
+    &lines::describe::TextDescriber,
+];

@@ -1,16 +1,9 @@
 //! The formats of records, and how one is told from a file's name or its first bytes.
 
-use std::io::{Cursor, Read};
-
-use crate::attributes::Attributes;
-use crate::content::decode::{Decoder, Decoding};
-use crate::content::{Source, SourceKind};
+use crate::content::Source;
 use crate::error::Result;
-use crate::format::avro;
-use crate::split::scanner::UTF8_MARK;
-
-/// Enough for a whole bzip2 block.
-const PEEKED: u64 = 1 << 20;
+use crate::format::json::describe::has_object_lines;
+use crate::format::sniff::{Head, sniff};
 
 /// A way to store records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,50 +65,20 @@ impl RecordFormat {
         matches!(self, Self::Json | Self::JsonLines)
     }
 
-    /// The source's format, and the source again. What is `given` counts most, then the extension, and then the first
-    /// bytes. JSON that is plainly JSON Lines is taken as that, so that a bad line does not end it.
+    /// The source's format, and the source again. It is sniffed unless it is `given`. JSON that is plainly JSON Lines is
+    /// taken as that either way, so that a bad line does not end it.
     pub(super) fn of(source: Source, given: Option<Self>) -> Result<(Self, Source)> {
-        let named = given.or_else(|| Self::named(&extension(source.label().attributes.get(Attributes::FILENAME))?));
-        if let Some(format) = named.filter(|&format| format != Self::Json) {
+        if let Some(format) = given.filter(|&format| format != Self::Json) {
             return Ok((format, source));
         }
-        let (start, source) = peek(source)?;
-        let text = start.strip_prefix(UTF8_MARK).unwrap_or(&start).trim_ascii_start();
-        let format = match text {
-            // Within one value, a comma would come between two objects.
-            [b'{', ..] if has_object_lines(text) => Self::JsonLines,
-            [b'[' | b'{', ..] => Self::Json,
-            _ if named.is_some() => Self::Json,
-            _ if text.starts_with(avro::MAGIC) => Self::Avro,
-            [b'<', ..] => Self::Xml,
-            _ => Self::Csv,
+        let (head, source) = Head::peek(source)?;
+        let format = match given {
+            Some(_) if has_object_lines(head.trimmed()) => Self::JsonLines,
+            Some(format) => format,
+            None => Self::named(sniff(&head)?.0).unwrap_or(Self::Csv),
         };
         Ok((format, source))
     }
-}
-
-/// Whether two lines in a row each hold one object.
-fn has_object_lines(text: &[u8]) -> bool {
-    let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
-    let mut pairs = lines.clone().zip(lines.skip(1));
-    pairs.any(|pair| matches!(pair, ([b'{', .., b'}'], [b'{', .., b'}'])))
-}
-
-/// The start of the source's text, and the source again.
-fn peek(source: Source) -> Result<(Vec<u8>, Source)> {
-    let decode = |stored: &[u8]| {
-        let mut text = Vec::new();
-        // What is wrong with the input is for its reader to say.
-        let _ = Decoder::new(stored, Decoding::Text).take(PEEKED / 16).read_to_end(&mut text);
-        text
-    };
-    if let Some(content) = source.content() {
-        return Ok((decode(content), source));
-    }
-    let (mut reader, label) = source.into_reader();
-    let mut stored = Vec::new();
-    reader.by_ref().take(PEEKED).read_to_end(&mut stored).map_err(|error| label.add_path(error.into()))?;
-    Ok((decode(&stored), Source(SourceKind::Reader(Box::new(Cursor::new(stored).chain(reader)), label))))
 }
 
 /// A file's extension in lower case, before any of a compression.

@@ -13,6 +13,7 @@
 //! # Ok::<(), fragmenta::Error>(())
 //! ```
 
+pub(crate) mod describe;
 mod entry;
 mod extract;
 mod flowfile;

@@ -5,6 +5,7 @@
 
 mod container;
 mod decode;
+pub(crate) mod describe;
 mod encode;
 mod infer;
 mod logical;

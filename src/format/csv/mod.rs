@@ -1,5 +1,6 @@
 //! The options of [`Csv`].
 
+pub(crate) mod describe;
 mod detect;
 pub(crate) mod dialect;
 pub(crate) mod edit;

@@ -1,6 +1,7 @@
 //! The options of [`Json`].
 
 pub(crate) mod arrays;
+pub(crate) mod describe;
 pub(crate) mod edit;
 mod envelope;
 mod exact;

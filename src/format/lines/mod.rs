@@ -1,5 +1,6 @@
 //! The options of [`Lines`].
 
+pub(crate) mod describe;
 pub(crate) mod edit;
 mod record_start;
 pub(super) mod rules;

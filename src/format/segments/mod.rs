@@ -1,5 +1,6 @@
 //! The options of [`Segments`].
 
+pub(crate) mod describe;
 pub(super) mod rules;
 mod scan;
 

@@ -1,5 +1,6 @@
 //! The options of [`Xml`].
 
+pub(crate) mod describe;
 pub(crate) mod edit;
 mod exact;
 mod fast;

@@ -1,52 +1,70 @@
-//! Finds the arrays of a JSON document, by splitting each large object into its members.
+//! Recognises JSON and JSON Lines, and finds the arrays of a document by splitting each large object into its members.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::head::{Head, gets_further, scan};
-use super::{Findings, Group};
+use super::Json;
+use super::arrays::step_to;
 use crate::error::{Error, Result};
-use crate::format::json::Json;
-use crate::format::json::arrays::step_to;
+use crate::format::sniff::{Describer, Description, Group, Head, gets_further, scan};
 use crate::fragment::Format;
 
 const DEEPEST: usize = 8;
 /// An object with this many members is a map of items, not a record of fields.
 const FEWEST_MEMBERS_OF_A_MAP: u64 = 100;
 
-pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
-    let document = head.trimmed();
-    let is_sure = head.is_named(&["json", "jsonl", "ndjson", "geojson"])
-        || matches!(document, [b'{' | b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'"' | b'{', ..]));
-    if !is_sure && !matches!(document, [b'{' | b'[', ..]) {
-        return Ok(None);
+pub(crate) struct JsonDescriber;
+
+impl Describer for JsonDescriber {
+    fn recognise(&self, head: &Head) -> Result<Option<&'static str>> {
+        if head.is_named(&["jsonl", "ndjson"]) {
+            return Ok(Some("jsonl"));
+        }
+        let head = head.start()?;
+        let is_json = head.is_named(&["json", "geojson"])
+            || match head.trimmed() {
+                [b'{' | b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'"' | b'{', ..]) => true,
+                [b'{' | b'[', ..] => !head.is_ruled_out_by(top_level_values(&head, true)?.1.as_ref()),
+                _ => false,
+            };
+        Ok(is_json.then(|| if has_object_lines(head.trimmed()) { "jsonl" } else { "json" }))
     }
-    let mut found = Findings { format: Format::Json, description: "JSON".into(), ..Findings::default() };
-    let (mut values, mut problem) = top_level_values(head, false)?;
-    if problem.is_some()
-        && let lenient = top_level_values(head, true)?
-        && gets_further(lenient.1.as_ref(), problem.as_ref())
-    {
-        (values, problem) = lenient;
-        found.options.push(("allow_nan", None));
+
+    fn describe(&self, head: &Head) -> Result<Description> {
+        let document = head.trimmed();
+        let mut found = Description::new(Format::Json, "JSON");
+        let (mut values, mut problem) = top_level_values(head, false)?;
+        if problem.is_some()
+            && let lenient = top_level_values(head, true)?
+            && gets_further(lenient.1.as_ref(), problem.as_ref())
+        {
+            (values, problem) = lenient;
+            found.options.push(("allow_nan", None));
+        }
+        let has_more = (values.bytes as usize) < document.trim_ascii_end().len();
+        if values.count > 1 || (values.count == 1 && has_more) || document.is_empty() {
+            found.words = "JSON Lines".into();
+            found.options.extend(matches!(document, [] | [b'[', ..]).then_some(("multiple", None)));
+            found.groups = vec![values];
+        } else {
+            let mut lists = ListFinder { least: document.len() / 100, groups: Vec::new() };
+            lists.visit(document, values.count == 1, &Place { path: "$".into(), has_wildcard: false, depth: 0 })?;
+            found.groups = lists.groups;
+            found.groups.sort_by_key(|group| Reverse(group.rank()));
+            if let Some(best) = found.groups.first().filter(|best| best.name != "$") {
+                found.options.push(("path", Some(best.name.clone())));
+            }
+        }
+        Ok(Description { problem, encoding: Some(head.encoding(None)), ..found })
     }
-    if !is_sure && head.is_ruled_out_by(problem.as_ref()) {
-        return Ok(None);
-    }
-    let has_more = (values.bytes as usize) < document.trim_ascii_end().len();
-    if values.count > 1 || (values.count == 1 && has_more) || document.is_empty() {
-        found.description = "JSON Lines".into();
-        found.options.extend(matches!(document, [] | [b'[', ..]).then_some(("multiple", None)));
-        found.groups = vec![values];
-    } else {
-        let mut survey = Survey { least: document.len() / 100, groups: Vec::new() };
-        survey.visit(document, values.count == 1, &Place { path: "$".into(), has_wildcard: false, depth: 0 })?;
-        found.groups = survey.groups;
-        found.groups.sort_by_key(|group| Reverse(group.merit()));
-        let path = found.groups.first().map(|best| best.name.clone()).filter(|path| path != "$");
-        found.options.extend(path.map(|path| ("path", Some(path))));
-    }
-    Ok(Some(Findings { problem, ..found }))
+}
+
+/// Whether the text starts with an object, and two lines in a row each hold one. Within a single value, a comma would
+/// come between them.
+pub(crate) fn has_object_lines(text: &[u8]) -> bool {
+    let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
+    let mut pairs = lines.clone().zip(lines.skip(1));
+    text.starts_with(b"{") && pairs.any(|pair| matches!(pair, ([b'{', .., b'}'], [b'{', .., b'}'])))
 }
 
 fn top_level_values(head: &Head, allow_nan: bool) -> Result<(Group, Option<Error>)> {
@@ -56,7 +74,7 @@ fn top_level_values(head: &Head, allow_nan: bool) -> Result<(Group, Option<Error
     Ok((values, problem))
 }
 
-struct Survey {
+struct ListFinder {
     /// A value with fewer bytes is too small a part of the document to mention.
     least: usize,
     groups: Vec<Group>,
@@ -75,7 +93,7 @@ impl Place {
     }
 }
 
-impl Survey {
+impl ListFinder {
     /// Lists what repeats in `value`, of which only the start may be there.
     fn visit(&mut self, value: &[u8], is_whole: bool, place: &Place) -> Result<()> {
         let is_array = value.starts_with(b"[");

@@ -1,13 +1,12 @@
-//! Finds the elements that repeat in an XML document, by splitting it one level deeper at a time.
+//! Recognises XML, and finds the elements that repeat by splitting one level deeper at a time.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::head::{Head, gets_further};
-use super::{Findings, Group};
+use super::Xml;
+use super::walk::declared_encoding;
 use crate::error::{Error, Result};
-use crate::format::xml::Xml;
-use crate::format::xml::walk::declared_encoding;
+use crate::format::sniff::{Describer, Description, Group, Head, gets_further};
 use crate::fragment::Format;
 
 const DEEPEST: usize = 6;
@@ -19,45 +18,43 @@ struct Level {
     problem: Option<Error>,
 }
 
-pub(super) fn examine(head: &Head) -> Result<Option<Findings>> {
-    let document = head.trimmed();
-    if !document.starts_with(b"<") {
-        return Ok(None);
+pub(crate) struct XmlDescriber;
+
+impl Describer for XmlDescriber {
+    fn recognise(&self, head: &Head) -> Result<Option<&'static str>> {
+        let head = head.start()?;
+        let is_xml = head.is_named(&["xml"])
+            || head.trimmed().starts_with(b"<?xml")
+            || (head.trimmed().starts_with(b"<")
+                && !head.is_ruled_out_by(Level::read(&head, 1, true)?.problem.as_ref()));
+        Ok(is_xml.then_some("xml"))
     }
-    let mut options = Vec::new();
-    let (mut best, mut multiple) = (Level::read(head, 1, false)?, false);
-    if best.problem.is_some()
-        && let joined = Level::read(head, 1, true)?
-        && gets_further(joined.problem.as_ref(), best.problem.as_ref())
-    {
-        (best, multiple) = (joined, true);
-        options.push(("multiple", None));
-    }
-    if head.is_ruled_out_by(best.problem.as_ref()) && !document.starts_with(b"<?xml") && !head.is_named(&["xml"]) {
-        return Ok(None);
-    }
-    let problem = best.problem.clone();
-    for depth in 2..=DEEPEST {
-        if 2 * best.repeated_bytes() > document.len() as u64 {
-            break;
+
+    fn describe(&self, head: &Head) -> Result<Description> {
+        let document = head.trimmed();
+        let mut found = Description::new(Format::Xml, "XML");
+        let (mut best, mut multiple) = (Level::read(head, 1, false)?, false);
+        if best.problem.is_some()
+            && let joined = Level::read(head, 1, true)?
+            && gets_further(joined.problem.as_ref(), best.problem.as_ref())
+        {
+            (best, multiple) = (joined, true);
+            found.words = "XML documents, joined end to end".into();
+            found.options.push(("multiple", None));
         }
-        let level = Level::read(head, depth, multiple)?;
-        if level.repeated_bytes() > best.repeated_bytes() {
-            best = level;
+        found.problem = best.problem.clone();
+        for depth in 2..=DEEPEST {
+            if 2 * best.repeated_bytes() > document.len() as u64 {
+                break;
+            }
+            let level = Level::read(head, depth, multiple)?;
+            if level.repeated_bytes() > best.repeated_bytes() {
+                best = level;
+            }
         }
+        found.options.extend(best.options(head.is_whole));
+        Ok(Description { encoding: Some(head.encoding(declared_encoding(document))), groups: best.groups, ..found })
     }
-    options.extend(best.options(head.is_whole));
-    let description = if multiple { "XML documents, joined end to end" } else { "XML" }.into();
-    let (groups, declared_encoding) = (best.groups, declared_encoding(document));
-    Ok(Some(Findings {
-        format: Format::Xml,
-        description,
-        declared_encoding,
-        groups,
-        problem,
-        options,
-        ..Findings::default()
-    }))
 }
 
 impl Level {
@@ -74,7 +71,7 @@ impl Level {
             }
         })?;
         let mut groups: Vec<Group> = by_name.into_values().collect();
-        groups.sort_by_key(|group| Reverse(group.merit()));
+        groups.sort_by_key(|group| Reverse(group.rank()));
         Ok(Self { depth, groups, problem })
     }
 

@@ -4,51 +4,63 @@ use std::io::Read;
 
 use bytes::Bytes;
 
+use super::SNIFFED_LEN;
+use crate::attributes::Attributes;
 use crate::content::decode::{Compression, Decoder, Decoding, Decompressor};
-use crate::content::{Encoding, Source};
+use crate::content::{Encoding, Label};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Fragments;
 use crate::split::Feeder;
 use crate::split::scanner::UTF8_MARK;
 
-/// The slowest decompressor gives this much in a fraction of a second.
-const MOST_BYTES: usize = 8 << 20;
 /// Text that fails as JSON or XML within this many bytes only happens to start with a bracket, as log lines do.
-const TELLING_BYTES: u64 = 64;
+const EARLY_FAULT_LEN: u64 = 64;
 
-pub(super) struct Head {
-    /// Decompressed.
+#[derive(Clone, Default)]
+pub(crate) struct Head {
+    /// The bytes, decompressed.
     pub bytes: Bytes,
-    /// The same, with UTF-16 as UTF-8.
+    /// The same, with UTF-16 turned into UTF-8.
     text: Bytes,
     encoding: Encoding,
     pub compression: Option<Compression>,
     pub is_whole: bool,
     /// Why decoding stopped early.
     pub fault: Option<Error>,
-    /// Those of the file's name, in lower case: `csv` and `gz` for `a.CSV.gz`.
+    /// The extensions of the file's name, in lower case: `csv` and `gz` for `a.CSV.gz`.
     extensions: Vec<String>,
 }
 
 impl Head {
-    pub fn read(source: Source) -> Result<Self> {
-        let (reader, label) = source.into_reader();
+    /// Reads up to `limit` bytes, after decompression.
+    pub fn read(reader: impl Read, label: &Label, limit: usize) -> Result<Self> {
         let (mut input, mut bytes) = (Decompressor::new(reader), Vec::new());
-        let mut fault = fault_of((&mut input).take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))?;
-        let is_whole = bytes.len() <= MOST_BYTES && fault.is_none();
-        bytes.truncate(MOST_BYTES);
-        let bytes = Bytes::from(bytes);
-        let (mut text, mut encoding) = (bytes.clone(), Encoding::Unchanged);
+        let outcome = (&mut input).take((limit as u64).saturating_add(1)).read_to_end(&mut bytes);
+        let fault = fault_of(outcome).map_err(|error| label.add_path(error))?;
+        let is_whole = bytes.len() <= limit && fault.is_none();
+        bytes.truncate(limit);
+        let file_name = label.path.as_deref().and_then(|path| path.file_name()).map(|name| name.to_string_lossy());
+        let name = label.attributes.get(Attributes::FILENAME).or(file_name.as_deref()).unwrap_or_default();
+        let extensions = name.split('.').skip(1).map(str::to_lowercase).collect();
+        Self { compression: input.compression(), fault, extensions, ..Self::default() }.with(bytes.into(), is_whole)
+    }
+
+    /// The part that decides what the file is.
+    pub fn start(&self) -> Result<Self> {
+        let len = self.bytes.len().min(SNIFFED_LEN);
+        self.clone().with(self.bytes.slice(..len), self.is_whole && len == self.bytes.len())
+    }
+
+    fn with(mut self, bytes: Bytes, is_whole: bool) -> Result<Self> {
+        self.text = bytes.clone();
         if Compression::of(&bytes).is_none() && Decoding::Text.applies_to(&bytes, true) == Some(true) {
             let (mut decoder, mut decoded) = (Decoder::new(&bytes[..], Decoding::Text), Vec::new());
             // A head may stop inside a character.
             let stopped = fault_of(decoder.read_to_end(&mut decoded))?;
-            fault = fault.or(stopped.filter(|_| is_whole));
-            (text, encoding) = (decoded.into(), decoder.encoding());
+            self.fault = self.fault.or(stopped.filter(|_| is_whole));
+            (self.text, self.encoding) = (decoded.into(), decoder.encoding());
         }
-        let name = label.path.as_deref().and_then(|path| path.file_name()).unwrap_or_default();
-        let extensions = name.to_string_lossy().split('.').skip(1).map(str::to_lowercase).collect();
-        Ok(Self { bytes, text, encoding, compression: input.compression(), is_whole, fault, extensions })
+        Ok(Self { bytes, is_whole, ..self })
     }
 
     /// The text without its byte order mark and leading whitespace.
@@ -60,21 +72,17 @@ impl Head {
         &self.text
     }
 
+    /// Whether the name ends in one of `extensions`, or has one before its last, as in `a.csv.gz` and `a.log.1`.
     pub fn is_named(&self, extensions: &[&str]) -> bool {
         self.extensions.iter().rev().take(2).any(|extension| extensions.contains(&extension.as_str()))
     }
 
-    pub fn is_binary(&self) -> bool {
-        let start = &self.text[..self.text.len().min(8192)];
-        let controls = start.iter().filter(|byte| byte.is_ascii_control() && !b"\t\n\r\x1B".contains(byte)).count();
-        20 * controls > start.len() || Compression::of(&self.bytes).is_some()
-    }
-
     /// Whether `problem` comes so soon that the text is of another format, rather than broken or cut off.
     pub fn is_ruled_out_by(&self, problem: Option<&Error>) -> bool {
-        problem.and_then(Error::offset).is_some_and(|offset| offset < TELLING_BYTES.min(self.text.len() as u64))
+        problem.and_then(Error::offset).is_some_and(|offset| offset < EARLY_FAULT_LEN.min(self.text.len() as u64))
     }
 
+    /// The encoding in words. `declared` is the one that the text itself names.
     pub fn encoding(&self, declared: Option<String>) -> String {
         let is_utf8 = || str::from_utf8(&self.text).err().is_none_or(|bad| bad.error_len().is_none() && !self.is_whole);
         match (self.encoding, declared) {
@@ -94,7 +102,7 @@ impl Head {
 }
 
 /// Visits the complete items in `bytes`, and gives the fault of the input that ended the scan, if one did.
-pub(super) fn scan(
+pub(crate) fn scan(
     feeder: &mut Feeder,
     bytes: &[u8],
     is_whole: bool,
@@ -118,6 +126,6 @@ fn fault_of<T>(outcome: Result<T, impl Into<Error>>) -> Result<Option<Error>> {
 }
 
 /// Whether an option is called for: a scan fails without it, and gets further with it.
-pub(super) fn gets_further(with: Option<&Error>, without: Option<&Error>) -> bool {
+pub(crate) fn gets_further(with: Option<&Error>, without: Option<&Error>) -> bool {
     without.is_some_and(|without| with.is_none_or(|with| with.offset() > without.offset()))
 }

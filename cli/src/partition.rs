@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, Args};
-use fragmenta::record::{Partition, RecordFormat, Rejects};
+use fragmenta::record::{BadRecords, Partition, RecordFormat};
 use fragmenta::{Error, OutputOptions, Oversize, Result};
 
 use crate::args::{FolderFlags, Input, csv_dialect, skip_empty_rows};
@@ -119,7 +119,7 @@ impl PartitionArgs {
 pub(crate) fn run(args: PartitionArgs) -> Result<()> {
     let rejects = args.rejects.as_ref().map(|path| {
         let options = OutputOptions::new().replace(args.folder.force).sync(args.folder.sync);
-        Rejects::File(path.clone(), options.mode(input::mode([&args.file], path)))
+        BadRecords::File(path.clone(), options.mode(input::mode([&args.file], path)))
     });
     let bar = Progress::new(input::size(&args.file), false);
     let partition = rejects.into_iter().fold(args.partition()?, Partition::rejects).on_progress(move |so_far| {

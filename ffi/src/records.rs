@@ -9,7 +9,7 @@ use fragmenta::record::{self, Partition};
 use crate::error::{Status, give, make};
 use crate::{Fragments, OwnedPairs, Pairs, Source, Summary, Text, summarize, take};
 
-fn describe(done: &record::Summary) -> Summary {
+fn describe(done: &record::PartitionSummary) -> Summary {
     let summary = Summary::default()
         .one("text", done)
         .one("records_in", done.records_in)

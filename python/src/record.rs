@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fragmenta::folder::Writer;
-use fragmenta::record::{self, Summary};
+use fragmenta::record::{self, PartitionSummary};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -47,7 +47,7 @@ impl RecordPath {
 #[pyclass(frozen, module = "fragmenta._native")]
 pub(crate) struct Partition(record::Partition);
 
-fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDict>> {
+fn summary<'py>(py: Python<'py>, summary: &PartitionSummary) -> PyResult<Bound<'py, PyDict>> {
     let files = PyDict::new(py);
     summary.files().try_for_each(|(path, attributes)| files.set_item(path.as_os_str(), to_map(&attributes)))?;
     let reasons: Vec<_> = summary.reasons.iter().map(|reason| error::value(py, reason)).collect();

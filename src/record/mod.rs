@@ -16,16 +16,17 @@
 mod format;
 mod path;
 
+mod formats;
+mod input;
 mod key;
 mod options;
-mod read;
 mod summary;
 mod write;
 
 mod run;
 
 pub use self::format::RecordFormat;
-pub use self::options::{Partition, Rejects};
+pub use self::options::{BadRecords, Partition};
 pub use self::path::RecordPath;
-pub use self::summary::{Partitioned, Progress, Summary};
+pub use self::summary::{PartitionSummary, Partitioned, Progress};
 pub use crate::format::avro::merge_avro;

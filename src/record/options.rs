@@ -35,24 +35,23 @@ pub struct Partition {
     pub(super) grok_definitions: Vec<(String, String)>,
     /// The options that have been given and that only one format has.
     pub(super) implied: Vec<(&'static str, RecordFormat)>,
-    pub(super) multiple: bool,
     pub(super) batch: u64,
     pub(super) max_size: u64,
     pub(super) oversize: Oversize,
     pub(super) max_partitions: u64,
     pub(super) max_item: u64,
-    pub(super) rejects: Rejects,
+    pub(super) rejects: BadRecords,
     pub(super) allow_unmatched: bool,
     pub(super) prefix: String,
     pub(super) threads: usize,
     pub(super) tuning: Tuning,
-    pub(super) watcher: Watcher,
+    pub(super) on_progress: OnProgress,
 }
 
 #[derive(Clone)]
-pub(super) struct Watcher(pub Arc<dyn Fn(Progress) + Send + Sync>);
+pub(super) struct OnProgress(pub Arc<dyn Fn(Progress) + Send + Sync>);
 
-impl fmt::Debug for Watcher {
+impl fmt::Debug for OnProgress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
@@ -60,11 +59,11 @@ impl fmt::Debug for Watcher {
 
 /// What becomes of a bad record. Those that are set aside keep their bytes, in a document of the input's format.
 #[derive(Clone, Debug, Default)]
-pub enum Rejects {
+pub enum BadRecords {
     /// It is an error, with its position.
     #[default]
     Fail,
-    /// It goes to [`Summary::rejects`](super::Summary::rejects).
+    /// It goes to [`PartitionSummary::rejects`](super::PartitionSummary::rejects).
     Keep,
     /// It goes to this file, and its position and reason to a line of JSON in the file with `.reasons` added to that
     /// name. They appear when the run has succeeded, and may be in its folder.
@@ -84,19 +83,18 @@ impl Default for Partition {
             grok: None,
             grok_definitions: Vec::new(),
             implied: Vec::new(),
-            multiple: false,
             batch: u64::MAX,
             max_size: u64::MAX,
             oversize: Oversize::Error,
             max_partitions: 100_000,
             max_item: 1 << 30,
-            rejects: Rejects::Fail,
+            rejects: BadRecords::Fail,
             allow_unmatched: false,
             prefix: "part-".into(),
             threads: 0,
             // Records are read twice, to find them and to place them, so a window should stay in the last cache.
             tuning: Tuning { window: 8 << 20, ..Tuning::default() },
-            watcher: Watcher(Arc::new(|_| {})),
+            on_progress: OnProgress(Arc::new(|_| {})),
         }
     }
 }
@@ -162,8 +160,6 @@ impl Partition {
         from: RecordFormat;
         /// The outputs' format. By default it is the input's. CSV that is asked for has commas, whatever the input has.
         to: RecordFormat;
-        /// Reads every top-level JSON value as a record, or any number of XML documents.
-        multiple: bool;
         /// Puts up to this many records in each output.
         batch: u64;
         /// Fills each output up to this many bytes, header included.
@@ -175,9 +171,9 @@ impl Partition {
         /// Refuses a longer record or Avro block. The default is 1 GiB.
         max_item: u64;
         /// What becomes of a bad record. By default it is an error.
-        rejects: Rejects;
+        rejects: BadRecords;
         /// Lets a path match no record, as it may in one piece of a larger input. See
-        /// [`Summary::unmatched`](super::Summary::unmatched).
+        /// [`PartitionSummary::unmatched`](super::PartitionSummary::unmatched).
         allow_unmatched: bool;
         /// What the files' names start with. The default is `part-`.
         prefix: &str;
@@ -204,6 +200,12 @@ impl Partition {
         Json json.allow_nan: bool;
         /// As [`Xml::depth`].
         Xml xml.depth: usize;
+    }
+
+    /// Reads every top-level JSON value as a record, or any number of XML documents.
+    #[must_use]
+    pub fn multiple(self, multiple: bool) -> Self {
+        Self { json: self.json.multiple(multiple), xml: self.xml.multiple(multiple), ..self }
     }
 
     /// The JSONPath of the records, as in [`Json::path`].
@@ -250,7 +252,7 @@ impl Partition {
     /// Calls `progress` after each stretch of the input, on the caller's thread.
     #[must_use]
     pub fn on_progress(mut self, progress: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.watcher = Watcher(Arc::new(progress));
+        self.on_progress = OnProgress(Arc::new(progress));
         self
     }
 

@@ -30,13 +30,13 @@ pub struct Partitioned {
     /// Each is a whole document, with an attribute for each path.
     pub fragments: Fragments,
     /// The counts, and the rejects.
-    pub summary: Summary,
+    pub summary: PartitionSummary,
 }
 
 /// What became of the records. `records_in` is always `records_out` plus `rejected`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct PartitionSummary {
     /// The records that were read, good or bad.
     pub records_in: u64,
     /// The records in the outputs.
@@ -49,9 +49,9 @@ pub struct Summary {
     pub outputs: u64,
     /// The outputs' format.
     pub format: RecordFormat,
-    /// The bad records themselves, with [`Rejects::Keep`](super::Rejects::Keep).
+    /// The bad records themselves, with [`BadRecords::Keep`](super::BadRecords::Keep).
     pub rejects: Bytes,
-    /// Why each was rejected, with its position. With [`Rejects::File`](super::Rejects::File), only the first ten.
+    /// Why each was rejected, with its position. With [`BadRecords::File`](super::BadRecords::File), only the first ten.
     pub reasons: Vec<Error>,
     /// The names of the paths that matched no record, with [`allow_unmatched`](super::Partition::allow_unmatched).
     pub unmatched: Vec<String>,
@@ -60,7 +60,7 @@ pub struct Summary {
     pub(super) listing: Listing,
 }
 
-impl Summary {
+impl PartitionSummary {
     /// Each file that was written, by its path within the folder, with its attributes.
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, Attributes)> {
         let entries = self.listing.entries.iter().enumerate();
@@ -72,7 +72,7 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for PartitionSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { records_in, records_out, rejected, partitions, outputs, .. } = *self;
         write!(f, "{} in, {records_out} out, {rejected} rejected", counted(records_in, "record"))?;

@@ -31,10 +31,14 @@ pub(crate) fn read<'a>(bytes: &'a [u8], wanted: &Wanted, mut fields: Fields<'a>)
     Ok(Value::Record(fields))
 }
 
-/// Reads the value that the rest of a valid object starts with.
+/// Calls `take` with the value that the rest of a valid object starts with, if that is short.
 #[inline]
-pub(crate) fn first_value(bytes: &[u8]) -> Result<Value<'_>> {
-    Parser { bytes, text: None, at: 0 }.value(1)
+pub(crate) fn with_first_value(bytes: &[u8], take: impl FnOnce(&Value)) -> Option<()> {
+    let mut parser = Parser { bytes, text: None, at: 0 };
+    parser.skip().ok()?;
+    let mut copy = [0; 128];
+    copy.get_mut(..=parser.at)?.copy_from_slice(bytes.get(..=parser.at)?);
+    Parser { bytes: &copy[..=parser.at], text: None, at: 0 }.value(1).ok().map(|value| take(&value))
 }
 
 /// Refuses valid JSON with half a surrogate pair, which reads as U+FFFD: no other format can hold it.

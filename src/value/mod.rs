@@ -1,9 +1,12 @@
 //! What every reader gives and every writer takes. Text borrows from the record's bytes where it can.
 
+pub(crate) mod bad_lines;
 pub(crate) mod json;
+pub(crate) mod key;
 pub(crate) mod number;
 pub(crate) mod read;
 pub(crate) mod text;
+pub(crate) mod write;
 
 use std::borrow::Cow;
 
@@ -104,6 +107,17 @@ impl<'a> Value<'a> {
     pub fn shown(&self) -> String {
         let text = json::to_text(self);
         text.char_indices().nth(60).map_or_else(|| text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
+    }
+}
+
+/// The field that holds a record which is not an object.
+pub(crate) const SOLE_FIELD: &str = "value";
+
+/// Columns and inferred schemas need fields, so a record that has none becomes one.
+pub(crate) fn as_record<'v>(value: &'v Value<'v>) -> Cow<'v, Value<'v>> {
+    match value {
+        Value::Record(_) => Cow::Borrowed(value),
+        _ => Cow::Owned(Value::Record(vec![(SOLE_FIELD.into(), value.clone())])),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Bad records, typos and bad options.
 
 use fragmenta::record::RecordFormat::{self, Avro, Csv, Json, JsonLines, Log, Xml};
-use fragmenta::record::{Partition, Rejects};
+use fragmenta::record::{BadRecords, Partition};
 use fragmenta::{ErrorKind, OutputOptions, Oversize, Source, Tuning};
 use proptest::prelude::*;
 
@@ -49,7 +49,7 @@ fn a_bad_record_has_its_position_or_is_set_aside_as_it_was() {
             assert_eq!((error.line().unwrap(), error.column().unwrap(), error.offset().unwrap()), position, "{error}");
             assert!(error.to_string().starts_with("in:"), "{error}");
         }
-        let summary = partition.rejects(Rejects::Keep).split(content(input)).unwrap().summary;
+        let summary = partition.rejects(BadRecords::Keep).split(content(input)).unwrap().summary;
         assert_eq!((summary.records_in, summary.records_out, summary.rejected), (3, 2, 1), "{input}");
         assert_eq!((summary.rejects, summary.reasons.len()), (rejects.into(), 1));
     }
@@ -62,7 +62,7 @@ fn avro_rejects_go_to_a_container() {
     assert_eq!((error.message(), error.offset()), ("record 3: toNumber: \"x\" is not a number", Some(63)));
     let scratch = tempfile::tempdir().unwrap();
     let file = scratch.path().join("bad.avro");
-    by("toNumber(.)").rejects(Rejects::File(file.clone(), OutputOptions::new())).split(content(input)).unwrap();
+    by("toNumber(.)").rejects(BadRecords::File(file.clone(), OutputOptions::new())).split(content(input)).unwrap();
     assert_eq!(texts(&Partition::new().to(JsonLines), std::fs::read(file).unwrap()), ["\"x\"\n"]);
 }
 
@@ -74,7 +74,7 @@ proptest! {
         let line = |(id, kind): (usize, &u8)| format!("{{\"id\":{id},\"n\":{}}}\n", ["1", "\"x\"", "[oops"][*kind as usize]);
         let lines = |keep: fn(u8) -> bool| kinds.iter().enumerate().filter(|(_, kind)| keep(**kind)).map(line).collect::<String>();
         let tuning = Tuning { chunk: cuts.chunk, window: cuts.window, ..Tuning::default() };
-        let partition = by("toNumber(/n)").from(JsonLines).rejects(Rejects::Keep).threads(cuts.threads).tuning(tuning);
+        let partition = by("toNumber(/n)").from(JsonLines).rejects(BadRecords::Keep).threads(cuts.threads).tuning(tuning);
         let result = partition.split(Trickle::source(lines(|_| true).as_bytes(), &cuts.feeds)).unwrap();
         prop_assert_eq!(result.fragments.bodies().collect::<Vec<_>>().concat(), lines(|kind| kind == 0).into_bytes());
         prop_assert_eq!(&result.summary.rejects, &lines(|kind| kind > 0));
@@ -136,7 +136,7 @@ fn each_reject_has_its_reason_in_a_file_beside_them() {
         let input = format!("{head}{}{tail}", numbers().map(|n| line.replace('@', &n)).collect::<String>());
         for source in [content(&input).into(), Trickle::source(input.as_bytes(), &[70])] {
             let scratch = tempfile::tempdir().unwrap();
-            let rejects = Rejects::File(scratch.path().join("bad"), OutputOptions::new());
+            let rejects = BadRecords::File(scratch.path().join("bad"), OutputOptions::new());
             let tuning = Tuning { chunk: 64, window: 256, ..Tuning::default() };
             let summary = partition.clone().rejects(rejects).tuning(tuning).split(source).unwrap().summary;
             assert_eq!((summary.rejected, summary.reasons.len()), (100, 10));

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use fragmenta::folder::Writer;
-use fragmenta::record::{Partition, RecordFormat, Rejects};
+use fragmenta::record::{BadRecords, Partition, RecordFormat};
 use fragmenta::{ErrorKind, OutputOptions, Source};
 use serde_json::{Value, json};
 
@@ -93,7 +93,7 @@ fn a_failure_leaves_nothing() {
 fn a_task_never_replaces_the_rejects_of_another() {
     let scratch = tempfile::tempdir().unwrap();
     let (out, file) = (scratch.path().join("out"), scratch.path().join("rejects"));
-    let rejects = Rejects::File(file.clone(), OutputOptions::new());
+    let rejects = BadRecords::File(file.clone(), OutputOptions::new());
     let task = |prefix, input| by("toNumber(/n)").prefix(prefix).rejects(rejects.clone()).append(content(input), &out);
     task("a-", "n,m\n1,1\nx,1\ny,1\n").unwrap();
     let files = tree(&out);
@@ -142,7 +142,7 @@ fn rejects_may_be_in_the_new_folder_and_never_over_the_input() {
     let (input, out) = (scratch.path().join("in.csv"), scratch.path().join("out"));
     fs::write(&input, "n,m\n1,a\nx,b\n").unwrap();
     let write = |rejects: PathBuf| {
-        let partition = by("toNumber(/n)").rejects(Rejects::File(rejects, OutputOptions::new().replace(true)));
+        let partition = by("toNumber(/n)").rejects(BadRecords::File(rejects, OutputOptions::new().replace(true)));
         partition.write(Source::open(&input).unwrap(), &Writer::new(&out).force(true))
     };
     for rejects in ["out/bad", "out/bad", "./out/_rejects/bad", "new/bad"] {

@@ -12,10 +12,11 @@ mod logical;
 mod merge;
 pub(crate) mod records;
 mod schema;
+mod writer;
 
-pub(crate) use self::container::{BLOCK_OVERHEAD, Block, Container, Header, MAGIC, SYNC_LEN, frame_block};
+pub(crate) use self::container::{Block, Container, MAGIC};
 pub(crate) use self::decode::Decoder;
-pub(crate) use self::encode::encode;
 pub(crate) use self::infer::Shape;
 pub use self::merge::merge_avro;
 pub(crate) use self::schema::Schema;
+pub(crate) use self::writer::AvroWriter;

@@ -2,19 +2,23 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
+use super::writer::frame;
 use super::{Block, Container, Decoder, Schema};
 use crate::error::{Error, Result};
-use crate::fragment::{Rows, Table};
+use crate::fragment::{Rows, Table, Wrapper};
 use crate::threads::in_order;
-use crate::value::read::table_of;
+use crate::value::read::{RecordReader, RecordSource, table_of};
+use crate::value::write::{Copier, CopyStyle};
+use crate::value::{Fields, Value, Wanted};
 
 /// Tiny records must not fill memory with their ranges.
 const MOST_ROWS: usize = 1 << 19;
 /// What a block costs apart from its bytes, as if in bytes.
 const BLOCK_COST: usize = 256;
 
-pub(crate) struct Blocks {
+pub(crate) struct AvroRecords {
     container: Container,
     /// Those that have been read, and are in no table yet.
     waiting: VecDeque<Block>,
@@ -39,12 +43,14 @@ fn unpack(block: &Block, schema: &Schema) -> Result<Unpacked> {
     Ok((if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None }, ends))
 }
 
-impl Blocks {
+impl AvroRecords {
     pub fn new(container: Container, table_size: usize, threads: usize) -> Self {
         Self { container, waiting: VecDeque::new(), table_size, threads, records: 0, starts: Vec::new() }
     }
+}
 
-    pub fn next_table(&mut self) -> Result<Option<Table>> {
+impl RecordSource for AvroRecords {
+    fn next_table(&mut self) -> Result<Option<Table>> {
         let cost = |block: &Block| block.stored.len() + BLOCK_COST;
         let mut stored: usize = self.waiting.iter().map(cost).sum();
         while stored <= self.table_size / 2
@@ -79,13 +85,36 @@ impl Blocks {
         Ok((!self.starts.is_empty()).then(|| table_of(bytes.into(), 0, first, rows)))
     }
 
-    pub fn position(&self) -> u64 {
+    fn position(&self) -> u64 {
         self.starts.last().map_or(0, |&(_, offset)| offset)
     }
 
     /// A record's place is its number, and the offset of its block.
-    pub fn place(&self, table: &Table, row: usize, error: &Error) -> Error {
+    fn place(&mut self, table: &Table, row: usize, error: Error) -> Error {
         let (_, offset) = self.starts[self.starts.partition_point(|&(first, _)| first <= row) - 1];
-        error.clone().prefixed(format!("record {}: ", table.first_index + row as u64 + 1)).at(offset)
+        error.prefixed(format!("record {}: ", table.first_index + row as u64 + 1)).at(offset)
+    }
+
+    fn reader(&self, wanted: Wanted, _: bool) -> Box<dyn RecordReader> {
+        Box::new(AvroReader { schema: self.container.header.schema.clone(), wanted })
+    }
+
+    fn copier(&self, _: CopyStyle) -> Copier {
+        frame(&self.container.header).into()
+    }
+
+    fn field_names(&self) -> Option<Vec<String>> {
+        self.container.header.schema.field_names()
+    }
+}
+
+struct AvroReader {
+    schema: Arc<Schema>,
+    wanted: Wanted,
+}
+
+impl RecordReader for AvroReader {
+    fn read<'a>(&'a self, record: &'a [u8], _: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
+        Decoder::new(&self.schema, record).record(&self.wanted, fields)
     }
 }

@@ -10,10 +10,9 @@ use crate::content::{Content, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::format::avro::Shape;
 use crate::record::format::RecordFormat;
+use crate::record::input::{Input, copy_rows};
 use crate::record::options::Partition;
-use crate::record::read::{Input, Reader, Syntax};
-use crate::record::write::as_record;
-use crate::value::Wanted;
+use crate::value::{Wanted, as_record};
 
 /// Every row has every column, so records whose names are data would take space that grows with their square.
 const MOST_FIELDS: usize = 20_000;
@@ -33,32 +32,24 @@ pub(super) fn readable_twice(source: Source, scratch: Option<&Path>) -> Result<(
 
 /// Bad records are passed over: the second pass deals with them.
 pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> Result<Shape> {
-    if let (Syntax::Avro(header), RecordFormat::Csv) = (&input.syntax, to)
-        && let Some(names) = header.schema.field_names()
-    {
-        return Ok(Shape::of_names(names.iter().map(String::as_str)));
-    }
     // CSV has nothing but text, whose type is that of a field with no values.
-    let columns = if let Syntax::Csv(columns) = &input.syntax { Some(columns.clone()) } else { None };
-    let names_only = to == RecordFormat::Csv || columns.is_some();
-    let reader = Reader::new(&input.syntax, if names_only { Wanted::Names } else { Wanted::All }, names_only);
+    let names_only = to == RecordFormat::Csv || input.format == RecordFormat::Csv;
+    let reader = input.records.reader(if names_only { Wanted::Names } else { Wanted::All }, names_only);
     let mut shape = Shape::default();
     let mut records = 0;
-    while let Some(table) = input.next_table()? {
-        drop(input.bad_lines());
-        let work = |rows: std::ops::Range<usize>, found: &mut Shape| {
-            let may_add = |&row: &usize| {
-                row == 0 || columns.as_ref().is_none_or(|c| c.may_be_long(&table.bytes[table.body(row)]))
-            };
-            let mut spare = Vec::new();
-            for row in rows.filter(may_add) {
-                let Ok(record) = reader.read(&table, row, std::mem::take(&mut spare)) else { continue };
+    while let Some((table, _)) = input.next_table()? {
+        let work = |rows: std::ops::Range<usize>, (found, copy): &mut (Shape, Vec<u8>)| {
+            let (bytes_of, mut spare) = (copy_rows(&table, &rows, copy), Vec::new());
+            for row in rows.filter(|&row| row == 0 || reader.may_add_fields(bytes_of(row))) {
+                let Ok(record) = reader.read(bytes_of(row), table.wrapper(row), std::mem::take(&mut spare)) else {
+                    continue;
+                };
                 found.add_record(&as_record(&record), names_only);
                 spare = record.into_spare();
             }
             Ok(())
         };
-        for_rows(options, &table, work, |_, found| {
+        for_rows(options, &table, work, |_, (found, _)| {
             shape.merge_records(std::mem::take(found));
             if shape.field_names().len() <= MOST_FIELDS {
                 return Ok(());
@@ -68,7 +59,7 @@ pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> 
             Err(error.with_hint("write them as jsonl, or give a schema with a map"))
         })?;
         records += table.len() as u64;
-        (options.watcher.0)(input.progress(records, true));
+        (options.on_progress.0)(input.progress(records, true));
     }
     Ok(shape)
 }

@@ -1,7 +1,6 @@
 //! Runs a partitioning: settles the formats, infers what the writer needs, and takes the records to their groups.
 
 mod infer;
-mod plain_keys;
 mod prepare;
 mod route;
 mod unmatched;
@@ -12,19 +11,20 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use self::prepare::Rewrite;
 use super::format::RecordFormat;
-use super::options::{Partition, Rejects};
-use super::read::Input;
-use super::summary::{Partitioned, Summary};
-use super::write::{Disk, Encoder, RejectSink, Rewrite};
+use super::formats;
+use super::input::Input;
+use super::options::{BadRecords, Partition};
+use super::summary::{PartitionSummary, Partitioned};
+use super::write::{Disk, RejectSink};
 use crate::content::Source;
 use crate::error::{Error, Result};
 use crate::format::avro::{Schema, Shape};
-use crate::format::log::Grok;
 use crate::fragment::{Fragment, Table};
-use crate::simd::Isa;
 use crate::store::folder::Writer;
 use crate::threads::{thread_count, try_in_order};
+use crate::value::write::{Copier, CopyStyle, Frames};
 
 const SCHEMA_ATTRIBUTE: &str = "avro.schema";
 const MOST_ROWS_PER_JOB: usize = 1 << 13;
@@ -52,7 +52,7 @@ impl Partition {
     ///
     /// # Errors
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
-    pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<Summary> {
+    pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<PartitionSummary> {
         let (from, source) = (self.check()?, source.into());
         let disk = Disk::new_folder(&folder.of_results(source.provenance())?)?;
         Ok(self.run(from, source, Some(disk))?.0)
@@ -64,41 +64,58 @@ impl Partition {
     /// # Errors
     /// As [`split`](Self::split), and if writing fails or one of the files, or that of the
     /// rejects, is there with other bytes.
-    pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<Summary> {
+    pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<PartitionSummary> {
         let (from, source) = (self.check()?, source.into());
         let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.provenance())?;
         Ok(self.run(from, source, Some(disk))?.0)
     }
 
-    fn run(&self, from: Option<RecordFormat>, source: Source, disk: Option<Disk>) -> Result<(Summary, Vec<Bytes>)> {
-        let grok =
-            self.grok.as_ref().map(|pattern| Grok::new(pattern, &self.grok_definitions).map(Arc::new)).transpose()?;
+    fn run(
+        &self,
+        from: Option<RecordFormat>,
+        source: Source,
+        disk: Option<Disk>,
+    ) -> Result<(PartitionSummary, Vec<Bytes>)> {
         let mut rejects = RejectSink::new(&self.rejects, source.label(), disk.as_ref())?;
         let (from, source) = RecordFormat::of(source, from)?;
         let schema = self.schema_for(from, &source)?;
         let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));
-        let open = |source| Input::open(self, from, grok.as_ref(), source);
-        let (shape, source, spool) = match (self.to, &grok) {
-            _ if is_same || schema.is_some() => (Shape::default(), source, None),
-            (Some(RecordFormat::Csv), Some(grok)) => (Shape::of_names(grok.field_names()), source, None),
-            (Some(to @ (RecordFormat::Csv | RecordFormat::Avro)), _) => {
-                let (content, spool) = infer::readable_twice(source, disk.as_ref().map(Disk::scratch))?;
-                (infer::shape(self, open((&content).into())?, to)?, content.into(), spool)
+        let open = |source| Input::open(self, from, source);
+        let (mut shape, mut spool) = (Shape::default(), None);
+        let input = match self.to.filter(|_| !is_same && schema.is_none()) {
+            Some(to @ (RecordFormat::Csv | RecordFormat::Avro))
+                if (from, to) != (RecordFormat::Log, RecordFormat::Csv) =>
+            {
+                let content;
+                (content, spool) = infer::readable_twice(source, disk.as_ref().map(Disk::scratch))?;
+                let first_pass = open((&content).into())?;
+                if first_pass.records.field_names().is_none() || to == RecordFormat::Avro {
+                    shape = infer::shape(self, first_pass, to)?;
+                }
+                open(content.into())?
             }
-            _ => (Shape::default(), source, None),
+            _ => open(source)?,
         };
-        let input = open(source)?;
-        let isa = self.tuning.isa.map_or_else(Isa::chosen, Ok)?;
+        if let (Some(names), Some(RecordFormat::Csv)) = (input.records.field_names(), self.to) {
+            shape = Shape::of_names(names.iter().map(String::as_str));
+        }
         let rewrite = if is_same && schema.is_none() {
-            Rewrite::within(&input.syntax, self.to, isa)
+            let Copier { frames, respell } = input.records.copier(match self.to {
+                None => CopyStyle::AsFound,
+                Some(RecordFormat::JsonLines) => CopyStyle::Lines,
+                Some(_) => CopyStyle::Standard,
+            });
+            (Rewrite::Copy(respell), frames)
         } else {
-            Rewrite::Encode(Encoder::new(from, self.to.unwrap_or(input.syntax.format()), schema, &shape)?)
+            let writer = formats::writer(from, self.to.unwrap_or(input.format), schema, &shape)?;
+            let frames = Frames::Fixed(writer.frame().into());
+            (Rewrite::Write(writer), frames)
         };
-        let (mut summary, bodies) = route::route(self, input, (&rewrite, isa), disk.as_ref(), rejects.as_mut())?;
+        let (mut summary, bodies) = route::route(self, input, rewrite, disk.as_ref(), rejects.as_mut())?;
         drop(spool);
         if let Some(disk) = disk {
             // Rejects in the folder appear with it, and any others only once it has.
-            let are_inside = matches!(&self.rejects, Rejects::File(path, _) if disk.staged(path).is_some());
+            let are_inside = matches!(&self.rejects, BadRecords::File(path, _) if disk.staged(path).is_some());
             rejects.take_if(|_| are_inside).map(RejectSink::commit).transpose()?;
             disk.commit(&summary.listing)?;
         }

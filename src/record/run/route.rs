@@ -5,17 +5,18 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::for_rows;
-use super::prepare::{Prepared, Preparer};
+use super::prepare::{Prepared, Preparer, Rewrite};
 use super::unmatched::Matches;
 use crate::error::{Error, Message, Result, message};
-use crate::format::json::records::BadLines;
 use crate::fragment::Table;
+use crate::record::input::Input;
 use crate::record::options::Partition;
-use crate::record::read::Input;
-use crate::record::summary::Summary;
-use crate::record::write::{Disk, Frames, Groups, Listing, RejectSink, Rewrite};
+use crate::record::summary::PartitionSummary;
+use crate::record::write::{Disk, Groups, Listing, RejectSink};
 use crate::simd::Isa;
 use crate::threads::{thread_count, try_in_order};
+use crate::value::bad_lines::BadLines;
+use crate::value::write::{CopyStyle, Frames};
 
 /// Files that are worth a thread to write.
 const FILES_PER_THREAD: usize = 8;
@@ -35,48 +36,46 @@ struct Placer<'a> {
 /// Gives the summary and, where there is no disk, the outputs' bytes by serial number.
 pub(super) fn route(
     options: &Partition,
-    mut input: Input,
-    (rewrite, isa): (&Rewrite, Isa),
+    input: Input,
+    (rewrite, frames): (Rewrite, Frames),
     disk: Option<&Disk>,
     rejects: Option<&mut RejectSink>,
-) -> Result<(Summary, Vec<Bytes>)> {
-    let (label, format) = (input.label.clone(), options.to.unwrap_or(input.syntax.format()));
-    let preparer = Preparer::new(&options.keys, &input.syntax, rewrite, isa);
+) -> Result<(PartitionSummary, Vec<Bytes>)> {
+    let (label, format) = (input.label.clone(), options.to.unwrap_or(input.format));
+    let listing = Listing::new(options, &label, format, matches!(rewrite, Rewrite::Copy(None)));
+    let preparer = Preparer::new(&options.keys, &input, rewrite, options.tuning.isa.map_or_else(Isa::chosen, Ok)?);
     let drain = || disk.map_or(Ok(()), Disk::drain);
-    let mut next = input.next_table()?;
     let mut placer = Placer {
-        groups: Groups::new(options, Listing::new(options, &label, format, matches!(rewrite, Rewrite::Nothing)), disk),
-        frames: rewrite.frames(&input.syntax, format, next.as_ref()),
+        groups: Groups::new(options, listing, disk),
+        frames,
         rejects,
-        reject_frames: Frames::keeping(&input.syntax, input.syntax.format(), next.as_ref()),
+        reject_frames: input.records.copier(CopyStyle::AsFound).frames,
         matches: Matches::new(options),
         records_in: 0,
         bad_lines: BadLines::default(),
         input,
     };
-    while let Some(table) = next {
-        placer.matches.sample(&placer.input.syntax, &table).map_err(|error| label.add_path(error))?;
-        placer.bad_lines = placer.input.bad_lines();
+    while let Some((table, bad_lines)) = placer.input.next_table()? {
+        placer.matches.sample(&*placer.input.records, &table).map_err(|error| label.add_path(error))?;
+        placer.bad_lines = bad_lines;
         let prepare = |rows, prepared: &mut Prepared| drain().map(|()| preparer.prepare(&table, rows, prepared));
         for_rows(options, &table, prepare, |rows, prepared| placer.place(&table, rows, prepared))
             .map_err(|error| label.add_path(error))?;
         placer.reject_lines(&table, u64::MAX)?;
-        (options.watcher.0)(placer.input.progress(placer.records_in, false));
-        drop(table);
-        next = placer.input.next_table()?;
+        (options.on_progress.0)(placer.input.progress(placer.records_in, false));
     }
 
     let Placer { input, groups, mut rejects, matches, records_in, .. } = placer;
     let rejected = rejects.as_ref().map_or(0, |rejects| rejects.count);
     let unmatched = matches.finish(records_in > rejected).map_err(|error| label.add_path(error))?;
     rejects.as_deref_mut().map_or(Ok(()), RejectSink::finish)?;
-    let (partitions, mut notes) = (groups.len(), input.notes());
+    let (partitions, mut notes) = (groups.len(), input.records.notes());
     notes.extend(groups.notes().map(Message::from));
     let (listing, bodies) = groups.finish();
     notes.extend(listing.null_notes().chain(rejects.as_ref().and_then(|rejects| rejects.note())).map(Message::from));
     let threads = thread_count(options.threads).min(listing.entries.len().div_ceil(FILES_PER_THREAD).max(1));
     try_in_order(threads, threads, |_, _: &mut ()| drain(), |_, _| Ok(()))?;
-    let summary = Summary {
+    let summary = PartitionSummary {
         records_in,
         records_out: listing.records(),
         rejected,
@@ -97,7 +96,8 @@ impl Placer<'_> {
         self.matches.add(&prepared.matched);
         self.records_in += rows.len() as u64;
         let (mut key_start, mut record_start) = (0, 0);
-        for (row, &(key_end, record_end)) in rows.zip(&prepared.ends) {
+        for (number, (row, &key_end)) in rows.zip(&prepared.keys.ends).enumerate() {
+            let record_end = prepared.ends.get(number).copied().flatten();
             if prepared.bad.front().is_some_and(|(bad, _)| *bad == row) {
                 prepared.bad.pop_front().map_or(Ok(()), |(_, error)| self.reject(table, row, error))?;
             } else {
@@ -105,7 +105,8 @@ impl Placer<'_> {
                     Some(end) => &prepared.records[record_start..end],
                     None => &table.bytes[table.body(row)],
                 };
-                let pushed = self.groups.push(&prepared.keys[key_start..key_end], self.frames.of(table, row), record);
+                let pushed =
+                    self.groups.push(&prepared.keys.bytes[key_start..key_end], self.frames.of(table, row), record);
                 pushed.map_err(|error| self.input.place(table, row, error))?;
             }
             (key_start, record_start) = (key_end, record_end.unwrap_or(record_start));

@@ -4,7 +4,7 @@ use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::Table;
 use crate::record::key::Key;
 use crate::record::options::Partition;
-use crate::record::read::{Reader, Syntax};
+use crate::value::read::RecordSource;
 use crate::value::{Value, Wanted};
 
 const SAMPLED_RECORDS: usize = 50;
@@ -24,16 +24,18 @@ impl<'a> Matches<'a> {
     }
 
     /// Notes the first records' fields. It fails at once for one that the header, the schema or the pattern lacks.
-    pub fn sample(&mut self, syntax: &Syntax, table: &Table) -> Result<()> {
+    pub fn sample(&mut self, records: &dyn RecordSource, table: &Table) -> Result<()> {
         if !self.fields.is_empty() || self.options.allow_unmatched || self.options.keys.is_empty() {
             return Ok(());
         }
-        let reader = Reader::new(syntax, Wanted::All, true);
+        let reader = records.reader(Wanted::All, true);
         let small = (0..table.len().min(SAMPLED_RECORDS)).filter(|&row| table.body(row).len() < 1 << 20);
-        for record in small.filter_map(|row| reader.read(table, row, Vec::new()).ok()) {
-            self.list(&record, "");
+        for row in small {
+            if let Ok(record) = reader.read(&Vec::from(&table.bytes[table.body(row)]), table.wrapper(row), Vec::new()) {
+                self.list(&record, "");
+            }
         }
-        let is_lacking = |key: &&Key| key.names.iter().flatten().take(1).any(|name| syntax.lacks(name));
+        let is_lacking = |key: &&Key| key.names.iter().flatten().take(1).any(|name| records.lacks(name));
         self.options.keys.iter().find(is_lacking).map_or(Ok(()), |key| Err(self.error(key, 0)))
     }
 

@@ -8,10 +8,11 @@ use foldhash::HashMap;
 use super::disk::{Disk, Target};
 use super::hive::Hive;
 use super::listing::{Entry, Listing};
-use super::part::{Frame, Part};
+use super::part::Part;
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::record::options::Partition;
 use crate::split::Oversize;
+use crate::value::write::Frame;
 
 const FEW_GROUPS: usize = 256;
 /// The keys stay in memory, so together they have a limit.

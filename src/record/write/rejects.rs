@@ -8,12 +8,13 @@ use std::sync::Arc;
 use bytes::{Buf, Bytes};
 
 use super::disk::Disk;
-use super::part::{Frame, Part};
+use super::part::Part;
 use crate::content::{Content, Label};
 use crate::error::{Error, InFile, Result};
 use crate::output::{OutputFile, OutputOptions};
-use crate::record::options::Rejects;
+use crate::record::options::BadRecords;
 use crate::store::folder::refuse_manifests;
+use crate::value::write::Frame;
 
 const BUFFERED: usize = 64 << 10;
 /// The reasons that a summary shows.
@@ -43,11 +44,11 @@ fn other_rejects(path: &Path) -> Error {
 
 impl RejectSink {
     /// `None` where a bad record is an error.
-    pub fn new(rejects: &Rejects, source: &Label, disk: Option<&Disk>) -> Result<Option<Self>> {
+    pub fn new(rejects: &BadRecords, source: &Label, disk: Option<&Disk>) -> Result<Option<Self>> {
         let (records, reasons_file) = match rejects {
-            Rejects::Fail => return Ok(None),
-            Rejects::Keep => (Target::Memory(Vec::new()), None),
-            Rejects::File(path, options) => {
+            BadRecords::Fail => return Ok(None),
+            BadRecords::Keep => (Target::Memory(Vec::new()), None),
+            BadRecords::File(path, options) => {
                 let create = |path: PathBuf| Target::create(path, *options, source, disk);
                 let is_stream = path.metadata().is_ok_and(|metadata| !metadata.is_file())
                     || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|own| path.starts_with(own));

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::{JoinSettings, MergeFormat, table};
 use crate::error::{Error, Result};
 #[cfg(feature = "record")]
-use crate::record::Partition;
+use crate::record::BadRecords;
 #[cfg(feature = "record")]
-use crate::record::Rejects;
+use crate::record::Partition;
 use crate::store::folder::{Folder, Writer};
 use crate::{AttributeFile, Compactor, Framing, OutputOptions, Oversize};
 
@@ -27,8 +27,8 @@ table!(Partition, |this, value|
     grok => this.grok(value.text()?),
     grok_patterns => this.grok_patterns(value.text()?)?,
     prefix => this.prefix(value.text()?),
-    rejects => this.rejects(value.choose(&[("fail", &Rejects::Fail), ("keep", &Rejects::Keep)])?.clone()),
-    rejects_file => this.rejects(Rejects::File(value.path()?, OutputOptions::new()))
+    rejects => this.rejects(value.choose(&[("fail", &BadRecords::Fail), ("keep", &BadRecords::Keep)])?.clone()),
+    rejects_file => this.rejects(BadRecords::File(value.path()?, OutputOptions::new()))
 );
 
 /// The options of a [`Folder`]: `edited`, `skip_missing`, `threads` and those of a [`Framing`].

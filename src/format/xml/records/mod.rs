@@ -12,10 +12,15 @@ use foldhash::{HashMap, HashSet};
 use roxmltree::{Document, Node, ParsingOptions};
 
 use self::reader::Reader;
+use super::Xml;
 use super::walk::declared_encoding;
-use crate::error::Result;
-use crate::fragment::Wrapper;
+use crate::content::Source;
+use crate::error::{Error, Message, Result};
+use crate::fragment::{Table, Wrapper};
+use crate::split::Stream;
+use crate::value::read::{RecordReader, RecordSource};
 use crate::value::text::one_line_end;
+use crate::value::write::{Copier, CopyStyle, Frame, Frames};
 use crate::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
@@ -24,12 +29,65 @@ const MOST_LEVELS: usize = MAX_DEPTH / 2;
 /// Up to this many names are looked through, and more are looked up.
 const FEW: usize = 24;
 
+pub(crate) struct XmlRecords {
+    stream: Stream,
+}
+
+impl XmlRecords {
+    pub fn open(splitter: Xml, source: Source) -> Result<Self> {
+        // A batch, even of one, comes with its ancestors' tags.
+        Ok(Self { stream: splitter.batch(1).stream(source)? })
+    }
+}
+
+impl RecordSource for XmlRecords {
+    fn next_table(&mut self) -> Result<Option<Table>> {
+        self.stream.next_table().transpose()
+    }
+
+    fn place(&mut self, table: &Table, row: usize, error: Error) -> Error {
+        self.stream.producer.place(table, error.at(table.rows.bodies.start(row)))
+    }
+
+    fn position(&self) -> u64 {
+        self.stream.source_position()
+    }
+
+    fn notes(&self) -> Vec<Message> {
+        self.stream.notes()
+    }
+
+    fn reader(&self, wanted: Wanted, _: bool) -> Box<dyn RecordReader> {
+        Box::new(XmlReader(wanted))
+    }
+
+    fn copier(&self, _: CopyStyle) -> Copier {
+        Copier { frames: Frames::by_wrapper(frame), respell: None }
+    }
+}
+
+struct XmlReader(Wanted);
+
+impl RecordReader for XmlReader {
+    fn read<'a>(&'a self, element: &'a [u8], wrapper: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
+        read(wrapper, element, &self.0, fields)
+    }
+}
+
+fn frame(wrapper: &Wrapper) -> Frame {
+    let starts: Vec<_> = ancestor_starts(wrapper).collect();
+    let (head, open) = wrapper.prefix.split_at(starts.iter().rev().nth(1).map_or(wrapper.prefix.len(), |&at| at));
+    let (close, tail) = wrapper.suffix.split_at(memchr::memrchr(b'<', &wrapper.suffix).unwrap_or(0));
+    let (head, open, close, tail) = (head.into(), open.into(), close.into(), [tail.trim_ascii_end(), b"\n"].concat());
+    Frame { head, open, separator: b"\n", close, tail, is_single: starts.is_empty(), ..Frame::default() }
+}
+
 /// Where the ancestors' start tags are in the wrapper's prefix, from the innermost out. No attribute holds a `<`.
-pub(crate) fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
+fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
     memchr::memrchr_iter(b'<', &wrapper.prefix).take(memchr::memchr_iter(b'<', &wrapper.suffix).count())
 }
 
-pub(crate) fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
+fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
     let read = match decode(&wrapper.prefix, element)? {
         Cow::Borrowed(text) => Reader(text).root(wanted, fields),
         Cow::Owned(text) => Reader(&text).root(wanted, Vec::new()).map(Value::into_owned),

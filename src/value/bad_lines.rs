@@ -1,9 +1,8 @@
 //! The lines of JSON Lines that do not parse, from when the splitter reports them until their turn among the records.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use super::Json;
 use crate::error::Error;
 
 #[derive(Default)]
@@ -31,37 +30,15 @@ impl BadLines {
         Some((&self.bytes[self.taken - len..self.taken], Arc::unwrap_or_clone(error).at(offset).on_line(line, column)))
     }
 
-    fn push(&mut self, offset: u64, bytes: &[u8], error: Error) {
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub fn push(&mut self, offset: u64, bytes: &[u8], error: Error) {
         let place = [error.offset(), error.line(), error.column()].map(Option::unwrap_or_default);
         let same = self.lines.back().map(|last| &last.error).filter(|last| last.message() == error.message());
         let error = same.cloned().unwrap_or_else(|| error.into());
         self.lines.push_back(Line { offset, len: bytes.len(), error, place });
         self.bytes.extend_from_slice(bytes);
-    }
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Inbox(Arc<Mutex<BadLines>>);
-
-impl Inbox {
-    /// The splitter, with its bad lines sent here.
-    pub fn connect(&self, json: Json) -> Json {
-        let inbox = self.clone();
-        json.rejects(move |reject| {
-            inbox.with(|bad| bad.push(reject.offset, reject.bytes, reject.error));
-            Ok(())
-        })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.with(|bad| bad.lines.is_empty())
-    }
-
-    pub fn take(&self) -> BadLines {
-        self.with(std::mem::take)
-    }
-
-    fn with<T>(&self, work: impl FnOnce(&mut BadLines) -> T) -> T {
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

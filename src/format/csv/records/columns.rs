@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::Csv;
-use super::dialect::Dialect;
-use super::scan::Layout;
 use crate::error::Result;
+use crate::format::csv::Csv;
+use crate::format::csv::dialect::Dialect;
+use crate::format::csv::scan::Layout;
 use crate::value::text::{decode, not_utf8};
 use crate::value::{Fields, Value, utf8};
 

@@ -4,8 +4,8 @@ use super::exact::tokens::skip_whitespace;
 use super::exact::{Listener, Syntax};
 use super::path::Path;
 use super::scanner::Rules;
-use super::select::read_key;
 use super::text::unquote;
+use super::walk::read_key;
 use crate::error::{Error, Result};
 use crate::split::scanner::{Items, Window};
 

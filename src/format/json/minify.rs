@@ -1,16 +1,17 @@
 //! Takes the whitespace out from between the tokens of valid JSON.
 
+use crate::error::Result;
 use crate::simd::{ByteSet, Isa, Kernel, Simd, ones};
 
 const BLOCK: usize = 64;
 const WHITESPACE: ByteSet = ByteSet::of(b" \t\r\n");
 
-/// For each byte, the places of its ones.
+/// For each 8-bit mask, the positions of its ones: the shuffle that moves the bytes to keep to the front.
 static PLACES: [[u8; 8]; 256] = {
     let (mut places, mut at) = ([[0; 8]; 256], 0);
     while at < 256 * 8 {
         let (mask, bit) = (at / 8_usize, at % 8);
-        // A zero's place gives way to that of the next one.
+        // What a zero bit writes here, the next one bit overwrites.
         places[mask][(mask % (1 << bit)).count_ones() as usize] = bit as u8;
         at += 1;
     }
@@ -21,16 +22,22 @@ static PLACES: [[u8; 8]; 256] = {
 pub(crate) fn minify(isa: Isa, json: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.resize(start + json.len() + BLOCK, 0);
-    let len = isa.run(Compact { json, out: &mut out[start..] });
+    let len = isa.run(Minify { json, out: &mut out[start..] });
     out.truncate(start + len);
 }
 
-struct Compact<'a> {
+pub(crate) fn minified(json: &[u8]) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    minify(Isa::chosen()?, json, &mut out);
+    Ok(out)
+}
+
+struct Minify<'a> {
     json: &'a [u8],
     out: &'a mut [u8],
 }
 
-impl Kernel for Compact<'_> {
+impl Kernel for Minify<'_> {
     type Output = usize;
 
     #[inline(always)]
@@ -42,6 +49,9 @@ impl Kernel for Compact<'_> {
         for number in 0..=blocks.len() {
             let (block, real) =
                 blocks.get(number).map_or((&last, !(u64::MAX << rest.len())), |block| (block, u64::MAX));
+            //   bytes    { "a b": 1 }
+            //   inside   ..1111......
+            //   keep     1.111111.1.1
             let inside = strings.next(simd.equal(block, b'"'), simd.equal(block, b'\\'));
             let keep = (inside | !simd.one_of(block, &WHITESPACE)) & real;
             let out: &mut [u8; BLOCK] = self.out[len..].first_chunk_mut().expect("there is room for one more");
@@ -56,7 +66,7 @@ impl Kernel for Compact<'_> {
     }
 }
 
-/// What one block tells the next.
+/// The state of strings that one block carries to the next.
 #[derive(Default)]
 struct Strings {
     /// All ones where the next block starts in a string.

@@ -1,115 +1,105 @@
-//! Finds the members and the elements of one value in its text, without building anything.
+//! The one cursor over JSON that a scanner has already validated. It gives positions, and builds nothing.
 //!
-//! The text need not have been validated. What is not JSON gives some answer, and no panic.
+//! Text that is not JSON gives some answer, and never a panic.
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
+use super::exact::tokens::{StringRead, ends_scalar, read_string, skip_whitespace};
 
-use super::exact::tokens::{StringRead, ends_scalar, read_string, skip_whitespace, string_is};
-use super::select::read_key;
-
-/// The name of a member.
-#[derive(Debug)]
-pub(super) struct Name {
-    pub text: String,
-    /// A key with this name has one of these in it: the name as it is, or an escape that could spell some of it.
-    signs: Box<[Finder<'static>; 2]>,
-}
-
-impl Name {
-    pub fn new(text: String) -> Self {
-        let escape = if text.contains(|letter| matches!(letter, ..' ' | '"' | '/' | '\\')) { "\\" } else { "\\u" };
-        let signs = [&format!("\"{text}\""), escape].map(|sign| Finder::new(sign).into_owned());
-        Self { text, signs: Box::new(signs) }
-    }
-
-    /// The value of this member of `object`. Of several it gives the last, as most JSON readers do.
-    pub fn find<'a>(&self, object: &'a [u8]) -> Option<&'a [u8]> {
-        let mut members = children(object.starts_with(b"{").then_some(object)?);
-        let last_ends = self.signs.iter().filter_map(|sign| Some(sign.find_iter(object).last()? + sign.needle().len()));
-        let (unmarked, mut found) = (object.len() - last_ends.max()?, None);
-        while members.rest.len() > unmarked
-            && let Some((key, value)) = members.next()
-        {
-            found = if string_is(key, &self.text) { Some(value) } else { found };
-        }
-        found
-    }
-}
-
-/// A key with its quotes, which is empty in an array, and a value.
-pub(super) type Child<'a> = (&'a [u8], &'a [u8]);
-
-pub(super) struct Children<'a> {
-    /// From the bracket or the comma before the next.
-    rest: &'a [u8],
-    have_keys: bool,
-}
-
-/// The members of an object or the elements of an array. Any other value has none.
-pub(super) fn children(value: &[u8]) -> Children<'_> {
-    Children { rest: if matches!(value, [b'[' | b'{', ..]) { value } else { b"" }, have_keys: value.starts_with(b"{") }
-}
-
-impl<'a> Iterator for Children<'a> {
-    type Item = Child<'a>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Child<'a>> {
-        let rest = self.rest;
-        let head = matches!(rest, [b',' | b'[' | b'{', ..]).then(|| skip_whitespace(rest, 1))?;
-        let (key, start) = if self.have_keys { read_key(rest, head)? } else { (&[][..], head) };
-        let end = value_end(rest, start).filter(|&end| end > start)?;
-        self.rest = &rest[skip_whitespace(rest, end)..];
-        Some((key, &rest[start..end]))
-    }
-}
-
-/// The places of the tokens from `at` on.
-pub(crate) struct Walk<'a> {
+/// A position in a text. As an iterator, it gives the range of each token from there on.
+pub(crate) struct Cursor<'a> {
     pub text: &'a [u8],
     pub at: usize,
 }
 
-impl Walk<'_> {
-    /// The next whole value or key, unless a bracket closes first.
-    pub fn value(&mut self) -> Option<Range<usize>> {
-        let text = self.text;
-        let token = self.find(|token| !matches!(text[token.start], b',' | b':'))?;
-        match text[token.start] {
-            b']' | b'}' => return None,
-            b'[' | b'{' => self.at = value_end(text, token.start)?,
-            _ => {}
-        }
-        Some(token.start..self.at)
+/// A member of an object, or an element of an array.
+pub(crate) struct Child<'a> {
+    /// The key with its quotes. An element has none.
+    pub key: Option<&'a [u8]>,
+    pub value: &'a [u8],
+    /// The range of the key and the value together.
+    pub range: Range<usize>,
+}
+
+impl Child<'_> {
+    pub fn value_range(&self) -> Range<usize> {
+        self.range.end - self.value.len()..self.range.end
     }
 }
 
-impl Iterator for Walk<'_> {
+/// The children of the array or object that starts at `open`. Any other value has none.
+#[inline]
+pub(crate) fn children(text: &[u8], open: usize) -> impl Iterator<Item = Child<'_>> {
+    let is_container = matches!(text.get(open), Some(b'[' | b'{'));
+    let mut cursor = Cursor { text, at: if is_container { open } else { text.len() } };
+    let in_object = text.get(open) == Some(&b'{');
+    std::iter::from_fn(move || cursor.next_child(in_object))
+}
+
+impl<'a> Cursor<'a> {
+    /// Steps over the opening bracket or the comma at the cursor, and over the child after it.
+    /// If the text is cut off inside that child, its value runs to the end of the text.
+    #[inline]
+    fn next_child(&mut self, in_object: bool) -> Option<Child<'a>> {
+        let text = self.text;
+        if !matches!(text.get(self.at)?, b',' | b'[' | b'{') {
+            return None;
+        }
+        let start = skip_whitespace(text, self.at + 1);
+        let (key, value_start) = if in_object {
+            read_key(text, start).map(|(key, value_start)| (Some(key), value_start))?
+        } else {
+            (None, start)
+        };
+        let end = value_end(text, value_start).unwrap_or(text.len());
+        self.at = skip_whitespace(text, end);
+        (end > value_start).then(|| Child { key, value: &text[value_start..end], range: start..end })
+    }
+}
+
+impl Iterator for Cursor<'_> {
     type Item = Range<usize>;
 
     fn next(&mut self) -> Option<Range<usize>> {
         let start = skip_whitespace(self.text, self.at);
-        let opens = matches!(self.text.get(start)?, b'[' | b'{');
-        self.at = if opens { start } else { value_end(self.text, start)? }.max(start + 1);
+        self.at = match self.text.get(start)? {
+            b'[' | b'{' | b']' | b'}' | b',' | b':' => start + 1,
+            _ => value_end(self.text, start)?,
+        };
         Some(start..self.at)
     }
 }
 
+/// Reads the key that starts at `start`. Returns it with its quotes, and the position of its value.
 #[inline]
-fn value_end(bytes: &[u8], mut at: usize) -> Option<usize> {
-    if !matches!(bytes.get(at)?, b'"' | b'[' | b'{') {
-        return Some(at + bytes[at..].iter().take_while(|&&byte| !ends_scalar(byte)).count());
+pub(crate) fn read_key(text: &[u8], start: usize) -> Option<(&[u8], usize)> {
+    if text.get(start) != Some(&b'"') {
+        return None;
+    }
+    let end = string_end(text, start)?;
+    let colon = skip_whitespace(text, end);
+    (text.get(colon) == Some(&b':')).then(|| (&text[start..end], skip_whitespace(text, colon + 1)))
+}
+
+#[inline]
+fn string_end(text: &[u8], quote: usize) -> Option<usize> {
+    match read_string(text, quote + 1, text.len(), false) {
+        StringRead::Closed(end) => Some(end),
+        _ => None,
+    }
+}
+
+/// The end of the value that starts at `at`, unless the text ends first.
+#[inline]
+fn value_end(text: &[u8], mut at: usize) -> Option<usize> {
+    if !matches!(text.get(at)?, b'"' | b'[' | b'{') {
+        return Some(at + text[at..].iter().take_while(|&&byte| !ends_scalar(byte)).count());
     }
     let mut depth = 0_usize;
     loop {
         at += 1;
-        match bytes.get(at - 1)? {
-            b'"' => {
-                let StringRead::Closed(end) = read_string(bytes, at, bytes.len(), false) else { return None };
-                at = end;
-            }
+        match text.get(at - 1)? {
+            b'"' => at = string_end(text, at - 1)?,
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
             _ => continue,

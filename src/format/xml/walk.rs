@@ -1,6 +1,6 @@
-//! Walks XML that the splitter has found well-formed, to move elements from one document into another.
+//! The one cursor over XML that the scanner has already found well-formed, and the tokens that it gives.
 //!
-//! It counts on well-formedness for its answers, but not to stay in bounds.
+//! Text that is not well-formed gives some answer, and never a panic.
 
 use std::ops::Range;
 
@@ -10,6 +10,138 @@ use super::exact::declaration::is_utf16;
 use crate::error::Result;
 use crate::merge::edit::{misfit, quoted};
 use crate::split::scanner::UTF8_MARK;
+
+/// A position in a text. Each method returns `None` if the text ends too soon.
+#[derive(Clone)]
+pub(crate) struct Cursor<'a> {
+    pub text: &'a [u8],
+    pub at: usize,
+}
+
+/// What [`Cursor::step`] has stepped over.
+pub(crate) enum Piece {
+    /// The `<` of a start tag. Go on with `name`, `attribute` and `close_tag`, or with `skip_element`.
+    StartTag,
+    EndTag,
+    /// Character data as it is written, with its references.
+    Text(Range<usize>),
+    /// The content of a CDATA section.
+    Cdata(Range<usize>),
+    CommentOrInstruction,
+    Doctype,
+}
+
+/// The name of an element or an attribute.
+pub(crate) struct Name {
+    /// The prefix with its colon. It is empty if the name has none.
+    pub prefix: Range<usize>,
+    pub local: Range<usize>,
+}
+
+impl Cursor<'_> {
+    /// Steps over the next piece of content. The cursor must be outside markup.
+    #[inline(always)]
+    pub fn step(&mut self) -> Option<Piece> {
+        let start = self.at;
+        Some(match self.text.get(start..)? {
+            [] => return None,
+            [b'<', b'/', ..] => self.through(b'>').map(|_| Piece::EndTag)?,
+            [b'<', b'!' | b'?', ..] => self.step_over_section()?,
+            [b'<', ..] => {
+                self.at += 1;
+                Piece::StartTag
+            }
+            text => {
+                self.at += memchr::memchr(b'<', text).unwrap_or(text.len());
+                Piece::Text(start..self.at)
+            }
+        })
+    }
+
+    /// Steps over markup that starts with `<!` or `<?`.
+    fn step_over_section(&mut self) -> Option<Piece> {
+        const CDATA: &[u8] = b"<![CDATA[";
+        let (start, rest) = (self.at, self.text.get(self.at..)?);
+        let (piece, len) = match rest {
+            [b'<', b'!', b'[', ..] => {
+                let len = len_through(rest, CDATA.len(), b"]]>")?;
+                (Piece::Cdata(start + CDATA.len()..start + len - b"]]>".len()), len)
+            }
+            [b'<', b'!', b'-', ..] | [b'<', b'?', ..] => {
+                (Piece::CommentOrInstruction, comment_or_instruction_len(rest)?)
+            }
+            _ => (Piece::Doctype, doctype_len(rest)?),
+        };
+        self.at += len;
+        Some(piece)
+    }
+
+    /// Steps past the next `byte`, and returns the range before it.
+    #[inline(always)]
+    fn through(&mut self, byte: u8) -> Option<Range<usize>> {
+        let before = self.at..self.at + memchr::memchr(byte, self.text.get(self.at..)?)?;
+        self.at = before.end + 1;
+        Some(before)
+    }
+
+    #[inline(always)]
+    pub fn name(&mut self) -> Option<Name> {
+        let (start, mut local) = (self.at, self.at);
+        loop {
+            match self.text.get(self.at)? {
+                0..=b' ' | b'/' | b'>' | b'=' => return Some(Name { prefix: start..local, local: local..self.at }),
+                b':' => local = self.at + 1,
+                _ => {}
+            }
+            self.at += 1;
+        }
+    }
+
+    /// The next attribute of the tag, if it has one more: its name, and its value without the quotes.
+    #[inline(always)]
+    pub fn attribute(&mut self) -> Option<(Name, Range<usize>)> {
+        let rest = self.text.get(self.at..)?.trim_ascii_start();
+        self.at = self.text.len() - rest.len();
+        if matches!(rest.first()?, b'>' | b'/' | b'?') {
+            return None;
+        }
+        let name = self.name()?;
+        self.at += self.text[self.at..].iter().position(|byte| matches!(byte, b'"' | b'\''))? + 1;
+        Some((name, self.through(self.text[self.at - 1])?))
+    }
+
+    /// Steps over the rest of a start tag. Returns whether content and an end tag follow, as they do unless it ends in `/>`.
+    #[inline(always)]
+    pub fn close_tag(&mut self) -> Option<bool> {
+        loop {
+            let rest = self.text.get(self.at..)?;
+            let found = if rest.starts_with(b">") { 0 } else { memchr::memchr3(b'>', b'"', b'\'', rest)? };
+            self.at += found + 1;
+            if rest[found] == b'>' {
+                return Some(!rest[..found].ends_with(b"/"));
+            }
+            self.through(rest[found])?;
+        }
+    }
+
+    /// Steps from inside a start tag to the end of its element.
+    pub fn skip_element(&mut self) -> Option<()> {
+        let mut depth = usize::from(self.close_tag()?);
+        while depth > 0 {
+            self.through(b'<')?;
+            match self.text.get(self.at)? {
+                b'/' if depth == 1 => return self.through(b'>').map(drop),
+                b'/' => depth -= 1,
+                b'!' | b'?' => {
+                    self.at -= 1;
+                    self.step_over_section()?;
+                }
+                _ => depth += usize::from(self.close_tag()?),
+            }
+        }
+        Some(())
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -21,11 +153,11 @@ pub(crate) enum Kind {
     Doctype,
 }
 
-/// The tags and text of a stretch that starts outside markup. Comments and processing instructions are passed over.
+/// The tags and text of XML that starts outside markup. Comments and processing instructions are passed over.
 #[derive(Clone)]
 pub(crate) struct Tokens<'a> {
-    text: &'a [u8],
-    at: usize,
+    cursor: Cursor<'a>,
+    /// Whether the last token was an empty-element tag.
     owes_end: bool,
 }
 
@@ -37,35 +169,34 @@ pub(crate) struct Token<'a> {
 }
 
 pub(crate) fn tokens(text: &[u8]) -> Tokens<'_> {
-    Tokens { text, at: if text.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 }, owes_end: false }
+    let at = if text.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
+    Tokens { cursor: Cursor { text, at }, owes_end: false }
 }
 
 impl<'a> Iterator for Tokens<'a> {
     type Item = Token<'a>;
 
     fn next(&mut self) -> Option<Token<'a>> {
-        if std::mem::take(&mut self.owes_end) {
-            return Some(Token { kind: Kind::End, range: self.at..self.at, bytes: b"" });
+        let Self { cursor, owes_end } = self;
+        if std::mem::take(owes_end) {
+            return Some(Token { kind: Kind::End, range: cursor.at..cursor.at, bytes: b"" });
         }
         loop {
-            let rest = self.text[self.at..].trim_ascii_start();
-            let (kind, len) = match rest {
-                [] => return None,
-                [b'<', b'!', b'[', ..] => (Some(Kind::Text), len_through(rest, 3, b"]]>")?),
-                [b'<', b'!', b'-', ..] | [b'<', b'?', ..] => (None, aside_len(rest)?),
-                [b'<', b'!', ..] => (Some(Kind::Doctype), tag_len(rest)?),
-                [b'<', b'/', ..] => (Some(Kind::End), tag_len(rest)?),
-                [b'<', ..] => (Some(Kind::Start), tag_len(rest)?),
-                _ => {
-                    (Some(Kind::Text), rest[..memchr::memchr(b'<', rest).unwrap_or(rest.len())].trim_ascii_end().len())
+            cursor.at = cursor.text.len() - cursor.text[cursor.at..].trim_ascii_start().len();
+            let start = cursor.at;
+            let kind = match cursor.step()? {
+                Piece::StartTag => {
+                    *owes_end = !cursor.close_tag()?;
+                    Kind::Start
                 }
+                Piece::EndTag => Kind::End,
+                Piece::Text(_) | Piece::Cdata(_) => Kind::Text,
+                Piece::Doctype => Kind::Doctype,
+                Piece::CommentOrInstruction => continue,
             };
-            let (start, bytes) = (self.text.len() - rest.len(), &rest[..len.max(1)]);
-            self.at = start + bytes.len();
-            if let Some(kind) = kind {
-                self.owes_end = kind == Kind::Start && bytes.ends_with(b"/>");
-                return Some(Token { kind, range: start..self.at, bytes });
-            }
+            let bytes = cursor.text[start..cursor.at].trim_ascii_end();
+            cursor.at = start + bytes.len();
+            return Some(Token { kind, range: start..cursor.at, bytes });
         }
     }
 }
@@ -74,19 +205,18 @@ fn len_through(text: &[u8], from: usize, closing: &[u8]) -> Option<usize> {
     Some(from + memmem::find(text.get(from..)?, closing)? + closing.len())
 }
 
-/// The length of a comment or a processing instruction.
-fn aside_len(text: &[u8]) -> Option<usize> {
+fn comment_or_instruction_len(text: &[u8]) -> Option<usize> {
     if text.starts_with(b"<?") { len_through(text, 2, b"?>") } else { len_through(text, 4, b"-->") }
 }
 
-/// The length of a tag, or of a DOCTYPE with the declarations inside it.
-fn tag_len(text: &[u8]) -> Option<usize> {
+/// The length of a DOCTYPE, with the declarations inside it.
+fn doctype_len(text: &[u8]) -> Option<usize> {
     let (mut len, mut open) = (1, 1_usize);
     while open > 0 {
         len += match text.get(len..)? {
             [] => return None,
             rest @ [quote @ (b'"' | b'\''), ..] => 2 + memchr::memchr(*quote, &rest[1..])?,
-            rest @ ([b'<', b'!', b'-', ..] | [b'<', b'?', ..]) => aside_len(rest)?,
+            rest @ ([b'<', b'!', b'-', ..] | [b'<', b'?', ..]) => comment_or_instruction_len(rest)?,
             [bracket @ (b'<' | b'>'), ..] => {
                 open = if *bracket == b'<' { open + 1 } else { open - 1 };
                 1
@@ -102,13 +232,12 @@ impl<'a> Tokens<'a> {
     pub fn node(&mut self) -> Option<Range<usize>> {
         let mut ahead = self.clone();
         let first = ahead.find(|token| token.kind != Kind::Doctype).filter(|token| token.kind != Kind::End)?;
-        let mut depth = usize::from(first.kind == Kind::Start);
-        while depth > 0 {
-            let kind = ahead.next()?.kind;
-            depth = depth + usize::from(kind == Kind::Start) - usize::from(kind == Kind::End);
+        if first.kind == Kind::Start {
+            (ahead.cursor.at, ahead.owes_end) = (first.range.start + 1, false);
+            ahead.cursor.skip_element()?;
         }
         *self = ahead;
-        Some(first.range.start..self.at)
+        Some(first.range.start..self.cursor.at)
     }
 }
 
@@ -127,14 +256,13 @@ impl Attribute<'_> {
 }
 
 /// The attributes in `tag` from `at` on.
-pub(crate) fn attributes(tag: &[u8], mut at: usize) -> impl Iterator<Item = Attribute<'_>> {
+pub(crate) fn attributes(tag: &[u8], at: usize) -> impl Iterator<Item = Attribute<'_>> {
+    let mut cursor = Cursor { text: tag, at };
     std::iter::from_fn(move || {
-        let equals = at + memchr::memchr(b'=', tag.get(at..)?)?;
-        let value = tag[equals + 1..].trim_ascii_start();
-        let len = 2 + memchr::memchr(*value.first()?, &value[1..])?;
-        let range = at..tag.len() - value.len() + len;
-        at = range.end;
-        Some(Attribute { name: tag[range.start..equals].trim_ascii(), value: &value[..len], range })
+        let start = cursor.at;
+        let (name, value) = cursor.attribute()?;
+        let (name, value) = (&tag[name.prefix.start..name.local.end], &tag[value.start - 1..cursor.at]);
+        Some(Attribute { name, value, range: start..cursor.at })
     })
 }
 
@@ -222,7 +350,7 @@ pub(crate) fn reference(text: &[u8]) -> Option<(char, &[u8])> {
 pub(crate) fn declaration(document: &[u8]) -> Option<(&[u8], usize)> {
     let rest = document.strip_prefix(UTF8_MARK).unwrap_or(document);
     rest.strip_prefix(b"<?xml")?.first().filter(|byte| byte.is_ascii_whitespace())?;
-    let len = aside_len(rest)?;
+    let len = comment_or_instruction_len(rest)?;
     Some((&rest[..len], document.len() - rest.len() + len))
 }
 
@@ -231,8 +359,8 @@ pub(crate) fn declaration(document: &[u8]) -> Option<(&[u8], usize)> {
 pub(crate) fn document_start(text: &[u8]) -> Option<usize> {
     let mut rest = text.trim_ascii_start();
     while !rest.starts_with(UTF8_MARK) && !rest.starts_with(b"<!D") && declaration(rest).is_none() {
-        let is_aside = rest.starts_with(b"<?") || rest.starts_with(b"<!-");
-        rest = rest[is_aside.then(|| aside_len(rest))??..].trim_ascii_start();
+        let is_skipped = rest.starts_with(b"<?") || rest.starts_with(b"<!-");
+        rest = rest[is_skipped.then(|| comment_or_instruction_len(rest))??..].trim_ascii_start();
     }
     Some(text.len() - rest.len())
 }

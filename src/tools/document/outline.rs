@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::options::Keys;
 use crate::format::json::text::unquote;
-use crate::format::json::walk::Walk;
+use crate::format::json::walk::Cursor;
 
 /// A JSON value, by its place in the document.
 #[derive(Clone, Default)]
@@ -39,7 +39,7 @@ struct Open<'a> {
 /// it is written. Of members with one name the last counts, as in most parsers.
 pub(super) fn find_containers(json: &[u8], span: Range<usize>, keys: &Keys, mut found: impl FnMut(&str, Container)) {
     let mut stack = Vec::<Open>::new();
-    for Range { start, end: next } in (Walk { text: &json[..span.end], at: span.start }) {
+    for Range { start, end: next } in (Cursor { text: &json[..span.end], at: span.start }) {
         let value = match json[start] {
             b',' | b':' => continue,
             bracket @ (b'{' | b'[') => {

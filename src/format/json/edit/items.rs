@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
-use std::ops::Range;
 
 use bytes::Bytes;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::format::json::minify::minified;
 use crate::format::json::text::has_value_over_lines;
-use crate::format::json::walk::Walk;
+use crate::format::json::walk::{Child, Cursor, children};
 use crate::format::json::{Json, text};
 use crate::fragment::shape::Shape;
 use crate::fragment::{Parent, Syntax, Wrapper};
@@ -32,14 +32,10 @@ pub(super) fn items_of(whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<
         return unwrap(&all, wrapper);
     }
     if wrapper.parent == Parent::None && !shape.spans_lines() && has_value_over_lines(&all) {
-        let lines: Vec<_> = values.bodies().map(on_one_line).collect();
+        let lines: Vec<_> = values.bodies().map(minified).collect::<Result<_>>()?;
         return Ok(lines.join(&b'\n').into());
     }
     Ok(all)
-}
-
-pub(super) fn on_one_line(json: &[u8]) -> Vec<u8> {
-    tokens(json).flatten().copied().collect()
 }
 
 /// Walks the wrapper, with a stand-in for the body, and the edited value side by side down to the items.
@@ -56,8 +52,8 @@ fn unwrap(text: &Bytes, wrapper: &Wrapper) -> Result<Bytes> {
             return Err(misfit(format!("{kind} is expected around its items")));
         }
         let expected: Vec<_> = children(&model, model_at).collect();
-        let place = expected.iter().position(|child| child.value.end > hole).ok_or_else(changed)?;
-        let is_innermost = expected[place].value.end == hole_end;
+        let place = expected.iter().position(|child| child.range.end > hole).ok_or_else(changed)?;
+        let is_innermost = expected[place].range.end == hole_end;
         if is_innermost && expected.len() == 1 && is_run {
             let inner = text.get(value.start + 1..value.end - 1).ok_or_else(changed)?;
             return Ok(text.slice_ref(inner.trim_ascii()));
@@ -66,17 +62,17 @@ fn unwrap(text: &Bytes, wrapper: &Wrapper) -> Result<Bytes> {
         let rest = without_siblings(&found, &expected[..place], &expected[place + 1..])?;
         if is_innermost && is_run {
             // A tool that sorts keys may have put siblings between the items.
-            let run = |places: &[usize]| &text[found[places[0]].start..found[places[places.len() - 1]].value.end];
+            let run = |places: &[usize]| &text[found[places[0]].range.start..found[places[places.len() - 1]].range.end];
             return Ok(rest.chunk_by(|one, next| one + 1 == *next).map(run).collect::<Vec<_>>().join(&b',').into());
         }
         value = match rest[..] {
-            [only] if found[only].key == expected[place].key => found[only].value.clone(),
+            [only] if name(&found[only]) == name(&expected[place]) => found[only].value_range(),
             _ => return Err(changed()),
         };
         if is_innermost {
             return Ok(text.slice(value));
         }
-        model_at = expected[place].value.start;
+        model_at = expected[place].value_range().start;
     }
 }
 
@@ -88,10 +84,10 @@ fn changed() -> Error {
 /// one key, or with none, those `before` the items come first and those `after` them last.
 fn without_siblings<'a>(found: &'a [Child<'a>], before: &[Child<'a>], after: &[Child<'a>]) -> Result<Vec<usize>> {
     let mut by_key = HashMap::<_, VecDeque<_>>::new();
-    found.iter().enumerate().for_each(|(place, child)| by_key.entry(&child.key).or_default().push_back(place));
+    found.iter().enumerate().for_each(|(place, child)| by_key.entry(name(child)).or_default().push_back(place));
     let mut meet = |sibling: &Child<'a>, take: fn(&mut VecDeque<usize>) -> Option<usize>| {
-        let place = by_key.get_mut(&sibling.key).and_then(take);
-        place.is_some_and(|place| same_text(sibling.text, found[place].text))
+        let place = by_key.get_mut(&name(sibling)).and_then(take);
+        place.is_some_and(|place| same_text(sibling.value, found[place].value))
     };
     if !(before.iter().all(|sibling| meet(sibling, VecDeque::pop_front))
         && after.iter().rev().all(|sibling| meet(sibling, VecDeque::pop_back)))
@@ -123,26 +119,10 @@ fn same_value(one: &Value, other: &Value) -> bool {
     }
 }
 
-struct Child<'a> {
-    /// Where the key starts, or else the value.
-    start: usize,
-    key: Option<Cow<'a, str>>,
-    value: Range<usize>,
-    text: &'a [u8],
-}
-
-/// The elements or members of the array or object that opens at `open`.
-fn children(text: &[u8], open: usize) -> impl Iterator<Item = Child<'_>> {
-    let is_object = text.get(open) == Some(&b'{');
-    let mut walk = Walk { text, at: open + 1 };
-    std::iter::from_fn(move || {
-        let first = walk.value()?;
-        let start = first.start;
-        let (key, value) = if is_object { (text::unquote(&text[first]), walk.value()?) } else { (None, first) };
-        Some(Child { start, key, text: &text[value.clone()], value })
-    })
+fn name<'a>(child: &Child<'a>) -> Option<Cow<'a, str>> {
+    text::unquote(child.key?)
 }
 
 fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    Walk { text, at: 0 }.map(|token| &text[token])
+    Cursor { text, at: 0 }.map(|token| &text[token])
 }

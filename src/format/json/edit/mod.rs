@@ -4,7 +4,8 @@ mod items;
 
 use bytes::Bytes;
 
-use self::items::{items_of, on_one_line};
+use self::items::items_of;
+use super::minify::minified;
 use super::text;
 use crate::error::Result;
 use crate::fragment::{Editor, Parent, Part, Wrapper};
@@ -88,7 +89,7 @@ impl Editor for JsonEditor {
                     && wrapper.parent != Parent::None
                     && memchr::memchr2(b'\n', b'\r', &items).is_some()
                 {
-                    items = on_one_line(&items).into();
+                    items = minified(&items)?.into();
                 }
                 if wrapper.parent == Parent::None && !matches!(items.last(), Some(b'}' | b']' | b'"')) {
                     self.debt = Debt::Separator;

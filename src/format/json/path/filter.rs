@@ -102,7 +102,7 @@ impl Operand {
             Self::Count(query) => number(pick(query, json)?.0),
             Self::Length(operand) => match operand.value(json)? {
                 Value::Text(text) => number(String::from_utf8_lossy(&text).chars().count()),
-                Value::Other(container @ [b'[' | b'{', ..]) => number(children(container).count()),
+                Value::Other(container @ [b'[' | b'{', ..]) => number(children(container, 0).count()),
                 _ => Value::Nothing,
             },
         })
@@ -174,8 +174,8 @@ fn are_equal<'a>(left: &'a [u8], right: &'a [u8], depth: usize) -> Judged<bool> 
         return Ok(left == right);
     }
     let by_place = |container: &'a [u8]| -> BTreeMap<_, _> {
-        let place = |index, key: &'a [u8]| if key.is_empty() { Err(index) } else { Ok(text(key)) };
-        children(container).enumerate().map(|(index, (key, value))| (place(index, key), value)).collect()
+        let place = |index: usize, key: Option<&'a [u8]>| key.map(text).ok_or(index);
+        children(container, 0).enumerate().map(|(index, child)| (place(index, child.key), child.value)).collect()
     };
     let (left, right, depth) = (by_place(left), by_place(right), deeper(depth)?);
     left.values().zip(right.values()).try_fold(left.keys().eq(right.keys()), |so_far, (left, right)| {
@@ -198,7 +198,7 @@ fn follow<'a>(segments: &[Segment], json: &'a [u8], depth: usize, picked: &mut (
         *picked = (picked.0 + 1, json);
         return Ok(());
     };
-    let (depth, values) = (deeper(depth)?, || children(json).map(|(_, value)| value));
+    let (depth, values) = (deeper(depth)?, || children(json, 0).map(|child| child.value));
     let mut take = |value| follow(later, value, depth, picked);
     for selector in &segment.selectors {
         // The length is counted only where an index needs it.

@@ -1,6 +1,7 @@
 //! The part of JSONPath that can be followed in one pass.
 
 pub(super) mod filter;
+mod name;
 mod query;
 
 use std::fmt;

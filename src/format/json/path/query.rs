@@ -1,8 +1,8 @@
 //! The grammar of RFC 9535 JSONPath. A query that parses is also well-typed.
 
 use super::filter::{Filter, Operand, Pattern};
+use super::name::Name;
 use crate::format::json::exact::tokens::{Scalar, judge_scalar};
-use crate::format::json::walk::Name;
 
 /// Parsing and judging both recurse.
 const MOST_NESTED: usize = 64;

@@ -14,10 +14,11 @@ use std::sync::{Arc, LazyLock};
 use self::sought::Sought;
 pub(super) use self::verdicts::Verdicts;
 pub(crate) use self::wrappers::Wrappers;
-use super::exact::tokens::{StringRead, skip_whitespace, trim_whitespace};
-use super::exact::{Listener, Syntax, tokens};
+use super::exact::tokens::{skip_whitespace, trim_whitespace};
+use super::exact::{Listener, Syntax};
 use super::path::{Path, Place, Test};
 use super::scanner::Rules;
+use super::walk::read_key;
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::Parent;
 use crate::simd::ones;
@@ -275,15 +276,6 @@ impl Selector {
         (inner.frame.steps, inner.rereads) = (steps, self.rereads + 1);
         Syntax::new(self.rules, value.start).read(window, value.end, &mut inner, items)
     }
-}
-
-/// Gives the key that starts at `head`, and where its value starts.
-#[inline]
-pub(super) fn read_key(bytes: &[u8], head: usize) -> Option<(&[u8], usize)> {
-    bytes.get(head).filter(|&&quote| quote == b'"')?;
-    let StringRead::Closed(end) = tokens::read_string(bytes, head + 1, bytes.len(), false) else { return None };
-    let colon = skip_whitespace(bytes, end);
-    (bytes.get(colon) == Some(&b':')).then(|| (&bytes[head..end], skip_whitespace(bytes, colon + 1)))
 }
 
 impl Listener for Selector {

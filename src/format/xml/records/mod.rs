@@ -89,8 +89,8 @@ fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
 
 fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
     let read = match decode(&wrapper.prefix, element)? {
-        Cow::Borrowed(text) => Reader(text).root(wanted, fields),
-        Cow::Owned(text) => Reader(&text).root(wanted, Vec::new()).map(Value::into_owned),
+        Cow::Borrowed(text) => Reader::new(text).root(wanted, fields),
+        Cow::Owned(text) => Reader::new(&text).root(wanted, Vec::new()).map(Value::into_owned),
     };
     Ok(match read.map_or_else(|| read_as_document(wrapper, element), Ok)? {
         Value::Null => Value::Record(Vec::new()),

@@ -1,0 +1,37 @@
+//! A name in a JSONPath, and how a filter finds the member that has it.
+
+use memchr::memmem::Finder;
+
+use crate::format::json::exact::tokens::string_is;
+use crate::format::json::walk::children;
+
+#[derive(Debug)]
+pub(crate) struct Name {
+    pub text: String,
+    /// A key with this name contains one of these: the name in quotes, or an escape that could spell part of it.
+    needles: Box<[Finder<'static>; 2]>,
+}
+
+impl Name {
+    pub fn new(text: String) -> Self {
+        let escape = if text.contains(|letter| matches!(letter, ..' ' | '"' | '/' | '\\')) { "\\" } else { "\\u" };
+        let needles = [&format!("\"{text}\""), escape].map(|needle| Finder::new(needle).into_owned());
+        Self { text, needles: Box::new(needles) }
+    }
+
+    /// The value of this member of `object`. If the key is repeated, the last one counts, as in most JSON readers.
+    pub fn find<'a>(&self, object: &'a [u8]) -> Option<&'a [u8]> {
+        // No member after the last needle can have this name, so the walk stops there.
+        let last_needle = self.needles.iter().filter_map(|needle| needle.find_iter(object).last()).max()?;
+        let mut found = None;
+        for child in children(object, 0) {
+            if string_is(child.key?, &self.text) {
+                found = Some(child.value);
+            }
+            if child.range.end > last_needle {
+                break;
+            }
+        }
+        found
+    }
+}

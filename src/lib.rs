@@ -64,6 +64,7 @@ pub use crate::error::{Error, ErrorKind, Message, Result};
 #[cfg(feature = "archive")]
 pub use crate::format::archive;
 pub use crate::format::csv::Csv;
+pub use crate::format::custom::{Custom, ItemFormat, Next};
 pub use crate::format::delimiter::{Delimiter, Keep};
 pub use crate::format::json::{Json, Reject};
 pub use crate::format::lines::Lines;

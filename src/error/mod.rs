@@ -107,6 +107,12 @@ impl Error {
         self
     }
 
+    /// Moves the error's place on, where it was found in bytes that start at `base`.
+    pub(crate) fn shifted(mut self, base: u64) -> Self {
+        self.0.offset = self.0.offset.map(|offset| base.saturating_add(offset));
+        self
+    }
+
     pub(crate) fn on_line(mut self, line: u64, column: u64) -> Self {
         self.0.line_and_column = Some((line, column));
         self

@@ -8,6 +8,7 @@ mod archive_rules;
 #[cfg(feature = "record")]
 pub(crate) mod avro;
 pub(crate) mod csv;
+pub(crate) mod custom;
 pub(crate) mod delimiter;
 pub(crate) mod json;
 pub(crate) mod lines;
@@ -53,9 +54,9 @@ impl Format {
         Self::ALL.iter().copied().find(|format| format.name() == name)
     }
 
-    /// The format of a stored fragment. One that a user has defined is restored as plain bytes between its gaps.
+    /// The format of a stored fragment. It may be one that a user has defined.
     pub(crate) fn stored(name: &str) -> Self {
-        Self::named(name).unwrap_or(Self::Bytes)
+        Self::named(name).unwrap_or_else(|| custom::rules::find(name))
     }
 }
 

@@ -53,7 +53,7 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     }
 
     /// What restores one set of fragments with its edits and skips.
-    fn editor(&self) -> Box<dyn Editor> {
+    fn editor(&'static self) -> Box<dyn Editor> {
         Box::new(Verbatim)
     }
 

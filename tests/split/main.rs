@@ -1,8 +1,9 @@
-//! `Segments`, `Delimiter` and `Lines` against plain references.
+//! `Segments`, `Delimiter`, `Lines` and users' formats against plain references.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod custom;
 mod delimiter;
 mod lines;
 mod segments;

@@ -42,10 +42,7 @@ pub(super) struct Sought {
 impl Sought {
     pub fn rows(&self, setup: Setup, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
         let found = whole::rows(setup, &bytes[(self.first_body - place.start) as usize..]);
-        let found = found.map_err(|error| match error.offset() {
-            Some(offset) => error.at(self.first_body + offset),
-            None => error,
-        })?;
+        let found = found.map_err(|error| error.shifted(self.first_body))?;
         let mut rows = Rows::default();
         rows.bodies.expect(found.bodies.len());
         self.wrapper.iter().for_each(|wrapper| rows.wrap(wrapper));

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::edit::{Editor, Verbatim};
-use super::{Container, Fragment, Wrapper};
+use super::print::{PrintStyle, push_fragments};
+use super::{Container, Fragment, Table, Wrapper};
 use crate::error::Result;
 
 /// The kind of split that a fragment comes from, such as [`Format::Json`].
@@ -50,6 +52,11 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     /// Whether a body has a line end inside a value, where an edit of it would otherwise be put on one line.
     fn spans_lines(&self, _body: &[u8], _wrapper: &Wrapper) -> bool {
         false
+    }
+
+    /// Adds these rows of a table to `text`, as `Stream::print` shows them.
+    fn print(&self, table: &Table, rows: Range<usize>, _style: PrintStyle, text: &mut Vec<u8>) {
+        push_fragments(table, rows, text);
     }
 
     /// What restores one set of fragments with its edits and skips.

@@ -6,12 +6,8 @@ use std::panic::resume_unwind;
 use std::sync::mpsc;
 use std::thread;
 
-use bytes::Bytes;
-
 use crate::error::Result;
-use crate::format::json::minify::minify;
-use crate::format::json::{Json, text};
-use crate::fragment::{Format, Fragments, Parent, Table, Wrapper};
+use crate::fragment::{Fragments, PrintStyle, push_line};
 use crate::simd::Isa;
 use crate::split::{Stream, Summary, Tally};
 use crate::threads::{in_order, thread_count};
@@ -29,8 +25,8 @@ impl Stream {
     /// # Errors
     /// If the content is broken, after the fragments before the fault are written, or if reading or writing fails.
     pub fn print(self, out: impl Write + Send) -> Result<Summary> {
-        let style = Style { isa: Isa::chosen()?, raw: false };
-        self.write_with(out, |fragments, rows, text| style.lay_out(fragments, rows, text))
+        let style = PrintStyle { isa: Isa::chosen()?, raw: false };
+        self.write_with(out, |fragments, rows, text| lay_out_lines(fragments, rows, style, text))
     }
 
     /// As [`print`](Self::print), but a JSON string is written as its text.
@@ -38,8 +34,8 @@ impl Stream {
     /// # Errors
     /// As for `print`.
     pub fn print_raw(self, out: impl Write + Send) -> Result<Summary> {
-        let style = Style { isa: Isa::chosen()?, raw: true };
-        self.write_with(out, |fragments, rows, text| style.lay_out(fragments, rows, text))
+        let style = PrintStyle { isa: Isa::chosen()?, raw: true };
+        self.write_with(out, |fragments, rows, text| lay_out_lines(fragments, rows, style, text))
     }
 
     /// Writes a line such as `{"index":0,"offset":1,"length":9}` for each body.
@@ -103,89 +99,10 @@ fn for_each_stretch(stream: Stream, mut take: impl FnMut(&Fragments) -> Result<(
     Ok(tally.finish())
 }
 
-#[derive(Clone, Copy)]
-struct Style {
-    isa: Isa,
-    raw: bool,
-}
-
-impl Style {
-    fn lay_out(self, fragments: &Fragments, rows: Range<usize>, text: &mut Vec<u8>) {
-        let Some(table) = fragments.table() else {
-            return fragments.slice(rows).iter().for_each(|fragment| push_line(&fragment.slices(), text));
-        };
-        let is_plain = |wrapper: &Wrapper| wrapper.len() == 0 && !wrapper.batched;
-        if table.origin.format == Format::Json
-            && !self.raw
-            && table.rows.runs.len() <= 1
-            && table.rows.runs.iter().all(|run| is_plain(&run.wrapper))
-        {
-            return self.push_bare_json(table, rows, text);
-        }
-        for row in rows {
-            let (wrapper, body) = (table.wrapper(row), &table.bytes[table.body(row)]);
-            match (table.origin.format == Format::Json, wrapper.len()) {
-                (true, _) if wrapper.batched && wrapper.parent == Parent::None => {
-                    self.push_values(table.bytes.slice_ref(body), text);
-                }
-                (true, 0) => self.push_json(&[body], text),
-                (true, _) => self.push_json(&wrapper.around(body), text),
-                (_, 0) => push_line(&[body], text),
-                _ => push_line(&wrapper.around(body), text),
-            }
-        }
-    }
-
-    /// One search for a line end serves all the items up to it, which in a minified document is all of them.
-    fn push_bare_json(self, table: &Table, rows: Range<usize>, text: &mut Vec<u8>) {
-        let bytes = &table.bytes[..table.body(rows.end - 1).end];
-        let line_end_from = |start| memchr::memchr2(b'\n', b'\r', &bytes[start..]).map_or(usize::MAX, |at| start + at);
-        let mut line_end = line_end_from(table.body(rows.start).start);
-        for body in rows.map(|row| table.body(row)) {
-            if line_end < body.start {
-                line_end = line_end_from(body.start);
-            }
-            if line_end < body.end {
-                minify(self.isa, &bytes[body], text);
-            } else {
-                text.extend_from_slice(&bytes[body]);
-            }
-            text.push(b'\n');
-        }
-    }
-
-    #[inline]
-    fn push_json(self, slices: &[&[u8]], text: &mut Vec<u8>) {
-        if let [string @ [b'"', ..]] = slices
-            && self.raw
-            && let Some(string) = text::unquote(string)
-        {
-            push_line(&[string.as_bytes()], text);
-        } else if slices.iter().any(|slice| memchr::memchr2(b'\n', b'\r', slice).is_some()) {
-            slices.iter().for_each(|slice| minify(self.isa, slice, text));
-            text.push(b'\n');
-        } else {
-            push_line(slices, text);
-        }
-    }
-
-    /// A batch of top-level values is not one value, so each gets a line.
-    fn push_values(self, batch: Bytes, text: &mut Vec<u8>) {
-        let splitter = Json::new().multiple(true).validate(false).max_depth(usize::MAX).max_item(u64::MAX).threads(1);
-        match splitter.split(&batch.clone().into()) {
-            Ok(values) => values.bodies().for_each(|value| self.push_json(&[value], text)),
-            // The file has changed since the scan.
-            Err(_) => push_line(&[&batch], text),
-        }
-    }
-}
-
-#[inline]
-fn push_line(slices: &[&[u8]], text: &mut Vec<u8>) {
-    let start = text.len();
-    slices.iter().for_each(|slice| text.extend_from_slice(slice));
-    if !text[start..].ends_with(b"\n") {
-        text.push(b'\n');
+fn lay_out_lines(fragments: &Fragments, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) {
+    match fragments.table() {
+        Some(table) => table.origin.format.rules().print(table, rows, style, text),
+        None => fragments.slice(rows).slices().for_each(|slices| push_line(&slices, text)),
     }
 }
 

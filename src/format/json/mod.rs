@@ -9,6 +9,7 @@ mod fast;
 pub(crate) mod join;
 pub(crate) mod minify;
 mod path;
+mod print;
 #[cfg(feature = "record")]
 pub(crate) mod records;
 mod rejects;

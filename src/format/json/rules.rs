@@ -1,11 +1,13 @@
 //! What JSON values need once they are split.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::edit::JsonEditor;
+use super::print::Printer;
 use super::text::{has_value_over_lines, last_string, unquote};
 use crate::attributes::Attributes;
-use crate::fragment::{Editor, FormatRules, Parent, Wrapper};
+use crate::fragment::{Editor, FormatRules, Parent, PrintStyle, Table, Wrapper};
 
 pub(crate) struct JsonRules;
 
@@ -39,6 +41,10 @@ impl FormatRules for JsonRules {
 
     fn spans_lines(&self, body: &[u8], wrapper: &Wrapper) -> bool {
         wrapper.parent == Parent::None && has_value_over_lines(body)
+    }
+
+    fn print(&self, table: &Table, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) {
+        Printer(style).print(table, rows, text);
     }
 
     fn editor(&self) -> Box<dyn Editor> {

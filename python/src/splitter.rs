@@ -45,7 +45,7 @@ impl Splitter {
     fn new(kind: &str, options: Options, rejects: Option<Py<PyAny>>) -> PyResult<Self> {
         let mut splitter = configure(settings::AnySplitter::new(kind).or_raise()?, &options)?;
         if let Some(rejects) = rejects {
-            let sink = move |line: fragmenta::Reject| {
+            let sink = move |line: fragmenta::BadLine| {
                 let (error, offset, bytes) = (&line.error, line.offset, line.bytes);
                 Ok(call_back(|py| {
                     rejects.call1(py, (error::value(py, error), offset, PyBytes::new(py, bytes))).map(drop)

@@ -23,7 +23,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::path::Path;
-pub use self::rejects::Reject;
+pub use self::rejects::BadLine;
 use self::rejects::{RejectSink, RejectingScanner};
 use self::scanner::{JsonScanner, Rules};
 use self::select::{Selection, Wrappers};
@@ -146,7 +146,7 @@ impl Json {
     /// Takes the input as JSON Lines, hands each bad line to `sink`, and goes on. The line is then a gap.
     /// The calls come in order, from any thread, and an error from one ends the split.
     #[must_use]
-    pub fn rejects(mut self, sink: impl Fn(Reject) -> Result<()> + Send + Sync + 'static) -> Self {
+    pub fn rejects(mut self, sink: impl Fn(BadLine) -> Result<()> + Send + Sync + 'static) -> Self {
         self.options.rejects = Some(Rejects(Arc::new(sink)));
         self
     }

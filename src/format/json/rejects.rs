@@ -14,7 +14,7 @@ use crate::split::scanner::{Items, LineCounter, Scanner, Scout, Window};
 /// A line that is not JSON.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Reject<'a> {
+pub struct BadLine<'a> {
     /// What is wrong with it, with the line, the column and the byte.
     pub error: Error,
     /// The offset of its first byte.
@@ -23,7 +23,7 @@ pub struct Reject<'a> {
     pub bytes: &'a [u8],
 }
 
-impl Reject<'_> {
+impl BadLine<'_> {
     /// A line of JSON with `line`, `column`, `offset`, `error` and the bytes: as `text`, or as `hex` if they are not
     /// UTF-8.
     pub fn to_json_line(&self) -> String {
@@ -37,7 +37,7 @@ impl Reject<'_> {
     }
 }
 
-pub(crate) type RejectSink = Arc<dyn Fn(Reject) -> Result<()> + Send + Sync>;
+pub(crate) type RejectSink = Arc<dyn Fn(BadLine) -> Result<()> + Send + Sync>;
 
 /// The bad ones among some whole lines.
 pub(crate) struct Checked {
@@ -134,7 +134,7 @@ impl Sorter {
             items.check_size("item", line.clone())?;
             self.lines.advance(checked.isa, window, error.offset().unwrap_or(line.start));
             let (number, column) = self.lines.line_and_column();
-            (self.sink)(Reject {
+            (self.sink)(BadLine {
                 error: error.on_line(number, column),
                 offset: line.start,
                 bytes: window.get(line.clone()),

@@ -7,7 +7,7 @@ use super::{Settings, Table, Value, table};
 use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::Archive;
-use crate::{Content, Csv, Delimiter, Json, Lines, Reject, Segments, Splitter, Xml};
+use crate::{Content, Csv, Delimiter, Json, Lines, BadLine, Segments, Splitter, Xml};
 
 /// The table of a splitter that finds items.
 macro_rules! item_table {
@@ -134,7 +134,7 @@ impl AnySplitter {
     ///
     /// # Errors
     /// If this is another splitter.
-    pub fn rejects(&mut self, sink: impl Fn(Reject) -> Result<()> + Send + Sync + 'static) -> Result<()> {
+    pub fn rejects(&mut self, sink: impl Fn(BadLine) -> Result<()> + Send + Sync + 'static) -> Result<()> {
         let Some(json) = (&mut *self.0 as &mut dyn Any).downcast_mut::<Json>() else {
             return Err(Error::option("rejects", "is only for JSON"));
         };

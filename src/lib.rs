@@ -66,7 +66,7 @@ pub use crate::format::archive;
 pub use crate::format::csv::Csv;
 pub use crate::format::custom::{Custom, ItemFormat, Next};
 pub use crate::format::delimiter::{Delimiter, Keep};
-pub use crate::format::json::{Json, BadLine};
+pub use crate::format::json::{BadLine, Json};
 pub use crate::format::lines::Lines;
 pub use crate::format::segments::Segments;
 pub use crate::format::xml::Xml;

@@ -1,6 +1,7 @@
 //! The `fragmenta` command, as a function. It converts arguments and errors, and the library does the work.
 
 mod args;
+mod convert;
 mod input;
 mod merge;
 mod options;
@@ -67,6 +68,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Split(splitter) => split::run(splitter),
         Command::Merge(args) => merge::run(args),
         Command::Partition(args) => partition::run(args),
+        Command::Convert(args) => convert::run(args),
         Command::Inspect { file, json } => inspect(&file, json),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -104,15 +104,23 @@ fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|error| Error::from(error).in_file(path))
 }
 
+/// Adds the options that the command reads from files. A schema may also be the JSON itself.
+pub(crate) fn with_files(
+    mut partition: Partition,
+    schema: Option<&Path>,
+    grok_patterns: &[PathBuf],
+) -> Result<Partition> {
+    if let Some(schema) = schema {
+        let inline = schema.to_str().filter(|text| text.trim_start().starts_with('{'));
+        partition = partition.schema(&inline.map_or_else(|| read(schema), |text| Ok(text.into()))?)?;
+    }
+    grok_patterns.iter().try_fold(partition, |partition, file| partition.grok_patterns(&read(file)?))
+}
+
 impl PartitionArgs {
     fn partition(&self) -> Result<Partition> {
-        let inline =
-            |schema: &Path| schema.to_str().filter(|text| text.trim_start().starts_with('{')).map(String::from);
-        let schema =
-            self.schema.as_deref().map(|schema| inline(schema).map_or_else(|| read(schema), Ok)).transpose()?;
         let partition = self.input.resources.configure(Partition::new(), &self.options)?;
-        let partition = schema.as_deref().into_iter().try_fold(partition, Partition::schema)?;
-        self.grok_patterns.iter().try_fold(partition, |partition, file| partition.grok_patterns(&read(file)?))
+        with_files(partition, self.schema.as_deref(), &self.grok_patterns)
     }
 }
 

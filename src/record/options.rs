@@ -9,6 +9,7 @@ use super::key::Key;
 use super::path::RecordPath;
 use super::summary::Progress;
 use crate::attributes::Attributes;
+use crate::content::decode::Compression;
 use crate::error::{Error, Result, message};
 use crate::format::avro::Schema;
 use crate::format::csv::Csv;
@@ -42,6 +43,7 @@ pub struct Partition {
     pub(super) max_item: u64,
     pub(super) rejects: BadRecords,
     pub(super) allow_unmatched: bool,
+    pub(super) compress: Option<Compression>,
     pub(super) prefix: String,
     pub(super) threads: usize,
     pub(super) tuning: Tuning,
@@ -90,6 +92,7 @@ impl Default for Partition {
             max_item: 1 << 30,
             rejects: BadRecords::Fail,
             allow_unmatched: false,
+            compress: None,
             prefix: "part-".into(),
             threads: 0,
             // Records are read twice, to find them and to place them, so a window should stay in the last cache.

@@ -98,6 +98,12 @@ impl Frames {
         Self::ByWrapper { make, wrapper: Arc::default(), frame: make(&Wrapper::NONE).into() }
     }
 
+    /// The frame that was given last.
+    pub fn last(&self) -> &Arc<Frame> {
+        let (Self::Fixed(frame) | Self::ByWrapper { frame, .. }) = self;
+        frame
+    }
+
     #[inline]
     pub fn of(&mut self, table: &Table, row: usize) -> &Arc<Frame> {
         match self {

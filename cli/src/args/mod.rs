@@ -46,6 +46,8 @@ pub(crate) enum Command {
     Merge(MergeArgs),
     /// Group records by key, and convert them between formats
     Partition(crate::partition::PartitionArgs),
+    /// Convert records to another format, in one output
+    Convert(crate::convert::ConvertArgs),
     /// Say what a file holds, and how to split it
     Inspect {
         /// The file to look at, or - for standard input; of a large one only the start is read

@@ -5,24 +5,26 @@ mod prepare;
 mod route;
 mod unmatched;
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
 use self::prepare::Rewrite;
-use super::format::RecordFormat;
+use super::format::{RecordFormat, extension};
 use super::formats;
 use super::input::Input;
 use super::options::{BadRecords, Partition};
 use super::summary::{PartitionSummary, Partitioned};
-use super::write::{Disk, RejectSink};
+use super::write::{Disk, Queue, RejectSink, Store};
 use crate::content::Source;
 use crate::error::{Error, Result};
 use crate::format::avro::{Schema, Shape};
 use crate::fragment::{Fragment, Table};
-use crate::store::folder::Writer;
+use crate::output::OutputOptions;
+use crate::store::folder::{Writer, compression_of};
 use crate::threads::{thread_count, try_in_order};
 use crate::value::write::{Copier, CopyStyle, Frames};
 
@@ -38,7 +40,7 @@ impl Partition {
     pub fn split(&self, source: impl Into<Source>) -> Result<Partitioned> {
         let (from, source) = (self.check()?, source.into());
         let provenance = source.provenance();
-        let (summary, mut bodies) = self.run(from, source, None)?;
+        let (summary, mut bodies) = self.run(from, source, None, None)?;
         let listing = &summary.listing;
         let fragments = listing.entries.iter().enumerate().map(|(index, entry)| {
             Fragment::from_attributes(std::mem::take(&mut bodies[entry.serial]), listing.attributes(index), 0)
@@ -55,7 +57,7 @@ impl Partition {
     pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<PartitionSummary> {
         let (from, source) = (self.check()?, source.into());
         let disk = Disk::new_folder(&folder.of_results(source.provenance())?)?;
-        Ok(self.run(from, source, Some(disk))?.0)
+        Ok(self.run(from, source, Some(disk), None)?.0)
     }
 
     /// Adds files to a Hive layout that other runs may be adding to, each with a [`prefix`](Self::prefix) of its own.
@@ -67,7 +69,41 @@ impl Partition {
     pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<PartitionSummary> {
         let (from, source) = (self.check()?, source.into());
         let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.provenance())?;
-        Ok(self.run(from, source, Some(disk))?.0)
+        Ok(self.run(from, source, Some(disk), None)?.0)
+    }
+
+    /// Writes all the records to `target` as one document, in flat memory. The default format is JSON Lines.
+    ///
+    /// # Errors
+    /// As [`split`](Self::split), and if writing fails or an option asks for several outputs.
+    pub fn convert(&self, source: impl Into<Source>, mut target: impl Write + Send) -> Result<PartitionSummary> {
+        let several =
+            [("by", !self.keys.is_empty()), ("batch", self.batch < u64::MAX), ("max_size", self.max_size < u64::MAX)];
+        if let Some((option, _)) = several.into_iter().find(|&(_, is_given)| is_given) {
+            return Err(Error::option(option, "makes several outputs, and a conversion has one"));
+        }
+        let options = self.clone().to(self.to.unwrap_or(RecordFormat::JsonLines));
+        Ok(options.run(self.check()?, source.into(), None, Some(&mut target))?.0)
+    }
+
+    /// As [`convert`](Self::convert), into a file that appears whole or not at all. Unless options say otherwise, its
+    /// name gives the format and the compression, as in `orders.csv.gz`.
+    ///
+    /// # Errors
+    /// As [`convert`](Self::convert), and if the file cannot be made.
+    pub fn convert_to_file(
+        &self,
+        source: impl Into<Source>,
+        path: impl AsRef<Path>,
+        options: OutputOptions,
+    ) -> Result<PartitionSummary> {
+        let (source, path) = (source.into(), path.as_ref());
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let to = self.to.or_else(|| RecordFormat::named(&extension(Some(&name))?));
+        let named = Self { to, compress: self.compress.or_else(|| compression_of(&name)), ..self.clone() };
+        let mut file = options.or_mode(source.provenance().mode_at(path)).create(path)?;
+        let summary = named.convert(source, &mut file)?;
+        file.commit().map(|()| summary)
     }
 
     fn run(
@@ -75,6 +111,7 @@ impl Partition {
         from: Option<RecordFormat>,
         source: Source,
         disk: Option<Disk>,
+        stream: Option<&mut (dyn Write + Send)>,
     ) -> Result<(PartitionSummary, Vec<Bytes>)> {
         let mut rejects = RejectSink::new(&self.rejects, source.label(), disk.as_ref())?;
         let (from, source) = RecordFormat::of(source, from)?;
@@ -111,7 +148,13 @@ impl Partition {
             let frames = Frames::Fixed(writer.frame().into());
             (Rewrite::Write(writer), frames)
         };
-        let (mut summary, bodies) = route::route(self, input, rewrite, disk.as_ref(), rejects.as_mut())?;
+        let queue = match (&disk, stream) {
+            (Some(disk), _) => Some(Queue::new(Store::Files(disk), None)),
+            (_, Some(stream)) => Some(Queue::new(Store::Stream(Mutex::new(stream)), self.compress)),
+            _ => None,
+        };
+        let (mut summary, bodies) = route::route(self, input, rewrite, queue.as_ref(), rejects.as_mut())?;
+        drop(queue);
         drop(spool);
         if let Some(disk) = disk {
             // Rejects in the folder appear with it, and any others only once it has.

@@ -12,7 +12,7 @@ use crate::fragment::Table;
 use crate::record::input::Input;
 use crate::record::options::Partition;
 use crate::record::summary::PartitionSummary;
-use crate::record::write::{Disk, Groups, Listing, RejectSink};
+use crate::record::write::{Groups, Listing, Queue, RejectSink};
 use crate::simd::Isa;
 use crate::threads::{thread_count, try_in_order};
 use crate::value::bad_lines::BadLines;
@@ -22,9 +22,9 @@ use crate::value::write::{CopyStyle, Frames};
 const FILES_PER_THREAD: usize = 8;
 
 /// The side that sees the records in order.
-struct Placer<'a> {
+struct Placer<'a, 'q> {
     input: Input,
-    groups: Groups<'a>,
+    groups: Groups<'a, 'q>,
     frames: Frames,
     rejects: Option<&'a mut RejectSink>,
     reject_frames: Frames,
@@ -38,15 +38,15 @@ pub(super) fn route(
     options: &Partition,
     input: Input,
     (rewrite, frames): (Rewrite, Frames),
-    disk: Option<&Disk>,
+    queue: Option<&Queue>,
     rejects: Option<&mut RejectSink>,
 ) -> Result<(PartitionSummary, Vec<Bytes>)> {
     let (label, format) = (input.label.clone(), options.to.unwrap_or(input.format));
     let listing = Listing::new(options, &label, format, matches!(rewrite, Rewrite::Copy(None)));
     let preparer = Preparer::new(&options.keys, &input, rewrite, options.tuning.isa.map_or_else(Isa::chosen, Ok)?);
-    let drain = || disk.map_or(Ok(()), Disk::drain);
+    let drain = || queue.map_or(Ok(()), Queue::drain);
     let mut placer = Placer {
-        groups: Groups::new(options, listing, disk),
+        groups: Groups::new(options, listing, queue),
         frames,
         rejects,
         reject_frames: input.records.copier(CopyStyle::AsFound).frames,
@@ -62,9 +62,14 @@ pub(super) fn route(
         for_rows(options, &table, prepare, |rows, prepared| placer.place(&table, rows, prepared))
             .map_err(|error| label.add_path(error))?;
         placer.reject_lines(&table, u64::MAX)?;
+        if let Some(stream) = queue.filter(|queue| queue.disk().is_none() && queue.compression.is_none()) {
+            placer.groups.flush_stream();
+            stream.drain().and_then(|()| stream.flush())?;
+        }
         (options.on_progress.0)(placer.input.progress(placer.records_in, false));
     }
 
+    placer.groups.end_stream(placer.frames.last());
     let Placer { input, groups, mut rejects, matches, records_in, .. } = placer;
     let rejected = rejects.as_ref().map_or(0, |rejects| rejects.count);
     let unmatched = matches.finish(records_in > rejected).map_err(|error| label.add_path(error))?;
@@ -75,6 +80,7 @@ pub(super) fn route(
     notes.extend(listing.null_notes().chain(rejects.as_ref().and_then(|rejects| rejects.note())).map(Message::from));
     let threads = thread_count(options.threads).min(listing.entries.len().div_ceil(FILES_PER_THREAD).max(1));
     try_in_order(threads, threads, |_, _: &mut ()| drain(), |_, _| Ok(()))?;
+    queue.map_or(Ok(()), Queue::flush)?;
     let summary = PartitionSummary {
         records_in,
         records_out: listing.records(),
@@ -91,7 +97,7 @@ pub(super) fn route(
     Ok((summary, bodies))
 }
 
-impl Placer<'_> {
+impl Placer<'_, '_> {
     fn place(&mut self, table: &Table, rows: Range<usize>, prepared: &mut Prepared) -> Result<()> {
         self.matches.add(&prepared.matched);
         self.records_in += rows.len() as u64;

@@ -1,13 +1,13 @@
 //! Puts parts in files. Any thread writes any queued piece at its offset, and has its file open only meanwhile.
 
-use std::collections::VecDeque;
 use std::fs::{self, OpenOptions};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use super::hive::Spelling;
 use super::listing::{Entry, Listing};
+use super::queue::Target;
 use crate::content::{Content, Provenance};
 use crate::error::{Error, InFile, Result};
 use crate::interrupt;
@@ -15,7 +15,6 @@ use crate::store::folder::{Staging, Writer};
 
 /// Lists each file with its attributes, as JSON Lines. Its extension keeps it out of a reader's `*.jsonl`.
 const LISTING: &str = "_manifest.parts";
-const MOST_SPARE_BUFFERS: usize = 64;
 
 pub(in crate::record) struct Disk {
     staging: Staging,
@@ -23,27 +22,12 @@ pub(in crate::record) struct Disk {
     /// Whether the files are added to the folder, and do not make a new one. Until then their names are numbers,
     /// which no reader of that folder takes for data.
     is_shared: bool,
-    queue: Mutex<Queue>,
-}
-
-/// A part's file, which is made by the first thread to write to it.
-pub(super) struct Target {
-    name: String,
-    made: OnceLock<Result<()>>,
-}
-
-#[derive(Default)]
-struct Queue {
-    pieces: VecDeque<(Arc<Target>, u64, Vec<u8>)>,
-    spare: Vec<Vec<u8>>,
-    /// The capacity of the buffers that are worth keeping.
-    spare_size: usize,
 }
 
 impl Disk {
     pub fn new_folder(writer: &Writer) -> Result<Self> {
         let (staging, folder) = (Staging::begin(writer)?, writer.path.clone());
-        Ok(Self { staging, folder, is_shared: false, queue: Mutex::default() })
+        Ok(Self { staging, folder, is_shared: false })
     }
 
     pub fn shared_folder(folder: &Path, prefix: &str, provenance: Provenance) -> Result<Self> {
@@ -80,48 +64,15 @@ impl Disk {
         self.staging.path()
     }
 
-    fn lock(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn staged_name(&self, listing: &Listing, entry: &Entry) -> String {
         listing.path(entry).filter(|_| !self.is_shared).unwrap_or_else(|| entry.serial.to_string())
     }
 
     pub(super) fn target(&self, listing: &Listing, entry: &Entry) -> Arc<Target> {
-        Arc::new(Target { name: self.staged_name(listing, entry), made: OnceLock::new() })
+        Target::named(self.staged_name(listing, entry))
     }
 
-    pub(super) fn queue(&self, target: Arc<Target>, offset: u64, bytes: Vec<u8>) {
-        if !bytes.is_empty() {
-            self.lock().pieces.push_back((target, offset, bytes));
-        }
-    }
-
-    /// An empty buffer whose pages are already in memory, if there is one.
-    pub(super) fn buffer(&self, capacity: usize) -> Vec<u8> {
-        let mut queue = self.lock();
-        queue.spare_size = capacity;
-        queue.spare.pop().unwrap_or_else(|| Vec::with_capacity(capacity))
-    }
-
-    /// Writes queued pieces until there are none.
-    pub fn drain(&self) -> Result<()> {
-        let mut queue = self.lock();
-        while let Some((target, offset, mut bytes)) = queue.pieces.pop_front() {
-            drop(queue);
-            interrupt::check()?;
-            self.write(&target, offset, &bytes)?;
-            bytes.clear();
-            queue = self.lock();
-            if bytes.capacity() == queue.spare_size && queue.spare.len() < MOST_SPARE_BUFFERS {
-                queue.spare.push(bytes);
-            }
-        }
-        Ok(())
-    }
-
-    fn write(&self, Target { name, made }: &Target, offset: u64, bytes: &[u8]) -> Result<()> {
+    pub(super) fn write(&self, Target { name, made, .. }: &Target, offset: u64, bytes: &[u8]) -> Result<()> {
         let mut new = None;
         made.get_or_init(|| self.staging.create(name).map(|file| new = Some(file))).clone()?;
         let file = new.map_or_else(|| OpenOptions::new().write(true).open(self.scratch().join(name)), Ok);

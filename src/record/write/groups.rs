@@ -5,10 +5,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::disk::{Disk, Target};
+use super::disk::Disk;
 use super::hive::Hive;
 use super::listing::{Entry, Listing};
 use super::part::Part;
+use super::queue::{Queue, Target};
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::record::options::Partition;
 use crate::split::Oversize;
@@ -18,10 +19,14 @@ const FEW_GROUPS: usize = 256;
 /// The keys stay in memory, so together they have a limit.
 const MOST_KEY_BYTES: usize = 128 << 20;
 
-pub(in crate::record) struct Groups<'a> {
+pub(in crate::record) struct Groups<'a, 'q> {
     options: &'a Partition,
     /// `None` keeps the outputs in memory.
+    queue: Option<&'a Queue<'q>>,
+    /// `None` where there is one output, or the outputs stay in memory.
     disk: Option<&'a Disk>,
+    /// The one output, which takes all the parts in turn.
+    stream: Option<Arc<Target>>,
     places: HashMap<Arc<[u8]>, usize>,
     /// The places of the keys that fit in a word, which is quicker to look up.
     short_places: HashMap<u64, usize>,
@@ -51,18 +56,23 @@ fn as_word(key: &[u8]) -> Option<u64> {
     (key.len() <= 8).then(|| key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)))
 }
 
-impl<'a> Groups<'a> {
-    pub fn new(options: &'a Partition, listing: Listing, disk: Option<&'a Disk>) -> Self {
-        let limit = |bytes: u32, times: usize| if disk.is_some() { bytes as usize * times } else { usize::MAX };
+impl<'a, 'q> Groups<'a, 'q> {
+    pub fn new(options: &'a Partition, listing: Listing, queue: Option<&'a Queue<'q>>) -> Self {
+        let disk = queue.and_then(Queue::disk);
+        // Short pieces would compress badly.
+        let chunks_per_piece = if queue.is_some_and(|queue| queue.compression.is_some()) { 8 } else { 1 };
+        let limit = |bytes: u32, times: usize| if queue.is_some() { bytes as usize * times } else { usize::MAX };
         Self {
             options,
+            queue,
             disk,
+            stream: queue.filter(|_| disk.is_none()).map(|_| Arc::default()),
             places: HashMap::default(),
             short_places: HashMap::default(),
             key_bytes: 0,
             open: Vec::new(),
             held: 0,
-            full: limit(options.tuning.chunk, 1) / 2,
+            full: limit(options.tuning.chunk, chunks_per_piece) / 2,
             most_held: limit(options.tuning.window, 16),
             hive: disk.map_or_else(Hive::default, |disk| Hive::new(disk.spelling())),
             listing,
@@ -141,7 +151,7 @@ impl<'a> Groups<'a> {
         }
         let number = self.listing.groups[group].1.as_ref().map_or(0, |folder| self.hive.number(folder));
         let entry = Entry { group, serial, number, records: 0 };
-        let file = self.disk.map(|disk| disk.target(&self.listing, &entry));
+        let file = self.disk.map(|disk| disk.target(&self.listing, &entry)).or_else(|| self.stream.clone());
         self.bodies.extend(file.is_none().then(Bytes::new));
         self.listing.entries.push(entry);
         self.held += part.buffer.capacity();
@@ -149,29 +159,44 @@ impl<'a> Groups<'a> {
         Ok(())
     }
 
-    /// Hands the group's buffer to the disk. A busy group gets one of full size in its place.
+    /// Hands the group's buffer to the queue. A busy group gets one of full size in its place.
     #[cold]
     fn spill(&mut self, group: usize, is_busy: bool) {
-        let (Some(disk), Some(Open { part, file: Some(file), .. })) = (self.disk, &mut self.open[group]) else {
+        let (Some(queue), Some(Open { part, file: Some(file), .. })) = (self.queue, &mut self.open[group]) else {
             return;
         };
-        let empty = if is_busy { disk.buffer(self.full + self.full / 16) } else { Vec::new() };
+        let empty = if is_busy { queue.buffer(self.full + self.full / 16) } else { Vec::new() };
         self.held = self.held + empty.capacity() - part.buffer.capacity();
-        let (offset, bytes) = part.take(empty);
-        disk.queue(file.clone(), offset, bytes);
+        queue.push(file.clone(), part.take(empty), false);
     }
 
     fn close(&mut self, group: usize) {
         let Some(Open { part, serial, file }) = self.open[group].take() else { return };
         self.held -= part.buffer.capacity();
         self.listing.entries[serial].records = part.records;
-        let (offset, mut bytes) = part.finish();
-        match self.disk.zip(file) {
-            Some((disk, file)) => disk.queue(file, offset, bytes),
+        let mut bytes = part.finish();
+        match self.queue.zip(file) {
+            Some((queue, file)) => queue.push(file, bytes, true),
             None => {
                 bytes.shrink_to_fit();
                 self.bodies[serial] = bytes.into();
             }
+        }
+    }
+
+    /// Passes on what the one output holds, so that its reader does not wait for a slow input. Blocks and compressed
+    /// members are not cut short, since their bytes would then depend on how the input came.
+    pub fn flush_stream(&mut self) {
+        let is_plain = self.stream.is_some() && self.queue.is_some_and(|queue| queue.compression.is_none());
+        if is_plain && matches!(self.open.first(), Some(Some(open)) if !open.part.has_blocks()) {
+            self.spill(0, true);
+        }
+    }
+
+    /// Makes the one output a whole document, even if there was no record.
+    pub fn end_stream(&mut self, frame: &Arc<Frame>) {
+        if let (Some(queue), Some(stream), true) = (self.queue, &self.stream, self.open.is_empty()) {
+            queue.push(stream.clone(), Part::new(frame).finish(), true);
         }
     }
 

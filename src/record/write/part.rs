@@ -76,19 +76,22 @@ impl Part {
         self.block = (self.buffer.len(), 0);
     }
 
-    /// Gives the bytes so far, with their offset in the document, and goes on in `empty`.
-    pub fn take(&mut self, empty: Vec<u8>) -> (u64, Vec<u8>) {
+    /// Gives the bytes so far, and goes on in `empty`.
+    pub fn take(&mut self, empty: Vec<u8>) -> Vec<u8> {
         self.close_block();
-        let (offset, bytes) = (self.taken, std::mem::replace(&mut self.buffer, empty));
-        (self.taken, self.block) = (offset + bytes.len() as u64, (0, 0));
-        (offset, bytes)
+        (self.taken, self.block) = (self.taken + self.buffer.len() as u64, (0, 0));
+        std::mem::replace(&mut self.buffer, empty)
     }
 
-    /// Ends the document, and gives the bytes that have not been taken, with their offset.
-    pub fn finish(mut self) -> (u64, Vec<u8>) {
+    pub fn has_blocks(&self) -> bool {
+        self.frame.blocks.is_some()
+    }
+
+    /// Ends the document, and gives the bytes that have not been taken.
+    pub fn finish(mut self) -> Vec<u8> {
         self.close_block();
         self.buffer.extend_from_slice(&self.frame.close);
         self.buffer.extend_from_slice(&self.frame.tail);
-        (self.taken, self.buffer)
+        self.buffer
     }
 }

@@ -76,12 +76,12 @@ impl RejectSink {
         }
         let part = self.part.get_or_insert_with(|| Part::new(frame));
         part.push(frame, record);
-        let full = (part.buffer.len() >= BUFFERED).then(|| part.take(Vec::new()).1);
+        let full = (part.buffer.len() >= BUFFERED).then(|| part.take(Vec::new()));
         full.map_or(Ok(()), |bytes| self.records.write(&bytes))
     }
 
     fn end_document(&mut self) -> Result<()> {
-        self.part.take().map_or(Ok(()), |part| self.records.write(&part.finish().1))
+        self.part.take().map_or(Ok(()), |part| self.records.write(&part.finish()))
     }
 
     /// Says where the reasons are that a summary leaves out.

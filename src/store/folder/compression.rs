@@ -19,13 +19,19 @@ pub(super) fn suffix(compression: Compression) -> &'static str {
     }
 }
 
+/// The compression that the end of a file's name stands for.
+#[cfg(feature = "record")]
+pub(crate) fn compression_of(name: &str) -> Option<Compression> {
+    ALL.into_iter().find(|&compression| name.ends_with(suffix(compression)))
+}
+
 /// A file's name less the end that says it is compressed.
 pub(crate) fn without_suffix(name: &str) -> &str {
     ALL.into_iter().find_map(|compression| name.strip_suffix(suffix(compression))).unwrap_or(name)
 }
 
 /// Compresses the `len` bytes that `fill` writes.
-pub(super) fn compress(
+pub(crate) fn compress(
     compression: Compression,
     out: impl Write,
     len: u64,

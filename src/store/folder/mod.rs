@@ -30,6 +30,8 @@ mod write;
 
 #[cfg(feature = "record")]
 pub(crate) use self::compression::without_suffix;
+#[cfg(feature = "record")]
+pub(crate) use self::compression::{compress, compression_of};
 pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
 pub(crate) use self::staging::Staging;

@@ -7,7 +7,7 @@ use super::{Settings, Table, Value, table};
 use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::Archive;
-use crate::{Content, Csv, Delimiter, Json, Lines, BadLine, Segments, Splitter, Xml};
+use crate::{BadLine, Content, Csv, Delimiter, Json, Lines, Segments, Splitter, Xml};
 
 /// The table of a splitter that finds items.
 macro_rules! item_table {

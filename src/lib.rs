@@ -59,7 +59,7 @@ pub use bytes::Bytes;
 
 pub use crate::attributes::Attributes;
 pub use crate::content::decode::Compression;
-pub use crate::content::{Content, Provenance, Source, check_all_mapped, check_mapped};
+pub use crate::content::{Content, Source, check_mapped};
 pub use crate::error::{Error, ErrorKind, Message, Result};
 #[cfg(feature = "archive")]
 pub use crate::format::archive;
@@ -89,6 +89,12 @@ pub use crate::tools::compact::{Compacted, Compactor};
 pub use crate::tools::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
 pub use crate::tools::join::{JoinOptions, Joiner};
 pub use crate::tools::{inspect, settings};
+
+/// What the command and the bindings share with the library. It is not part of the API, and changes without notice.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::content::{ForkGuard, Inputs, Provenance, check_all_mapped};
+}
 
 /// Runs the Rust code in the manual.
 #[cfg(all(doctest, feature = "archive", feature = "record"))]

@@ -1,6 +1,5 @@
 //! `fragmenta convert`.
 
-use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -9,7 +8,7 @@ use fragmenta::{OutputOptions, Result};
 
 use crate::args::Resources;
 use crate::options::Options;
-use crate::{input, output, partition, signals, spelling, values};
+use crate::{output, partition, signals, spelling, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,10 +58,7 @@ pub(crate) fn run(args: ConvertArgs) -> Result<()> {
             signals::defer();
             conversion.convert_to_file(source, path, file_options)?
         }
-        None => {
-            input::refuse_as_output(std::slice::from_ref(&args.file), false, &output::duplicate(io::stdout())?)?;
-            conversion.convert(source, output::stdout()?)?
-        }
+        None => output::stdout(&source.provenance().into())?.fill(|out| conversion.convert(source, out))?,
     };
     spelling::with_flags(&mut summary.notes);
     output::tell(summary);

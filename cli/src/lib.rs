@@ -73,10 +73,10 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "fragmenta", &mut script);
-            Ok(output::stdout()?.write_all(&script)?)
+            Ok(output::stdout(&Default::default())?.write_all(&script)?)
         }
         Command::Manual { output: None } => {
-            Ok(clap_mangen::Man::new(for_manual(Cli::command())).render(&mut output::stdout()?)?)
+            Ok(clap_mangen::Man::new(for_manual(Cli::command())).render(&mut output::stdout(&Default::default())?)?)
         }
         Command::Manual { output: Some(folder) } => {
             let written = std::fs::create_dir_all(&folder)
@@ -104,6 +104,6 @@ fn inspect(file: &Path, json: bool) -> Result<()> {
     // A person gets it once, as the error.
     let problem = if json { report.problem.clone() } else { report.problem.take() };
     let text = if json { report.to_json().to_string() } else { report.to_string() };
-    output::stdout()?.write_all(format!("{}\n", text.trim_end()).as_bytes())?;
+    output::stdout(&Default::default())?.write_all(format!("{}\n", text.trim_end()).as_bytes())?;
     problem.map_or(Ok(()), Err)
 }

@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use fragmenta::folder::{self, Preallocating};
+use fragmenta::folder;
+use fragmenta::internal::Inputs;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 use fragmenta::{Error, ErrorKind, Result};
 
@@ -17,8 +18,8 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
         && !input::is_stdin(path)
         && path.metadata().map_err(|error| Error::from(error).in_file(path))?.is_dir()
     {
-        let folder = resources.configure(FolderSettings::default(), options)?.open(path)?;
-        return write_file(&args, Some(folder.size()), |out| folder.merge_to(out));
+        let folder = resources.configure_opening(FolderSettings::default(), options)?.open(path)?;
+        return write_file(&args, Some(folder.size()), &folder.inputs(), |out| folder.merge_to(out));
     }
     folder::refuse_manifests(inputs)?;
     if !matches!(options.get("format"), Some(b"tar" | b"zip" | b"flowfile" | b"flowfile-v3"))
@@ -41,8 +42,8 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
 }
 
 fn join(args: &MergeArgs) -> Result<()> {
-    let settings = args.resources.configure(JoinSettings::default(), &args.options)?;
-    let (files, mut notes) = (settings.files(&args.inputs)?, Vec::new());
+    let settings = args.resources.configure_opening(JoinSettings::default(), &args.options)?;
+    let files = settings.files(&args.inputs)?;
     let is_binary = !matches!(args.options.get("format"), None | Some(b"concat" | b"json" | b"xml" | b"csv"));
     if is_binary && args.output.is_none() && io::stdout().is_terminal() {
         return Err(
@@ -50,15 +51,14 @@ fn join(args: &MergeArgs) -> Result<()> {
         );
     }
     let size = args.inputs.iter().map(|path| input::size(path)).sum();
-    let mode =
-        |path: &Path| files.mode_for(path) & input::mode(args.inputs.iter().filter(|it| input::is_stdin(it)), path);
-    write_with_mode(args, size, mode, |out| files.write(|path| args.resources.open(path), out).map(|all| notes = all))?;
+    let inputs = input::with_stdin(files.inputs(), &args.inputs)?;
+    let notes = write_file(args, size, &inputs, |out| files.write(input::open, out))?;
     output::note(notes);
     Ok(())
 }
 
 fn compact(args: &MergeArgs, folder: &Path) -> Result<()> {
-    let settings = args.resources.configure(CompactorSettings::default(), &args.options)?;
+    let settings = args.resources.configure_opening(CompactorSettings::default(), &args.options)?;
     settings.require_format()?;
     let writer = args.folder.writer(folder).threads(args.resources.threads);
     let compacted = settings.build()?.write(&args.inputs, &writer)?;
@@ -69,28 +69,13 @@ fn compact(args: &MergeArgs, folder: &Path) -> Result<()> {
 }
 
 /// Lets `fill` write to the output file, which appears whole or not at all, or else to standard output.
-fn write_file(
+fn write_file<T>(
     args: &MergeArgs,
     size: Option<u64>,
-    fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-) -> Result<()> {
-    write_with_mode(args, size, |path| input::mode(&args.inputs, path), fill)
-}
-
-fn write_with_mode(
-    args: &MergeArgs,
-    size: Option<u64>,
-    mode: impl FnOnce(&Path) -> u32,
-    fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-) -> Result<()> {
-    let is_unnamed = args.output.as_ref().is_none_or(|path| path.as_os_str() == "-" || path.starts_with("/dev"));
-    let refuse = |out: &_| input::refuse_as_output(&args.inputs, is_unnamed && args.options.has("format"), out);
-    let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
-        refuse(&output::duplicate(io::stdout())?)?;
-        return fill(&mut Progress::new(size, true).watch(output::stdout()?)).map_err(output::blame("stdout"));
-    };
-    let file = args.folder.file(path, mode(path))?;
-    refuse(file.file())?;
-    fill(&mut Progress::new(size, false).watch(Preallocating::new(file.file()))).map_err(output::blame(path))?;
-    file.commit()
+    inputs: &Inputs,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
+) -> Result<T> {
+    let path = args.output.as_ref().filter(|path| path.as_os_str() != "-");
+    let file = path.map_or_else(|| output::stdout(inputs), |path| args.folder.file(path, inputs))?;
+    file.fill(|file| fill(&mut Progress::new(size, path.is_none()).watch(file)))
 }

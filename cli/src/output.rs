@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 
-use fragmenta::folder::Preallocating;
+use fragmenta::OutputFile;
+use fragmenta::internal::Inputs;
 
-/// Standard output, without the line buffer.
-pub(crate) fn stdout() -> io::Result<Preallocating<File>> {
-    duplicate(io::stdout()).map(Preallocating::new)
+/// Standard output, without the line buffer. A shell may have made it one of the `inputs`, and that is an error.
+pub(crate) fn stdout(inputs: &Inputs) -> fragmenta::Result<OutputFile> {
+    OutputFile::direct(duplicate(io::stdout())?, "stdout", inputs)
 }
 
 #[cfg(unix)]
@@ -30,9 +31,4 @@ pub(crate) fn note(notes: impl IntoIterator<Item = impl Into<fragmenta::Message>
     for note in notes {
         tell(format_args!("note: {}", note.into().spelled(crate::spelling::flag)));
     }
-}
-
-/// Names the output in an error that names no file: those of the input all do.
-pub(crate) fn blame(name: impl Into<std::path::PathBuf>) -> impl FnOnce(fragmenta::Error) -> fragmenta::Error {
-    |error| if error.kind() == fragmenta::ErrorKind::Io { error.in_file(name) } else { error }
 }

@@ -127,7 +127,7 @@ impl PartitionArgs {
 pub(crate) fn run(args: PartitionArgs) -> Result<()> {
     let rejects = args.rejects.as_ref().map(|path| {
         let options = OutputOptions::new().replace(args.folder.force).sync(args.folder.sync);
-        BadRecords::File(path.clone(), options.mode(input::mode([&args.file], path)))
+        BadRecords::File(path.clone(), options)
     });
     let bar = Progress::new(input::size(&args.file), false);
     let partition = rejects.into_iter().fold(args.partition()?, Partition::rejects).on_progress(move |so_far| {
@@ -135,7 +135,7 @@ pub(crate) fn run(args: PartitionArgs) -> Result<()> {
         bar.show(so_far.read, || format!("{doing}{} records", so_far.records));
     });
     let source = args.input.open(&args.file)?;
-    let folder = args.folder.writer_like(&args.output, &args.file);
+    let folder = args.folder.writer(&args.output);
     let summary = if args.append { partition.append(source, &args.output) } else { partition.write(source, &folder) };
     // The bar goes with it.
     drop(partition);

@@ -81,7 +81,7 @@ pub(crate) fn take(source: Option<&mut Source>) -> Result<fragmenta::Source> {
 
 fn open(path: Text, map: bool, label: Option<&Label>) -> Result<fragmenta::Source> {
     let path = path.path("path")?;
-    Ok(labelled!(if map { fragmenta::Source::open(path) } else { fragmenta::Source::read(path) }?, label))
+    Ok(labelled!(fragmenta::Source::open_with(path, map)?, label))
 }
 
 /// A file or a FIFO. A large file is mapped, unless `map` is false.

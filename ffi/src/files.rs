@@ -3,7 +3,6 @@
 use std::mem::MaybeUninit;
 use std::path::Path;
 
-use fragmenta::Provenance;
 use fragmenta::folder::Writer;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
@@ -35,7 +34,7 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill(|file| Provenance::of_paths([path]).mode_at(file), |out| folder.merge_to(out))
+        output.fill(folder.inputs(), |out| folder.merge_to(out))
     })
 }
 
@@ -57,9 +56,8 @@ pub unsafe extern "C" fn fragmenta_join_sources(
         // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
         let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
         let sources = sources.collect::<Result<Vec<_>>>()?;
-        let provenance: Provenance = sources.iter().map(fragmenta::Source::provenance).collect();
-        let notes =
-            output.fill(|file| provenance.mode_at(file), |out| settings.join(sources.into_iter().map(Ok), out))?;
+        let inputs = sources.iter().map(fragmenta::Source::provenance).collect();
+        let notes = output.fill(inputs, |out| settings.join(sources.into_iter().map(Ok), out))?;
         Ok(Summary::default().each("note", notes))
     })
 }
@@ -88,8 +86,8 @@ pub unsafe extern "C" fn fragmenta_join_files(
         // SAFETY: the caller's promise.
         let (paths, settings) = (unsafe { inputs(paths, len) }?, options.set(JoinSettings::default())?);
         let files = settings.files(paths)?;
-        let open = |path: &Path| fragmenta::Source::open(path);
-        let notes = output.fill(|file| files.mode_for(file), |out| files.write(open, out))?;
+        let open = |path: &Path, map| fragmenta::Source::open_with(path, map);
+        let notes = output.fill(files.inputs(), |out| files.write(open, out))?;
         Ok(Summary::default().each("note", notes))
     })
 }

@@ -71,7 +71,7 @@ pub extern "C" fn fragmenta_merged_to_content(
     make(out, || {
         let merged = &need(merged, "merged")?.inner;
         let bytes = merged.to_bytes();
-        fragmenta::check_all_mapped(merged.slices().iter().map(|slice| &slice[..]))?;
+        fragmenta::internal::check_all_mapped(merged.slices().iter().map(|slice| &slice[..]))?;
         Ok(Content(bytes.into()))
     })
 }
@@ -80,9 +80,7 @@ pub extern "C" fn fragmenta_merged_to_content(
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_merged_write(merged: Option<&Merged>, output: Output) -> Status {
     guard(|| {
-        need(merged, "merged").and_then(|merged| {
-            output.fill(|file| merged.inner.provenance().mode_at(file), |out| merged.inner.write_to(out))
-        })
+        need(merged, "merged").and_then(|merged| output.fill(merged.inner.inputs(), |out| merged.inner.write_to(out)))
     })
 }
 

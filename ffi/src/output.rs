@@ -3,11 +3,10 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
 use std::ptr;
 
-use fragmenta::OutputOptions;
-use fragmenta::folder::Preallocating;
+use fragmenta::internal::Inputs;
+use fragmenta::{OutputFile, OutputOptions};
 
 use crate::error::{Result, misuse};
 use crate::{Context, Pairs, Text, errno};
@@ -46,23 +45,21 @@ pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) ->
 }
 
 impl Output<'_> {
-    /// `mode` gives the permissions of a new file at a path, unless the options do.
+    /// Lets `fill` write what it makes of `inputs`.
     pub(crate) fn fill<T>(
         self,
-        mode: impl FnOnce(&Path) -> u32,
+        inputs: Inputs,
         fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,
     ) -> Result<T> {
         if let Some(write) = self.write {
             return Ok(fill(&mut Callback(write, Context::new(self.context, None)))?);
         }
-        if self.has_descriptor {
-            return Ok(fill(&mut duplicate(self.descriptor)?)?);
-        }
-        let path = self.path.path("output")?;
-        let file = self.options.set(OutputOptions::new().mode(mode(path)))?.create(path)?;
-        let filled = fill(&mut Preallocating::new(file.file()))?;
-        file.commit()?;
-        Ok(filled)
+        let file = if self.has_descriptor {
+            OutputFile::direct(duplicate(self.descriptor)?, "descriptor", &inputs)?
+        } else {
+            self.options.set(OutputOptions::new())?.create_from(self.path.path("output")?, &inputs)?
+        };
+        Ok(file.fill(|file| fill(file))?)
     }
 }
 

@@ -140,8 +140,7 @@ pub extern "C" fn fragmenta_stream_print(
             _ => return Err(fragmenta::Error::option("style", "must be one of lines, raw, ranges").into()),
         };
         let mut feed = feed(stream)?;
-        let provenance = feed.provenance();
-        output.fill(|file| provenance.mode_at(file), |out| print(feed, out)).map(self::summary)
+        output.fill(feed.provenance().into(), |out| print(feed, out)).map(self::summary)
     })
 }
 
@@ -161,9 +160,8 @@ pub extern "C" fn fragmenta_stream_write_archive(
             Flow::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
         };
         let mut fragments = fragments.peekable();
-        let provenance: fragmenta::Provenance =
-            fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
-        output.fill(|file| provenance.mode_at(file), |out| writer.write(fragments, out))
+        let inputs = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
+        output.fill(inputs, |out| writer.write(fragments, out))
     })
 }
 

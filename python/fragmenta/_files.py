@@ -48,10 +48,11 @@ class Folder:
         *,
         edited: bool = False,
         skip_missing: bool = False,
+        map: bool = True,
         threads: int | None = None,
         **options: Unpack[Framing],
     ) -> None:
-        given = {"edited": edited, "skip_missing": skip_missing, "threads": threads, **options}
+        given = {"edited": edited, "skip_missing": skip_missing, "map": map, "threads": threads, **options}
         self.path, self._inner = path, _native.Folder(path, encode(given))
         self.count, self.size, self.format, self.identifier = self._inner.describe()
 
@@ -106,7 +107,7 @@ def join_files(
     It needs a `format`, or a `header`, `demarcator` or `footer`. An archive also takes folders. JSON, XML and CSV are
     read with the options of their splitters, such as `allow_nan` and `delimiter`; `quote=""` means no quoting.
     """
-    return _native.join_files(_many(sources), target, encode({"format": format, **options}), map)
+    return _native.join_files(_many(sources), target, encode({"format": format, "map": map, **options}), map)
 
 
 def compact(
@@ -117,6 +118,7 @@ def compact(
     max_entries: int | None = None,
     oversize: Oversize = "allow",
     format: JoinFormat | None = None,
+    map: bool = True,
     force: bool = False,
     sync: bool = False,
     max_files: int | None = None,
@@ -129,7 +131,7 @@ def compact(
     """
     joining = {"max_size": max_size, "max_entries": max_entries, "oversize": oversize, "format": format, **options}
     writing = {"force": force, "sync": sync, "max_files": max_files, "mode": mode, "threads": options.get("threads")}
-    return Compacted(**_native.compact(_many(paths), folder, encode(joining), encode(writing)))
+    return Compacted(**_native.compact(_many(paths), folder, encode(joining | {"map": map}), encode(writing)))
 
 
 def _many(sources: Iterable[_T]) -> list[_T]:

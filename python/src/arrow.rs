@@ -120,5 +120,5 @@ fn lay_out(fragments: &Fragments) -> fragmenta::Result<(Vec<i64>, Option<Vec<u8>
         fragments.slices().flatten().for_each(|slice| copy.extend_from_slice(slice));
         copy
     });
-    fragmenta::check_all_mapped(fragments.bodies()).map(|()| (offsets, copy))
+    fragmenta::internal::check_all_mapped(fragments.bodies()).map(|()| (offsets, copy))
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use fragmenta::OutputOptions;
 use fragmenta::archive;
 use fragmenta::folder::{self, Writer};
 use fragmenta::inspect::Report;
+use fragmenta::internal::Inputs;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, MergeSettings};
-use fragmenta::{OutputOptions, Provenance};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -20,14 +21,14 @@ use crate::source::{self, Input, Label, as_path};
 use crate::splitter::{fields, summary};
 
 #[pyclass(frozen, module = "fragmenta._native")]
-pub(crate) struct Folder(folder::Folder, PathBuf);
+pub(crate) struct Folder(folder::Folder);
 
 #[pymethods]
 impl Folder {
     #[new]
     fn new(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
         let settings = configure(FolderSettings::default(), &options)?;
-        released(py, || settings.open(&path)).map(|folder| Self(folder, path))
+        released(py, || settings.open(&path)).map(Self)
     }
 
     /// The count, the size, the format and the identifier.
@@ -41,7 +42,7 @@ impl Folder {
 
     #[pyo3(signature = (target: "Target"))]
     fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, |file| Provenance::of_paths([&self.1]).mode_at(file), |out| self.0.merge_to(out))
+        write_to(target, self.0.inputs(), |out| self.0.merge_to(out))
     }
 }
 
@@ -81,15 +82,11 @@ pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyA
     if let Some(path) = as_path(target)?.filter(|path| !path.exists() || path.is_dir()) {
         OutputOptions::new().create(path).or_raise()?;
     }
-    let provenance: Provenance = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
-    write_to(
-        target,
-        |file| provenance.mode_at(file),
-        |out| match writer {
-            Some(writer) => writer.write(fragments, out),
-            None => archive::restore(fragments, out),
-        },
-    )
+    let inputs = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
+    write_to(target, inputs, |out| match writer {
+        Some(writer) => writer.write(fragments, out),
+        None => archive::restore(fragments, out),
+    })
 }
 
 #[pyfunction]
@@ -113,13 +110,13 @@ fn join(
     let paths: Vec<_> = sources.iter().filter_map(|source| as_path(source).transpose()).collect::<PyResult<_>>()?;
     if paths.len() == sources.len() {
         let files = released(target.py(), || settings.files(paths))?;
-        let open = |path: &Path| Input::Path(path.into()).open(map);
-        return write_to(target, |file| files.mode_for(file), |out| files.write(open, out));
+        let open = |path: &Path, map| fragmenta::Source::open_with(path, map);
+        return write_to(target, files.inputs(), |out| files.write(open, out));
     }
     folder::refuse_manifests(&paths).or_raise()?;
     let inputs: Vec<_> = sources.iter().map(Input::new).collect::<PyResult<_>>()?;
     let sources = inputs.into_iter().map(|input| input.open(map));
-    write_to(target, |file| Provenance::of_paths(&paths).mode_at(file), |out| settings.join(sources, out))
+    write_to(target, Inputs::of_paths(&paths), |out| settings.join(sources, out))
 }
 
 #[pyfunction]

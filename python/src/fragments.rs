@@ -55,7 +55,7 @@ impl Fragments {
             list.append(buffer::concatenate(py, &slices)?)?;
             if position % STRETCH == STRETCH - 1 { py.check_signals() } else { Ok(()) }
         })?;
-        fragmenta::check_all_mapped(self.0.bodies()).map(|()| list).or_raise()
+        fragmenta::internal::check_all_mapped(self.0.bodies()).map(|()| list).or_raise()
     }
 
     /// The whole fragments as an Arrow array of `large_binary`. They are copied unless they lie end to end.

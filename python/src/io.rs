@@ -1,9 +1,8 @@
 //! Python's file objects and iterables, as the library reads and writes them.
 
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
 
-use fragmenta::folder::Preallocating;
+use fragmenta::internal::{ForkGuard, Inputs};
 use fragmenta::{Bytes, OutputOptions};
 use pyo3::exceptions::{PyBlockingIOError, PyOSError, PyTypeError};
 use pyo3::prelude::*;
@@ -11,7 +10,7 @@ use pyo3::types::{PyBytes, PyIterator, PyString};
 
 use crate::buffer;
 use crate::call::released;
-use crate::error::carry;
+use crate::error::{OrRaise, carry};
 use crate::source::as_path;
 
 /// The most bytes that are asked of a file object, or given to one, at a time.
@@ -28,6 +27,7 @@ pub(crate) struct Reader {
     read: Py<PyAny>,
     /// What a read gave beyond the room for it.
     left: Bytes,
+    process: ForkGuard,
 }
 
 impl Reader {
@@ -36,12 +36,13 @@ impl Reader {
         let stub = file.py().import("io")?.getattr("BufferedIOBase")?.getattr("read1")?;
         let has_read1 = file.get_type().getattr_opt("read1")?.is_some_and(|read1| !read1.is(&stub));
         let read = file.getattr_opt(if has_read1 { "read1" } else { "read" })?;
-        Ok(read.map(|read| Self { read: read.unbind(), left: Bytes::new() }))
+        Ok(read.map(|read| Self { read: read.unbind(), left: Bytes::new(), process: ForkGuard::default() }))
     }
 
     /// Empty at the end.
-    pub fn next(&self, py: Python<'_>, most: usize) -> PyResult<Bytes> {
+    pub fn next(&mut self, py: Python<'_>, most: usize) -> PyResult<Bytes> {
         py.check_signals()?;
+        self.process.check().or_raise()?;
         match self.read.bind(py).call1((most,))? {
             text if text.is_instance_of::<PyString>() => {
                 Err(PyTypeError::new_err("open the file in binary mode, 'rb'"))
@@ -80,32 +81,21 @@ impl Write for Writer {
 }
 
 /// Lets `fill` write to a file object, or to a path. That file appears whole or not at all, in place of any other.
-/// `mode` gives the permissions of a new file.
+/// It is no more readable than `inputs`, and is never one of them.
 pub(crate) fn write_to<T: Send>(
     target: &Bound<'_, PyAny>,
-    mode: impl FnOnce(&Path) -> u32 + Send,
+    inputs: Inputs,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T> + Send,
 ) -> PyResult<T> {
     let py = target.py();
     if let Some(path) = as_path(target)? {
-        return released(py, || to_file(&path, mode(&path), fill));
+        return released(py, || OutputOptions::new().replace(true).create_from(path, &inputs)?.fill(|file| fill(file)));
     }
     let write = target.getattr_opt("write")?;
     let write = write.ok_or_else(|| PyTypeError::new_err("the target must be a path or a binary file object"))?;
     let is_raw = target.is_instance(&py.import("io")?.getattr("RawIOBase")?)?;
     let mut out = BufWriter::with_capacity(PIECE / 4, Writer(write.unbind(), is_raw));
     released(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
-}
-
-fn to_file<T>(
-    path: &Path,
-    mode: u32,
-    fill: impl FnOnce(&mut (dyn Write + Send)) -> fragmenta::Result<T>,
-) -> fragmenta::Result<T> {
-    let file = OutputOptions::new().replace(true).mode(mode).create(path)?;
-    let done = fill(&mut Preallocating::new(file.file()));
-    let done = done.map_err(|error| if error.io_error().is_some() { error.in_file(path) } else { error })?;
-    file.commit().map(|()| done)
 }
 
 /// An iterable's items, each converted when the library asks for it.

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use fragmenta::check_all_mapped;
+use fragmenta::internal::check_all_mapped;
 use fragmenta::settings::MergeSettings;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView, PyRange};
@@ -52,7 +52,7 @@ impl Merged {
     /// Writes to a binary file object, or to a path. That file appears whole or not at all, in place of any other.
     #[pyo3(signature = (target: "Target"))]
     fn write(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, |file| self.0.provenance().mode_at(file), |out| self.0.write_to(out))
+        write_to(target, self.0.inputs(), |out| self.0.write_to(out))
     }
 
     /// The content in order, without a copy.

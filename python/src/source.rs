@@ -73,13 +73,13 @@ impl Input {
 
     /// It may wait, as for a FIFO, so call it without the GIL.
     pub fn open(self, map: bool) -> fragmenta::Result<Source> {
-        match self {
-            Self::Content(content) => Ok(content.into()),
-            Self::Path(path) if map => Source::open(path),
-            Self::Path(path) => Source::read(path),
-            Self::File(reader, name) => Ok(labelled!(Source::reader(reader), Label { name, ..Label::default() })),
-            Self::Ranges(source) => Ok(source),
-        }
+        let source = match self {
+            Self::Content(content) => content.into(),
+            Self::Path(path) => Source::open_with(path, map)?,
+            Self::File(reader, name) => labelled!(Source::reader(reader), Label { name, ..Label::default() }),
+            Self::Ranges(source) => source,
+        };
+        Ok(source.with_map(map))
     }
 }
 

@@ -155,17 +155,13 @@ impl Splitter {
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         let source = source::open(source, Label::default(), map)?;
-        let provenance = source.provenance();
-        let printed = write_to(
-            target,
-            |file| provenance.mode_at(file),
-            |out| match (style, self.0.stream(source)?) {
-                ("lines", feed) => feed.print(out),
-                ("raw", feed) => feed.print_raw(out),
-                ("ranges", feed) => feed.print_ranges(out),
-                _ => Err(Error::option("style", format_args!("must be one of lines, raw, ranges, not {style:?}"))),
-            },
-        );
+        let inputs = source.provenance().into();
+        let printed = write_to(target, inputs, |out| match (style, self.0.stream(source)?) {
+            ("lines", feed) => feed.print(out),
+            ("raw", feed) => feed.print_raw(out),
+            ("ranges", feed) => feed.print_ranges(out),
+            _ => Err(Error::option("style", format_args!("must be one of lines, raw, ranges, not {style:?}"))),
+        });
         summary(target.py(), &printed?)
     }
 

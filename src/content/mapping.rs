@@ -1,15 +1,15 @@
 //! Files as memory, and advice to the kernel about pages.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
-use super::guard::Watch;
+use super::guard::{MappedFile, Watch};
 use crate::error::Result;
 
 /// A read-only mapping of a whole file, guarded against its truncation.
@@ -23,24 +23,30 @@ struct Watched {
 }
 
 impl Mapping {
-    pub fn of(file: &File, path: &Path) -> io::Result<Self> {
+    /// `metadata` is that of `file`, which must not be empty. Standard input and temporary files have no `path`.
+    pub fn of(file: &File, metadata: &Metadata, path: Option<&Path>) -> io::Result<Self> {
         #[cfg(unix)]
         super::sigbus::install()?;
         // SAFETY: another process may change the file. No `unsafe` code in this crate trusts a byte of content to
         // read the same twice, so that gives wrong fragments at worst. The watch covers a file that shrinks.
-        let map = unsafe { Mmap::map(file) }?;
-        let watch = (!map.is_empty()).then(|| Watch::new(&map, path.into()));
-        match watch {
-            Some(watch) if file.metadata()?.len() >= map.len() as u64 => Ok(Self(Arc::new(Watched { watch, map }))),
-            _ => Err(io::Error::other("the file shrank while it was being mapped")),
+        let map = unsafe { MmapOptions::new().len(metadata.len().try_into().map_err(io::Error::other)?).map(file) }?;
+        let watch = Watch::new(&map, || MappedFile::new(file, metadata, path, &map));
+        if file.metadata()?.len() < metadata.len() {
+            return Err(io::Error::other("the file shrank while it was being mapped"));
         }
+        Ok(Self(Arc::new(Watched { watch, map })))
     }
 
     /// Fails if the file has been truncated. Also takes SIGBUS back from any handler that has been installed since.
-    pub fn check(&self) -> Result<()> {
+    pub fn check_length(&self) -> Result<()> {
         #[cfg(unix)]
         super::sigbus::install()?;
-        self.0.watch.check()
+        self.0.watch.check(false)
+    }
+
+    /// Fails if the file has been truncated or rewritten.
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.0.watch.check(true)
     }
 
     pub fn bytes(&self) -> Bytes {
@@ -75,7 +81,7 @@ impl Drop for Passing {
     fn drop(&mut self) {
         let advice = memmap2::UncheckedAdvice::DontNeed;
         // SAFETY: the mapping is shared and read-only, so a dropped page comes back from the file as it was.
-        // The advice only saves memory, so its failure is no fault.
+        // The advice only saves memory, so it may fail.
         let _ = unsafe { self.mapping.0.map.unchecked_advise_range(advice, self.range.start, self.range.len()) };
     }
 }

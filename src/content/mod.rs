@@ -7,7 +7,9 @@ mod provenance;
 mod readers;
 #[cfg(unix)]
 mod sigbus;
+mod snapshot;
 mod source;
+mod spool;
 
 use std::fmt;
 use std::ops::{Deref, Range};
@@ -18,29 +20,37 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub(crate) use self::decode::Encoding;
+pub(crate) use self::guard::check_unchanged;
 pub use self::guard::{check_all_mapped, check_mapped};
 use self::mapping::Mapping;
 pub(crate) use self::mapping::prefer_huge_pages;
-pub use self::provenance::{Provenance, mode_like};
+pub use self::provenance::{Inputs, Provenance};
+pub use self::readers::ForkGuard;
 pub use self::source::Source;
 pub(crate) use self::source::SourceKind;
+#[cfg(feature = "record")]
+pub(crate) use self::spool::Rereadable;
+#[cfg(feature = "archive")]
+pub(crate) use self::spool::Spool;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
 
-/// What content passes on to its fragments and its errors.
+/// What is known of a source besides its bytes. Its fragments and its errors inherit this.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Label {
     pub path: Option<Arc<Path>>,
     pub identifier: Option<Arc<str>>,
     pub attributes: Attributes,
     pub provenance: Provenance,
+    /// Whether the source, and any temporary file that is made from it, must be read and not mapped.
+    pub no_map: bool,
 }
 
 impl Label {
-    fn of_file(path: &Path) -> Self {
+    pub fn of_file(path: &Path, map: bool) -> Self {
         let attributes =
             path.file_name().map(|name| (Attributes::FILENAME, name.to_string_lossy())).into_iter().collect();
-        Self { path: Some(path.into()), attributes, ..Self::default() }
+        Self { path: Some(path.into()), attributes, no_map: !map, ..Self::default() }
     }
 
     /// Names the content's file in `error`.
@@ -131,19 +141,26 @@ impl Content {
         &self.label.attributes
     }
 
-    /// Says whether the bytes are still those of the file. See [`check_mapped`].
+    /// Checks that the bytes are still those that the file had when it was opened.
     ///
     /// # Errors
-    /// If they are mapped, and the file has been truncated.
+    /// If they are mapped, and the file has been truncated or rewritten.
     pub fn check(&self) -> Result<()> {
-        self.mapping.as_ref().map_or_else(|| check_mapped(self), Mapping::check)
+        self.check_length()?;
+        self.mapping.as_ref().map_or(Ok(()), Mapping::check_unchanged)
     }
 
-    /// Runs `work`, which reads the content. If the file is truncated meanwhile, that is the error, whatever `work`
-    /// made of the bytes that changed under it.
+    /// The quick part of [`check`](Self::check), which finds only truncation. It must come before the bytes are read.
+    #[inline]
+    fn check_length(&self) -> Result<()> {
+        self.mapping.as_ref().map_or_else(|| check_mapped(self), Mapping::check_length)
+    }
+
+    /// Runs `work`, which reads the content. If the file changes meanwhile, that is the error, whatever `work` made of
+    /// the bytes that changed under it.
     #[inline]
     pub(crate) fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.check()?;
+        self.check_length()?;
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         self.check()?;
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))

@@ -1,12 +1,115 @@
-//! Keeps output from being more readable than its source.
+//! Which files some bytes came from, so that output is no more readable than those files and does not replace them.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::Metadata;
+use std::hash::{BuildHasher, Hash};
+use std::num::NonZeroU64;
 use std::path::Path;
 
-/// Who may read a source, as it was when it was opened. Its fragments carry this to the files that are made of them.
+/// The file that content was read from, as it was when it was opened. Each fragment carries a copy.
+///
+/// The default stands for a pipe or for bytes in memory, and restricts nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Provenance(Readers);
+pub struct Provenance {
+    readers: Readers,
+    file: Option<FileId>,
+}
 
+impl Provenance {
+    /// The default if there is nothing at `path`.
+    pub(crate) fn of_path(path: &Path) -> Self {
+        path.metadata().map(|metadata| Self::of(&metadata)).unwrap_or_default()
+    }
+
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        if !metadata.is_file() && !metadata.is_dir() {
+            return Self::default();
+        }
+        Self { readers: Readers::of(metadata), file: Some(FileId::of(metadata)) }
+    }
+
+    /// The same file, for content that also holds something from `other`, such as an attribute.
+    pub(crate) fn restricted_by(self, other: Self) -> Self {
+        Self { readers: self.readers.intersect(other.readers), ..self }
+    }
+}
+
+/// All the files that one output is made from.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    readers: Readers,
+    files: HashSet<FileId>,
+    folder: Option<FolderInput>,
+}
+
+/// A folder of which only some files are read, and the test of their names.
+type FolderInput = (FileId, fn(&OsStr) -> bool);
+
+impl Inputs {
+    /// A path that cannot be looked at is left out. Opening it will report the error.
+    pub fn of_paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        paths.into_iter().map(|path| Provenance::of_path(path.as_ref())).collect()
+    }
+
+    /// The files directly in `folder` whose names pass `is_input`. The folder is not listed, as it may be large.
+    pub(crate) fn in_folder(folder: Provenance, is_input: fn(&OsStr) -> bool) -> Self {
+        Self { readers: folder.readers, files: HashSet::new(), folder: folder.file.map(|id| (id, is_input)) }
+    }
+
+    /// Adds one more file.
+    #[must_use]
+    pub fn with(mut self, input: Provenance) -> Self {
+        self.readers = self.readers.intersect(input.readers);
+        self.files.extend(input.file);
+        self
+    }
+
+    /// Lets the output take the place of one of the files, as an edited document may replace its original.
+    #[must_use]
+    pub fn replaceable(self) -> Self {
+        Self { readers: self.readers, ..Self::default() }
+    }
+
+    /// Whether the file at `path`, which has this metadata, is one of the inputs.
+    pub(crate) fn contains(&self, path: &Path, metadata: &Metadata) -> bool {
+        let is_in_folder = self.folder.is_some_and(|(folder, is_input)| {
+            let parent = path.parent().and_then(|parent| parent.metadata().ok());
+            path.file_name().is_some_and(is_input) && parent.is_some_and(|parent| FileId::of(&parent) == folder)
+        });
+        metadata.is_file() && (is_in_folder || self.files.contains(&FileId::of(metadata)))
+    }
+
+    /// Whether any of the inputs is a file. If none is, there is nothing that an output could replace.
+    pub(crate) fn has_files(&self) -> bool {
+        !self.files.is_empty() || self.folder.is_some()
+    }
+
+    /// The Unix permissions for a new file at `destination` that let nobody read it who cannot read all the inputs.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub(crate) fn mode_at(&self, destination: &Path) -> u32 {
+        match self.readers {
+            Readers::Everyone => 0o666,
+            #[cfg(unix)]
+            Readers::Group(group) if group_at(destination) == group => 0o660,
+            _ => 0o600,
+        }
+    }
+}
+
+impl From<Provenance> for Inputs {
+    fn from(input: Provenance) -> Self {
+        Self::default().with(input)
+    }
+}
+
+impl FromIterator<Provenance> for Inputs {
+    fn from_iter<I: IntoIterator<Item = Provenance>>(inputs: I) -> Self {
+        inputs.into_iter().fold(Self::default(), Self::with)
+    }
+}
+
+/// Who may read a file. Outside Unix it is always everyone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(not(unix), allow(dead_code))]
 enum Readers {
@@ -16,62 +119,63 @@ enum Readers {
     Owner,
 }
 
-impl Provenance {
-    /// What is not a file or a folder, such as a pipe, restricts nothing, and neither does anything outside Unix.
-    pub fn of(source: &Metadata) -> Self {
-        #[cfg(unix)]
-        if source.is_file() || source.is_dir() {
-            use std::os::unix::fs::MetadataExt;
-            return Self(match source.mode() & 0o044 {
-                0o044 => Readers::Everyone,
-                0o040 => Readers::Group(source.gid()),
-                _ => Readers::Owner,
-            });
+impl Readers {
+    #[cfg(unix)]
+    fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        match metadata.mode() & 0o044 {
+            0o044 => Self::Everyone,
+            0o040 => Self::Group(metadata.gid()),
+            _ => Self::Owner,
         }
-        let _ = source;
-        Self::default()
     }
 
-    /// Those who may read all of these files. A file that cannot be looked at restricts nothing.
-    pub fn of_paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        paths.into_iter().filter_map(|path| Some(Self::of(&path.as_ref().metadata().ok()?))).collect()
+    #[cfg(not(unix))]
+    fn of(_: &Metadata) -> Self {
+        Self::Everyone
     }
 
-    /// The Unix permissions for a file at `destination` that let nobody else read it.
-    pub fn mode_at(self, destination: &Path) -> u32 {
-        let _ = destination;
-        match self.0 {
-            Readers::Everyone => 0o666,
-            #[cfg(unix)]
-            Readers::Group(group) if group_at(destination) == group => 0o660,
-            _ => 0o600,
+    fn intersect(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Everyone, only) | (only, Self::Everyone) => only,
+            _ if self == other => self,
+            _ => Self::Owner,
         }
     }
 }
 
-/// Those who are in all of them.
-impl FromIterator<Provenance> for Provenance {
-    fn from_iter<I: IntoIterator<Item = Self>>(audiences: I) -> Self {
-        Self(audiences.into_iter().fold(Readers::Everyone, |so_far, Self(next)| match (so_far, next) {
-            (Readers::Everyone, only) | (only, Readers::Everyone) => only,
-            _ if so_far == next => next,
-            _ => Readers::Owner,
-        }))
+/// Tells a file from all others, under any of its names. It is a hash, to keep fragments small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FileId(NonZeroU64);
+
+impl FileId {
+    /// The time of creation is part of it, because a deleted file's inode number is soon given to a new file.
+    #[cfg(unix)]
+    pub fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self::hash((metadata.dev(), metadata.ino(), metadata.created().ok()))
+    }
+
+    /// The standard library gives no file numbers here, but its times are fine enough to tell files apart.
+    #[cfg(not(unix))]
+    pub fn of(metadata: &Metadata) -> Self {
+        Self::hash((metadata.len(), metadata.created().ok(), metadata.modified().ok()))
+    }
+
+    fn hash(identity: impl Hash) -> Self {
+        Self(NonZeroU64::MIN | foldhash::quality::FixedState::default().hash_one(identity))
     }
 }
 
-/// The Unix permissions for a file at `destination` that let nobody read it who could not read `source`.
-pub fn mode_like(source: &Metadata, destination: impl AsRef<Path>) -> u32 {
-    Provenance::of(source).mode_at(destination.as_ref())
-}
-
-/// The group that a new file gets.
+/// The group that a new file at `path` gets.
 #[cfg(unix)]
 fn group_at(path: &Path) -> u32 {
     use std::os::unix::fs::MetadataExt;
-    const PASSES_GROUP_ON: u32 = 0o2000;
-    let parent =
-        std::path::absolute(path).ok().and_then(|path| path.ancestors().skip(1).find_map(|up| up.metadata().ok()));
-    let parent = parent.filter(|parent| !cfg!(target_os = "linux") || parent.mode() & PASSES_GROUP_ON != 0);
-    parent.map_or_else(|| rustix::process::getegid().as_raw(), |parent| parent.gid())
+    const SET_GROUP_ID: u32 = 0o2000;
+    let path = std::path::absolute(path).unwrap_or_default();
+    match path.ancestors().skip(1).find_map(|folder| folder.metadata().ok()) {
+        // Linux passes a folder's group on only if this bit is set. The BSDs and macOS always do.
+        Some(parent) if !cfg!(target_os = "linux") || parent.mode() & SET_GROUP_ID != 0 => parent.gid(),
+        _ => rustix::process::getegid().as_raw(),
+    }
 }

@@ -32,6 +32,7 @@ pub(super) fn install() -> io::Result<()> {
     if HANDLERS.iter().any(|&ours| ours as usize == current.sa_sigaction) {
         return Ok(());
     }
+    crate::threads::keep_library_loaded();
     // SAFETY: `sysconf` has no requirements.
     PAGE_SIZE.get_or_init(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
     let copy = DISPLACED.iter().position(|other| other.get_or_init(|| current).sa_sigaction == current.sa_sigaction);
@@ -62,7 +63,9 @@ unsafe extern "C" fn handle<const COPY: usize>(signal: c_int, info: *mut siginfo
         // SAFETY: a fault has an address.
         Some(fault) => cover_with_zeros(unsafe { fault.si_addr() }.addr()),
         // SAFETY: a signal that was sent has a sender.
-        None => details.is_some_and(|sent| unsafe { sent.si_pid() } as u32 == process::id() && guard::any_cut(faults)),
+        None => {
+            details.is_some_and(|sent| unsafe { sent.si_pid() } as u32 == process::id() && guard::any_truncated(faults))
+        }
     };
     if is_ours {
         return;
@@ -98,7 +101,7 @@ fn faults(address: usize) -> bool {
 fn cover_with_zeros(address: usize) -> bool {
     let Some(((entry, end), page_size)) = guard::find(address).zip(PAGE_SIZE.get()) else { return false };
     // Before the zeros appear, so that no thread can read them and then pass a check.
-    entry.mark_cut();
+    entry.mark_truncated();
     let start = address / page_size * page_size;
     let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANON;
     // SAFETY: the range is part of a mapping of ours, which the faulting thread keeps alive. It stays readable, and is

@@ -314,7 +314,7 @@ impl Fragment {
         }
     }
 
-    /// Who may read the file or the folder that the fragment was read from. Packing a fragment leaves this out.
+    #[doc(hidden)]
     pub fn provenance(&self) -> Provenance {
         match &self.0 {
             Repr::Row(table, _) => table.origin.provenance,
@@ -322,7 +322,6 @@ impl Fragment {
         }
     }
 
-    #[cfg(feature = "record")]
     pub(crate) fn with_provenance(self, provenance: Provenance) -> Self {
         self.changed(|parts| parts.provenance = provenance)
     }

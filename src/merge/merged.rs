@@ -11,8 +11,8 @@ use super::options::{Framing, MergeOptions};
 use super::replay::{restore, spans};
 use super::restorer::Restorer;
 use crate::attributes::Attributes;
-use crate::content::{Encoding, Provenance};
-use crate::error::{Error, InFile, Result};
+use crate::content::{Encoding, Inputs};
+use crate::error::{Error, Result};
 use crate::fragment::{Container, Fragment, Fragments, Table};
 use crate::output::{Gather, OutputOptions, Sink};
 
@@ -218,7 +218,7 @@ impl Merged {
     }
 
     /// The content in one piece. It is copied only if it has several slices. Where a mapped source may have
-    /// been truncated, follow it with [`check_all_mapped`](crate::check_all_mapped) on the [`slices`](Self::slices).
+    /// been truncated, follow it with [`check_mapped`](crate::check_mapped) on the [`slices`](Self::slices).
     pub fn to_bytes(&self) -> Bytes {
         match self.slices() {
             [only] => only.clone(),
@@ -258,20 +258,22 @@ impl Merged {
     /// Writes the content with vectored I/O, and flushes.
     ///
     /// # Errors
-    /// If writing fails, or a mapped source has been truncated.
+    /// If writing fails, or a mapped source has been truncated or rewritten.
     pub fn write_to(&self, writer: impl Write) -> Result<()> {
         let mut out = Gather::new(writer);
         let written = self.slices().iter().try_for_each(|slice| out.put_shared(slice)).and_then(|()| out.finish());
-        crate::check_all_mapped(self.slices().iter().map(|slice| &slice[..]))?;
+        crate::content::check_unchanged(self.slices().iter().map(|slice| &slice[..]))?;
         written.map(drop)
     }
 
-    /// Who may read all the files that the fragments were read from.
-    pub fn provenance(&self) -> Provenance {
-        match &self.members {
+    /// The files that the fragments were read from. The merged file may replace them.
+    #[doc(hidden)]
+    pub fn inputs(&self) -> Inputs {
+        let inputs: Inputs = match &self.members {
             Members::List(list) => list.iter().map(Fragment::provenance).collect(),
             Members::Split(rows) => rows.table().iter().map(|table| table.origin.provenance).collect(),
-        }
+        };
+        inputs.replaceable()
     }
 
     /// Writes a file under a temporary name and renames it, over any file that is there: even the one that was split.
@@ -280,16 +282,13 @@ impl Merged {
     /// # Errors
     /// If writing fails. What was at `path` is then left as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut file =
-            OutputOptions::new().replace(true).mode(self.provenance().mode_at(path.as_ref())).create(&path)?;
-        self.write_to(&mut file).in_file(path)?;
-        file.commit()
+        OutputOptions::new().replace(true).create_from(path, &self.inputs())?.fill(|file| self.write_to(file))
     }
 }
 
 /// Follows work that may have copied from a mapped file, which reads as zeros once it is truncated.
 fn check_bodies(fragments: &[Fragment]) -> Result<()> {
-    crate::check_all_mapped(fragments.iter().flat_map(|fragment| [fragment.original_body(), fragment.body()]))
+    crate::content::check_all_mapped(fragments.iter().flat_map(|fragment| [fragment.original_body(), fragment.body()]))
 }
 
 /// Whether the fragment was made by hand, and claims no gaps.

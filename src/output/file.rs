@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
-use crate::error::{Error, InFile, Result, message};
+use super::preallocate::Preallocator;
+use super::system::{close, sync_folder};
+use crate::content::Inputs;
+use crate::error::{Error, ErrorKind, InFile, Result, message};
 
 /// How an [`OutputFile`] is made. By default it replaces nothing and does not wait for the disk.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,30 +47,36 @@ impl OutputOptions {
         self
     }
 
-    #[cfg(feature = "record")]
-    pub(crate) fn or_mode(self, mode: u32) -> Self {
-        self.mode(self.mode.unwrap_or(mode))
-    }
-
     /// Starts the file. A symbolic link is followed. Devices, FIFOs and `/dev/stdout` are written directly.
     ///
     /// # Errors
     /// If the file cannot be made, or is there already and may not be replaced.
     pub fn create(self, path: impl AsRef<Path>) -> Result<OutputFile> {
-        self.open(path.as_ref()).in_file(path)
+        self.create_from(path, &Inputs::default())
     }
 
-    fn open(self, path: &Path) -> Result<OutputFile> {
+    /// [`create`](Self::create), for a file that is made from `inputs`. It is never one of them and, unless `mode` is
+    /// given, no more readable than they are.
+    #[doc(hidden)]
+    pub fn create_from(self, path: impl AsRef<Path>, inputs: &Inputs) -> Result<OutputFile> {
+        self.open(path.as_ref(), inputs).in_file(path)
+    }
+
+    fn open(self, path: &Path, inputs: &Inputs) -> Result<OutputFile> {
         let existing = match fs::metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             found => Some(found?),
         };
         let target = follow_links(path)?;
+        if existing.as_ref().is_some_and(|existing| inputs.contains(&target, existing)) {
+            return Err(among_inputs());
+        }
+        let output = |file, name, target| OutputFile::new(file, name, target, path, self);
         if names_descriptor(&target) || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             // Appending keeps what a shell's `>>` has there.
             let append = existing.is_some_and(|metadata| metadata.is_file());
             let file = OpenOptions::new().write(true).append(append).open(path)?;
-            return Ok(OutputFile { file, name: Name::Final, target, options: self });
+            return Ok(output(file, Name::Final, target));
         }
         if existing.is_some() && !self.replace {
             return Err(already_there());
@@ -77,17 +86,19 @@ impl OutputOptions {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(
             &mut open,
-            if existing.is_some() { 0o600 } else { self.mode.unwrap_or(0o666) & 0o777 },
+            if existing.is_some() { 0o600 } else { self.mode.unwrap_or_else(|| inputs.mode_at(&target)) & 0o777 },
         );
-        let (file, name) = match nameless::open(open.read(true).write(true), &target) {
+        let (file, name) = match unnamed::open(open.read(true).write(true), &target) {
             Some(file) => (file, Name::None),
             None => {
                 let temporary = temporary_beside(&target);
                 (open.create_new(true).open(&temporary)?, Name::Temporary(temporary))
             }
         };
-        existing.inspect(|existing| take_access(&file, existing));
-        Ok(OutputFile { file, name, target, options: self })
+        if let Some(existing) = &existing {
+            copy_permissions(&file, existing);
+        }
+        Ok(output(file, name, target))
     }
 }
 
@@ -95,9 +106,10 @@ fn temporary_beside(target: &Path) -> PathBuf {
     target.with_file_name(format!(".fragmenta-{}.tmp", Uuid::new_v4().simple()))
 }
 
-/// Gives `file` the owners and permissions of the one that it replaces. Whatever is refused leaves it less open.
+/// Gives `file` the owners and permissions of the one that it replaces. If the group cannot be set, the
+/// group gets no access.
 #[cfg(unix)]
-fn take_access(file: &File, old: &Metadata) {
+fn copy_permissions(file: &File, old: &Metadata) {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
     let has_group = fchown(file, None, Some(old.gid())).is_ok();
     let _ = file.set_permissions(PermissionsExt::from_mode(old.mode() & if has_group { 0o777 } else { 0o707 }));
@@ -105,20 +117,12 @@ fn take_access(file: &File, old: &Metadata) {
 }
 
 #[cfg(not(unix))]
-fn take_access(file: &File, old: &Metadata) {
+fn copy_permissions(file: &File, old: &Metadata) {
     let _ = file.set_permissions(old.permissions());
 }
 
-/// Waits until the names in a folder are on the disk, where the system can.
-pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(not(unix)) {
-        return Ok(());
-    }
-    match File::open(folder)?.sync_all() {
-        // Some network file systems sync only files.
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
-        outcome => outcome,
-    }
+fn among_inputs() -> Error {
+    Error::new(ErrorKind::InvalidOption, "the output would replace the input").with_hint("write to another file")
 }
 
 fn already_there() -> Error {
@@ -147,14 +151,18 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 
 /// A file that is written under a temporary name, and gets its own on [`commit`](Self::commit). Dropping it before
 /// then removes it, and on Linux so does the end of the process.
-/// The file that it replaces is never written to, so that one may still be mapped. Writes are not
-/// buffered.
+///
+/// The file that it replaces is never written to, so that one may still be mapped. Writes are not buffered.
 #[derive(Debug)]
 pub struct OutputFile {
     file: File,
     name: Name,
+    /// Where the file is to be, with links followed.
     target: PathBuf,
+    /// What errors call it.
+    shown: PathBuf,
     options: OutputOptions,
+    preallocator: Preallocator,
 }
 
 #[derive(Debug)]
@@ -166,6 +174,43 @@ enum Name {
 }
 
 impl OutputFile {
+    fn new(file: File, name: Name, target: PathBuf, shown: &Path, options: OutputOptions) -> Self {
+        Self { file, name, target, shown: shown.into(), options, preallocator: Preallocator::default() }
+    }
+
+    /// Writes straight to a file that is open already, such as standard output. Errors call it `name`.
+    ///
+    /// # Errors
+    /// If it is one of `inputs`, as a shell's `>>` can make it.
+    #[doc(hidden)]
+    pub fn direct(file: File, name: &str, inputs: &Inputs) -> Result<Self> {
+        #[cfg(unix)]
+        if inputs.has_files()
+            && let Ok(metadata) = file.metadata()
+        {
+            let link = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+            let path = fs::read_link(link).unwrap_or_else(|_| name.into());
+            if inputs.contains(&path, &metadata) {
+                return Err(among_inputs().in_file(path));
+            }
+        }
+        #[cfg(not(unix))]
+        let _ = inputs;
+        Ok(Self::new(file, Name::Final, name.into(), name.as_ref(), OutputOptions::new()))
+    }
+
+    /// Lets `write` fill the file, and commits it if that succeeds.
+    ///
+    /// # Errors
+    /// Those of `write` and of [`commit`](Self::commit). An I/O error that names no file is given this one's name.
+    pub fn fill<T>(mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        match write(&mut self) {
+            Ok(done) => self.commit().map(|()| done),
+            Err(error) if error.kind() == ErrorKind::Io => Err(error.in_file(&self.shown)),
+            Err(error) => Err(error),
+        }
+    }
+
     /// The open file, for writing at offsets.
     pub fn file(&self) -> &File {
         &self.file
@@ -174,30 +219,34 @@ impl OutputFile {
     /// Gives the file its name.
     ///
     /// # Errors
-    /// If that fails, or a file that may not be replaced has appeared meanwhile.
+    /// If that fails, the system reports that an earlier write was lost, or a file that may not be replaced
+    /// has appeared meanwhile.
     pub fn commit(mut self) -> Result<()> {
-        self.rename().in_file(&self.target)
+        self.rename().in_file(&self.shown)
     }
 
     fn rename(&mut self) -> Result<()> {
-        if let Name::Final = self.name {
-            return Ok(());
-        }
-        if self.options.sync {
+        let is_direct = matches!(self.name, Name::Final);
+        if self.options.sync && !is_direct {
             self.file.sync_all()?;
+        }
+        // A file without a name must stay open until it is linked. Closing a copy of the handle reports the same errors.
+        close(self.file.try_clone()?)?;
+        if is_direct {
+            return Ok(());
         }
         // A link is never made over another file.
         if let Name::None = self.name
-            && nameless::link(&self.file, &self.target).is_err()
+            && unnamed::link(&self.file, &self.target).is_err()
         {
             let temporary = temporary_beside(&self.target);
-            nameless::link(&self.file, &temporary)?;
+            unnamed::link(&self.file, &temporary)?;
             self.name = Name::Temporary(temporary);
         }
         if let Name::Temporary(temporary) = &self.name {
             if !self.options.replace && fs::hard_link(temporary, &self.target).is_ok() {
                 fs::remove_file(temporary)?;
-            // Where the file system has no links, a look must do.
+            // Where the file system has no hard links, checking first is the best that can be done.
             } else if !self.options.replace && fs::symlink_metadata(&self.target).is_ok() {
                 return Err(already_there());
             } else {
@@ -211,10 +260,12 @@ impl OutputFile {
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.preallocator.before_write(&self.file, bytes.len());
         self.file.write(bytes)
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.preallocator.before_write(&self.file, slices.iter().map(|slice| slice.len()).sum());
         self.file.write_vectored(slices)
     }
 
@@ -240,7 +291,7 @@ impl Drop for OutputFile {
 
 /// A file that has no name until it is linked, so that a killed process leaves nothing behind.
 #[cfg(target_os = "linux")]
-mod nameless {
+mod unnamed {
     use std::fs::{File, OpenOptions};
     use std::io;
     use std::os::fd::AsRawFd;
@@ -265,7 +316,7 @@ mod nameless {
 }
 
 #[cfg(not(target_os = "linux"))]
-mod nameless {
+mod unnamed {
     use std::fs::{File, OpenOptions};
     use std::io;
     use std::path::Path;

@@ -1,11 +1,15 @@
-//! Where results go: a writer, a file that appears whole, or a container.
+//! Bytes out: writers, and files and folders that appear whole or not at all.
 
+mod compress;
 mod file;
 mod preallocate;
 mod sink;
+mod staging;
+mod system;
 
-pub(crate) use self::file::sync_folder;
+pub(crate) use self::compress::Compressor;
 pub use self::file::{OutputFile, OutputOptions};
-pub use self::preallocate::Preallocating;
 pub(crate) use self::preallocate::preallocate_whole;
 pub(crate) use self::sink::{Gather, Sink};
+pub(crate) use self::staging::{FolderOptions, Staging};
+pub(crate) use self::system::{close, walk};

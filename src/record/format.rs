@@ -84,5 +84,5 @@ impl RecordFormat {
 /// A file's extension in lower case, before any of a compression.
 pub(super) fn extension(filename: Option<&str>) -> Option<String> {
     let name = filename?.to_ascii_lowercase();
-    Some(crate::store::folder::without_suffix(&name).rsplit_once('.')?.1.into())
+    Some(crate::content::decode::Compression::split_suffix(&name).0.rsplit_once('.')?.1.into())
 }

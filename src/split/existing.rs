@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use super::stream::{Producer, Stream, Stretch};
-use crate::content::Provenance;
+use crate::content::{Provenance, check_unchanged};
 use crate::error::Result;
 use crate::fragment::{Fragment, Fragments};
 
@@ -44,8 +44,8 @@ impl Producer for WholeSplit {
         self.steps += 1;
         match self.steps {
             1 => Some(Ok(Stretch::List(self.fragments.clone()))),
-            // The caller has read the fragments by now, and must learn whether their file was truncated meanwhile.
-            2 => self.fragments.check_mapped().err().map(Err),
+            // The caller has read the fragments by now, and must learn whether their file has changed meanwhile.
+            2 => check_unchanged(self.fragments.table().map(|table| &table.bytes[..])).err().map(Err),
             _ => None,
         }
     }
@@ -88,7 +88,7 @@ impl<I: Iterator<Item = Result<Fragment>> + Send> Producer for Loose<I> {
     }
 
     fn provenance(&mut self) -> Provenance {
-        self.fragments.peek().into_iter().flatten().map(Fragment::provenance).collect()
+        self.fragments.peek().and_then(|first| first.as_ref().ok()).map(Fragment::provenance).unwrap_or_default()
     }
 
     fn is_loose(&self) -> bool {

@@ -86,7 +86,7 @@ impl Fragment {
         out[HEAD - size_of::<u64>()..HEAD].copy_from_slice(&total.to_le_bytes());
         out.extend_from_slice(&crc32fast::hash(&out).to_le_bytes());
         let gaps = gaps.into_iter().flat_map(|gaps| [&gaps.before[..], &gaps.after[..]]);
-        crate::check_all_mapped(gaps.chain([self.body()])).map(|()| out.into())
+        crate::content::check_all_mapped(gaps.chain([self.body()])).map(|()| out.into())
     }
 
     /// The fragment that [`pack`](Self::pack) made this message of. Its bytes are not copied.

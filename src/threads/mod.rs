@@ -19,3 +19,21 @@ pub(crate) fn thread_count(asked: usize) -> usize {
     // Buffers are made for each thread, so a number that no machine could use must not pass.
     if asked == 0 { *CORES } else { asked.min(CORES.max(256)) }
 }
+
+/// Keeps `dlclose` from unloading the shared library that holds this code. Call it before leaving anything behind that
+/// runs the code later: a signal handler, or a thread that is not waited for.
+pub(crate) fn keep_library_loaded() {
+    #[cfg(all(unix, not(target_feature = "crt-static"), not(miri)))]
+    {
+        static PINNED: std::sync::Once = std::sync::Once::new();
+        // SAFETY: all zeros is a valid `Dl_info`, and `dladdr` fills it with a name that lives as long as this code.
+        // `RTLD_NOLOAD` runs no initialiser. In a program's own executable `dlopen` fails, and there is nothing to do.
+        PINNED.call_once(|| unsafe {
+            let mut library: libc::Dl_info = std::mem::zeroed();
+            if libc::dladdr(keep_library_loaded as *const _, &mut library) != 0 {
+                libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+                libc::dlerror();
+            }
+        });
+    }
+}

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use crate::attributes::Attributes;
+use crate::content::{Provenance, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::fragment::Fragment;
 
@@ -14,7 +15,8 @@ enum Place {
     Named { attribute: String, folder: PathBuf },
 }
 
-/// Sets an attribute to the text of a file. The file is read at each use, so a change is seen at once.
+/// Sets an attribute to the text of a file. The file is read at each use, so a change is seen at once. Output that
+/// is made from the result is no more readable than that file.
 ///
 /// ```
 /// use fragmenta::{AttributeFile, Fragment};
@@ -63,10 +65,25 @@ impl AttributeFile {
     /// # Errors
     /// As for [`read`](Self::read), with the fragment as it was.
     pub fn apply(&self, fragment: Fragment) -> Result<Fragment, (Error, Fragment)> {
-        match self.read(&fragment.attributes()) {
-            Ok(text) => Ok(fragment.with_attributes([(&self.name, text)])),
+        match self.load(&fragment.attributes()) {
+            Ok((text, file)) => {
+                let provenance = fragment.provenance().restricted_by(file);
+                Ok(fragment.with_attributes([(&self.name, text)]).with_provenance(provenance))
+            }
             Err(error) => Err((error, fragment)),
         }
+    }
+
+    /// `source` with the attribute set, so that its fragments inherit it.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    pub fn apply_to_source(&self, mut source: Source) -> Result<Source> {
+        let label = source.label_mut();
+        let (text, file) = self.load(&label.attributes)?;
+        label.attributes.insert(self.name.clone(), text);
+        label.provenance = label.provenance.restricted_by(file);
+        Ok(source)
     }
 
     /// The value for something that has `attributes`: the file's text, which is UTF-8 or has a byte order mark.
@@ -74,6 +91,10 @@ impl AttributeFile {
     /// # Errors
     /// If the path is missing or leads out of the folder, or the file cannot be read, is too large or is not text.
     pub fn read(&self, attributes: &Attributes) -> Result<String> {
+        self.load(attributes).map(|(text, _)| text)
+    }
+
+    fn load(&self, attributes: &Attributes) -> Result<(String, Provenance)> {
         match &self.place {
             Place::Fixed(path) => self.text_of(path).in_file(path),
             Place::Named { attribute, folder } => {
@@ -84,15 +105,16 @@ impl AttributeFile {
         }
     }
 
-    fn text_of(&self, path: &Path) -> Result<String> {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(self.max_size.saturating_add(1)).read_to_end(&mut bytes)?;
+    fn text_of(&self, path: &Path) -> Result<(String, Provenance)> {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let provenance = Provenance::of(&file.metadata()?);
+        file.take(self.max_size.saturating_add(1)).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > self.max_size {
             let problem = format!("is over the limit of {} bytes for the attribute {}", self.max_size, self.name);
             return Err(Error::new(ErrorKind::Limit, problem));
         }
         match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => Ok(text.into_owned()),
+            (text, _, false) => Ok((text.into_owned(), provenance)),
             _ => Err(Error::new(ErrorKind::Format, format!("is not text, as the attribute {} must be", self.name))),
         }
     }

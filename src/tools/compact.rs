@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::join::{JoinOptions, Joiner};
-use crate::content::{Provenance, Source};
+use crate::content::{Inputs, Source};
 use crate::error::{Error, ErrorKind, InFile, Message, Result, message};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
@@ -16,7 +16,7 @@ use crate::fragment::Format;
 use crate::interrupt;
 use crate::merge::Framing;
 use crate::split::{Oversize, at_least_one};
-use crate::store::folder::{Staging, Writer, refuse_manifests};
+use crate::store::folder::{Writer, refuse_manifests};
 
 #[derive(Clone, Debug)]
 enum Joining {
@@ -49,6 +49,7 @@ pub struct Compactor {
     max_entries: u64,
     oversize: Oversize,
     joining: Joining,
+    map: bool,
 }
 
 /// What a [`Compactor`] did.
@@ -70,7 +71,13 @@ pub struct Compacted {
 impl Compactor {
     /// Concatenates into files of at most `max_size` bytes, framing and headers included.
     pub fn new(max_size: u64) -> Self {
-        Self { max_size, max_entries: u64::MAX, oversize: Oversize::Allow, joining: Joining::Framed(Framing::new()) }
+        Self {
+            max_size,
+            max_entries: u64::MAX,
+            oversize: Oversize::Allow,
+            joining: Joining::Framed(Framing::new()),
+            map: true,
+        }
     }
 
     /// Joins JSON, XML or CSV under one wrapper for each output, as a [`Joiner`] does.
@@ -112,6 +119,12 @@ impl Compactor {
         Self { oversize, ..self }
     }
 
+    /// Whether large inputs are mapped, as they are by default.
+    #[must_use]
+    pub fn map(self, map: bool) -> Self {
+        Self { map, ..self }
+    }
+
     /// Writes `part-000000` and so on into the folder of `writer`, which appears whole or not at all.
     ///
     /// # Errors
@@ -142,7 +155,7 @@ impl Compactor {
             #[cfg(feature = "archive")]
             Joining::Archive(archive) => {
                 use crate::fragment::Container;
-                let files = Files::find(&paths)?;
+                let (files, archive) = (Files::find(&paths)?, &archive.clone().map(self.map));
                 let sizes = files.most_bytes(archive)?;
                 self.fill(&files.paths(), archive.extension(), writer, |range, mut out| {
                     let mut taken = self.fitting(&sizes[range.clone()], archive.trailer_bound(), 0);
@@ -183,7 +196,7 @@ impl Compactor {
     fn join(&self, mut joiner: Joiner<&File>, paths: &[PathBuf]) -> Result<Joined> {
         let (mut taken, mut notes, mut end) = (0, 0, (0, Vec::new()));
         for path in paths {
-            joiner.add(Source::open(path)?)?;
+            joiner.add(Source::open_with(path, self.map)?)?;
             let (len, closing) = joiner.ending()?;
             let size = len + closing.len() as u64;
             if taken == 0 || size <= self.max_size {
@@ -205,7 +218,7 @@ impl Compactor {
         let sources = std::iter::from_fn(|| match out.stream_position() {
             Ok(end) => {
                 ends.push(end);
-                paths.next().filter(|_| end <= self.max_size).map(Source::open)
+                paths.next().filter(|_| end <= self.max_size).map(|path| Source::open_with(path, self.map))
             }
             Err(error) => Some(Err(error.into())),
         });
@@ -223,7 +236,7 @@ impl Compactor {
         writer: &Writer,
         join: impl Fn(Range<usize>, &File) -> Result<Joined>,
     ) -> Result<Compacted> {
-        let staging = Staging::begin(&writer.of_results(Provenance::of_paths(paths))?)?;
+        let staging = writer.begin_results(&Inputs::of_paths(paths))?;
         let digits = paths.len().max(999_999).ilog10() as usize + 1;
         let mut done = Compacted { inputs: paths.len() as u64, ..Compacted::default() };
         let mut start = 0;
@@ -233,6 +246,7 @@ impl Compactor {
             let file = staging.create(&name)?;
             let (taken, notes) = join(start..start + most, &file).map_err(|error| staging.add_path(&name, error))?;
             let size = file.metadata()?.len();
+            staging.close(&name, file)?;
             if size > self.max_size && self.oversize == Oversize::Error {
                 let problem = message!("takes {} bytes on its own, over `max_size`, {}", size, self.max_size);
                 return Err(Error::new(ErrorKind::Limit, problem).in_file(&paths[start]));

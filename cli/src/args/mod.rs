@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 use fragmenta::folder::Writer;
+use fragmenta::internal::Inputs;
 use fragmenta::settings::Settings;
-use fragmenta::{AttributeFile, Attributes, OutputFile, OutputOptions, Result, Source};
+use fragmenta::{AttributeFile, OutputFile, OutputOptions, Result, Source};
 
 pub(crate) use self::merge::*;
 pub(crate) use self::split::*;
@@ -90,15 +91,10 @@ impl FolderFlags {
         self.max_files.into_iter().fold(Writer::new(folder).force(self.force).sync(self.sync), Writer::max_files)
     }
 
-    /// A writer whose files are no more readable than `input`, which may be standard input.
-    pub fn writer_like(&self, folder: &Path, input: &Path) -> Writer {
-        self.writer(folder).mode(crate::input::mode([input], folder))
-    }
-
-    /// One file, with these permissions. From now on Ctrl-C cleans up.
-    pub fn file(&self, path: &Path, mode: u32) -> Result<OutputFile> {
+    /// One file that is made from `inputs`. From now on Ctrl-C cleans up.
+    pub fn file(&self, path: &Path, inputs: &Inputs) -> Result<OutputFile> {
         crate::signals::defer();
-        OutputOptions::new().replace(self.force).sync(self.sync).mode(mode).create(path)
+        OutputOptions::new().replace(self.force).sync(self.sync).create_from(path, inputs)
     }
 }
 
@@ -117,12 +113,13 @@ pub(crate) struct Input {
 
 impl Input {
     pub fn open(&self, file: &Path) -> Result<Source> {
-        let attribute = |(name, value): &(String, String)| match value.strip_prefix('@') {
-            Some(file) => AttributeFile::new(name, file).read(&Attributes::new()).map(|value| (name.clone(), value)),
-            None => Ok((name.clone(), value.clone())),
-        };
-        let attributes = self.attribute.iter().map(attribute).collect::<Result<Vec<_>>>()?;
-        let source = self.resources.open(file)?.with_attributes(attributes);
+        let mut source = self.resources.open(file)?;
+        for (name, value) in &self.attribute {
+            source = match value.strip_prefix('@') {
+                Some(file) => AttributeFile::new(name, file).apply_to_source(source)?,
+                None => source.with_attributes([(name, value)]),
+            };
+        }
         Ok(self.identifier.as_deref().into_iter().fold(source, Source::with_identifier))
     }
 }
@@ -146,6 +143,12 @@ pub(crate) struct Resources {
 impl Resources {
     pub fn open(&self, file: &Path) -> Result<Source> {
         crate::input::open(file, !self.no_map)
+    }
+
+    /// [`configure`](Self::configure), for settings that open their own files.
+    pub fn configure_opening<S: Settings, T>(&self, mut settings: S, options: &Options<T>) -> Result<S> {
+        settings.set("map", (!self.no_map).to_string())?;
+        self.configure(settings, options)
     }
 
     /// `settings`, with the threads and with `options`.

@@ -1,10 +1,15 @@
 //! One interface over the four libraries, for one member of a compressed stream.
 
+// Which of the imports, arguments and faults are used depends on the codecs that are on.
+#![cfg_attr(not(all(feature = "gzip", feature = "zstd", feature = "bzip2", feature = "xz")), allow(unused))]
+
+#[cfg(feature = "xz")]
 use liblzma::stream as xz;
-use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
-use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer};
+#[cfg(feature = "zstd")]
+use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer, zstd_sys::ZSTD_ErrorCode};
 
 use super::Compression;
+#[cfg(feature = "gzip")]
 use super::gzip::Gzip;
 
 /// The most history that a stream may ask a decoder to keep: 2 GiB, as `zstd --long=31` does. It is also above xz's
@@ -13,9 +18,13 @@ const WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 pub(super) const LARGEST_WINDOW: u64 = 1 << WINDOW_LOG;
 
 pub(super) enum Codec {
+    #[cfg(feature = "gzip")]
     Gzip(Box<Gzip>),
+    #[cfg(feature = "zstd")]
     Zstd { context: DCtx<'static>, has_output: bool },
+    #[cfg(feature = "bzip2")]
     Bzip2(bzip2::Decompress),
+    #[cfg(feature = "xz")]
     Xz(xz::Stream),
 }
 
@@ -23,6 +32,7 @@ pub(super) enum Fault {
     Corrupt(String),
     Window,
     Memory,
+    FeatureIsOff,
 }
 
 /// What one call did. The bytes that it wrote count even if it failed.
@@ -36,17 +46,23 @@ pub(super) struct Step {
 impl Codec {
     /// A decoder for the next member, which reuses what it can of the last one's.
     pub fn new(compression: Compression, last: Option<Self>) -> Result<Self, Fault> {
-        Ok(match (compression, last) {
-            (_, Some(reusable @ (Self::Gzip(_) | Self::Zstd { .. }))) => reusable,
-            (Compression::Gzip, _) => Self::Gzip(Box::new(Gzip::new())),
+        match (compression, last) {
+            (Compression::Gzip | Compression::Zstd, Some(reusable)) => Ok(reusable),
+            #[cfg(feature = "gzip")]
+            (Compression::Gzip, _) => Ok(Self::Gzip(Box::new(Gzip::new()))),
+            #[cfg(feature = "zstd")]
             (Compression::Zstd, _) => {
                 let mut context = DCtx::try_create().ok_or(Fault::Memory)?;
                 context.set_parameter(DParameter::WindowLogMax(WINDOW_LOG)).map_err(zstd_fault)?;
-                Self::Zstd { context, has_output: false }
+                Ok(Self::Zstd { context, has_output: false })
             }
-            (Compression::Bzip2, _) => Self::Bzip2(bzip2::Decompress::new(false)),
-            (Compression::Xz, _) => Self::Xz(xz::Stream::new_stream_decoder(LARGEST_WINDOW, 0).map_err(xz_fault)?),
-        })
+            #[cfg(feature = "bzip2")]
+            (Compression::Bzip2, _) => Ok(Self::Bzip2(bzip2::Decompress::new(false))),
+            #[cfg(feature = "xz")]
+            (Compression::Xz, _) => xz::Stream::new_stream_decoder(LARGEST_WINDOW, 0).map(Self::Xz).map_err(xz_fault),
+            #[allow(unreachable_patterns, reason = "every codec may be on")]
+            _ => Err(Fault::FeatureIsOff),
+        }
     }
 
     pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
@@ -58,9 +74,11 @@ impl Codec {
                 Step { read: read as usize, written: written as usize, outcome }
             }};
         }
-        match self {
-            Self::Gzip(gzip) => gzip.step(input, output),
-            Self::Bzip2(stream) => counted!(
+        match *self {
+            #[cfg(feature = "gzip")]
+            Self::Gzip(ref mut gzip) => gzip.step(input, output),
+            #[cfg(feature = "bzip2")]
+            Self::Bzip2(ref mut stream) => counted!(
                 stream,
                 match stream.decompress(input, output) {
                     Ok(bzip2::Status::MemNeeded) => Err(Fault::Memory),
@@ -68,20 +86,23 @@ impl Codec {
                     Err(error) => Err(Fault::Corrupt(error.to_string().trim_start_matches("bzip2: ").into())),
                 }
             ),
-            Self::Xz(stream) => counted!(
+            #[cfg(feature = "xz")]
+            Self::Xz(ref mut stream) => counted!(
                 stream,
                 stream
                     .process(input, output, xz::Action::Run)
                     .map(|end| end == xz::Status::StreamEnd)
                     .map_err(xz_fault)
             ),
-            Self::Zstd { context, has_output } => zstd_step(context, has_output, input, output),
+            #[cfg(feature = "zstd")]
+            Self::Zstd { ref mut context, ref mut has_output } => zstd_step(context, has_output, input, output),
         }
     }
 }
 
 /// A call that fails does not say what it wrote. So one call takes a block in, and another, which cannot fail, puts it
 /// out: the bytes before a fault are then the same however the input is cut.
+#[cfg(feature = "zstd")]
 fn zstd_step(context: &mut DCtx, has_output: &mut bool, input: &[u8], output: &mut [u8]) -> Step {
     let (mut input, room) = (InBuffer::around(input), output.len());
     let mut output = OutBuffer::around(output);
@@ -96,6 +117,7 @@ fn zstd_step(context: &mut DCtx, has_output: &mut bool, input: &[u8], output: &m
     Step { read: input.pos(), written: output.pos(), outcome: wanted.map(|wanted| wanted == 0).map_err(zstd_fault) }
 }
 
+#[cfg(feature = "zstd")]
 fn zstd_fault(code: usize) -> Fault {
     match code.wrapping_neg() {
         kind if kind == ZSTD_ErrorCode::ZSTD_error_frameParameter_windowTooLarge as usize => Fault::Window,
@@ -104,6 +126,7 @@ fn zstd_fault(code: usize) -> Fault {
     }
 }
 
+#[cfg(feature = "xz")]
 fn xz_fault(error: xz::Error) -> Fault {
     match error {
         xz::Error::MemLimit => Fault::Window,

@@ -49,7 +49,37 @@ impl Compression {
         recognise(&SIGNATURES, start, is_whole)
     }
 
-    /// The name of its usual program.
+    pub(crate) const ALL: [Self; 4] = [Self::Gzip, Self::Zstd, Self::Bzip2, Self::Xz];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|compression| compression.name() == name)
+    }
+
+    /// The end of a compressed file's name, with the dot.
+    pub(crate) fn suffix(self) -> &'static str {
+        match self {
+            Self::Gzip => ".gz",
+            Self::Zstd => ".zst",
+            Self::Bzip2 => ".bz2",
+            Self::Xz => ".xz",
+        }
+    }
+
+    /// Takes `a.csv.gz` apart into `a.csv` and gzip.
+    pub(crate) fn split_suffix(name: &str) -> (&str, Option<Self>) {
+        let split = |compression: Self| Some((name.strip_suffix(compression.suffix())?, Some(compression)));
+        Self::ALL.into_iter().find_map(split).unwrap_or((name, None))
+    }
+
+    /// The error of a build that lacks this codec.
+    #[cold]
+    pub(crate) fn feature_is_off(self) -> Error {
+        let name = self.name();
+        Error::new(ErrorKind::Unsupported, format!("{name} needs the cargo feature \"{name}\", which this build lacks"))
+            .with_hint(format!("add \"{name}\" to the features of fragmenta in Cargo.toml"))
+    }
+
+    /// The name of its usual program, and of the cargo feature that supports it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Gzip => "gzip",
@@ -152,8 +182,8 @@ impl Members {
         if let Some(codec) = self.codec.as_mut().filter(|_| self.is_in_member) {
             return codec.step(input, output);
         }
-        // Tapes and xz pad a member with zeros.
-        let padding = input.iter().take_while(|&&byte| byte == 0).count();
+        // Tapes and xz pad a member with zeros, and editors and `echo` add white space.
+        let padding = input.iter().take_while(|&&byte| byte == 0 || byte.is_ascii_whitespace()).count();
         if padding > 0 {
             return Step { read: padding, written: 0, outcome: Ok(true) };
         }
@@ -180,6 +210,7 @@ impl Members {
     #[cold]
     fn describe(&self, fault: Fault) -> Error {
         let (kind, problem) = match fault {
+            Fault::FeatureIsOff => return self.compression.feature_is_off(),
             Fault::Corrupt(cause) => (ErrorKind::Format, format!("is corrupt: {cause}")),
             Fault::Window => (ErrorKind::Limit, format!("needs a window of over {} GiB", LARGEST_WINDOW >> 30)),
             Fault::Memory => (ErrorKind::Limit, "needs more memory for its window than there is".into()),

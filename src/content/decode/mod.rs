@@ -5,6 +5,7 @@
 
 mod codec;
 mod compression;
+#[cfg(feature = "gzip")]
 mod gzip;
 mod lookahead;
 mod utf16;

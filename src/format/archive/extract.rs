@@ -218,7 +218,8 @@ fn write(path: &Path, member: &Member) -> io::Result<()> {
         interrupt::check()?;
         if has_holes && chunk == HOLE { file.seek_relative(HOLE.len() as i64) } else { file.write_all(chunk) }?;
     }
-    set_time(&file, &member.entry)
+    set_time(&file, &member.entry)?;
+    crate::output::close(file)
 }
 
 fn set_time(file: &File, entry: &Entry) -> io::Result<()> {

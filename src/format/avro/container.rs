@@ -53,9 +53,18 @@ impl Codec {
         match self {
             Self::Null => Ok(stored.into()),
             Self::Deflate => drain(&mut flate2::bufread::DeflateDecoder::new(stored)),
+            #[cfg(feature = "zstd")]
             Self::Zstandard => drain(&mut zstd::Decoder::with_buffer(stored)?),
+            #[cfg(not(feature = "zstd"))]
+            Self::Zstandard => Err(crate::content::decode::Compression::Zstd.feature_is_off().into()),
+            #[cfg(feature = "bzip2")]
             Self::Bzip2 => drain(&mut bzip2::bufread::MultiBzDecoder::new(stored)),
+            #[cfg(not(feature = "bzip2"))]
+            Self::Bzip2 => Err(crate::content::decode::Compression::Bzip2.feature_is_off().into()),
+            #[cfg(feature = "xz")]
             Self::Xz => drain(&mut liblzma::bufread::XzDecoder::new(stored)),
+            #[cfg(not(feature = "xz"))]
+            Self::Xz => Err(crate::content::decode::Compression::Xz.feature_is_off().into()),
             Self::Snappy => {
                 let (packed, sum) = stored.split_last_chunk::<4>().ok_or(io::ErrorKind::UnexpectedEof)?;
                 // Snappy's longest copy takes 3 bytes for 64.
@@ -73,10 +82,19 @@ impl Codec {
         match self {
             Self::Null => return Ok(plain.into()),
             Self::Snappy => return Ok([&snap::raw::Encoder::new().compress_vec(plain)?[..], &crc(plain)].concat()),
+            #[cfg(feature = "zstd")]
             Self::Zstandard => return zstd::bulk::compress(plain, 0),
+            #[cfg(not(feature = "zstd"))]
+            Self::Zstandard => Err(crate::content::decode::Compression::Zstd.feature_is_off().into()),
             Self::Deflate => flate2::bufread::DeflateEncoder::new(plain, Default::default()).read_to_end(&mut out),
+            #[cfg(feature = "bzip2")]
             Self::Bzip2 => bzip2::bufread::BzEncoder::new(plain, Default::default()).read_to_end(&mut out),
+            #[cfg(not(feature = "bzip2"))]
+            Self::Bzip2 => Err(crate::content::decode::Compression::Bzip2.feature_is_off().into()),
+            #[cfg(feature = "xz")]
             Self::Xz => liblzma::bufread::XzEncoder::new(plain, 6).read_to_end(&mut out),
+            #[cfg(not(feature = "xz"))]
+            Self::Xz => Err(crate::content::decode::Compression::Xz.feature_is_off().into()),
         }?;
         Ok(out)
     }

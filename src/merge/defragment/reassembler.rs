@@ -149,7 +149,7 @@ impl State {
             let len = file.metadata()?.len();
             let written = file.write_all(body).map_err(Error::from);
             // What a failed write added must not outlast a shorter segment at this index.
-            crate::check_all_mapped([body]).and(written).inspect_err(|_| _ = file.set_len(len))?;
+            crate::content::check_all_mapped([body]).and(written).inspect_err(|_| _ = file.set_len(len))?;
             self.record(fragment, size);
         } else if self.len_at(index) != Some(body.len() as u64) || !file_continues_with(file, body)? {
             return reject(RejectReason::Conflict);

@@ -1,13 +1,7 @@
 //! The first pass, for a writer that must know every field before it writes the first record.
 
-use std::io;
-use std::path::Path;
-
-use tempfile::NamedTempFile;
-
 use super::for_rows;
-use crate::content::{Content, Source};
-use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::avro::Shape;
 use crate::record::format::RecordFormat;
 use crate::record::input::{Input, copy_rows};
@@ -16,19 +10,6 @@ use crate::value::{Wanted, as_record};
 
 /// Every row has every column, so records whose names are data would take space that grows with their square.
 const MOST_FIELDS: usize = 20_000;
-
-/// The source as content. A pipe is copied to a file in `scratch`, or else into memory.
-pub(super) fn readable_twice(source: Source, scratch: Option<&Path>) -> Result<(Content, Option<NamedTempFile>)> {
-    let Some(scratch) = scratch.filter(|_| source.content().is_none()) else {
-        return Ok((source.into_content()?, None));
-    };
-    let (mut reader, label) = source.into_reader();
-    let mut spool = NamedTempFile::new_in(scratch).in_file(scratch)?;
-    io::copy(&mut reader, &mut spool).map_err(|error| label.add_path(error.into()))?;
-    let mut content = Content::open(spool.path())?;
-    content.label = label;
-    Ok((content, Some(spool)))
-}
 
 /// Bad records are passed over: the second pass deals with them.
 pub(super) fn shape(options: &Partition, mut input: Input, to: RecordFormat) -> Result<Shape> {

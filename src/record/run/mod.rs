@@ -19,12 +19,13 @@ use super::input::Input;
 use super::options::{BadRecords, Partition};
 use super::summary::{PartitionSummary, Partitioned};
 use super::write::{Disk, Queue, RejectSink, Store};
-use crate::content::Source;
+use crate::content::decode::Compression;
+use crate::content::{Rereadable, Source};
 use crate::error::{Error, Result};
 use crate::format::avro::{Schema, Shape};
 use crate::fragment::{Fragment, Table};
 use crate::output::OutputOptions;
-use crate::store::folder::{Writer, compression_of};
+use crate::store::folder::Writer;
 use crate::threads::{thread_count, try_in_order};
 use crate::value::write::{Copier, CopyStyle, Frames};
 
@@ -56,7 +57,7 @@ impl Partition {
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
     pub fn write(&self, source: impl Into<Source>, folder: &Writer) -> Result<PartitionSummary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::new_folder(&folder.of_results(source.provenance())?)?;
+        let disk = Disk::new_folder(folder, &source.provenance().into())?;
         Ok(self.run(from, source, Some(disk), None)?.0)
     }
 
@@ -68,7 +69,7 @@ impl Partition {
     /// rejects, is there with other bytes.
     pub fn append(&self, source: impl Into<Source>, folder: impl AsRef<Path>) -> Result<PartitionSummary> {
         let (from, source) = (self.check()?, source.into());
-        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, source.provenance())?;
+        let disk = Disk::shared_folder(folder.as_ref(), &self.prefix, &source.provenance().into())?;
         Ok(self.run(from, source, Some(disk), None)?.0)
     }
 
@@ -100,10 +101,8 @@ impl Partition {
         let (source, path) = (source.into(), path.as_ref());
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         let to = self.to.or_else(|| RecordFormat::named(&extension(Some(&name))?));
-        let named = Self { to, compress: self.compress.or_else(|| compression_of(&name)), ..self.clone() };
-        let mut file = options.or_mode(source.provenance().mode_at(path)).create(path)?;
-        let summary = named.convert(source, &mut file)?;
-        file.commit().map(|()| summary)
+        let named = Self { to, compress: self.compress.or_else(|| Compression::split_suffix(&name).1), ..self.clone() };
+        options.create_from(path, &source.provenance().into())?.fill(|file| named.convert(source, file))
     }
 
     fn run(
@@ -118,18 +117,17 @@ impl Partition {
         let schema = self.schema_for(from, &source)?;
         let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));
         let open = |source| Input::open(self, from, source);
-        let (mut shape, mut spool) = (Shape::default(), None);
+        let mut shape = Shape::default();
         let input = match self.to.filter(|_| !is_same && schema.is_none()) {
             Some(to @ (RecordFormat::Csv | RecordFormat::Avro))
                 if (from, to) != (RecordFormat::Log, RecordFormat::Csv) =>
             {
-                let content;
-                (content, spool) = infer::readable_twice(source, disk.as_ref().map(Disk::scratch))?;
-                let first_pass = open((&content).into())?;
+                let input = Rereadable::new(source, disk.as_ref().map(Disk::scratch))?;
+                let first_pass = open(input.source())?;
                 if first_pass.records.field_names().is_none() || to == RecordFormat::Avro {
                     shape = infer::shape(self, first_pass, to)?;
                 }
-                open(content.into())?
+                open(input.source())?
             }
             _ => open(source)?,
         };
@@ -155,7 +153,6 @@ impl Partition {
         };
         let (mut summary, bodies) = route::route(self, input, rewrite, queue.as_ref(), rejects.as_mut())?;
         drop(queue);
-        drop(spool);
         if let Some(disk) = disk {
             // Rejects in the folder appear with it, and any others only once it has.
             let are_inside = matches!(&self.rejects, BadRecords::File(path, _) if disk.staged(path).is_some());

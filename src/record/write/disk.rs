@@ -1,17 +1,18 @@
 //! Puts parts in files. Any thread writes any queued piece at its offset, and has its file open only meanwhile.
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::hive::Spelling;
 use super::listing::{Entry, Listing};
 use super::queue::Target;
-use crate::content::{Content, Provenance};
+use crate::content::{Inputs, Source};
 use crate::error::{Error, InFile, Result};
 use crate::interrupt;
-use crate::store::folder::{Staging, Writer};
+use crate::output::Staging;
+use crate::store::folder::Writer;
 
 /// Lists each file with its attributes, as JSON Lines. Its extension keeps it out of a reader's `*.jsonl`.
 const LISTING: &str = "_manifest.parts";
@@ -25,15 +26,15 @@ pub(in crate::record) struct Disk {
 }
 
 impl Disk {
-    pub fn new_folder(writer: &Writer) -> Result<Self> {
-        let (staging, folder) = (Staging::begin(writer)?, writer.path.clone());
+    pub fn new_folder(writer: &Writer, inputs: &Inputs) -> Result<Self> {
+        let (staging, folder) = (writer.begin_results(inputs)?, writer.path().into());
         Ok(Self { staging, folder, is_shared: false })
     }
 
-    pub fn shared_folder(folder: &Path, prefix: &str, provenance: Provenance) -> Result<Self> {
-        // It is never committed. Its name only keeps this run's workshop apart from those of the others.
-        let writer = Writer::new(folder.join(format!(".adding-{prefix}"))).like(provenance);
-        Ok(Self { folder: folder.into(), is_shared: true, ..Self::new_folder(&writer)? })
+    pub fn shared_folder(folder: &Path, prefix: &str, inputs: &Inputs) -> Result<Self> {
+        // It is never committed. Its name only keeps this run's temporary folder apart from those of the others.
+        let writer = Writer::new(folder.join(format!(".adding-{prefix}")));
+        Ok(Self { folder: folder.into(), is_shared: true, ..Self::new_folder(&writer, inputs)? })
     }
 
     pub fn is_shared(&self) -> bool {
@@ -76,7 +77,11 @@ impl Disk {
         let mut new = None;
         made.get_or_init(|| self.staging.create(name).map(|file| new = Some(file))).clone()?;
         let file = new.map_or_else(|| OpenOptions::new().write(true).open(self.scratch().join(name)), Ok);
-        let written = file.and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)));
+        let written = file.and_then(|mut file| {
+            file.seek(SeekFrom::Start(offset))?;
+            file.write_all(bytes)?;
+            crate::output::close(file)
+        });
         written.map_err(|error| self.staging.add_path(name, error))
     }
 
@@ -93,7 +98,7 @@ impl Disk {
             writeln!(out, "{}", serde_json::json!({"path": listing.path(entry), "attributes": attributes}))
         });
         written.and_then(|()| out.flush()).map_err(|error| self.staging.add_path(LISTING, error))?;
-        drop(out);
+        self.staging.close(LISTING, out.into_parts().0)?;
         self.staging.commit_tree()
     }
 
@@ -106,7 +111,7 @@ impl Disk {
             let target = folder.join(listing.path(entry).unwrap_or_default());
             if !fs::exists(&target).in_file(&target)? {
                 missing.push((staged, target));
-            } else if *Content::open(&staged)? != *Content::open(&target)? {
+            } else if !have_same_bytes(&staged, &target)? {
                 let error =
                     Error::from(io::Error::new(io::ErrorKind::AlreadyExists, "exists already, with other records"));
                 return Err(error.in_file(target).with_hint("give each run that adds to a folder a prefix of its own"));
@@ -127,6 +132,20 @@ impl Disk {
             builder.mode(self.staging.path().metadata()?.mode() & 0o777);
         }
         builder.recursive(true).create(path)
+    }
+}
+
+fn have_same_bytes(one: &Path, other: &Path) -> Result<bool> {
+    let [mut one, mut other] = [Source::read(one)?, Source::read(other)?].map(|source| source.into_reader().0);
+    let next = |reader: &mut dyn Read| {
+        let mut block = Vec::with_capacity(256 << 10);
+        reader.take(256 << 10).read_to_end(&mut block).map(|_| block)
+    };
+    loop {
+        let (block, other_block) = (next(&mut one)?, next(&mut other)?);
+        if block.is_empty() || block != other_block {
+            return Ok(block == other_block);
+        }
     }
 }
 

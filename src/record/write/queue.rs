@@ -11,7 +11,7 @@ use super::disk::Disk;
 use crate::content::decode::Compression;
 use crate::error::Result;
 use crate::interrupt;
-use crate::store::folder::compress;
+use crate::output::Compressor;
 
 const MOST_SPARE_BUFFERS: usize = 64;
 
@@ -103,7 +103,9 @@ impl<'a> Queue<'a> {
                 (None, Store::Stream(_)) => self.write_in_turn(&target, offset, len, &mut bytes)?,
                 (Some(compression), _) => {
                     let mut member = Vec::new();
-                    compress(compression, &mut member, len, |out| out.write_all(&bytes))?;
+                    let mut compressor = Compressor::new(compression, &mut member, Some(len))?;
+                    compressor.write_all(&bytes)?;
+                    compressor.finish()?;
                     self.write_in_turn(&target, offset, len, &mut member)?;
                 }
             }

@@ -9,7 +9,7 @@ use bytes::{Buf, Bytes};
 
 use super::disk::Disk;
 use super::part::Part;
-use crate::content::{Content, Label};
+use crate::content::{Label, Source};
 use crate::error::{Error, InFile, Result};
 use crate::output::{OutputFile, OutputOptions};
 use crate::record::options::BadRecords;
@@ -105,19 +105,15 @@ impl RejectSink {
 
 impl Target {
     fn create(path: PathBuf, options: OutputOptions, source: &Label, disk: Option<&Disk>) -> Result<Self> {
-        let place = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-        if place(&path).is_some_and(|path| Some(path) == source.path.as_deref().and_then(place)) {
-            return Err(Error::option("rejects", "would replace the input").in_file(path));
-        }
         let staged = disk.and_then(|disk| disk.staged(&path));
         if staged.is_some() && refuse_manifests([&path]).is_err() {
             return Err(Error::option("rejects", "would take the place of the folder's manifest").in_file(path));
         }
         let (made, options) = staged.as_ref().map_or((&path, options), |staged| (staged, options.replace(false)));
         made.parent().map_or(Ok(()), fs::create_dir_all).in_file(&path)?;
-        match options.or_mode(source.provenance.mode_at(&path)).create(made) {
-            Err(_) if disk.is_some_and(Disk::is_shared) && path.is_file() => {
-                Ok(Self::Earlier(Content::open(&path)?.bytes, path))
+        match options.create_from(made, &source.provenance.into()) {
+            Err(error) if error.io_error().is_some() && disk.is_some_and(Disk::is_shared) && path.is_file() => {
+                Ok(Self::Earlier(Source::open_with(&path, !source.no_map)?.into_content()?.bytes, path))
             }
             file => Ok(Self::File(BufWriter::with_capacity(BUFFERED, file?), path)),
         }

@@ -50,6 +50,7 @@ struct Queue {
 impl ReadAhead {
     /// Takes the decoder, unless the system has no thread to give.
     pub fn start(decoder: &mut Option<Box<Decoder<Counted>>>, block_size: usize) -> Option<Self> {
+        crate::threads::keep_library_loaded();
         let shared = Arc::<Shared>::default();
         shared.lock().decoder = decoder.take();
         let (theirs, watched) = (shared.clone(), shared.clone());

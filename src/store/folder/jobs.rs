@@ -6,27 +6,28 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-use super::compression::without_suffix;
 use super::index::Entry;
 use super::manifest::{GAPS, Manifest, Naming, is_extension};
-use super::part::Summing;
+use super::part;
+use super::part::Hashing;
 use super::write::Writer;
-use super::{Staging, part};
 use crate::attributes::Attributes;
 use crate::content::Label;
+use crate::content::decode::Compression;
 use crate::error::Result;
 use crate::fragment::{Format, Fragment, Fragments, Gaps, Origin, Shape, Table};
+use crate::output::Staging;
 use crate::split::Tally;
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
 
 /// A file of the manifest, which is made only if it has something to hold.
-pub(super) struct Ledger<'a> {
+pub(super) struct ManifestFile<'a> {
     staging: &'a Staging,
     name: &'static str,
-    out: Option<BufWriter<Summing<File>>>,
+    out: Option<BufWriter<Hashing<File>>>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> ManifestFile<'a> {
     pub fn new(staging: &'a Staging, name: &'static str) -> Self {
         Self { staging, name, out: None }
     }
@@ -35,18 +36,19 @@ impl<'a> Ledger<'a> {
         let out = match &mut self.out {
             _ if bytes.is_empty() => return Ok(()),
             Some(out) => out,
-            None => {
-                self.out.insert(BufWriter::with_capacity(64 << 10, Summing::new(self.staging.create_own(self.name)?)))
-            }
+            None => self
+                .out
+                .insert(BufWriter::with_capacity(64 << 10, Hashing::new(self.staging.create_trusted(self.name)?))),
         };
         out.write_all(bytes).map_err(|error| self.staging.add_path(self.name, error))
     }
 
     /// Gives the checksum.
     pub fn finish(self) -> Result<u64> {
-        let Some(mut out) = self.out else { return Ok(super::manifest::checksum(&[])) };
-        out.flush().map_err(|error| self.staging.add_path(self.name, error))?;
-        Ok(out.get_ref().checksum())
+        let Some(out) = self.out else { return Ok(super::manifest::checksum(&[])) };
+        let hashed = out.into_inner().map_err(|error| self.staging.add_path(self.name, error.into_error()))?;
+        let checksum = hashed.checksum();
+        self.staging.close(self.name, hashed.out).map(|()| checksum)
     }
 }
 
@@ -54,7 +56,7 @@ impl<'a> Ledger<'a> {
 pub(super) struct Planner<'a> {
     writer: &'a Writer,
     tally: &'a mut Tally,
-    gaps: Ledger<'a>,
+    gaps: ManifestFile<'a>,
     /// The stretch under way, and how many of its fragments are in jobs.
     stretch: Option<(Fragments, usize)>,
     /// Settled by the first fragment.
@@ -74,7 +76,15 @@ pub(super) struct Job {
 
 impl<'a> Planner<'a> {
     pub fn new(writer: &'a Writer, staging: &'a Staging, tally: &'a mut Tally) -> Self {
-        Self { writer, tally, gaps: Ledger::new(staging, GAPS), stretch: None, first: None, count: 0, open_gap: 0 }
+        Self {
+            writer,
+            tally,
+            gaps: ManifestFile::new(staging, GAPS),
+            stretch: None,
+            first: None,
+            count: 0,
+            open_gap: 0,
+        }
     }
 
     pub fn finish(self, index_checksum: u64) -> Result<Manifest> {
@@ -93,7 +103,7 @@ impl<'a> Planner<'a> {
                 }
                 None => {
                     let Some(stretch) = self.tally.next_stretch()? else { return Ok(None) };
-                    self.writer.check_files(self.count + stretch.len() as u64)?;
+                    self.writer.options.check_file_count(self.count + stretch.len() as u64)?;
                     if self.count == 0 {
                         self.first = Some(self.describe(&stretch));
                     }
@@ -169,9 +179,11 @@ impl Job {
         for ((index, entry), slices) in (self.first_index..).zip(&mut self.entries).zip(self.fragments.slices()) {
             crate::interrupt::check()?;
             let name = self.naming.name(index, entry.extension());
-            let written = part::write(&staging.create_own(&name)?, slices, self.naming.compression);
+            let file = staging.create_trusted(&name)?;
+            let written = part::write(&file, slices, self.naming.compression);
             crate::check_mapped(slices[1])?;
-            entry.checksum = written.map_err(|error| staging.add_path(name, error))?;
+            entry.checksum = written.map_err(|error| staging.add_path(&name, error))?;
+            staging.close(name, file)?;
         }
         Ok(self.entries)
     }
@@ -189,5 +201,5 @@ fn extension_of(name: &str) -> Option<&str> {
 /// The source's extension, less that of its compression, where the parts are of the same kind as the source.
 fn extension(table: &Table) -> &str {
     let name = table.origin.inherited.get(Attributes::FILENAME).unwrap_or_default();
-    table.origin.format.rules().extension(table.wrapper(0), extension_of(without_suffix(name)))
+    table.origin.format.rules().extension(table.wrapper(0), extension_of(Compression::split_suffix(name).0))
 }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_64;
 
-use super::compression;
 use crate::attributes::Attributes;
 use crate::content::Encoding;
 use crate::content::decode::Compression;
@@ -28,8 +27,15 @@ const ENCODINGS: [(Encoding, &str); 3] =
 #[derive(Debug)]
 pub(super) enum Head {
     Parts(Manifest),
-    /// This many files that are results, such as partitions, and that do not merge.
-    Tree(u64),
+    /// Files that are results, such as partitions, and that do not merge.
+    Tree(Tree),
+}
+
+#[derive(Debug)]
+pub(super) struct Tree {
+    pub files: u64,
+    /// The checksums of the files' paths, sorted. The first release did not store them.
+    pub paths: Option<Vec<u64>>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,7 +67,7 @@ impl Manifest {
             return false;
         };
         let is_listed = number.len() == self.naming.digits && number.parse().is_ok_and(|index: u64| index < self.count);
-        let extension = compression::without_suffix(rest);
+        let extension = Compression::split_suffix(rest).0;
         !is_listed && self.naming.extension.as_ref().is_none_or(|own| own == extension || own == rest)
     }
 }
@@ -78,7 +84,7 @@ pub(super) struct Naming {
 impl Naming {
     pub fn name(&self, index: u64, own_extension: Option<&str>) -> String {
         let extension = own_extension.or(self.extension.as_deref()).unwrap_or_default();
-        let compressed = self.compression.map_or("", compression::suffix);
+        let compressed = self.compression.map_or("", Compression::suffix);
         format!("part-{index:0digits$}.{extension}{compressed}", digits = self.digits)
     }
 }
@@ -95,7 +101,10 @@ impl Head {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut head = match self {
-            Self::Tree(files) => json!({ "files": files }),
+            Self::Tree(Tree { files, paths }) => {
+                let paths: String = paths.iter().flatten().map(|path| format!("{path:016x}")).collect();
+                json!({ "files": files, "paths_xxh3": paths })
+            }
             Self::Parts(Manifest { origin, count, naming, index_checksum, gaps_checksum }) => json!({
                 "identifier": origin.identifier.as_str(),
                 "format": origin.format.name(),
@@ -127,7 +136,8 @@ impl Head {
                 .in_file(folder)
                 .with_hint(message!("to join its files, name them and give their `format`")));
         };
-        let head: Value = serde_json::from_slice(&super::part::read_inside(&path)?).map_err(|_| damaged(&path))?;
+        let head: Value =
+            serde_json::from_slice(&super::part::read_inside(&path, false)?).map_err(|_| damaged(&path))?;
         match head[VERSION_KEY].as_u64() {
             Some(VERSION) => Self::from_json(&head).ok_or_else(|| damaged(&path)),
             Some(version) => {
@@ -140,7 +150,12 @@ impl Head {
 
     fn from_json(head: &Value) -> Option<Self> {
         if let Some(files) = head.get("files") {
-            return files.as_u64().map(Self::Tree);
+            let parse = |digits| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+            let paths = match head["paths_xxh3"].as_str() {
+                Some(paths) => Some(paths.as_bytes().chunks(16).map(parse).collect::<Option<_>>()?),
+                None => None,
+            };
+            return Some(Self::Tree(Tree { files: files.as_u64()?, paths }));
         }
         let text = |key: &str| head[key].as_str();
         let checksum = |key| u64::from_str_radix(text(key)?, 16).ok();
@@ -151,7 +166,7 @@ impl Head {
             format: Format::stored(text("format")?),
             encoding: ENCODINGS.iter().find(|(_, name)| text("encoding") == Some(name))?.0,
             has_gaps: head["has_gaps"].as_bool()?,
-            provenance: crate::Provenance::default(),
+            provenance: crate::content::Provenance::default(),
         };
         let naming = Naming {
             digits: head["digits"].as_u64().filter(|&digits| digits <= 20)? as usize,
@@ -161,7 +176,7 @@ impl Head {
             },
             compression: match head.get("compression")? {
                 Value::Null => None,
-                name => Some(compression::named(name.as_str()?)?),
+                name => Some(Compression::named(name.as_str()?)?),
             },
         };
         let (index_checksum, gaps_checksum) = (checksum("index_xxh3")?, checksum("gaps_xxh3")?);

@@ -17,24 +17,15 @@
 
 #[cfg(feature = "archive")]
 mod archive;
-mod compression;
 mod index;
 mod jobs;
 mod manifest;
 mod merge;
 mod part;
 mod read;
-mod staging;
-mod system;
+mod replace;
 mod write;
 
-#[cfg(feature = "record")]
-pub(crate) use self::compression::without_suffix;
-#[cfg(feature = "record")]
-pub(crate) use self::compression::{compress, compression_of};
 pub use self::manifest::refuse_manifests;
 pub use self::read::{Folder, FolderIter};
-pub(crate) use self::staging::Staging;
 pub use self::write::Writer;
-pub use crate::content::mode_like;
-pub use crate::output::Preallocating;

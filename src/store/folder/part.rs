@@ -8,27 +8,26 @@ use std::path::Path;
 use bytes::Bytes;
 use twox_hash::XxHash3_64;
 
-use super::compression::compress;
 use super::manifest::checksum;
-use crate::content::Content;
-use crate::content::decode::Compression;
+use crate::content::decode::{Compression, Decompressor};
+use crate::content::{Label, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::output::preallocate_whole;
+use crate::output::{Compressor, preallocate_whole};
 
-/// Summed and then written while it is in the cache.
+/// Bytes are hashed and then written in steps of this size, so that they are still in the cache.
 const STEP: usize = 256 << 10;
 /// A part up to this size is put together in memory, so that it takes one call to write.
 const SMALL: usize = 32 << 10;
 /// Below this size, reading a part costs less than mapping it.
 const SMALLEST_MAPPED: u64 = 256 << 10;
 
-/// Passes bytes on, and sums them.
-pub(super) struct Summing<W> {
+/// Passes bytes on, and computes their checksum.
+pub(super) struct Hashing<W> {
     pub out: W,
     sum: XxHash3_64,
 }
 
-impl<W> Summing<W> {
+impl<W> Hashing<W> {
     pub fn new(out: W) -> Self {
         Self { out, sum: XxHash3_64::new() }
     }
@@ -38,7 +37,7 @@ impl<W> Summing<W> {
     }
 }
 
-impl<W: Write> Write for Summing<W> {
+impl<W: Write> Write for Hashing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         crate::interrupt::check()?;
         let step = &bytes[..bytes.len().min(STEP)];
@@ -62,13 +61,17 @@ pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compres
             sum = checksum(&whole);
             return out.write_all(&whole);
         }
-        let mut out = Summing::new(out);
+        let mut out = Hashing::new(out);
         slices.iter().try_for_each(|slice| out.write_all(slice))?;
         sum = out.checksum();
         Ok(())
     };
     match compression {
-        Some(compression) => compress(compression, file, len as u64, fill)?,
+        Some(compression) => {
+            let mut compressor = Compressor::new(compression, file, Some(len as u64))?;
+            fill(&mut compressor)?;
+            compressor.finish()?;
+        }
         None => {
             preallocate_whole(file, len);
             fill(&mut { file })?;
@@ -77,8 +80,15 @@ pub(super) fn write(file: &File, slices: [&[u8]; 5], compression: Option<Compres
     Ok(sum)
 }
 
+/// The first `most` bytes of what a compressed part holds.
+pub(super) fn decompress(packed: &[u8], most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    Decompressor::new(packed).take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// The bytes of a plain file. A link could lead out of the folder, and a FIFO could keep us waiting for ever.
-pub(super) fn read_inside(path: &Path) -> Result<Bytes> {
+pub(super) fn read_inside(path: &Path, map: bool) -> Result<Bytes> {
     let not_plain = || {
         let error = Error::new(ErrorKind::Merge, "this is not a plain file").in_file(path);
         error.with_hint("links are not followed out of a folder of fragments: put a copy in its place")
@@ -93,7 +103,8 @@ pub(super) fn read_inside(path: &Path) -> Result<Bytes> {
     let mut file = opened.in_file(path)?;
     let len = Some(file.metadata().in_file(path)?).filter(Metadata::is_file).ok_or_else(not_plain)?.len();
     if len >= SMALLEST_MAPPED {
-        return Ok(Content::open(path)?.bytes);
+        // Opening the path again could reach another file than the one that was checked.
+        return Ok(Source::of_file(file, Label::of_file(path, map)).in_file(path)?.into_content()?.bytes);
     }
     let mut bytes = vec![0; len as usize];
     file.read_exact(&mut bytes).in_file(path)?;

@@ -5,11 +5,11 @@ use std::{fs, io};
 
 use bytes::Bytes;
 
-use super::compression::decompress;
 use super::index::{Decoder, Entry};
 use super::manifest::{GAPS, Head, INDEX, Manifest, checksum, damaged};
-use super::part::read_inside;
+use super::part::{decompress, read_inside};
 use crate::attributes::Attributes;
+use crate::content::{Inputs, Provenance};
 use crate::error::{Error, ErrorKind, InFile, Result, message};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Origin, Parts, Rows, Table};
 use crate::merge::Framing;
@@ -28,6 +28,7 @@ pub struct Folder {
     skip_missing: bool,
     pub(super) framing: Framing,
     pub(super) threads: usize,
+    map: bool,
 }
 
 /// A place in the manifest.
@@ -71,6 +72,14 @@ impl Folder {
     /// If this is not a folder of fragments, its manifest is damaged or from a later release, or it has a part
     /// that the manifest lacks.
     pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
+        Self::open_with(path, true)
+    }
+
+    /// [`open`](Self::open). Unless `map` is true, the folder's files are read and never mapped.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open).
+    pub fn open_with(path: impl Into<PathBuf>, map: bool) -> Result<Self> {
         let path = path.into();
         let Head::Parts(mut manifest) = Head::read(&path)? else {
             let error = Error::new(ErrorKind::Merge, "this folder holds results, and not the fragments of a split");
@@ -80,7 +89,7 @@ impl Folder {
         };
         let ledger = |name, expected| {
             let path = path.join(name);
-            let bytes = if expected == checksum(&[]) { Bytes::new() } else { read_inside(&path)? };
+            let bytes = if expected == checksum(&[]) { Bytes::new() } else { read_inside(&path, map)? };
             if checksum(&bytes) == expected { Ok(bytes) } else { Err(damaged(&path)) }
         };
         let records = Decoder::new(ledger(INDEX, manifest.index_checksum)?);
@@ -93,7 +102,7 @@ impl Folder {
             return Err(damaged(&path.join(INDEX)));
         }
         refuse_surplus(&path, &manifest)?;
-        manifest.origin.provenance = crate::Provenance::of_paths([&path]);
+        manifest.origin.provenance = Provenance::of_path(&path);
         Ok(Self {
             path,
             manifest,
@@ -103,6 +112,7 @@ impl Folder {
             skip_missing: false,
             framing: Framing::new(),
             threads: 0,
+            map,
         })
     }
 
@@ -159,6 +169,14 @@ impl Folder {
         FolderIter { folder: self.clone(), cursor: self.start.clone(), offset: 0 }
     }
 
+    /// The parts and the manifest, which the merged file must not replace.
+    #[doc(hidden)]
+    pub fn inputs(&self) -> Inputs {
+        Inputs::in_folder(self.manifest.origin.provenance, |name| {
+            ["part-", "_manifest."].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+        })
+    }
+
     pub(super) fn part_path(&self, index: u64, entry: &Entry) -> PathBuf {
         self.path.join(self.manifest.naming.name(index, entry.extension()))
     }
@@ -166,7 +184,7 @@ impl Folder {
     pub(super) fn load(&self, Listed { index, entry, .. }: &Listed) -> Result<Found> {
         let path = self.part_path(*index, entry);
         let fault = |problem: &str| Error::new(ErrorKind::Merge, format!("fragment {index} {problem}")).in_file(&path);
-        let mut whole = match read_inside(&path) {
+        let mut whole = match read_inside(&path, self.map) {
             Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => {
                 let hint = message!("if it was removed on purpose, merge with `skip_missing`");
                 return if self.skip_missing { Ok(Found::Missing) } else { Err(fault("is missing").with_hint(hint)) };

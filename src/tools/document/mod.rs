@@ -124,10 +124,11 @@ impl DocumentMerger {
         let missing = contents.missing();
         let Contents { fragments, strays, count } = contents;
         let spliced = splice::splice(&fragments, &self.options);
-        let (attributes, slices) = match crate::check_all_mapped(fragments.iter().map(Fragment::body)).and(spliced) {
-            Ok(spliced) => spliced,
-            Err(error) => return DocumentOutcome::Failed(Unmerged { error, fragments, strays, reason }),
-        };
+        let (attributes, slices) =
+            match crate::content::check_all_mapped(fragments.iter().map(Fragment::body)).and(spliced) {
+                Ok(spliced) => spliced,
+                Err(error) => return DocumentOutcome::Failed(Unmerged { error, fragments, strays, reason }),
+            };
         let explanation = explain(fragments.len(), count, reason);
         let mut document = Merged::of_slices(fragments, slices, &MergeOptions::new());
         let own = [

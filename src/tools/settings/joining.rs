@@ -4,33 +4,38 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{MergeFormat, MergeSettings, Table, Value, table};
+use crate::content::Inputs;
 use crate::error::{Error, Message, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
 #[cfg(feature = "archive")]
 use crate::format::archive::Files;
 use crate::store::folder::refuse_manifests;
-use crate::{Format, JoinOptions, Joiner, Provenance, Source};
+use crate::{Format, JoinOptions, Joiner, Source};
 
 table!(JoinOptions, |this, value|
     multiple, allow_nan, header_rows, skip_rows, delimiter, escape, max_depth, max_item,
     quote => this.quote(value.parse::<Option<u8>>()?)
 );
 
-/// How whole files are joined: the options of [`MergeSettings`] and of [`JoinOptions`].
+/// How whole files are joined: the options of [`MergeSettings`] and of [`JoinOptions`], and `map`.
 #[derive(Clone, Debug, Default)]
 pub struct JoinSettings {
     pub(super) merge: MergeSettings,
     /// Those of `JoinOptions`, which wait for the format.
     reading: Vec<(String, Vec<u8>)>,
+    pub(super) no_map: bool,
 }
 
 impl Table for JoinSettings {
     fn names(&self) -> Vec<&'static str> {
-        [self.merge.names(), JoinOptions::new(Format::Bytes).names()].concat()
+        [self.merge.names(), JoinOptions::new(Format::Bytes).names(), vec!["map"]].concat()
     }
 
     fn with(mut self, value: Value) -> Result<Self> {
+        if value.name == "map" {
+            return Ok(Self { no_map: !value.parse::<bool>()?, ..self });
+        }
         if self.merge.names().contains(&value.name) {
             return Ok(Self { merge: self.merge.with(value)?, ..self });
         }
@@ -121,21 +126,22 @@ pub struct FileJoin<'a> {
 }
 
 impl FileJoin<'_> {
-    /// As [`Provenance::mode_at`], for all the files.
-    pub fn mode_for(&self, destination: &Path) -> u32 {
+    #[doc(hidden)]
+    pub fn inputs(&self) -> Inputs {
         #[cfg(feature = "archive")]
         if let Some((_, files)) = &self.tree {
-            return files.mode_for(destination);
+            return Inputs::of_paths(files.paths());
         }
-        Provenance::of_paths(&self.paths).mode_at(destination)
+        Inputs::of_paths(&self.paths)
     }
 
-    /// As [`JoinSettings::join`], with its errors. Unless the files go into an archive, `open` opens each in turn.
-    pub fn write(&self, open: impl Fn(&Path) -> Result<Source>, out: impl Write + Send) -> Result<Vec<Message>> {
+    /// As [`JoinSettings::join`], with its errors. Unless the files go into an archive, `open` opens each in turn. It is
+    /// given the option `map`.
+    pub fn write(&self, open: impl Fn(&Path, bool) -> Result<Source>, out: impl Write + Send) -> Result<Vec<Message>> {
         #[cfg(feature = "archive")]
         if let Some((writer, files)) = &self.tree {
-            return writer.write_files(files, out).map(|()| Vec::new());
+            return writer.clone().map(!self.settings.no_map).write_files(files, out).map(|()| Vec::new());
         }
-        self.settings.join(self.paths.iter().map(|path| open(path)), out)
+        self.settings.join(self.paths.iter().map(|path| open(path, !self.settings.no_map)), out)
     }
 }

@@ -31,18 +31,20 @@ table!(Partition, |this, value|
     rejects_file => this.rejects(BadRecords::File(value.path()?, OutputOptions::new()))
 );
 
-/// The options of a [`Folder`]: `edited`, `skip_missing`, `threads` and those of a [`Framing`].
+/// The options of a [`Folder`]: `edited`, `skip_missing`, `map`, `threads` and those of a [`Framing`].
 #[derive(Clone, Debug, Default)]
 pub struct FolderSettings {
     edited: bool,
     skip_missing: bool,
     threads: usize,
+    no_map: bool,
     framing: Framing,
 }
 
 table!(FolderSettings, |this, value|
     edited => Self { edited: value.parse()?, ..this },
     skip_missing => Self { skip_missing: value.parse()?, ..this },
+    map => Self { no_map: !value.parse::<bool>()?, ..this },
     threads => Self { threads: value.parse()?, ..this };
     ..framing
 );
@@ -50,7 +52,7 @@ table!(FolderSettings, |this, value|
 impl FolderSettings {
     /// As [`Folder::open`], with its errors.
     pub fn open(&self, path: impl Into<PathBuf>) -> Result<Folder> {
-        let folder = Folder::open(path)?.edited(self.edited).skip_missing(self.skip_missing);
+        let folder = Folder::open_with(path, !self.no_map)?.edited(self.edited).skip_missing(self.skip_missing);
         Ok(folder.threads(self.threads).framing(self.framing.clone()))
     }
 }
@@ -85,7 +87,8 @@ impl CompactorSettings {
     /// # Errors
     /// If `max_size` is missing, or `format` contradicts the framing.
     pub fn build(&self) -> Result<Compactor> {
-        let compactor = Compactor::new(self.max_size.ok_or_else(|| Error::option("max_size", "is needed"))?);
+        let compactor =
+            Compactor::new(self.max_size.ok_or_else(|| Error::option("max_size", "is needed"))?).map(!self.join.no_map);
         let compactor = self.max_entries.into_iter().fold(compactor, Compactor::max_entries);
         let compactor = self.oversize.into_iter().fold(compactor, Compactor::oversize);
         let format = self.join.format()?;

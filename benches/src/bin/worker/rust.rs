@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::io::Write;
 
-use fragmenta::folder::{Preallocating, Writer};
+use fragmenta::folder::Writer;
 use fragmenta::record::Partition;
 use fragmenta::settings::{
     BinPackerSettings, CompactorSettings, FolderSettings, JoinSettings, Settings, AnySplitter,
@@ -35,9 +35,7 @@ fn written<T>(_: T) -> String {
 
 /// A file that appears whole or not at all, as in the other interfaces.
 fn fill<T>(job: &Job, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<()> {
-    let file = OutputOptions::new().create(&job.output)?;
-    write(&mut Preallocating::new(file.file()))?;
-    file.commit()
+    OutputOptions::new().create(&job.output)?.fill(|file| write(file)).map(drop)
 }
 
 fn visit(mut stream: fragmenta::Stream) -> Result<usize> {

@@ -5,10 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Archive;
 use super::sequence::Sequence;
-use super::spool::Spool;
 use super::zip::ZipMembers;
 use crate::content::decode::{Compression, Decompressor};
-use crate::content::{Content, Label, Source, SourceKind};
+use crate::content::{Content, Label, Source, Spool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::ArchiveFormat;
 use crate::format::archive::entry::{Kind, Member};
@@ -80,11 +79,10 @@ impl Read for Raw {
 
 impl Members {
     pub fn new(options: Archive, source: Source) -> Self {
-        let stored = source.content().cloned().unwrap_or_default();
-        let (label, state) = match source.0 {
-            SourceKind::Content(content) => (content.label.clone(), State::Unopened(Some(content), None)),
-            SourceKind::Reader(reader, label) => (label, State::Unopened(None, Some(reader))),
-        };
+        let (stored, label) = (source.content().cloned(), source.label().clone());
+        let pipe = stored.is_none().then(|| source.into_reader().0);
+        let (options, state) = (Archive { no_map: label.no_map, ..options }, State::Unopened(stored.clone(), pipe));
+        let stored = stored.unwrap_or_default();
         Self { options, label, format: ArchiveFormat::Tar, stored, state }
     }
 
@@ -110,7 +108,7 @@ impl Members {
         interrupt::check()?;
         let (sequence, input) = match &mut self.state {
             State::Unopened(stored, reader) => {
-                let input = Input::new(stored.take(), reader.take());
+                let input = Input::new(stored.take(), reader.take(), &self.options);
                 self.state = self.open(input)?;
                 return self.fill(members);
             }
@@ -170,8 +168,8 @@ impl Members {
 }
 
 impl Input {
-    fn new(stored: Option<Content>, pipe: Option<Reader>) -> Self {
-        let copy = pipe.is_some().then(Spool::default);
+    fn new(stored: Option<Content>, pipe: Option<Reader>, options: &Archive) -> Self {
+        let copy = pipe.is_some().then(|| options.spool());
         let reader = pipe.unwrap_or_else(|| Box::new(stored.clone().unwrap_or_default().reader()));
         let raw = Raw(Arc::new(Mutex::new(Tee { reader, len: 0, copy })));
         Self { stored, reader: Box::new(raw.clone()), raw, block: Vec::new(), is_compressed: false, decoded: 0 }
@@ -208,11 +206,11 @@ impl Input {
     }
 
     fn read_to_end(&mut self, options: &Archive) -> Result<Content> {
-        let mut spool = Spool::default();
+        let mut spool = options.spool();
         while let block @ [_, ..] = self.read(options)? {
             spool.write_all(block)?;
         }
-        spool.finish()
+        spool.into_content()
     }
 
     /// The whole tar, decompressed, as `link` needs bytes that have passed.
@@ -223,13 +221,13 @@ impl Input {
                 let mut tee = self.raw.lock();
                 let mut copy = BufWriter::with_capacity(READ_SIZE, tee.copy.take().ok_or_else(|| link_too_late(link))?);
                 io::copy(&mut tee.reader, &mut copy)?;
-                copy.into_inner().map_err(io::Error::from)?.finish()?
+                copy.into_inner().map_err(io::Error::from)?.into_content()?
             }
         };
         if !self.is_compressed {
             return Ok(stored);
         }
-        let again = Self::new(Some(stored), None);
+        let again = Self::new(Some(stored), None, options);
         Self { reader: Box::new(Decompressor::new(again.reader)), is_compressed: true, ..again }.read_to_end(options)
     }
 }

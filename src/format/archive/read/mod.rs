@@ -7,9 +7,9 @@ mod members;
 mod records;
 mod sequence;
 mod sparse;
-mod spool;
 mod stream;
 mod tar;
+mod windows;
 mod zip;
 
 use std::fmt;
@@ -25,7 +25,7 @@ pub(super) use self::tar::tar_header;
 use super::ArchiveFormat;
 use super::entry::Entry;
 use crate::attributes::Attributes;
-use crate::content::{Content, Source};
+use crate::content::{Content, Source, Spool};
 use crate::error::{Error, Result, message};
 use crate::fragment::Fragments;
 use crate::split::{Feeder, Splitter, Stream, Tuning};
@@ -49,6 +49,8 @@ pub struct Archive {
     max_decoded: Option<u64>,
     /// Whether all that is decoded is held at once.
     holds_all: bool,
+    /// Whether temporary files must be read and not mapped. The source says so.
+    no_map: bool,
     restorable: bool,
     pub(super) max_files: u64,
     pub(super) threads: usize,
@@ -63,6 +65,7 @@ impl Default for Archive {
             charset: None,
             max_decoded: None,
             holds_all: false,
+            no_map: false,
             restorable: false,
             max_files: u64::MAX,
             threads: 0,
@@ -183,6 +186,10 @@ impl Archive {
             Error::format(0, "this is not a tar, a zip or a FlowFile package, or its start is damaged")
                 .with_hint("flowfile-v2, and a zip with something before it, are read only if the format is named")
         })
+    }
+
+    fn spool(&self) -> Spool {
+        Spool::new(self.no_map)
     }
 
     fn selects(&self, entry: &Entry) -> bool {

@@ -10,9 +10,9 @@ use bytes::{Buf, Bytes, BytesMut};
 use super::Archive;
 use super::records::{Pairs, StreamHeaders};
 use super::sparse::Sparse;
-use super::spool::{MOST_IN_MEMORY, Spool, Windows};
 use super::tar::TarHeaders;
-use crate::content::Content;
+use super::windows::Windows;
+use crate::content::{Content, Spool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::ArchiveFormat;
 use crate::format::archive::entry::{Entry, Kind, Member, steps, text_of};
@@ -161,9 +161,10 @@ impl Sequence {
             match self.follow_link(&mut record, is_wanted)? {
                 Some(member) => return Ok(Some(member)),
                 None if is_wanted => {
-                    let is_large =
-                        self.may_spool && matches!(self.input, Input::Fed(_)) && record.size > MOST_IN_MEMORY as u64;
-                    self.open = Some((record, self.offset, is_large.then(Spool::default)));
+                    let is_large = self.may_spool
+                        && matches!(self.input, Input::Fed(_))
+                        && record.size > Spool::MOST_IN_MEMORY as u64;
+                    self.open = Some((record, self.offset, is_large.then(|| self.options.spool())));
                 }
                 None => self.to_skip = record.size.saturating_add(record.padding),
             }
@@ -204,10 +205,12 @@ impl Sequence {
         let size = sparse.size.unwrap_or(0);
         self.expanded = self.expanded.saturating_add(size);
         self.options.allow_decoded(self.expanded, self.offset, member.offset)?;
-        if size > MOST_IN_MEMORY as u64 && !self.may_spool {
+        if size > Spool::MOST_IN_MEMORY as u64 && !self.may_spool {
             return Err(error(ErrorKind::Unsupported, "is a sparse file over 64 MiB").with_hint("use stream or split"));
         }
-        let body = sparse.expand(&member.body)?.ok_or_else(|| error(ErrorKind::Format, "has a bad sparse map"))?;
+        let body = sparse
+            .expand(&member.body, self.options.spool())?
+            .ok_or_else(|| error(ErrorKind::Format, "has a bad sparse map"))?;
         Ok(Member { body, ..member })
     }
 
@@ -225,7 +228,7 @@ impl Sequence {
             return Ok(None);
         }
         let body = match (spool, &mut self.input) {
-            (Some(spool), _) => spool.finish()?.bytes,
+            (Some(spool), _) => spool.into_content()?.bytes,
             (None, Input::Whole(windows)) => windows.slice(start as usize..start as usize + arrived),
             (None, Input::Fed(buffer)) => buffer.split_to(arrived).freeze(),
         };

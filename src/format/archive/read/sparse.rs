@@ -5,9 +5,8 @@ use std::io::{Cursor, Seek, SeekFrom, Write};
 use ::tar::{GnuExtSparseHeader, GnuHeader, GnuSparseHeader};
 use bytes::Bytes;
 
-use super::spool::{MOST_IN_MEMORY, temporary_file};
 use super::tar::{BLOCK, number};
-use crate::content::Content;
+use crate::content::Spool;
 use crate::error::Result;
 
 #[derive(Clone, Default)]
@@ -61,17 +60,17 @@ impl Sparse {
     }
 
     /// The file's bytes, unless the map does not fit the `stored` ones.
-    pub fn expand(&self, stored: &[u8]) -> Result<Option<Bytes>> {
+    pub fn expand(&self, stored: &[u8], mut spool: Spool) -> Result<Option<Bytes>> {
         let Some((size, stretches)) = self.size.zip(self.stretches(stored)) else { return Ok(None) };
-        if size <= MOST_IN_MEMORY as u64 {
+        if size <= Spool::MOST_IN_MEMORY as u64 {
             let mut bytes = vec![0; size as usize];
             fill(&mut Cursor::new(&mut bytes[..]), stretches)?;
             return Ok(Some(bytes.into()));
         }
-        let mut file = temporary_file()?;
-        file.as_file().set_len(size)?;
-        fill(&mut file, stretches)?;
-        Ok(Some(Content::open(file.path())?.bytes))
+        let file = spool.file(None)?;
+        file.set_len(size)?;
+        fill(file, stretches)?;
+        Ok(Some(spool.into_content()?.bytes))
     }
 
     fn stretches<'a>(&self, mut stored: &'a [u8]) -> Option<Vec<(u64, &'a [u8])>> {

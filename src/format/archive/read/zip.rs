@@ -16,8 +16,8 @@ use rawzip::time::ZipDateTimeKind;
 use rawzip::{CompressionMethod, CreatorSystem, ZipArchive, ZipFileHeaderRecord};
 
 use super::Archive;
-use super::spool::{MOST_IN_MEMORY, Spool, Windows};
-use crate::content::Content;
+use super::windows::Windows;
+use crate::content::{Content, Spool};
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::format::archive::entry::{Entry, Kind, Member};
 use crate::threads::{thread_count, try_in_order};
@@ -105,7 +105,7 @@ impl ZipMembers {
                 jobs.push(Vec::new());
                 job_cost = 0;
             }
-            let own_cost = listed.size.min(MOST_IN_MEMORY as u64) + ENTRY_COST;
+            let own_cost = listed.size.min(Spool::MOST_IN_MEMORY as u64) + ENTRY_COST;
             (cost, job_cost, self.offset) = (cost + own_cost, job_cost + own_cost, listed.span.end as u64);
             let bytes = self.windows.slice(listed.span.clone());
             jobs.last_mut().expect("a job has just been started").push((listed, bytes));
@@ -113,9 +113,9 @@ impl ZipMembers {
         if self.listed.len() == 0 {
             self.offset = self.windows.content.len() as u64;
         }
-        let password = self.options.password.as_deref();
+        let options = &self.options;
         let work = |job: usize, (inflater, done): &mut (Option<Decompress>, Vec<Result<Member>>)| {
-            done.extend(jobs[job].iter().map(|(listed, bytes)| listed.member(bytes, password, inflater)));
+            done.extend(jobs[job].iter().map(|(listed, bytes)| listed.member(bytes, options, inflater)));
             Ok(())
         };
         try_in_order(threads, jobs.len(), work, |_, (_, done)| {
@@ -138,23 +138,23 @@ impl Listed {
     }
 
     /// `bytes` are those of the span.
-    fn member(&self, bytes: &Bytes, password: Option<&[u8]>, inflater: &mut Option<Decompress>) -> Result<Member> {
+    fn member(&self, bytes: &Bytes, options: &Archive, inflater: &mut Option<Decompress>) -> Result<Member> {
         let mut member = Member { entry: self.entry.clone(), body: Bytes::new(), offset: self.data_start as u64 };
         match &mut member.entry.kind {
             Kind::Folder => {}
             Kind::Symlink(_) if self.size > LONGEST_LINK => return Err(self.error(ErrorKind::Format, "is a bad link")),
-            Kind::Symlink(target) => *target = self.body(bytes, password, inflater)?.into(),
-            _ => member.body = self.body(bytes, password, inflater)?,
+            Kind::Symlink(target) => *target = self.body(bytes, options, inflater)?.into(),
+            _ => member.body = self.body(bytes, options, inflater)?,
         }
         Ok(member)
     }
 
-    fn body(&self, bytes: &Bytes, password: Option<&[u8]>, inflater: &mut Option<Decompress>) -> Result<Bytes> {
+    fn body(&self, bytes: &Bytes, options: &Archive, inflater: &mut Option<Decompress>) -> Result<Bytes> {
         let data = bytes.slice(self.data_start - self.span.start..);
         let is_plain_deflate = self.method == CompressionMethod::DEFLATE && !self.is_encrypted();
         let body = if self.is_slice() || (data.is_empty() && !self.is_encrypted()) {
             data
-        } else if is_plain_deflate && self.size <= MOST_IN_MEMORY as u64 {
+        } else if is_plain_deflate && self.size <= Spool::MOST_IN_MEMORY as u64 {
             let inflater = inflater.get_or_insert_with(|| Decompress::new(false));
             inflater.reset(false);
             // The spare bytes let the fast loop run to the end, and show an entry that is longer than it says.
@@ -164,7 +164,7 @@ impl Listed {
                 _ => return Err(self.error(ErrorKind::Format, "does not inflate to its stated size")),
             }
         } else {
-            return self.decode(bytes, data.len() as u64, password).and_then(|body| self.check_size(body));
+            return self.decode(bytes, data.len() as u64, options).and_then(|body| self.check_size(body));
         };
         let body = self.check_size(body)?;
         let mut crc = Crc::new();
@@ -181,7 +181,8 @@ impl Listed {
     }
 
     /// The `zip` crate checks the CRC, or the authentication code that AES has in its place.
-    fn decode(&self, mut bytes: &[u8], stored: u64, password: Option<&[u8]>) -> Result<Bytes> {
+    fn decode(&self, mut bytes: &[u8], stored: u64, options: &Archive) -> Result<Bytes> {
+        let (password, spool) = (options.password.as_deref(), options.spool());
         if self.is_encrypted() && password.is_none() {
             return Err(self.error(ErrorKind::Format, "is encrypted").with_hint(message!("give its `password`")));
         }
@@ -203,11 +204,11 @@ impl Listed {
         if !::zip::SUPPORTED_COMPRESSION_METHODS.contains(&file.compression()) {
             return Err(unsupported(format!("its compression method is {}", self.method)));
         }
-        let mut spool = BufWriter::with_capacity(self.size.clamp(1, 1 << 20) as usize, Spool::default());
+        let mut spool = BufWriter::with_capacity(self.size.clamp(1, 1 << 20) as usize, spool);
         let copied = io::copy(&mut file.by_ref().take(self.size.saturating_add(1)), &mut spool);
         // The spool's errors are ours, and the others are the entry's.
         copied.and_then(|_| spool.flush()).map_err(|error| error.downcast().unwrap_or_else(|error| damaged(&error)))?;
-        Ok(spool.into_parts().0.finish()?.bytes)
+        Ok(spool.into_parts().0.into_content()?.bytes)
     }
 }
 

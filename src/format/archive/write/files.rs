@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::packing::SMALL;
 use super::{ArchiveWriter, harmless, packing};
 use crate::attributes::Attributes;
-use crate::content::Content;
+use crate::content::{Content, Label, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
 use crate::format::archive::ArchiveFormat;
 use crate::format::archive::entry::{Entry, Kind};
@@ -95,8 +95,11 @@ impl Files {
         let (path, found) = &self.0[position];
         let load = || -> Result<_> {
             let Some(kind) = found.kind(path, writer)? else { return Ok(None) };
-            let (metadata, content) =
-                if kind == Kind::File { read(path)? } else { (metadata_of(path, &kind)?, Content::default()) };
+            let (metadata, content) = if kind == Kind::File {
+                read(path, writer.map)?
+            } else {
+                (metadata_of(path, &kind)?, Content::default())
+            };
             Ok(entry_of(path, kind, &metadata, content.len(), writer).map(|entry| (entry, content)))
         };
         load().in_file(path)
@@ -119,11 +122,11 @@ fn metadata_of(path: &Path, kind: &Kind) -> io::Result<Metadata> {
     if let Kind::Symlink(_) = kind { fs::symlink_metadata(path) } else { fs::metadata(path) }
 }
 
-fn read(path: &Path) -> Result<(Metadata, Content)> {
+fn read(path: &Path, map: bool) -> Result<(Metadata, Content)> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
     if metadata.len() >= SMALLEST_MAPPED {
-        return Ok((metadata, Content::open(path)?));
+        return Ok((metadata, Source::of_file(file, Label::of_file(path, map))?.into_content()?));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     // Through `take`, the file is not asked for its size again.

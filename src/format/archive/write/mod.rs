@@ -38,6 +38,7 @@ pub struct ArchiveWriter {
     level: u32,
     keep_path: bool,
     threads: usize,
+    map: bool,
     /// Whether the fragments are one archive's: their gaps are written, and their names as they are.
     restores: bool,
 }
@@ -45,7 +46,7 @@ pub struct ArchiveWriter {
 impl ArchiveWriter {
     /// Writes this format.
     pub fn new(format: ArchiveFormat) -> Self {
-        Self { format, level: 6, keep_path: true, threads: 0, restores: false }
+        Self { format, level: 6, keep_path: true, threads: 0, map: true, restores: false }
     }
 
     /// How hard a zip is compressed, from 0 (not at all) to 9. The default is 6.
@@ -68,6 +69,13 @@ impl ArchiveWriter {
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
+        self
+    }
+
+    /// Whether [`write_files`](Self::write_files) maps large files, as it does by default. If not, it reads each into memory.
+    #[must_use]
+    pub fn map(mut self, map: bool) -> Self {
+        self.map = map;
         self
     }
 
@@ -212,7 +220,7 @@ pub(super) fn archive_of_gap(format: ArchiveFormat, gap: &Bytes) -> Result<Bytes
 
 fn flush(out: Gather<impl Write>, unchecked: &VecDeque<Bytes>) -> Result<()> {
     let flushed = out.finish();
-    crate::check_all_mapped(unchecked.iter().map(|bytes| &bytes[..])).and(flushed.map(drop))
+    crate::content::check_unchanged(unchecked.iter().map(|bytes| &bytes[..])).and(flushed.map(drop))
 }
 
 fn gap_entries(gap: &Bytes) -> Result<impl Iterator<Item = (Entry, Content)>> {

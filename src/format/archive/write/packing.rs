@@ -88,7 +88,7 @@ impl<'a> Packing<'a> {
         self.unchecked_len += bytes.len();
         self.unchecked.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
         while let Some(oldest) = self.unchecked.front().filter(|oldest| self.unchecked_len - oldest.len() > HELD_BACK) {
-            crate::check_mapped(oldest)?;
+            crate::content::check_unchanged([&oldest[..]])?;
             self.unchecked_len -= oldest.len();
             self.unchecked.pop_front();
         }

@@ -1,27 +1,61 @@
-//! What staging asks of the file system.
+//! File system calls that the standard library lacks, or that differ between systems.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 pub(super) use self::platform::{folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode};
-use crate::output::sync_folder;
+
+/// Closes a file that was written. NFS and other network file systems may report a lost write only now, and dropping
+/// a `File` would ignore that.
+pub(crate) fn close(file: File) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        // SAFETY: the descriptor is open, and `into_raw_fd` has given up its ownership.
+        let status = unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) };
+        // After `EINTR` the descriptor is closed, but the data may not have arrived, so that is an error too.
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+    #[cfg(not(unix))]
+    {
+        drop(file);
+        Ok(())
+    }
+}
+
+/// Waits until the names in a folder are on the disk, where the system can.
+pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(not(unix)) {
+        return Ok(());
+    }
+    match File::open(folder)?.sync_all() {
+        // Some network file systems sync only files.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        outcome => outcome,
+    }
+}
 
 /// Visits everything in and below `root`, and follows no link.
-fn walk(root: &Path, mut visit: impl FnMut(&fs::DirEntry, fs::FileType) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn walk(
+    root: &Path,
+    mut visit: impl FnMut(&fs::DirEntry, fs::FileType) -> io::Result<()>,
+) -> io::Result<()> {
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let kind = entry.file_type()?;
             visit(&entry, kind)?;
-            folders.extend(kind.is_dir().then(|| entry.path()));
+            if kind.is_dir() {
+                folders.push(entry.path());
+            }
         }
     }
     Ok(())
 }
 
-pub(super) fn count_files(root: &Path) -> io::Result<u64> {
+#[cfg(target_os = "linux")]
+fn count_files(root: &Path) -> io::Result<u64> {
     let mut files = 0;
     walk(root, |_, kind| {
         files += u64::from(!kind.is_dir());

@@ -1,6 +1,5 @@
 //! How a fragment points to the rules of its format, so that the code which handles fragments names no format.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -45,7 +44,7 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     }
 
     /// The text that a whole fragment stands for, where that differs from its bytes.
-    fn unquote<'a>(&self, _whole: &'a str) -> Option<Cow<'a, str>> {
+    fn unquote(&self, _whole: &str) -> Option<String> {
         None
     }
 

@@ -1,88 +1,82 @@
 //! Names for sets of fragments.
 
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
-use chacha20::ChaCha8Rng;
-use chacha20::rand_core::{Rng, SeedableRng};
+use uuid::Uuid;
+use uuid::fmt::Hyphenated;
 
-/// The name of a set. A UUID is kept in place, so that a small split allocates nothing for it.
+/// The name of a set. Most splits are never asked for theirs, so a random one is spelled out only on demand.
 #[derive(Clone, Debug)]
 pub(crate) enum Identifier {
     Given(Arc<str>),
-    Random([u8; 36]),
+    Random(Seed, OnceLock<[u8; Hyphenated::LENGTH]>),
+}
+
+/// What a random identifier follows from. It is fixed at the split, so that the clones of a fragment agree, and so do
+/// the processes that inherit it through a fork.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Seed {
+    /// Asking the system for random bytes takes longer than a small split does, so each thread asks once.
+    thread: Uuid,
+    serial: u64,
 }
 
 impl Identifier {
-    /// A version 4 UUID. Its digits are made eight at a time, as a byte at a time is a tenth of a small split.
+    /// A version 4 UUID.
     #[inline]
     pub fn random() -> Self {
-        let each = |byte| u64::from_ne_bytes([byte; 8]);
-        let digits = |bits: u64| {
-            let nibbles = bits & each(0x0F);
-            let is_letter = (nibbles + each(6)) >> 4 & each(1);
-            (nibbles + each(b'0') + is_letter * u64::from(b'a' - b'0' - 10)).to_le_bytes()
+        thread_local! {
+            static LAST: Cell<Option<(u64, Seed)>> = const { Cell::new(None) };
+        }
+        let forks = forks();
+        let seed = match LAST.get() {
+            Some((then, last)) if then == forks => Seed { serial: last.serial + 1, ..last },
+            // A forked child must not give out what its parent still will.
+            _ => Seed { thread: Uuid::new_v4(), serial: 0 },
         };
-        let [first, second] = random_words();
-        let (middle, late) = (digits(first >> 4), digits(second));
-        let mut text = *b"........-....-4...-....-............";
-        text[..8].copy_from_slice(&digits(first));
-        text[9..13].copy_from_slice(&middle[..4]);
-        text[15..18].copy_from_slice(&middle[5..]);
-        text[19..23].copy_from_slice(&late[..4]);
-        text[19] = b"89ab"[second as usize % 4];
-        text[24..28].copy_from_slice(&late[4..]);
-        text[28..].copy_from_slice(&digits(second >> 4));
-        Self::Random(text)
+        LAST.set(Some((forks, seed)));
+        Self::Random(seed, OnceLock::new())
     }
 
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match self {
             Self::Given(text) => text.as_bytes(),
-            Self::Random(text) => text,
+            Self::Random(seed, text) => text.get_or_init(|| seed.spell()),
         }
     }
 
     pub fn as_str(&self) -> &str {
         match self {
             Self::Given(text) => text,
-            Self::Random(text) => str::from_utf8(text).expect("a UUID is ASCII"),
+            Self::Random(..) => str::from_utf8(self.as_bytes()).expect("a UUID is ASCII"),
         }
     }
 }
 
-/// Asking the system takes longer than a small split does, so each thread asks it only for keys.
-#[inline]
-fn random_words() -> [u64; 2] {
-    thread_local! {
-        static GENERATOR: RefCell<Option<Generator>> = const { RefCell::new(None) };
+impl PartialEq for Identifier {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Random(seed, _), Self::Random(other, _)) => seed == other,
+            _ => self.as_bytes() == other.as_bytes(),
+        }
     }
-    let forks = forks();
-    GENERATOR.with_borrow_mut(|slot| {
-        let generator = match slot {
-            // A child must not give out what its parent still will.
-            Some(generator) if generator.forks == forks && generator.uses_left > 0 => generator,
-            _ => slot.insert(Generator::new(forks)),
+}
+
+impl Seed {
+    fn spell(self) -> [u8; Hyphenated::LENGTH] {
+        let half = |which: u8| {
+            let mut hasher = DefaultHasher::new();
+            (self, which).hash(&mut hasher);
+            hasher.finish()
         };
-        generator.uses_left -= 1;
-        [generator.stream.next_u64(), generator.stream.next_u64()]
-    })
-}
-
-struct Generator {
-    stream: ChaCha8Rng,
-    uses_left: u32,
-    forks: u64,
-}
-
-impl Generator {
-    #[cold]
-    fn new(forks: u64) -> Self {
-        let mut key = [0; 32];
-        getrandom::fill(&mut key).expect("the system gives random bytes");
-        Self { stream: ChaCha8Rng::from_seed(key), uses_left: 256, forks }
+        let bits = Uuid::from_u64_pair(half(0), half(1)).into_bytes();
+        let mut text = [0; Hyphenated::LENGTH];
+        uuid::Builder::from_random_bytes(bits).into_uuid().hyphenated().encode_lower(&mut text);
+        text
     }
 }
 
@@ -123,18 +117,19 @@ mod tests {
     }
 
     #[test]
-    fn a_forked_child_gives_other_identifiers_than_its_parent() {
+    fn a_forked_child_keeps_the_identifiers_that_it_inherits_and_makes_other_new_ones() {
         let first = Identifier::random();
         let (mut reader, mut writer) = std::io::pipe().unwrap();
         // SAFETY: the child makes an identifier, which allocates nothing, writes it and exits.
         let child = unsafe { libc::fork() };
         if child == 0 {
-            let _ = writer.write_all(Identifier::random().as_bytes());
+            let _ = writer.write_all(Identifier::random().as_bytes()).and(writer.write_all(first.as_bytes()));
             // SAFETY: `_exit` may always be called.
             unsafe { libc::_exit(0) };
         }
-        let mut childs = [0; 36];
-        reader.read_exact(&mut childs).unwrap();
+        let [mut childs, mut inherited] = [[0; 36]; 2];
+        reader.read_exact(&mut childs).and(reader.read_exact(&mut inherited)).unwrap();
+        assert_eq!([&inherited, first.clone().as_bytes()], [first.as_bytes(); 2]);
         let second = Identifier::random();
         assert!(childs != second.as_bytes() && first.as_bytes() != second.as_bytes());
         assert_eq!(uuid::Uuid::try_parse_ascii(&childs).unwrap().get_version_num(), 4);

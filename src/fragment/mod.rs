@@ -266,23 +266,17 @@ impl Fragment {
         if self.len() == self.body().len() { self.body_bytes() } else { self.slices().concat().into() }
     }
 
-    /// The whole fragment as text. A JSON string gives its value, without quotes or escapes.
+    /// A copy of the whole fragment as text. A JSON string gives its value, without quotes or escapes.
     ///
     /// # Errors
     /// If the fragment is not UTF-8.
     pub fn text(&self) -> Result<Cow<'_, str>> {
-        let body = self.body();
-        let not_text = |error: std::str::Utf8Error| {
-            let problem = format!("fragment {} is not UTF-8 after {} bytes", self.index(), error.valid_up_to());
-            Error::new(ErrorKind::Format, problem)
-        };
-        if self.len() != body.len() {
-            return String::from_utf8(self.slices().concat())
-                .map(Cow::Owned)
-                .map_err(|error| not_text(error.utf8_error()));
-        }
-        let text = str::from_utf8(body).map_err(not_text)?;
-        Ok(self.format().rules().unquote(text).unwrap_or(Cow::Borrowed(text)))
+        // A `str` must stay valid, and mapped or foreign bytes can change. So it is the copy that is checked.
+        let text = String::from_utf8(self.slices().concat()).map_err(|error| {
+            let valid = error.utf8_error().valid_up_to();
+            Error::new(ErrorKind::Format, format!("fragment {} is not UTF-8 after {valid} bytes", self.index()))
+        })?;
+        Ok(self.format().rules().unquote(&text).unwrap_or(text).into())
     }
 
     /// The whole fragment as content to split further, with its attributes.

@@ -73,11 +73,15 @@ impl Rows {
     pub fn take(&mut self, leave_last: bool) -> Self {
         let mut left = Self::default();
         if let Some(last) = leave_last.then(|| self.bodies.pop()).flatten() {
-            self.wrapper(self.bodies.len()).inspect(|wrapper| left.wrap(wrapper));
+            if let Some(wrapper) = self.wrapper(self.bodies.len()) {
+                left.wrap(wrapper);
+            }
             left.bodies.push(last);
             left.item_counts.extend(self.item_counts.pop());
         }
-        self.runs.last().inspect(|run| left.wrap(&run.wrapper));
+        if let Some(run) = self.runs.last() {
+            left.wrap(&run.wrapper);
+        }
         std::mem::replace(self, left)
     }
 
@@ -151,7 +155,7 @@ struct Facts {
 impl Facts {
     fn added_to(self, inherited: &Attributes) -> Attributes {
         thread_local! {
-            /// The last question and its answer, so that rows share one map.
+            /// The last facts and inherited attributes, with their result. Neighbouring rows then share one map.
             static LAST: RefCell<Option<(Facts, Attributes, Attributes)>> = const { RefCell::new(None) };
         }
         let remembered = LAST.try_with(|last| match &mut *last.borrow_mut() {

@@ -13,7 +13,7 @@ use super::restorer::Restorer;
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Inputs};
 use crate::error::{Error, Result};
-use crate::fragment::{Container, Fragment, Fragments, Table};
+use crate::fragment::{Container, Fragment, Fragments, Table, Wrapper};
 use crate::output::{Gather, OutputOptions, Sink};
 
 /// Merged content, as a list of slices of the fragments' own bytes. Nothing is copied until it is written or flattened.
@@ -32,7 +32,7 @@ pub struct Merged {
     notes: Option<Box<Notes>>,
 }
 
-/// What few merges have.
+/// Rarely used fields, boxed to keep `Merged` small.
 #[derive(Clone, Default)]
 struct Notes {
     strays: Vec<Fragment>,
@@ -306,23 +306,20 @@ fn is_untouched_row(fragment: &Fragment) -> bool {
 }
 
 fn join(fragments: impl Iterator<Item = Fragment>, framing: &Framing) -> Vec<Bytes> {
-    let mut slices = Vec::with_capacity(fragments.size_hint().0);
-    let mut add = |slice: Option<Bytes>| slices.extend(slice.filter(|slice| !slice.is_empty()));
-    add(framing.header.clone());
-    for (position, fragment) in fragments.filter(|fragment| !fragment.is_skipped()).enumerate() {
-        add(framing.demarcator.as_ref().filter(|_| position > 0).cloned());
+    let (mut slices, mut framer) = (Vec::with_capacity(fragments.size_hint().0), framing.framer());
+    let mut add = |slice: Bytes| slices.extend(Some(slice).filter(|slice| !slice.is_empty()));
+    for fragment in fragments.filter(|fragment| !fragment.is_skipped()) {
+        add(framer.before_next());
         let mut body = fragment.body_bytes();
         if fragment.len() == body.len() {
-            add(Some(body));
+            add(body);
             continue;
         }
-        let wrapper = fragment.wrapper();
-        let head = body.split_to(wrapper.insertion_point(&body));
-        for slice in [wrapper.prefix.clone(), head, wrapper.insertion.clone(), body, wrapper.suffix.clone()] {
-            add(Some(slice));
-        }
+        let Wrapper { prefix, insertion, suffix, .. } = fragment.wrapper();
+        let head = body.split_to(fragment.wrapper().insertion_point(&body));
+        [prefix.clone(), head, insertion.clone(), body, suffix.clone()].into_iter().for_each(&mut add);
     }
-    add(framing.footer.clone());
+    framer.closing().for_each(add);
     slices
 }
 

@@ -18,6 +18,7 @@ pub use self::defragment::{
     Unmerged, route,
 };
 pub use self::merged::Merged;
+pub(crate) use self::options::Framer;
 pub use self::options::{Framing, MergeOptions};
 pub(crate) use self::restorer::Restorer;
 pub use self::set::{FragmentSet, merge};

@@ -15,9 +15,9 @@ use crate::fragment::{Container, Fragment};
 /// Bytes to put before, between and after whole fragments. Giving any of them, even empty, leaves the gaps out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Framing {
-    pub(crate) header: Option<Bytes>,
-    pub(crate) demarcator: Option<Bytes>,
-    pub(crate) footer: Option<Bytes>,
+    header: Option<Bytes>,
+    demarcator: Option<Bytes>,
+    footer: Option<Bytes>,
 }
 
 macro_rules! framing_part {
@@ -55,6 +55,11 @@ impl Framing {
         self.header.is_some() || self.demarcator.is_some() || self.footer.is_some()
     }
 
+    /// Starts one framed output.
+    pub(crate) fn framer(&self) -> Framer {
+        Framer { framing: self.clone(), has_begun: false }
+    }
+
     /// The bytes of the header and the footer.
     pub(crate) fn fixed_size(&self) -> u64 {
         self.header.iter().chain(&self.footer).map(|part| part.len() as u64).sum()
@@ -63,6 +68,25 @@ impl Framing {
     /// The bytes between two fragments.
     pub(crate) fn spacing(&self) -> u64 {
         self.demarcator.as_ref().map_or(0, |part| part.len() as u64)
+    }
+}
+
+/// Says what a [`Framing`] puts where, for one output.
+pub(crate) struct Framer {
+    framing: Framing,
+    has_begun: bool,
+}
+
+impl Framer {
+    /// What goes before the next fragment: the header the first time, and then the demarcator.
+    pub fn before_next(&mut self) -> Bytes {
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        if is_first { &self.framing.header } else { &self.framing.demarcator }.clone().unwrap_or_default()
+    }
+
+    /// What ends the output. If it has no fragment, that includes the header.
+    pub fn closing(&self) -> impl Iterator<Item = Bytes> {
+        self.framing.header.iter().filter(|_| !self.has_begun).chain(&self.framing.footer).cloned()
     }
 }
 

@@ -84,9 +84,9 @@ fn check_complete(fragments: &[Fragment]) -> Result<()> {
         return Err(refuse("there are no fragments to merge".into())
             .with_hint("a split that found no items is restored from its Fragments as a whole"));
     };
-    let set = first.identifier();
-    if let Some(other) = fragments.iter().find(|fragment| fragment.set().as_bytes() != set.as_bytes()) {
-        return Err(refuse(format!("the fragments are of different sets: {set:?} and {:?}", other.identifier()))
+    if let Some(other) = fragments.iter().find(|fragment| fragment.set() != first.set()) {
+        let sets = [first, other].map(Fragment::identifier);
+        return Err(refuse(format!("the fragments are of different sets: {:?} and {:?}", sets[0], sets[1]))
             .with_hint("a Defragmenter sorts the fragments of many sets"));
     }
     let mut counts = fragments.iter().filter_map(|fragment| Some((fragment.index(), fragment.count()?)));

@@ -57,7 +57,9 @@ impl Fragment {
         out.push(flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum());
         put_bytes(&mut out, parts.identifier.as_bytes());
         put_number(&mut out, parts.index);
-        parts.count.inspect(|&count| put_number(&mut out, count));
+        if let Some(count) = parts.count {
+            put_number(&mut out, count);
+        }
         put_number(&mut out, parts.attributes.len() as u64);
         for (name, value) in parts.attributes.iter() {
             put_bytes(&mut out, name.as_bytes());

@@ -52,7 +52,10 @@ fn dialect_of(wrapper: &Wrapper) -> Dialect {
 /// A splitter that guesses nothing, and to which every row is an item.
 fn splitter(Dialect { delimiter, quote, escape }: Dialect) -> Csv {
     let csv = Csv::new().delimiter(delimiter).quote(quote).skip_rows(0).header_rows(0).max_item(u64::MAX);
-    escape.into_iter().fold(csv, Csv::escape)
+    match escape {
+        Some(escape) => csv.escape(escape),
+        None => csv,
+    }
 }
 
 /// The first cell in which `header` has other text than `agreed`, which has as many rows.

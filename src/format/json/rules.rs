@@ -1,6 +1,5 @@
 //! What JSON values need once they are split.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::edit::JsonEditor;
@@ -35,8 +34,8 @@ impl FormatRules for JsonRules {
         Some((Attributes::JSON_KEY, unquote(&gap[last_string(gap)?])?.into()))
     }
 
-    fn unquote<'a>(&self, whole: &'a str) -> Option<Cow<'a, str>> {
-        if whole.starts_with('"') { unquote(whole.as_bytes()) } else { None }
+    fn unquote(&self, whole: &str) -> Option<String> {
+        if whole.starts_with('"') { unquote(whole.as_bytes()).map(Into::into) } else { None }
     }
 
     fn spans_lines(&self, body: &[u8], wrapper: &Wrapper) -> bool {

@@ -9,7 +9,7 @@ use crate::attributes::Attributes;
 use crate::check_mapped;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Part;
-use crate::merge::{Framing, Restorer};
+use crate::merge::Restorer;
 use crate::output::{Gather, Sink};
 use crate::threads::pipeline;
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
@@ -35,15 +35,13 @@ impl Folder {
     }
 
     fn join(&self, mut sink: Gather<impl Write>) -> Result<()> {
-        let Framing { header, demarcator, footer } = self.framing.clone();
-        let mut before = Bytes::new();
-        sink.put(header.unwrap_or_default())?;
+        let mut framer = self.framing.framer();
         self.for_each(|_, found| {
             let (Found::Unchanged(whole) | Found::Changed(whole)) = found else { return Ok(()) };
-            sink.put(std::mem::replace(&mut before, demarcator.clone().unwrap_or_default()))?;
+            sink.put(framer.before_next())?;
             sink.put_shared(whole)
         })?;
-        sink.put(footer.unwrap_or_default())?;
+        framer.closing().try_for_each(|bytes| sink.put(bytes))?;
         sink.finish().map(drop)
     }
 

@@ -10,9 +10,9 @@ use bytes::Bytes;
 use crate::content::Source;
 use crate::error::{Error, Message, Result};
 use crate::format::segments::Segments;
-use crate::fragment::{Format, Table};
-use crate::merge::Framing;
+use crate::fragment::Table;
 use crate::merge::join::Documents;
+use crate::merge::{Framer, Framing};
 use crate::output::{Gather, Sink};
 use crate::split::Stream;
 pub use crate::tools::join::options::JoinOptions;
@@ -39,25 +39,17 @@ pub struct Joiner<W> {
 }
 
 impl<W: Write> Joiner<W> {
-    /// Joins [`Format::Json`], [`Format::Xml`] or [`Format::Csv`], or concatenates [`Format::Bytes`].
+    /// Joins [`Json`](crate::Format::Json), [`Xml`](crate::Format::Xml) or [`Csv`](crate::Format::Csv), or concatenates [`Bytes`](crate::Format::Bytes).
     ///
     /// # Errors
     /// For any other format, or an option that is not the format's.
     pub fn new(options: impl Into<JoinOptions>, writer: W) -> Result<Self> {
-        let options = options.into();
-        options.check()?;
-        let documents: Box<dyn Documents> = match options.format {
-            format if format == Format::Json => Box::new(crate::format::json::join::OneArray::new(options.json)),
-            format if format == Format::Xml => Box::new(crate::format::xml::join::OneRoot::new(options.xml)),
-            format if format == Format::Csv => Box::new(crate::format::csv::join::OneHeader::new(options.csv)),
-            _ => return Ok(Self::framed(Framing::new(), writer)),
-        };
-        Ok(Self::of(documents, writer))
+        Ok(Self::of(options.into().documents()?, writer))
     }
 
     /// Joins the bytes as they are, under a framing.
     pub fn framed(framing: Framing, writer: W) -> Self {
-        Self::of(Box::new(Framed { framing, has_begun: false }), writer)
+        Self::of(Box::new(framing.framer()), writer)
     }
 
     fn of(documents: Box<dyn Documents>, writer: W) -> Self {
@@ -123,15 +115,9 @@ impl<W> fmt::Debug for Joiner<W> {
     }
 }
 
-struct Framed {
-    framing: Framing,
-    has_begun: bool,
-}
-
-impl Documents for Framed {
+impl Documents for Framer {
     fn open(&mut self, source: Source, out: &mut Vec<Bytes>) -> Result<Stream> {
-        let has_begun = std::mem::replace(&mut self.has_begun, true);
-        out.extend(if has_begun { self.framing.demarcator.clone() } else { self.framing.header.take() });
+        out.push(self.before_next());
         Segments::new(1 << 20).stream(source)
     }
 
@@ -141,6 +127,6 @@ impl Documents for Framed {
     }
 
     fn closing(&self) -> Result<Vec<Bytes>> {
-        Ok(self.framing.header.iter().chain(&self.framing.footer).cloned().collect())
+        Ok(Framer::closing(self).collect())
     }
 }

@@ -2,9 +2,14 @@
 
 use crate::error::{Error, Result, message};
 use crate::format::csv::Csv;
+use crate::format::csv::join::OneHeader;
 use crate::format::json::Json;
+use crate::format::json::join::OneArray;
 use crate::format::xml::Xml;
+use crate::format::xml::join::OneRoot;
 use crate::fragment::Format;
+use crate::merge::Framing;
+use crate::merge::join::Documents;
 
 /// The format of the documents that a [`Joiner`](super::Joiner) takes, and the options to read them with, which are
 /// the splitters' own. A bare [`Format`] stands for the defaults.
@@ -20,20 +25,27 @@ use crate::fragment::Format;
 #[derive(Clone, Debug)]
 pub struct JoinOptions {
     pub(crate) format: Format,
-    pub(crate) json: Json,
-    pub(crate) xml: Xml,
-    pub(crate) csv: Csv,
+    splitter: Reader,
     /// The first option that was given and that the format lacks.
     misplaced: Option<&'static str>,
 }
 
+/// The splitter that reads the documents.
+#[derive(Clone, Debug)]
+enum Reader {
+    None,
+    Json(Json),
+    Xml(Xml),
+    Csv(Csv),
+}
+
 macro_rules! splitter_option {
-    ($name:ident($value:ty): $($format:ident => $splitter:ident),+) => {
+    ($name:ident($value:ty): $($format:ident),+) => {
         #[doc = concat!("As" $(, " [`", stringify!($format), "::", stringify!($name), "`]")+, ".")]
         #[must_use]
         pub fn $name(self, $name: $value) -> Self {
-            match self.format {
-                $(format if format == Format::$format => Self { $splitter: self.$splitter.$name($name), ..self },)+
+            match self.splitter {
+                $(Reader::$format(splitter) => Self { splitter: Reader::$format(splitter.$name($name)), ..self },)+
                 _ => Self { misplaced: self.misplaced.or(Some(stringify!($name))), ..self },
             }
         }
@@ -43,21 +55,38 @@ macro_rules! splitter_option {
 impl JoinOptions {
     /// The defaults for [`Format::Json`], [`Format::Xml`], [`Format::Csv`] or [`Format::Bytes`].
     pub fn new(format: Format) -> Self {
-        Self { format, json: Json::new(), xml: Xml::new(), csv: Csv::new(), misplaced: None }
+        let splitter = match format.name() {
+            "json" => Reader::Json(Json::new()),
+            "xml" => Reader::Xml(Xml::new()),
+            "csv" => Reader::Csv(Csv::new()),
+            _ => Reader::None,
+        };
+        Self { format, splitter, misplaced: None }
     }
 
-    splitter_option!(multiple(bool): Json => json);
-    splitter_option!(allow_nan(bool): Json => json);
-    splitter_option!(header_rows(u64): Csv => csv);
-    splitter_option!(skip_rows(u64): Csv => csv);
-    splitter_option!(delimiter(u8): Csv => csv);
-    splitter_option!(quote(Option<u8>): Csv => csv);
-    splitter_option!(escape(u8): Csv => csv);
-    splitter_option!(max_depth(usize): Json => json, Xml => xml);
-    splitter_option!(max_item(u64): Json => json, Xml => xml, Csv => csv);
+    splitter_option!(multiple(bool): Json);
+    splitter_option!(allow_nan(bool): Json);
+    splitter_option!(header_rows(u64): Csv);
+    splitter_option!(skip_rows(u64): Csv);
+    splitter_option!(delimiter(u8): Csv);
+    splitter_option!(quote(Option<u8>): Csv);
+    splitter_option!(escape(u8): Csv);
+    splitter_option!(max_depth(usize): Json, Xml);
+    splitter_option!(max_item(u64): Json, Xml, Csv);
+
+    /// What joins the documents of one output.
+    pub(super) fn documents(self) -> Result<Box<dyn Documents>> {
+        self.check()?;
+        Ok(match self.splitter {
+            Reader::None => Box::new(Framing::new().framer()),
+            Reader::Json(json) => Box::new(OneArray::new(json)),
+            Reader::Xml(xml) => Box::new(OneRoot::new(xml)),
+            Reader::Csv(csv) => Box::new(OneHeader::new(csv)),
+        })
+    }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if ![Format::Bytes, Format::Json, Format::Xml, Format::Csv].contains(&self.format) {
+        if matches!(self.splitter, Reader::None) && self.format != Format::Bytes {
             return Err(Error::option("format", "must be bytes, json, xml or csv"));
         }
         let Some(name) = self.misplaced else { return Ok(()) };

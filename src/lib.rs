@@ -25,6 +25,8 @@
 // A module uses only those above it.
 mod error;
 
+mod options;
+
 mod interrupt;
 
 mod threads;
@@ -77,12 +79,11 @@ pub use crate::merge::{
     FragmentSet, Framing, MergeOptions, Merged, Partial, Placed, Pushed, Reassembler, RejectReason, Rejected, Released,
     Unmerged, merge, route,
 };
+pub use crate::options::parse_size;
 pub use crate::output::{OutputFile, OutputOptions};
 pub use crate::simd::Isa;
 pub use crate::split::scanner::Newline;
-pub use crate::split::{
-    Feeder, Oversize, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning, parse_size,
-};
+pub use crate::split::{Feeder, Oversize, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning};
 pub use crate::store::folder;
 pub use crate::tools::attribute_file::AttributeFile;
 pub use crate::tools::compact::{Compacted, Compactor};

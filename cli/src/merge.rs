@@ -14,7 +14,7 @@ use crate::{input, output};
 
 pub(crate) fn run(args: MergeArgs) -> Result<()> {
     let MergeArgs { inputs, options, resources, .. } = &args;
-    if let ([path], false) = (&inputs[..], options.has("format") || options.has("max-size"))
+    if let ([path], false) = (&inputs[..], options.has("format") || options.has("max_size"))
         && !input::is_stdin(path)
         && path.metadata().map_err(|error| Error::from(error).in_file(path))?.is_dir()
     {
@@ -29,13 +29,13 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
             "to restore a split, give its folder alone and no --format; to join its files, name them: FOLDER/part-*";
         return Err(Error::new(ErrorKind::Unsupported, "is a folder, and not a file").in_file(folder).with_hint(hint));
     }
-    if options.has("edited") || options.has("skip-missing") {
+    if options.has("edited") || options.has("skip_missing") {
         return Err(Error::new(
             ErrorKind::InvalidOption,
             "--edited and --skip-missing are for one folder of fragments",
         ));
     }
-    match args.output.as_deref().filter(|_| options.has("max-size")) {
+    match args.output.as_deref().filter(|_| options.has("max_size")) {
         Some(folder) => compact(&args, folder),
         None => join(&args),
     }

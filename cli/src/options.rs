@@ -1,49 +1,50 @@
-//! Flags that are options of the library. Each is a name and its help, and `fragmenta::settings` does the rest.
+//! Makes flags of the options that the library declares, and hands their values back to it by name.
 
+use std::ffi::OsString;
 use std::marker::PhantomData;
 
-use clap::builder::{StringValueParser, TypedValueParser};
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use fragmenta::settings::{Choice, Settings};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, StringValueParser, TypedValueParser};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
+use fragmenta::settings::{Declaration, Settings, ValueType};
 use fragmenta::{Bytes, Result};
 
-use crate::values;
+use crate::{spelling, values};
 
-/// The flags for the options of a type of the library's.
+/// The flags for the options of one of the library's types.
 pub(crate) trait Flags {
-    fn flags() -> Vec<Arg>;
+    fn add_to(command: Command) -> Command;
 }
 
-/// Those of `T`'s flags that were given.
-pub(crate) struct Options<T>(Vec<Setting>, PhantomData<T>);
+/// The flags that were given for the library's options. `T` says which flags the command has.
+pub(crate) struct Options<T = ()>(Vec<Setting>, PhantomData<T>);
 
-/// An option's name, spelled as a flag, and its value.
+/// An option's name and its value.
 #[derive(Clone)]
 struct Setting(&'static str, Bytes);
 
 impl<T> Options<T> {
     /// `settings`, with each of these options set.
     pub fn set<S: Settings>(&self, mut settings: S) -> Result<S> {
-        self.0.iter().try_for_each(|Setting(flag, value)| settings.set(&flag.replace('-', "_"), value))?;
+        self.0.iter().try_for_each(|Setting(name, value)| settings.set(name, value))?;
         Ok(settings)
     }
 
-    pub fn get(&self, flag: &str) -> Option<&[u8]> {
-        self.0.iter().find(|setting| setting.0 == flag).map(|setting| &*setting.1)
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        self.0.iter().find(|setting| setting.0 == name).map(|setting| &*setting.1)
     }
 
-    pub fn has(&self, flag: &str) -> bool {
-        self.get(flag).is_some()
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
     }
 }
 
 impl<T: Flags> Args for Options<T> {
     fn augment_args(command: Command) -> Command {
-        command.args(T::flags())
+        T::add_to(command)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
-        Self::augment_args(command)
+        T::add_to(command)
     }
 }
 
@@ -58,53 +59,74 @@ impl<T> FromArgMatches for Options<T> {
     }
 }
 
-/// A flag whose value `parser` reads.
-pub(crate) fn parsed(flag: &'static str, parser: impl TypedValueParser<Value: Into<Bytes>>) -> Arg {
-    Arg::new(flag).long(flag).value_parser(parser.map(move |value| Setting(flag, value.into())))
-}
-
-/// A flag whose value is taken as typed.
-pub(crate) fn value(flag: &'static str, value_name: &'static str, help: &'static str) -> Arg {
-    parsed(flag, StringValueParser::new()).value_name(value_name).help(help)
-}
-
-/// A flag whose value is text with escapes.
-pub(crate) fn literal(flag: &'static str, value_name: &'static str, help: &'static str) -> Arg {
-    parsed(flag, values::literal()).value_name(value_name).allow_hyphen_values(true).help(help)
-}
-
-/// A flag whose value is a file's name.
-pub(crate) fn file(flag: &'static str, help: &'static str) -> Arg {
-    let bytes = clap::builder::OsStringValueParser::new().map(std::ffi::OsString::into_encoded_bytes);
-    parsed(flag, bytes).value_name("FILE").value_hint(clap::ValueHint::FilePath).help(help)
-}
-
-/// A flag whose value names a `T`.
-pub(crate) fn choice<T: Choice>(flag: &'static str, value_name: &'static str, help: &'static str) -> Arg {
-    parsed(flag, values::names::<T>()).value_name(value_name).help(help)
-}
-
-/// A flag with no value. `--name` turns its option on, and `--no-name` off.
-pub(crate) fn switch(flag: &'static str, help: &'static str) -> Arg {
-    let (option, state) = flag.strip_prefix("no-").map_or((flag, "true"), |option| (option, "false"));
-    let arg = parsed(option, StringValueParser::new()).long(flag);
-    arg.action(ArgAction::Set).num_args(0).default_missing_value(state).help(help)
-}
-
-/// Where the help shows a flag.
-pub(crate) trait Shown {
-    /// In `--help`, and not in `-h`.
-    fn rare(self) -> Self;
-
-    fn under(self, heading: &'static str) -> Self;
-}
-
-impl Shown for Arg {
-    fn rare(self) -> Self {
-        self.hide_short_help(true)
+/// Adds a flag for each option of `settings` that `command` lacks. The flag's id is the option's name.
+pub(crate) fn add_flags(mut command: Command, settings: &impl Settings) -> Command {
+    // `Resources` has `threads`, since one flag sets it for every step of a command.
+    for option in settings.declarations().iter().filter(|option| !option.is_library_only && option.name != "threads") {
+        if command.get_arguments().all(|known| known.get_id() != option.name) {
+            command = command.arg(flag(option));
+        }
     }
+    command
+}
 
-    fn under(self, heading: &'static str) -> Self {
-        self.help_heading(heading)
+fn flag(option: &Declaration) -> Arg {
+    let name = option.name;
+    let arg = Arg::new(name).long(name.replace('_', "-")).required(option.is_required);
+    let arg = arg.action(if option.is_repeated { ArgAction::Append } else { ArgAction::Set });
+    let arg = described(arg, option);
+    let text = |arg| with_parser(arg, name, StringValueParser::new());
+    let literal = |arg| with_parser(arg, name, values::literal()).allow_hyphen_values(true);
+    let (arg, label) = match option.value_type {
+        ValueType::Switch if option.default == Some("true") => {
+            return text(arg).long(format!("no-{}", name.replace('_', "-"))).num_args(0).default_missing_value("false");
+        }
+        ValueType::Switch => return text(arg).num_args(0).default_missing_value("true"),
+        ValueType::Count => (text(arg), "N"),
+        ValueType::Size => (text(arg), "SIZE"),
+        ValueType::Seconds => (text(arg), "SECONDS"),
+        ValueType::Pattern => (text(arg).allow_hyphen_values(true), "REGEX"),
+        ValueType::Bytes => (literal(arg), "TEXT"),
+        ValueType::Byte | ValueType::OptionalByte => (literal(arg), "BYTE"),
+        ValueType::Secret => {
+            let variable = format!("FRAGMENTA_{}", name.to_uppercase());
+            (text(arg).allow_hyphen_values(true).env(variable).hide_env_values(true), "TEXT")
+        }
+        ValueType::Path => {
+            let path = OsStringValueParser::new().map(OsString::into_encoded_bytes);
+            (with_parser(arg, name, path).value_hint(ValueHint::FilePath), "FILE")
+        }
+        ValueType::Choice(names) => (with_parser(arg, name, PossibleValuesParser::new(names())), "CHOICE"),
+        _ => (text(arg), "TEXT"),
+    };
+    arg.value_name(option.label.unwrap_or(label))
+}
+
+/// Gives `arg` the help of an option: its first sentence for `-h`, and all of it for `--help`.
+fn described(arg: Arg, option: &Declaration) -> Arg {
+    let help = option.help().spelled(spelling::flag);
+    let help = help.trim_end_matches('.');
+    let first_sentence = help.split(". ").next().unwrap_or(help);
+    let (start, end) = match (option.value_type, option.default) {
+        (ValueType::Switch, Some("true")) => ("Turns this off: ", String::new()),
+        (_, Some(default)) => ("", format!(" [default: {default}]")),
+        (ValueType::Bytes, None) => ("", r" [escapes: \n \r \t \0 \\ \xNN]".into()),
+        (ValueType::Secret, None) => ("", "; other users can see a flag, so prefer the variable".into()),
+        _ => ("", String::new()),
+    };
+    let arg = arg.help(format!("{start}{first_sentence}{end}")).long_help(format!("{start}{help}{end}"));
+    arg.hide_short_help(option.is_rare).help_heading(option.heading)
+}
+
+/// For `Command::mut_arg`: gives a flag that the command reads itself the help of the option with its name.
+pub(crate) fn described_as_in(settings: impl Settings) -> impl FnOnce(Arg) -> Arg {
+    move |arg| {
+        let option = settings.declarations().into_iter().find(|option| arg.get_id() == option.name);
+        described(arg, &option.expect("the flag has the name of an option"))
     }
+}
+
+/// Makes `arg` set the option `name` to what `parser` reads.
+pub(crate) fn with_parser(arg: Arg, name: &'static str, parser: impl TypedValueParser<Value: Into<Bytes>>) -> Arg {
+    arg.value_parser(parser.map(move |value| Setting(name, value.into())))
 }

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{StringValueParser, TypedValueParser};
-use clap::{Arg, ArgAction, Args};
-use fragmenta::record::{BadRecords, Partition, RecordFormat};
-use fragmenta::{Error, OutputOptions, Oversize, Result};
+use clap::{Args, Command};
+use fragmenta::record::{BadRecords, Partition};
+use fragmenta::{Error, OutputOptions, Result};
 
-use crate::args::{FolderFlags, Input, csv_dialect, skip_empty_rows};
-use crate::options::{Flags, Options, Shown, choice, parsed, switch, value};
+use crate::args::{FolderFlags, Input};
+use crate::options::{Flags, Options, add_flags, with_parser};
 use crate::progress::Progress;
 use crate::{input, output, values};
 
@@ -52,42 +52,17 @@ pub(crate) struct PartitionArgs {
 }
 
 impl Flags for Partition {
-    fn flags() -> Vec<Arg> {
-        let by =
-            parsed("by", StringValueParser::new().try_map(|text| key(&text).map(|(name, path)| name + "=" + &path)))
-                .value_name("NAME=RECORDPATH")
-                .help("Group by this path's value, such as state=/address/state; a field's name alone will do");
-        let from = "The input's format [default: by the other options, the extension or the first bytes]";
-        let header_rows = "CSV: the rows of the header; with 0, the columns are column_1 and so on [default: 1]";
-        let input = [
-            choice::<RecordFormat>("from", "FORMAT", from),
-            value("path", "JSONPATH", "JSON: the JSONPath of the records"),
-            value("element", "NAME", "XML: the name of the elements that are records [default: the root's children]"),
-            value("grok", "PATTERN", "Logs: the Grok pattern that takes a line apart").allow_hyphen_values(true),
-            value("header-rows", "N", header_rows).rare(),
-            switch("allow-nan", "JSON: accept NaN, Infinity and -Infinity").rare(),
-            switch("multiple", "JSON and XML: read any number of documents").rare(),
-            value("depth", "N", "XML: the depth of the elements that are records").conflicts_with("element").rare(),
-        ];
-        let oversize = "With allow, a record that is too big for --max-size gets a file of its own [default: error]";
-        let output = [
-            choice::<RecordFormat>("to", "FORMAT", "The files' format [default: the input's]"),
-            value("batch", "N", "Put up to this many records in each file"),
-            value("max-size", "SIZE", "Fill each file up to this size, such as 100MB"),
-            choice::<Oversize>("oversize", "ACTION", oversize).rare(),
-            value("prefix", "TEXT", "Start the files' names with this [default: part-]").rare(),
-        ];
-        let limits = [
-            value("max-partitions", "N", "Refuse more groups than this [default: 100000]"),
-            value("max-item", "SIZE", "Refuse a longer record [default: 1GiB]"),
-            switch("allow-unmatched", "Let a path match no record, as it may in one piece of a larger input"),
-        ];
-        let mut flags = vec![by.num_args(1..).action(ArgAction::Append)];
-        flags.extend(input.map(|flag| flag.under("Input")));
-        flags.extend(csv_dialect().into_iter().chain([skip_empty_rows()]).map(|flag| flag.rare().under("CSV input")));
-        flags.extend(output.map(|flag| flag.under("Output")));
-        flags.extend(limits.map(|flag| flag.rare().under("Limits")));
-        flags
+    fn add_to(command: Command) -> Command {
+        add_flags(command, &Self::new()).mut_args(|flag| match flag.get_id().as_str() {
+            "by" => {
+                let pair = StringValueParser::new().try_map(|text| key(&text).map(|(name, path)| name + "=" + &path));
+                let help = format!("{}; a field's name alone will do", flag.get_help().unwrap_or_default());
+                with_parser(flag, "by", pair).num_args(1..).help(help).long_help(None)
+            }
+            "depth" => flag.hide_short_help(true),
+            _ if flag.get_help_heading() == Some("CSV input") => flag.hide_short_help(true),
+            _ => flag,
+        })
     }
 }
 

@@ -8,29 +8,26 @@ use fragmenta::folder::Writer;
 use fragmenta::settings::{self, Settings};
 use fragmenta::{Error, Result, Source};
 
-use crate::args::{ArchiveArgs, JsonArgs, SplitArgs, Splitter};
-use crate::options::Flags;
+use crate::args::{ByFormat, SplitArgs};
+
 use crate::progress::Progress;
 use crate::spelling::with_flags;
 use crate::{input, output};
 
-pub(crate) fn run(splitter: Splitter) -> Result<()> {
-    match splitter {
-        Splitter::Segments(args) => args.run("segments"),
-        Splitter::Delimiter(args) => args.run("delimiter"),
-        Splitter::Lines(args) => args.run("lines"),
-        Splitter::Json(args) => json(args),
-        Splitter::Xml(args) => args.run("xml"),
-        Splitter::Csv(args) => args.run("csv"),
-        Splitter::Archive(args) => archive(args),
+pub(crate) fn run(command: ByFormat<SplitArgs>) -> Result<()> {
+    let splitter = command.splitter(&command.args.input.resources)?;
+    match &*command.format {
+        "json" => json(&command, splitter),
+        "archive" => archive(&command, splitter),
+        _ => command.args.deliver(&splitter, command.args.input.open(&command.args.file)?, false).map(drop),
     }
 }
 
-fn json(JsonArgs { split, rejects, raw }: JsonArgs) -> Result<()> {
-    let mut json = split.splitter("json")?;
+fn json(command: &ByFormat<SplitArgs>, mut json: settings::AnySplitter) -> Result<()> {
+    let (split, raw) = (&command.args, command.extra("raw") == Some(true));
     let source = split.input.open(&split.file)?;
-    let Some(path) = rejects else {
-        let is_plain = !["path", "multiple", "batch", "max-size"].into_iter().any(|flag| split.options.has(flag));
+    let Some(path) = command.extra::<PathBuf>("rejects") else {
+        let is_plain = !["path", "multiple", "batch", "max_size"].into_iter().any(|flag| command.options.has(flag));
         if split.deliver(&json, source, raw)? == 1 && is_plain && !split.print && !split.ranges {
             output::note(["to split an array inside the document, give --path; `fragmenta inspect` lists them"]);
         }
@@ -58,8 +55,8 @@ fn resolved(path: &Path) -> PathBuf {
     found.unwrap_or(path)
 }
 
-fn archive(ArchiveArgs { split, keep_path }: ArchiveArgs) -> Result<()> {
-    let mut splitter = split.splitter("archive")?;
+fn archive(command: &ByFormat<SplitArgs>, mut splitter: settings::AnySplitter) -> Result<()> {
+    let (split, keep_path) = (&command.args, command.extra("keep_path") == Some(true));
     splitter.set("restorable", split.output.is_some().to_string())?;
     split.folder.max_files.iter().try_for_each(|files| splitter.set("max_files", files.to_string()))?;
     let source = split.input.open(&split.file)?;
@@ -74,15 +71,7 @@ fn archive(ArchiveArgs { split, keep_path }: ArchiveArgs) -> Result<()> {
     Ok(())
 }
 
-impl<T: Flags> SplitArgs<T> {
-    fn run(&self, kind: &str) -> Result<()> {
-        self.deliver(&self.splitter(kind)?, self.input.open(&self.file)?, false).map(drop)
-    }
-
-    fn splitter(&self, kind: &str) -> Result<settings::AnySplitter> {
-        self.input.resources.configure(settings::AnySplitter::new(kind)?, &self.options)
-    }
-
+impl SplitArgs {
     /// Gives the number of fragments.
     fn deliver(&self, splitter: &settings::AnySplitter, source: Source, raw: bool) -> Result<u64> {
         let threads = self.input.resources.threads;

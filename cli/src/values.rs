@@ -18,7 +18,7 @@ pub(crate) fn output() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(move |path| if path.as_os_str() == "-" { Err(problem) } else { Ok(path) })
 }
 
-pub(crate) fn names<T: Choice>() -> PossibleValuesParser {
+fn names<T: Choice>() -> PossibleValuesParser {
     PossibleValuesParser::new(T::all().into_iter().map(|(name, _)| name))
 }
 

@@ -11,8 +11,9 @@ b'{"orders": [10, 2]}'
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from . import _native
+from . import _formats, _native
 from ._errors import Error, FormatError, LimitError, MergeError, OptionError, Rejected, Unmerged, UnsupportedError
+from ._formats import *  # noqa: F403
 from ._mergers import BinPacker, Defragmenter, DocumentMerger, Reassembler, join, merge
 from ._native import (
     Feeder,
@@ -28,7 +29,7 @@ from ._native import (
     parse_size,
     route,
 )
-from ._splitters import Archive, Csv, Delimiter, Json, Lines, Segments, Splitter, Xml
+from ._splitters import Splitter
 
 # These need `dataclasses` and `json`, which would double the time of an import, so they are loaded on first use.
 if TYPE_CHECKING:
@@ -50,14 +51,11 @@ else:
 __version__: str = _native.VERSION
 
 __all__ = [
-    "Archive",
     "AttributeFile",
     "BadLine",
     "BinPacker",
     "Compacted",
-    "Csv",
     "Defragmenter",
-    "Delimiter",
     "DocumentMerger",
     "Error",
     "Extracted",
@@ -66,9 +64,7 @@ __all__ = [
     "FormatError",
     "Fragment",
     "Fragments",
-    "Json",
     "LimitError",
-    "Lines",
     "MergeError",
     "Merged",
     "OptionError",
@@ -82,14 +78,12 @@ __all__ = [
     "RecordPath",
     "Rejected",
     "Report",
-    "Segments",
     "SourceRange",
     "Splitter",
     "Stream",
     "Summary",
     "Unmerged",
     "UnsupportedError",
-    "Xml",
     "compact",
     "inspect",
     "join",
@@ -100,3 +94,4 @@ __all__ = [
     "write_archive",
     "write_folder",
 ]
+__all__ += _formats.__all__

@@ -12,7 +12,7 @@ from typing import overload
 
 from ._types import Buffer, Headers, Size, Source, StrPath, Target
 
-__all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "RangeSource", "Reassembler", "RecordPath", "SourceRange", "Splitter", "Stream", "compact", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
+__all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "RangeSource", "Reassembler", "RecordPath", "SourceRange", "Splitter", "Stream", "compact", "declarations", "formats", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
 
 VERSION: Final[str]
 
@@ -514,6 +514,16 @@ class Stream:
         """
 
 def compact(paths: SupportsGetItem[int, str | PathLike[str]], folder: str | PathLike[str], options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]], folder_options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]]) -> "dict[str, Any]": ...
+
+def declarations() -> "dict[str, list[dict[str, Any]]]":
+    """
+    The options of each splitter, and of everything else that has some.
+    """
+
+def formats() -> list[tuple[str, str]]:
+    """
+    The name of each format, with what its items are.
+    """
 
 def inspect(source: "Source") -> tuple[str, str, Any | None]:
     """

@@ -3,13 +3,27 @@
 import os
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import cache
 from typing import Any, Self
 
+from . import _native
 from ._errors import OptionError
 
-# Their value is the bytes themselves, so a number must not pass as its digits.
-_LITERAL = {"sequence", "header_prefix", "delimiter", "quote", "escape", "header", "demarcator", "footer", "password"}
-_REPEATED = {"omit", "by"}
+_declarations = cache(_native.declarations)
+
+
+@cache
+def _takes_bytes(name: str) -> bool:
+    return any(option["value_type"] in ("Bytes", "Byte", "OptionalByte", "Secret") for option in _declared(name))
+
+
+@cache
+def _is_repeated(name: str) -> bool:
+    return any(option["is_repeated"] for option in _declared(name))
+
+
+def _declared(name: str) -> list[dict[str, Any]]:
+    return [option for options in _declarations().values() for option in options if option["name"] == name]
 
 
 def encode(options: Mapping[str, Any]) -> list[tuple[str, bytes]]:
@@ -19,7 +33,7 @@ def encode(options: Mapping[str, Any]) -> list[tuple[str, bytes]]:
         (name, _encode(name, value))
         for name, given in options.items()
         if given is not None
-        for value in (given if name in _REPEATED and isinstance(given, list | tuple) else [given])
+        for value in (given if isinstance(given, list | tuple) and _is_repeated(name) else [given])
     ]
 
 
@@ -31,7 +45,7 @@ def _encode(name: str, value: object) -> bytes:
             return value.encode(errors="surrogateescape")
         case bytes() | bytearray() | memoryview():
             return bytes(value)
-        case _ if name in _LITERAL:
+        case _ if _takes_bytes(name):  # A number must not pass as its digits.
             raise option_error(name, f"must be bytes or str, not {type(value).__name__}")
         case _ if type(value).__name__ in ("bool", "bool_"):  # NumPy's too
             return b"true" if value else b"false"

@@ -88,20 +88,3 @@ class Writing(Placing, total=False):
 
     compress: Literal["gzip", "zstd", "bzip2", "xz"] | None
     threads: int | None
-
-
-class Running(TypedDict, total=False):
-    """The options of every splitter."""
-
-    threads: int | None
-    max_decoded: Size | None
-
-
-class Batching(Running, total=False):
-    """The options of every splitter that finds items."""
-
-    batch: int | None
-    max_size: Size | None
-    oversize: Oversize
-    max_item: Size | None
-    restorable: bool

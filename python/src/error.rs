@@ -26,7 +26,7 @@ pub(crate) fn carry(exception: PyErr) -> io::Error {
 }
 
 /// Spells an option as a keyword argument: `max_size`, `oversize="allow"` or `validate=False`.
-fn keyword(name: &str, value: Option<&str>) -> String {
+pub(crate) fn keyword(name: &str, value: Option<&str>) -> String {
     match value {
         None => name.into(),
         Some("true") => format!("{name}=True"),

@@ -6,6 +6,7 @@
 mod arrow;
 mod buffer;
 mod call;
+mod declarations;
 mod error;
 mod files;
 mod flow;
@@ -36,6 +37,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::declarations::{declarations, formats};
     #[pymodule_export]
     use crate::files::{AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder};
     #[pymodule_export]

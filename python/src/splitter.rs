@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fragmenta::Summary;
 use fragmenta::folder::Writer;
-use fragmenta::settings::{self, Settings};
+use fragmenta::settings;
 use fragmenta::{Compression, Error};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};

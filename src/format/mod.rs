@@ -3,6 +3,7 @@
 #[cfg(feature = "archive")]
 pub mod archive;
 // A build without archives must still know their entries, or it would restore them as plain bytes.
+mod any;
 #[path = "archive/rules.rs"]
 mod archive_rules;
 #[cfg(feature = "record")]
@@ -18,34 +19,39 @@ pub(crate) mod segments;
 pub(crate) mod sniff;
 pub(crate) mod xml;
 
+pub use self::any::AnySplitter;
 use crate::fragment::Format;
 
-/// Gives each format its constant, and its place in `Format::ALL`.
+/// Each line names a format, its rules and its splitter. That gives it a constant, and a place in every interface.
 macro_rules! formats {
-    ($($(#[$doc:meta])* $name:ident = $rules:expr;)*) => {
+    ($($(#[$doc:meta])* $name:ident = $rules:expr, $(#[$feature:meta])? $splitter:path;)*) => {
         #[allow(non_upper_case_globals)]
         impl Format {
             $($(#[$doc])* pub const $name: Self = Self::new(&$rules);)*
             const ALL: &[Self] = &[Self::Bytes, $(Self::$name),*];
+        }
+
+        impl AnySplitter {
+            const ALL: &[(Format, any::Make)] = &[$($(#[$feature])? (Format::$name, any::make::<$splitter>)),*];
         }
     };
 }
 
 formats! {
     /// A fixed byte range.
-    Segments = segments::rules::SegmentsRules;
+    Segments = segments::rules::SegmentsRules, segments::Segments;
     /// Pieces between delimiters.
-    Delimiter = delimiter::rules::DelimiterRules;
+    Delimiter = delimiter::rules::DelimiterRules, delimiter::Delimiter;
     /// Lines of text.
-    Lines = lines::rules::LinesRules;
+    Lines = lines::rules::LinesRules, lines::Lines;
     /// JSON values.
-    Json = json::rules::JsonRules;
+    Json = json::rules::JsonRules, json::Json;
     /// XML elements.
-    Xml = xml::rules::XmlRules;
+    Xml = xml::rules::XmlRules, xml::Xml;
     /// CSV rows.
-    Csv = csv::rules::CsvRules;
+    Csv = csv::rules::CsvRules, csv::Csv;
     /// A file from an archive.
-    Archive = archive_rules::ArchiveRules;
+    Archive = archive_rules::ArchiveRules, #[cfg(feature = "archive")] archive::Archive;
 }
 
 impl Format {

@@ -20,6 +20,7 @@ mod formats;
 mod input;
 mod key;
 mod options;
+mod settings;
 mod summary;
 mod write;
 

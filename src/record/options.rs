@@ -259,7 +259,7 @@ impl Partition {
         self
     }
 
-    fn implying(mut self, option: &'static str, format: RecordFormat) -> Self {
+    pub(super) fn implying(mut self, option: &'static str, format: RecordFormat) -> Self {
         self.implied.push((option, format));
         self
     }

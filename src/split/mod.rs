@@ -11,6 +11,7 @@
 
 mod batch;
 mod buffer;
+mod by_name;
 mod collect;
 pub(crate) mod driver;
 mod existing;
@@ -20,20 +21,20 @@ pub(crate) mod plan;
 mod reader;
 mod scan;
 pub(crate) mod scanner;
-mod size;
+
 mod source_scan;
 mod splitter;
 mod stream;
 mod summary;
 pub(crate) mod whole;
 
+pub(crate) use self::by_name::{ByName, item_options, splitter_options};
 pub use self::feeder::Feeder;
 #[cfg(feature = "archive")]
 pub(crate) use self::feeder::{FedProducer, fed_after_finish};
 pub(crate) use self::options::at_least_one;
 pub use self::options::{Oversize, Tuning};
 pub use self::plan::{RangeSource, SourceRange};
-pub use self::size::parse_size;
 pub(crate) use self::splitter::{FindsItems, Scanned};
 pub use self::splitter::{Splitter, SplitterOf};
 pub use self::stream::Stream;

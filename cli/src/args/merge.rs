@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Arg, Args};
-use fragmenta::Oversize;
-use fragmenta::settings::{JoinSettings, MergeFormat};
+use clap::{Args, Command};
+use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
-use super::{FolderFlags, Resources, csv_dialect};
-use crate::options::{Flags, Options, Shown, choice, file, literal, switch, value};
+use super::{FolderFlags, Resources};
+use crate::options::{Flags, Options, add_flags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,41 +34,21 @@ pub(crate) struct MergeArgs {
 }
 
 impl Flags for JoinSettings {
-    fn flags() -> Vec<Arg> {
-        let of_folder = |flag, help| switch(flag, help).conflicts_with_all(["format", "max-size"]);
-        let of_archive = |flag: Arg| flag.requires("format").rare();
-        let framing = |flag, help| literal(flag, "TEXT", help).under("Framing");
-        let from_file = |flag, text, help| file(flag, help).conflicts_with(text).rare().under("Framing");
-        let of_cap = |flag: Arg| flag.requires("max-size").rare().under("Output");
-        let format = "Join files as they are, as one array, root or table, or in an archive";
-        let oversize = "With allow, a file that is too big for --max-size gets a file of its own [default: allow]";
-        let mut flags = vec![
-            of_folder("edited", "Take changed parts as edits, and not as errors"),
-            of_folder("skip-missing", "Leave out the parts that were removed from the folder"),
-            choice::<MergeFormat>("format", "FORMAT", format),
-            of_archive(value("level", "N", "A zip's compression, from 0 (none) to 9 [default: 6]")),
-            of_archive(switch("no-keep-path", "Name an archive's entries without their folders")),
-            framing("header", "Text to put first; any framing joins whole files, and restores nothing"),
-            framing("demarcator", r"Text to put between the files; takes \n, \r, \t, \0, \\ and \xNN"),
-            framing("footer", "Text to put last"),
-            from_file("header-file", "header", "Take the header from this file"),
-            from_file("demarcator-file", "demarcator", "Take the demarcator from this file"),
-            from_file("footer-file", "footer", "Take the footer from this file"),
-            value("max-size", "SIZE", "Join the files into as few as fit this size each, in the folder that -o names")
-                .requires("output")
-                .under("Output"),
-            of_cap(value("max-entries", "N", "With --max-size, put at most this many files in each")),
-            of_cap(choice::<Oversize>("oversize", "ACTION", oversize)),
-        ];
-        let reading = [
-            switch("multiple", "JSON: take every top-level value as an item, arrays too"),
-            switch("allow-nan", "JSON: accept NaN, Infinity and -Infinity"),
-            value("max-depth", "N", "JSON and XML: refuse deeper nesting [default: 1024]"),
-            value("max-item", "SIZE", "Refuse a longer item [default: 1GiB]"),
-            value("header-rows", "N", "CSV: the rows of the header [default: 1]"),
-        ];
-        let reading = reading.into_iter().chain(csv_dialect());
-        flags.extend(reading.map(|flag| flag.requires("format").rare().under("Reading JSON, XML and CSV")));
-        flags
+    /// `merge` restores a folder, joins files or compacts them, and has the options of all three.
+    fn add_to(command: Command) -> Command {
+        let command = add_flags(add_flags(command, &FolderSettings::default()), &CompactorSettings::default());
+        command.mut_args(|flag| match flag.get_id().as_str() {
+            "edited" | "skip_missing" => flag.conflicts_with_all(["format", "max_size"]),
+            "header_file" => flag.conflicts_with("header"),
+            "demarcator_file" => flag.conflicts_with("demarcator"),
+            "footer_file" => flag.conflicts_with("footer"),
+            "max_size" => flag.requires("output"),
+            "max_entries" | "oversize" => flag.requires("max_size"),
+            "level" | "keep_path" | "max_depth" | "max_item" => flag.requires("format"),
+            _ if flag.get_help_heading().is_some_and(|heading| heading.ends_with(" input")) => {
+                flag.requires("format").hide_short_help(true)
+            }
+            _ => flag,
+        })
     }
 }

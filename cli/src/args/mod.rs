@@ -1,8 +1,8 @@
 //! The one definition of the command line, which gives the parser, the help, the manual and the completions.
 
+mod formats;
 mod merge;
 mod split;
-mod splitters;
 
 use std::path::{Path, PathBuf};
 
@@ -12,10 +12,10 @@ use fragmenta::internal::Inputs;
 use fragmenta::settings::Settings;
 use fragmenta::{AttributeFile, OutputFile, OutputOptions, Result, Source};
 
+pub(crate) use self::formats::{ByFormat, FormatArgs};
 pub(crate) use self::merge::*;
 pub(crate) use self::split::*;
-pub(crate) use self::splitters::{csv_dialect, skip_empty_rows};
-use crate::options::Options;
+use crate::options::{Options, described_as_in};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +42,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Cut a file into fragments, and count, print or write them
     #[command(subcommand, subcommand_value_name = "SPLITTER", subcommand_help_heading = "Splitters")]
-    Split(Splitter),
+    Split(ByFormat<SplitArgs>),
     /// Restore a folder of fragments, or join files
     Merge(MergeArgs),
     /// Group records by key, and convert them between formats
@@ -72,15 +72,14 @@ pub(crate) enum Command {
 
 // The flags of a command that has `-o`.
 #[derive(Args)]
+#[command(mut_arg("sync", described_as_in(Writer::new(""))), mut_arg("max_files", described_as_in(Writer::new(""))))]
 pub(crate) struct FolderFlags {
     /// Replace a file, or a folder that fragmenta wrote
     #[arg(long, help_heading = "Output")]
     pub force: bool,
-    /// Wait until the output is on the disk
-    #[arg(long, help_heading = "Output", hide_short_help = true)]
+    #[arg(long)]
     pub sync: bool,
-    /// Refuse to write more files than this [default: 1000000]
-    #[arg(long, value_name = "N", requires = "output", help_heading = "Output", hide_short_help = true)]
+    #[arg(long, value_name = "N", requires = "output")]
     pub max_files: Option<u64>,
 }
 
@@ -88,7 +87,11 @@ impl FolderFlags {
     /// A writer of `folder`. From now on Ctrl-C cleans up.
     pub fn writer(&self, folder: &Path) -> Writer {
         crate::signals::defer();
-        self.max_files.into_iter().fold(Writer::new(folder).force(self.force).sync(self.sync), Writer::max_files)
+        let writer = Writer::new(folder).force(self.force).sync(self.sync);
+        match self.max_files {
+            Some(files) => writer.max_files(files),
+            None => writer,
+        }
     }
 
     /// One file that is made from `inputs`. From now on Ctrl-C cleans up.
@@ -120,7 +123,10 @@ impl Input {
                 None => source.with_attributes([(name, value)]),
             };
         }
-        Ok(self.identifier.as_deref().into_iter().fold(source, Source::with_identifier))
+        Ok(match &self.identifier {
+            Some(identifier) => source.with_identifier(identifier),
+            None => source,
+        })
     }
 }
 
@@ -130,10 +136,9 @@ fn attribute(text: &str) -> Result<(String, String), &'static str> {
 }
 
 #[derive(Args)]
+#[command(mut_arg("threads", described_as_in(Writer::new(""))))]
 pub(crate) struct Resources {
-    /// The most threads to use [default: the available cores]
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    #[arg(hide_short_help = true, help_heading = "Resources")]
     pub threads: usize,
     /// Read files, and do not map them into memory
     #[arg(long, hide_short_help = true, help_heading = "Resources")]

@@ -177,7 +177,7 @@ fn short_help_fits_a_screen_and_long_help_has_examples() {
     let scratch = Scratch::with(&[]);
     let splitters =
         ["segments", "delimiter", "lines", "json", "xml", "csv", "archive"].map(|name| format!("split {name}"));
-    for command in splitters.iter().map(String::as_str).chain(["", "merge"]) {
+    for command in splitters.iter().map(String::as_str).chain(["", "merge", "partition"]) {
         let help = scratch.ok(&format!("{command} -h"));
         assert!(help.lines().count() <= 32 && !help.contains('\x1B'), "{help}");
         mentions(scratch.ok(&format!("{command} --help")), &[&format!("  fragmenta {command}")]);
@@ -185,5 +185,5 @@ fn short_help_fits_a_screen_and_long_help_has_examples() {
     mentions(scratch.ok("completions bash"), &["--max-size"]);
     mentions(scratch.ok("manual"), &[".TH fragmenta 1"]);
     scratch.ok("manual -o man");
-    mentions(scratch.read("man/fragmenta-split-json.1"), &["JSONPath", "Trust the input"]);
+    mentions(scratch.read("man/fragmenta-split-json.1"), &["JSONPath", "for trusted input"]);
 }

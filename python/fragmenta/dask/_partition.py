@@ -11,11 +11,12 @@ from uuid import uuid4
 
 from .._errors import Error
 from .._files import join_files
+from .._formats import Csv, Json, Lines, Xml
 from .._mergers import join
 from .._options import option_error
 from .._partition import Partition
 from .._results import PartitionSummary
-from .._splitters import Csv, Json, Lines, Splitter, Xml
+from .._splitters import Splitter
 from .._types import Size, Source, StrPath
 from ._files import File, Paths, find
 from ._read import BLOCKSIZE, Block, block_size, plan, run

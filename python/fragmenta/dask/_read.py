@@ -9,9 +9,10 @@ import dask
 from dask.bag import Bag, from_sequence
 from dask.sizeof import sizeof
 
+from .._formats import Archive, Segments
 from .._native import Fragment, Fragments, SourceRange, parse_size
 from .._options import option_error
-from .._splitters import Archive, Segments, Splitter
+from .._splitters import Splitter
 from .._types import Size
 from ._files import File, Paths, find
 

@@ -12,12 +12,13 @@ mod rows;
 pub(super) mod rules;
 pub(crate) mod scan;
 
-use self::scan::{CsvScanner, LayoutSlot, Options};
+use self::scan::{CsvScanner, LayoutSlot};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
+use crate::options::{Options, Table, options};
 use crate::split::driver::Setup;
-use crate::split::{FindsItems, Scanned, SplitterOf};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
 
 /// Splits CSV into rows, with their ends. Each fragment repeats the header, with any byte order mark.
 ///
@@ -34,7 +35,7 @@ pub type Csv = SplitterOf<CsvOptions>;
 /// The options that only [`Csv`] has.
 #[derive(Clone, Debug, Default)]
 pub struct CsvOptions {
-    reading: Options,
+    reading: scan::Options,
     slot: Option<LayoutSlot>,
 }
 
@@ -104,7 +105,7 @@ impl Csv {
 impl Scanned for Csv {
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
-        let Options { delimiter, quote, escape, .. } = self.options.reading;
+        let scan::Options { delimiter, quote, escape, .. } = self.options.reading;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);
         for (name, byte) in [("delimiter", delimiter), ("quote", quote), ("escape", escape)] {
@@ -115,8 +116,46 @@ impl Scanned for Csv {
         if delimiter.is_some() && [quote, escape].contains(&delimiter) {
             return Err(Error::option("delimiter", message!("must differ from `quote` and `escape`")));
         }
-        let scanner =
-            CsvScanner::new(self.common.isa()?, Options { escape, ..self.options.reading }, self.options.slot.clone());
+        let scanner = CsvScanner::new(
+            self.common.isa()?,
+            scan::Options { escape, ..self.options.reading },
+            self.options.slot.clone(),
+        );
         Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })
+    }
+}
+
+impl Csv {
+    /// The options that say how CSV is written, which joining and partitioning take too.
+    pub(crate) fn own_options() -> Table<Self> {
+        options!(|csv: Self| {
+            /// The number of rows in the header. The default is 1, and with 0 there is no header.
+            header_rows: u64;
+            /// The byte between fields, such as a semicolon. By default the first rows decide.
+            delimiter: u8;
+            /// The byte that encloses a field. With empty text, nothing is quoted.
+            quote: Option<u8> = "\"" [rare()];
+            /// A byte that makes the next one plain text, such as a backslash.
+            escape: u8 [rare()];
+            /// Pass over this many rows above the header. By default the first rows tell whether there is a title.
+            skip_rows: u64;
+            /// Pass over rows whose cells are all empty, as spreadsheets save them.
+            skip_empty: bool [rare()];
+        })
+    }
+}
+
+impl Options for Csv {
+    fn table() -> Table<Self> {
+        Self::own_options().and(item_options())
+    }
+}
+
+impl ByName for Csv {
+    const SUMMARY: &str = "CSV rows, each fragment with the header";
+    const EXAMPLES: &[&str] = &["sales.csv `batch=1000000`", r"export.txt `delimiter=\t` `quote=` `max_size=100MB`"];
+
+    fn unconfigured() -> Self {
+        Self::new()
     }
 }

@@ -12,9 +12,10 @@ pub use self::scan::Keep;
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;
+use crate::options::{Literal, Options, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::Seek;
-use crate::split::{FindsItems, Scanned, SplitterOf};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
 
 /// Splits at the leftmost matches of a byte sequence that do not overlap. Empty pieces stay, except one at the very
 /// end or, with [`Keep::Leading`], at the very start.
@@ -29,7 +30,7 @@ pub type Delimiter = SplitterOf<DelimiterOptions>;
 /// The options that only [`Delimiter`] has.
 #[derive(Clone, Debug)]
 pub struct DelimiterOptions {
-    pub(crate) sequence: Bytes,
+    sequence: Bytes,
     keep: Keep,
     skip_empty: bool,
     decompress: bool,
@@ -42,6 +43,11 @@ impl Delimiter {
     pub fn new(sequence: impl AsRef<[u8]>) -> Self {
         let sequence = Bytes::copy_from_slice(sequence.as_ref());
         Self::with_options(DelimiterOptions { sequence, keep: Keep::None, skip_empty: false, decompress: false })
+    }
+
+    fn sequence(mut self, sequence: &[u8]) -> Self {
+        self.options.sequence = Bytes::copy_from_slice(sequence);
+        self
     }
 
     /// Which piece the sequence stays with. By default neither.
@@ -85,5 +91,33 @@ impl Scanned for Delimiter {
 
     fn seek(&self) -> Option<Seek<'_>> {
         Some(Seek::Delimiter(&self.options.sequence))
+    }
+}
+
+choices!(Keep { "none" => None, "leading" => Leading, "trailing" => Trailing });
+
+impl Options for Delimiter {
+    fn table() -> Table<Self> {
+        options!(|delimiter: Self| {
+            /// The text to split at.
+            sequence: Literal [required()] => delimiter.sequence(sequence);
+            /// The end of a piece that keeps the sequence.
+            keep: Keep = "none" [label("END")];
+            /// Make no fragment of an empty piece. By default they stay, except one at the very end.
+            skip_empty: bool;
+            /// Undo gzip, zstd, bzip2 or xz first. By default the bytes are taken as they are.
+            decompress: bool;
+        })
+        .and(item_options())
+    }
+}
+
+impl ByName for Delimiter {
+    const SUMMARY: &str = "The pieces between the matches of a byte sequence";
+    const EXAMPLES: &[&str] =
+        &[r"notes.txt `sequence=\n---\n`", r"inbox.mbox `sequence=\nFrom ` `keep=leading` `batch=500`"];
+
+    fn unconfigured() -> Self {
+        Self::new("")
     }
 }

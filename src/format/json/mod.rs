@@ -30,9 +30,10 @@ use self::select::{Selection, Wrappers};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
+use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{FindsItems, Scanned, SplitterOf};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
 
 /// Splits JSON and JSON Lines, and validates all of the input on the way.
 ///
@@ -192,5 +193,39 @@ impl Scanned for Json {
         })?;
         let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
         self.setup_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
+    }
+}
+
+impl Options for Json {
+    fn table() -> Table<Self> {
+        options!(|json: Self| {
+            /// The JSONPath of the items. By default they are a root array's elements, or else each top-level value.
+            path: Text [positional(), label("JSONPATH")];
+            /// Make an item of every top-level value, arrays too. The input may then be empty.
+            multiple: bool;
+            /// Wrap each fragment in the whole document around the items.
+            envelope: bool;
+            /// Leave the matches of this path out of the envelope.
+            omit: Text [repeated(), label("JSONPATH"), rare()];
+            /// Accept NaN, Infinity and -Infinity, as Python writes them.
+            allow_nan: bool [rare()];
+            /// Check all of the syntax. Without it, for trusted input, only quotes and brackets are checked.
+            validate: bool = true [rare()];
+            /// Refuse deeper nesting.
+            max_depth: usize = 1024 [rare(), under("Limits")];
+        })
+        .and(item_options())
+    }
+}
+
+impl ByName for Json {
+    const SUMMARY: &str = "A JSON array's elements, JSON Lines, or the matches of a path";
+    const EXAMPLES: &[&str] = &[
+        "dump.json `path=$.orders` `batch=1000`",
+        "map.geojson `path=$.features` `envelope` `omit=$.bbox` `max_size=50MB`",
+    ];
+
+    fn unconfigured() -> Self {
+        Self::new()
     }
 }

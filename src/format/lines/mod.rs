@@ -13,10 +13,11 @@ use self::scan::{Header, LinesScanner};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
+use crate::options::{Literal, Options, Pattern, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::Seek;
 use crate::split::scanner::Newline;
-use crate::split::{FindsItems, Scanned, SplitterOf};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
 
 /// Splits text into lines, with their ends. A byte order mark is a gap.
 ///
@@ -116,5 +117,38 @@ impl Scanned for Lines {
 
     fn setup_past_header(&self) -> Result<Setup> {
         self.setup_with(self.scanner(Header::None)?.past_header())
+    }
+}
+
+choices!(Newline { "any" => Any, "lf" => Lf });
+
+impl Options for Lines {
+    fn table() -> Table<Self> {
+        options!(|lines: Self| {
+            /// Repeat this many leading lines in each fragment.
+            header_lines: u64;
+            /// Repeat the leading lines that start with this text in each fragment.
+            header_prefix: Literal;
+            /// Drop each fragment's final line ends, and the fragments that this leaves empty.
+            trim: bool;
+            /// What ends a line: any of LF, CRLF and CR, or only LF.
+            newline: Newline = "any" [label("KIND")];
+            /// Make records of several lines, each from a line that this regex matches.
+            record_start: Pattern;
+        })
+        .and(item_options())
+    }
+}
+
+impl ByName for Lines {
+    const SUMMARY: &str = "Lines, or records of several lines";
+    const EXAMPLES: &[&str] = &[
+        "app.log.gz `batch=100000`",
+        "calls.vcf `header_prefix=#` `max_size=1GB`",
+        "reads.fasta `record_start=^>` `batch=1000`",
+    ];
+
+    fn unconfigured() -> Self {
+        Self::new()
     }
 }

@@ -8,10 +8,11 @@ use self::scan::SegmentsScanner;
 use crate::content::Content;
 use crate::error::Result;
 use crate::fragment::Format;
+use crate::options::{Options, Size, Table, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
 use crate::split::plan::Seek;
-use crate::split::{Scanned, SplitterOf};
+use crate::split::{ByName, Scanned, SplitterOf, splitter_options};
 
 /// Splits into byte ranges of one size, the last one shorter. Empty content gives one empty fragment.
 /// Its streams are always restorable.
@@ -26,7 +27,7 @@ pub type Segments = SplitterOf<SegmentsOptions>;
 /// The options that only [`Segments`] has.
 #[derive(Clone, Debug)]
 pub struct SegmentsOptions {
-    pub(crate) size: u64,
+    size: u64,
     decompress: bool,
 }
 
@@ -55,5 +56,26 @@ impl Scanned for Segments {
 
     fn seek(&self) -> Option<Seek<'_>> {
         Some(Seek::Segments(self.options.size))
+    }
+}
+
+impl Options for Segments {
+    fn table() -> Table<Self> {
+        options!(|segments: Self| {
+            /// The size of each segment, such as 100MB.
+            size: Size [required()] => Self { options: SegmentsOptions { size, ..segments.options }, ..segments };
+            /// Undo gzip, zstd, bzip2 or xz first. By default the bytes are taken as they are.
+            decompress: bool;
+        })
+        .and(splitter_options())
+    }
+}
+
+impl ByName for Segments {
+    const SUMMARY: &str = "Byte ranges of one size";
+    const EXAMPLES: &[&str] = &["disk.img `size=100MB`"];
+
+    fn unconfigured() -> Self {
+        Self::new(0)
     }
 }

@@ -20,9 +20,10 @@ use self::select::wrappers::Shape;
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
+use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{FindsItems, Scanned, SplitterOf, Stream};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, item_options};
 
 /// Splits XML into elements, and checks that it is well-formed. Each fragment is a document of its own.
 ///
@@ -136,5 +137,33 @@ impl Scanned for Xml {
             _ => Shape::Alone,
         };
         self.setup_with(shape, &self.common)
+    }
+}
+
+impl Options for Xml {
+    fn table() -> Table<Self> {
+        options!(|xml: Self| {
+            /// Take the outermost XML elements of this name: local, prefix:name or {uri}name.
+            element: Text [positional(), label("NAME")];
+            /// Take the XML elements this far below the root. By default they are the root's children, at depth 1.
+            depth: usize;
+            /// Accept documents that are joined end to end.
+            multiple: bool;
+            /// Wrap each fragment in the whole document less its items.
+            envelope: bool;
+            /// Refuse deeper nesting.
+            max_depth: usize = 1024 [rare(), under("Limits")];
+        })
+        .and(item_options())
+    }
+}
+
+impl ByName for Xml {
+    const SUMMARY: &str = "XML elements, by depth or by name";
+    const EXAMPLES: &[&str] =
+        &["pages.xml.bz2 `element=page` `batch=10000`", "feed.xml `depth=2` `envelope` `max_size=10MB`"];
+
+    fn unconfigured() -> Self {
+        Self::new()
     }
 }

@@ -10,6 +10,7 @@ use crate::format::xml::join::OneRoot;
 use crate::fragment::Format;
 use crate::merge::Framing;
 use crate::merge::join::Documents;
+use crate::options::{Options, Settings};
 
 /// The format of the documents that a [`Joiner`](super::Joiner) takes, and the options to read them with, which are
 /// the splitters' own. A bare [`Format`] stands for the defaults.
@@ -83,6 +84,17 @@ impl JoinOptions {
             Reader::Xml(xml) => Box::new(OneRoot::new(xml)),
             Reader::Csv(csv) => Box::new(OneHeader::new(csv)),
         })
+    }
+
+    /// Sets an option of the format's splitter by name.
+    pub(crate) fn with_option(mut self, name: &'static str, value: &[u8]) -> Result<Self> {
+        match &mut self.splitter {
+            Reader::Json(json) if Json::table().has(name) => json.set(name, value)?,
+            Reader::Xml(xml) if name != "multiple" && Xml::table().has(name) => xml.set(name, value)?,
+            Reader::Csv(csv) if Csv::table().has(name) => csv.set(name, value)?,
+            _ => self.misplaced = self.misplaced.or(Some(name)),
+        }
+        Ok(self)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -3,45 +3,45 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{MergeFormat, MergeSettings, Table, Value, table};
+use super::{MergeFormat, MergeSettings};
 use crate::content::Inputs;
 use crate::error::{Error, Message, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
 #[cfg(feature = "archive")]
 use crate::format::archive::Files;
+use crate::options::{Options, Settings, Table, Value, map};
 use crate::store::folder::refuse_manifests;
-use crate::{Format, JoinOptions, Joiner, Source};
-
-table!(JoinOptions, |this, value|
-    multiple, allow_nan, header_rows, skip_rows, delimiter, escape, max_depth, max_item,
-    quote => this.quote(value.parse::<Option<u8>>()?)
-);
+use crate::{Csv, Format, JoinOptions, Joiner, Json, Source};
 
 /// How whole files are joined: the options of [`MergeSettings`] and of [`JoinOptions`], and `map`.
 #[derive(Clone, Debug, Default)]
 pub struct JoinSettings {
     pub(super) merge: MergeSettings,
     /// Those of `JoinOptions`, which wait for the format.
-    reading: Vec<(String, Vec<u8>)>,
+    reading: Vec<(&'static str, Vec<u8>)>,
     pub(super) no_map: bool,
 }
 
-impl Table for JoinSettings {
-    fn names(&self) -> Vec<&'static str> {
-        [self.merge.names(), JoinOptions::new(Format::Bytes).names(), vec!["map"]].concat()
-    }
-
-    fn with(mut self, value: Value) -> Result<Self> {
-        if value.name == "map" {
-            return Ok(Self { no_map: !value.parse::<bool>()?, ..self });
+impl Options for JoinSettings {
+    fn table() -> Table<Self> {
+        fn deferred<S: Options + Default>(table: Table<S>) -> Table<JoinSettings> {
+            table.set_by(|mut join: JoinSettings, value: Value| {
+                // The splitter is not known yet, but a bad value is an error at once.
+                S::default().set(value.name, value.bytes)?;
+                join.reading.push((value.name, value.bytes.into()));
+                Ok(join)
+            })
         }
-        if self.merge.names().contains(&value.name) {
-            return Ok(Self { merge: self.merge.with(value)?, ..self });
-        }
-        JoinOptions::new(Format::Bytes).with(value)?;
-        self.reading.push((value.name.into(), value.bytes.into()));
-        Ok(self)
+        let json = Json::table().only(&["multiple", "allow_nan"]).under("JSON input");
+        let csv = Csv::table().only(&["header_rows", "skip_rows", "delimiter", "quote", "escape"]).under("CSV input");
+        let limits = Json::table().only(&["max_depth", "max_item"]);
+        let merge = MergeSettings::table().within(|join: &mut Self| &mut join.merge);
+        merge
+            .and(deferred(json))
+            .and(deferred(csv))
+            .and(deferred(limits))
+            .and(map(|join, map| Self { no_map: !map, ..join }))
     }
 }
 
@@ -64,7 +64,7 @@ impl JoinSettings {
 
     pub(super) fn documents(&self, format: Format) -> Result<JoinOptions> {
         let mut reading = self.reading.iter();
-        reading.try_fold(JoinOptions::new(format), |options, (name, bytes)| options.with(Value { name, bytes }))
+        reading.try_fold(JoinOptions::new(format), |options, (name, bytes)| options.with_option(name, bytes))
     }
 
     /// Finds the files to join. An archive takes folders too, and keeps paths, modes and times. Call it before the

@@ -1,8 +1,11 @@
 //! The options of the mergers.
 
-use super::{MergeSettings, table};
+use std::time::Duration;
+
+use super::MergeSettings;
 use crate::error::Result;
-use crate::{BinPackerOptions, Defragmenter, DefragmenterOptions, DocumentOptions, Ending};
+use crate::options::{Options, Pair, Size, Table, Text, options};
+use crate::{BinPackerOptions, Defragmenter, DefragmenterOptions, DocumentOptions, Ending, Oversize};
 
 /// The options of [`DefragmenterOptions`] and of [`MergeSettings`].
 #[derive(Clone, Debug, Default)]
@@ -11,13 +14,27 @@ pub struct DefragmenterSettings {
     merge: MergeSettings,
 }
 
-table!(DefragmenterSettings, |this, value|
-    timeout => Self { options: this.options.timeout(value.parse()?), ..this },
-    max_bins => Self { options: this.options.max_bins(value.parse()?), ..this },
-    max_bytes => Self { options: this.options.max_bytes(value.parse()?), ..this },
-    remember => Self { options: this.options.remember(value.parse()?), ..this };
-    ..merge
-);
+impl Options for DefragmenterOptions {
+    fn table() -> Table<Self> {
+        options!(|defragmenter: Self| {
+            /// The age at which an open set expires.
+            timeout: Duration;
+            /// Reject a fragment that would open more sets than this.
+            max_bins: u64;
+            /// Reject a fragment that would make the open sets hold more bytes than this.
+            max_bytes: Size;
+            /// How many closed sets are known, so that their fragments are rejected as late.
+            remember: u64 = 65536;
+        })
+    }
+}
+
+impl Options for DefragmenterSettings {
+    fn table() -> Table<Self> {
+        let own = DefragmenterOptions::table().within(|settings: &mut Self| &mut settings.options);
+        own.and(MergeSettings::table().within(|settings| &mut settings.merge))
+    }
+}
 
 impl DefragmenterSettings {
     /// Makes the defragmenter.
@@ -39,19 +56,41 @@ pub struct BinPackerSettings {
     ending: Ending,
 }
 
-table!(BinPackerSettings, |this, value|
-    correlation => Self { options: this.options.correlation(value.text()?), ..this },
-    min_entries => Self { options: this.options.min_entries(value.parse()?), ..this },
-    max_entries => Self { options: this.options.max_entries(value.parse()?), ..this },
-    min_size => Self { options: this.options.min_size(value.parse()?), ..this },
-    max_size => Self { options: this.options.max_size(value.parse()?), ..this },
-    oversize => Self { options: this.options.oversize(value.parse()?), ..this },
-    max_age => Self { options: this.options.max_age(value.parse()?), ..this },
-    max_bins => Self { options: this.options.max_bins(value.parse()?), ..this },
-    end_on => Self { end_on: Some(value.pair("ATTRIBUTE=VALUE").map(|(a, b)| (a.into(), b.into()))?), ..this },
-    ending => Self { ending: value.parse()?, ..this };
-    ..merge
-);
+impl Options for BinPackerOptions {
+    fn table() -> Table<Self> {
+        options!(|packer: Self| {
+            /// Only fragments with the same value of this attribute share a bin.
+            correlation: Text;
+            /// The fewest fragments with which a poll releases a bin.
+            min_entries: u64 = 1;
+            /// A bin with this many fragments leaves at once.
+            max_entries: u64 = 1000;
+            /// The smallest size at which a poll releases a bin.
+            min_size: Size;
+            /// A bin of this size leaves at once.
+            max_size: Size;
+            /// Whether a fragment over `max_size` is merged alone, or is an error.
+            oversize: Oversize = "allow";
+            /// The age at which a poll releases any bin.
+            max_age: Duration;
+            /// One bin more than this forces the oldest out.
+            max_bins: u64 = 5;
+        })
+    }
+}
+
+impl Options for BinPackerSettings {
+    fn table() -> Table<Self> {
+        options!(|settings: Self| {
+            /// A fragment with this ATTRIBUTE=VALUE ends its group's bins.
+            end_on: Pair => Self { end_on: Some((end_on.0.into(), end_on.1.into())), ..settings };
+            /// Where a fragment that ends a bin goes.
+            ending: Ending = "last" => Self { ending, ..settings };
+        })
+        .and(BinPackerOptions::table().within(|settings| &mut settings.options))
+        .and(MergeSettings::table().within(|settings| &mut settings.merge))
+    }
+}
 
 impl BinPackerSettings {
     /// The options, to [`build`](BinPackerOptions::build) a bin packer with.
@@ -60,10 +99,10 @@ impl BinPackerSettings {
     /// As for [`MergeSettings::build`].
     pub fn options(&self) -> Result<BinPackerOptions> {
         let options = self.options.clone().merge_options(self.merge.build()?);
-        Ok(self
-            .end_on
-            .iter()
-            .fold(options, |options, (attribute, value)| options.end_on(attribute, value, self.ending)))
+        Ok(match &self.end_on {
+            Some((attribute, value)) => options.end_on(attribute, value, self.ending),
+            None => options,
+        })
     }
 
     /// The option `ending`, for [`BinPackerOptions::end_when`].
@@ -72,14 +111,33 @@ impl BinPackerSettings {
     }
 }
 
-table!(DocumentOptions, |this, value|
-    binary, timeout, max_bins, remember,
-    charset => this.charset(value.text()?)?,
-    container_attribute => this.container_attribute(value.text()?),
-    id_field => this.id_field(value.text()?),
-    representations_field => this.representations_field(value.text()?),
-    metadata_field => this.metadata_field(value.text()?),
-    data_field => this.data_field(value.text()?),
-    encoding_field => this.encoding_field(value.text()?),
-    metadata_key => this.metadata_key(value.text()?)
-);
+impl Options for DocumentOptions {
+    fn table() -> Table<Self> {
+        options!(|merger: Self| {
+            /// The attribute that names a fragment's container.
+            container_attribute: Text = "container.id";
+            /// The name of the member that identifies a container.
+            id_field: Text;
+            /// The name of the member to which derived content is appended.
+            representations_field: Text;
+            /// The name of the member that holds the metadata.
+            metadata_field: Text;
+            /// The name of the member that gets the content.
+            data_field: Text;
+            /// The name of the member that says how the content is encoded.
+            encoding_field: Text;
+            /// Set the content under this key of the metadata, and do not append it to the representations.
+            metadata_key: Text;
+            /// The encoding of derived text.
+            charset: Text;
+            /// Whether derived content is binary. By default its mime.type tells.
+            binary: bool;
+            /// One set more than this forces the oldest out.
+            max_bins: u64;
+            /// The age at which an open set expires.
+            timeout: Duration;
+            /// How many closed sets are known, so that their fragments are rejected as late.
+            remember: u64 = 65536;
+        })
+    }
+}

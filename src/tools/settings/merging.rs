@@ -1,11 +1,13 @@
 //! The options of a merge.
 
-use super::table;
+use std::path::PathBuf;
+
 use crate::error::{Error, Result};
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveFormat;
 #[cfg(feature = "archive")]
 use crate::format::archive::ArchiveWriter;
+use crate::options::{Literal, Options, Table, options, threads};
 use crate::{AttributeStrategy, Format, Framing, MergeOptions};
 
 /// How fragments or files are put together: `header`, `demarcator` and `footer` (each also with `_file`),
@@ -39,23 +41,41 @@ pub enum MergeFormat {
     Avro,
 }
 
-table!(Framing, |this, value|
-    header => this.header(value.bytes),
-    demarcator => this.demarcator(value.bytes),
-    footer => this.footer(value.bytes),
-    header_file => this.header_file(value.path()?)?,
-    demarcator_file => this.demarcator_file(value.path()?)?,
-    footer_file => this.footer_file(value.path()?)?
-);
+impl Options for Framing {
+    fn table() -> Table<Self> {
+        options!(|framing: Self| {
+            /// Text to put first. Any framing joins whole fragments or files, and restores nothing.
+            header: Literal;
+            /// Text to put between them.
+            demarcator: Literal;
+            /// Text to put last.
+            footer: Literal;
+            /// Take the header from this file.
+            header_file: PathBuf [rare()];
+            /// Take the demarcator from this file.
+            demarcator_file: PathBuf [rare()];
+            /// Take the footer from this file.
+            footer_file: PathBuf [rare()];
+        })
+        .under("Framing")
+    }
+}
 
-table!(MergeSettings, |this, value|
-    format => Self { format: Some(value.parse()?), ..this },
-    attribute_strategy => Self { strategy: value.parse()?, ..this },
-    level => Self { level: Some(value.parse()?), ..this },
-    keep_path => Self { keep_path: Some(value.parse()?), ..this },
-    threads => Self { threads: value.parse()?, ..this };
-    ..framing
-);
+impl Options for MergeSettings {
+    fn table() -> Table<Self> {
+        options!(|merge: Self| {
+            /// Join the inputs as they are, as one array, root or table, or in an archive.
+            format: MergeFormat [label("FORMAT")] => Self { format: Some(format), ..merge };
+            /// Keep the attributes that are common to all fragments, or those with a unique value.
+            attribute_strategy: AttributeStrategy = "common" [library_only()] => Self { strategy: attribute_strategy, ..merge };
+            /// How hard a zip is compressed, from 0 (not at all) to 9. The default is 6.
+            level: u32 [rare()] => Self { level: Some(level), ..merge };
+            /// Name an archive's entries with their folders.
+            keep_path: bool = true [rare()] => Self { keep_path: Some(keep_path), ..merge };
+        })
+.and(threads(|merge, threads| Self { threads, ..merge })).and(Framing::table().within(|merge| &mut merge.framing))
+    }
+}
 
 impl MergeSettings {
     /// The format, once it is known to go with the framing.
@@ -77,8 +97,14 @@ impl MergeSettings {
     #[cfg(feature = "archive")]
     pub fn archive(&self) -> Result<Option<ArchiveWriter>> {
         let Some(MergeFormat::Archive(format)) = self.format()? else { return Ok(None) };
-        let writer = self.keep_path.into_iter().fold(ArchiveWriter::new(format), ArchiveWriter::keep_path);
-        self.level.into_iter().try_fold(writer.threads(self.threads), ArchiveWriter::level).map(Some)
+        let mut writer = ArchiveWriter::new(format).threads(self.threads);
+        if let Some(keep_path) = self.keep_path {
+            writer = writer.keep_path(keep_path);
+        }
+        if let Some(level) = self.level {
+            writer = writer.level(level)?;
+        }
+        Ok(Some(writer))
     }
 
     /// The options for merging fragments.

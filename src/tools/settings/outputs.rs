@@ -2,34 +2,51 @@
 
 use std::path::PathBuf;
 
-use super::{JoinSettings, MergeFormat, table};
+use super::{JoinSettings, MergeFormat};
 use crate::error::{Error, Result};
-#[cfg(feature = "record")]
-use crate::record::BadRecords;
-#[cfg(feature = "record")]
-use crate::record::Partition;
+use crate::options::{Options, Size, Table, map, options, threads};
 use crate::store::folder::{Folder, Writer};
-use crate::{AttributeFile, Compactor, Framing, OutputOptions, Oversize};
+use crate::{AttributeFile, Compactor, Compression, Framing, OutputOptions, Oversize};
 
-table!(AttributeFile, |this, value| max_size);
-table!(OutputOptions, |this, value| replace, sync, mode);
-table!(Writer, |this, value| force, sync, max_files, mode, compress, threads);
+impl Options for AttributeFile {
+    fn table() -> Table<Self> {
+        options!(|file: Self| {
+            /// Refuse a longer file.
+            max_size: Size = "1MiB";
+        })
+    }
+}
 
-// `by` is `NAME=RECORDPATH`. It and `grok_patterns` may be set many times.
-#[cfg(feature = "record")]
-table!(Partition, |this, value|
-    by => value.pair("NAME=RECORDPATH").and_then(|(name, path)| this.by(name, path))?,
-    from, to, multiple, batch, max_size, oversize, max_partitions, max_item, allow_unmatched, threads,
-    header_rows, delimiter, quote, escape, skip_rows, skip_empty, allow_nan, depth,
-    schema => this.schema(value.text()?)?,
-    path => this.path(value.text()?)?,
-    element => this.element(value.text()?)?,
-    grok => this.grok(value.text()?),
-    grok_patterns => this.grok_patterns(value.text()?)?,
-    prefix => this.prefix(value.text()?),
-    rejects => this.rejects(value.choose(&[("fail", &BadRecords::Fail), ("keep", &BadRecords::Keep)])?.clone()),
-    rejects_file => this.rejects(BadRecords::File(value.path()?, OutputOptions::new()))
-);
+impl Options for OutputOptions {
+    fn table() -> Table<Self> {
+        options!(|output: Self| {
+            /// Replace a file that is there already.
+            replace: bool;
+            /// Wait until the output is on the disk.
+            sync: bool;
+            /// The file's Unix permissions.
+            mode: u32;
+        })
+    }
+}
+
+impl Options for Writer {
+    fn table() -> Table<Self> {
+        options!(|writer: Self| {
+            /// Replace a folder that holds nothing but fragmenta's own files.
+            force: bool [under("Output")];
+            /// Wait until the output is on the disk.
+            sync: bool [rare(), under("Output")];
+            /// Refuse to write more files than this.
+            max_files: u64 = 1000000 [rare(), under("Output")];
+            /// The files' Unix permissions.
+            mode: u32 [library_only()];
+            /// Compress each part.
+            compress: Compression [label("FORMAT"), under("Output")];
+        })
+        .and(threads(Self::threads))
+    }
+}
 
 /// The options of a [`Folder`]: `edited`, `skip_missing`, `map`, `threads` and those of a [`Framing`].
 #[derive(Clone, Debug, Default)]
@@ -41,13 +58,19 @@ pub struct FolderSettings {
     framing: Framing,
 }
 
-table!(FolderSettings, |this, value|
-    edited => Self { edited: value.parse()?, ..this },
-    skip_missing => Self { skip_missing: value.parse()?, ..this },
-    map => Self { no_map: !value.parse::<bool>()?, ..this },
-    threads => Self { threads: value.parse()?, ..this };
-    ..framing
-);
+impl Options for FolderSettings {
+    fn table() -> Table<Self> {
+        options!(|folder: Self| {
+            /// Take a folder's changed parts as edits, and not as errors.
+            edited: bool => Self { edited, ..folder };
+            /// Leave out the parts that were removed from a folder.
+            skip_missing: bool => Self { skip_missing, ..folder };
+        })
+        .and(map(|folder, map| Self { no_map: !map, ..folder }))
+        .and(threads(|folder, threads| Self { threads, ..folder }))
+        .and(Framing::table().within(|folder| &mut folder.framing))
+    }
+}
 
 impl FolderSettings {
     /// As [`Folder::open`], with its errors.
@@ -58,20 +81,34 @@ impl FolderSettings {
 }
 
 /// The options of a [`Compactor`], which needs `max_size`, and of [`JoinSettings`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct CompactorSettings {
     max_size: Option<u64>,
     max_entries: Option<u64>,
-    oversize: Option<Oversize>,
+    oversize: Oversize,
     join: JoinSettings,
 }
 
-table!(CompactorSettings, |this, value|
-    max_size => Self { max_size: Some(value.parse()?), ..this },
-    max_entries => Self { max_entries: Some(value.parse()?), ..this },
-    oversize => Self { oversize: Some(value.parse()?), ..this };
-    ..join
-);
+impl Default for CompactorSettings {
+    fn default() -> Self {
+        Self { max_size: None, max_entries: None, oversize: Oversize::Allow, join: JoinSettings::default() }
+    }
+}
+
+impl Options for CompactorSettings {
+    fn table() -> Table<Self> {
+        options!(|compactor: Self| {
+            /// Join the files into as few as fit this size each, in a new folder.
+            max_size: Size => Self { max_size: Some(max_size), ..compactor };
+            /// Put at most this many files in each.
+            max_entries: u64 [rare()] => Self { max_entries: Some(max_entries), ..compactor };
+            /// What to do with a file that is too big for `max_size`. With allow, it gets a file of its own.
+            oversize: Oversize = "allow" [label("ACTION"), rare()] => Self { oversize, ..compactor };
+        })
+        .under("Output")
+        .and(JoinSettings::table().within(|compactor| &mut compactor.join))
+    }
+}
 
 impl CompactorSettings {
     /// For a caller that does not want files concatenated by default.
@@ -87,10 +124,9 @@ impl CompactorSettings {
     /// # Errors
     /// If `max_size` is missing, or `format` contradicts the framing.
     pub fn build(&self) -> Result<Compactor> {
+        let compactor = Compactor::new(self.max_size.ok_or_else(|| Error::option("max_size", "is needed"))?);
         let compactor =
-            Compactor::new(self.max_size.ok_or_else(|| Error::option("max_size", "is needed"))?).map(!self.join.no_map);
-        let compactor = self.max_entries.into_iter().fold(compactor, Compactor::max_entries);
-        let compactor = self.oversize.into_iter().fold(compactor, Compactor::oversize);
+            compactor.max_entries(self.max_entries.unwrap_or(u64::MAX)).oversize(self.oversize).map(!self.join.no_map);
         let format = self.join.format()?;
         #[cfg(feature = "archive")]
         if let Some(writer) = self.join.merge.archive()? {

@@ -1,0 +1,79 @@
+//! The options of [`Partition`] by name.
+
+use std::path::PathBuf;
+
+use super::{BadRecords, Partition, RecordFormat};
+use crate::format::csv::Csv;
+use crate::format::json::Json;
+use crate::format::xml::Xml;
+use crate::options::{Choice, Options, Pair, Pattern, Settings, Size, Table, Text, Value, choices, options, threads};
+use crate::output::OutputOptions;
+use crate::split::Oversize;
+
+impl Choice for RecordFormat {
+    fn all() -> Vec<(&'static str, Self)> {
+        Self::ALL.into_iter().map(|format| (format.name(), format)).chain([("grok", Self::Log)]).collect()
+    }
+}
+
+/// The [`BadRecords`] that need no file.
+#[derive(Clone, Copy, PartialEq)]
+enum Rejects {
+    Fail,
+    Keep,
+}
+
+choices!(Rejects { "fail" => Fail, "keep" => Keep });
+
+impl Options for Partition {
+    fn table() -> Table<Self> {
+        let own = options!(|partition: Self| {
+            /// Group by the value of a RecordPath, such as state=/address/state.
+            by: Pair [repeated(), label("NAME=RECORDPATH")] => partition.by(by.0, by.1);
+            /// The input's format. By default the other options tell it, or else its extension or its first bytes.
+            from: RecordFormat [label("FORMAT"), under("Input")];
+            /// Read every top-level JSON value as a record, or any number of XML documents.
+            multiple: bool [rare(), under("Input")];
+            /// Logs: the Grok pattern that takes a line apart.
+            grok: Pattern [label("PATTERN"), under("Input")];
+            /// Logs: named patterns, with NAME PATTERN on each line.
+            grok_patterns: Text [repeated(), library_only()];
+            /// The output's format. By default it is the input's.
+            to: RecordFormat [label("FORMAT"), under("Output")];
+            /// An Avro schema that every record must fit.
+            schema: Text [library_only()];
+            /// Put up to this many records in each output.
+            batch: u64 [under("Output")];
+            /// Fill each output up to this size, such as 100MB.
+            max_size: Size [under("Output")];
+            /// What to do with a record that is too big for `max_size`. With allow, it gets an output of its own.
+            oversize: Oversize = "error" [label("ACTION"), rare(), under("Output")];
+            /// What the files' names start with.
+            prefix: Text = "part-" [rare(), under("Output")];
+            /// Whether a bad record is an error, or is kept in the summary.
+            rejects: Rejects = "fail" [library_only()]
+                => partition.rejects(if rejects == Rejects::Keep { BadRecords::Keep } else { BadRecords::Fail });
+            /// Set bad records aside in this file, and their reasons in that name with .reasons.
+            rejects_file: PathBuf [library_only()] => partition.rejects(BadRecords::File(rejects_file, OutputOptions::new()));
+            /// Refuse more groups than this.
+            max_partitions: u64 = 100000 [rare(), under("Limits")];
+            /// Refuse a longer record.
+            max_item: Size = "1GiB" [rare(), under("Limits")];
+            /// Let a path match no record, as it may in one piece of a larger input.
+            allow_unmatched: bool [rare(), under("Limits")];
+        });
+        let json = Json::table().only(&["path", "allow_nan"]).set_by(|mut partition: Self, value: Value| {
+            partition.json.set(value.name, value.bytes)?;
+            Ok(partition.implying(value.name, RecordFormat::Json))
+        });
+        let xml = Xml::table().only(&["element", "depth"]).set_by(|mut partition: Self, value: Value| {
+            partition.xml.set(value.name, value.bytes)?;
+            Ok(partition.implying(value.name, RecordFormat::Xml))
+        });
+        let csv = Csv::own_options().set_by(|mut partition: Self, value: Value| {
+            partition.csv.set(value.name, value.bytes)?;
+            Ok(partition.implying(value.name, RecordFormat::Csv))
+        });
+        own.and(json.and(xml).under("Input")).and(csv.under("CSV input")).and(threads(Self::threads))
+    }
+}

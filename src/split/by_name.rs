@@ -1,0 +1,43 @@
+//! What lets the command, Python and C make a splitter from its format's name and options by name.
+
+use super::{FindsItems, Oversize, Splitter, SplitterOf};
+use crate::options::{Options, Size, Table, choices, options, threads};
+
+/// A splitter in the list of formats. This is all that the interfaces know of it.
+pub(crate) trait ByName: Splitter + Options {
+    /// What its items are, in a few words.
+    const SUMMARY: &'static str;
+
+    /// Typical uses for the command's help. Each is a file's name and then options, written as in `message!`.
+    const EXAMPLES: &'static [&'static str];
+
+    /// The splitter before any option is set. It may lack one that is required.
+    fn unconfigured() -> Self;
+}
+
+choices!(Oversize { "error" => Error, "allow" => Allow });
+
+/// The options that every [`SplitterOf`] has.
+pub(crate) fn splitter_options<F: 'static>() -> Table<SplitterOf<F>> {
+    threads(SplitterOf::threads).and(options!(|splitter: SplitterOf<F>| {
+        /// The most bytes that a whole split decompresses. Streams and feeders have no such limit.
+        max_decoded: Size = "4GiB" [library_only()];
+    }))
+}
+
+/// Those, and the options of a splitter that finds items.
+pub(crate) fn item_options<F: FindsItems + 'static>() -> Table<SplitterOf<F>> {
+    options!(|splitter: SplitterOf<F>| {
+        /// Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
+        batch: u64 [under("Batches")];
+        /// Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+        max_size: Size [under("Batches")];
+        /// What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
+        oversize: Oversize = "error" [label("ACTION"), rare(), under("Batches")];
+        /// Refuse a longer item.
+        max_item: Size = "1GiB" [rare(), under("Limits")];
+        /// Make streams and feeders keep the gaps, so that merging restores the content.
+        restorable: bool [library_only()];
+    })
+    .and(splitter_options())
+}

@@ -441,6 +441,17 @@ enum fragmenta_status fragmenta_fragment_skip(const struct fragmenta_fragment *f
 enum fragmenta_status fragmenta_fragment_pack(const struct fragmenta_fragment *fragment,
                                               struct fragmenta_content **out);
 
+// Packs the fragment as one or more messages of at most `limit` bytes, and calls `send` once with each, before it
+// returns. A defragmenter takes what each of them unpacks to.
+enum fragmenta_status fragmenta_fragment_pack_within(const struct fragmenta_fragment *fragment,
+                                                     size_t limit,
+                                                     fragmenta_write_fn send,
+                                                     void *context);
+
+// A copy that shares no memory with the source, so that holding it does not keep a large buffer alive.
+enum fragmenta_status fragmenta_fragment_detach(const struct fragmenta_fragment *fragment,
+                                                struct fragmenta_fragment **out);
+
 // The fragment that `fragmenta_fragment_pack` made this message of.
 enum fragmenta_status fragmenta_fragment_unpack(struct fragmenta_buffer packed, struct fragmenta_fragment **out);
 
@@ -749,6 +760,19 @@ enum fragmenta_status fragmenta_merger_missing(const struct fragmenta_merger *me
 
 // An `identifier` for each open set of a defragmenter or a document merger, oldest first.
 enum fragmenta_status fragmenta_merger_identifiers(const struct fragmenta_merger *merger, fragmenta_owned_pairs *out);
+
+// The bytes that a defragmenter's open sets hold, with their gaps, wrappers and attributes.
+enum fragmenta_status fragmenta_merger_held_bytes(const struct fragmenta_merger *merger, uint64_t *out);
+
+// A defragmenter's open sets and the identifiers of its merged ones, in a form that every later release can resume.
+enum fragmenta_status fragmenta_merger_checkpoint(const struct fragmenta_merger *merger,
+                                                  struct fragmenta_content **out);
+
+// Gives a checkpoint back to a defragmenter, whole, even past its limits. There are outcomes only if it knows some of
+// the sets already, or another thread was merging one while the checkpoint was made.
+enum fragmenta_status fragmenta_merger_resume(const struct fragmenta_merger *merger,
+                                              struct fragmenta_buffer checkpoint,
+                                              struct fragmenta_outcome **out);
 
 // Frees a merger, with the fragments that it still holds. Drain it first to get them back.
 void fragmenta_merger_free(struct fragmenta_merger *merger);

@@ -313,6 +313,16 @@ public:
     std::string to_string() const { return std::string(to_content().bytes()); }
     std::string text() const { return std::string(content(fragmenta_fragment_text).bytes()); }
     Content pack() const { return content(fragmenta_fragment_pack); }
+    std::vector<std::string> pack_within(size_t limit) const {
+        std::vector<std::string> messages;
+        fragmenta_write_fn keep = [](void *list, const char *data, size_t length) noexcept {
+            static_cast<std::vector<std::string> *>(list)->emplace_back(data, length);
+            return 0;
+        };
+        detail::check(fragmenta_fragment_pack_within(raw(), limit, keep, &messages));
+        return messages;
+    }
+    [[nodiscard]] Fragment detach() const { return Fragment(make(fragmenta_fragment_detach, raw())); }
 
     [[nodiscard]] Fragment with_attributes(const Attributes &attributes) const {
         return Fragment(make(fragmenta_fragment_with_attributes, raw(), detail::Pairs(attributes)));
@@ -643,6 +653,9 @@ public:
     }
     [[nodiscard]] Outcomes evict() const { return ask(fragmenta_merger_evict); }
     [[nodiscard]] Outcomes drain() const { return ask(fragmenta_merger_drain); }
+    uint64_t held_bytes() const { return detail::get<uint64_t>(fragmenta_merger_held_bytes, raw()); }
+    Content checkpoint() const { return Content(detail::get<fragmenta_content *>(fragmenta_merger_checkpoint, raw())); }
+    Outcomes resume(Buffer checkpoint) const { return ask(fragmenta_merger_resume, checkpoint); }
     std::optional<std::vector<Range>> missing(const std::string &identifier = "") const {
         auto open = ask(fragmenta_merger_missing, detail::text(identifier));
         return open.empty() ? std::nullopt : std::optional(open[0].missing());

@@ -1,11 +1,12 @@
 //! One fragment.
 
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use fragmenta::AttributeFile;
 
-use crate::error::{Result, Status, free, give, make, need};
-use crate::{Buffer, Bytes, Content, FRAGMENTA_UNKNOWN, OwnedPairs, Pairs, Text};
+use crate::error::{Result, Status, free, give, guard, make, need};
+use crate::{Buffer, Bytes, Content, FRAGMENTA_UNKNOWN, OwnedPairs, Pairs, Text, WriteFn, errno};
 
 /// The number of slices that make a whole fragment: its body and its wrapper, in order. Some may be empty.
 pub const FRAGMENTA_SLICES: usize = 5;
@@ -165,6 +166,33 @@ pub extern "C" fn fragmenta_fragment_pack(
     out: Option<&mut MaybeUninit<Box<Content>>>,
 ) -> Status {
     make(out, || Ok(Content(inner(fragment)?.pack()?.into())))
+}
+
+/// Packs the fragment as one or more messages of at most `limit` bytes, and calls `send` once with each, before it
+/// returns. A defragmenter takes what each of them unpacks to.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_fragment_pack_within(
+    fragment: Option<&Fragment>,
+    limit: usize,
+    send: WriteFn,
+    context: *mut c_void,
+) -> Status {
+    guard(|| {
+        let send = need(send, "send")?;
+        for message in inner(fragment)?.pack_within(limit)? {
+            errno(send(context, message.as_ptr().cast(), message.len())).map_err(fragmenta::Error::from)?;
+        }
+        Ok(())
+    })
+}
+
+/// A copy that shares no memory with the source, so that holding it does not keep a large buffer alive.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_fragment_detach(
+    fragment: Option<&Fragment>,
+    out: Option<&mut MaybeUninit<Box<Fragment>>>,
+) -> Status {
+    make(out, || Ok(Fragment(inner(fragment)?.detach()?)))
 }
 
 /// The fragment that `fragmenta_fragment_pack` made this message of.

@@ -10,7 +10,8 @@ use fragmenta::{BinPacker, Defragmenter, DocumentMerger, DocumentOptions, Output
 
 use crate::error::{Failure, Result, Status, free, give, make, misuse, need};
 use crate::{
-    Answer, Context, Fragment, Fragments, Outcome, OutcomeKind, OwnedPairs, Pairs, Release, Summary, Text, link,
+    Answer, Buffer, Content, Context, Fragment, Fragments, Outcome, OutcomeKind, OwnedPairs, Pairs, Release, Summary,
+    Text, link,
 };
 
 /// Collects fragments as they come, from any number of threads. Its answers are lists of outcomes, NULL for none.
@@ -36,6 +37,13 @@ impl Kind {
                 Placed::Rejected(rejected) => Some(rejected.into()),
             }),
         })
+    }
+
+    fn defragmenter(&self) -> Result<&Defragmenter> {
+        match self {
+            Self::Sets(sets) => Ok(sets),
+            _ => Err(misuse("only a call for a defragmenter")),
+        }
     }
 
     fn refusal(&self) -> Failure {
@@ -236,6 +244,34 @@ pub extern "C" fn fragmenta_merger_identifiers(
             kind => return Err(kind.refusal()),
         };
         Ok(Summary::default().each("identifier", identifiers).into())
+    })
+}
+
+/// The bytes that a defragmenter's open sets hold, with their gaps, wrappers and attributes.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_merger_held_bytes(merger: Option<&Merger>, out: Option<&mut MaybeUninit<u64>>) -> Status {
+    give(out, || Ok(need(merger, "merger")?.0.defragmenter()?.held_bytes()))
+}
+
+/// A defragmenter's open sets and the identifiers of its merged ones, in a form that every later release can resume.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_merger_checkpoint(
+    merger: Option<&Merger>,
+    out: Option<&mut MaybeUninit<Box<Content>>>,
+) -> Status {
+    make(out, || Ok(Content(need(merger, "merger")?.0.defragmenter()?.checkpoint()?.into())))
+}
+
+/// Gives a checkpoint back to a defragmenter, whole, even past its limits. There are outcomes only if it knows some of
+/// the sets already, or another thread was merging one while the checkpoint was made.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_merger_resume(
+    merger: Option<&Merger>,
+    checkpoint: Buffer,
+    out: Option<&mut MaybeUninit<*mut Outcome>>,
+) -> Status {
+    answer(merger, out, |kind| {
+        Ok(kind.defragmenter()?.resume(checkpoint.keep()?)?.into_iter().filter_map(Answer::of_push).collect())
     })
 }
 

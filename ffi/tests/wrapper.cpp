@@ -135,6 +135,18 @@ static void the_defragmenter_hands_everything_back() {
     EXPECT(route("a", 1000) == 0xe6c632b61e964e1fu % 1000);
 }
 
+static void pieces_outlast_a_restart() {
+    std::string large(5000, 'x');
+    auto messages = Fragment(large, "a", 0, 1).detach().pack_within(1000);
+    EXPECT(messages.size() == 6 && messages[0].size() == 1000);
+    auto before = Merger::defragmenter(), after = Merger::defragmenter({{"max_sets", "1"}, {"max_bytes", "5kB"}});
+    for (size_t at = 1; at < messages.size(); at++) EXPECT(before.push(Fragment::unpack(messages[at])).empty());
+    auto checkpoint = before.checkpoint();
+    EXPECT(after.resume(checkpoint.bytes()).empty() && after.held_bytes() == before.held_bytes());
+    EXPECT(after.push(Fragment(large + "x", "b", 0, 2))[0].reason() == "too_large");
+    EXPECT(after.push(Fragment::unpack(messages[0]))[0].merged()->to_string() == large && after.held_bytes() == 0);
+}
+
 static void bins_documents_and_files_fill() {
     auto packer = Merger::bin_packer({{"ending", "last"}}, [](const Fragment &one) { return one.body() == "."; });
     auto bins = packer.push_many(Splitter("segments", {{"size", "1"}}).split(Content("a.b.c")));
@@ -208,6 +220,7 @@ int main() {
     bad_lines_are_handed_over();
     ranges_add_up_to_the_split();
     the_defragmenter_hands_everything_back();
+    pieces_outlast_a_restart();
     bins_documents_and_files_fill();
     folders_and_archives_come_back();
     records_are_grouped();

@@ -66,17 +66,17 @@ class Rejected(Error):
 
     fragment: Fragment
     """The fragment, as it was given."""
-    reason: Literal["out_of_range", "count_mismatch", "conflict", "late", "full", "misfit"]
+    reason: Literal["out_of_range", "count_mismatch", "conflict", "late", "full", "too_large", "misfit"]
     """Why it was not taken."""
 
 
 class Unmerged(MergeError):
-    """A set that has closed but could not be merged, as when an edit does not parse. `fragments` is what it held."""
+    """A set that could not be merged, as when an edit does not parse. `fragments` is what it held."""
 
     __module__ = "fragmenta"
 
     strays: Sequence[Fragment] = ()
-    """Fragments that a late count put out of range."""
+    """Fragments that a late count put out of range, and pieces that make no whole fragment."""
     reason: str | None = None
     """Why the set was closed, if it was not complete."""
     attributes: Mapping[str, str]

@@ -1,6 +1,7 @@
 """Merging one set, and the mergers, which hold fragments between calls. Threads may share a merger."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, Unpack
 
@@ -42,8 +43,10 @@ class Defragmenter:
     """Takes fragments of many sets, in any order, and merges each set once it is complete. It never drops one itself.
 
     - `timeout`: the age at which `expire` hands a set over.
-    - `max_bins`, `max_bytes`: a fragment that would pass this many open sets, or held bytes, is rejected as full.
-    - `remember`: how many closed sets are known, so that their fragments are rejected as late. The default is 65,536.
+    - `max_sets`, `max_bytes`: a fragment that would pass this many open sets, or held bytes, is rejected as `full`, or
+      as `too_large` if its own set is over `max_bytes`. One that completes its set is always taken. `max_bins` is the
+      deprecated name of `max_sets`.
+    - `remember`: how many merged sets are known, so that their fragments are rejected as late. The default is 65,536.
 
     The other options are those of `merge`.
     """
@@ -52,11 +55,14 @@ class Defragmenter:
         self,
         *,
         timeout: Seconds | None = None,
-        max_bins: int | None = None,
+        max_sets: int | None = None,
         max_bytes: Size | None = None,
         remember: int | None = None,
+        max_bins: int | None = None,
         **options: Unpack[Merging],
     ) -> None:
+        if max_bins is not None:
+            warnings.warn("a Defragmenter's max_bins is now called max_sets", DeprecationWarning, stacklevel=2)
         self._inner = _native.Defragmenter(encode(arguments(locals())))
 
     def push(self, fragment: Fragment) -> Merged | None:
@@ -69,6 +75,22 @@ class Defragmenter:
     def push_many(self, fragments: Iterable[Fragment]) -> list[Merged | Rejected | Unmerged]:
         """Pushes each, and lists what `push` would have returned or raised, less each `None`."""
         return self._inner.push_many(fragments)
+
+    def held_bytes(self) -> int:
+        """The bytes that the open sets hold, with their gaps, wrappers and attributes."""
+        return self._inner.held_bytes()
+
+    def checkpoint(self) -> bytes:
+        """The open sets and the identifiers of the merged ones, in a stored form that `resume` takes back."""
+        return self._inner.checkpoint()
+
+    def resume(self, checkpoint: bytes | bytearray | memoryview) -> list[Merged | Rejected | Unmerged]:
+        """Takes back a checkpoint, whole, even past the limits. A damaged one raises, and changes nothing.
+
+        The result is as for `push_many`. It is empty unless some of the sets are known here already, or another
+        thread was merging one while the checkpoint was made.
+        """
+        return self._inner.resume(checkpoint)
 
     def missing(self, identifier: str) -> list[range] | None:
         """The indexes that an open set still lacks. Without a count, the last range stops at `2**64 - 1`."""

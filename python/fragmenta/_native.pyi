@@ -32,13 +32,16 @@ class BinPacker:
 @final
 class Defragmenter:
     def __new__(cls, /, options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]]) -> Defragmenter: ...
+    def checkpoint(self, /) -> bytes: ...
     def drain(self, /) -> list[Partial]: ...
     def evict(self, /) -> Partial | None: ...
     def expire(self, /, ahead: SupportsFloat | SupportsIndex) -> list[Partial]: ...
+    def held_bytes(self, /) -> int: ...
     def identifiers(self, /) -> list[str]: ...
     def missing(self, /, identifier: str) -> list[range] | None: ...
     def push(self, /, fragment: Fragment) -> Merged | None: ...
     def push_many(self, /, fragments: "Iterable[Fragment]") -> list[Any]: ...
+    def resume(self, /, checkpoint: "Buffer") -> list[Any]: ...
 
 @final
 class DocumentMerger:
@@ -120,6 +123,10 @@ class Fragment:
         """
         The number of fragments in the set. Of a stream, only the last of a restorable one knows it.
         """
+    def detach(self, /) -> Fragment:
+        """
+        A copy that shares no memory with the source, so that holding it does not keep a large buffer alive.
+        """
     @property
     def format(self, /) -> str:
         """
@@ -161,6 +168,10 @@ class Fragment:
     def pack(self, /) -> bytes:
         """
         The versioned, checksummed form for a queue, with all that merging needs.
+        """
+    def pack_within(self, /, limit: "int | str") -> list[bytes]:
+        """
+        `pack`, as one or more messages of at most `limit` bytes. A `Defragmenter` takes what each of them unpacks to.
         """
     def replace(self, /, content: "Buffer") -> Fragment:
         """

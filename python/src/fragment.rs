@@ -64,6 +64,20 @@ impl Fragment {
         buffer::concatenate(py, &[&self.0.pack().or_raise()?])
     }
 
+    /// `pack`, as one or more messages of at most `limit` bytes. A `Defragmenter` takes what each of them unpacks to.
+    #[pyo3(signature = (limit: "int | str"))]
+    fn pack_within<'py>(&self, limit: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        let size = fragmenta::parse_size(limit.str()?.to_str()?);
+        let size = size.map_err(|error| fragmenta::Error::option("limit", error.message())).or_raise()?;
+        let messages = self.0.pack_within(size.try_into().unwrap_or(usize::MAX)).or_raise()?;
+        messages.iter().map(|message| buffer::concatenate(limit.py(), &[message])).collect()
+    }
+
+    /// A copy that shares no memory with the source, so that holding it does not keep a large buffer alive.
+    fn detach(&self) -> PyResult<Self> {
+        self.0.detach().map(Self).or_raise()
+    }
+
     /// What the fragments of one set have in common.
     #[getter]
     fn identifier(&self) -> &str {

@@ -11,8 +11,9 @@ use fragmenta::settings::{BinPackerSettings, DefragmenterSettings};
 use fragmenta::{DocumentOptions, DocumentOutcome, Ending, Error, Format, OutputOptions, Placed, Pushed, Released};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyRange;
+use pyo3::types::{PyBytes, PyRange};
 
+use crate::buffer;
 use crate::call::{Options, configure, released};
 use crate::error::{self, OrRaise};
 use crate::fragment::{Fragment, unwrap_all};
@@ -28,6 +29,17 @@ fn moment(seconds: f64) -> PyResult<Instant> {
     let shift = if seconds < 0.0 { Instant::checked_sub } else { Instant::checked_add };
     let moment = Duration::try_from_secs_f64(seconds.abs()).ok().and_then(|span| shift(&Instant::now(), span));
     moment.ok_or_else(|| Error::option("now", "must be a time of time.monotonic()")).or_raise()
+}
+
+/// What `push` would have returned or raised for each answer, less each `None`.
+fn outcomes(py: Python<'_>, answers: Vec<Pushed>) -> Outcomes<'_> {
+    let outcome = |pushed| match pushed {
+        Pushed::Pending | Pushed::Retry => None,
+        Pushed::Merged(merged) => Some(Merged(merged).into_bound_py_any(py)),
+        Pushed::Rejected(rejected) => Some(error::rejected(py, rejected)),
+        Pushed::Failed(unmerged) => Some(error::unmerged(py, unmerged)),
+    };
+    answers.into_iter().filter_map(outcome).collect()
 }
 
 /// Merging only gathers slices, unless it writes an archive.
@@ -71,13 +83,21 @@ impl Defragmenter {
     #[pyo3(signature = (fragments: "Iterable[Fragment]"))]
     fn push_many<'py>(&self, fragments: &Bound<'py, PyAny>) -> Outcomes<'py> {
         let (py, fragments) = (fragments.py(), unwrap_all(fragments)?);
-        let outcome = |pushed| match pushed {
-            Pushed::Pending | Pushed::Retry => None,
-            Pushed::Merged(merged) => Some(Merged(merged).into_bound_py_any(py)),
-            Pushed::Rejected(rejected) => Some(error::rejected(py, rejected)),
-            Pushed::Failed(unmerged) => Some(error::unmerged(py, unmerged)),
-        };
-        py.detach(|| self.inner.push_many(fragments)).into_iter().filter_map(outcome).collect()
+        outcomes(py, py.detach(|| self.inner.push_many(fragments)))
+    }
+
+    fn held_bytes(&self) -> u64 {
+        self.inner.held_bytes()
+    }
+
+    fn checkpoint<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        buffer::concatenate(py, &[&py.detach(|| self.inner.checkpoint()).or_raise()?])
+    }
+
+    #[pyo3(signature = (checkpoint: "Buffer"))]
+    fn resume<'py>(&self, checkpoint: &Bound<'py, PyAny>) -> Outcomes<'py> {
+        let (py, checkpoint) = (checkpoint.py(), buffer::keep(checkpoint)?);
+        outcomes(py, py.detach(|| self.inner.resume(checkpoint)).or_raise()?)
     }
 
     fn missing<'py>(&self, py: Python<'py>, identifier: &str) -> Missing<'py> {

@@ -150,3 +150,35 @@ def test_fragments_come_from_the_headers_of_a_message() -> None:
     assert "trace" not in fr.Fragment.from_attributes(b"", amqp | {"trace": None}).attributes
     with pytest.raises(UnicodeDecodeError, match='in "trace"'):
         fr.Fragment.from_attributes(b"", amqp | {"trace": b"\xff"})
+
+
+def test_a_defragmenter_says_why_there_is_no_room() -> None:
+    def part(name: str, size: int, index: int = 0) -> fr.Fragment:
+        return fr.Fragment(b"x" * size, identifier=name, index=index, count=2)
+
+    merger = fr.Defragmenter(max_bytes=10)
+    full, too_large, merged = merger.push_many([part("a", 8), part("b", 8), part("c", 11), part("a", 50, index=1)])
+    assert (full.reason, too_large.reason, len(merged), merger.held_bytes()) == ("full", "too_large", 58, 0)
+    with pytest.deprecated_call():
+        merger = fr.Defragmenter(max_bins=1)
+    assert [rejected.reason for rejected in merger.push_many([part("a", 1), part("b", 1)])] == ["full"]
+
+
+def test_pieces_outlast_a_restart() -> None:
+    source = bytearray(b'{"gap": "%s", "items": [1, 2]}' % (b"x" * 5000))
+    fragments = [fragment.detach() for fragment in fr.Json("$.items", restorable=True).split(source)]
+    expected = bytes(source)
+    source.clear()  # This raises while any fragment still borrows it.
+    *early, last = [message for fragment in fragments for message in fragment.pack_within("1kB")]
+    assert max(map(len, early)) == 1000
+
+    before, after = fr.Defragmenter(), fr.Defragmenter()
+    assert before.push_many(map(fr.Fragment.unpack, early)) == []
+    with pytest.raises(fr.FormatError, match="cut off"):
+        after.resume(before.checkpoint()[:-1])
+    assert after.resume(before.checkpoint()) == []
+    assert after.held_bytes() == before.held_bytes() > 5000
+    assert bytes(after.push(fr.Fragment.unpack(last))) == expected
+    for limit in (10, -1, "much"):
+        with pytest.raises(fr.OptionError, match="limit"):
+            fragments[0].pack_within(limit)

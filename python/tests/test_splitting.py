@@ -41,7 +41,7 @@ import pytest
         (fr.Csv, {"delimiter": ";;"}, "delimiter"),
         (fr.Archive, {"format": "rar"}, "format"),
         (fr.Defragmenter, {"timeout": -1}, "timeout"),
-        (fr.Defragmenter, {"max_bins": 0}, "max_bins"),
+        (fr.Defragmenter, {"max_sets": 0}, "max_sets"),
         (fr.Defragmenter, {"format": "zip", "header": "["}, "format"),
         (fr.BinPacker, {"min_entries": 5, "max_entries": 2}, "max_entries"),
         (fr.BinPacker, {"end_on": "ab"}, "end_on"),

@@ -67,6 +67,11 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     fn container(&self, _entry: &Fragment) -> Result<Option<Arc<dyn Container>>> {
         Ok(None)
     }
+
+    /// For the format of the pieces that `pack_within` makes: what turns them into their fragment again.
+    fn unpack_pieces(&self) -> Option<super::Unpack> {
+        None
+    }
 }
 
 struct Unstructured;

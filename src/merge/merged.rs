@@ -105,6 +105,16 @@ impl Merged {
         }
     }
 
+    /// Whether [`of_set`](Self::of_set) takes these as they are, and so cannot fail.
+    #[inline]
+    pub(crate) fn needs_no_check(fragments: &[Fragment], options: &MergeOptions) -> bool {
+        if !options.restores() || fragments.iter().all(is_bare) {
+            return options.container.is_none();
+        }
+        fragments.iter().all(is_untouched_row)
+            && matches!(fragments[0].format().rules().container(&fragments[0]), Ok(None))
+    }
+
     /// Joins any whole fragments under the framing or in the container. Only a container can fail.
     #[inline]
     pub(crate) fn joined(fragments: Vec<Fragment>, options: &MergeOptions) -> Result<Self, (Error, Vec<Fragment>)> {

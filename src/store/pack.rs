@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 
+use super::envelope::{CHECKSUM_LEN, Envelope};
+use super::pieces::PIECE;
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Provenance};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::fragment::shape::Shape;
 use crate::fragment::wire::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Identifier, Parts, Wrapper};
 
-const MAGIC: &[u8] = b"\x89FRG";
-const VERSION: u8 = 1;
-/// Magic, version and total length.
-const HEAD: usize = MAGIC.len() + 1 + size_of::<u64>();
-const CHECKSUM: usize = size_of::<u32>();
+const PACKED: Envelope = Envelope { magic: b"\x89FRG", version: 1, name: "packed fragment" };
 
 const HAS_COUNT: u8 = 1;
 const HAS_FRAME: u8 = 1 << 1;
@@ -50,10 +48,7 @@ impl Fragment {
             (REPLACED, matches!(self.edit(), Some(Edit::Replaced(_)))),
             (SKIPPED, self.is_skipped()),
         ];
-        let mut out = Vec::with_capacity(256);
-        out.extend_from_slice(MAGIC);
-        out.push(VERSION);
-        out.resize(HEAD, 0);
+        let mut out = PACKED.start();
         out.push(flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum());
         put_bytes(&mut out, parts.identifier.as_bytes());
         put_number(&mut out, parts.index);
@@ -82,13 +77,10 @@ impl Fragment {
                 out.push(Shape::of(frame.format, &frame.wrapper, &parts.body).to_byte());
             }
         }
-        out.reserve_exact(self.body().len() + CHECKSUM);
+        out.reserve_exact(self.body().len() + CHECKSUM_LEN);
         out.extend_from_slice(self.body());
-        let total = (out.len() + CHECKSUM) as u64;
-        out[HEAD - size_of::<u64>()..HEAD].copy_from_slice(&total.to_le_bytes());
-        out.extend_from_slice(&crc32fast::hash(&out).to_le_bytes());
         let gaps = gaps.into_iter().flat_map(|gaps| [&gaps.before[..], &gaps.after[..]]);
-        crate::content::check_all_mapped(gaps.chain([self.body()])).map(|()| out.into())
+        crate::content::check_all_mapped(gaps.chain([self.body()])).map(|()| PACKED.finish(out))
     }
 
     /// The fragment that [`pack`](Self::pack) made this message of. Its bytes are not copied.
@@ -96,31 +88,7 @@ impl Fragment {
     /// # Errors
     /// If the message is cut off, changed, not a packed fragment, or from a later release.
     pub fn unpack(packed: impl Into<Bytes>) -> Result<Self> {
-        let packed: Bytes = packed.into();
-        let len = packed.len() as u64;
-        if !MAGIC.starts_with(&packed[..packed.len().min(MAGIC.len())]) {
-            return Err(Error::format(0, "this is not a packed fragment"));
-        }
-        if let Some(version) = packed.get(MAGIC.len()).filter(|&&version| version != VERSION) {
-            let problem = format!("the packed fragment has version {version}, and this release reads {VERSION}");
-            return Err(Error::new(ErrorKind::Unsupported, problem).with_hint("upgrade fragmenta"));
-        }
-        if packed.len() < HEAD + CHECKSUM {
-            return Err(Error::format(len, "the packed fragment is cut off"));
-        }
-        let total = (&packed[MAGIC.len() + 1..]).get_u64_le();
-        if total != len {
-            let problem = if total > len { "is cut off" } else { "has bytes after its end" };
-            return Err(Error::format(total.min(len), format!("the packed fragment of {total} bytes {problem}")));
-        }
-        let (checked, mut checksum) = packed.split_at(packed.len() - CHECKSUM);
-        if crc32fast::hash(checked) != checksum.get_u32_le() {
-            return Err(Error::new(ErrorKind::Format, "the packed fragment is damaged: its checksum does not match"));
-        }
-        let mut fields = packed.slice(HEAD..checked.len());
-        let parts = read_parts(&mut fields);
-        let stopped = (checked.len() - fields.len()) as u64;
-        parts.map(Self::from).ok_or_else(|| Error::format(stopped, "the packed fragment has an invalid field"))
+        PACKED.read(&packed.into(), read_parts).map(Self::from)
     }
 }
 
@@ -149,7 +117,8 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
             provenance: Provenance::default(),
         });
     }
-    let format = Format::stored(&take_text(input)?);
+    let name = take_text(input)?;
+    let format = if name == PIECE.name() { PIECE } else { Format::stored(&name) };
     let encoding = *[Encoding::Unchanged, Encoding::Utf16Le, Encoding::Utf16Be].get(usize::from(take_byte(input)?))?;
     // No source is that long, and a body's end must have an offset too.
     let offset = take_number(input).filter(|&offset| i64::try_from(offset).is_ok())?;

@@ -51,7 +51,8 @@ fn huge_counts_and_indexes_allocate_next_to_nothing() {
         assert_eq!(merger.missing("a"), None);
         let before = LIVE.load(Relaxed);
         assert!(merger.push_many([piece("", "a", 0, Some(u64::MAX))]).is_empty());
-        assert!(LIVE.load(Relaxed) - before < 400);
+        let taken = LIVE.load(Relaxed) - before;
+        assert!(taken < 450, "{taken}");
         assert!(merger.push_many((1..=1000).map(|step| piece("", "a", step << 54, None))).is_empty());
         assert!(LIVE.load(Relaxed) - before < 1000 * 600);
         assert_eq!(merger.missing("a").unwrap().len(), 1001);

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fragmenta::{Bytes, Defragmenter, DefragmenterOptions, Fragment, Partial, Pushed};
+use fragmenta::{Bytes, Content, Defragmenter, DefragmenterOptions, Fragment, Json, Partial, Pushed};
 
 use crate::piece;
 
@@ -38,11 +38,17 @@ static ALLOCATOR: Scribbling = Scribbling;
 enum Call {
     /// Set, index, count and body.
     Push(&'static str, u64, Option<u64>, &'static str),
+    /// Index and new text of an item of `[1,2]`, the set `a`. Its merge is checked, and may fail.
+    Edit(usize, &'static str),
+    /// One of the two pieces of the set `a`'s only fragment.
+    Piece(usize),
     Expire,
     Evict,
     Drain,
+    /// Answers with the number of merged sets and of held fragments that it has.
+    Checkpoint,
 }
-use Call::{Drain, Evict, Expire, Push};
+use Call::{Checkpoint, Drain, Edit, Evict, Expire, Piece, Push};
 
 /// Bytes whose life shows in a reference count.
 struct Tracked(&'static str, #[expect(dead_code, reason = "only its drop matters")] Arc<()>);
@@ -55,8 +61,22 @@ impl AsRef<[u8]> for Tracked {
 
 /// The bodies, and any strays after a `+`.
 fn text(fragments: &[Fragment], strays: &[Fragment]) -> String {
-    let join = |list: &[Fragment]| list.iter().map(|fragment| fragment.text().unwrap()).collect::<String>();
+    let show = |fragment: &Fragment| match fragment.len() {
+        ..100 => fragment.text().unwrap().into_owned(),
+        _ => fragment.format().name().to_owned(),
+    };
+    let join = |list: &[Fragment]| list.iter().map(show).collect::<String>();
     format!("{}+{}", join(fragments), join(strays)).trim_end_matches('+').into()
+}
+
+fn answer(pushed: Pushed) -> String {
+    match pushed {
+        Pushed::Pending => "pending".into(),
+        Pushed::Retry => "retry".into(),
+        Pushed::Rejected(rejected) => rejected.reason.name().into(),
+        Pushed::Merged(merged) => format!("={}", text(&merged.fragments().collect::<Vec<_>>(), merged.strays())),
+        Pushed::Failed(unmerged) => format!("!{}", text(&unmerged.fragments, &unmerged.strays)),
+    }
 }
 
 fn make(call: Call, merger: &Defragmenter, alive: &Arc<()>) -> String {
@@ -65,15 +85,24 @@ fn make(call: Call, merger: &Defragmenter, alive: &Arc<()>) -> String {
         Evict => merger.evict().into_iter().collect(),
         Drain => merger.drain(),
         Push(set, index, count, body) => {
-            return match merger.push(piece(Bytes::from_owner(Tracked(body, alive.clone())), set, index, count)) {
-                Pushed::Pending => "pending".into(),
-                Pushed::Retry => "retry".into(),
-                Pushed::Rejected(rejected) => rejected.reason.name().into(),
-                Pushed::Merged(merged) => {
-                    format!("={}", text(&merged.fragments().collect::<Vec<_>>(), merged.strays()))
-                }
-                Pushed::Failed(unmerged) => panic!("{unmerged:?}"),
-            };
+            return answer(merger.push(piece(Bytes::from_owner(Tracked(body, alive.clone())), set, index, count)));
+        }
+        Edit(index, text) => {
+            let items = Json::new().split(&Content::from("[1,2]").with_identifier("a")).unwrap();
+            return answer(
+                merger.push(items.get(index).unwrap().replace(Bytes::from_owner(Tracked(text, alive.clone())))),
+            );
+        }
+        Piece(number) => {
+            let messages = piece(vec![b'x'; 400], "a", 0, Some(1)).pack_within(300).unwrap();
+            assert_eq!(messages.len(), 2);
+            return answer(merger.push(Fragment::unpack(messages[number].clone()).unwrap()));
+        }
+        Checkpoint => {
+            // Reading the bytes takes none of the model's steps, as a second defragmenter would.
+            let checkpoint = merger.checkpoint().unwrap();
+            let fragments = checkpoint.windows(4).filter(|bytes| bytes == b"\x89FRG").count();
+            return format!("<{} merged, {fragments} held>", checkpoint[13]);
         }
     };
     let mut sets: Vec<_> = partials.iter().map(|partial| text(&partial.fragments, &partial.strays)).collect();
@@ -99,6 +128,7 @@ fn check(options: DefragmenterOptions, before: &'static [Call], racing: &'static
         let mut answers = vec![make(racing[0], &merger, &alive)];
         answers.extend(others.into_iter().map(|other| other.join().unwrap()));
         answers.push(make(Drain, &merger, &alive));
+        assert_eq!(merger.held_bytes(), 0);
         drop(merger);
         assert_eq!(Arc::strong_count(&alive), 1, "each fragment is dropped once");
         results.lock().unwrap().insert(answers.join(" "));
@@ -175,20 +205,37 @@ fn the_count_comes_with_the_loser_of_a_conflict() {
 #[test]
 fn completion_races_each_way_of_closing() {
     for racing in [&[SECOND, Expire], &[SECOND, Evict], &[SECOND, Drain]] {
-        check(plain(), &[FIRST], racing, &["=xy [] []", "late [x] []"]);
+        check(plain(), &[FIRST], racing, &["=xy [] []", "pending [x] [y]"]);
     }
-    check(plain(), &[Push("a", 0, None, "x")], &[SECOND, Drain], &["=xy [] []", "late [x] []"]);
+    check(plain(), &[Push("a", 0, None, "x")], &[SECOND, Drain], &["=xy [] []", "pending [x] [y]"]);
 }
 
 #[test]
 fn a_new_page_races_the_seal() {
-    check(plain(), &[Push("a", 1, None, "x")], &[Push("a", 6, None, "y"), Evict], &["pending [xy] []", "late [x] []"]);
+    check(
+        plain(),
+        &[Push("a", 1, None, "x")],
+        &[Push("a", 6, None, "y"), Evict],
+        &["pending [xy] []", "pending [x] [y]"],
+    );
 }
 
 #[test]
 fn closers_race_each_other_and_the_completion() {
     check(plain(), &[FIRST, Push("b", 0, None, "z")], &[Evict, Evict], &["[x] [z] []", "[z] [x] []"]);
-    check(plain(), &[FIRST], &[SECOND, Expire, Drain], &["=xy [] [] []", "late [x] [] []", "late [] [x] []"]);
+    check(
+        plain(),
+        &[FIRST],
+        &[SECOND, Expire, Drain],
+        &[
+            "=xy [] [] []",
+            "pending [x] [] [y]",
+            "pending [] [x] [y]",
+            "pending [x] [y] []",
+            "pending [y] [x] []",
+            "pending [x,y] [] []",
+        ],
+    );
 }
 
 #[test]
@@ -199,7 +246,45 @@ fn a_bucket_splits_while_a_set_leaves_it() {
 
 #[test]
 fn pushes_race_for_the_last_room() {
-    for options in [plain().max_bins(1), plain().max_bytes(1)] {
+    for options in [plain().max_sets(1), plain().max_bytes(1)] {
         check(options, &[], &[FIRST, Push("b", 0, None, "z")], &["pending full [x]", "full pending [z]"]);
     }
+}
+
+#[test]
+fn the_fragment_that_completes_a_set_is_taken_without_room() {
+    let full = || plain().max_bytes(1);
+    let expected = ["=xy full []", "=xy pending [z]"];
+    check(full(), &[FIRST], &[SECOND, Push("b", 0, None, "z")], &expected);
+    check(full(), &[FIRST], &[SECOND, Evict], &["=xy [] []", "pending [x] [y]", "full [x] []"]);
+}
+
+#[test]
+fn a_twin_does_not_make_a_fragment_too_large() {
+    let (first, second) = (&[Push("a", 0, Some(3), "x")], Push("a", 1, Some(3), "y"));
+    let racing = Box::leak(Box::new([second, second]));
+    let expected = ["pending retry [xy]", "retry pending [xy]", "pending full [xy]", "full pending [xy]"];
+    check(plain().max_bytes(2), first, racing, &expected);
+}
+
+#[test]
+fn a_duplicate_is_late_only_if_the_merge_succeeds() {
+    let expected = ["=34 late []", "=34 retry []", "pending =34 []"];
+    check(plain(), &[Edit(0, "3")], &[Edit(1, "4"), Edit(0, "3")], &expected);
+    let expected = ["!3{ pending [3]", "!3{ retry []", "pending !3{ []"];
+    check(plain(), &[Edit(0, "3")], &[Edit(1, "{"), Edit(0, "3")], &expected);
+}
+
+#[test]
+fn pieces_race_each_other_and_an_eviction() {
+    check(plain(), &[], &[Piece(0), Piece(1)], &["=bytes pending []", "pending =bytes []"]);
+    check(plain(), &[Piece(0)], &[Piece(1), Piece(0)], &["=bytes late []", "=bytes retry []", "pending =bytes []"]);
+    let expected = ["=bytes [] []", "pending [+piece] [+piece]", "pending [+piecepiece] []"];
+    check(plain(), &[Piece(0)], &[Piece(1), Evict], &expected);
+}
+
+#[test]
+fn a_checkpoint_has_a_set_as_open_or_as_merged() {
+    let expected = ["=xy <0 merged, 1 held> []", "=xy <0 merged, 2 held> []", "=xy <1 merged, 0 held> []"];
+    check(plain(), &[FIRST], &[SECOND, Checkpoint], &expected);
 }

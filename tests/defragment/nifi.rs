@@ -37,7 +37,7 @@ fn attributes(file: &Value) -> Attributes {
 fn options(properties: &Value) -> DefragmenterOptions {
     let text = |name: &str| properties[name].as_str();
     let mut options =
-        DefragmenterOptions::new().max_bins(text("Maximum Number of Bins").map_or(5, |n| n.parse().unwrap()));
+        DefragmenterOptions::new().max_sets(text("Maximum Number of Bins").map_or(5, |n| n.parse().unwrap()));
     if text("Delimiter Strategy") == Some("Text") {
         let [header, demarcator, footer] = ["Header", "Demarcator", "Footer"].map(|name| text(name).unwrap_or(""));
         options = options.framing(Framing::new().header(header).demarcator(demarcator).footer(footer));

@@ -57,6 +57,10 @@ struct Bin {
 }
 
 impl Bin {
+    fn bytes(&self) -> usize {
+        self.held.values().map(Vec::len).sum()
+    }
+
     fn summary(mut self) -> Summary {
         let end = self.count.unwrap_or(u64::MAX);
         let strays = self.held.split_off(&end).into_values().collect();
@@ -69,18 +73,19 @@ impl Bin {
 
 struct Model {
     open: Vec<Bin>,
-    closed: VecDeque<String>,
-    max_bins: usize,
+    merged: VecDeque<String>,
+    max_sets: usize,
     max_bytes: usize,
     remember: usize,
 }
 
 impl Model {
     fn close(&mut self, position: usize) -> Summary {
-        let bin = self.open.remove(position);
-        self.closed.push_front(bin.identifier.clone());
-        self.closed.truncate(self.remember);
-        bin.summary()
+        self.open.remove(position).summary()
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.open.iter().map(Bin::bytes).sum()
     }
 
     fn push(&mut self, fragment: &Fragment) -> Answer {
@@ -89,15 +94,17 @@ impl Model {
         let mut bin = position.map_or(Bin { identifier, ..Bin::default() }, |at| self.open[at].clone());
         bin.count = bin.count.or(count);
         let earlier = bin.held.insert(index, fragment.body().into());
-        let bytes: usize = self.open.iter().flat_map(|bin| bin.held.values()).map(Vec::len).sum();
+        let is_complete = bin.clone().summary().4.is_empty();
+        let needs_room = earlier.is_none() && !is_complete;
         let faults = [
             (index >= count.unwrap_or(u64::MAX), RejectReason::OutOfRange),
-            (self.closed.contains(&bin.identifier), RejectReason::Late),
+            (self.merged.contains(&bin.identifier), RejectReason::Late),
             (count.is_some() && count != bin.count, RejectReason::CountMismatch),
             (bin.count.is_some_and(|count| index >= count), RejectReason::OutOfRange),
             (earlier.as_ref().is_some_and(|held| held != fragment.body()), RejectReason::Conflict),
-            (earlier.is_none() && bytes + fragment.len() > self.max_bytes, RejectReason::Full),
-            (position.is_none() && count != Some(1) && self.open.len() == self.max_bins, RejectReason::Full),
+            (needs_room && bin.bytes() > self.max_bytes, RejectReason::TooLarge),
+            (needs_room && self.held_bytes() + fragment.len() > self.max_bytes, RejectReason::Full),
+            (needs_room && position.is_none() && self.open.len() == self.max_sets, RejectReason::Full),
         ];
         if let Some(&(_, reason)) = faults.iter().find(|(applies, _)| *applies) {
             return Answer::Rejected(fragment.body().into(), reason);
@@ -105,7 +112,9 @@ impl Model {
         let position = position.unwrap_or(self.open.len());
         self.open.resize_with(self.open.len().max(position + 1), Bin::default);
         self.open[position] = bin.clone();
-        if bin.summary().4.is_empty() {
+        if is_complete {
+            self.merged.push_front(bin.identifier);
+            self.merged.truncate(self.remember);
             let (_, _, fragments, strays, _) = self.close(position);
             return Answer::Merged(fragments.concat(), strays);
         }
@@ -120,6 +129,8 @@ enum Call {
     Evict,
     Expire,
     Drain,
+    /// Goes on with a new defragmenter, from a checkpoint.
+    Restart,
 }
 
 fn call() -> impl Strategy<Value = Call> {
@@ -136,6 +147,7 @@ fn call() -> impl Strategy<Value = Call> {
         4 => Just(Call::Evict),
         1 => Just(Call::Expire),
         1 => Just(Call::Drain),
+        3 => Just(Call::Restart),
     ]
 }
 
@@ -145,13 +157,16 @@ proptest! {
     #[test]
     fn every_call_agrees_with_the_model(
         calls in proptest::collection::vec(call(), 0..120),
-        max_bins in 1..12usize,
-        max_bytes in 1..400usize,
+        max_sets in 1..12usize,
+        max_bytes in prop_oneof![1..20usize, 1..400usize, Just(usize::MAX)],
         remember in 0..5usize,
     ) {
-        let mut model = Model { open: Vec::new(), closed: VecDeque::new(), max_bins, max_bytes, remember };
-        let options = DefragmenterOptions::new().max_bins(max_bins as u64).max_bytes(max_bytes as u64);
-        let merger = options.remember(remember as u64).timeout(Duration::ZERO).build().unwrap();
+        let mut model = Model { open: Vec::new(), merged: VecDeque::new(), max_sets, max_bytes, remember };
+        let mut options = DefragmenterOptions::new().max_sets(max_sets as u64).remember(remember as u64).timeout(Duration::ZERO);
+        if max_bytes < usize::MAX {
+            options = options.max_bytes(max_bytes as u64);
+        }
+        let mut merger = options.build().unwrap();
         for call in calls {
             match call {
                 Call::Push(fragment) => prop_assert_eq!(model.push(&fragment), merger.push(fragment).into()),
@@ -161,6 +176,11 @@ proptest! {
                     prop_assert_eq!(expected, merger.push_many(fragments).into_iter().map(Answer::from).collect::<Vec<_>>());
                 }
                 Call::Evict => prop_assert_eq!((!model.open.is_empty()).then(|| model.close(0)), merger.evict().map(summary)),
+                Call::Restart => {
+                    let checkpoint = merger.checkpoint().unwrap();
+                    merger = options.build().unwrap();
+                    prop_assert!(merger.resume(checkpoint).unwrap().is_empty());
+                }
                 Call::Expire | Call::Drain => {
                     let partials = if matches!(call, Call::Drain) { merger.drain() } else { merger.expire(Instant::now()) };
                     let expected: Vec<_> = (0..model.open.len()).map(|_| model.close(0)).collect();
@@ -168,10 +188,11 @@ proptest! {
                 }
             }
             prop_assert!(merger.identifiers().iter().eq(model.open.iter().map(|bin| &bin.identifier)));
+            prop_assert_eq!(merger.held_bytes(), model.held_bytes() as u64);
             for bin in &model.open {
                 prop_assert_eq!(merger.missing(&bin.identifier), Some(bin.clone().summary().4));
             }
-            prop_assert!(model.closed.iter().all(|identifier| merger.missing(identifier).is_none()));
+            prop_assert!(model.merged.iter().all(|identifier| merger.missing(identifier).is_none()));
         }
     }
 }
@@ -221,6 +242,48 @@ fn a_set_that_cannot_be_merged_comes_back_whole() {
 }
 
 #[test]
+fn a_set_that_failed_can_be_sent_again() {
+    let (items, merger) = (Json::new().split(&"[1, 2]".into()).unwrap(), Defragmenter::new());
+    let with = |edit: &'static str| [items.get(0).unwrap(), items.get(1).unwrap().replace(edit)];
+    let answers = merger.push_many([with("{oops"), with("3"), with("4")].concat());
+    let [Pushed::Failed(_), Pushed::Merged(merged), Pushed::Rejected(late), Pushed::Rejected(_)] = &answers[..] else {
+        panic!("{answers:?}")
+    };
+    assert_eq!((&merged.to_bytes()[..], late.reason), (&b"[1, 3]"[..], RejectReason::Late));
+}
+
+#[test]
+fn gaps_wrappers_edits_and_attributes_count_as_held() {
+    let held = |fragment: Fragment| {
+        let mergers = [Defragmenter::new(), DefragmenterOptions::new().max_bytes(1 << 30).build().unwrap()];
+        let [uncapped, capped] = mergers.map(|merger| {
+            assert!(merger.push_many([fragment.clone()]).is_empty());
+            merger.held_bytes()
+        });
+        assert_eq!(uncapped, capped);
+        capped
+    };
+    let items = Json::new().path("$.b").unwrap().split(&r#"{"a":"0123456789","b":[1,22]}"#.into()).unwrap();
+    assert_eq!(held(items.get(0).unwrap()), r#"{"a":"0123456789","b":[1"#.len() as u64);
+    assert_eq!(held(items.get(1).unwrap()), ",22]}".len() as u64);
+    let rows = Lines::new().header_lines(1).split(&"head\na\nb\n".into()).unwrap();
+    assert_eq!(held(rows.get(1).unwrap()), "head\nb\n".len() as u64);
+    assert_eq!(held(piece("old", "a", 0, None).replace("newer").with_attributes([("k", "value")])), 3 + 5 + 6);
+}
+
+#[test]
+fn a_detached_fragment_is_the_same_and_lets_its_source_go() {
+    let source = fragmenta::Bytes::from(br#"<r xmlns="u"><!-- gap --><a>1</a><a>2</a></r>"#.to_vec());
+    let elements = fragmenta::Xml::new().split(&source.clone().into()).unwrap();
+    let detached: Vec<_> = elements.iter().map(|element| element.detach().unwrap()).collect();
+    assert!(elements.iter().zip(&detached).all(|(element, copy)| element.pack().unwrap() == copy.pack().unwrap()));
+    assert!(!source.is_unique());
+    drop(elements);
+    assert!(source.is_unique());
+    assert_eq!(fragmenta::merge(detached).unwrap().to_bytes(), source);
+}
+
+#[test]
 fn sets_expire_by_the_age_of_their_first_fragment() {
     let hour = Duration::from_secs(3600);
     let merger = DefragmenterOptions::new().timeout(hour).build().unwrap();
@@ -259,17 +322,17 @@ fn a_partial_is_joined_only_where_that_invents_nothing() {
 }
 
 #[test]
-fn the_last_65536_closed_sets_are_remembered() {
+fn the_last_65536_merged_sets_are_remembered() {
     let merger = Defragmenter::new();
     let single = |set: u32| merger.push(piece("", &set.to_string(), 0, Some(1))).merged();
     assert!((0..=65_536).all(|set| single(set).unwrap().is_some()));
-    assert_eq!(single(1).unwrap_err().to_string(), r#"fragment 0 of set "1" came after its set had closed"#);
+    assert_eq!(single(1).unwrap_err().to_string(), r#"fragment 0 of set "1" came after its set was merged"#);
     assert!(single(0).unwrap().is_some());
 }
 
 #[test]
 fn a_limit_of_nothing_is_refused() {
-    for options in [DefragmenterOptions::new().max_bins(0), DefragmenterOptions::new().max_bytes(0)] {
+    for options in [DefragmenterOptions::new().max_sets(0), DefragmenterOptions::new().max_bytes(0)] {
         assert_eq!(options.build().unwrap_err().kind(), ErrorKind::InvalidOption);
     }
 }

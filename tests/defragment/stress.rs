@@ -1,6 +1,6 @@
 //! Many threads push, repeat, contradict and evict at once, and every fragment is accounted for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use fragmenta::{Bytes, Defragmenter, DefragmenterOptions, Fragment, Partial, Pushed, RejectReason};
 
 use crate::piece;
+
+const MAX_BYTES: u64 = 800;
 
 fn random(seed: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -65,6 +67,9 @@ struct Ledger {
     /// What a set had held.
     held: Vec<Fragment>,
     rejected: Vec<usize>,
+    /// The identifiers of the sets that were merged, and of those that a fragment was told to be late for.
+    merged: HashSet<String>,
+    late: HashSet<String>,
     events: HashMap<&'static str, usize>,
 }
 
@@ -92,11 +97,15 @@ impl Ledger {
                     assert_eq!((fragment.identifier(), fragment.index()), (merged.identifier(), index));
                     assert!(fragment.count().is_none_or(|count| count == merged.count() as u64));
                 }
+                self.merged.insert(merged.identifier().into());
                 self.note(if merged.strays().is_empty() { "merged" } else { "strays" });
                 self.held.extend(merged.fragments().chain(merged.strays().to_vec()));
             }
             Pushed::Rejected(rejected) => {
                 self.note(rejected.reason.name());
+                if rejected.reason == RejectReason::Late {
+                    self.late.insert(rejected.fragment.identifier().into());
+                }
                 self.rejected.push(number(&rejected.fragment));
                 self.partials((rejected.reason == RejectReason::Full).then(|| merger.evict()).flatten());
             }
@@ -104,7 +113,7 @@ impl Ledger {
     }
 }
 
-fn run(seed: u64, options: &DefragmenterOptions, in_batches: bool) -> Vec<&'static str> {
+fn run(seed: u64, options: &DefragmenterOptions, is_tight: bool, in_batches: bool) -> Vec<&'static str> {
     let alive = Arc::new(());
     let fragments = traffic(seed, 1200, &alive);
     let sent: Vec<_> = fragments.iter().map(|fragment| fragment.body().to_vec()).collect();
@@ -125,7 +134,8 @@ fn run(seed: u64, options: &DefragmenterOptions, in_batches: bool) -> Vec<&'stat
                 100 => ledger.partials(merger.drain()),
                 200 | 400 => ledger.partials(merger.expire(Instant::now())),
                 300 => merger.identifiers().iter().for_each(|identifier| _ = merger.missing(identifier)),
-                _ => {}
+                350 => drop(Defragmenter::new().resume(merger.checkpoint().unwrap()).unwrap()),
+                _ => assert!(!is_tight || merger.held_bytes() <= MAX_BYTES),
             }
         }
     };
@@ -138,7 +148,7 @@ fn run(seed: u64, options: &DefragmenterOptions, in_batches: bool) -> Vec<&'stat
     let rejected = ledgers.iter().flat_map(|ledger| ledger.rejected.iter().copied());
     held().map(number).chain(rejected).for_each(|n| times_back[n] += 1);
     assert!(times_back.iter().all(|&times| times <= 1));
-    let twins: std::collections::HashSet<_> = held().map(Fragment::body).collect();
+    let twins: HashSet<_> = held().map(Fragment::body).collect();
     let dropped: Vec<_> = order.iter().zip(&sent).filter(|(n, _)| times_back[**n] == 0).collect();
     assert!(dropped.iter().all(|(_, body)| twins.contains(&body[..])), "only identical retries may be dropped");
     // A retry that finds its set complete is answered with the merge.
@@ -147,27 +157,27 @@ fn run(seed: u64, options: &DefragmenterOptions, in_batches: bool) -> Vec<&'stat
         in_batches || (total("retry")..=total("retry") + total("merged") + total("strays")).contains(&dropped.len())
     );
 
+    let was_merged = |identifier| ledgers.iter().any(|ledger| ledger.merged.contains(identifier));
+    assert!(ledgers.iter().flat_map(|ledger| &ledger.late).all(was_merged), "only a merged set makes a fragment late");
+
     // All the room has come back.
-    let probes = (0..10).map(|set| piece(vec![0; 100], &format!("probe {set}"), 0, None));
+    assert_eq!(merger.held_bytes(), 0);
+    let probes = (0..10).map(|set| piece(vec![0; MAX_BYTES as usize / 10], &format!("probe {set}"), 0, None));
     assert!(merger.push_many(probes).is_empty());
     let events = ledgers.iter().flat_map(|ledger| ledger.events.keys().copied()).collect();
     drop(ledgers);
-    // A set that was claimed while a retry was reading it lets go of its fragments when garbage is next collected.
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while Arc::strong_count(&alive) > 1 {
-        assert!(Instant::now() < deadline, "{} fragments have leaked", Arc::strong_count(&alive) - 1);
-        assert_eq!(merger.missing("none"), None);
-    }
+    assert_eq!(Arc::strong_count(&alive), 1, "fragments have leaked");
     events
 }
 
 #[test]
 fn every_fragment_comes_back_exactly_once() {
     let open = DefragmenterOptions::new().timeout(Duration::ZERO);
-    let tight = open.clone().max_bins(10).max_bytes(1000);
+    let tight = open.clone().max_sets(10).max_bytes(MAX_BYTES);
     let all = [open.clone(), open.remember(0), tight.clone(), tight.remember(3)];
-    let events: Vec<_> = (0..8).flat_map(|seed| run(seed, &all[seed as usize % 4], seed >= 4)).collect();
-    let kinds = "merged strays retry conflict late full out_of_range count_mismatch TIMEOUT BIN_MANAGER_FULL DRAINED";
+    let events: Vec<_> = (0..8).flat_map(|seed| run(seed, &all[seed as usize % 4], seed % 4 >= 2, seed >= 4)).collect();
+    let kinds =
+        "merged strays retry conflict late full too_large out_of_range count_mismatch TIMEOUT BIN_MANAGER_FULL DRAINED";
     assert_eq!(kinds.split(' ').find(|kind| !events.contains(kind)), None);
 }
 
@@ -183,6 +193,36 @@ fn threads_that_all_send_everything_merge_each_set_once() {
     let merged = thread::scope(|scope| [(); 4].map(|()| scope.spawn(send)).map(|worker| worker.join().unwrap()));
     assert_eq!(merged.iter().sum::<u64>(), sets);
     assert!(merger.drain().is_empty());
+}
+
+#[test]
+fn a_checkpoint_has_every_push_that_returned_before_it() {
+    const SETS: u64 = 300;
+    let fragment = |at: u64| piece(at.to_string(), &(at % SETS).to_string(), at / SETS, Some(40)).replace("x");
+    let (merger, pushed) = (Defragmenter::new(), [(); 3].map(|()| AtomicUsize::new(0)));
+    let send = |sender: usize| {
+        for at in (sender as u64..SETS * 40).step_by(3) {
+            merger.push(fragment(at)).merged().unwrap();
+            pushed[sender].store(at as usize + 1, Ordering::SeqCst);
+        }
+    };
+    thread::scope(|scope| {
+        let senders = [0, 1, 2].map(|sender| scope.spawn(move || send(sender)));
+        let mut is_last = false;
+        while !is_last {
+            is_last = senders.iter().all(|sender| sender.is_finished());
+            let before = pushed.each_ref().map(|pushed| pushed.load(Ordering::SeqCst) as u64);
+            let resumed = Defragmenter::new();
+            resumed.resume(merger.checkpoint().unwrap()).unwrap();
+            for at in (0..SETS * 40).filter(|&at| at < before[at as usize % 3]) {
+                match resumed.push(fragment(at)) {
+                    Pushed::Retry => {}
+                    Pushed::Rejected(rejected) if rejected.reason == RejectReason::Late => {}
+                    other => panic!("the checkpoint lacks fragment {at}: {other:?}"),
+                }
+            }
+        }
+    });
 }
 
 #[test]

@@ -3,9 +3,11 @@
 //! A push follows five pointers: to the fragment's parts, its identifier, a branch's slot, a bucket and the set. Here
 //! they are the stages of a pipeline. Each starts a fetch for one fragment, which the next stage uses some pushes later.
 
+use super::outcome::Pushed;
+use super::push::{Merger, Pusher};
 use super::set::prefetch_parts;
-use super::sets::{Sets, Sorted};
-use super::sync::{Guard, pin, prefetch};
+use super::sets::Sets;
+use super::sync::{pin, prefetch};
 use crate::fragment::Fragment;
 
 /// How many fragments are pushed under one pin.
@@ -17,28 +19,29 @@ const STAGES: usize = 5;
 const RING: usize = (STAGES * LAG).next_power_of_two();
 
 impl Sets {
-    /// Gives `answer` each result but pending and retry.
-    pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>, mut answer: impl FnMut(Sorted)) {
+    /// Returns each answer but pending and retry.
+    pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>, merger: &dyn Merger) -> Vec<Pushed> {
         let mut fragments = fragments.into_iter().fuse();
         let (mut batch, mut answers) = (Vec::new(), Vec::new());
         loop {
-            // The caller's code, which may be slow, never runs pinned.
+            // The caller's iterator may wait for input, so it never runs pinned.
             batch.extend(fragments.by_ref().take(BATCH));
             if batch.is_empty() {
-                return;
+                return answers;
             }
-            let guard = pin();
-            self.push_batch(&mut batch, &mut answers, &guard);
+            let (guard, answered) = (&pin(), answers.len());
+            Pusher { sets: self, merger, guard, resumed: None }.push_batch(&mut batch, &mut answers);
             // The collector runs once in so many pins, which is too seldom when one pin closes many sets.
-            if answers.len() > 1 {
+            if answers.len() > answered + 1 {
                 guard.flush();
             }
-            drop(guard);
-            answers.drain(..).for_each(&mut answer);
         }
     }
+}
 
-    fn push_batch(&self, batch: &mut Vec<Fragment>, answers: &mut Vec<Sorted>, guard: &Guard) {
+impl Pusher<'_> {
+    fn push_batch(&self, batch: &mut Vec<Fragment>, answers: &mut Vec<Pushed>) {
+        let Self { sets, guard, .. } = *self;
         let (mut hashes, mut guesses) = ([0; RING], [None; RING]);
         let steps = batch.len() + STAGES * LAG;
         let mut waiting = batch.drain(..);
@@ -57,21 +60,21 @@ impl Sets {
                 prefetch(identifier.end);
             }
             if let Some((fragment, at)) = in_stage(2) {
-                hashes[at] = self.hash(fragment.set().as_bytes());
-                self.directory.prefetch(hashes[at]);
+                hashes[at] = sets.hash(fragment.set().as_bytes());
+                sets.directory.prefetch(hashes[at]);
             }
             if let Some((_, at)) = in_stage(3) {
-                self.directory.leaf(hashes[at], guard).prefetch();
+                sets.directory.leaf(hashes[at], guard).prefetch();
             }
             if let Some((fragment, at)) = in_stage(4) {
-                guesses[at] = self.guess(fragment, hashes[at], guard);
+                guesses[at] = self.guess(fragment, hashes[at]);
             }
             if step >= STAGES * LAG
                 && let Some(fragment) = waiting.next()
             {
-                match self.sort(fragment, hashes[pushed % RING], guesses[pushed % RING], guard) {
-                    Sorted::Pending | Sorted::Retry => {}
-                    sorted => answers.push(sorted),
+                match self.push(fragment, hashes[pushed % RING], guesses[pushed % RING]) {
+                    Pushed::Pending | Pushed::Retry => {}
+                    answer => answers.push(answer),
                 }
             }
         }

@@ -157,7 +157,7 @@ unsafe fn free(word: Word, level: Level) {
 /// Owns its buckets and branches, but not the sets.
 pub(super) struct Directory {
     root: Box<[AtomicPtr; 1 << WIDE_BITS]>,
-    /// For each slot of the root, an upper bound on the open sets under it. Most sets in the directory are closed ones
+    /// For each slot of the root, an upper bound on the open sets under it. Most sets in the directory are merged ones
     /// that are only remembered, so a search for the open ones skips the slots whose counter is 0.
     open: Box<[AtomicU64; 1 << WIDE_BITS]>,
 }
@@ -243,10 +243,13 @@ impl Directory {
         self.open[Level::ROOT.digit(set.hash())].fetch_sub(1);
     }
 
-    /// Takes out a set that is in the directory.
+    /// Takes a set out, unless another thread has done so.
     pub fn remove(&self, set: Set, guard: &Guard) {
         loop {
             let (slot, leaf, level) = self.descend(set.hash(), guard);
+            if leaf.entries().all(|entry| entry.set != set.word()) {
+                return;
+            }
             if Self::replace(slot, leaf, Leaf::allocate(leaf.entries().filter(|entry| entry.set != set.word())), level)
             {
                 return;

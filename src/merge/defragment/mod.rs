@@ -1,8 +1,12 @@
 //! Collects the fragments of many sets from many threads, without a lock.
 //!
-//! `directory` finds a set by its identifier, `set` has a slot for each index (most of a large set's are in `pages`),
-//! `sets` holds pushes to the rules, `batch` overlaps them and `oldest` closes sets by age. Every atomic access goes
-//! through `sync`, and is sequentially consistent: "before" and "last" below mean in that one order.
+//! | file | job |
+//! |---|---|
+//! | `push`, `batch` | The rules of a push, and many pushes with their cache misses overlapped |
+//! | `set`, `pages`, `state` | One set: its slots, those of a large set, and its way from open to merged or abandoned |
+//! | `sets`, `directory`, `budget` | All the sets: finding one by its identifier, and the room that they take |
+//! | `oldest`, `snapshot` | Closing sets by age, and copying them for a checkpoint |
+//! | `sync` | Every atomic access. All are sequentially consistent, so "before" and "last" below mean in one order. |
 //!
 //! # Where each call takes effect
 //!
@@ -10,11 +14,10 @@
 //!   and the count are written once, so a retry, a conflict or a wrong count stays one from the moment it is seen.
 //! - **Completion** is a fact about the slots, and nothing counts towards it. After its write, each push reads the count
 //!   and the slots. The push that wrote last reads them all filled, so at least one finds the set complete, and one
-//!   `fetch_or` picks which of those takes it. That may be any of the pushes under way at the time, a retry too.
-//! - **Closing an incomplete set:** at the `fetch_or` that marks it closed, after which new pushes are late. Pushes
-//!   already under way are settled slot by slot, as the closer seals each empty one: a fragment that got there first
-//!   is in the result and takes effect just before the close, and any other is late. If the sealed set proves complete
-//!   the closer leaves it to the push that completed it, so a [`Partial`] always lacks something.
+//!   `fetch_or` picks which of those merges it. That may be any of the pushes under way at the time, a retry too.
+//! - **Closing an incomplete set:** when its empty slots are sealed. A fragment that got to its slot first is in the
+//!   result. Any other push helps to seal the set, takes it out of the directory, and starts a new one. If the sealed
+//!   set proves complete, the closer leaves it to the push that completed it, so a [`Partial`] always lacks something.
 //!
 //! Hence each fragment is in one slot, which one thread empties, or it is still with its caller.
 //!
@@ -24,21 +27,26 @@
 //!
 //! # Progress and memory
 //!
-//! A loop repeats only when another thread's compare-and-swap has succeeded, and no step waits for a value. A stopped
-//! thread keeps the room that it reserved, and the set that it has claimed, from the others, and nothing else. Sets,
-//! pages and buckets are freed through `crossbeam-epoch`. Fragments are not: they move to the result at once.
+//! A loop repeats only when another thread has made progress, and no step waits for a value. A stopped thread keeps the
+//! room that it reserved, and the set that it has claimed, from the others, and nothing else. Sets, pages and buckets
+//! are freed by an epoch collector of our own. Fragments never are, so collecting runs none of the user's code.
 
 mod batch;
+mod budget;
+mod contents;
 mod directory;
 mod oldest;
 mod options;
 mod outcome;
 mod pages;
 mod pool;
+mod push;
 mod reassembler;
 mod route;
 mod set;
 mod sets;
+mod snapshot;
+mod state;
 
 mod sync;
 #[cfg(all(test, not(loom)))]
@@ -48,15 +56,17 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Instant;
 
+pub(crate) use self::contents::Contents;
 pub(crate) use self::oldest::Closed;
 pub use self::options::DefragmenterOptions;
 pub(crate) use self::options::Limits;
 pub(crate) use self::outcome::{EVICTION_EXPLANATION, EVICTION_REASON, reason_name};
 pub use self::outcome::{EvictionReason, Partial, Pushed, RejectReason, Rejected, Unmerged};
+pub(crate) use self::push::Merger;
 pub use self::reassembler::{Placed, Reassembler};
 pub use self::route::route;
-pub(crate) use self::set::Contents;
-pub(crate) use self::sets::{Sets, Sorted};
+pub(crate) use self::sets::Sets;
+pub(crate) use self::snapshot::{OpenSet, Snapshot};
 use crate::fragment::Fragment;
 use crate::merge::{MergeOptions, Merged};
 
@@ -89,37 +99,30 @@ impl Defragmenter {
 
     /// Adds a fragment to its set.
     pub fn push(&self, fragment: Fragment) -> Pushed {
-        self.answer(self.sets.push(fragment))
+        self.sets.push(fragment, &self.merge)
     }
 
     /// Pushes each fragment in turn, and gives every answer but [`Pushed::Pending`] and [`Pushed::Retry`], in order.
     /// From a few dozen fragments on it is faster than single pushes.
     #[must_use = "they hold the merged sets, and the fragments that are handed back"]
     pub fn push_many(&self, fragments: impl IntoIterator<Item = Fragment>) -> Vec<Pushed> {
-        let mut answers = Vec::new();
-        self.sets.push_many(fragments, |sorted| answers.push(self.answer(sorted)));
-        answers
+        self.sets.push_many(fragments, &self.merge)
     }
 
-    #[inline]
-    fn answer(&self, sorted: Sorted) -> Pushed {
-        match sorted {
-            Sorted::Pending => Pushed::Pending,
-            Sorted::Retry => Pushed::Retry,
-            Sorted::Rejected(rejected) => Pushed::Rejected(rejected),
-            Sorted::Complete(contents) => self.merge(contents),
-        }
+    /// The bytes that the open sets hold: bodies, wrappers, gaps, edits and attributes. A fragment also keeps its source
+    /// alive, which is not counted; see [`Fragment::detach`].
+    ///
+    /// With `max_bytes` this reads a counter. Without it, it adds up the fragments.
+    pub fn held_bytes(&self) -> u64 {
+        self.sets.held_bytes()
     }
 
-    fn merge(&self, Contents { fragments, strays, .. }: Contents) -> Pushed {
-        match Merged::of_set(fragments, &self.merge) {
-            Ok(mut merged) => {
-                merged.set_reason(reason_name(None));
-                merged.set_strays(strays);
-                Pushed::Merged(merged)
-            }
-            Err((error, fragments)) => Pushed::Failed(Unmerged { error, fragments, strays, reason: None }),
-        }
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        self.sets.snapshot()
+    }
+
+    pub(crate) fn restore(&self, snapshot: Snapshot) -> Vec<Pushed> {
+        self.sets.restore(snapshot, &self.merge)
     }
 
     /// The indexes that an open set still lacks, or `None` if no such set is open. While the count is unknown, the last
@@ -139,7 +142,7 @@ impl Defragmenter {
         self.sets.expire(now).into_iter().map(|closed| Partial::new(closed, &self.merge)).collect()
     }
 
-    /// Closes and hands over the oldest set, which makes room after [`RejectReason::Full`].
+    /// Closes and hands over the oldest set, which makes room after [`RejectReason::Full`]. The set can be sent again.
     #[must_use = "it holds the set's fragments"]
     pub fn evict(&self) -> Option<Partial> {
         self.sets.evict().map(|closed| Partial::new(closed, &self.merge))
@@ -149,6 +152,23 @@ impl Defragmenter {
     #[must_use = "they hold the sets' fragments"]
     pub fn drain(&self) -> Vec<Partial> {
         self.sets.drain().into_iter().map(|closed| Partial::new(closed, &self.merge)).collect()
+    }
+}
+
+impl Merger for MergeOptions {
+    fn merge(&self, Contents { fragments, strays, .. }: Contents) -> Pushed {
+        match Merged::of_set(fragments, self) {
+            Ok(mut merged) => {
+                merged.set_reason(reason_name(None));
+                merged.set_strays(strays);
+                Pushed::Merged(merged)
+            }
+            Err((error, fragments)) => Pushed::Failed(Unmerged { error, fragments, strays, reason: None }),
+        }
+    }
+
+    fn cannot_fail(&self, fragments: &[Fragment]) -> bool {
+        Merged::needs_no_check(fragments, self)
     }
 }
 

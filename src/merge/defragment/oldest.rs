@@ -5,10 +5,11 @@
 
 use std::time::Instant;
 
+use super::contents::Contents;
 use super::outcome::EvictionReason;
-use super::set::{Contents, Set};
+use super::set::Set;
 use super::sets::Sets;
-use super::sync::{AtomicU64, EMPTY, Guard, pin};
+use super::sync::{AtomicU64, EMPTY, Guard, Word, pin};
 
 /// A set that was closed before it was complete.
 pub(crate) struct Closed {
@@ -48,15 +49,19 @@ impl Sets {
     }
 
     pub fn expire(&self, now: Instant) -> Vec<Closed> {
-        let cutoff = self.limits.timeout.and_then(|timeout| self.clock.at(now.checked_sub(timeout)?));
+        let cutoff = self.limits.timeout.and_then(|timeout| self.clock.at(now).checked_sub(timeout.as_nanos()));
         // With `now` in the future, sets that start during the call would keep it going.
-        let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(self.clock.now())) else { return Vec::new() };
+        let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(self.clock.now().into()) as u64) else { return Vec::new() };
         std::iter::from_fn(|| self.close_oldest(cutoff, EvictionReason::Timeout)).collect()
     }
 
     fn close(&self, set: Set, reason: EvictionReason, guard: &Guard) -> Option<Closed> {
-        let contents = set.take_if_incomplete()?;
-        self.release(set, &contents, guard);
+        let claim = set.claim_incomplete()?;
+        self.release_room(set);
+        let mut contents = claim.end(false);
+        self.forget(set, guard);
+        // Pieces that do not fit together come back as strays, which is all that an incomplete set needs to say.
+        _ = contents.assemble();
         Some(Closed { contents, reason })
     }
 
@@ -89,23 +94,27 @@ impl Sets {
             let sets: Vec<_> = listed.map(|set| (set.created(), set.hash())).collect();
             let is_empty = sets.is_empty();
             let fresh = Box::into_raw(Box::new(AgeList { made, sets, next: AtomicU64::new(0) }));
-            let unused = self.age_list.compare_exchange(word, fresh.cast()).map_or(fresh, |old| old.cast());
-            if !unused.is_null() {
-                // SAFETY: the box is not in the slot, so only threads that are pinned now can still reach it.
-                unsafe { guard.defer_unchecked(move || drop(Box::from_raw(unused))) };
-                guard.flush();
-            }
+            let unused = self.age_list.compare_exchange(word, fresh.cast()).unwrap_or(fresh.cast());
+            // SAFETY: it is the list that the slot held, or the one that did not get into it.
+            unsafe { retire(unused, guard) };
             if is_empty {
                 return None;
             }
         }
     }
 
-    pub(super) fn drop_age_list(&mut self) {
-        let word = self.age_list.swap(EMPTY);
-        if word != EMPTY {
-            // SAFETY: the slot held a boxed list, and no other thread is in any call.
-            drop(unsafe { Box::from_raw(word.cast::<AgeList>()) });
-        }
+    pub(super) fn drop_age_list(&self, guard: &Guard) {
+        // SAFETY: the swap took the list out of the slot.
+        unsafe { retire(self.age_list.swap(EMPTY), guard) };
+    }
+}
+
+/// # Safety
+/// `list` is null, or a boxed [`AgeList`] that is not in the slot and that no other thread retires.
+unsafe fn retire(list: Word, guard: &Guard) {
+    if list != EMPTY {
+        // SAFETY: only threads that are pinned now can still reach it.
+        unsafe { guard.defer_unchecked(move || drop(Box::from_raw(list.cast::<AgeList>()))) };
+        guard.flush();
     }
 }

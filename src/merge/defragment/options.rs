@@ -7,25 +7,26 @@ use super::sets::Sets;
 use crate::error::{Error, Result};
 use crate::merge::{AttributeStrategy, Framing, MergeOptions};
 
-/// The limits on the age, number and size of open sets, and on how many closed sets are remembered.
+/// The limits on the age, number and size of open sets, and on how many merged sets are remembered.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub timeout: Option<Duration>,
-    pub max_bins: Option<u64>,
+    pub max_sets: Option<u64>,
     pub max_bytes: Option<u64>,
     pub remember: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { timeout: None, max_bins: None, max_bytes: None, remember: 1 << 16 }
+        Self { timeout: None, max_sets: None, max_bytes: None, remember: 1 << 16 }
     }
 }
 
 impl Limits {
     /// Checks the limits, and makes an empty collection of sets under them.
-    pub fn start(self) -> Result<Sets> {
-        match [("max_bins", self.max_bins), ("max_bytes", self.max_bytes)].iter().find(|(_, cap)| *cap == Some(0)) {
+    pub fn start(self, name_of_max_sets: &str) -> Result<Sets> {
+        match [(name_of_max_sets, self.max_sets), ("max_bytes", self.max_bytes)].iter().find(|(_, cap)| *cap == Some(0))
+        {
             Some((option, _)) => Err(Error::option(option, "must be at least 1")),
             None => Ok(Sets::new(self)),
         }
@@ -70,21 +71,29 @@ impl DefragmenterOptions {
         self
     }
 
-    /// The most sets that may be open at once. By default there is no limit.
+    /// The most sets that may be open at once. A fragment that would open one more is handed back as
+    /// [`Full`](super::RejectReason::Full). By default there is no limit.
     #[must_use]
-    pub fn max_bins(mut self, sets: u64) -> Self {
-        self.limits.max_bins = Some(sets);
+    pub fn max_sets(mut self, sets: u64) -> Self {
+        self.limits.max_sets = Some(sets);
         self
     }
 
-    /// The most bytes of fragments that may be held at once. By default there is no limit.
+    /// The earlier name of [`max_sets`](Self::max_sets).
+    #[deprecated = "use `max_sets`: in the other mergers, `max_bins` forces the oldest out"]
+    #[must_use]
+    pub fn max_bins(self, sets: u64) -> Self {
+        self.max_sets(sets)
+    }
+
+    /// The most that [`held_bytes`](Defragmenter::held_bytes) may be. By default there is no limit.
     #[must_use]
     pub fn max_bytes(mut self, bytes: u64) -> Self {
         self.limits.max_bytes = Some(bytes);
         self
     }
 
-    /// How many closed sets are remembered, so that their fragments are handed back as late and start no new set.
+    /// How many merged sets are remembered, so that their fragments are handed back as late and start no new set.
     /// The default is 65,536.
     #[must_use]
     pub fn remember(mut self, sets: u64) -> Self {
@@ -95,8 +104,8 @@ impl DefragmenterOptions {
     /// An empty defragmenter.
     ///
     /// # Errors
-    /// If `max_bins` or `max_bytes` is 0.
+    /// If `max_sets` or `max_bytes` is 0.
     pub fn build(&self) -> Result<Defragmenter> {
-        Ok(Defragmenter { sets: self.limits.start()?, merge: self.merge.clone() })
+        Ok(Defragmenter { sets: self.limits.start("max_sets")?, merge: self.merge.clone() })
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::contents::Contents;
 use super::oldest::Closed;
-use super::set::Contents;
 use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Fragment;
@@ -60,12 +60,14 @@ pub enum RejectReason {
     CountMismatch,
     /// Other bytes are held at its index.
     Conflict,
-    /// Its set has closed.
+    /// Its set has been merged.
     Late,
-    /// Holding it would pass `max_bins` or `max_bytes`.
+    /// Other sets take the room that it needs under `max_sets` or `max_bytes`. Evict one, and push it again.
     Full,
     /// It has no place in the file that is being reassembled.
     Misfit,
+    /// With it, its own set would pass `max_bytes` and still be incomplete. Evicting other sets does not help.
+    TooLarge,
 }
 
 impl RejectReason {
@@ -78,6 +80,7 @@ impl RejectReason {
             Self::Late => "late",
             Self::Full => "full",
             Self::Misfit => "misfit",
+            Self::TooLarge => "too_large",
         }
     }
 }
@@ -98,8 +101,9 @@ impl fmt::Display for Rejected {
             RejectReason::OutOfRange => "has an index that is not below the count (indexes start at 0)",
             RejectReason::CountMismatch => "has another count than the rest of its set",
             RejectReason::Conflict => "has other bytes than the one that arrived before it",
-            RejectReason::Late => "came after its set had closed",
-            RejectReason::Full => "would pass max_bins or max_bytes",
+            RejectReason::Late => "came after its set was merged",
+            RejectReason::Full => "finds no room under max_sets or max_bytes",
+            RejectReason::TooLarge => "would make its set larger than max_bytes",
             RejectReason::Misfit => "is not a segment of this file: its set, format, offset or length does not fit",
         };
         write!(f, "fragment {} of set {:?} {problem}", self.fragment.index(), self.fragment.identifier())
@@ -114,7 +118,7 @@ impl From<Rejected> for Error {
     }
 }
 
-/// A set that could not be merged, as when an edit does not parse. The set has closed, and this is all that it held.
+/// A set that could not be merged, as when an edit does not parse. This is all that it held, and it can be sent again.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Unmerged {
@@ -122,7 +126,7 @@ pub struct Unmerged {
     pub error: Error,
     /// The fragments as they were given, in order.
     pub fragments: Vec<Fragment>,
-    /// Fragments that a late count put out of range.
+    /// Fragments that a late count put out of range, and pieces that make no whole fragment.
     pub strays: Vec<Fragment>,
     /// Why the set was closed, if it was not complete.
     pub reason: Option<EvictionReason>,
@@ -168,7 +172,7 @@ pub struct Partial {
     pub count: Option<u64>,
     /// What arrived, in order.
     pub fragments: Vec<Fragment>,
-    /// Fragments that a late count put out of range.
+    /// Fragments that a late count put out of range, and pieces that make no whole fragment.
     pub strays: Vec<Fragment>,
     /// The indexes that did not arrive: never none. Without a count, the last range ends at `u64::MAX`.
     pub missing: Vec<Range<u64>>,
@@ -180,7 +184,7 @@ pub struct Partial {
 impl Partial {
     pub(crate) fn new(closed: Closed, options: &MergeOptions) -> Self {
         let missing = closed.contents.missing();
-        let Closed { contents: Contents { fragments, strays, count }, reason } = closed;
+        let Closed { contents: Contents { fragments, strays, count, .. }, reason } = closed;
         let identifier = fragments.iter().chain(&strays).next().map_or("", Fragment::identifier).into();
         Self { identifier, count, fragments, strays, missing, reason, options: options.clone() }
     }
@@ -209,12 +213,6 @@ impl Partial {
         merged.set_attribute(EVICTION_REASON, self.reason.name());
         merged.set_strays(self.strays.clone());
         merged
-    }
-}
-
-impl Contents {
-    pub fn missing(&self) -> Vec<Range<u64>> {
-        missing_ranges(self.fragments.iter().map(|held| held.index()..held.index() + 1), self.count)
     }
 }
 

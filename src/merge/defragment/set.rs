@@ -1,51 +1,58 @@
-//! One set: a slot for each index, and the rules for filling and closing them.
+//! One set in memory: a header, its identifier, and a slot for each index.
 //!
-//! A slot goes from empty to a fragment or to sealed, once. The count goes from unknown to a number, once. The set
-//! owns the fragments in its slots until one thread claims it; from then on the slots only say what was there.
+//! A slot goes from empty to a fragment or to sealed, once. The count goes from unknown to a number, once. Who owns the
+//! fragments in the slots, and who may read them, is the subject of `state`.
 
 use std::alloc::Layout;
-use std::mem::{ManuallyDrop, offset_of};
+use std::mem::offset_of;
 use std::ptr::NonNull;
 use std::slice;
 
-use super::pages::{Pages, SEALED, is_filled, seal};
+use super::pages::{Pages, is_filled};
 use super::pool;
 use super::sync::{AtomicPtr, AtomicU64, EMPTY, Guard, TINY, Word, prefetch, prefetch_to_write};
-use crate::fragment::{Fragment, Parts};
+use crate::fragment::{Fragment, Parts, Piece};
 
-/// The largest set that has all its slots beside its header, and the slots that any other has there.
+/// A set of up to this many fragments has all its slots inline, in its own allocation.
 const MAX_INLINE: u64 = if TINY { 3 } else { 32 };
+/// The inline slots of a larger set, or of one whose count is not known yet. The others are in pages.
 const DEFAULT_INLINE: u64 = if TINY { 1 } else { 8 };
 
-/// In the state: pushes that start from now on are late.
-const CLOSED: u64 = 1;
-/// In the state: one thread has taken the fragments.
-const CLAIMED: u64 = 2;
-/// The rest of the state counts the threads that are cloning a held fragment, in units of this.
-const READER: u64 = 4;
-
 /// The count while no fragment has told it. No set has this many.
-const UNKNOWN: u64 = 0;
+pub(super) const UNKNOWN: u64 = 0;
 
 const CACHE_LINE: usize = 64;
 const LINE_SLOTS: usize = if TINY { 2 } else { CACHE_LINE / size_of::<AtomicPtr>() };
 
-/// One allocation holds this, the identifier and the inline slots. A cache line starts at `state`, and has all that a push
-/// only reads, a UUID included. The slots start another, so that threads that fill them fight over nothing else.
+/// The start of a set's allocation, which is laid out by cache lines:
+///
+/// ```text
+/// ... hash .. kept | state .. identifier | inline slots | more slots
+///     seldom used    only read by a push   written by each push
+/// ```
+///
+/// The middle line has room for a UUID. Threads that fill the slots thus contend for nothing else.
 #[repr(C)]
-struct Header {
+pub(super) struct Header {
     hash: u64,
+    /// The clock's time when the first fragment came.
     created: u64,
-    /// Every index below this has arrived. It may lag, and only spares the next look its start.
+    /// Every index below this has arrived. It may lag behind, and only says where the next search can start.
     filled: AtomicU64,
     /// The slots from `inline_len` on.
-    pages: Pages,
-    state: AtomicU64,
-    count: AtomicU64,
+    pub pages: Pages,
+    /// The slots for pieces, by [`Piece::key`].
+    pub pieces: Pages,
+    /// The bytes that the set has reserved under `max_bytes`.
+    pub charged: AtomicU64,
+    /// Null, or boxed clones of the fragments, for threads that were reading them when they were taken out.
+    pub kept: AtomicPtr,
+    pub state: AtomicU64,
+    pub count: AtomicU64,
     identifier_len: usize,
     inline_len: u8,
-    /// Whether the first fragment had the count, in which case there can be no strays.
-    created_with_count: bool,
+    /// Whether the set counts towards `max_sets`.
+    pub takes_room: bool,
     /// The bytes of the allocation that come before the header.
     padding: u8,
     identifier: [u8; 0],
@@ -58,24 +65,23 @@ const IDENTIFIER_START: usize = offset_of!(Header, identifier);
 #[derive(Clone, Copy)]
 pub(super) struct Set<'g> {
     header: NonNull<Header>,
-    guard: &'g Guard,
+    pub guard: &'g Guard,
 }
 
-/// What a closed set held, in order of index.
-pub(crate) struct Contents {
-    pub fragments: Vec<Fragment>,
-    pub strays: Vec<Fragment>,
-    pub count: Option<u64>,
+/// Names one slot of a set.
+#[derive(Clone, Copy)]
+pub(super) enum Key {
+    Index(u64),
+    Piece(u64),
 }
 
 /// Starts to fetch a fragment's parts.
 #[inline]
 pub(super) fn prefetch_parts(fragment: &Fragment) {
     let start = fragment.as_word().cast::<u8>();
-    (0..size_of::<Parts>())
-        .step_by(CACHE_LINE)
-        .chain([size_of::<Parts>() - 1])
-        .for_each(|at| prefetch(start.wrapping_add(at)));
+    for at in (0..size_of::<Parts>()).step_by(CACHE_LINE).chain([size_of::<Parts>() - 1]) {
+        prefetch(start.wrapping_add(at));
+    }
 }
 
 #[inline]
@@ -83,46 +89,58 @@ fn inline_start(identifier_len: usize) -> usize {
     LINE_START + (IDENTIFIER_START - LINE_START + identifier_len).next_multiple_of(CACHE_LINE)
 }
 
-/// The whole allocation. It has room to align the set in, as allocators are slow to do that.
+/// The whole allocation. It has spare room to align the set in, as allocators are slow to do that.
 #[inline]
 fn layout(identifier_len: usize, inline_len: u8) -> Layout {
-    let size = CACHE_LINE - align_of::<Header>()
-        + inline_start(identifier_len)
-        + usize::from(inline_len) * size_of::<AtomicPtr>();
+    let slots = usize::from(inline_len) * size_of::<AtomicPtr>();
+    let size = CACHE_LINE - align_of::<Header>() + inline_start(identifier_len) + slots;
     Layout::from_size_align(size, align_of::<Header>()).expect("the identifier fits in memory")
 }
 
+/// What a set starts with.
+pub(super) struct NewSet<'a> {
+    pub identifier: &'a [u8],
+    pub hash: u64,
+    pub count: Option<u64>,
+    pub created: u64,
+    pub state: u64,
+    pub charged: u64,
+    pub takes_room: bool,
+}
+
 impl<'g> Set<'g> {
-    /// A set whose slot holds `first`. The caller forgets that fragment once it has shared the set.
-    pub fn new(first: &Fragment, hash: u64, created: u64, guard: &'g Guard) -> Self {
-        let (identifier, index, count) = (first.set().as_bytes(), first.index(), first.count());
-        let inline_len = count.filter(|&count| count <= MAX_INLINE).unwrap_or(DEFAULT_INLINE) as u8;
+    /// Allocates a set with empty slots, which the caller shares or frees.
+    #[inline]
+    pub fn allocate(new: NewSet, guard: &'g Guard) -> Self {
+        let identifier = new.identifier;
+        let inline_len = new.count.filter(|&count| count <= MAX_INLINE).unwrap_or(DEFAULT_INLINE) as u8;
         // SAFETY: the layout is not empty.
         let memory = unsafe { pool::allocate(layout(identifier.len(), inline_len)) };
         let padding = (memory.addr().get() + LINE_START).wrapping_neg() % CACHE_LINE;
         let header = Header {
-            hash,
-            state: AtomicU64::new(0),
-            count: AtomicU64::new(count.unwrap_or(UNKNOWN)),
+            hash: new.hash,
+            created: new.created,
             filled: AtomicU64::new(0),
             pages: Pages::default(),
-            created,
+            pieces: Pages::default(),
+            charged: AtomicU64::new(new.charged),
+            kept: AtomicPtr::default(),
+            state: AtomicU64::new(new.state),
+            count: AtomicU64::new(new.count.unwrap_or(UNKNOWN)),
             identifier_len: identifier.len(),
             inline_len,
-            created_with_count: count.is_some(),
+            takes_room: new.takes_room,
             padding: padding as u8,
             identifier: [],
         };
         // SAFETY: past the padding, the layout has aligned room for the three things that are written, in that order.
-        let set = unsafe {
+        unsafe {
             let (memory, start) = (memory.add(padding), inline_start(identifier.len()));
             memory.cast().write(header);
             memory.add(IDENTIFIER_START).as_ptr().copy_from_nonoverlapping(identifier.as_ptr(), identifier.len());
             (0..inline_len.into()).for_each(|at| memory.add(start).cast().add(at).write(AtomicPtr::default()));
             Self { header: memory.cast(), guard }
-        };
-        set.place(first, index).expect("a new set is empty");
-        set
+        }
     }
 
     /// # Safety
@@ -143,7 +161,7 @@ impl<'g> Set<'g> {
     /// # Safety
     /// `word` is a set that nobody uses afterwards.
     pub unsafe fn free(word: Word) {
-        // SAFETY: `new` wrote the header, and allocated it with this layout. Slots need no dropping.
+        // SAFETY: `allocate` wrote the header, and allocated it with this layout. Slots need no dropping.
         unsafe {
             let header = word.cast::<Header>().read();
             let memory = NonNull::new_unchecked(word.cast::<u8>()).sub(header.padding.into());
@@ -152,35 +170,35 @@ impl<'g> Set<'g> {
     }
 
     #[inline]
-    fn header(self) -> &'g Header {
+    pub fn header(self) -> &'g Header {
         // SAFETY: the set lives as long as the guard.
         unsafe { self.header.as_ref() }
     }
 
     #[inline]
     pub fn identifier(self) -> &'g [u8] {
-        // SAFETY: `new` copied this many bytes there.
+        // SAFETY: `allocate` copied this many bytes there.
         unsafe {
             slice::from_raw_parts(self.header.byte_add(IDENTIFIER_START).cast().as_ptr(), self.header().identifier_len)
         }
     }
 
     #[inline]
-    fn inline(self) -> &'g [AtomicPtr] {
+    pub fn inline_slots(self) -> &'g [AtomicPtr] {
         let Header { identifier_len, inline_len, .. } = *self.header();
         let start = inline_start(identifier_len);
-        // SAFETY: `new` wrote this many slots there.
+        // SAFETY: `allocate` wrote this many slots there.
         unsafe { slice::from_raw_parts(self.header.byte_add(start).cast().as_ptr(), inline_len.into()) }
     }
 
     /// Starts to fetch what a push of the fragment will touch, if this is its set.
     #[inline]
     pub fn prefetch(self, fragment: &Fragment) {
-        let (start, inline) = (self.word().cast::<u8>(), inline_start(fragment.set().as_bytes().len()));
+        let (start, slots) = (self.word().cast::<u8>(), inline_start(fragment.set().as_bytes().len()));
         prefetch(start.wrapping_add(LINE_START));
-        prefetch(start.wrapping_add(inline - 1));
+        prefetch(start.wrapping_add(slots - 1));
         prefetch_to_write(
-            start.wrapping_add(inline).cast::<AtomicPtr>().wrapping_add((fragment.index() % MAX_INLINE) as usize),
+            start.wrapping_add(slots).cast::<AtomicPtr>().wrapping_add((fragment.index() % MAX_INLINE) as usize),
         );
     }
 
@@ -194,130 +212,40 @@ impl<'g> Set<'g> {
     }
 
     #[inline]
-    pub fn is_open(self) -> bool {
-        self.header().state.load() & CLOSED == 0
-    }
-
-    #[inline]
     pub fn count(self) -> Option<u64> {
         Some(self.header().count.load()).filter(|&count| count != UNKNOWN)
     }
 
-    /// The count that the set's first fragment had.
-    pub fn first_count(self) -> Option<u64> {
-        self.count().filter(|_| self.header().created_with_count)
-    }
-
-    /// Sets the count if it is unknown. Gives whether it is now this one.
+    /// Sets the count if it is unknown. Returns whether it is now this one.
     pub fn set_count(self, count: u64) -> bool {
         self.header().count.compare_exchange(UNKNOWN, count).err().is_none_or(|known| known == count)
     }
 
-    /// The slot at `index`, and those that lie right after it.
+    /// The slot with this key, and those that lie right after it in memory. With `grow`, a missing page is added.
     #[inline]
-    fn run(self, index: u64, grow: bool) -> Option<&'g [AtomicPtr]> {
-        let inline = self.inline();
-        if index < inline.len() as u64 {
-            return Some(&inline[index as usize..]);
+    fn slots_from(self, key: Key, grow: bool) -> Option<&'g [AtomicPtr]> {
+        let inline = self.inline_slots();
+        match key {
+            Key::Index(index) if index < inline.len() as u64 => Some(&inline[index as usize..]),
+            Key::Index(index) => self.header().pages.run(index, grow, self.guard),
+            Key::Piece(key) => self.header().pieces.run(key, grow, self.guard),
         }
-        self.header().pages.run(index, grow, self.guard)
     }
 
     /// What the slot holds.
-    pub fn get(self, index: u64) -> Word {
-        self.run(index, false).map_or(EMPTY, |run| run[0].load())
+    pub fn get(self, key: Key) -> Word {
+        self.slots_from(key, false).map_or(EMPTY, |slots| slots[0].load())
     }
 
-    /// Puts the fragment in its slot, after which the caller must forget it, or gives what is there.
+    /// Puts the fragment in the slot if that is empty. If this returns true, the caller must forget the fragment.
     #[inline]
-    pub fn place(self, fragment: &Fragment, index: u64) -> Result<Word, Word> {
-        self.run(index, true).ok_or(SEALED)?[0].compare_exchange(EMPTY, fragment.as_word())
+    pub fn place(self, fragment: &Fragment, key: Key) -> bool {
+        self.slots_from(key, true).is_some_and(|slots| slots[0].compare_exchange(EMPTY, fragment.as_word()).is_ok())
     }
 
-    /// A clone of the fragment at `index`, unless there is none or the set has been claimed.
-    pub fn held(self, index: u64) -> Option<Fragment> {
-        let state = &self.header().state;
-        let word = if state.fetch_add(READER) & CLAIMED == 0 { self.get(index) } else { EMPTY };
-        // SAFETY: the set owned the fragment when this thread became a reader, and whoever claims the set while it has
-        // readers keeps that reference alive until they are no longer pinned. It is not dropped here.
-        let held = is_filled(word).then(|| ManuallyDrop::new(unsafe { Fragment::from_word(word, index) }));
-        let clone = held.as_deref().cloned();
-        state.fetch_sub(READER);
-        clone
-    }
-
-    /// Whether every index below `count` has arrived. The cache line of `index` is at hand, and mostly tells.
-    #[inline]
-    fn has_all(self, count: u64, index: u64) -> bool {
-        let inline = self.inline();
-        if count > inline.len() as u64 {
-            return self.has_all_paged(count);
-        }
-        let inline = &inline[..count as usize];
-        // With no branch for each slot, as none could be predicted.
-        let is_full = |line: &[AtomicPtr]| line.iter().fold(true, |is_full, slot| is_full & is_filled(slot.load()));
-        inline.chunks(LINE_SLOTS).nth(index as usize / LINE_SLOTS).is_none_or(is_full) && is_full(inline)
-    }
-
-    /// All calls together look at each slot about once.
-    fn has_all_paged(self, count: u64) -> bool {
-        let start = self.header().filled.load();
-        let mut next = start;
-        while next < count
-            && let Some(run) = self.run(next, false)
-        {
-            let filled = run.iter().take_while(|slot| is_filled(slot.load())).count();
-            next += filled as u64;
-            if filled < run.len() {
-                break;
-            }
-        }
-        if start < next && next < count {
-            self.header().filled.fetch_max(next);
-        }
-        next >= count
-    }
-
-    /// Whether the set is complete, after a push at `index`.
-    #[inline]
-    pub fn is_complete(self, index: u64) -> bool {
-        self.count().is_some_and(|count| self.has_all(count, index))
-    }
-
-    /// Takes the fragments out of a complete set, unless another thread was first.
-    pub fn take_complete(self) -> Option<Contents> {
-        let has_readers = self.claim()?;
-        if !self.header().created_with_count {
-            self.seal();
-        }
-        Some(self.take(self.count(), has_readers))
-    }
-
-    /// Closes the set and takes the fragments out, unless another thread was first. A set that proves complete is left
-    /// to the push that completed it.
-    pub fn take_if_incomplete(self) -> Option<Contents> {
-        self.header().state.fetch_or(CLOSED);
-        self.seal();
-        let count = self.count();
-        if count.is_some_and(|count| self.has_all(count, 0)) {
-            return None;
-        }
-        Some(self.take(count, self.claim()?))
-    }
-
-    /// The one step that decides who closes the set. It tells the winner whether there are readers.
-    fn claim(self) -> Option<bool> {
-        let before = self.header().state.fetch_or(CLOSED | CLAIMED);
-        (before & CLAIMED == 0).then_some(before >= READER)
-    }
-
-    fn slots(self, read: fn(&AtomicPtr) -> Word) -> impl Iterator<Item = (u64, &'g AtomicPtr)> {
-        (0..).zip(self.inline()).chain(self.header().pages.slots(read, self.guard))
-    }
-
-    /// Ends all change, even by pushes that found the set open.
-    fn seal(self) {
-        self.slots(seal).for_each(|(_, slot)| _ = seal(slot));
+    /// The slots for indexes, in order. `read` is as for [`Pages::slots`].
+    pub fn slots(self, read: fn(&AtomicPtr) -> Word) -> impl Iterator<Item = (u64, &'g AtomicPtr)> {
+        (0..).zip(self.inline_slots()).chain(self.header().pages.slots(read, self.guard))
     }
 
     /// The indexes that have arrived, in order.
@@ -325,34 +253,61 @@ impl<'g> Set<'g> {
         self.slots(AtomicPtr::load).filter(|(_, slot)| is_filled(slot.load())).map(|(index, _)| index)
     }
 
-    /// For the thread that claimed the set, once no slot can be filled any more.
-    fn take(self, count: Option<u64>, has_readers: bool) -> Contents {
-        let mut fragments = Vec::with_capacity(self.inline().len());
-        let mut strays = Vec::new();
-        let mut take_out = |(index, slot): (u64, &AtomicPtr)| {
-            let word = slot.load();
-            if is_filled(word) {
-                let list = if count.is_none_or(|count| index < count) { &mut fragments } else { &mut strays };
-                // SAFETY: the slot's fragment was forgotten by its push, and only this thread takes it over.
-                let fragment = unsafe { Fragment::from_word(word, index) };
-                // The merge reads the parts, and dropping it writes the reference count that lies before them.
-                prefetch_parts(&fragment);
-                prefetch_to_write(word.wrapping_byte_sub(2 * size_of::<usize>()));
-                list.push(fragment);
+    /// Whether every index below the count has arrived. The slots beside `index` are in the cache, so they are read first.
+    #[inline]
+    pub fn is_complete(self, index: u64) -> bool {
+        let Some(count) = self.count() else { return false };
+        let inline = self.inline_slots();
+        if count > inline.len() as u64 {
+            return self.first_missing(count) >= count;
+        }
+        let inline = &inline[..count as usize];
+        // `&` and not `&&`, as the processor could not predict a branch for each slot.
+        let is_full = |slots: &[AtomicPtr]| slots.iter().fold(true, |is_full, slot| is_full & is_filled(slot.load()));
+        inline.chunks(LINE_SLOTS).nth(index as usize / LINE_SLOTS).is_none_or(is_full) && is_full(inline)
+    }
+
+    /// Whether `index` is the only one below `count` that has not arrived.
+    pub fn lacks_only(self, index: u64, count: u64) -> bool {
+        self.first_missing(count) == index && self.next_missing(index + 1, count) >= count
+    }
+
+    /// The first index that has not arrived, or at least `count`. All calls together read each slot about once.
+    fn first_missing(self, count: u64) -> u64 {
+        let start = self.header().filled.load();
+        let missing = self.next_missing(start, count);
+        if start < missing && missing < count {
+            self.header().filled.fetch_max(missing);
+        }
+        missing
+    }
+
+    fn next_missing(self, mut index: u64, count: u64) -> u64 {
+        while index < count
+            && let Some(slots) = self.slots_from(Key::Index(index), false)
+        {
+            let filled = slots.iter().take_while(|slot| is_filled(slot.load())).count();
+            index += filled as u64;
+            if filled < slots.len() {
+                break;
             }
-        };
-        (0..).zip(self.inline()).for_each(&mut take_out);
-        let pages = &self.header().pages;
-        if !pages.is_empty() {
-            pages.slots(AtomicPtr::load, self.guard).for_each(take_out);
-            pages.retire(self.guard);
         }
-        if has_readers {
-            let kept = (fragments.clone(), strays.clone());
-            // SAFETY: fragments may be dropped on any thread, at any time.
-            unsafe { self.guard.defer_unchecked(move || drop(kept)) };
-            self.guard.flush();
+        index
+    }
+
+    /// Whether all the other pieces of this one's message have arrived.
+    ///
+    /// The search goes outwards in both directions and stops at the nearest hole. In any order of arrival, n pieces
+    /// thus take O(n log n) steps together.
+    pub fn has_other_pieces(self, piece: &Piece) -> bool {
+        let has = |number| is_filled(self.get(Key::Piece(Piece { number, ..*piece }.key())));
+        let (mut before, mut after) = ((0..piece.number).rev(), piece.number + 1..piece.count);
+        loop {
+            match (before.next(), after.next()) {
+                (None, None) => return true,
+                (before, after) if before.is_none_or(has) && after.is_none_or(has) => {}
+                _ => return false,
+            }
         }
-        Contents { fragments, strays, count }
     }
 }

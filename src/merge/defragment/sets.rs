@@ -1,64 +1,18 @@
-//! Sorts fragments into sets, within the limits, and hands over each set that closes. It merges nothing.
+//! All the sets of one defragmenter: those that are open, the room that they take, and the merged ones that it remembers.
 
 use std::hash::{BuildHasher, Hasher, RandomState};
-use std::mem;
 use std::ops::Range;
 
 use foldhash::SharedSeed;
 use foldhash::quality::SeedableRandomState;
 
+use super::budget::Budget;
 use super::directory::Directory;
 use super::options::Limits;
-use super::outcome::{RejectReason, Rejected, missing_ranges};
+use super::outcome::missing_ranges;
 use super::pages::{Pages, is_filled};
-use super::set::{Contents, Set};
-use super::sync::{AtomicPtr, AtomicU64, Clock, EMPTY, Guard, TINY, pin, prefetch, prefetch_to_write};
-use crate::fragment::Fragment;
-
-/// What became of one fragment.
-pub(crate) enum Sorted {
-    Pending,
-    Retry,
-    Complete(Contents),
-    Rejected(Rejected),
-}
-
-fn rejected(fragment: Fragment, reason: RejectReason) -> Sorted {
-    Sorted::Rejected(Rejected { fragment, reason })
-}
-
-/// A running total, on cache lines of its own.
-#[derive(Default)]
-#[repr(align(128))]
-struct PaddedCounter(AtomicU64);
-
-/// A total with a cap. With no cap nothing is counted, so that threads share nothing.
-struct Budget {
-    cap: Option<u64>,
-    used: PaddedCounter,
-}
-
-impl Budget {
-    #[inline]
-    fn reserve(&self, amount: impl FnOnce() -> u64) -> bool {
-        let Some(cap) = self.cap else { return true };
-        let (amount, mut used) = (amount(), self.used.0.load());
-        while amount <= cap - used {
-            match self.used.0.compare_exchange(used, used + amount) {
-                Ok(_) => return true,
-                Err(now) => used = now,
-            }
-        }
-        false
-    }
-
-    #[inline]
-    fn release(&self, amount: impl FnOnce() -> u64) {
-        if self.cap.is_some() {
-            self.used.0.fetch_sub(amount());
-        }
-    }
-}
+use super::set::Set;
+use super::sync::{AtomicPtr, AtomicU64, CachePadded, Clock, Guard, TINY, pin, prefetch, prefetch_to_write};
 
 pub(crate) struct Sets {
     pub(super) directory: Directory,
@@ -67,11 +21,14 @@ pub(crate) struct Sets {
     /// Null, or the boxed list of the open sets by age, which `oldest` keeps.
     pub(super) age_list: AtomicPtr,
     seed: SeedableRandomState,
-    bins: Budget,
-    bytes: Budget,
-    /// A ring of the closed sets that are still in the directory. Whoever overwrites one forgets it.
-    remembered: Pages,
-    closings: PaddedCounter,
+    /// The room under `max_sets`.
+    pub(super) open: Budget,
+    /// The room under `max_bytes`.
+    pub(super) bytes: Budget,
+    /// A ring of the merged sets that are still in the directory. Whoever overwrites one forgets it.
+    pub(super) remembered: Pages,
+    /// How many sets have entered the ring.
+    pub(super) merges: CachePadded<AtomicU64>,
 }
 
 impl Sets {
@@ -83,10 +40,10 @@ impl Sets {
             age_list: AtomicPtr::default(),
             // The standard hasher's keys come from the operating system.
             seed: SeedableRandomState::with_seed(RandomState::new().hash_one(0), SharedSeed::global_random()),
-            bins: Budget { cap: limits.max_bins, used: PaddedCounter::default() },
-            bytes: Budget { cap: limits.max_bytes, used: PaddedCounter::default() },
+            open: Budget::new(limits.max_sets),
+            bytes: Budget::new(limits.max_bytes),
             remembered: Pages::default(),
-            closings: PaddedCounter::default(),
+            merges: CachePadded::default(),
         }
     }
 
@@ -101,175 +58,53 @@ impl Sets {
     }
 
     #[inline]
-    fn find<'g>(&'g self, identifier: &[u8], hash: u64, guard: &'g Guard) -> Option<Set<'g>> {
+    pub(super) fn find<'g>(&'g self, identifier: &[u8], hash: u64, guard: &'g Guard) -> Option<Set<'g>> {
         self.directory.leaf(hash, guard).find(hash, |set| set.identifier() == identifier)
     }
 
+    /// Starts to fetch the counters that change when this set is merged.
     #[inline]
-    pub fn push(&self, fragment: Fragment) -> Sorted {
-        let hash = self.hash(fragment.set().as_bytes());
-        self.directory.prefetch(hash);
-        let guard = &pin();
-        let guess = self.guess(&fragment, hash, guard);
-        self.sort(fragment, hash, guess, guard)
-    }
-
-    /// The set that most likely is the fragment's. Starts to fetch the parts of it that a push touches.
-    #[inline(always)]
-    pub(super) fn guess<'g>(&'g self, fragment: &Fragment, hash: u64, guard: &'g Guard) -> Option<Set<'g>> {
-        let set = self.directory.leaf(hash, guard).guess(hash)?;
-        set.prefetch(fragment);
-        Some(set)
-    }
-
-    /// The push itself. `guess` is a set that may be the fragment's.
-    #[inline(always)]
-    pub(super) fn sort(&self, fragment: Fragment, hash: u64, guess: Option<Set>, guard: &Guard) -> Sorted {
-        if fragment.index() >= fragment.count().unwrap_or(u64::MAX) {
-            return rejected(fragment, RejectReason::OutOfRange);
-        }
-        // A guess may be stale, but a set that is open is still in the directory.
-        match guess.filter(|set| set.is_open() && set.identifier() == fragment.set().as_bytes()) {
-            Some(set) => self.add(set, fragment, guard),
-            None => self.find_or_open(fragment, hash, guard),
-        }
-    }
-
-    #[inline(never)]
-    fn find_or_open(&self, mut fragment: Fragment, hash: u64, guard: &Guard) -> Sorted {
-        loop {
-            if let Some(set) = self.find(fragment.set().as_bytes(), hash, guard) {
-                return if set.is_open() {
-                    self.add(set, fragment, guard)
-                } else {
-                    rejected(fragment, RejectReason::Late)
-                };
-            }
-            match self.open(fragment, hash, guard) {
-                Ok(sorted) => return sorted,
-                Err(unused) => fragment = unused,
-            }
-        }
-    }
-
-    /// Starts a set. Gives the fragment back if another thread has started it meanwhile.
-    fn open(&self, fragment: Fragment, hash: u64, guard: &Guard) -> Result<Sorted, Fragment> {
-        let bytes = || fragment.len() as u64;
-        let bins = || bins_for(fragment.count());
-        self.directory.prefetch_open_count(hash);
-        let has_bin = self.bins.reserve(bins);
-        if !has_bin || !self.bytes.reserve(bytes) {
-            if has_bin {
-                self.bins.release(bins);
-            }
-            return match self.find(fragment.set().as_bytes(), hash, guard) {
-                Some(_) => Err(fragment),
-                None => Ok(rejected(fragment, RejectReason::Full)),
-            };
-        }
-        let set = Set::new(&fragment, hash, self.clock.now(), guard);
-        if self.directory.insert(set, guard) {
-            mem::forget(fragment);
-            return Ok(self.finish(set, 0, guard).map_or(Sorted::Pending, Sorted::Complete));
-        }
-        // SAFETY: the set was never shared.
-        unsafe { Set::free(set.word()) };
-        self.bins.release(bins);
-        self.bytes.release(bytes);
-        Err(fragment)
-    }
-
-    /// Adds to a set that was found open.
-    #[inline(always)]
-    fn add(&self, set: Set, fragment: Fragment, guard: &Guard) -> Sorted {
-        let (index, count, known) = (fragment.index(), fragment.count(), set.count());
-        match known {
-            Some(known) if count.is_some_and(|count| count != known) => {
-                return rejected(fragment, RejectReason::CountMismatch);
-            }
-            Some(known) if index >= known => return rejected(fragment, RejectReason::OutOfRange),
-            _ => {}
-        }
-        let new_count = count.filter(|_| known.is_none());
-        if new_count.is_some() && set.get(index) != EMPTY {
-            return self.repeat(set, fragment, false, guard);
-        }
-        let bytes = || fragment.len() as u64;
-        if !self.bytes.reserve(bytes) {
-            if set.get(index) == EMPTY {
-                return rejected(fragment, RejectReason::Full);
-            }
-            return self.repeat(set, fragment, false, guard);
-        }
-        if new_count.is_some_and(|count| !set.set_count(count)) {
-            self.bytes.release(bytes);
-            return rejected(fragment, RejectReason::CountMismatch);
-        }
-        if set.place(&fragment, index).is_err() {
-            self.bytes.release(bytes);
-            return self.repeat(set, fragment, new_count.is_some(), guard);
-        }
-        mem::forget(fragment);
-        self.finish(set, index, guard).map_or(Sorted::Pending, Sorted::Complete)
-    }
-
-    /// Answers a fragment whose slot is not empty. `told_count` says that it has just given the set its count.
-    #[cold]
-    fn repeat(&self, set: Set, fragment: Fragment, told_count: bool, guard: &Guard) -> Sorted {
-        let reason = match set.held(fragment.index()) {
-            None => RejectReason::Late,
-            Some(held) if !is_retry(&held, &fragment) => RejectReason::Conflict,
-            Some(_) if fragment.count().is_some_and(|count| !set.set_count(count)) => RejectReason::CountMismatch,
-            Some(_) => return self.finish(set, 0, guard).map_or(Sorted::Retry, Sorted::Complete),
-        };
-        // The count may have been all that the set lacked, and then no other push need come by to see it.
-        match told_count.then(|| self.finish(set, 0, guard)).flatten() {
-            Some(mut contents) => {
-                contents.strays.push(fragment);
-                Sorted::Complete(contents)
-            }
-            None => rejected(fragment, reason),
-        }
-    }
-
-    #[inline(always)]
-    fn finish(&self, set: Set, index: u64, guard: &Guard) -> Option<Contents> {
-        if set.is_complete(index) { self.complete(set, guard) } else { None }
-    }
-
-    #[inline(never)]
-    fn complete(&self, set: Set, guard: &Guard) -> Option<Contents> {
-        prefetch_to_write(&self.closings);
+    pub(super) fn prefetch_counters(&self, set: Set) {
+        prefetch_to_write(&self.merges);
         self.directory.prefetch_open_count(set.hash());
-        set.take_complete().inspect(|contents| self.release(set, contents, guard))
     }
 
-    /// Gives back the room of a set that this thread has emptied, and remembers it in the place of an older one.
-    pub(super) fn release(&self, set: Set, contents: &Contents, guard: &Guard) {
+    /// Gives back the room of a set that this thread has claimed.
+    #[inline]
+    pub(super) fn release_room(&self, set: Set) {
         self.directory.note_closed(set);
-        self.bins.release(|| bins_for(set.first_count()));
-        self.bytes.release(|| contents.fragments.iter().chain(&contents.strays).map(|held| held.len() as u64).sum());
-        let forgotten = match self.limits.remember {
-            0 => set.word(),
-            size => {
-                let run = self.remembered.run(self.closings.0.fetch_add(1) % size, true, guard);
-                let run = run.expect("the ring is never sealed");
-                self.prepare_to_forget(run, guard);
-                run[0].swap(set.word())
-            }
-        };
-        if is_filled(forgotten) {
-            // SAFETY: a set enters the ring once and leaves it once, and only the thread that takes it out retires it.
-            // By then it is out of the directory, so only threads that are pinned now can still reach it.
-            unsafe {
-                self.directory.remove(Set::at(forgotten, guard), guard);
-                guard.defer_unchecked(move || Set::free(forgotten));
-            }
+        self.open.release(set.header().takes_room.into());
+        if self.bytes.cap.is_some() {
+            self.bytes.release(set.discharge());
         }
     }
 
-    /// The sets that are next in the ring have long left the cache. Fetches them, one pointer further at each closing.
-    fn prepare_to_forget(&self, ring: &[AtomicPtr], guard: &Guard) {
+    /// Puts a set that this thread has merged in the ring, and forgets the one whose place it takes.
+    pub(super) fn remember(&self, set: Set, guard: &Guard) {
+        if self.limits.remember == 0 {
+            return self.forget(set, guard);
+        }
+        let ring = self.remembered.run(self.merges.0.fetch_add(1) % self.limits.remember, true, guard);
+        let ring = ring.expect("the ring is never sealed");
+        self.prefetch_next_to_forget(ring, guard);
+        let oldest = ring[0].swap(set.word());
+        if is_filled(oldest) {
+            // SAFETY: a set in the ring has not been retired.
+            self.forget(unsafe { Set::at(oldest, guard) }, guard);
+        }
+    }
+
+    /// Takes a set that has ended out of the directory, and retires it. That falls to one thread: the one that
+    /// abandoned the set, or that took it out of the ring.
+    pub(super) fn forget(&self, set: Set, guard: &Guard) {
+        self.directory.remove(set, guard);
+        let word = set.word();
+        // SAFETY: the set is out of the directory, so only threads that are pinned now can still reach it.
+        unsafe { guard.defer_unchecked(move || Set::free(word)) };
+    }
+
+    /// The sets that are next in the ring have long left the cache. Fetches them, one pointer further at each merge.
+    fn prefetch_next_to_forget(&self, ring: &[AtomicPtr], guard: &Guard) {
         let ahead = |steps: usize| ring.get(steps).map(AtomicPtr::load).filter(|&word| is_filled(word));
         if let Some(word) = ahead(6) {
             prefetch(word);
@@ -289,18 +124,14 @@ impl Sets {
         let set = self.find(identifier.as_bytes(), self.hash(identifier.as_bytes()), guard)?;
         Some(missing_ranges(set.arrived().map(|index| index..index + 1), set.count())).filter(|_| set.is_open())
     }
-}
 
-/// The room under `max_bins` for a set whose first fragment has this count. A set of one never waits.
-fn bins_for(count: Option<u64>) -> u64 {
-    (count != Some(1)).into()
-}
-
-/// Whether two fragments at one index have the same bytes.
-fn is_retry(held: &Fragment, new: &Fragment) -> bool {
-    held.is_skipped() == new.is_skipped()
-        && held.len() == new.len()
-        && (held.slices() == new.slices() || held.to_bytes() == new.to_bytes())
+    pub fn held_bytes(&self) -> u64 {
+        self.bytes.used().unwrap_or_else(|| {
+            let guard = &pin();
+            let contents = self.directory.open_sets(guard).into_iter().filter_map(|set| Some(set.read()?.contents()));
+            contents.flat_map(|contents| contents.into_pushed()).map(|held| held.held_len()).sum()
+        })
+    }
 }
 
 impl Drop for Sets {
@@ -308,12 +139,12 @@ impl Drop for Sets {
         let guard = &pin();
         for set in self.directory.all(guard) {
             if set.is_open() {
-                drop(set.take_if_incomplete());
+                drop(set.claim_incomplete().map(|claim| claim.end(false)));
             }
             // SAFETY: no other thread is in any call, and the directory does not look at its sets again.
             unsafe { Set::free(set.word()) };
         }
-        self.drop_age_list();
+        self.drop_age_list(guard);
         #[cfg(loom)]
         super::sync::reclaim();
     }

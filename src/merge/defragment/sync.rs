@@ -75,6 +75,11 @@ impl AtomicU64 {
     }
 }
 
+/// A value on cache lines of its own, so that writing it slows no reader of its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+pub(super) struct CachePadded<T>(pub T);
+
 /// An untyped pointer, perhaps with a tag in its low bits. The field that holds it says what it points to.
 pub(super) type Word = *mut ();
 
@@ -141,6 +146,9 @@ pub(super) fn prefetch_to_write<T>(address: *const T) {
     prefetch(address);
 }
 
+/// Over a century of nanoseconds, so that a set from a checkpoint can be older than the clock.
+const CLOCK_START: u64 = 1 << 62;
+
 #[cfg(not(loom))]
 mod real {
     use std::sync::LazyLock;
@@ -148,6 +156,8 @@ mod real {
 
     pub use crossbeam_epoch::Guard;
     use crossbeam_epoch::{Collector, LocalHandle};
+
+    use super::CLOCK_START;
 
     /// Pinning also destroys the garbage of everyone who shares the collector. With crossbeam's global one, another
     /// library's `pin()` would do our work, and a push would run that library's destructors.
@@ -164,7 +174,7 @@ mod real {
         HANDLE.try_with(LocalHandle::pin).unwrap_or_else(|_| COLLECTOR.register().pin())
     }
 
-    /// Tells the time in nanoseconds since it was made.
+    /// Tells the time in nanoseconds. It starts at [`CLOCK_START`].
     pub struct Clock(Instant);
 
     impl Clock {
@@ -176,12 +186,12 @@ mod real {
 
         #[inline]
         pub fn now(&self) -> u64 {
-            self.0.elapsed().as_nanos() as u64
+            CLOCK_START + self.0.elapsed().as_nanos() as u64
         }
 
-        /// `None` is before the clock was made.
-        pub fn at(&self, moment: Instant) -> Option<u64> {
-            Some(moment.checked_duration_since(self.0)?.as_nanos().try_into().unwrap_or(u64::MAX))
+        pub fn at(&self, moment: Instant) -> u128 {
+            let (after, before) = (moment.saturating_duration_since(self.0), self.0.saturating_duration_since(moment));
+            (u128::from(CLOCK_START) + after.as_nanos()).saturating_sub(before.as_nanos())
         }
     }
 }
@@ -218,15 +228,15 @@ mod model {
 
     impl Clock {
         pub fn new() -> Self {
-            Self(AtomicU64::new(0))
+            Self(AtomicU64::new(super::CLOCK_START))
         }
 
         pub fn now(&self) -> u64 {
             self.0.fetch_add(1, Ordering::Relaxed)
         }
 
-        pub fn at(&self, _: std::time::Instant) -> Option<u64> {
-            Some(u64::MAX)
+        pub fn at(&self, _: std::time::Instant) -> u128 {
+            u128::MAX
         }
     }
 }

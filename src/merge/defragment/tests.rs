@@ -69,7 +69,7 @@ fn names(partials: impl IntoIterator<Item = Partial>) -> Vec<String> {
 /// What the running thread does to the set `a`, which the stopped one is in. It notes what it gives.
 type Rival = fn(&Defragmenter, &mut Vec<String>) -> Vec<String>;
 
-const RIVALS: [Rival; 4] = [
+const RIVALS: [Rival; 5] = [
     |_, _| Vec::new(),
     |merger, given| {
         let all = (0..5).map(|index| piece("a", index, Some(5))).inspect(|fragment| given.push(name(fragment)));
@@ -79,6 +79,10 @@ const RIVALS: [Rival; 4] = [
         back
     },
     |merger, _| names(merger.evict()),
+    |merger, _| {
+        Defragmenter::new().resume(merger.checkpoint().unwrap()).unwrap();
+        Vec::new()
+    },
     |merger, _| names(merger.expire(Instant::now())),
 ];
 
@@ -89,7 +93,7 @@ fn stop_everywhere(
     call: impl Fn(&Defragmenter) -> Vec<String> + Sync,
 ) -> usize {
     let run = |steps: usize, rival: Rival| {
-        let options = DefragmenterOptions::new().timeout(Duration::ZERO).max_bins(20).max_bytes(500).remember(2);
+        let options = DefragmenterOptions::new().timeout(Duration::ZERO).max_sets(20).max_bytes(500).remember(2);
         let merger = options.build().unwrap();
         let mut given: Vec<_> = held.iter().chain(pushed).map(name).collect();
         let mut back: Vec<_> = held.iter().flat_map(|fragment| push(&merger, fragment.clone())).collect();
@@ -118,9 +122,10 @@ fn stop_everywhere(
         given.sort();
         back.sort();
         assert_eq!(given, back, "stopped at step {steps}");
+        assert_eq!(merger.held_bytes(), 0, "stopped at step {steps}");
         was_stopped
     };
-    (0..).find(|&steps| RIVALS.map(|rival| run(steps, rival)) == [false; 4]).unwrap()
+    (0..).find(|&steps| RIVALS.map(|rival| run(steps, rival)) == [false; 5]).unwrap()
 }
 
 #[test]
@@ -160,4 +165,10 @@ fn garbage_is_not_shared_with_other_users_of_crossbeam() {
     crossbeam_epoch::pin().defer(move || drop(theirs));
     (0..100).for_each(|_| crossbeam_epoch::pin().flush());
     assert_eq!(std::sync::Arc::strong_count(&garbage), 1);
+}
+
+#[test]
+fn a_checkpoint_that_stops_at_any_step_holds_up_no_push() {
+    let checkpoint = |merger: &Defragmenter| merger.checkpoint().map(|_| Vec::new()).unwrap();
+    assert!(stop_everywhere(&[piece("a", 0, None), piece("a", 3, None)], &[], checkpoint) > 10);
 }

@@ -12,9 +12,9 @@ pub use self::options::DocumentOptions;
 use crate::attributes::Attributes;
 use crate::fragment::Fragment;
 use crate::merge::defragment::{
-    Closed, Contents, EVICTION_EXPLANATION, EVICTION_REASON, Limits, Sets, Sorted, reason_name,
+    Closed, Contents, EVICTION_EXPLANATION, EVICTION_REASON, Limits, Merger, Sets, reason_name,
 };
-use crate::merge::{EvictionReason, MergeOptions, Merged, RejectReason, Rejected, Unmerged};
+use crate::merge::{EvictionReason, MergeOptions, Merged, Pushed, RejectReason, Rejected, Unmerged};
 
 /// What leaves a [`DocumentMerger`].
 #[derive(Debug)]
@@ -72,17 +72,18 @@ impl DocumentMerger {
     pub fn push(&self, mut fragment: Fragment) -> Vec<DocumentOutcome> {
         let (mut outcomes, mut may_have_room) = (Vec::new(), true);
         loop {
-            match self.sets.push(fragment) {
-                Sorted::Pending | Sorted::Retry => {}
-                Sorted::Complete(contents) => outcomes.push(self.merge(contents, None)),
+            match self.sets.push(fragment, &self.options) {
+                Pushed::Pending | Pushed::Retry => {}
+                Pushed::Merged(merged) => outcomes.push(DocumentOutcome::Merged(merged)),
+                Pushed::Failed(unmerged) => outcomes.push(DocumentOutcome::Failed(unmerged)),
                 // If none is open, others have just made room, or have reserved all of it and are not waited for.
-                Sorted::Rejected(full) if full.reason == RejectReason::Full && may_have_room => {
+                Pushed::Rejected(full) if full.reason == RejectReason::Full && may_have_room => {
                     let oldest = self.evict();
                     (fragment, may_have_room) = (full.fragment, oldest.is_some());
                     outcomes.extend(oldest);
                     continue;
                 }
-                Sorted::Rejected(rejected) => outcomes.push(DocumentOutcome::Rejected(rejected)),
+                Pushed::Rejected(rejected) => outcomes.push(DocumentOutcome::Rejected(rejected)),
             }
             return outcomes;
         }
@@ -116,34 +117,44 @@ impl DocumentMerger {
         self.sets.drain().into_iter().map(|closed| self.merge_early(closed)).collect()
     }
 
-    fn merge_early(&self, closed: Closed) -> DocumentOutcome {
-        self.merge(closed.contents, Some(closed.reason))
-    }
-
-    fn merge(&self, contents: Contents, reason: Option<EvictionReason>) -> DocumentOutcome {
+    fn merge_early(&self, Closed { contents, reason }: Closed) -> DocumentOutcome {
         let missing = contents.missing();
-        let Contents { fragments, strays, count } = contents;
-        let spliced = splice::splice(&fragments, &self.options);
-        let (attributes, slices) =
-            match crate::content::check_all_mapped(fragments.iter().map(Fragment::body)).and(spliced) {
-                Ok(spliced) => spliced,
-                Err(error) => return DocumentOutcome::Failed(Unmerged { error, fragments, strays, reason }),
-            };
-        let explanation = explain(fragments.len(), count, reason);
-        let mut document = Merged::of_slices(fragments, slices, &MergeOptions::new());
-        let own = [
-            (Attributes::MIME_TYPE, "application/json"),
-            (EVICTION_REASON, reason_name(reason)),
-            (EVICTION_EXPLANATION, &explanation),
-        ];
-        let inherited = attributes.iter().filter(|(name, _)| ![Attributes::INDEX, Attributes::FORMAT].contains(name));
-        inherited.chain(own).for_each(|(name, value)| document.set_attribute(name, value));
-        document.set_strays(strays);
-        match reason {
-            None => DocumentOutcome::Merged(document),
-            Some(reason) => DocumentOutcome::Partial(PartialDocument { document, missing, reason }),
+        match merge_document(contents, Some(reason), &self.options) {
+            Ok(document) => DocumentOutcome::Partial(PartialDocument { document, missing, reason }),
+            Err(unmerged) => DocumentOutcome::Failed(unmerged),
         }
     }
+}
+
+impl Merger for DocumentOptions {
+    fn merge(&self, contents: Contents) -> Pushed {
+        merge_document(contents, None, self).map_or_else(Pushed::Failed, Pushed::Merged)
+    }
+}
+
+/// `reason` says why the set was closed, if it is not complete.
+fn merge_document(
+    Contents { fragments, strays, count, .. }: Contents,
+    reason: Option<EvictionReason>,
+    options: &DocumentOptions,
+) -> Result<Merged, Unmerged> {
+    let spliced = splice::splice(&fragments, options);
+    let (attributes, slices) = match crate::content::check_all_mapped(fragments.iter().map(Fragment::body)).and(spliced)
+    {
+        Ok(spliced) => spliced,
+        Err(error) => return Err(Unmerged { error, fragments, strays, reason }),
+    };
+    let explanation = explain(fragments.len(), count, reason);
+    let mut document = Merged::of_slices(fragments, slices, &MergeOptions::new());
+    let own = [
+        (Attributes::MIME_TYPE, "application/json"),
+        (EVICTION_REASON, reason_name(reason)),
+        (EVICTION_EXPLANATION, &explanation),
+    ];
+    let inherited = attributes.iter().filter(|(name, _)| ![Attributes::INDEX, Attributes::FORMAT].contains(name));
+    inherited.chain(own).for_each(|(name, value)| document.set_attribute(name, value));
+    document.set_strays(strays);
+    Ok(document)
 }
 
 fn explain(arrived: usize, count: Option<u64>, reason: Option<EvictionReason>) -> String {

@@ -123,7 +123,7 @@ impl DocumentOptions {
     /// The most sets that may be open at once: one more forces the oldest out. By default there is no limit.
     #[must_use]
     pub fn max_bins(mut self, sets: u64) -> Self {
-        self.limits.max_bins = Some(sets);
+        self.limits.max_sets = Some(sets);
         self
     }
 
@@ -146,7 +146,7 @@ impl DocumentOptions {
         if keys.data == keys.encoding {
             return Err(Error::option("data_field", format!("{:?} is also the encoding_field", keys.data)));
         }
-        Ok(DocumentMerger { sets: self.limits.start()?, options: self.clone() })
+        Ok(DocumentMerger { sets: self.limits.start("max_bins")?, options: self.clone() })
     }
 
     pub(super) fn includes(&self, fragment: &Fragment) -> bool {

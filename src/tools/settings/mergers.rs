@@ -20,10 +20,12 @@ impl Options for DefragmenterOptions {
             /// The age at which an open set expires.
             timeout: Duration;
             /// Reject a fragment that would open more sets than this.
-            max_bins: u64;
-            /// Reject a fragment that would make the open sets hold more bytes than this.
+            max_sets: u64;
+            /// The deprecated name of `max_sets`.
+            max_bins: u64 => defragmenter.max_sets(max_bins);
+            /// Reject a fragment that would make the open sets hold more bytes than this, unless it completes its set.
             max_bytes: Size;
-            /// How many closed sets are known, so that their fragments are rejected as late.
+            /// How many merged sets are known, so that their fragments are rejected as late.
             remember: u64 = 65536;
         })
     }
@@ -136,7 +138,7 @@ impl Options for DocumentOptions {
             max_bins: u64;
             /// The age at which an open set expires.
             timeout: Duration;
-            /// How many closed sets are known, so that their fragments are rejected as late.
+            /// How many merged sets are known, so that their fragments are rejected as late.
             remember: u64 = 65536;
         })
     }

@@ -45,7 +45,9 @@ fn agree_with_the_crate(input: &[u8]) {
     // The crate takes an open quote in silence, but shows it by swallowing a further row.
     let text = input.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(input);
     let (mut expected, end) = (records(&[text, b"\nend"].concat()), ByteRecord::from(vec!["end"]));
-    assert_eq!(rows.is_ok(), expected.pop().unwrap() == end, "{rows:?}");
+    // It also takes text after a closing quote.
+    let is_misquoted = rows.as_ref().is_err_and(|error| error.message().contains("follows the closing quote"));
+    assert_eq!(rows.is_ok(), expected.pop().unwrap() == end && !is_misquoted, "{rows:?}");
     if let Ok(rows) = rows {
         // A row of its own after each of ours shows that ours ends where a record does.
         let marked: Vec<u8> = rows.bodies().flat_map(|row| [row, b"\nend\n"].concat()).collect();

@@ -25,7 +25,7 @@ fn a_path_that_matches_nothing_lists_the_fields() {
     for path in ["state", "coalesce(/none, /state)", "/items[*][isEmpty(./none)]/n"] {
         assert_eq!(texts(&by(path), json).len(), 1);
     }
-    assert!(failure(&by("state"), "id, State\n1,NY\n").hint().unwrap().ends_with("\"k=/' State'\""));
+    assert!(failure(&by("state"), "id, State,x\n1,NY,2\n").hint().unwrap().ends_with("\"k=/' State'\""));
     let array = format!("[{json}]");
     assert!(failure(&by("state").from(JsonLines), &array).hint().unwrap().contains("path=$[*]"));
     assert_eq!(texts(&by("state").from(JsonLines).path("$[*]").unwrap(), &array).len(), 1);

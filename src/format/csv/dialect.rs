@@ -10,11 +10,13 @@ pub(crate) struct Dialect {
     pub quote: Option<u8>,
     /// Makes the next byte text, inside quotes or outside.
     pub escape: Option<u8>,
+    /// Whether spaces at a field's start are padding, as in `1, "Doe, Jan", Oslo`. A quote may then open after them.
+    pub skips_spaces: bool,
 }
 
 impl Default for Dialect {
     fn default() -> Self {
-        Self { delimiter: b',', quote: Some(b'"'), escape: None }
+        Self { delimiter: b',', quote: Some(b'"'), escape: None, skips_spaces: false }
     }
 }
 
@@ -32,7 +34,33 @@ impl Dialect {
         Fields { dialect: self, rest: Some(row) }
     }
 
-    /// The text of a field. It is copied only if it has an escape, a doubled quote or text after its closing quote.
+    /// This dialect, skipping spaces if they follow every delimiter in the first row of `header`. A delimiter that ends
+    /// the row does not count.
+    pub fn fitted_to(self, header: &[u8]) -> Self {
+        let (spaced, mut skips_spaces) = (Self { skips_spaces: self.delimiter != b' ', ..self }, false);
+        for (number, field) in spaced.fields(header).enumerate() {
+            if number > 0 && !field.first().is_some_and(|&byte| is_line_end(byte)) {
+                let start = offset_in(header, field);
+                match header[start - 1] {
+                    b' ' => skips_spaces = spaced.skips_spaces,
+                    _ if is_blank_line(&header[start..]) => {}
+                    _ => return Self { skips_spaces: false, ..self },
+                }
+            }
+            if spaced.unquoted_part(field).iter().any(|&byte| is_line_end(byte)) {
+                break;
+            }
+        }
+        Self { skips_spaces, ..self }
+    }
+
+    /// What follows a field's closing quote, or all of a field that is not quoted.
+    #[inline(always)]
+    pub(super) fn unquoted_part(self, field: &[u8]) -> &[u8] {
+        &field[self.quoted_len(field).unwrap_or(field.len())..]
+    }
+
+    /// The text of a field. It is copied only if it has an escape, a doubled quote or spaces after its closing quote.
     #[inline]
     pub fn unquote(self, field: &[u8]) -> Cow<'_, [u8]> {
         let is_escape = |byte: &u8| Some(*byte) == self.escape;
@@ -67,6 +95,9 @@ impl Dialect {
             if Some(byte) == self.escape {
                 text.push(bytes.next().unwrap_or(byte));
             } else if is_quoted && Some(byte) == self.quote && bytes.next_if_eq(&byte).is_none() {
+                if bytes.clone().all(|byte| byte == b' ') {
+                    break;
+                }
                 is_quoted = false;
             } else {
                 text.push(byte);
@@ -103,6 +134,17 @@ impl Dialect {
         let escapes = |before: &[u8]| before.iter().rev().take_while(|&&byte| Some(byte) == self.escape).count();
         row.strip_suffix(&[unwanted]).filter(|before| escapes(before) % 2 == 0).unwrap_or(row)
     }
+}
+
+/// Where `part`, which is a slice of `whole`, starts in it.
+#[inline]
+pub(super) fn offset_in(whole: &[u8], part: &[u8]) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+#[inline]
+pub(super) fn without_leading_spaces(bytes: &[u8]) -> &[u8] {
+    &bytes[bytes.iter().take_while(|&&byte| byte == b' ').count()..]
 }
 
 #[inline(always)]
@@ -148,6 +190,7 @@ impl<'a> Iterator for Fields<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         let (dialect, rest) = (self.dialect, self.rest?);
+        let rest = if dialect.skips_spaces { without_leading_spaces(rest) } else { rest };
         let end = dialect.quoted_len(rest).and_then(|from| dialect.find(dialect.delimiter, rest, from));
         self.rest = end.map(|end| &rest[end + 1..]);
         Some(&rest[..end.unwrap_or(rest.len())])

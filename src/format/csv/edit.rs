@@ -24,7 +24,7 @@ impl Rows for CsvRows {
     }
 
     fn parse(&mut self, whole: Bytes, shape: Shape, _: bool, wrapper: &Wrapper) -> Result<(Bytes, Bytes)> {
-        let csv = splitter(dialect_of(wrapper));
+        let csv = Csv::of_dialect(dialect_of(wrapper));
         let header_rows = match self.header_rows {
             Some(rows) => rows,
             None => *self.header_rows.insert(csv.split(&to_check(Self::header(wrapper)))?.len() as u64),
@@ -44,17 +44,10 @@ impl Rows for CsvRows {
 
 fn dialect_of(wrapper: &Wrapper) -> Dialect {
     match wrapper.syntax {
-        Syntax::Csv { delimiter, quote, escape } => Dialect { delimiter, quote, escape },
+        Syntax::Csv { delimiter, quote, escape } => {
+            Dialect { delimiter, quote, escape, skips_spaces: false }.fitted_to(&CsvRows::header(wrapper))
+        }
         _ => Dialect::default(),
-    }
-}
-
-/// A splitter that guesses nothing, and to which every row is an item.
-fn splitter(Dialect { delimiter, quote, escape }: Dialect) -> Csv {
-    let csv = Csv::new().delimiter(delimiter).quote(quote).skip_rows(0).header_rows(0).max_item(u64::MAX);
-    match escape {
-        Some(escape) => csv.escape(escape),
-        None => csv,
     }
 }
 
@@ -63,7 +56,7 @@ pub(crate) fn header_difference(dialect: Dialect, header: &[u8], agreed: &[u8]) 
     if header == agreed {
         return None;
     }
-    let rows = |header: &[u8]| splitter(dialect).split(&to_check(Bytes::copy_from_slice(header)));
+    let rows = |header: &[u8]| Csv::of_dialect(dialect).split(&to_check(Bytes::copy_from_slice(header)));
     match (rows(header), rows(agreed)) {
         (Ok(rows), Ok(others)) => {
             rows.bodies().zip(others.bodies()).find_map(|(row, other)| column_difference(dialect, row, other))

@@ -4,6 +4,7 @@ pub(crate) mod describe;
 mod detect;
 pub(crate) mod dialect;
 pub(crate) mod edit;
+mod exact;
 mod fast;
 pub(crate) mod join;
 #[cfg(feature = "record")]
@@ -12,6 +13,7 @@ mod rows;
 pub(super) mod rules;
 pub(crate) mod scan;
 
+use self::dialect::Dialect;
 use self::scan::{CsvScanner, LayoutSlot};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
@@ -22,8 +24,8 @@ use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
 
 /// Splits CSV into rows, with their ends. Each fragment repeats the header, with any byte order mark.
 ///
-/// A quote opens only at a field's start. Blank lines are not rows. The first 100 rows decide the delimiter, and
-/// whether a title stands above the header, unless options do.
+/// A quote opens only at a field's start, and only spaces may follow its closing one. Blank lines are not rows. The
+/// first 100 rows decide the delimiter, and whether a title stands above the header, unless options do.
 ///
 /// ```
 /// let parts = fragmenta::Csv::new().batch(2).split(&"id;note\n1;\"two\nlines\"\n2;b\n3;c\n".into())?;
@@ -48,10 +50,10 @@ impl Csv {
     }
 
     /// Repeats this many rows in each fragment. The default is 1. With 0 there is no header, and no title is looked
-    /// for. Input that has rows, but fewer, is an error.
+    /// for. Input that has rows, but fewer, is an error. So is a first row that looks like data, unless this is set.
     #[must_use]
     pub fn header_rows(mut self, rows: u64) -> Self {
-        self.options.reading.header_rows = rows;
+        self.options.reading.header_rows = Some(rows);
         self
     }
 
@@ -93,6 +95,13 @@ impl Csv {
         self
     }
 
+    /// A splitter that guesses nothing, and to which every row is an item.
+    pub(crate) fn of_dialect(Dialect { delimiter, quote, escape, skips_spaces }: Dialect) -> Self {
+        let mut csv = Self::new().delimiter(delimiter).quote(quote).skip_rows(0).header_rows(0).max_item(u64::MAX);
+        (csv.options.reading.escape, csv.options.reading.skips_spaces) = (escape, Some(skips_spaces));
+        csv
+    }
+
     /// A splitter for one content, and the place where it will put the dialect and the header that it finds.
     pub(crate) fn observed(&self) -> (Self, LayoutSlot) {
         let slot = LayoutSlot::default();
@@ -129,7 +138,7 @@ impl Csv {
     /// The options that say how CSV is written, which joining and partitioning take too.
     pub(crate) fn own_options() -> Table<Self> {
         options!(|csv: Self| {
-            /// The number of rows in the header. The default is 1, and with 0 there is no header.
+            /// The number of rows in the header. With 0 there is none. The default is 1, unless the first row looks like data.
             header_rows: u64;
             /// The byte between fields, such as a semicolon. By default the first rows decide.
             delimiter: u8;

@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::detect::score::Detected;
+use super::detect::Detected;
 use super::dialect::{Dialect, is_blank_line};
+use super::exact::check_quotes;
 use super::fast::RowEnds;
 use super::scan::{Layout, LayoutSlot, Options, count_rows};
 use crate::error::{Error, Message, Result, message};
@@ -46,6 +47,8 @@ pub(super) struct RowSorter {
     pub line_start: u64,
     /// How far the line under way is known to reach.
     pub searched: u64,
+    /// The lines that start before this may have text after a closing quote.
+    doubtful_until: u64,
     /// The items that have no text.
     empty_rows: u64,
     title_note: Option<Message>,
@@ -61,13 +64,14 @@ impl RowSorter {
             dialect: detected.dialect,
             mark: &UTF8_MARK[..mark_len as usize],
             title_rows: options.skip_rows.unwrap_or(detected.title_rows),
-            header_rows: options.header_rows,
+            header_rows: options.header_rows(),
             skip_empty: options.skip_empty,
             rows_above: 0,
             header: mark_len..mark_len,
             is_in_body: false,
             line_start: mark_len,
             searched: mark_len,
+            doubtful_until: 0,
             empty_rows: 0,
             title_note: None,
             notes_title: detected.title_rows > 0,
@@ -75,13 +79,16 @@ impl RowSorter {
         }
     }
 
-    /// Takes the lines that `found` ends. Where none can be blank, the rows of the body are added in bulk.
+    /// Takes the lines that `found` ends. Where none needs a closer look, the rows of the body are added in bulk.
     pub fn take_all(&mut self, window: Window, found: &RowEnds, items: &mut Items) -> Result<()> {
         let (base, mut ends) = (found.searched.start, found.ends.as_slice());
+        if found.may_be_misquoted {
+            self.doubtful_until = found.searched.end;
+        }
         while let [end, rest @ ..] = ends {
             self.take(window, base + u64::from(*end), items)?;
             ends = rest;
-            if self.is_in_body && !found.may_have_blank {
+            if self.is_in_body && !found.may_have_blank && !found.may_be_misquoted {
                 break;
             }
         }
@@ -94,6 +101,12 @@ impl RowSorter {
     #[inline]
     fn take(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
         let line = self.line_start..end;
+        // A title is not read as fields, so its quotes may be anywhere.
+        if line.start < self.doubtful_until && self.rows_above >= self.title_rows {
+            self.searched = end;
+            items.check_size("item", line.clone())?;
+            check_quotes(self.dialect, window.get(line.clone()), line.start)?;
+        }
         match window.get(line.clone()) {
             bytes if bytes.len() <= 2 && is_blank_line(bytes) => {}
             _ if !self.is_in_body => self.take_above_body(window, line, items)?,
@@ -129,7 +142,7 @@ impl RowSorter {
         if self.rows_above < self.rows_due() {
             return Ok(());
         }
-        let Dialect { delimiter, quote, escape } = self.dialect;
+        let Dialect { delimiter, quote, escape, .. } = self.dialect;
         let syntax = Syntax::Csv { delimiter, quote, escape };
         let wrapper = wrapper([self.mark, window.get(self.header.clone())], syntax);
         items.begin_run(&wrapper, self.header.start)?;
@@ -148,7 +161,7 @@ impl RowSorter {
     /// Takes the last line, which may lack its end.
     pub fn finish(&mut self, window: Window, ends_quoted: bool, items: &mut Items) -> Result<()> {
         if ends_quoted {
-            return Err(self.never_closed(window));
+            check_quotes(self.dialect, window.from(self.line_start), self.line_start)?;
         }
         self.take(window, window.end(), items)?;
         if self.is_in_body || self.rows_above == 0 {
@@ -169,20 +182,6 @@ impl RowSorter {
             message!("kept {} with only delimiters or spaces; a split with `skip_empty` passes over such rows", rows)
         });
         self.title_note.iter().cloned().chain(empty).collect()
-    }
-
-    fn never_closed(&self, window: Window) -> Error {
-        let mut fields = self.dialect.fields(window.from(self.line_start)).peekable();
-        let mut opening = self.line_start;
-        while let (Some(field), Some(_)) = (fields.next(), fields.peek()) {
-            opening += field.len() as u64 + 1;
-        }
-        let quote = char::from(self.dialect.quote.unwrap_or_default());
-        Error::format(opening, "quoted field is never closed").with_hint(message!(
-            "the file may be cut off; if '{}' is plain text here, choose another character with `quote`; \
-             if quotes are escaped with a backslash, set `escape`",
-            quote
-        ))
     }
 
     fn describe_title(&self, first_row: &[u8]) -> Message {

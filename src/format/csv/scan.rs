@@ -1,15 +1,15 @@
 //! The CSV scanner, which makes items of the rows and a wrapper of the header.
 //!
 //! It works in three steps. `detect` finds the delimiter and any title from the first rows, `fast` finds the line ends
-//! that lie outside quotes, and `rows` sorts those lines into title, header, blank lines and items.
+//! that lie outside quotes, and `rows` sorts those lines into title, header, blank lines and items. Where `fast` sees
+//! a doubtful quote, `exact` checks the rows.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-use super::detect::score::Detected;
-use super::detect::{Detector, detect_plain_table};
+use super::detect::{Detected, Detector, detect_plain_table};
 use super::dialect::Dialect;
 use super::fast::RowEnds;
 use super::fast::scout::CsvScout;
@@ -18,28 +18,41 @@ use crate::error::{Error, Message, Result};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, Scanner, Window};
 
-/// What the user has said about the file. `None` for the delimiter or the rows to skip leaves them to be detected.
+/// What the user has said about the file. `None` leaves a thing to be detected, but turns a quote or an escape off.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Options {
     pub delimiter: Option<u8>,
     pub quote: Option<u8>,
     pub escape: Option<u8>,
-    pub header_rows: u64,
+    pub header_rows: Option<u64>,
     pub skip_rows: Option<u64>,
     pub skip_empty: bool,
+    pub skips_spaces: Option<bool>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let Dialect { quote, escape, .. } = Dialect::default();
-        Self { delimiter: None, quote, escape, header_rows: 1, skip_rows: None, skip_empty: false }
+        Self {
+            delimiter: None,
+            quote,
+            escape,
+            header_rows: None,
+            skip_rows: None,
+            skip_empty: false,
+            skips_spaces: None,
+        }
     }
 }
 
 impl Options {
+    pub fn header_rows(self) -> u64 {
+        self.header_rows.unwrap_or(1)
+    }
+
     /// Without a header, a short first row is more likely data than a title.
     pub fn may_have_title(self) -> bool {
-        self.skip_rows.is_none() && self.header_rows > 0
+        self.skip_rows.is_none() && self.header_rows() > 0
     }
 }
 

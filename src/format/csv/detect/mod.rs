@@ -1,13 +1,17 @@
-//! Detects the delimiter and the title, by reading the first rows with each likely delimiter.
+//! Detects the dialect and the title, by reading the first rows with each likely delimiter.
 //!
 //! The answer must not depend on how the content arrives, so it is given at one of three fixed places: after the first
 //! row or two if those are conclusive, after the 100th row, or at the end of the content or of its first MiB.
 
-pub(super) mod score;
+mod cells;
+mod header;
+mod sample;
+mod score;
+mod title;
 
 use std::ops::Range;
 
-use self::score::{DELIMITERS, Detected, Sample};
+use self::sample::Sample;
 use super::dialect::{Dialect, is_blank_line};
 use super::fast::RowEnds;
 use super::scan::Options;
@@ -15,9 +19,16 @@ use crate::error::Result;
 use crate::simd::Isa;
 use crate::split::scanner::Window;
 
+/// The delimiters that are detected. The first is for a file of one column.
+const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_ROWS: usize = 100;
 /// With a wrong delimiter a quote may never close, so rows alone do not bound the sample.
 const MAX_BYTES: usize = 1 << 20;
+
+pub(super) struct Detected {
+    pub dialect: Dialect,
+    pub title_rows: u64,
+}
 
 pub(super) struct Detector {
     options: Options,
@@ -38,7 +49,9 @@ impl Detector {
         let Options { delimiter, quote, escape, skip_rows, .. } = options;
         let delimiters = if delimiter.is_some() { delimiter.as_slice() } else { &DELIMITERS };
         let candidates = delimiters.iter().filter(|&&byte| ![quote, escape].contains(&Some(byte))).map(|&delimiter| {
-            let search = RowEnds::new(isa, Dialect { delimiter, quote, escape }, start);
+            // Until the header shows whether spaces are padding, a quote may open after them.
+            let skips_spaces = options.skips_spaces.unwrap_or(options.header_rows() > 0 && delimiter != b' ');
+            let search = RowEnds::new(isa, Dialect { delimiter, quote, escape, skips_spaces }, start);
             Candidate { search, line_start: start, rows_to_skip: skip_rows.unwrap_or(0), rows: Vec::new() }
         });
         Self { options, candidates: candidates.collect() }
@@ -54,8 +67,8 @@ impl Detector {
             let is_new = conclusive_rows == 0 || candidate.rows.len() < conclusive_rows;
             if is_new && candidate.read(window, is_whole, conclusive_rows) {
                 let sample = candidate.sample(window, conclusive_rows);
-                if sample.is_conclusive() {
-                    return Ok(Some(Detected { dialect: sample.dialect, title_rows: 0 }));
+                if sample.is_conclusive(options) {
+                    return Ok(Some(sample.detected(0, options)));
                 }
             }
         }
@@ -63,13 +76,19 @@ impl Detector {
             return Ok(None);
         }
         let samples: Vec<_> = self.candidates.iter().map(|candidate| candidate.sample(window, MAX_ROWS)).collect();
-        score::choose(&samples, options).map(Some)
+        let (sample, title_rows) = score::choose(&samples, options)?;
+        header::check(sample, title_rows, options)?;
+        Ok(Some(sample.detected(title_rows, options)))
     }
 }
 
-/// How many rows can be conclusive: two where the delimiter is unknown, and one where only a title is in question.
+/// How many rows can be conclusive. Where the options leave only the padding open, the header alone settles it.
 fn conclusive_rows(options: Options) -> usize {
-    if options.delimiter.is_none() { 2 } else { usize::from(options.may_have_title()) }
+    if options.delimiter.is_none() || options.header_rows.is_none() || options.may_have_title() {
+        2
+    } else {
+        usize::from(options.header_rows() > 0 && options.skips_spaces.is_none())
+    }
 }
 
 /// A shortcut that spares a plain table the [`Detector`]. Only the first delimiter outside quotes can be conclusive, so
@@ -83,7 +102,10 @@ pub(super) fn detect_plain_table(
     until: u64,
 ) -> Option<RowEnds> {
     let Options { delimiter, quote, escape, skip_rows: None | Some(0), .. } = options else { return None };
-    let (dialect, bytes) = (Dialect { delimiter: 0, quote, escape }, window.get(start..until.max(start)));
+    let (dialect, bytes) = (
+        Dialect { delimiter: 0, quote, escape, skips_spaces: options.skips_spaces == Some(true) },
+        window.get(start..until.max(start)),
+    );
     let is_likely = |byte: &u8| DELIMITERS.contains(byte) && ![quote, escape].contains(&Some(*byte));
     let delimiter = delimiter.or_else(|| bytes[dialect.quoted_len(bytes)?..].iter().copied().find(is_likely))?;
     let mut search = RowEnds::new(isa, Dialect { delimiter, ..dialect }, start);
@@ -94,7 +116,10 @@ pub(super) fn detect_plain_table(
         *row = std::mem::replace(&mut end, next_end)..next_end;
     }
     let is_row = |row: &Range<u64>| row.end <= MAX_BYTES as u64 && !is_blank_line(window.get(row.clone()));
-    (rows.iter().all(is_row) && Sample { dialect: search.dialect, window, rows }.is_conclusive()).then_some(search)
+    let sample = Sample { dialect: search.dialect, window, rows };
+    // A field that starts with a space may be padded, which only the detector allows for.
+    let is_plain = rows.iter().all(is_row) && sample.is_conclusive(options) && !sample.has_leading_space();
+    is_plain.then_some(search)
 }
 
 impl Candidate {

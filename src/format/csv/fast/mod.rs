@@ -28,11 +28,15 @@ pub(crate) struct State {
     pub is_quoted: bool,
     /// Whether a quote here would open: at a field's start, or right after a closing quote.
     pub may_open: bool,
+    /// Whether a space here would be padding: the dialect skips spaces, and only they have come since a separator.
+    pub is_in_padding: bool,
     pub is_escaped: bool,
 }
 
 impl State {
-    pub const ROW_START: Self = Self { is_quoted: false, may_open: true, is_escaped: false };
+    pub fn row_start(dialect: Dialect) -> Self {
+        Self { is_quoted: false, may_open: true, is_in_padding: dialect.skips_spaces, is_escaped: false }
+    }
 }
 
 /// A resumable search, and what its last step found.
@@ -46,13 +50,15 @@ pub(crate) struct RowEnds {
     pub ends: Offsets,
     /// Whether a line after the first may be blank, or a row with no text.
     pub may_have_blank: bool,
+    /// Whether a closing quote may have something other than a delimiter or a line end after it.
+    pub may_be_misquoted: bool,
 }
 
 impl RowEnds {
     #[inline]
     pub fn new(isa: Isa, dialect: Dialect, start: u64) -> Self {
-        let (searched, state) = (start..start, State::ROW_START);
-        Self { isa, dialect, searched, state, ends: Offsets::default(), may_have_blank: false }
+        let (searched, state) = (start..start, State::row_start(dialect));
+        Self { isa, dialect, searched, state, ends: Offsets::default(), may_have_blank: false, may_be_misquoted: false }
     }
 
     /// Searches on to `until`, if it is not there yet.
@@ -62,6 +68,7 @@ impl RowEnds {
         end -= u64::from(end == window.end() && window.get(start..end).ends_with(b"\r"));
         self.searched = start..end;
         self.ends.truncate(0);
+        self.may_be_misquoted = false;
         if start < end {
             self.isa.run(Search { bytes: window.from(start), len: (end - start) as usize, found: self });
         }
@@ -93,7 +100,7 @@ impl Kernel for Search<'_> {
 impl Search<'_> {
     #[inline(always)]
     fn by_pages<const BLOCKS: usize>(self, simd: impl Simd) {
-        let RowEnds { dialect, state, ends, may_have_blank, .. } = self.found;
+        let RowEnds { dialect, state, ends, may_have_blank, may_be_misquoted, .. } = self.found;
         let mut is_text = ABOVE_SPACE;
         for byte in [Some(dialect.delimiter), dialect.quote, dialect.escape].into_iter().flatten() {
             is_text[usize::from(byte)] = false;
@@ -102,8 +109,8 @@ impl Search<'_> {
         let mut all_start_with_text = true;
         for (number, bytes) in self.bytes[..self.len].chunks(64 * BLOCKS).enumerate() {
             let (start, page, known) = (64 * BLOCKS * number, Page::new(bytes), ends.as_slice().len());
-            let next_is_lf = self.bytes.get(start + bytes.len()) == Some(&b'\n');
-            *state = masks.find_ends(simd, *dialect, &page, *state, next_is_lf);
+            let next = self.bytes.get(start + bytes.len()).copied();
+            *may_be_misquoted |= masks.find_ends(simd, *dialect, &page, state, next);
             ends.extend(start as u32 + 1, &masks.ends[..page.words()]);
             let firsts = ends.as_slice()[known..].iter().filter_map(|&end| self.bytes.get(end as usize));
             all_start_with_text = all_start_with_text && firsts.fold(true, |all, first| all & is_text(first));
@@ -161,7 +168,7 @@ struct Masks<const BLOCKS: usize> {
     /// The bytes that a field starts after, unless they are quoted.
     separators: [u64; BLOCKS],
     cr: [u64; BLOCKS],
-    /// First for the escapes, and then for the bytes that are quoted.
+    /// First for the escapes, then for the spaces, and last for the bytes that are quoted.
     scratch: [u64; BLOCKS],
     /// First the LFs, and then the result: the last byte of each line.
     ends: [u64; BLOCKS],
@@ -170,10 +177,18 @@ struct Masks<const BLOCKS: usize> {
 impl<const BLOCKS: usize> Masks<BLOCKS> {
     const EMPTY: Self = Self { quotes: [0; _], separators: [0; _], cr: [0; _], scratch: [0; _], ends: [0; _] };
 
-    /// Fills `ends`, and gives the state after the page.
+    /// Fills `ends`, and moves `state` past the page. Says whether text may follow a closing quote. `next` is the byte
+    /// after the page, if it is at hand.
     #[inline(always)]
-    fn find_ends(&mut self, simd: impl Simd, dialect: Dialect, page: &Page, before: State, next_is_lf: bool) -> State {
-        let (len, words) = (page.bytes.len(), page.words());
+    fn find_ends(
+        &mut self,
+        simd: impl Simd,
+        dialect: Dialect,
+        page: &Page,
+        state: &mut State,
+        next: Option<u8>,
+    ) -> bool {
+        let (len, words, before) = (page.bytes.len(), page.words(), *state);
         self.mark_bytes(simd, dialect, page);
         // A CR ends a line only where no LF follows it.
         //
@@ -182,28 +197,55 @@ impl<const BLOCKS: usize> Masks<BLOCKS> {
         //   CRs     .1..1..
         //   ends    ..1.1.1
         if self.cr[..words].iter().fold(0, |any, cr| any | cr) != 0 {
+            self.separators[..words].iter_mut().zip(&self.cr).for_each(|(separators, cr)| *separators |= cr);
             for (cr, lf) in self.cr.iter_mut().zip(self.ends[..words].windows(2)) {
                 *cr &= !(lf[0] >> 1 | lf[1] << 63);
             }
-            self.cr[words - 1] &= !(self.ends[words - 1] >> 1 | u64::from(next_is_lf) << ((len - 1) % 64));
+            self.cr[words - 1] &= !(self.ends[words - 1] >> 1 | u64::from(next == Some(b'\n')) << ((len - 1) % 64));
             self.ends[..words].iter_mut().zip(&self.cr).for_each(|(ends, cr)| *ends |= cr);
         }
 
-        let mut after = before;
         if let Some(escape) = dialect.escape {
-            after.is_escaped = self.drop_escaped(simd, escape, page, before.is_escaped);
+            state.is_escaped = self.drop_escaped(simd, escape, page, before.is_escaped);
         }
-        // The CR of a CRLF is not among the ends, but no quote follows it.
         self.separators[..words].iter_mut().zip(&self.ends).for_each(|(separators, ends)| *separators |= ends);
-        after.may_open = page.is_last_marked(&self.separators);
+        if dialect.skips_spaces {
+            self.add_padding(simd, page, before.is_in_padding);
+        }
+        state.may_open = page.is_last_marked(&self.separators);
+        state.is_in_padding = dialect.skips_spaces && state.may_open;
+        let mut may_be_misquoted = false;
         if dialect.quote.is_some() && self.quotes[..words].iter().fold(0, |any, quotes| any | quotes) != 0 {
-            after.is_quoted = self.drop_quoted(simd, page, before);
-            after.may_open |= page.is_last_marked(&self.quotes);
+            may_be_misquoted = self.drop_quoted(simd, page, before);
+            state.is_quoted = page.is_last_marked(&self.scratch);
+            if page.is_last_marked(&self.quotes) && !state.is_quoted {
+                state.may_open = true;
+                may_be_misquoted |= !next.is_some_and(|byte| dialect.separates(byte) || Some(byte) == dialect.quote);
+            }
         } else if before.is_quoted {
             self.ends = [0; BLOCKS];
         }
-        after.may_open &= !after.is_quoted;
-        after
+        state.may_open &= !state.is_quoted;
+        may_be_misquoted
+    }
+
+    /// Adds the spaces that follow a separator to the separators, so that a quote may open after them.
+    ///
+    /// ```text
+    /// bytes        a b,  "c"
+    /// spaces       .1..11...
+    /// firsts       ....1....    adding these to the spaces clears each run that they start
+    /// padding      ....11...
+    /// ```
+    #[inline(always)]
+    fn add_padding(&mut self, simd: impl Simd, page: &Page, is_in_padding: bool) {
+        page.mark(simd, b' ', &mut self.scratch);
+        let mut carry = u64::from(is_in_padding);
+        for (separators, spaces) in self.separators[..page.words()].iter_mut().zip(self.scratch) {
+            let firsts = (*separators << 1 | carry) & spaces;
+            *separators |= spaces & !spaces.wrapping_add(firsts);
+            carry = *separators >> 63;
+        }
     }
 
     /// This loop waits for memory, so the delimiters cost little even where no quote needs them.
@@ -248,49 +290,54 @@ impl<const BLOCKS: usize> Masks<BLOCKS> {
         active >> ((page.bytes.len() - 1) % 64) & 1 != 0
     }
 
-    /// Takes the quoted line ends out of `ends`, and the bare quotes out of `quotes`. Gives whether a quote is open.
+    /// Takes the quoted line ends out of `ends`, and the bare quotes out of `quotes`. Says whether text may follow a
+    /// closing quote within the page.
     #[inline(always)]
     fn drop_quoted(&mut self, simd: impl Simd, page: &Page, before: State) -> bool {
         let (words, Self { quotes, separators, scratch: quoted, ends, .. }) = (page.words(), self);
-        if words < BLOCKS || !quoted_by_parity(simd, quotes, separators, before, quoted) {
-            quoted_one_by_one(&mut quotes[..words], separators, before, quoted);
-        }
+        let is_regular = words == BLOCKS && quoted_by_parity(simd, quotes, separators, before, quoted);
+        let may_be_misquoted = !is_regular && quoted_one_by_one(&mut quotes[..words], separators, before, quoted);
         ends[..words].iter_mut().zip(&*quoted).for_each(|(ends, quoted)| *ends &= !quoted);
-        page.is_last_marked(quoted)
+        may_be_misquoted
     }
 }
 
-/// Marks from each opening quote up to its closing one. Gives false, and wrong marks, if the page has a bare quote.
+/// Marks from each opening quote up to its closing one. Gives false, and maybe wrong marks, if a quote is irregular.
 ///
-/// The running XOR of the quotes marks what is inside. A quote that seems to open where no field starts is bare:
+/// The running XOR of the quotes marks what is inside. An opening quote must follow an edge, which is a separator or
+/// another quote, and an edge must follow a closing quote:
 ///
 /// ```text
-/// bytes      1,"a,b",3" pipe
-/// quotes     ..1...1..1.....
-/// inside     ..1111...111111
-/// may_open   1.11.1.11.1....    after a separator or a quote
-/// bare       .........1.....
+/// bytes           1,"a"x,3" pipe
+/// edges           .11.1.1.1.....
+/// inside          ..11....111111
+/// after_edge      1.11.1.1.1....
+/// after_closing   .....1........
+/// irregular       .....1..1.....    text after a closing quote, and a bare quote
 /// ```
 #[inline(always)]
 fn quoted_by_parity(simd: impl Simd, quotes: &[u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
     let mut parity = Carry::from(before.is_quoted);
-    let mut previous = simd.splat(u64::from(before.may_open) << 63);
-    let mut bare = simd.splat(0);
+    let mut previous_edges = simd.splat(u64::from(before.may_open) << 63);
+    let (mut previous_closing, mut irregular) = (simd.splat(0), simd.splat(0));
     let strides = quotes.as_chunks::<4>().0.iter().zip(separators.as_chunks::<4>().0);
     for ((&quotes, &separators), quoted) in strides.zip(quoted.as_chunks_mut::<4>().0) {
         let quotes = simd.bits(quotes);
-        let inside = quotes.prefix_xor(&mut parity);
-        let may_open = (simd.bits(separators) | quotes).advance(&mut previous);
-        bare = bare | (quotes & inside & !may_open);
+        let (inside, edges) = (quotes.prefix_xor(&mut parity), simd.bits(separators) | quotes);
+        let after_edge = edges.advance(&mut previous_edges);
+        let after_closing = (quotes & !inside).advance(&mut previous_closing);
+        irregular = irregular | (quotes & inside & !after_edge) | (after_closing & !edges);
         *quoted = inside.words();
     }
-    !bare.any()
+    !irregular.any()
 }
 
-/// Marks from each opening quote up to its closing one, and takes the bare quotes out.
+/// Marks from each opening quote up to its closing one, and takes the bare quotes out. Says whether a closing quote has
+/// something other than a separator or a quote after it.
 #[inline(always)]
-fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) {
+fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
     let (mut inside, mut carry) = (u64::from(before.is_quoted) << 63, u64::from(before.may_open));
+    let (mut previous_closing, mut misplaced) = (0, 0);
     for ((quotes, separators), quoted) in quotes.iter_mut().zip(separators).zip(quoted) {
         // All ones if the word before ended inside quotes.
         inside = (inside >> 63).wrapping_neg();
@@ -303,6 +350,9 @@ fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quot
             *quotes |= toggle;
             left &= left - 1;
         }
-        (*quoted, carry) = (inside, (separators | *quotes) >> 63);
+        let (closing, edges) = (*quotes & !inside, separators | *quotes);
+        misplaced |= (closing << 1 | previous_closing >> 63) & !edges;
+        (*quoted, carry, previous_closing) = (inside, edges >> 63, closing);
     }
+    misplaced != 0
 }

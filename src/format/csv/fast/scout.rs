@@ -24,7 +24,7 @@ pub(crate) struct CsvScout {
 impl CsvScout {
     pub(crate) fn new(leader: &RowEnds) -> Self {
         let found = RowEnds::new(leader.isa, leader.dialect, 0);
-        Self { found, assumed: State::ROW_START, reach: 2048, expects_quoted: false }
+        Self { found, assumed: State::row_start(leader.dialect), reach: 2048, expects_quoted: false }
     }
 
     /// A wrong guess shows that quoted fields are long here, so the next search for a sure start goes further.
@@ -44,6 +44,7 @@ impl Scout for CsvScout {
         self.assumed = State {
             is_quoted,
             may_open: !is_quoted && (dialect.separates(bytes[last]) || byte == dialect.quote),
+            is_in_padding: dialect.skips_spaces && dialect.separates(bytes[last]),
             is_escaped: byte == dialect.escape,
         };
         let start = chunk.start + last as u64 + 1;
@@ -55,7 +56,12 @@ impl Scout for CsvScout {
 /// The place of the byte after the first lone quote that follows text.
 fn first_unquoted(dialect: Dialect, bytes: &[u8]) -> Option<usize> {
     let quote = dialect.quote?;
-    let is_text = |byte: u8| byte != quote && !dialect.separates(byte) && Some(byte) != dialect.escape;
+    let is_text = |byte: u8| {
+        byte != quote
+            && !dialect.separates(byte)
+            && Some(byte) != dialect.escape
+            && !(dialect.skips_spaces && byte == b' ')
+    };
     let is_sure =
         |&at: &usize| at > 0 && is_text(bytes[at - 1]) && bytes.get(at + 1).is_some_and(|&next| next != quote);
     memchr::memchr_iter(quote, bytes).take(MAX_QUOTES).find(is_sure).map(|at| at + 1)

@@ -30,8 +30,7 @@ pub(crate) struct Columns {
 impl Columns {
     pub fn new(layout: &Layout) -> Self {
         let Layout { dialect, header, .. } = layout.clone();
-        let splitter = Csv::new().header_rows(0).skip_rows(0).delimiter(dialect.delimiter).quote(dialect.quote);
-        let rows = dialect.escape.into_iter().fold(splitter, Csv::escape).split(&header.into()).ok();
+        let rows = Csv::of_dialect(dialect).split(&header.into()).ok();
         let header: Vec<_> = rows.iter().flat_map(|rows| rows.bodies().map(Vec::from)).collect();
         let written = header.iter().take(1).flat_map(|row| dialect.fields(row));
         let written: Vec<_> = written.map(|name| dialect.unquote(name)).collect();

@@ -22,7 +22,7 @@ impl FindKey for KeyColumns {
 /// The cell at `position` of the row that `bytes` start with, if no quote or escape comes before its end.
 #[inline(always)]
 fn cell(simd: impl Simd, dialect: Dialect, bytes: &[u8], row_len: usize, position: usize) -> Option<&[u8]> {
-    let Dialect { delimiter, quote, escape } = dialect;
+    let Dialect { delimiter, quote, escape, .. } = dialect;
     let (mut start, mut left, mut base) = (0, position, 0);
     while base < row_len {
         let block = bytes[base..].first_chunk()?;

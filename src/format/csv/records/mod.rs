@@ -90,7 +90,8 @@ impl RecordSource for CsvRecords {
 
     fn key_finder(&self, names: &[&str]) -> Option<Box<dyn KeyFinder>> {
         let positions = names.iter().map(|name| self.columns.names.iter().position(|own| own == name));
-        Some(Box::new(KeyColumns { dialect: self.columns.dialect, positions: positions.collect::<Option<_>>()? }))
+        let dialect = Some(self.columns.dialect).filter(|dialect| !dialect.skips_spaces)?;
+        Some(Box::new(KeyColumns { dialect, positions: positions.collect::<Option<_>>()? }))
     }
 
     fn lacks(&self, name: &str) -> bool {

@@ -110,6 +110,7 @@ mod manual {
         readme "README.md"
         archives "docs/archives.md"
         bin_packing "docs/bin-packing.md"
+        custom_formats "docs/custom-formats.md"
         csv "docs/csv.md"
         defragmenter "docs/defragmenter.md"
         document_merge "docs/document-merge.md"

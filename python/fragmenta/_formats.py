@@ -28,6 +28,7 @@ class Batching(TypedDict, total=False):
 
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
@@ -39,6 +40,7 @@ class Batching(TypedDict, total=False):
 
     batch: int | None
     max_size: Size | None
+    parts: int | None
     oversize: Literal["error", "allow"]
     max_item: Size | None
     restorable: bool
@@ -69,6 +71,7 @@ class Delimiter(Splitter):
     - `decompress`: Undo gzip, zstd, bzip2 or xz first. By default the bytes are taken as they are.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
@@ -100,6 +103,7 @@ class Lines(Splitter):
     - `record_start`: Make records of several lines, each from a line that this regex matches.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
@@ -135,6 +139,7 @@ class Json(Splitter):
     - `rejects`: Take the input as JSON Lines, call this with each bad line, in order and on any thread, and go on.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
@@ -170,6 +175,7 @@ class Xml(Splitter):
     - `max_depth`: Refuse deeper nesting. The default is `1024`.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
@@ -204,6 +210,7 @@ class Csv(Splitter):
     - `skip_empty`: Pass over rows whose cells are all empty, as spreadsheets save them.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.

@@ -12,6 +12,8 @@ class Summary:
     """What a split has found."""
 
     fragments: int
+    records: int
+    """The items in the fragments, such as rows or JSON values."""
     bytes: int
     """The size of all fragments, wrappers included."""
     smallest: int

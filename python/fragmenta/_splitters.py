@@ -1,14 +1,14 @@
 """The methods of the splitters. Their classes, with the options, are in `_formats`."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from typing import Any, Literal, Self, Unpack
 
 import fragmenta
 
-from . import _native
+from . import _async, _native
 from ._errors import Error
 from ._options import Configured, arguments, encode, option_error
-from ._types import Placing, Source, StrPath, Target, Writing
+from ._types import AsyncReadable, Buffer, Placing, Source, StrPath, Target, Writing
 
 
 class Splitter(Configured, _native.Splitter):
@@ -24,6 +24,20 @@ class Splitter(Configured, _native.Splitter):
         )
         splitter._arguments = given
         return splitter
+
+    def astream(
+        self,
+        source: AsyncReadable | AsyncIterable[Buffer],
+        *,
+        attributes: dict[str, str] | None = None,
+        identifier: str | None = None,
+        name: StrPath | None = None,
+    ) -> AsyncIterator[_native.Fragment]:
+        """As `stream`, for `async for`. The source is an async iterable of bytes, or anything with an async `read`.
+
+        `name` is the file name that errors mention. The splitting runs in the event loop, one piece at a time.
+        """
+        return _async.fragments(self.feeder(attributes=attributes, identifier=identifier, name=name), source)
 
     def dry_run(self, source: Source, *, map: bool = True) -> "fragmenta.Summary":
         """Checks a source and counts its fragments, in flat memory."""

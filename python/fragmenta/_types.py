@@ -17,12 +17,16 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
+class AsyncReadable(Protocol):
+    async def read(self, size: int, /) -> bytes: ...
+
+
 class Writable(Protocol):
     def write(self, content: bytes, /) -> int | None: ...
 
 
 StrPath: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = StrPath | Buffer | Readable | RangeSource
+Source: TypeAlias = StrPath | Buffer | Readable | Iterable[Buffer] | RangeSource
 Target: TypeAlias = StrPath | Writable
 Size: TypeAlias = int | str
 Seconds: TypeAlias = float | timedelta

@@ -11,6 +11,7 @@ use pyo3::types::{PyBytes, PyIterator, PyString};
 use crate::buffer;
 use crate::call::released;
 use crate::error::{OrRaise, carry};
+use crate::fragment::Fragment;
 use crate::source::as_path;
 
 /// The most bytes that are asked of a file object, or given to one, at a time.
@@ -22,9 +23,15 @@ pub(crate) fn call_back<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::
         .map_or_else(|| Err(io::Error::other("Python is shutting down")), |done| done.map_err(carry))
 }
 
-/// A binary file object.
+enum Pieces {
+    /// The method `read` of a binary file object.
+    File(Py<PyAny>),
+    Iterator(Py<PyIterator>),
+}
+
+/// A binary file object, or an iterable of bytes.
 pub(crate) struct Reader {
-    read: Py<PyAny>,
+    pieces: Pieces,
     /// What a read gave beyond the room for it.
     left: Bytes,
     process: ForkGuard,
@@ -36,14 +43,23 @@ impl Reader {
         let stub = file.py().import("io")?.getattr("BufferedIOBase")?.getattr("read1")?;
         let has_read1 = file.get_type().getattr_opt("read1")?.is_some_and(|read1| !read1.is(&stub));
         let read = file.getattr_opt(if has_read1 { "read1" } else { "read" })?;
-        Ok(read.map(|read| Self { read: read.unbind(), left: Bytes::new(), process: ForkGuard::default() }))
+        let pieces = match read {
+            Some(read) => Pieces::File(read.unbind()),
+            None if file.hasattr("__iter__")? => Pieces::Iterator(file.try_iter()?.unbind()),
+            None => return Ok(None),
+        };
+        Ok(Some(Self { pieces, left: Bytes::new(), process: ForkGuard::default() }))
     }
 
     /// Empty at the end.
     pub fn next(&mut self, py: Python<'_>, most: usize) -> PyResult<Bytes> {
         py.check_signals()?;
         self.process.check().or_raise()?;
-        match self.read.bind(py).call1((most,))? {
+        let read = match &self.pieces {
+            Pieces::File(read) => read,
+            Pieces::Iterator(pieces) => return next_piece(pieces.bind(py).clone()),
+        };
+        match read.bind(py).call1((most,))? {
             text if text.is_instance_of::<PyString>() => {
                 Err(PyTypeError::new_err("open the file in binary mode, 'rb'"))
             }
@@ -51,6 +67,23 @@ impl Reader {
             bytes => buffer::keep(&bytes),
         }
     }
+}
+
+/// An iterator may give an empty piece before its end, which a file never does.
+fn next_piece(pieces: Bound<'_, PyIterator>) -> PyResult<Bytes> {
+    for piece in pieces {
+        let piece = piece?;
+        // Fragments end to end would fuse, as 1 and 2 do into 12.
+        if !buffer::is_buffer(&piece) || piece.is_instance_of::<Fragment>() {
+            let found = piece.get_type().name()?;
+            return Err(PyTypeError::new_err(format!("an iterable source must give bytes, not {found}")));
+        }
+        let bytes = buffer::keep(&piece)?;
+        if !bytes.is_empty() {
+            return Ok(bytes);
+        }
+    }
+    Ok(Bytes::new())
 }
 
 impl Read for Reader {

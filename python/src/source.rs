@@ -67,7 +67,9 @@ impl Input {
             Ok(Self::File(reader, source.getattr_opt("name")?.and_then(|name| as_path(&name).ok().flatten())))
         } else {
             let found = source.get_type().name()?;
-            Err(PyTypeError::new_err(format!("a source is a path, a bytes-like object or a binary file, not {found}")))
+            Err(PyTypeError::new_err(format!(
+                "a source is a path, a bytes-like object, a binary file or an iterable of bytes, not {found}"
+            )))
         }
     }
 

@@ -35,7 +35,7 @@ pub(crate) use fields;
 
 pub(crate) fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDict>> {
     Ok(
-        fields!(py, summary => fragments bytes smallest largest scanned read, notes = crate::error::notes(&summary.notes), seconds = summary.elapsed.as_secs_f64()),
+        fields!(py, summary => fragments records bytes smallest largest scanned read, notes = crate::error::notes(&summary.notes), seconds = summary.elapsed.as_secs_f64()),
     )
 }
 

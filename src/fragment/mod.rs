@@ -14,6 +14,7 @@ mod print;
 mod ranges;
 pub(crate) mod shape;
 mod table;
+mod traits;
 pub(crate) mod wire;
 mod word;
 mod wrapper;

@@ -148,7 +148,7 @@ impl MergeOptions {
     /// # Errors
     /// As for [`merge`](crate::merge()).
     pub fn merge<Kind>(&self, fragments: impl FragmentSet<Kind>) -> Result<Merged> {
-        super::set::merge_set(fragments.into_fragments(), self)
+        super::set::merge_set(fragments.into_fragments()?, self)
     }
 
     /// Joins any whole fragments in the order given, under the framing. They need not be a set, and gaps are left out.

@@ -24,45 +24,55 @@ pub fn merge<Kind>(fragments: impl FragmentSet<Kind>) -> Result<Merged> {
     MergeOptions::new().merge(fragments)
 }
 
-/// What [`merge`] takes: [`Fragments`], or a vector, array, slice or iterator of [`Fragment`]. `Kind` is inferred.
+/// What [`merge`] takes: [`Fragments`], a vector, array, slice or iterator of [`Fragment`], or an iterator of results,
+/// such as a restorable stream. `Kind` is inferred.
 pub trait FragmentSet<Kind> {
     /// The fragments, in any order.
-    fn into_fragments(self) -> Fragments;
+    ///
+    /// # Errors
+    /// The first error of an iterator of results.
+    fn into_fragments(self) -> Result<Fragments>;
 }
 
 impl FragmentSet<Fragments> for Fragments {
-    fn into_fragments(self) -> Fragments {
-        self
+    fn into_fragments(self) -> Result<Fragments> {
+        Ok(self)
     }
 }
 
 impl FragmentSet<Fragments> for &Fragments {
-    fn into_fragments(self) -> Fragments {
-        self.clone()
+    fn into_fragments(self) -> Result<Fragments> {
+        Ok(self.clone())
     }
 }
 
 impl FragmentSet<Fragments> for Vec<Fragment> {
-    fn into_fragments(self) -> Fragments {
-        self.into_iter().collect()
+    fn into_fragments(self) -> Result<Fragments> {
+        Ok(self.into_iter().collect())
     }
 }
 
 impl<const N: usize> FragmentSet<Fragments> for [Fragment; N] {
-    fn into_fragments(self) -> Fragments {
-        self.into_iter().collect()
+    fn into_fragments(self) -> Result<Fragments> {
+        Ok(self.into_iter().collect())
     }
 }
 
 impl<T: AsRef<[Fragment]> + ?Sized> FragmentSet<&[Fragment]> for &T {
-    fn into_fragments(self) -> Fragments {
-        self.as_ref().iter().cloned().collect()
+    fn into_fragments(self) -> Result<Fragments> {
+        Ok(self.as_ref().iter().cloned().collect())
     }
 }
 
 impl<I: Iterator<Item = Fragment>> FragmentSet<Fragment> for I {
-    fn into_fragments(self) -> Fragments {
-        self.collect()
+    fn into_fragments(self) -> Result<Fragments> {
+        Ok(self.collect())
+    }
+}
+
+impl<I: Iterator<Item = Result<Fragment, E>>, E: Into<Error>> FragmentSet<Result<Fragment, E>> for I {
+    fn into_fragments(self) -> Result<Fragments> {
+        self.collect::<Result<_, E>>().map_err(Into::into)
     }
 }
 

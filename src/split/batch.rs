@@ -1,11 +1,12 @@
-//! Groups items into fragments, under `batch`, `max_size` and `trim`.
+//! Groups items into fragments, under `batch`, `max_size`, `parts` and `trim`.
 //!
 //! It jumps from one fragment's end to the next by counting or bisecting, so its time goes with the fragments.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use super::options::{Common, Oversize};
+use super::parts::Pass;
 use super::scanner::{Items, Window};
 use crate::error::{Error, Result, message};
 use crate::fragment::{Rows, Wrapper};
@@ -15,6 +16,7 @@ pub(super) struct Batcher {
     max_size: u64,
     oversize: Oversize,
     trim: bool,
+    pass: Option<Box<Pass>>,
     open: Option<Batch>,
     pub done: Rows,
 }
@@ -22,18 +24,20 @@ pub(super) struct Batcher {
 struct Batch {
     body: Range<u64>,
     items: u64,
+    max_items: u64,
     wrapper: Option<Arc<Wrapper>>,
     /// The furthest that the body may end.
     limit: u64,
 }
 
 impl Batcher {
-    pub fn new(common: &Common, trim: bool) -> Self {
+    pub fn new(common: &Common, trim: bool, pass: Option<Box<Pass>>) -> Self {
         Self {
             max_items: common.batch.unwrap_or(if common.is_batched() { u64::MAX } else { 1 }),
             max_size: common.max_size.unwrap_or(u64::MAX),
             oversize: common.oversize,
             trim,
+            pass,
             open: None,
             done: Rows::default(),
         }
@@ -50,6 +54,9 @@ impl Batcher {
         for &run_end in items.breaks.iter().filter(|&&at| at <= found.bodies.len()) {
             self.take_siblings(window, found, next..run_end)?;
             self.close(window);
+            if let Some(Pass::Measuring(measures)) = self.pass.as_deref() {
+                measures.lock().unwrap_or_else(PoisonError::into_inner).end_parent();
+            }
             next = run_end;
         }
         self.take_siblings(window, found, next..found.bodies.len())?;
@@ -64,6 +71,9 @@ impl Batcher {
         found: &Rows,
         Range { start: mut next, end }: Range<usize>,
     ) -> Result<()> {
+        if let Some(Pass::Measuring(measures)) = self.pass.as_deref() {
+            return measures.lock().unwrap_or_else(PoisonError::into_inner).add(&found.bodies, next..end);
+        }
         if self.max_items == 1 && self.max_size == u64::MAX {
             (next..end).for_each(|item| self.add(window, found.bodies.get(item), 1, found.wrapper(item)));
             return Ok(());
@@ -77,20 +87,20 @@ impl Batcher {
                     self.open.insert(first)
                 }
             };
-            let room = usize::try_from(self.max_items - batch.items).unwrap_or(usize::MAX);
+            let room = usize::try_from(batch.max_items - batch.items).unwrap_or(usize::MAX);
             let candidates = &found.bodies.ends()[next..end.min(next.saturating_add(room))];
             let fitting = &candidates[..count_up_to(batch.limit, candidates)];
             batch.body.end = fitting.last().map_or(batch.body.end, |&end| end);
             batch.items += fitting.len() as u64;
             next += fitting.len();
-            if next < end || batch.items == self.max_items || batch.body.end > batch.limit {
+            if next < end || batch.items == batch.max_items || batch.body.end > batch.limit {
                 self.close(window);
             }
         }
         Ok(())
     }
 
-    fn begin(&self, found: &Rows, first: usize) -> Result<Batch> {
+    fn begin(&mut self, found: &Rows, first: usize) -> Result<Batch> {
         let (body, wrapper) = (found.bodies.get(first), found.wrapper(first).cloned());
         let wrapper_len = wrapper.as_ref().map_or(0, |wrapper| wrapper.len() as u64);
         let limit = body.start.saturating_add(self.max_size - wrapper_len);
@@ -100,7 +110,11 @@ impl Batcher {
             let problem = message!("this item needs a fragment of {} bytes, over `max_size` {}", size, cap);
             return Err(Error::limit(body.start, problem).with_hint(hint));
         }
-        Ok(Batch { body, items: 1, wrapper, limit })
+        let max_items = match self.pass.as_deref_mut() {
+            Some(Pass::Cutting(counts)) => counts.next().unwrap_or(u64::MAX),
+            _ => self.max_items,
+        };
+        Ok(Batch { body, items: 1, max_items, wrapper, limit })
     }
 
     /// Ends the open batch.
@@ -129,7 +143,7 @@ impl Batcher {
 }
 
 /// How many of the ascending `ends` are within `limit`, in time that goes with the logarithm of the answer.
-fn count_up_to(limit: u64, ends: &[u64]) -> usize {
+pub(super) fn count_up_to(limit: u64, ends: &[u64]) -> usize {
     if ends.last().is_none_or(|&last| last <= limit) {
         return ends.len();
     }

@@ -32,6 +32,8 @@ pub(crate) fn item_options<F: FindsItems + 'static>() -> Table<SplitterOf<F>> {
         batch: u64 [under("Batches")];
         /// Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
         max_size: Size [under("Batches")];
+        /// Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
+        parts: u64 [under("Batches")];
         /// What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
         oversize: Oversize = "error" [label("ACTION"), rare(), under("Batches")];
         /// Refuse a longer item.

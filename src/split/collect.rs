@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::batch::Batcher;
 use super::options::Common;
+use super::parts::Pass;
 use super::scanner::{Items, Scanner, Window};
 use crate::error::Result;
 use crate::fragment::Rows;
@@ -33,7 +34,7 @@ pub(super) struct Collector {
 
 impl Collector {
     #[inline(always)]
-    pub fn new(common: &Common, trim: bool, holding: Holding) -> Self {
+    pub fn new(common: &Common, trim: bool, pass: Option<Box<Pass>>, holding: Holding) -> Self {
         let items = Items {
             found: Rows::default(),
             breaks: Vec::new(),
@@ -41,7 +42,7 @@ impl Collector {
             max_item: common.max_item,
             max_size: common.max_size.unwrap_or(u64::MAX),
         };
-        let batcher = (common.is_batched() || trim).then(|| Box::new(Batcher::new(common, trim)));
+        let batcher = (common.is_batched() || trim).then(|| Box::new(Batcher::new(common, trim, pass)));
         Self { items, batcher, holding, checked: 0, last_item_end: 0 }
     }
 

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::collect::{Collector, Holding};
 use super::options::Common;
+use super::parts::Pass;
 use super::scanner::{LineCounter, Scanner, Scout, Window};
 use crate::content::Encoding;
 use crate::content::decode::Decoding;
@@ -29,6 +30,8 @@ pub(crate) struct Setup {
     /// items goes on agreeing. It lets planning scan once and not twice.
     pub is_uniform: bool,
     pub decoding: Decoding,
+    /// `None` without the option `parts`.
+    pub pass: Option<Box<Pass>>,
 }
 
 impl Setup {
@@ -36,7 +39,15 @@ impl Setup {
     pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
         let scanner = Box::new(scanner);
         common.check()?;
-        Ok(Self { scanner, format, common: common.clone(), trim: false, is_uniform: false, decoding: Decoding::Text })
+        Ok(Self {
+            scanner,
+            format,
+            common: common.clone(),
+            trim: false,
+            is_uniform: false,
+            decoding: Decoding::Text,
+            pass: None,
+        })
     }
 
     /// For a format that is not text: nothing is decoded, unless it is asked to decompress.
@@ -157,8 +168,8 @@ pub(super) struct Driver {
 
 impl Driver {
     #[inline(always)]
-    pub fn new(setup: Setup, holding: Holding) -> Self {
-        let collector = Collector::new(&setup.common, setup.trim, holding);
+    pub fn new(mut setup: Setup, holding: Holding) -> Self {
+        let collector = Collector::new(&setup.common, setup.trim, setup.pass.take(), holding);
         Self { setup, collector, holding, scanned: 0, released: 0, next_index: 0, encoding: Encoding::Unchanged }
     }
 

@@ -12,11 +12,14 @@
 mod batch;
 mod buffer;
 mod by_name;
+#[cfg(feature = "tokio")]
+mod codec;
 mod collect;
 pub(crate) mod driver;
 mod existing;
 mod feeder;
 pub(crate) mod options;
+mod parts;
 pub(crate) mod plan;
 mod reader;
 mod scan;
@@ -35,7 +38,7 @@ pub(crate) use self::feeder::{FedProducer, fed_after_finish};
 pub(crate) use self::options::at_least_one;
 pub use self::options::{Oversize, Tuning};
 pub use self::plan::{RangeSource, SourceRange};
-pub(crate) use self::splitter::{FindsItems, Scanned};
+pub(crate) use self::splitter::{FindsItems, Scanned, read_twice};
 pub use self::splitter::{Splitter, SplitterOf};
 pub use self::stream::Stream;
 #[cfg(feature = "archive")]

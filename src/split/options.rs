@@ -1,6 +1,6 @@
 //! The options that all splitters share.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::simd::Isa;
 
 /// What to do with an item that does not fit in `max_size` on its own.
@@ -37,6 +37,7 @@ pub(crate) struct Common {
     pub restorable: bool,
     pub batch: Option<u64>,
     pub max_size: Option<u64>,
+    pub parts: Option<u64>,
     pub oversize: Oversize,
     pub max_item: u64,
     pub max_decoded: u64,
@@ -50,6 +51,7 @@ impl Default for Common {
             restorable: false,
             batch: None,
             max_size: None,
+            parts: None,
             oversize: Oversize::Error,
             max_item: 1 << 30,
             max_decoded: 4 << 30,
@@ -65,13 +67,17 @@ impl Common {
     }
 
     pub fn is_batched(&self) -> bool {
-        self.batch.is_some() || self.max_size.is_some()
+        self.batch.is_some() || self.max_size.is_some() || self.parts.is_some()
     }
 
     #[inline]
     pub fn check(&self) -> Result<()> {
         at_least_one("batch", self.batch.unwrap_or(1))?;
         at_least_one("max_size", self.max_size.filter(|_| self.oversize == Oversize::Error).unwrap_or(1))?;
+        at_least_one("parts", self.parts.unwrap_or(1))?;
+        if self.parts.is_some() && (self.batch.is_some() || self.max_size.is_some()) {
+            return Err(Error::option("parts", message!("cannot be combined with `batch` or `max_size`")));
+        }
         at_least_one("max_item", self.max_item)
     }
 }

@@ -7,7 +7,7 @@ use super::driver::Setup;
 use super::options::{Common, Oversize, Tuning};
 use super::plan::{Planner, Seek};
 use super::scan::Scan;
-use super::{Feeder, RangeSource, SourceRange, Stream, whole};
+use super::{Feeder, RangeSource, SourceRange, Stream, parts, whole};
 use crate::content::{Content, Label, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Fragments;
@@ -79,6 +79,11 @@ pub trait Splitter: Any + fmt::Debug + Send + Sync {
     fn tuned(&self, threads: usize, tuning: Tuning) -> Box<dyn Splitter>;
 }
 
+/// The error of an option that takes a first pass, where the source can be read only once.
+pub(crate) fn read_twice(option: &str) -> Error {
+    Error::option(option, "reads the source twice, so it needs a mapped file or a buffer, not a pipe")
+}
+
 fn no_ranges() -> Error {
     Error::new(ErrorKind::Unsupported, "this format cannot be split in ranges").with_hint("use stream or split")
 }
@@ -96,6 +101,17 @@ pub struct SplitterOf<F> {
 pub(crate) trait Scanned: fmt::Debug + Send + Sync + 'static {
     /// Checks the options, and makes the scanner for one content. `content` is given where it can be read twice.
     fn setup(&self, content: Option<&Content>) -> Result<Setup>;
+
+    /// [`setup`](Self::setup), after the first pass that the option `parts` needs. Formats leave this as it is.
+    #[inline(always)]
+    fn prepare(&self, content: Option<&Content>) -> Result<Setup> {
+        let mut setup = self.setup(content)?;
+        if let Some(parts) = setup.common.parts {
+            let content = content.ok_or_else(|| read_twice("parts"))?;
+            setup.pass = Some(Box::new(parts::measure(self.setup(Some(content))?, content, parts)?));
+        }
+        Ok(setup)
+    }
 
     /// The scanner for bytes from inside the content, where a header cannot be. Only a format with a `seek` is asked.
     fn setup_past_header(&self) -> Result<Setup> {
@@ -117,15 +133,15 @@ where
     F: Clone,
 {
     fn split(&self, content: &Content) -> Result<Fragments> {
-        whole::split(self.setup(Some(content))?, content)
+        whole::split(self.prepare(Some(content))?, content)
     }
 
     fn stream(&self, source: Source) -> Result<Stream> {
-        Ok(Stream::scanning(self.setup(source.content())?, source))
+        Ok(Stream::scanning(self.prepare(source.content())?, source))
     }
 
     fn feeder(&self) -> Result<Feeder> {
-        Ok(Feeder::new(Scan::new(self.setup(None)?, Label::default())))
+        Ok(Feeder::new(Scan::new(self.prepare(None)?, Label::default())))
     }
 
     fn to_restorable(&self) -> Box<dyn Splitter> {
@@ -227,6 +243,14 @@ impl<F: FindsItems> SplitterOf<F> {
     #[must_use]
     pub fn max_size(mut self, bytes: u64) -> Self {
         self.common.max_size = Some(bytes);
+        self
+    }
+
+    /// Makes exactly this many fragments, as even in bytes as the items allow, or fewer if there are fewer items. It
+    /// reads the source twice, so it refuses a reader and a feeder.
+    #[must_use]
+    pub fn parts(mut self, parts: u64) -> Self {
+        self.common.parts = Some(parts);
         self
     }
 

@@ -4,16 +4,19 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use super::Stream;
+use crate::attributes::Attributes;
 use crate::error::{Message, Result};
-use crate::fragment::Fragments;
+use crate::fragment::{Fragment, Fragments};
 use crate::interrupt;
 
-/// What a split has found. It prints as `3 fragments`, and then sizes, speed and notes.
+/// What a split has found. It prints as `3 fragments, 250 records`, and then sizes, speed and notes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Summary {
     /// The number of fragments.
     pub fragments: u64,
+    /// The number of items in them, such as rows or JSON values. It is more than `fragments` where they are batches.
+    pub records: u64,
     /// The size of all fragments, wrappers included.
     pub bytes: u64,
     /// The size of the smallest fragment.
@@ -67,6 +70,7 @@ impl Tally {
             }
             _ => self.summary.add(stretch.sizes()),
         }
+        self.summary.records = self.summary.records.saturating_add(count_records(&stretch));
         (self.summary.scanned, self.summary.read) = (Stream::position(&self.stream), self.stream.source_position());
         if let Some(progress) = &mut self.stream.progress {
             self.summary.elapsed = self.started.elapsed();
@@ -80,9 +84,22 @@ impl Tally {
     }
 }
 
+fn count_records(fragments: &Fragments) -> u64 {
+    let stated = |fragment: Fragment| fragment.parts().attributes.get(Attributes::RECORD_COUNT)?.parse::<u64>().ok();
+    match fragments.table() {
+        Some(table) if table.rows.item_counts.is_empty() => table.len() as u64,
+        Some(table) => table.rows.item_counts.iter().sum(),
+        None => fragments.iter().map(|fragment| stated(fragment).unwrap_or(1)).fold(0, u64::saturating_add),
+    }
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} fragment{}", self.fragments, if self.fragments == 1 { "" } else { "s" })?;
+        write!(f, "{} fragment{}", self.fragments, if self.fragments == 1 { "" } else { "s" })?;
+        if self.records > self.fragments {
+            write!(f, ", {} records", self.records)?;
+        }
+        writeln!(f)?;
         if let Some(mean) = self.bytes.checked_div(self.fragments) {
             let [smallest, mean, largest, total] = [self.smallest, mean, self.largest, self.bytes].map(Size);
             writeln!(f, "sizes: {smallest} to {largest}, {mean} on average, {total} in all")?;

@@ -20,7 +20,7 @@ const FEWEST_OVERLAPPED: u64 = 1 << 20;
 
 impl Stream {
     /// Writes each fragment and a newline, unless it ends in one. A JSON item that spans lines loses the whitespace
-    /// between its tokens, so the output is JSON Lines.
+    /// between its tokens, so the output is JSON Lines. CSV has its header once.
     ///
     /// # Errors
     /// If the content is broken, after the fragments before the fault are written, or if reading or writing fails.

@@ -6,7 +6,9 @@ mod support;
 mod custom;
 mod delimiter;
 mod lines;
+mod parts;
 mod segments;
+mod splitter;
 
 /// Text made of the given bits, with runs long enough to cross blocks.
 fn text_of(bits: &'static [&'static [u8]]) -> impl proptest::strategy::Strategy<Value = Vec<u8>> {

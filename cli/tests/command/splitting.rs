@@ -11,7 +11,10 @@ const ORDERS: &str = "{\"orders\": [\n  {\n    \"note\": \"a \\\" b\"\n  },\n  \
 fn with_no_output_flag_it_only_counts() {
     let scratch = Scratch::with(&[("a.txt", "one\nthree\n")]);
     let summary = scratch.ok("split lines a.txt");
-    assert!(summary.starts_with("2 fragments\nsizes: 4 B to 6 B, 5 B on average, 10 B in all\nspeed: "), "{summary}");
+    assert!(
+        summary.starts_with("2 fragments, 3 records\nsizes: 4 B to 6 B, 5 B on average, 10 B in all\nspeed: "),
+        "{summary}"
+    );
     assert_eq!(scratch.list("."), ["a.txt"]);
 }
 

@@ -1,8 +1,10 @@
 //! What CSV rows need once they are split.
 
+use std::ops::Range;
+
 use super::edit::CsvRows;
 use crate::format::lines::edit::Headed;
-use crate::fragment::{Editor, FormatRules, Wrapper};
+use crate::fragment::{Editor, FormatRules, PrintStyle, Table, Wrapper, push_line};
 
 pub(crate) struct CsvRules;
 
@@ -23,6 +25,14 @@ impl FormatRules for CsvRules {
 
     fn has_lines(&self) -> bool {
         true
+    }
+
+    /// Only the first fragment is printed with its header, so that the output is one table.
+    fn print(&self, table: &Table, rows: Range<usize>, _: PrintStyle, text: &mut Vec<u8>) {
+        for row in rows {
+            let header = if table.first_index == 0 && row == 0 { &table.wrapper(row).prefix[..] } else { &[] };
+            push_line(&[header, &table.bytes[table.body(row)]], text);
+        }
     }
 
     fn editor(&self) -> Box<dyn Editor> {

@@ -57,6 +57,7 @@ impl Skeleton {
     fn of(json: &Json, content: &Content) -> Result<Self> {
         let common = Common {
             batch: None,
+            parts: None,
             max_size: Some(PASSING_BATCH),
             oversize: Oversize::Allow,
             restorable: false,

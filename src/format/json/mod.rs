@@ -33,7 +33,7 @@ use crate::fragment::Format;
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, read_twice};
 
 /// Splits JSON and JSON Lines, and validates all of the input on the way.
 ///
@@ -188,9 +188,7 @@ impl Scanned for Json {
             return Err(Error::option("envelope", message!("cannot be combined with `rejects`")));
         }
         self.common.check()?;
-        let content = content.ok_or_else(|| {
-            Error::option("envelope", "reads the source twice, so it needs a mapped file or a buffer, not a pipe")
-        })?;
+        let content = content.ok_or_else(|| read_twice("envelope"))?;
         let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
         self.setup_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
     }

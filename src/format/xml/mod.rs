@@ -23,7 +23,7 @@ use crate::fragment::Format;
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, item_options};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, item_options, read_twice};
 
 /// Splits XML into elements, and checks that it is well-formed. Each fragment is a document of its own.
 ///
@@ -112,7 +112,7 @@ impl Xml {
     /// The first pass of `envelope`.
     fn record(&self, content: &Content) -> Result<Recording> {
         let recording = Recording::default();
-        let common = Common { batch: None, max_size: None, restorable: false, ..self.common.clone() };
+        let common = Common { batch: None, max_size: None, parts: None, restorable: false, ..self.common.clone() };
         let shape = Shape::Recording(Recorder::new(recording.clone(), common.max_item));
         let mut stream = Stream::scanning(self.setup_with(shape, &common)?, content.into());
         while stream.next_table().transpose()?.is_some() {}
@@ -127,12 +127,7 @@ impl Scanned for Xml {
         self.common.check()?;
         let shape = match content {
             Some(content) if self.options.envelope => Shape::InEnvelope(self.record(content)?.envelopes()),
-            None if self.options.envelope => {
-                return Err(Error::option(
-                    "envelope",
-                    "reads the source twice, so it needs a mapped file or a buffer, not a pipe",
-                ));
-            }
+            None if self.options.envelope => return Err(read_twice("envelope")),
             _ if self.common.is_batched() => Shape::UnderAncestors,
             _ => Shape::Alone,
         };

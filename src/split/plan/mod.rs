@@ -51,7 +51,7 @@ impl<'a> Planner<'a> {
     }
 
     fn setup(&self, content: Option<&Content>) -> Result<Setup> {
-        let mut setup = self.splitter.setup(content)?;
+        let mut setup = self.splitter.prepare(content)?;
         if self.is_muted {
             setup.scanner.mute();
         }

@@ -343,6 +343,10 @@ struct fragmenta_output fragmenta_to_callback(fragmenta_write_fn write, void *co
 // The first value of `name` in a list, or NULL. It lives as long as the list.
 const char *fragmenta_pairs_get(fragmenta_pairs pairs, fragmenta_text name);
 
+// The count, size or position with this name in a summary or in attributes, such as `fragments` or `fragment.index`.
+// It is `FRAGMENTA_MISUSE` if the list has no such number.
+enum fragmenta_status fragmenta_pairs_number(fragmenta_pairs pairs, fragmenta_text name, uint64_t *out);
+
 // Frees a list that the library made.
 void fragmenta_pairs_free(fragmenta_owned_pairs pairs);
 
@@ -374,6 +378,7 @@ enum fragmenta_status fragmenta_source_from_content(const struct fragmenta_conte
                                                     struct fragmenta_source **out);
 
 // Reads a duplicate of a blocking file descriptor, from where it stands. The caller may close its own at once.
+// A stream may read a few megabytes ahead. Once it is freed, nothing more is read and the duplicate is closed.
 enum fragmenta_status fragmenta_source_from_descriptor(int descriptor,
                                                        const struct fragmenta_label *label,
                                                        struct fragmenta_source **out);
@@ -612,10 +617,14 @@ enum fragmenta_status fragmenta_stream_from_fragments(const struct fragmenta_fra
                                                       struct fragmenta_stream **out);
 
 // The next fragments, at least one, or NULL at the end. Bad input is an error after the fragments that come before it.
+// Every later call that takes fragments from the stream gives that error again.
 enum fragmenta_status fragmenta_stream_next(struct fragmenta_stream *stream, struct fragmenta_fragments **out);
 
 // Of a splitter's stream: the `position` that it has scanned to, and each `note` that a person should be told.
 enum fragmenta_status fragmenta_stream_progress(const struct fragmenta_stream *stream, fragmenta_owned_pairs *out);
+
+// The number of bytes that a splitter's stream has scanned, after decoding.
+enum fragmenta_status fragmenta_stream_position(const struct fragmenta_stream *stream, uint64_t *out);
 
 // Checks and counts, and writes nothing. The summary has `text`, `fragments`, `bytes`, `smallest`, `largest`,
 // `scanned`, `read` and each `note`.
@@ -658,8 +667,12 @@ enum fragmenta_status fragmenta_feeder_feed(struct fragmenta_feeder *feeder, con
 // is cut off.
 enum fragmenta_status fragmenta_feeder_finish(struct fragmenta_feeder *feeder);
 
-// The next fragments, at least one, or NULL once the bytes so far complete no more.
+// The next fragments, at least one, or NULL once the bytes so far complete no more. After an error, every
+// later call gives that error again.
 enum fragmenta_status fragmenta_feeder_next(struct fragmenta_feeder *feeder, struct fragmenta_fragments **out);
+
+// The number of bytes that have been scanned, after decoding.
+enum fragmenta_status fragmenta_feeder_position(const struct fragmenta_feeder *feeder, uint64_t *out);
 
 // As `fragmenta_stream_progress`.
 enum fragmenta_status fragmenta_feeder_progress(const struct fragmenta_feeder *feeder, fragmenta_owned_pairs *out);

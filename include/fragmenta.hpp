@@ -1,7 +1,7 @@
 // fragmenta for C++17: handles that free themselves, bytes as string_view, and errors as exceptions.
 //
 // Each call does what its namesake in fragmenta.h does. Copies of an object share one handle. A string_view lives as
-// long as the object that gave it. An exception that leaves a callback becomes an Error of the call that ran it.
+// long as the object that gave it. An exception that leaves a callback is thrown again by the call that ran it.
 
 #ifndef FRAGMENTA_HPP
 #define FRAGMENTA_HPP
@@ -16,6 +16,7 @@
 #include <iterator>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <ostream>
 #include <stdexcept>
@@ -26,10 +27,9 @@
 
 namespace fragmenta {
 
-// Options and summaries may have a name many times, and its values keep their order.
+// An option may come many times, and its values keep their order.
 using Options = std::vector<std::pair<std::string, std::string>>;
 using Attributes = std::map<std::string, std::string>;
-using Summary = std::multimap<std::string, std::string>;
 using Range = fragmenta_range;
 
 class Error : public std::runtime_error {
@@ -47,10 +47,42 @@ public:
 
 namespace detail {
 
+// Carries exceptions from callbacks, which may run on the library's threads, to the call that then fails. A callback
+// returns the exception's ticket in place of an errno, and the ticket comes back as the error's os_error.
+class Exceptions {
+public:
+    static Exceptions &all() {
+        // Never destroyed, since a thread that reads ahead may outlive main.
+        static auto *exceptions = new Exceptions;
+        return *exceptions;
+    }
+    int put(std::exception_ptr exception) {
+        std::lock_guard<std::mutex> lock(mutex_);
+        int ticket = first_ticket + static_cast<int>(issued_++ % first_ticket);
+        slots_[ticket % slots_.size()] = {ticket, std::move(exception)};
+        return ticket;
+    }
+    std::exception_ptr take(int ticket) {
+        std::lock_guard<std::mutex> lock(mutex_);
+        auto &slot = slots_[static_cast<size_t>(ticket) % slots_.size()];
+        return slot.first == ticket ? std::exchange(slot.second, nullptr) : nullptr;
+    }
+
+private:
+    // Far above every errno.
+    static constexpr int first_ticket = 1 << 24;
+    std::mutex mutex_;
+    unsigned issued_ = 0;
+    // A stream may be freed before it meets its exception, so the slots are used again in turn.
+    std::array<std::pair<int, std::exception_ptr>, 1024> slots_{};
+};
+
 inline void check(fragmenta_status status) {
     if (status == FRAGMENTA_OK) return;
-    if (const fragmenta_error *error = fragmenta_last_error()) throw Error(*error);
-    throw std::runtime_error("fragmenta failed on a thread that is ending");
+    const fragmenta_error *error = fragmenta_last_error();
+    if (!error) throw std::runtime_error("fragmenta failed on a thread that is ending");
+    if (auto thrown = Exceptions::all().take(error->os_error)) std::rethrow_exception(thrown);
+    throw Error(*error);
 }
 
 inline std::string_view view(fragmenta_bytes bytes) { return {bytes.data, bytes.len}; }
@@ -98,6 +130,18 @@ private:
     std::vector<fragmenta_pair> list_;
 };
 
+} // namespace detail
+
+// What a call did. A name may come many times, and its values keep their order.
+struct Summary : std::multimap<std::string, std::string> {
+    // A count, a size or a position, such as "fragments".
+    uint64_t number(const std::string &name) const {
+        return detail::get<uint64_t>(fragmenta_pairs_number, detail::Pairs(*this), detail::text(name));
+    }
+};
+
+namespace detail {
+
 template <class Map> Map take(fragmenta_owned_pairs pairs) {
     std::unique_ptr<fragmenta_pair, decltype(&fragmenta_pairs_free)> owner(pairs, fragmenta_pairs_free);
     Map map;
@@ -125,13 +169,13 @@ private:
     std::unique_ptr<T> value_;
 };
 
-// Runs a callback's work, and keeps any exception from crossing into C.
-template <class Work> int shielded(Work work) noexcept {
+// Runs a callback's work, and keeps any exception from crossing into C. The result is the callback's errno.
+template <class Work> int run_callback(Work work) noexcept {
     try {
         work();
         return 0;
     } catch (...) {
-        return ECANCELED;
+        return Exceptions::all().put(std::current_exception());
     }
 }
 
@@ -142,7 +186,7 @@ inline std::vector<fragmenta_text> texts(const std::vector<std::string> &all) {
 }
 
 // Iterates over anything with an operator[] that gives values.
-template <class List, class Value> class Position {
+template <class List, class Value> class IndexIterator {
 public:
     using iterator_category = std::input_iterator_tag;
     using iterator_concept = std::forward_iterator_tag;
@@ -151,13 +195,16 @@ public:
     using pointer = void;
     using reference = Value;
 
-    Position() = default;
-    Position(const List *list, size_t position) : list_(list), position_(position) {}
+    IndexIterator() = default;
+    IndexIterator(const List *list, size_t position) : list_(list), position_(position) {}
     Value operator*() const { return (*list_)[position_]; }
-    Position &operator++() { return ++position_, *this; }
-    Position operator++(int) { return {list_, position_++}; }
-    bool operator==(const Position &other) const { return position_ == other.position_; }
-    bool operator!=(const Position &other) const { return position_ != other.position_; }
+    IndexIterator &operator++() {
+        ++position_;
+        return *this;
+    }
+    IndexIterator operator++(int) { return {list_, position_++}; }
+    bool operator==(const IndexIterator &other) const { return position_ == other.position_; }
+    bool operator!=(const IndexIterator &other) const { return position_ != other.position_; }
 
 private:
     const List *list_ = nullptr;
@@ -174,11 +221,11 @@ struct Label {
 
 namespace detail {
 
-class LentLabel {
+class LabelArgument {
 public:
-    explicit LentLabel(const Label &label)
+    explicit LabelArgument(const Label &label)
         : attributes_(label.attributes), raw_{given(label.name), given(label.identifier), attributes_} {}
-    LentLabel(const LentLabel &) = delete;
+    LabelArgument(const LabelArgument &) = delete;
     operator const fragmenta_label *() const { return &raw_; }
 
 private:
@@ -235,8 +282,8 @@ public:
 private:
     static int write(void *context, const char *data, size_t len) noexcept {
         auto &stream = *static_cast<std::ostream *>(context);
-        int failed = detail::shielded([&] { stream.write(data, static_cast<std::streamsize>(len)); });
-        return failed || !stream ? EIO : 0;
+        int failed = detail::run_callback([&] { stream.write(data, static_cast<std::streamsize>(len)); });
+        return failed ? failed : stream ? 0 : EIO;
     }
     std::string path_;
     Options options_;
@@ -249,11 +296,14 @@ class Content : public detail::Handle<fragmenta_content, fragmenta_content_free>
 public:
     using Handle::Handle;
     explicit Content(Buffer bytes, const Label &label = {})
-        : Handle(make(fragmenta_content_new, bytes, detail::LentLabel(label))) {}
+        : Handle(make(fragmenta_content_new, bytes, detail::LabelArgument(label))) {}
     static Content open(const std::string &path, const Label &label = {}, bool map = true) {
-        return Content(make(fragmenta_content_open, detail::text(path), map, detail::LentLabel(label)));
+        return Content(make(fragmenta_content_open, detail::text(path), map, detail::LabelArgument(label)));
     }
-    std::string_view bytes() const { return detail::view(fragmenta_content_bytes(raw())); }
+    std::string_view bytes() const & { return detail::view(fragmenta_content_bytes(raw())); }
+    // The view would outlive its bytes. Keep the Content in a variable, or take a copy with to_string().
+    std::string_view bytes() const && = delete;
+    std::string to_string() const { return std::string(bytes()); }
 };
 
 // Input of any size, which the first call that reads it uses up.
@@ -265,18 +315,18 @@ public:
     using Handle::Handle;
     Source(const Content &content) : Handle(make(fragmenta_source_from_content, content.raw())) {}
     static Source open(const std::string &path, const Label &label = {}, bool map = true) {
-        return Source(make(fragmenta_source_open, detail::text(path), map, detail::LentLabel(label)));
+        return Source(make(fragmenta_source_open, detail::text(path), map, detail::LabelArgument(label)));
     }
     static Source descriptor(int descriptor, const Label &label = {}) {
-        return Source(make(fragmenta_source_from_descriptor, descriptor, detail::LentLabel(label)));
+        return Source(make(fragmenta_source_from_descriptor, descriptor, detail::LabelArgument(label)));
     }
     static Source reader(Read read, const Label &label = {}) {
         using Context = detail::Context<Read>;
         auto call = [](void *context, char *buffer, size_t capacity, size_t *len) {
-            return detail::shielded([&] { *len = Context::of(context)(buffer, capacity); });
+            return detail::run_callback([&] { *len = Context::of(context)(buffer, capacity); });
         };
         return Source(make(fragmenta_source_from_callback, +call, Context(std::move(read)), Context::release,
-                           detail::LentLabel(label)));
+                           detail::LabelArgument(label)));
     }
 };
 
@@ -310,8 +360,8 @@ public:
     }
     Attributes attributes() const { return detail::attributes(fragmenta_fragment_attributes, raw()); }
     Content to_content() const { return content(fragmenta_fragment_to_content); }
-    std::string to_string() const { return std::string(to_content().bytes()); }
-    std::string text() const { return std::string(content(fragmenta_fragment_text).bytes()); }
+    std::string to_string() const { return to_content().to_string(); }
+    std::string text() const { return content(fragmenta_fragment_text).to_string(); }
     Content pack() const { return content(fragmenta_fragment_pack); }
     std::vector<std::string> pack_within(size_t limit) const {
         std::vector<std::string> messages;
@@ -344,7 +394,7 @@ private:
 // A range of string_view, which keeps what it points into alive.
 class Views {
 public:
-    using iterator = detail::Position<Views, std::string_view>;
+    using iterator = detail::IndexIterator<Views, std::string_view>;
 
     Views(std::shared_ptr<const void> owner, const fragmenta_bytes *first, size_t size)
         : owner_(std::move(owner)), first_(first), size_(size) {}
@@ -362,7 +412,7 @@ private:
 // A range of Fragment. Its bodies() cost much less than a Fragment each.
 class Fragments : public detail::Handle<fragmenta_fragments, fragmenta_fragments_free> {
 public:
-    using iterator = detail::Position<Fragments, Fragment>;
+    using iterator = detail::IndexIterator<Fragments, Fragment>;
 
     using Handle::Handle;
     Fragments(const std::vector<Fragment> &each) : Handle(gather(each)) {}
@@ -402,7 +452,7 @@ inline std::optional<Fragments> some(fragmenta_fragments *raw) {
 }
 
 // Iterates once over each fragment that a stream or a feeder gives.
-template <class Flow> class Passing {
+template <class FragmentQueue> class StreamIterator {
 public:
     using iterator_category = std::input_iterator_tag;
     using value_type = Fragment;
@@ -410,26 +460,30 @@ public:
     using pointer = void;
     using reference = Fragment;
 
-    Passing() = default;
-    explicit Passing(Flow *flow) : flow_(flow) { flow_->refill(); }
-    Fragment operator*() const { return (*flow_->rest_)[flow_->position_]; }
-    Passing &operator++() { return ++flow_->position_, flow_->refill(), *this; }
+    StreamIterator() = default;
+    explicit StreamIterator(FragmentQueue *queue) : queue_(queue) { queue_->refill(); }
+    Fragment operator*() const { return (*queue_->rest_)[queue_->position_]; }
+    StreamIterator &operator++() {
+        ++queue_->position_;
+        queue_->refill();
+        return *this;
+    }
     void operator++(int) { ++*this; }
-    bool operator==(const Passing &other) const { return is_end() == other.is_end(); }
-    bool operator!=(const Passing &other) const { return !(*this == other); }
+    bool operator==(const StreamIterator &other) const { return is_end() == other.is_end(); }
+    bool operator!=(const StreamIterator &other) const { return !(*this == other); }
 
 private:
-    bool is_end() const { return !flow_ || !flow_->rest_; }
-    Flow *flow_ = nullptr;
+    bool is_end() const { return !queue_ || !queue_->rest_; }
+    FragmentQueue *queue_ = nullptr;
 };
 
 // What streams and feeders share. A loop that is left early loses nothing: the next starts at the same fragment.
 template <class T, void (*free)(T *), fragmenta_status (*pull)(T *, fragmenta_fragments **)>
-class Flow : public Handle<T, free> {
+class FragmentQueue : public Handle<T, free> {
 public:
-    explicit Flow(T *raw) : Handle<T, free>(raw) {}
-    Flow(Flow &&) = default;
-    Flow &operator=(Flow &&) = default;
+    explicit FragmentQueue(T *raw) : Handle<T, free>(raw) {}
+    FragmentQueue(FragmentQueue &&) = default;
+    FragmentQueue &operator=(FragmentQueue &&) = default;
 
     // Many fragments at once, which costs less than a loop over each.
     std::optional<Fragments> next() {
@@ -437,8 +491,8 @@ public:
         auto rest = std::exchange(rest_, std::nullopt);
         return rest && position_ ? rest->slice(position_, rest->size() - position_) : rest;
     }
-    Passing<Flow> begin() { return Passing<Flow>(this); }
-    Passing<Flow> end() { return {}; }
+    StreamIterator<FragmentQueue> begin() { return StreamIterator<FragmentQueue>(this); }
+    StreamIterator<FragmentQueue> end() { return {}; }
 
 protected:
     // The handle, for a call that takes all the fragments that are left.
@@ -448,7 +502,7 @@ protected:
     }
 
 private:
-    friend Passing<Flow>;
+    friend StreamIterator<FragmentQueue>;
     void refill() {
         if (rest_ && position_ < rest_->size()) return;
         rest_.reset();
@@ -462,15 +516,16 @@ private:
 } // namespace detail
 
 // A range of Fragment that is passed once. It moves, and is not copied.
-class Stream : public detail::Flow<fragmenta_stream, fragmenta_stream_free, fragmenta_stream_next> {
+class Stream : public detail::FragmentQueue<fragmenta_stream, fragmenta_stream_free, fragmenta_stream_next> {
 public:
-    using Flow::Flow;
-    explicit Stream(const Fragments &fragments) : Flow(make(fragmenta_stream_from_fragments, fragments.raw())) {}
+    using FragmentQueue::FragmentQueue;
+    explicit Stream(const Fragments &fragments) : FragmentQueue(make(fragmenta_stream_from_fragments, fragments.raw())) {}
     static Stream folder(const std::string &path, const Options &options = {}) {
         fragmenta_stream *stream;
         detail::check(fragmenta_folder_stream(detail::text(path), detail::Pairs(options), &stream, nullptr));
         return Stream(stream);
     }
+    uint64_t position() const { return detail::get<uint64_t>(fragmenta_stream_position, raw()); }
     Summary progress() const { return detail::summary(fragmenta_stream_progress, raw()); }
     Summary dry_run() { return detail::summary(fragmenta_stream_dry_run, whole()); }
     Summary write_folder(const std::string &folder, const Options &options = {}) {
@@ -485,13 +540,18 @@ public:
 };
 
 // A range of the fragments that the bytes so far complete. It moves, and is not copied.
-class Feeder : public detail::Flow<fragmenta_feeder, fragmenta_feeder_free, fragmenta_feeder_next> {
+class Feeder : public detail::FragmentQueue<fragmenta_feeder, fragmenta_feeder_free, fragmenta_feeder_next> {
 public:
-    using Flow::Flow;
+    using FragmentQueue::FragmentQueue;
     Feeder &feed(std::string_view bytes) {
-        return detail::check(fragmenta_feeder_feed(raw(), bytes.data(), bytes.size())), *this;
+        detail::check(fragmenta_feeder_feed(raw(), bytes.data(), bytes.size()));
+        return *this;
     }
-    Feeder &finish() { return detail::check(fragmenta_feeder_finish(raw())), *this; }
+    Feeder &finish() {
+        detail::check(fragmenta_feeder_finish(raw()));
+        return *this;
+    }
+    uint64_t position() const { return detail::get<uint64_t>(fragmenta_feeder_position, raw()); }
     Summary progress() const { return detail::summary(fragmenta_feeder_progress, raw()); }
 };
 
@@ -507,7 +567,7 @@ public:
     static RangeSource reader(uint64_t len, const std::string &version, Read read) {
         using Context = detail::Context<Read>;
         auto call = [](void *context, uint64_t offset, char *buffer, size_t size) {
-            return detail::shielded([&] { Context::of(context)(offset, buffer, size); });
+            return detail::run_callback([&] { Context::of(context)(offset, buffer, size); });
         };
         return RangeSource(make(fragmenta_range_source_from_callback, len, detail::text(version), +call,
                                 Context(std::move(read)), Context::release));
@@ -516,7 +576,7 @@ public:
 
 class Plan : public detail::Handle<fragmenta_plan, fragmenta_plan_free> {
 public:
-    using iterator = detail::Position<Plan, fragmenta_range_info>;
+    using iterator = detail::IndexIterator<Plan, fragmenta_range_info>;
 
     using Handle::Handle;
     size_t size() const { return fragmenta_plan_len(raw()); }
@@ -538,7 +598,7 @@ public:
         : Handle(make(fragmenta_splitter_new, detail::text(kind), detail::Pairs(options))) {
         using Context = detail::Context<Reject>;
         auto call = [](void *context, fragmenta_bytes line, uint64_t offset, const fragmenta_error *error) {
-            return detail::shielded([&] { Context::of(context)(detail::view(line), offset, Error(*error)); });
+            return detail::run_callback([&] { Context::of(context)(detail::view(line), offset, Error(*error)); });
         };
         if (rejects)
             detail::check(fragmenta_splitter_rejects(raw(), call, Context(std::move(rejects)), Context::release));
@@ -550,7 +610,7 @@ public:
         return Stream(detail::get<fragmenta_stream *>(fragmenta_stream_new, raw(), source.raw()));
     }
     Feeder feeder(const Label &label = {}) const {
-        return Feeder(detail::get<fragmenta_feeder *>(fragmenta_feeder_new, raw(), detail::LentLabel(label)));
+        return Feeder(detail::get<fragmenta_feeder *>(fragmenta_feeder_new, raw(), detail::LabelArgument(label)));
     }
     Plan plan(const RangeSource &source, uint64_t size) const {
         return Plan(detail::get<fragmenta_plan *>(fragmenta_plan_new, raw(), source.raw(), size));
@@ -580,7 +640,7 @@ public:
         return {std::make_shared<Merged>(*this), first, size};
     }
     Content to_content() const { return Content(detail::get<fragmenta_content *>(fragmenta_merged_to_content, raw())); }
-    std::string to_string() const { return std::string(to_content().bytes()); }
+    std::string to_string() const { return to_content().to_string(); }
     void write(const Output &output) const { detail::check(fragmenta_merged_write(raw(), output)); }
     Attributes attributes() const { return detail::attributes(fragmenta_merged_attributes, raw()); }
     Fragments fragments() const {
@@ -675,7 +735,7 @@ private:
         if (!test) call = nullptr;
         return Merger(make(function, detail::Pairs(options), call, Context(std::move(test)), Context::release));
     }
-    template <class Function, class... Arguments> Outcomes ask(Function function, Arguments... arguments) const {
+    template <class Function, class... Arguments> Outcomes ask(Function function, Arguments &&...arguments) const {
         Outcomes outcomes;
         if (auto *first = detail::get<fragmenta_outcome *>(function, raw(), arguments...)) {
             std::shared_ptr<void> list(first, fragmenta_outcome_free);
@@ -751,9 +811,11 @@ inline void interruptible(const std::function<bool()> &should_stop, const std::f
         std::exception_ptr thrown;
     } run{should_stop, work, nullptr};
     auto ask = [](void *context) {
-        bool stop = true;
-        detail::shielded([&] { stop = static_cast<Run *>(context)->should_stop(); });
-        return stop;
+        try {
+            return static_cast<Run *>(context)->should_stop();
+        } catch (...) {
+            return true;
+        }
     };
     auto call = [](void *context) {
         try {

@@ -14,7 +14,7 @@ mod split;
 mod values;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue};
@@ -37,10 +37,10 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         Err(usage) if usage.use_stderr() => return with_tip(usage).print().map_or(USAGE, |()| USAGE),
         Err(help) => help.print().map_err(Error::from),
     };
-    signals::obey();
+    signals::raise_deferred();
     match outcome {
         Ok(()) => DONE,
-        Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => DONE,
+        Err(error) if output::is_closed_pipe(&error) => DONE,
         Err(error) => {
             let status = if error.kind() == ErrorKind::InvalidOption { USAGE } else { FAILED };
             output::tell(error.spelled(spelling::flag));

@@ -32,3 +32,8 @@ pub(crate) fn note(notes: impl IntoIterator<Item = impl Into<fragmenta::Message>
         tell(format_args!("note: {}", note.into().spelled(crate::spelling::flag)));
     }
 }
+
+/// Whether the reader of the output has had enough, as `head` has. That ends a run quietly.
+pub(crate) fn is_closed_pipe(error: &fragmenta::Error) -> bool {
+    error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -42,7 +42,7 @@ pub(crate) fn defer() {
 }
 
 /// Ends the process by the signal that was deferred, if there was one, so that a shell's loop stops too.
-pub(crate) fn obey() {
+pub(crate) fn raise_deferred() {
     #[cfg(unix)]
     if should_stop() {
         // SAFETY: `raise` has no requirements. `SA_RESETHAND` has put the default action back.

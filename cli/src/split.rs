@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fragmenta::folder::Writer;
 use fragmenta::settings::{self, Settings};
-use fragmenta::{Error, Result, Source};
+use fragmenta::{Error, ErrorKind, Result, Source};
 
 use crate::args::{ByFormat, SplitArgs};
 
@@ -44,8 +44,14 @@ fn json(command: &ByFormat<SplitArgs>, mut json: settings::AnySplitter) -> Resul
     json.rejects(move |reject| {
         (&*file).write_all(reject.to_json_line().as_bytes()).map_err(|error| Error::from(error).in_file(&path))
     })?;
-    split.deliver(&json, source, raw)?;
-    rejects.commit()
+    let outcome = split.deliver(&json, source, raw);
+    // A closed pipe or a later fault must not lose the lines that were set aside before it.
+    match &outcome {
+        Err(error) if error.kind() == ErrorKind::Interrupted => {}
+        Err(error) if !output::is_closed_pipe(error) && kept.metadata()?.len() == 0 => {}
+        _ => rejects.commit()?,
+    }
+    outcome.map(drop)
 }
 
 /// A path that need not exist, with the links in the rest of it followed.

@@ -1,6 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
 project(fragmenta_examples C CXX)
-set(CMAKE_CXX_STANDARD 17)
 
 find_package(fragmenta 0.1 REQUIRED)
 find_package(Threads REQUIRED)

@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_int, c_void};
 use std::io::{self, Read};
 use std::mem::MaybeUninit;
 
+use crate::descriptor::{CloseOnDrop, closable, duplicate};
 use crate::error::{Result, Status, free, make, misuse, need};
-use crate::{Buffer, Bytes, Context, Pairs, Release, Text, duplicate, errno};
+use crate::{Buffer, Bytes, Context, Pairs, Release, Text, errno};
 
 /// What input is called, and what its fragments inherit. The label and each of its members may be NULL.
 #[repr(C)]
@@ -73,10 +74,20 @@ pub extern "C" fn fragmenta_content_free(content: Option<Box<Content>>) {
 }
 
 /// Input of any size. The first call that reads it uses it up, and it must still be freed.
-pub struct Source(Option<fragmenta::Source>);
+pub struct Source {
+    unused: Option<fragmenta::Source>,
+    /// Of a descriptor. A stream takes it over.
+    pub(crate) guard: Option<CloseOnDrop>,
+}
+
+impl From<fragmenta::Source> for Source {
+    fn from(source: fragmenta::Source) -> Self {
+        Self { unused: Some(source), guard: None }
+    }
+}
 
 pub(crate) fn take(source: Option<&mut Source>) -> Result<fragmenta::Source> {
-    need(source, "source")?.0.take().ok_or_else(|| misuse("source is used up"))
+    need(source, "source")?.unused.take().ok_or_else(|| misuse("source is used up"))
 }
 
 fn open(path: Text, map: bool, label: Option<&Label>) -> Result<fragmenta::Source> {
@@ -92,7 +103,7 @@ pub extern "C" fn fragmenta_source_open(
     label: Option<&Label>,
     out: Option<&mut MaybeUninit<Box<Source>>>,
 ) -> Status {
-    make(out, || Ok(Source(Some(open(path, map, label)?))))
+    make(out, || Ok(open(path, map, label)?.into()))
 }
 
 /// Content as a source, with its label.
@@ -101,17 +112,21 @@ pub extern "C" fn fragmenta_source_from_content(
     content: Option<&Content>,
     out: Option<&mut MaybeUninit<Box<Source>>>,
 ) -> Status {
-    make(out, || Ok(Source(Some(need(content, "content")?.0.clone().into()))))
+    make(out, || Ok(fragmenta::Source::from(&need(content, "content")?.0).into()))
 }
 
 /// Reads a duplicate of a blocking file descriptor, from where it stands. The caller may close its own at once.
+/// A stream may read a few megabytes ahead. Once it is freed, nothing more is read and the duplicate is closed.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_source_from_descriptor(
     descriptor: c_int,
     label: Option<&Label>,
     out: Option<&mut MaybeUninit<Box<Source>>>,
 ) -> Status {
-    make(out, || Ok(Source(Some(labelled!(fragmenta::Source::reader(duplicate(descriptor)?), label)))))
+    make(out, || {
+        let (reader, guard) = closable(duplicate(descriptor)?);
+        Ok(Source { unused: Some(labelled!(fragmenta::Source::reader(reader), label)), guard: Some(guard) })
+    })
 }
 
 /// Puts up to `capacity` bytes in `buffer`, and their number in `len`: 0 at the end. Returns 0, or an `errno` to fail.
@@ -140,7 +155,7 @@ pub extern "C" fn fragmenta_source_from_callback(
     out: Option<&mut MaybeUninit<Box<Source>>>,
 ) -> Status {
     let context = Context::new(context, release);
-    make(out, || Ok(Source(Some(labelled!(fragmenta::Source::reader(Reader(need(read, "read")?, context)), label)))))
+    make(out, || Ok(labelled!(fragmenta::Source::reader(Reader(need(read, "read")?, context)), label).into()))
 }
 
 /// Frees a source. A stream that was made of it stays valid.

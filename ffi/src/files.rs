@@ -7,7 +7,7 @@ use fragmenta::folder::Writer;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
 use crate::error::{Result, Status, guard, make, misuse, need};
-use crate::{Flow, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, summarize, take};
+use crate::{Origin, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, summarize, take};
 
 /// The fragments of a folder that fragmenta wrote, each checked against the manifest. The summary has `count`, `size`,
 /// `format` and `identifier`.
@@ -20,7 +20,7 @@ pub extern "C" fn fragmenta_folder_stream(
 ) -> Status {
     make(out, || {
         let folder = options.set(FolderSettings::default())?.open(folder.path("folder")?)?;
-        let stream = Stream(Some(Flow::Folder(folder.fragments().into())));
+        let stream = Stream::from(Origin::Folder(folder.fragments().into()));
         let found = Summary::default().one("count", folder.count()).one("size", folder.size());
         let found = found.one("format", folder.format().name()).one("identifier", folder.identifier());
         summary.map(|summary| summary.write(found.into()));

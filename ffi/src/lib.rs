@@ -7,6 +7,7 @@
 #![allow(non_camel_case_types, reason = "variants have their names in C")]
 
 mod arguments;
+mod descriptor;
 mod error;
 mod output;
 mod pairs;

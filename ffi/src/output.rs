@@ -1,14 +1,15 @@
 //! Where bytes are written: a file, a descriptor or a callback.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::fs::File;
+
 use std::io::{self, Write};
 use std::ptr;
 
 use fragmenta::internal::Inputs;
 use fragmenta::{OutputFile, OutputOptions};
 
-use crate::error::{Result, misuse};
+use crate::descriptor::duplicate;
+use crate::error::Result;
 use crate::{Context, Pairs, Text, errno};
 
 /// Takes all `len` bytes. Returns 0, or an `errno` to fail. The calls come one at a time, in order.
@@ -73,18 +74,4 @@ impl Write for Callback {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-#[cfg(unix)]
-pub(crate) fn duplicate(descriptor: c_int) -> Result<File> {
-    if descriptor < 0 {
-        return Err(misuse("descriptor is negative"));
-    }
-    // SAFETY: it is not -1, and the caller lends it for the call. One that is not open fails to be duplicated.
-    Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?.into())
-}
-
-#[cfg(not(unix))]
-pub(crate) fn duplicate(_: c_int) -> Result<File> {
-    Err(misuse("descriptors are only for Unix"))
 }

@@ -9,7 +9,7 @@ use std::{iter, ptr};
 use fragmenta::Attributes;
 use fragmenta::settings::Settings;
 
-use crate::error::{Result, Status, guard};
+use crate::error::{Result, Status, give, guard, misuse};
 use crate::{Text, array, c_string, utf8};
 
 /// An option, an attribute or a line of a summary.
@@ -111,6 +111,22 @@ pub extern "C" fn fragmenta_pairs_get(pairs: Pairs, name: Text) -> *const c_char
     found.map_or(ptr::null(), |(_, pair)| pair.value)
 }
 
+/// The count, size or position with this name in a summary or in attributes, such as `fragments` or `fragment.index`.
+/// It is `FRAGMENTA_MISUSE` if the list has no such number.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_pairs_number(pairs: Pairs, name: Text, out: Option<&mut MaybeUninit<u64>>) -> Status {
+    give(out, || {
+        let (name, mut number) = (name.text("name")?, None);
+        pairs.each(|known, value| {
+            if known == name && number.is_none() {
+                number = str::from_utf8(value).ok().and_then(|digits| digits.parse().ok());
+            }
+            Ok(())
+        })?;
+        number.ok_or_else(|| misuse(format!("the list has no number named {name}")))
+    })
+}
+
 /// Frees a list that the library made.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_pairs_free(pairs: OwnedPairs) {
@@ -146,7 +162,9 @@ impl From<Summary> for OwnedPairs {
 pub(crate) fn summarize(out: Option<&mut MaybeUninit<OwnedPairs>>, work: impl FnOnce() -> Result<Summary>) -> Status {
     guard(|| {
         let summary = work()?;
-        out.map(|out| out.write(summary.into()));
+        if let Some(out) = out {
+            out.write(summary.into());
+        }
         Ok(())
     })
 }

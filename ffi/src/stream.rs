@@ -6,34 +6,74 @@ use std::mem::MaybeUninit;
 use fragmenta::folder::{FolderIter, Writer};
 use fragmenta::settings::MergeSettings;
 
+use crate::descriptor::CloseOnDrop;
 use crate::error::{Result, Status, free, give, guard, make, misuse, need};
 use crate::{
     Fragments, Label, Output, OwnedPairs, Pairs, Source, Splitter, Summary, Text, array, labelled, summarize, take,
 };
 
 /// Fragments, each as soon as it is complete. A call that writes or counts them uses the stream up.
-pub struct Stream(pub(crate) Option<Flow>);
+pub struct Stream {
+    /// `None` once it is used up.
+    origin: Option<Origin>,
+    failure: FirstError,
+    _guard: Option<CloseOnDrop>,
+}
 
-pub(crate) enum Flow {
+pub(crate) enum Origin {
     Split(fragmenta::Stream),
     Folder(Box<FolderIter>),
     Listed(fragmenta::Fragments),
 }
 
-fn flow(stream: Option<&mut Stream>) -> Result<Flow> {
-    need(stream, "stream")?.0.take().ok_or_else(|| misuse("stream is used up"))
+impl From<Origin> for Stream {
+    fn from(origin: Origin) -> Self {
+        Self { origin: Some(origin), failure: FirstError::default(), _guard: None }
+    }
+}
+
+/// Rust's iterators end after an error. In C that would look like success, so the error is given again.
+#[derive(Default)]
+struct FirstError(Option<fragmenta::Error>);
+
+impl FirstError {
+    fn check(&self) -> Result<()> {
+        self.0.clone().map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    fn next(
+        &mut self,
+        next: impl FnOnce() -> Option<fragmenta::Result<fragmenta::Fragments>>,
+    ) -> Result<Option<Box<Fragments>>> {
+        if self.0.is_none() {
+            match next().transpose() {
+                Ok(fragments) => return Ok(fragments.map(|fragments| Box::new(Fragments(fragments)))),
+                Err(error) => self.0 = Some(error),
+            }
+        }
+        self.check().map(|()| None)
+    }
+}
+
+fn use_up(stream: Option<&mut Stream>) -> Result<Origin> {
+    let stream = need(stream, "stream")?;
+    stream.failure.check()?;
+    stream.origin.take().ok_or_else(|| misuse("stream is used up"))
 }
 
 fn feed(stream: Option<&mut Stream>) -> Result<fragmenta::Stream> {
-    Ok(match flow(stream)? {
-        Flow::Split(stream) => stream.into(),
-        Flow::Folder(parts) => fragmenta::Stream::loose(parts),
-        Flow::Listed(fragments) => fragments.into(),
+    Ok(match use_up(stream)? {
+        Origin::Split(stream) => stream.into(),
+        Origin::Folder(parts) => fragmenta::Stream::loose(parts),
+        Origin::Listed(fragments) => fragments.into(),
     })
 }
 
-fn handle(next: Option<fragmenta::Result<fragmenta::Fragments>>) -> Result<Option<Box<Fragments>>> {
-    Ok(next.transpose()?.map(|fragments| Box::new(Fragments(fragments))))
+fn of_splitter(stream: Option<&Stream>) -> Result<&fragmenta::Stream> {
+    match &need(stream, "stream")?.origin {
+        Some(Origin::Split(stream)) => Ok(stream),
+        _ => Err(misuse("stream is used up, or not a splitter's")),
+    }
 }
 
 fn progress(position: u64, notes: Vec<fragmenta::Message>) -> OwnedPairs {
@@ -59,7 +99,11 @@ pub extern "C" fn fragmenta_stream_new(
     source: Option<&mut Source>,
     out: Option<&mut MaybeUninit<Box<Stream>>>,
 ) -> Status {
-    make(out, || Ok(Stream(Some(Flow::Split(need(splitter, "splitter")?.0.stream(take(source)?)?)))))
+    make(out, || {
+        let (splitter, source) = (need(splitter, "splitter")?, need(source, "source")?);
+        let stream = splitter.0.stream(take(Some(source))?)?;
+        Ok(Stream { _guard: source.guard.take(), ..Origin::Split(stream).into() })
+    })
 }
 
 /// Fragments that are at hand, for the calls that write a stream.
@@ -68,21 +112,24 @@ pub extern "C" fn fragmenta_stream_from_fragments(
     fragments: Option<&Fragments>,
     out: Option<&mut MaybeUninit<Box<Stream>>>,
 ) -> Status {
-    make(out, || Ok(Stream(Some(Flow::Listed(need(fragments, "fragments")?.0.clone())))))
+    make(out, || Ok(Origin::Listed(need(fragments, "fragments")?.0.clone()).into()))
 }
 
 /// The next fragments, at least one, or NULL at the end. Bad input is an error after the fragments that come before it.
+/// Every later call that takes fragments from the stream gives that error again.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_stream_next(
     stream: Option<&mut Stream>,
     out: Option<&mut MaybeUninit<Option<Box<Fragments>>>>,
 ) -> Status {
     give(out, || {
-        handle(match need(stream, "stream")?.0.as_mut().ok_or_else(|| misuse("stream is used up"))? {
-            Flow::Split(stream) => stream.next_many(),
-            Flow::Folder(parts) => parts.next().map(|part| part.map(|part| [part].into_iter().collect())),
-            Flow::Listed(rest) if rest.is_empty() => None,
-            Flow::Listed(rest) => Some(Ok(std::mem::replace(rest, rest.slice(..0)))),
+        let Stream { origin, failure, .. } = need(stream, "stream")?;
+        let origin = origin.as_mut().ok_or_else(|| misuse("stream is used up"))?;
+        failure.next(|| match origin {
+            Origin::Split(stream) => stream.next_many(),
+            Origin::Folder(parts) => parts.next().map(|part| part.map(|part| [part].into_iter().collect())),
+            Origin::Listed(rest) if rest.is_empty() => None,
+            Origin::Listed(rest) => Some(Ok(std::mem::replace(rest, rest.slice(..0)))),
         })
     })
 }
@@ -93,10 +140,13 @@ pub extern "C" fn fragmenta_stream_progress(
     stream: Option<&Stream>,
     out: Option<&mut MaybeUninit<OwnedPairs>>,
 ) -> Status {
-    give(out, || match &need(stream, "stream")?.0 {
-        Some(Flow::Split(stream)) => Ok(progress(stream.position(), stream.notes())),
-        _ => Err(misuse("stream is used up, or not a splitter's")),
-    })
+    give(out, || of_splitter(stream).map(|stream| progress(stream.position(), stream.notes())))
+}
+
+/// The number of bytes that a splitter's stream has scanned, after decoding.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_stream_position(stream: Option<&Stream>, out: Option<&mut MaybeUninit<u64>>) -> Status {
+    give(out, || Ok(of_splitter(stream)?.position()))
 }
 
 /// Checks and counts, and writes nothing. The summary has `text`, `fragments`, `bytes`, `smallest`, `largest`,
@@ -154,10 +204,10 @@ pub extern "C" fn fragmenta_stream_write_archive(
     guard(|| {
         let writer = options.set(MergeSettings::default())?.archive()?;
         let writer = writer.ok_or_else(|| fragmenta::Error::option("format", "must be tar, zip or flowfile"))?;
-        let fragments: Box<dyn Iterator<Item = _>> = match flow(stream)? {
-            Flow::Split(stream) => Box::new(stream),
-            Flow::Folder(parts) => parts,
-            Flow::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
+        let fragments: Box<dyn Iterator<Item = _>> = match use_up(stream)? {
+            Origin::Split(stream) => Box::new(stream),
+            Origin::Folder(parts) => parts,
+            Origin::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
         };
         let mut fragments = fragments.peekable();
         let inputs = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
@@ -172,7 +222,7 @@ pub extern "C" fn fragmenta_stream_free(stream: Option<Box<Stream>>) {
 }
 
 /// Splits bytes that arrive in pieces. It does no I/O, so it suits sockets and event loops.
-pub struct Feeder(fragmenta::Feeder);
+pub struct Feeder(fragmenta::Feeder, FirstError);
 
 /// A feeder that has had no bytes yet.
 #[unsafe(no_mangle)]
@@ -181,7 +231,7 @@ pub extern "C" fn fragmenta_feeder_new(
     label: Option<&Label>,
     out: Option<&mut MaybeUninit<Box<Feeder>>>,
 ) -> Status {
-    make(out, || Ok(Feeder(labelled!(need(splitter, "splitter")?.0.feeder()?, label))))
+    make(out, || Ok(Feeder(labelled!(need(splitter, "splitter")?.0.feeder()?, label), FirstError::default())))
 }
 
 /// Copies the next bytes in. Follow it with `fragmenta_feeder_next`.
@@ -204,13 +254,23 @@ pub extern "C" fn fragmenta_feeder_finish(feeder: Option<&mut Feeder>) -> Status
     guard(|| need(feeder, "feeder").map(|feeder| _ = feeder.0.finish()))
 }
 
-/// The next fragments, at least one, or NULL once the bytes so far complete no more.
+/// The next fragments, at least one, or NULL once the bytes so far complete no more. After an error, every
+/// later call gives that error again.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_feeder_next(
     feeder: Option<&mut Feeder>,
     out: Option<&mut MaybeUninit<Option<Box<Fragments>>>>,
 ) -> Status {
-    give(out, || handle(need(feeder, "feeder")?.0.next_many()))
+    give(out, || {
+        let Feeder(feeder, failure) = need(feeder, "feeder")?;
+        failure.next(|| feeder.next_many())
+    })
+}
+
+/// The number of bytes that have been scanned, after decoding.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_feeder_position(feeder: Option<&Feeder>, out: Option<&mut MaybeUninit<u64>>) -> Status {
+    give(out, || Ok(need(feeder, "feeder")?.0.position()))
 }
 
 /// As `fragmenta_stream_progress`.

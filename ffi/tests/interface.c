@@ -1,9 +1,14 @@
 // The rules at the top of fragmenta.h: statuses, NULL, ownership and callbacks.
 
+#define _POSIX_C_SOURCE 200809L
+
 #include "check.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #define MISUSE(call) EXPECT((call) == FRAGMENTA_MISUSE)
 #define WITH(name, text) FRAGMENTA_PAIRS(FRAGMENTA_PAIR(name, text))
@@ -34,6 +39,7 @@ static void errors_have_their_place_and_write_no_result(void) {
     EXPECT(fragmenta_last_error() == NULL);
     EXPECT(fragmenta_splitter_new("json", WITH("batch", "many"), &json) == FRAGMENTA_INVALID_OPTION);
     EXPECT(strncmp(fragmenta_last_error()->message, "batch: ", 7) == 0);
+    EXPECT(strcmp(fragmenta_last_error()->option, "batch") == 0);
     EXPECT(fragmenta_content_open("absent", true, NULL, &content) == FRAGMENTA_IO);
     EXPECT(fragmenta_last_error()->os_error == ENOENT && fragmenta_last_error()->offset == FRAGMENTA_UNKNOWN);
 
@@ -155,6 +161,69 @@ static void a_reader_that_fails_or_overruns_is_an_error(void) {
     fragmenta_splitter_free(lines);
 }
 
+static void a_failure_never_looks_like_the_end(void) {
+    fragmenta_splitter *json;
+    fragmenta_content *content;
+    fragmenta_source *source;
+    fragmenta_stream *stream;
+    fragmenta_feeder *feeder;
+    fragmenta_fragments *fragments;
+    OK(fragmenta_splitter_new("json", NULL, &json));
+    OK(fragmenta_content_new(fragmenta_copy("[x]", 3), NULL, &content));
+    OK(fragmenta_source_from_content(content, &source));
+    OK(fragmenta_stream_new(json, source, &stream));
+    OK(fragmenta_feeder_new(json, NULL, &feeder));
+    OK(fragmenta_feeder_feed(feeder, "[x]", 3));
+    OK(fragmenta_feeder_finish(feeder));
+    for (int i = 0; i < 3; i++) {
+        EXPECT(fragmenta_stream_next(stream, &fragments) == FRAGMENTA_FORMAT && fragmenta_last_error()->offset == 1);
+        EXPECT(fragmenta_feeder_next(feeder, &fragments) == FRAGMENTA_FORMAT);
+    }
+    EXPECT(fragmenta_stream_dry_run(stream, NULL) == FRAGMENTA_FORMAT);
+    fragmenta_feeder_free(feeder), fragmenta_stream_free(stream), fragmenta_source_free(source);
+    fragmenta_content_free(content), fragmenta_splitter_free(json);
+}
+
+enum { LINE = 4096, LINES = 1024 };
+
+static void *write_lines(void *descriptor) {
+    char line[LINE];
+    memset(line, 'x', LINE);
+    line[LINE - 1] = '\n';
+    for (int i = 0; i < LINES; i++) EXPECT(write(*(int *)descriptor, line, LINE) == LINE);
+    return NULL;
+}
+
+static void a_freed_stream_leaves_its_descriptor_alone(void) {
+    int ends[2];
+    pthread_t writer;
+    fragmenta_splitter *lines;
+    fragmenta_source *source;
+    fragmenta_stream *stream;
+    EXPECT(pipe(ends) == 0 && pthread_create(&writer, NULL, write_lines, &ends[1]) == 0);
+    OK(fragmenta_splitter_new("lines", WITH("threads", "2"), &lines));
+    OK(fragmenta_source_from_descriptor(ends[0], NULL, &source));
+    OK(fragmenta_stream_new(lines, source, &stream));
+    fragmenta_source_free(source);
+    for (size_t seen = 0; seen < LINES;) {
+        fragmenta_fragments *fragments;
+        OK(fragmenta_stream_next(stream, &fragments));
+        seen += fragmenta_fragments_len(fragments);
+        fragmenta_fragments_free(fragments);
+    }
+    uint64_t position;
+    OK(fragmenta_stream_position(stream, &position));
+    EXPECT(position == LINE * LINES && pthread_join(writer, NULL) == 0);
+    // The pauses give a thread that reads ahead the time to wait for more, and then to take it.
+    poll(NULL, 0, 50);
+    fragmenta_stream_free(stream);
+    EXPECT(write(ends[1], "mine", 4) == 4 && close(ends[1]) == 0);
+    poll(NULL, 0, 50);
+    char rest[8];
+    EXPECT(read(ends[0], rest, sizeof rest) == 4 && close(ends[0]) == 0);
+    fragmenta_splitter_free(lines);
+}
+
 int main(void) {
     numbers_and_layouts_are_fixed();
     errors_have_their_place_and_write_no_result();
@@ -162,5 +231,7 @@ int main(void) {
     a_call_that_fails_still_releases();
     null_is_refused();
     a_reader_that_fails_or_overruns_is_an_error();
+    a_failure_never_looks_like_the_end();
+    a_freed_stream_leaves_its_descriptor_alone();
     return 0;
 }

@@ -27,7 +27,7 @@ static fragmenta_status status_of(const std::function<void()> &work) {
     }
 }
 
-static std::string contents(const std::string &path) { return std::string(Content::open(path).bytes()); }
+static std::string contents(const std::string &path) { return Content::open(path).to_string(); }
 static std::string first(const Summary &summary, const char *name) { return summary.lower_bound(name)->second; }
 
 static void edits_are_restored() {
@@ -38,7 +38,7 @@ static void edits_are_restored() {
     auto text = items[1];
     EXPECT(text.text() == "a\n" && text.identifier() == "set" && text.count() == 3u && text.format() == "json");
     EXPECT(text.attributes().at("from") == "x" && text.skip().is_skipped() && items.slice(2, 1)[0].body() == "3");
-    auto merged = merge(std::vector{Fragment::unpack(items[0].pack().bytes()), text.skip(), items[2].replace("4")});
+    auto merged = merge(std::vector{Fragment::unpack(items[0].pack().to_string()), text.skip(), items[2].replace("4")});
     EXPECT(merged.to_string() == "[1.10, 4]" && merged.size() == 9 && merged.fragments().size() == 3);
     EXPECT(merged.attributes().at("merge.count") == "3" && merged.slices()[0][0] == '[');
     EXPECT(join(items.slice(1, 2), {{"demarcator", std::string(1, '\0')}}).to_string() == std::string("\"a\\n\"\0"
@@ -58,12 +58,11 @@ static void streams_read_from_anywhere() {
     int descriptor = open("lines.txt", O_RDONLY);
     auto stream = lines.stream(Source::descriptor(descriptor));
     close(descriptor);
-    EXPECT(texts(stream) == expected && first(stream.progress(), "position") == "5");
+    EXPECT(texts(stream) == expected && stream.position() == 5 && first(stream.progress(), "position") == "5");
     auto text = std::make_shared<std::istringstream>("a\nb\nc");
-    auto trickle = [text](char *buffer, size_t) { return size_t(text->read(buffer, 1).gcount()); };
-    EXPECT(texts(lines.stream(Source::reader(trickle))) == expected);
-    auto broken = [](char *, size_t) -> size_t { throw 1; };
-    EXPECT(status_of([&] { lines.stream(Source::reader(broken)).dry_run(); }) == FRAGMENTA_IO);
+    auto byte_by_byte = [text](char *buffer, size_t) { return size_t(text->read(buffer, 1).gcount()); };
+    EXPECT(texts(lines.stream(Source::reader(byte_by_byte))) == expected);
+    
 
     auto stopped = Stream(lines.split(Content::open("lines.txt")));
     ++stopped.begin();
@@ -71,13 +70,45 @@ static void streams_read_from_anywhere() {
 
     auto feeder = lines.feeder();
     EXPECT(texts(feeder.feed("a\nb")) == Texts{"a\n"} && texts(feeder.feed("c").finish()) == Texts{"bc"});
-    EXPECT(first(feeder.progress(), "position") == "4");
+    EXPECT(feeder.position() == 4 && feeder.progress().number("position") == 4);
     std::ostringstream printed;
     EXPECT(first(lines.stream(Source::open("lines.txt")).print(printed), "fragments") == "3");
     EXPECT(printed.str() == "a\nb\nc\n");
     auto large = Content(std::string(8 << 20, '\n'));
     EXPECT(status_of([&] { interruptible([] { return true; }, [&] { lines.split(large); }); }) ==
            FRAGMENTA_INTERRUPTED);
+}
+
+template <class T, class = void> constexpr bool has_bytes = false;
+template <class T> constexpr bool has_bytes<T, std::void_t<decltype(std::declval<T>().bytes())>> = true;
+static_assert(has_bytes<Content &> && has_bytes<const Content &> && !has_bytes<Content> && !has_bytes<const Content>);
+
+static int number_thrown_by(const std::function<void()> &work) {
+    try {
+        work();
+        return 0;
+    } catch (int number) {
+        return number;
+    }
+}
+
+static void exceptions_of_callbacks_come_out_as_they_were_thrown() {
+    Splitter lines("lines", {{"threads", "2"}});
+    // After some megabytes, the reader is called on another thread.
+    for (size_t limit : {0, 8 << 20}) {
+        auto read = [limit, given = size_t(0)](char *buffer, size_t capacity) mutable {
+            if (given >= limit) throw 7;
+            given += capacity;
+            std::fill_n(buffer, capacity, 'x');
+            buffer[0] = '\n';
+            return capacity;
+        };
+        EXPECT(number_thrown_by([&] { lines.stream(Source::reader(read)).dry_run(); }) == 7);
+    }
+    auto ranges = RangeSource::reader(100, "1", [](uint64_t, char *, size_t) { throw 8; });
+    EXPECT(number_thrown_by([&] { lines.plan(ranges, 10); }) == 8);
+    Splitter json("json", {}, [](std::string_view, uint64_t, const Error &) { throw 9; });
+    EXPECT(number_thrown_by([&] { json.split(Content("{oops\n")); }) == 9);
 }
 
 static void bad_lines_are_handed_over() {
@@ -87,6 +118,7 @@ static void bad_lines_are_handed_over() {
         rejected = line;
     });
     EXPECT(texts(json.split(Content("1\n{oops\n2\n"))) == (Texts{"1", "2"}) && rejected.find("{oops") == 0);
+    EXPECT(status_of([&] { json.split(Content(" \n{oops\n")); }) == FRAGMENTA_FORMAT);
 }
 
 static void ranges_add_up_to_the_split() {
@@ -208,7 +240,7 @@ static void records_are_grouped() {
     EXPECT(inspect(table).at("format") == "csv");
     auto [groups, summary] = partition(table, {{"by", "key=/k"}, {"from", "csv"}});
     EXPECT(texts(groups) == (Texts{"k,v\nx,1\nx,3\n", "k,v\ny,2\n"}) && groups[1].attributes().at("key") == "y");
-    EXPECT(first(summary, "records_out") == "3");
+    EXPECT(summary.number("records_out") == 3 && status_of([all = summary] { all.number("text"); }) == FRAGMENTA_MISUSE);
     auto written = partition_write(table, {{"by", "key=/k"}, {"from", "csv"}}, "hive");
     EXPECT(contents("hive/" + first(written, "file")) == texts(groups)[0] && first(written, "file.key") == "x");
     EXPECT(partition_append(table, {{"by", "key=/k"}, {"from", "csv"}, {"prefix", "more"}}, "hive").count("file") == 2);
@@ -217,6 +249,7 @@ static void records_are_grouped() {
 int main() {
     edits_are_restored();
     streams_read_from_anywhere();
+    exceptions_of_callbacks_come_out_as_they_were_thrown();
     bad_lines_are_handed_over();
     ranges_add_up_to_the_split();
     the_defragmenter_hands_everything_back();

@@ -201,7 +201,8 @@ class Xml(Splitter):
 class Csv(Splitter):
     """CSV rows, each fragment with the header.
 
-    - `header_rows`: The number of rows in the header. The default is 1, and with 0 there is no header.
+    - `header_rows`: The number of rows in the header. With 0 there is none. The default is 1, unless the first row
+      looks like data.
     - `delimiter`: The byte between fields, such as a semicolon. By default the first rows decide.
     - `quote`: The byte that encloses a field. With empty text, nothing is quoted. The default is `"`.
     - `escape`: A byte that makes the next one plain text, such as a backslash.

@@ -1,13 +1,13 @@
-//! Fragments as a `large_binary` array of Arrow's C data interface.
+//! Fragments as an array of bytes or text of Arrow's C data interface.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
-use fragmenta::Fragments;
+use fragmenta::{Error, ErrorKind, Fragments};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::call::released;
+use crate::call::without_gil;
 
 #[repr(C)]
 struct Schema {
@@ -44,7 +44,7 @@ unsafe impl Send for Array {}
 /// What an array's buffers point into.
 struct Held {
     buffers: [*const c_void; 3],
-    _owners: (Fragments, Vec<i64>, Option<Vec<u8>>),
+    _owners: (Fragments, Vec<i64>, Option<Vec<i32>>, Option<Vec<u8>>),
 }
 
 unsafe extern "C" fn release_schema(schema: *mut Schema) {
@@ -70,13 +70,38 @@ impl Drop for Array {
     }
 }
 
-/// The capsules of the schema and of the array.
-pub(crate) fn export(py: Python<'_>, fragments: Fragments) -> PyResult<(Bound<'_, PyCapsule>, Bound<'_, PyCapsule>)> {
-    let (offsets, copy) = released(py, || lay_out(&fragments))?;
+/// The format string of the type that a consumer has asked for.
+fn requested_format(schema: &Bound<'_, PyAny>) -> PyResult<Vec<u8>> {
+    let schema = schema.cast::<PyCapsule>()?.pointer_checked(Some(c"arrow_schema"))?.cast::<Schema>();
+    // SAFETY: a capsule of this name holds a schema. Until that is released, its format is text that ends in a NUL.
+    unsafe {
+        let schema = schema.as_ref();
+        Ok(if schema.release.is_some() { CStr::from_ptr(schema.format).to_bytes().to_vec() } else { Vec::new() })
+    }
+}
+
+/// The capsules of the schema and of the array. The type is `binary`, `string` or `large_string` if that is requested,
+/// and otherwise `large_binary`, which the interface leaves to the consumer to cast.
+pub(crate) fn export<'py>(
+    py: Python<'py>,
+    fragments: Fragments,
+    requested: Option<&Bound<'py, PyAny>>,
+) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+    let requested = requested.map(requested_format).transpose()?.unwrap_or_default();
+    let is_text = matches!(&*requested, b"u" | b"U");
+    let (offsets, copy) = without_gil(py, || lay_out(&fragments, is_text))?;
+    let narrow_offsets: Option<Vec<i32>> = match &*requested {
+        b"z" | b"u" => offsets.iter().map(|&offset| offset.try_into().ok()).collect(),
+        _ => None,
+    };
+    let (format, offsets_buffer) = match &narrow_offsets {
+        Some(narrow) => (if is_text { c"u" } else { c"z" }, narrow.as_ptr().cast()),
+        None => (if is_text { c"U" } else { c"Z" }, offsets.as_ptr().cast()),
+    };
     let data = copy.as_deref().or_else(|| fragments.bodies().next()).unwrap_or_default().as_ptr();
     let length = fragments.len().try_into()?;
-    let buffers = [ptr::null(), offsets.as_ptr().cast(), data.cast()];
-    let held = Box::into_raw(Box::new(Held { buffers, _owners: (fragments, offsets, copy) }));
+    let buffers = [ptr::null(), offsets_buffer, data.cast()];
+    let held = Box::into_raw(Box::new(Held { buffers, _owners: (fragments, offsets, narrow_offsets, copy) }));
     let array = Array {
         length,
         null_count: 0,
@@ -91,7 +116,7 @@ pub(crate) fn export(py: Python<'_>, fragments: Fragments) -> PyResult<(Bound<'_
         private_data: held.cast(),
     };
     let schema = Schema {
-        format: c"Z".as_ptr(),
+        format: format.as_ptr(),
         name: c"".as_ptr(),
         metadata: ptr::null(),
         flags: 0,
@@ -105,9 +130,10 @@ pub(crate) fn export(py: Python<'_>, fragments: Fragments) -> PyResult<(Bound<'_
 }
 
 /// Where each value starts, and a copy of the values unless they already lie end to end, as Arrow needs them.
-fn lay_out(fragments: &Fragments) -> fragmenta::Result<(Vec<i64>, Option<Vec<u8>>)> {
+/// Text is always copied, since it must stay valid and the source may change.
+fn lay_out(fragments: &Fragments, is_text: bool) -> fragmenta::Result<(Vec<i64>, Option<Vec<u8>>)> {
     let start = fragments.bodies().next().map_or(0, |body| body.as_ptr().addr());
-    let (mut offsets, mut end, mut is_tiled) = (Vec::with_capacity(fragments.len() + 1), 0, true);
+    let (mut offsets, mut end, mut is_tiled) = (Vec::with_capacity(fragments.len() + 1), 0, !is_text);
     offsets.push(0);
     for (body, slices) in fragments.bodies().zip(fragments.slices()) {
         let len: usize = slices.iter().map(|slice| slice.len()).sum();
@@ -120,5 +146,13 @@ fn lay_out(fragments: &Fragments) -> fragmenta::Result<(Vec<i64>, Option<Vec<u8>
         fragments.slices().flatten().for_each(|slice| copy.extend_from_slice(slice));
         copy
     });
-    fragmenta::internal::check_all_mapped(fragments.bodies()).map(|()| (offsets, copy))
+    fragmenta::internal::check_all_mapped(fragments.bodies())?;
+    if let Some(text) = copy.as_ref().filter(|_| is_text)
+        && let Some(position) =
+            offsets.windows(2).position(|ends| str::from_utf8(&text[ends[0] as usize..ends[1] as usize]).is_err())
+    {
+        let error = Error::new(ErrorKind::Format, format!("the fragment at position {position} is not UTF-8"));
+        return Err(error.with_hint("ask for a binary type"));
+    }
+    Ok((offsets, copy))
 }

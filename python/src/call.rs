@@ -10,9 +10,9 @@ use pyo3::prelude::*;
 use crate::error::OrRaise;
 
 /// Work on fewer bytes keeps the GIL: getting it back from a busy thread would take far longer than the work.
-pub(crate) const BRIEF: usize = 16 << 10;
+pub(crate) const SMALL_INPUT: usize = 16 << 10;
 /// Looking for signals takes the GIL, so it is done no more often than this.
-const PATIENCE: Duration = Duration::from_millis(50);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) type Options = Vec<(String, Vec<u8>)>;
 
@@ -24,12 +24,12 @@ pub(crate) fn configure<T: Settings>(mut holder: T, options: &Options) -> PyResu
 /// Runs `work` without the GIL. If a signal's handler raises, as Ctrl-C's does, the work stops with that exception.
 ///
 /// Whatever may start threads must run this way, since they take the GIL to call back and to release buffers.
-pub(crate) fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> fragmenta::Result<T> + Send) -> PyResult<T> {
+pub(crate) fn without_gil<T: Send>(py: Python<'_>, work: impl FnOnce() -> fragmenta::Result<T> + Send) -> PyResult<T> {
     let (outcome, signal) = py.detach(|| {
         let signal = Rc::new(Cell::new(None));
         let (noted, mut looked, mut has_stopped) = (signal.clone(), Instant::now(), false);
         let should_stop = move || {
-            if !has_stopped && looked.elapsed() >= PATIENCE {
+            if !has_stopped && looked.elapsed() >= SIGNAL_INTERVAL {
                 let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
                 (has_stopped, looked) = (raised.is_some(), Instant::now());
                 noted.set(raised);

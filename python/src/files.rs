@@ -11,14 +11,14 @@ use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings, Merge
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::call::{Options, configure, released};
+use crate::call::{Options, configure, without_gil};
 use crate::error::{self, OrRaise};
-use crate::flow::{Stream, Supply};
 use crate::fragment::{Fragment, unwrap};
 use crate::fragments::Fragments;
 use crate::io::{pull, write_to};
 use crate::source::{self, Input, Label, as_path};
 use crate::splitter::{fields, summary};
+use crate::stream::{Producer, Stream};
 
 #[pyclass(frozen, module = "fragmenta._native")]
 pub(crate) struct Folder(folder::Folder);
@@ -28,7 +28,7 @@ impl Folder {
     #[new]
     fn new(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
         let settings = configure(FolderSettings::default(), &options)?;
-        released(py, || settings.open(&path)).map(Self)
+        without_gil(py, || settings.open(&path)).map(Self)
     }
 
     /// The count, the size, the format and the identifier.
@@ -37,7 +37,7 @@ impl Folder {
     }
 
     fn stream(&self) -> Stream {
-        Stream::new(Supply::Folder(self.0.fragments().into()))
+        Stream::new(Producer::Folder(self.0.fragments().into()))
     }
 
     #[pyo3(signature = (target: "Target"))]
@@ -67,7 +67,7 @@ pub(crate) fn write_folder<'py>(
         (_, Ok(split)) => fragmenta::Fragments::clone(&split.get().0).into(),
         _ => fragmenta::Stream::loose(pull(fragments, unwrap)?),
     };
-    summary(fragments.py(), &released(fragments.py(), || writer.write(feed))?)
+    summary(fragments.py(), &without_gil(fragments.py(), || writer.write(feed))?)
 }
 
 #[pyfunction]
@@ -109,7 +109,7 @@ fn join(
     let settings = configure(JoinSettings::default(), &options)?;
     let paths: Vec<_> = sources.iter().filter_map(|source| as_path(source).transpose()).collect::<PyResult<_>>()?;
     if paths.len() == sources.len() {
-        let files = released(target.py(), || settings.files(paths))?;
+        let files = without_gil(target.py(), || settings.files(paths))?;
         let open = |path: &Path, map| fragmenta::Source::open_with(path, map);
         return write_to(target, files.inputs(), |out| files.write(open, out));
     }
@@ -130,7 +130,7 @@ pub(crate) fn compact(
 ) -> PyResult<Bound<'_, PyDict>> {
     let compactor = configure(CompactorSettings::default(), &options)?.build().or_raise()?;
     let writer = configure(Writer::new(folder), &folder_options)?;
-    let compacted = released(py, || compactor.write(&paths, &writer))?;
+    let compacted = without_gil(py, || compactor.write(&paths, &writer))?;
     Ok(fields!(py, compacted => inputs outputs bytes oversize, notes = crate::error::notes(&compacted.notes)))
 }
 
@@ -139,7 +139,7 @@ pub(crate) fn compact(
 #[pyo3(signature = (source: "Source"))]
 pub(crate) fn inspect<'py>(source: &Bound<'py, PyAny>) -> PyResult<(String, String, Option<Bound<'py, PyAny>>)> {
     let (py, source) = (source.py(), source::open(source, Label::default(), true)?);
-    let report = released(py, || Report::of(source))?;
+    let report = without_gil(py, || Report::of(source))?;
     Ok((report.to_string(), report.to_json().to_string(), report.problem.map(|problem| error::value(py, &problem))))
 }
 
@@ -158,6 +158,6 @@ impl AttributeFile {
     }
 
     fn apply(&self, py: Python<'_>, fragment: &Fragment) -> PyResult<Fragment> {
-        released(py, || self.0.apply(fragment.0.clone()).map_err(|(error, _)| error)).map(Fragment)
+        without_gil(py, || self.0.apply(fragment.0.clone()).map_err(|(error, _)| error)).map(Fragment)
     }
 }

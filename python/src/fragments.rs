@@ -7,7 +7,7 @@ use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList, PyMemoryView, PySlice, PyTuple};
 
-use crate::call::released;
+use crate::call::without_gil;
 use crate::error::OrRaise;
 use crate::fragment::{Fragment, unwrap_all, wrap, wrap_all};
 use crate::merged::Merged;
@@ -65,9 +65,7 @@ impl Fragments {
         py: Python<'py>,
         requested_schema: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
-        // The interface leaves it to the consumer to cast what it gets.
-        let _ = requested_schema;
-        arrow::export(py, self.0.clone())
+        arrow::export(py, self.0.clone(), requested_schema)
     }
 
     fn __len__(&self) -> usize {
@@ -108,7 +106,7 @@ impl Fragments {
     #[staticmethod]
     fn _of_gap(py: Python<'_>, gap: &[u8]) -> PyResult<Self> {
         let splitter = Delimiter::new(if gap.is_empty() { b"-" } else { gap }).skip_empty(true).threads(1);
-        released(py, || splitter.split(&gap.to_vec().into())).map(Self::from)
+        without_gil(py, || splitter.split(&gap.to_vec().into())).map(Self::from)
     }
 
     fn __repr__(&self) -> String {

@@ -9,13 +9,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
 use crate::buffer;
-use crate::call::released;
+use crate::call::without_gil;
 use crate::error::{OrRaise, carry};
 use crate::fragment::Fragment;
 use crate::source::as_path;
 
 /// The most bytes that are asked of a file object, or given to one, at a time.
-pub(crate) const PIECE: usize = 1 << 20;
+pub(crate) const READ_SIZE: usize = 1 << 20;
 
 /// Calls Python from inside the library, on any thread.
 pub(crate) fn call_back<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
@@ -89,7 +89,7 @@ fn next_piece(pieces: Bound<'_, PyIterator>) -> PyResult<Bytes> {
 impl Read for Reader {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         if self.left.is_empty() && !output.is_empty() {
-            self.left = call_back(|py| self.next(py, PIECE))?;
+            self.left = call_back(|py| self.next(py, READ_SIZE))?;
         }
         (&*self.left.split_to(output.len().min(self.left.len()))).read(output)
     }
@@ -100,7 +100,7 @@ struct Writer(Py<PyAny>, bool);
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let piece = &bytes[..bytes.len().min(PIECE)];
+        let piece = &bytes[..bytes.len().min(READ_SIZE)];
         call_back(|py| match self.0.bind(py).call1((PyBytes::new(py, piece),))?.extract::<Option<usize>>()? {
             None if self.1 => Err(PyBlockingIOError::new_err("the file does not block, and is full")),
             Some(written) if written > piece.len() => Err(PyOSError::new_err("write() claims more than it was given")),
@@ -122,13 +122,15 @@ pub(crate) fn write_to<T: Send>(
 ) -> PyResult<T> {
     let py = target.py();
     if let Some(path) = as_path(target)? {
-        return released(py, || OutputOptions::new().replace(true).create_from(path, &inputs)?.fill(|file| fill(file)));
+        return without_gil(py, || {
+            OutputOptions::new().replace(true).create_from(path, &inputs)?.fill(|file| fill(file))
+        });
     }
     let write = target.getattr_opt("write")?;
     let write = write.ok_or_else(|| PyTypeError::new_err("the target must be a path or a binary file object"))?;
     let is_raw = target.is_instance(&py.import("io")?.getattr("RawIOBase")?)?;
-    let mut out = BufWriter::with_capacity(PIECE / 4, Writer(write.unbind(), is_raw));
-    released(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
+    let mut out = BufWriter::with_capacity(READ_SIZE / 4, Writer(write.unbind(), is_raw));
+    without_gil(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
 }
 
 /// An iterable's items, each converted when the library asks for it.

@@ -9,7 +9,6 @@ mod call;
 mod declarations;
 mod error;
 mod files;
-mod flow;
 mod fragment;
 mod fragments;
 mod io;
@@ -19,11 +18,12 @@ mod plan;
 mod record;
 mod source;
 mod splitter;
+mod stream;
 
 // Python aligns its objects to no more than this, and PyO3 does not check.
 const _: () = assert!(
     align_of::<(
-        (files::AttributeFile, files::Folder, flow::Feeder, flow::Stream, splitter::Splitter),
+        (files::AttributeFile, files::Folder, stream::Feeder, stream::Stream, splitter::Splitter),
         (fragment::Fragment, fragments::Fragments, fragments::FragmentsIterator, plan::RangeSource, plan::SourceRange),
         (merged::Merged, merged::Partial, merged::PartialDocument, record::Partition, record::RecordPath),
         (mergers::BinPacker, mergers::Defragmenter, mergers::DocumentMerger, mergers::Reassembler),
@@ -42,8 +42,6 @@ mod _native {
     #[pymodule_export]
     use crate::files::{AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder};
     #[pymodule_export]
-    use crate::flow::{Feeder, Stream};
-    #[pymodule_export]
     use crate::fragment::Fragment;
     #[pymodule_export]
     use crate::fragments::{Fragments, FragmentsIterator};
@@ -57,6 +55,8 @@ mod _native {
     use crate::record::{Partition, RecordPath};
     #[pymodule_export]
     use crate::splitter::{Splitter, parse_size};
+    #[pymodule_export]
+    use crate::stream::{Feeder, Stream};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView, PyRange};
 
 use crate::buffer::{self, Owner};
-use crate::call::{Options, configure, released};
+use crate::call::{Options, configure, without_gil};
 use crate::error::OrRaise;
 use crate::fragment::{Fragment, to_map, unwrap_all, wrap_all};
 use crate::fragments::Fragments;
@@ -22,10 +22,10 @@ pub(crate) fn merge(fragments: &Bound<'_, PyAny>, options: Options) -> PyResult<
     let (py, options) = (fragments.py(), configure(MergeSettings::default(), &options)?.build().or_raise()?);
     if let Ok(split) = fragments.cast::<Fragments>() {
         let split = &split.get().0;
-        return released(py, || options.merge(split)).map(Merged);
+        return without_gil(py, || options.merge(split)).map(Merged);
     }
     let fragments = unwrap_all(fragments)?;
-    released(py, || options.merge(fragments)).map(Merged)
+    without_gil(py, || options.merge(fragments)).map(Merged)
 }
 
 #[pyfunction]
@@ -33,7 +33,7 @@ pub(crate) fn merge(fragments: &Bound<'_, PyAny>, options: Options) -> PyResult<
 pub(crate) fn join(fragments: &Bound<'_, PyAny>, options: Options) -> PyResult<Merged> {
     let options = configure(MergeSettings::default(), &options)?.build().or_raise()?;
     let (py, fragments) = (fragments.py(), unwrap_all(fragments)?);
-    released(py, || options.join(fragments)).map(Merged)
+    without_gil(py, || options.join(fragments)).map(Merged)
 }
 
 /// Merged content, as slices of its fragments. `write` copies nothing in memory, and `bytes(merged)` copies once.
@@ -167,7 +167,7 @@ impl Partial {
 
     /// Joins what arrived, under the defragmenter's framing. Nothing in the bytes marks the holes.
     fn join(&self, py: Python<'_>) -> PyResult<Merged> {
-        released(py, || self.0.join()).map(Merged)
+        without_gil(py, || self.0.join()).map(Merged)
     }
 
     fn __repr__(&self) -> String {

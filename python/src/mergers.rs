@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyRange};
 
 use crate::buffer;
-use crate::call::{Options, configure, released};
+use crate::call::{Options, configure, without_gil};
 use crate::error::{self, OrRaise};
 use crate::fragment::{Fragment, unwrap_all};
 use crate::io::call_back;
@@ -133,7 +133,7 @@ impl Reassembler {
     }
 
     fn push(&self, py: Python<'_>, fragment: &Fragment) -> PyResult<bool> {
-        match released(py, || self.0.push(&fragment.0))? {
+        match without_gil(py, || self.0.push(&fragment.0))? {
             Placed::Rejected(rejected) => Err(PyErr::from_value(error::rejected(py, rejected)?)),
             placed => Ok(matches!(placed, Placed::Complete)),
         }

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyRange;
 
 use crate::buffer;
-use crate::call::released;
+use crate::call::without_gil;
 use crate::error::OrRaise;
 use crate::io::call_back;
 use crate::source::{Attributes, Input, Label, labelled};
@@ -35,7 +35,7 @@ impl RangeSource {
         }
         match Input::new(source)? {
             Input::Content(content) => Ok(content.into()),
-            Input::Path(path) => released(source.py(), || fragmenta::RangeSource::open(path)),
+            Input::Path(path) => without_gil(source.py(), || fragmenta::RangeSource::open(path)),
             _ => Err(PyTypeError::new_err("a file object cannot be read in ranges: use RangeSource.from_reader")),
         }
     }

@@ -7,7 +7,7 @@ use fragmenta::record::{self, PartitionSummary};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
-use crate::call::{Options, configure, released};
+use crate::call::{Options, configure, without_gil};
 use crate::error::{self, OrRaise};
 use crate::fragment::to_map;
 use crate::fragments::Fragments;
@@ -32,7 +32,7 @@ impl RecordPath {
 
     /// The values that the path gives for a record. The record and each value are JSON text.
     fn evaluate(&self, py: Python<'_>, record: &str) -> PyResult<Vec<String>> {
-        released(py, || self.path.evaluate(record))
+        without_gil(py, || self.path.evaluate(record))
     }
 
     fn __getnewargs__(&self) -> (&str,) {
@@ -75,7 +75,7 @@ impl Partition {
         map: bool,
     ) -> PyResult<(Fragments, Bound<'py, PyDict>)> {
         let (py, source) = (source.py(), source::open(source, Label { attributes, identifier, name: None }, map)?);
-        let done = released(py, || self.0.split(source))?;
+        let done = without_gil(py, || self.0.split(source))?;
         Ok((done.fragments.into(), summary(py, &done.summary)?))
     }
 
@@ -91,7 +91,7 @@ impl Partition {
     ) -> PyResult<Bound<'py, PyDict>> {
         let writer = options.map(|options| configure(Writer::new(&folder), &options)).transpose()?;
         let (py, source) = (source.py(), source::open(source, Label { attributes, ..Label::default() }, map)?);
-        let done = released(py, || match writer {
+        let done = without_gil(py, || match writer {
             Some(writer) => self.0.write(source, &writer),
             None => self.0.append(source, folder),
         });

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use crate::buffer;
-use crate::call::released;
+use crate::call::without_gil;
 use crate::fragment::Fragment;
 use crate::io::Reader;
 use crate::plan::RangeSource;
@@ -87,7 +87,7 @@ impl Input {
 
 pub(crate) fn open(source: &Bound<'_, PyAny>, label: Label, map: bool) -> PyResult<Source> {
     let input = Input::new(source)?;
-    released(source.py(), || Ok(labelled!(input.open(map)?, label)))
+    without_gil(source.py(), || Ok(labelled!(input.open(map)?, label)))
 }
 
 pub(crate) fn as_path(object: &Bound<'_, PyAny>) -> PyResult<Option<PathBuf>> {

@@ -10,13 +10,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use crate::buffer;
-use crate::call::{BRIEF, Options, configure, released};
+use crate::call::{Options, SMALL_INPUT, configure, without_gil};
 use crate::error::{self, OrRaise};
-use crate::flow::{Feeder, Stream, Supply};
 use crate::fragments::Fragments;
 use crate::io::{call_back, write_to};
 use crate::plan::{RangeSource, SourceRange};
 use crate::source::{self, Attributes, Input, Label, labelled};
+use crate::stream::{Feeder, Producer, Stream};
 
 /// The compiled base of `fragmenta.Splitter`.
 #[pyclass(frozen, subclass, module = "fragmenta._native")]
@@ -71,14 +71,14 @@ impl Splitter {
     ) -> PyResult<Fragments> {
         // For a small message, the general way would take a tenth of the time.
         if let (Ok(bytes), None, None) = (source.cast_exact::<PyBytes>(), &attributes, &identifier)
-            && self.is_brief(bytes.as_bytes())
+            && self.is_small(bytes.as_bytes())
         {
             return self.0.split(&buffer::share(bytes).into()).map(Fragments).or_raise();
         }
         let label = Label { attributes, identifier, name: None };
         let fragments = match Input::new(source)? {
-            Input::Content(content) if self.is_brief(&content) => self.0.split(&labelled!(content, label)).or_raise(),
-            input => released(source.py(), || self.0.split(&labelled!(input.open(map)?.into_content()?, label))),
+            Input::Content(content) if self.is_small(&content) => self.0.split(&labelled!(content, label)).or_raise(),
+            input => without_gil(source.py(), || self.0.split(&labelled!(input.open(map)?.into_content()?, label))),
         };
         fragments.map(Fragments::from)
     }
@@ -94,17 +94,17 @@ impl Splitter {
         map: bool,
     ) -> PyResult<Stream> {
         let label = Label { attributes, identifier, name: None };
-        let supply = match Input::new(source)? {
-            Input::Content(content) if self.is_brief(&content) => {
-                Supply::Brief(self.0.stream(labelled!(content, label).into()).or_raise()?)
+        let producer = match Input::new(source)? {
+            Input::Content(content) if self.is_small(&content) => {
+                Producer::Small(self.0.stream(labelled!(content, label).into()).or_raise()?)
             }
             // A zip cannot be fed.
             Input::File(reader, name) if self.0.as_archive().is_none() => {
-                Supply::File(labelled!(self.0.feeder().or_raise()?, Label { name, ..label }), Some(reader))
+                Producer::File(labelled!(self.0.feeder().or_raise()?, Label { name, ..label }), Some(reader))
             }
-            input => Supply::Stream(released(source.py(), || self.0.stream(labelled!(input.open(map)?, label)))?),
+            input => Producer::Stream(without_gil(source.py(), || self.0.stream(labelled!(input.open(map)?, label)))?),
         };
-        Ok(Stream::new(supply))
+        Ok(Stream::new(producer))
     }
 
     /// Splits bytes that the caller feeds in pieces. `name` is the file name that errors mention.
@@ -123,27 +123,27 @@ impl Splitter {
     #[pyo3(signature = (source: "RangeSource | StrPath | Buffer", size: "Size"))]
     fn plan(&self, source: &Bound<'_, PyAny>, size: &Bound<'_, PyAny>) -> PyResult<Vec<SourceRange>> {
         let (py, source, size) = (source.py(), RangeSource::of(source)?, parse_size(size)?);
-        Ok(released(py, || self.0.plan(&source, size))?.into_iter().map(SourceRange).collect())
+        Ok(without_gil(py, || self.0.plan(&source, size))?.into_iter().map(SourceRange).collect())
     }
 
     /// The number of fragments in one range of a plan, for `SourceRange.number`.
     #[pyo3(signature = (source: "RangeSource | StrPath | Buffer", range))]
     fn count_range(&self, source: &Bound<'_, PyAny>, range: &SourceRange) -> PyResult<u64> {
         let (py, source) = (source.py(), RangeSource::of(source)?);
-        released(py, || self.0.count_range(&source, &range.0))
+        without_gil(py, || self.0.count_range(&source, &range.0))
     }
 
     /// The fragments that a split of the whole source has in one range of a plan. It reads only that range.
     #[pyo3(signature = (source: "RangeSource | StrPath | Buffer", range))]
     fn split_range(&self, source: &Bound<'_, PyAny>, range: &SourceRange) -> PyResult<Fragments> {
         let (py, source) = (source.py(), RangeSource::of(source)?);
-        released(py, || self.0.split_range(&source, &range.0)).map(Fragments::from)
+        without_gil(py, || self.0.split_range(&source, &range.0)).map(Fragments::from)
     }
 
     #[pyo3(signature = (source: "Source", map) -> "dict[str, Any]")]
     fn _dry_run<'py>(&self, source: &Bound<'py, PyAny>, map: bool) -> PyResult<Bound<'py, PyDict>> {
         let (py, source) = (source.py(), source::open(source, Label::default(), map)?);
-        summary(py, &released(py, || self.0.stream(source)?.dry_run())?)
+        summary(py, &without_gil(py, || self.0.stream(source)?.dry_run())?)
     }
 
     #[pyo3(signature = (source: "Source", target: "Target", style, map) -> "dict[str, Any]")]
@@ -177,7 +177,7 @@ impl Splitter {
     ) -> PyResult<Bound<'py, PyDict>> {
         let (writer, splitter) = (configure(Writer::new(folder), &options)?, self.0.to_restorable());
         let (py, source) = (source.py(), source::open(source, Label { attributes, identifier, name: None }, map)?);
-        summary(py, &released(py, || writer.write(splitter.stream(source)?))?)
+        summary(py, &without_gil(py, || writer.write(splitter.stream(source)?))?)
     }
 
     #[pyo3(signature = (source: "Source", folder, options, map) -> "dict[str, Any]")]
@@ -191,7 +191,7 @@ impl Splitter {
         let archive = self.0.as_archive().ok_or_else(|| Error::option("extract", "is for archives")).or_raise()?;
         let writer = configure(Writer::new(folder), &options)?;
         let (py, source) = (source.py(), source::open(source, Label::default(), map)?);
-        let extracted = released(py, || archive.extract_with(source, &writer))?;
+        let extracted = without_gil(py, || archive.extract_with(source, &writer))?;
         Ok(fields!(py, extracted => files bytes folders links skipped_links))
     }
 }
@@ -199,8 +199,8 @@ impl Splitter {
 impl Splitter {
     /// What is compressed may be long however small it is.
     #[inline]
-    fn is_brief(&self, content: &[u8]) -> bool {
-        content.len() < BRIEF && self.0.as_archive().is_none() && Compression::of(content).is_none()
+    fn is_small(&self, content: &[u8]) -> bool {
+        content.len() < SMALL_INPUT && self.0.as_archive().is_none() && Compression::of(content).is_none()
     }
 }
 

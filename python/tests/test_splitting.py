@@ -235,6 +235,25 @@ def test_arrow(splitter: fr.Splitter) -> None:
         assert exported.to_pylist() == some.to_list()
 
 
+@pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary(), pa.string(), pa.large_string()])
+def test_arrow_gives_the_type_that_is_asked_for(kind: pa.DataType) -> None:
+    array = pa.array(fr.Lines().split("é\nb".encode()), type=kind)
+    array.validate(full=True)
+    assert array.equals(pa.array(["é\n", "b"], type=kind))
+
+
+def test_arrow_refuses_text_that_is_cut_inside_a_character() -> None:
+    with pytest.raises(fr.FormatError, match="position 0 is not UTF-8"):
+        pa.array(fr.Segments(1).split("é".encode()), type=pa.string())
+
+
+def test_a_split_fails_if_every_line_is_rejected() -> None:
+    bad: list[fr.BadLine] = []
+    with pytest.raises(fr.FormatError, match="every line was rejected, 2 in all"):
+        fr.Json(rejects=bad.append).split(b"{bad\n\n{worse")
+    assert len(bad) == 2
+
+
 def test_arrow_borrows_what_lies_end_to_end_until_it_is_dropped() -> None:
     buffer = bytearray(b"a\nb\n")
     exported = pa.array(fr.Lines().split(buffer))

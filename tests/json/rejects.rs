@@ -53,10 +53,11 @@ proptest! {
             }
             start += line.len() + 1;
         }
-        assert_one_answer(&Json::new().rejects(|_| Ok(())), &text, &cuts, &Outcome { pieces, error: None });
+        let error = (pieces.is_empty() && !bad.is_empty()).then_some((fragmenta::ErrorKind::Format, text.len() as u64));
+        assert_one_answer(&Json::new().rejects(|_| Ok(())), &text, &cuts, &Outcome { pieces, error });
 
         let (splitter, log) = logging(Json::new().threads(cuts.threads).tuning(Tuning { chunk: cuts.chunk, ..Tuning::default() }));
-        splitter.split(&text.into()).unwrap();
+        prop_assert_eq!(splitter.split(&text.into()).is_err(), error.is_some());
         let offset = |entry: &String| serde_json::from_str::<serde_json::Value>(entry).unwrap()["offset"].as_u64().unwrap();
         prop_assert_eq!(log.lock().unwrap().iter().map(offset).collect::<Vec<_>>(), bad);
     }

@@ -162,6 +162,15 @@ fn a_closed_pipe_ends_quietly() {
     }
 }
 
+#[test]
+fn rejects_survive_a_closed_pipe() {
+    let scratch = Scratch::with(&[("in", &format!("{{bad\n{}", "12345678\n".repeat(200_000)))]);
+    let mut child = scratch.command("split json in --rejects bad --print").spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    assert_eq!(failed(0, child.wait_with_output().unwrap()), "");
+    mentions(scratch.read("bad"), &["{bad"]);
+}
+
 /// Starts a command that reads standard input, and returns once it has taken in more than a pipe holds.
 fn under_way(scratch: &Scratch, line: &str) -> Child {
     let mut command = scratch.command(line);

@@ -96,6 +96,14 @@ fn bad_lines_go_to_the_rejects_and_are_counted() {
 }
 
 #[test]
+fn a_run_that_rejects_everything_fails_and_keeps_its_rejects() {
+    let scratch = Scratch::with(&[("a.jsonl", "{bad\n\n{worse\n")]);
+    mentions(scratch.fails(1, "split json a.jsonl --rejects bad -o parts"), &["every line was rejected"]);
+    assert_eq!(scratch.list("."), ["a.jsonl", "bad"]);
+    mentions(scratch.read("bad"), &["{bad", "{worse"]);
+}
+
+#[test]
 fn bad_input_has_status_1_and_its_place() {
     let scratch = Scratch::with(&[("a.json", "[1,\n2 3]")]);
     assert!(scratch.fails(1, "split json a.json -o parts").starts_with("a.json:2:3: "));

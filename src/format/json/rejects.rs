@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::scanner::{JsonScanner, Rules};
 use super::select::{Selection, Wrappers};
-use crate::error::{Error, Message, Result};
+use crate::error::{Error, Message, Result, message};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, LineCounter, Scanner, Scout, Window};
 
@@ -110,13 +110,16 @@ struct Sorter {
     position: u64,
     lines: LineCounter,
     rejected: u64,
+    /// Whether a line has had a value.
+    has_accepted: bool,
 }
 
 impl RejectingScanner {
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers, sink: RejectSink) -> Self {
         let rules = Rules { allow_empty: true, ..rules };
         let trusting = JsonScanner::new(isa, Rules { validate: false, ..rules }, selection, wrappers);
-        let sorter = Sorter { trusting, sink, position: 0, lines: LineCounter::default(), rejected: 0 };
+        let sorter =
+            Sorter { trusting, sink, position: 0, lines: LineCounter::default(), rejected: 0, has_accepted: false };
         Self { checked: Checked::new(isa, rules), sorter, searched: 0 }
     }
 
@@ -129,8 +132,7 @@ impl RejectingScanner {
 impl Sorter {
     fn sort(&mut self, window: Window, checked: &mut Checked, items: &mut Items) -> Result<()> {
         for (line, error) in checked.bad.drain(..) {
-            self.trusting.scan(window.until(line.start), line.start, None, items)?;
-            self.position = line.start;
+            self.accept_until(window, line.start, items)?;
             items.check_size("item", line.clone())?;
             self.lines.advance(checked.isa, window, error.offset().unwrap_or(line.start));
             let (number, column) = self.lines.line_and_column();
@@ -141,10 +143,16 @@ impl Sorter {
             })?;
             self.rejected += 1;
             self.trusting.skip_to(line.end, items);
+            self.position = line.end;
         }
-        self.position = checked.lines.end;
-        self.lines.advance(checked.isa, window, self.position);
-        self.trusting.scan(window.until(self.position), self.position, None, items)
+        self.lines.advance(checked.isa, window, checked.lines.end);
+        self.accept_until(window, checked.lines.end, items)
+    }
+
+    fn accept_until(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
+        self.has_accepted = self.has_accepted || window.get(self.position..end).iter().any(u8::is_ascii_graphic);
+        self.position = end;
+        self.trusting.scan(window.until(end), end, None, items)
     }
 }
 
@@ -169,6 +177,11 @@ impl Scanner for RejectingScanner {
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
         self.sort_to(window, window.end(), items)?;
+        if self.sorter.rejected > 0 && !self.sorter.has_accepted {
+            let error =
+                Error::format(window.end(), format!("every line was rejected, {} in all", self.sorter.rejected));
+            return Err(error.with_hint(message!("with `rejects`, each JSON value must be on one line")));
+        }
         self.sorter.trusting.finish(window, items)
     }
 

@@ -6,16 +6,16 @@ use fragmenta::{FragmentsIter, Result};
 use pyo3::prelude::*;
 
 use crate::buffer;
-use crate::call::released;
+use crate::call::without_gil;
 use crate::error::{OrRaise, raise};
 use crate::fragment::{Fragment, wrap};
 use crate::fragments::Fragments;
-use crate::io::{PIECE, Reader};
+use crate::io::{READ_SIZE, Reader};
 
-pub(crate) enum Supply {
+pub(crate) enum Producer {
     Stream(fragmenta::Stream),
     /// Of content that is too short to release the GIL for.
-    Brief(fragmenta::Stream),
+    Small(fragmenta::Stream),
     /// A file object is read here and not by the library, which would read ahead on a thread of its own. The file is
     /// gone once it has ended.
     File(fragmenta::Feeder, Option<Reader>),
@@ -32,40 +32,42 @@ fn inner<T>(mutex: &mut Mutex<T>) -> &mut T {
 /// stream. As with a generator, one thread at a time may use it.
 #[pyclass(module = "fragmenta")]
 pub(crate) struct Stream {
-    supply: Mutex<Supply>,
+    producer: Mutex<Producer>,
     ready: Option<FragmentsIter>,
 }
 
 impl Stream {
-    pub(crate) fn new(supply: Supply) -> Self {
-        Self { supply: supply.into(), ready: None }
+    pub(crate) fn new(producer: Producer) -> Self {
+        Self { producer: producer.into(), ready: None }
     }
 
     /// Takes a splitter's stream that has not begun, so that its gaps can be kept.
     pub(crate) fn take_whole(&mut self) -> Option<fragmenta::Stream> {
-        let supply = inner(&mut self.supply);
-        match std::mem::replace(supply, Supply::Taken) {
-            Supply::Stream(stream) | Supply::Brief(stream) if fragmenta::Stream::position(&stream) == 0 => Some(stream),
+        let producer = inner(&mut self.producer);
+        match std::mem::replace(producer, Producer::Taken) {
+            Producer::Stream(stream) | Producer::Small(stream) if fragmenta::Stream::position(&stream) == 0 => {
+                Some(stream)
+            }
             other => {
-                *supply = other;
+                *producer = other;
                 None
             }
         }
     }
 
     fn pull(&mut self, py: Python<'_>) -> PyResult<Option<fragmenta::Fragments>> {
-        let (feeder, file) = match inner(&mut self.supply) {
-            Supply::Stream(stream) => return released(py, || stream.next_many().transpose()),
-            Supply::Brief(stream) => return stream.next_many().transpose().or_raise(),
-            Supply::Folder(folder) => {
-                return released(py, || Ok(folder.next().transpose()?.map(|one| [one].into_iter().collect())));
+        let (feeder, file) = match inner(&mut self.producer) {
+            Producer::Stream(stream) => return without_gil(py, || stream.next_many().transpose()),
+            Producer::Small(stream) => return stream.next_many().transpose().or_raise(),
+            Producer::Folder(folder) => {
+                return without_gil(py, || Ok(folder.next().transpose()?.map(|one| [one].into_iter().collect())));
             }
-            Supply::File(feeder, file) => (feeder, file),
-            Supply::Taken => return Ok(None),
+            Producer::File(feeder, file) => (feeder, file),
+            Producer::Taken => return Ok(None),
         };
         let mut piece = None::<fragmenta::Bytes>;
         loop {
-            let found = released(py, || {
+            let found = without_gil(py, || {
                 match piece.take() {
                     Some(end) if end.is_empty() => feeder.finish(),
                     Some(bytes) => feeder.feed(&bytes),
@@ -78,7 +80,7 @@ impl Stream {
                 return Ok(Some(found));
             }
             let Some(reader) = file else { return Ok(None) };
-            let bytes = reader.next(py, PIECE)?;
+            let bytes = reader.next(py, READ_SIZE)?;
             file.take_if(|_| bytes.is_empty());
             piece = Some(bytes);
         }
@@ -109,20 +111,20 @@ impl Stream {
     /// What a person should be told about the content so far, such as a title above a CSV header.
     #[getter]
     fn notes(&mut self) -> Vec<String> {
-        match inner(&mut self.supply) {
-            Supply::Stream(stream) | Supply::Brief(stream) => crate::error::notes(&stream.notes()),
-            Supply::File(feeder, _) => crate::error::notes(&feeder.notes()),
-            Supply::Folder(_) | Supply::Taken => Vec::new(),
+        match inner(&mut self.producer) {
+            Producer::Stream(stream) | Producer::Small(stream) => crate::error::notes(&stream.notes()),
+            Producer::File(feeder, _) => crate::error::notes(&feeder.notes()),
+            Producer::Folder(_) | Producer::Taken => Vec::new(),
         }
     }
 
     /// The number of bytes that have been scanned, after decoding. A folder is not scanned.
     #[getter]
     fn position(&mut self) -> u64 {
-        match inner(&mut self.supply) {
-            Supply::Stream(stream) | Supply::Brief(stream) => fragmenta::Stream::position(stream),
-            Supply::File(feeder, _) => fragmenta::Feeder::position(feeder),
-            Supply::Folder(_) | Supply::Taken => 0,
+        match inner(&mut self.producer) {
+            Producer::Stream(stream) | Producer::Small(stream) => fragmenta::Stream::position(stream),
+            Producer::File(feeder, _) => fragmenta::Feeder::position(feeder),
+            Producer::Folder(_) | Producer::Taken => 0,
         }
     }
 }
@@ -136,7 +138,7 @@ pub(crate) struct Feeder(pub Mutex<fragmenta::Feeder>);
 impl Feeder {
     fn step(&mut self, py: Python<'_>, step: impl FnOnce(&mut fragmenta::Feeder) + Send) -> PyResult<Vec<Fragment>> {
         let (feeder, mut done) = (inner(&mut self.0), Vec::new());
-        let outcome: Result<()> = released(py, || {
+        let outcome: Result<()> = without_gil(py, || {
             step(feeder);
             Ok(feeder.try_for_each(|fragment| fragment.map(|fragment| done.push(Fragment(fragment)))))
         })?;

@@ -1,8 +1,10 @@
 //! Bytes in, bit masks out. Scanners are written once over [`Simd`], and [`Isa::run`] compiles them for each
 //! instruction set.
 //!
-//! Bit `i` of a mask is about byte `i`, so a left shift moves marks forward in the input. Everything that a [`Kernel`]
-//! calls in its loops must be `#[inline(always)]`, closures aside: a function left out of line loses the instruction
+//! Bit `i` of a mask is about byte `i`, and a set bit is called a *mark*. Diagrams draw a mask under its bytes, with the
+//! lowest bit on the left. So a left shift, like the carry of an addition, moves marks to the right in a diagram.
+//!
+//! Everything that a [`Kernel`] calls in its loops must be `#[inline(always)]`, closures aside: a function left out of line loses the instruction
 //! set, and each intrinsic in it becomes a call.
 
 #[cfg(target_arch = "x86_64")]
@@ -45,14 +47,26 @@ pub(crate) trait Bits:
     /// Each word shifted on its own.
     fn shift_words_down(self, by: u32) -> Self;
 
-    /// For each word the one before it, the first coming from `previous`.
+    /// Moves the words up by one place: `[previous[3], self[0], self[1], self[2]]`.
     fn words_before(self, previous: Self) -> Self;
 
     /// The 256-bit sum of `self` and `runs`, which must have every bit of `self`. Adding a mark to a run of ones
     /// clears the run from the mark on, and sets the bit after it.
+    ///
+    /// ```text
+    /// runs   .1111..111.
+    /// self   ..1........
+    /// sum    .1...1.111.
+    /// ```
     fn add_to(self, runs: Self, carry: &mut Carry) -> Self;
 
-    /// Ones from each odd mark up to the next mark, which is left out.
+    /// The running XOR of the marks: each mark turns the result on or off.
+    ///
+    /// ```text
+    /// bytes    a"bc"d""e
+    /// self     .1..1.11.
+    /// result   .111..1..
+    /// ```
     fn prefix_xor(self, carry: &mut Carry) -> Self;
 
     /// Moves each mark `by` bytes forward, for `by` in `1..64`. `previous` is this mask for the stride before.
@@ -68,12 +82,25 @@ pub(crate) trait Bits:
     }
 
     /// The first byte after each mark that is not in `run`, which must have none of the marks.
+    ///
+    /// ```text
+    /// bytes    1,  2,3
+    /// self     .1...1.    the commas
+    /// run      ..11...    the spaces
+    /// result   ....1.1
+    /// ```
     #[inline(always)]
     fn next_after(self, run: Self, carry: &mut Carry) -> Self {
         self.add_to(run | self, carry) & !run
     }
 
     /// Moves each mark forward to the first byte that is not in `run`. A mark outside `run` stays.
+    ///
+    /// ```text
+    /// self     .1....1.
+    /// run      .111....
+    /// result   ....1.1.
+    /// ```
     #[inline(always)]
     fn skip(self, run: Self, carry: &mut Carry) -> Self {
         ((self & run).add_to(run, carry) | self) & !run
@@ -103,13 +130,13 @@ pub(crate) trait Simd: Copy {
         set.0.iter().filter(|byte| byte.is_ascii()).fold(0, |mask, &byte| mask | self.equal(bytes, byte))
     }
 
-    /// A mask that has some mark if any of the bytes is `byte`. Joining these costs less than finding the places.
+    /// A mask that is not empty if any of the bytes is `byte`. Its marks say nothing of where, which makes it cheaper.
     #[inline(always)]
     fn has(self, bytes: &[u8; 64], byte: u8) -> Self::Bits {
         self.splat(self.equal(bytes, byte))
     }
 
-    /// Marks the places where each block has its byte.
+    /// Marks each position `i` at which `blocks[k][i] == bytes[k]` for all three `k`.
     #[inline(always)]
     fn all_equal(self, blocks: [&[u8; 64]; 3], bytes: [u8; 3]) -> u64 {
         self.equal(blocks[0], bytes[0]) & self.equal(blocks[1], bytes[1]) & self.equal(blocks[2], bytes[2])
@@ -121,13 +148,13 @@ pub(crate) trait Simd: Copy {
         places.map(|place| bytes[usize::from(place % 8)])
     }
 
-    /// The bits of `word` under `mask`, packed at the low end.
+    /// The bits of `word` under `mask`, packed at the low end, as x86's `pext` gives them.
     #[inline(always)]
     fn extract(self, word: u64, mask: u64) -> u64 {
         ones(mask).enumerate().fold(0, |packed, (rank, at)| packed | (word >> at & 1) << rank)
     }
 
-    /// The low bits of `packed`, spread over the ones of `mask`.
+    /// The low bits of `packed`, spread over the ones of `mask`, as x86's `pdep` gives them.
     #[inline(always)]
     fn deposit(self, packed: u64, mask: u64) -> u64 {
         ones(mask).enumerate().fold(0, |word, (rank, at)| word | (packed >> rank & 1) << at)
@@ -140,7 +167,7 @@ pub(crate) trait Simd: Copy {
     /// Starts to load cache lines that a pass will reach, which takes `BLOCK` bytes at a time: a power of two, up to a
     /// page. Call it with all four `lines` for each stride.
     ///
-    /// It works on four pages at once, as a core gets half as much again from memory that way as from one.
+    /// It reads four pages side by side, which gives a core about 1.5 times the memory bandwidth of reading one.
     #[inline(always)]
     fn read_ahead<const BLOCK: usize>(self, block: &[u8], stride: usize, lines: Range<usize>) {
         const PAGE: usize = 4096;
@@ -157,7 +184,7 @@ pub(crate) trait Simd: Copy {
     }
 }
 
-/// ASCII bytes whose low four bits all differ, as a table by those bits.
+/// A set of ASCII bytes, as a table that a byte shuffle looks up by the low four bits. So those bits must all differ.
 pub(crate) struct ByteSet([u8; 16]);
 
 impl ByteSet {
@@ -282,7 +309,8 @@ pub(crate) fn last_block(bytes: &[u8]) -> [u8; 64] {
     })
 }
 
-/// Given which of four words overflowed and which are all ones, says which words take a carry.
+/// Given which of four words overflowed and which are all ones, says which words take a carry. It is an addition
+/// again, with one bit for each word: a carry passes through a word of all ones as it does through a one bit.
 #[inline(always)]
 fn carries_into_words(overflowed: u32, all_ones: u32, carry: &mut Carry) -> usize {
     let carries = ((overflowed << 1 | *carry) + all_ones) ^ all_ones;
@@ -300,7 +328,7 @@ fn parity_before_words(odd: u32, carry: &mut Carry) -> usize {
     (before & 15) as usize
 }
 
-/// For each set of words, as four bits, the mask that has those words full.
+/// Turns four bits into four words: all ones for a set bit, and zero for a clear one.
 static FULL_WORDS: Aligned<[[u64; 4]; 16]> = {
     let mut table = [[0; 4]; 16];
     let mut at = 0;

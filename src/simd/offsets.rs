@@ -87,7 +87,7 @@ impl Offsets {
         self.reserve(total + 16);
         let out = &mut self.buffer[self.len..];
         self.len += total;
-        // The step is what nearly every mask stays within at this density.
+        // Each mask gets a fixed number of writes, chosen so that at this density few masks need a second round.
         let is_under = |sixteenths: usize| 16 * total < sixteenths * masks.len();
         if is_under(6) {
             let occupied = masks.iter().rev().fold(0, |occupied, &mask| occupied << 1 | u64::from(mask != 0));
@@ -103,7 +103,7 @@ impl Offsets {
         }
     }
 
-    /// The same for only the masks that have a bit in `occupied`, which have `total` ones.
+    /// Like `extend`, but reads only the masks whose bits are set in `occupied`. Together they have `total` ones.
     #[inline(always)]
     pub fn extend_from_some(&mut self, base: u32, masks: &[u64], occupied: u64, total: usize) {
         self.reserve(total + 16);

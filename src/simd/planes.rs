@@ -4,6 +4,15 @@ use super::{Bits, Simd};
 
 /// Bit `i` of plane `k` is bit `k` of byte `i`.
 ///
+/// ```text
+/// bytes     a1"     0x61, 0x31, 0x22
+/// plane 0   11.
+/// plane 1   ..1
+/// plane 4   .1.
+/// plane 5   111
+/// plane 6   1..
+/// ```
+///
 /// The tests take constants, and the compiler shares the terms that they have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct Planes<B>(pub [B; 8]);
@@ -69,6 +78,15 @@ impl<B: Bits> Planes<B> {
 
     /// Marks where the bytes stop being UTF-8. `previous` is for the stride before; a stride of ASCII that follows
     /// three bytes of ASCII may be left out.
+    ///
+    /// Each lead byte says where continuation bytes are expected, and they must be exactly there.
+    ///
+    /// ```text
+    /// bytes           C3 A9 E2 82 41 80
+    /// expected        .  1  .  1  1  .
+    /// continuations   .  1  .  1  .  1
+    /// result          .  .  .  .  1  1
+    /// ```
     #[inline(always)]
     pub fn bad_utf8(&self, previous: &mut Utf8Carry<B>) -> B {
         let [b0, b1, b2, b3, b4, b5, b6, b7] = self.0;
@@ -78,22 +96,42 @@ impl<B: Bits> Planes<B> {
         // After E0 and F0 a low second byte is overlong. After ED a high one is a surrogate, and after F4 too big.
         let low_is_bad = lead_of_3 & self.low(0);
         let high_is_bad = (lead_of_3 & !b4 & self.low(0xD)) | (lead_of_4 & b2);
-        let was = std::mem::replace(previous, Utf8Carry([lead, lead_of_3, lead_of_4, low_is_bad, high_is_bad])).0;
-        let expected = lead.shifted(was[0], 1) | lead_of_3.shifted(was[1], 2) | lead_of_4.shifted(was[2], 3);
-        let is_high = b5 | (lead_of_4.shifted(was[2], 1) & b4);
+        let was = std::mem::replace(previous, Utf8Carry { lead, lead_of_3, lead_of_4, low_is_bad, high_is_bad });
+        let expected =
+            lead.shifted(was.lead, 1) | lead_of_3.shifted(was.lead_of_3, 2) | lead_of_4.shifted(was.lead_of_4, 3);
+        let is_high = b5 | (lead_of_4.shifted(was.lead_of_4, 1) & b4);
         let no_such_lead = (lead & !(b5 | b4 | b3 | b2 | b1)) | (lead_of_4 & (b3 | (b2 & (b1 | b0))));
         (expected ^ (b7 & !b6))
             | no_such_lead
-            | (low_is_bad.shifted(was[3], 1) & !is_high)
-            | (high_is_bad.shifted(was[4], 1) & is_high)
+            | (low_is_bad.shifted(was.low_is_bad, 1) & !is_high)
+            | (high_is_bad.shifted(was.high_is_bad, 1) & is_high)
     }
 }
 
-/// The lead bytes of the stride before. Starts as five empty masks.
+/// The lead bytes of the stride before.
 #[derive(Clone, Copy)]
-pub(crate) struct Utf8Carry<B>(pub [B; 5]);
+pub(crate) struct Utf8Carry<B> {
+    lead: B,
+    lead_of_3: B,
+    lead_of_4: B,
+    low_is_bad: B,
+    high_is_bad: B,
+}
+
+impl<B: Bits> Utf8Carry<B> {
+    #[inline(always)]
+    pub fn new(none: B) -> Self {
+        Self { lead: none, lead_of_3: none, lead_of_4: none, low_is_bad: none, high_is_bad: none }
+    }
+}
 
 /// In groups of `distance` bits, which is 1, 2 or 4, swaps the odd groups of one row with the even ones of the other.
+/// Three rounds of this transpose a square of 8 by 8 bits.
+///
+/// ```text
+/// first    aabbccdd   becomes   aaeeccgg    with a distance of 2
+/// second   eeffgghh   becomes   bbffddhh
+/// ```
 #[inline(always)]
 pub(super) fn exchange<S: Simd>(simd: S, [first, second]: [S::Bits; 2], distance: u32) -> [S::Bits; 2] {
     let even_groups = simd.splat(u64::MAX / ((1 << distance) + 1));

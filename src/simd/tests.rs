@@ -102,7 +102,7 @@ impl Kernel for CheckUtf8 {
                 for (start, more) in (STRIDE - 4..=STRIDE).flat_map(|start| (0..3).map(move |more| (start, more))) {
                     let mut text = [b' '; 2 * STRIDE];
                     text[start..start + 2 + more].copy_from_slice(&[lead, second, 0x80, 0xBF][..2 + more]);
-                    let mut carry = Utf8Carry([simd.splat(0); 5]);
+                    let mut carry = Utf8Carry::new(simd.splat(0));
                     let mut bad = false;
                     for stride in text.as_chunks().0 {
                         bad |= simd.planes(stride).bad_utf8(&mut carry).any();

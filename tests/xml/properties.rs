@@ -1,4 +1,4 @@
-//! Random documents, against another parser and against the plain scan.
+//! Random documents, against another parser and against the exact scanner.
 
 use fragmenta::{Content, Xml};
 use proptest::prelude::*;
@@ -93,7 +93,7 @@ fn runs(items: &[Node]) -> Vec<Siblings> {
     items.chunk_by(joins).map(run).collect()
 }
 
-/// Feeding a few bytes at a time leaves all to the plain scan.
+/// Feeding a few bytes at a time leaves all to the exact scanner.
 fn plain_outcome(splitter: &Xml, input: &[u8]) -> Outcome {
     let (mut feeder, mut outcome) = (splitter.feeder().unwrap(), Outcome::default());
     let mut results: Vec<_> = input.chunks(3).flat_map(|bytes| feeder.feed(bytes).collect::<Vec<_>>()).collect();

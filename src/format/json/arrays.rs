@@ -1,7 +1,7 @@
 //! Lists the arrays near the start of a document, for the error of a path that leads nowhere.
 
 use super::exact::tokens::skip_whitespace;
-use super::exact::{Listener, Syntax};
+use super::exact::{Listener, Parser};
 use super::path::Path;
 use super::scanner::Rules;
 use super::text::unquote;
@@ -18,7 +18,7 @@ const DEEPEST_LISTED: usize = 6;
 pub(crate) fn absent(path: &Path, head: &[u8], rules: Rules, end: u64) -> Error {
     let (window, mut survey) = (Window { bytes: head, base: 0 }, Survey::default());
     // The head may stop anywhere, and what was found until then still holds.
-    let mut syntax = Syntax::new(rules, window.mark_len(true).unwrap_or(0));
+    let mut syntax = Parser::new(rules, window.mark_len(true).unwrap_or(0));
     let _ = syntax.read(window, window.end(), &mut survey, &mut Items::unlimited());
     survey.arrays.sort_by_key(|(depth, _)| *depth);
     let listed: Vec<&str> = survey.arrays.iter().take(MOST_LISTED).map(|(_, path)| path.as_str()).collect();

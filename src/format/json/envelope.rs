@@ -1,6 +1,6 @@
 //! Makes the wrappers of `envelope`: the document around the items, from a first pass over it.
 //!
-//! The pass leaves a skeleton, in which one stand-in takes the place of each run of items. That is valid JSON, so the
+//! The pass leaves a skeleton, in which one placeholder takes the place of each run of items. That is valid JSON, so the
 //! paths in `omit` are found in it by the same scanner.
 
 use std::ops::Range;
@@ -32,9 +32,9 @@ struct Skeleton {
 struct Slot {
     /// Where its run starts in the source.
     offset: u64,
-    stand_in: Range<usize>,
+    placeholder: Range<usize>,
     /// What its items would have without an envelope.
-    usual: Wrapper,
+    plain: Wrapper,
 }
 
 pub(super) fn wrappers(json: &Json, content: &Content) -> Result<Wrappers> {
@@ -79,7 +79,7 @@ impl Skeleton {
             }
         }
         let setup = json.setup_with(Selection::TopLevel, Wrappers::Bare, &Common::default())?;
-        if skeleton.slots.iter().any(|slot| slot.usual.parent == Parent::None) {
+        if skeleton.slots.iter().any(|slot| slot.plain.parent == Parent::None) {
             // Nothing is around a top-level value.
             skeleton.slots.clear();
         } else if let documents @ 2.. = whole::split::<Table>(setup, &skeleton.content())?.len() {
@@ -106,16 +106,16 @@ impl Skeleton {
         self.text.clone().into()
     }
 
-    /// Adds a stand-in, unless the items follow those of the last.
-    fn add_slot(&mut self, offset: u64, usual: &Wrapper) {
+    /// Adds a placeholder, unless the items follow those of the last.
+    fn add_slot(&mut self, offset: u64, plain: &Wrapper) {
         if let Some(last) = self.slots.last()
-            && matches!(self.text[last.stand_in.end..].trim_ascii(), b"," | b"")
+            && matches!(self.text[last.placeholder.end..].trim_ascii(), b"," | b"")
         {
-            return self.text.truncate(last.stand_in.end);
+            return self.text.truncate(last.placeholder.end);
         }
         let start = self.text.len();
-        self.text.extend_from_slice(if usual.parent == Parent::Object { b"\"\":[]" } else { b"[]" });
-        self.slots.push(Slot { offset, stand_in: start..self.text.len(), usual: usual.clone() });
+        self.text.extend_from_slice(if plain.parent == Parent::Object { b"\"\":[]" } else { b"[]" });
+        self.slots.push(Slot { offset, placeholder: start..self.text.len(), plain: plain.clone() });
     }
 
     fn omitting(self, json: &Json, path: &Arc<Path>) -> Result<Self> {
@@ -128,13 +128,13 @@ impl Skeleton {
         let (mut kept, mut slots, mut from) = (Self::default(), self.slots.iter().peekable(), 0);
         let end = self.text.len()..self.text.len();
         for omitted in (0..matches.len()).map(|row| matches.body(row)).chain([end]) {
-            while let Some(slot) = slots.next_if(|slot| slot.stand_in.start < omitted.end) {
-                if slot.stand_in.start > omitted.start {
+            while let Some(slot) = slots.next_if(|slot| slot.placeholder.start < omitted.end) {
+                if slot.placeholder.start > omitted.start {
                     return Err(Error::option("omit", format!("{path} holds the items themselves")));
                 }
-                kept.text.extend_from_slice(&self.text[from..slot.stand_in.start]);
-                kept.add_slot(slot.offset, &slot.usual);
-                from = slot.stand_in.end;
+                kept.text.extend_from_slice(&self.text[from..slot.placeholder.start]);
+                kept.add_slot(slot.offset, &slot.plain);
+                from = slot.placeholder.end;
             }
             if from <= omitted.start {
                 from = copy_without(&self.text, from, omitted, &mut kept.text);
@@ -146,18 +146,18 @@ impl Skeleton {
     fn around(&self, slot: usize) -> Wrapper {
         let start = if self.text.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
         let (mut text, mut from, mut items_at) = (Vec::new(), start, 0);
-        for (number, Slot { stand_in, .. }) in self.slots.iter().enumerate() {
+        for (number, Slot { placeholder, .. }) in self.slots.iter().enumerate() {
             if number == slot {
-                text.extend_from_slice(&self.text[from..stand_in.end]);
-                (items_at, from) = (text.len() - stand_in.len(), stand_in.end);
+                text.extend_from_slice(&self.text[from..placeholder.end]);
+                (items_at, from) = (text.len() - placeholder.len(), placeholder.end);
             } else {
-                from = copy_without(&self.text, from, stand_in.clone(), &mut text);
+                from = copy_without(&self.text, from, placeholder.clone(), &mut text);
             }
         }
         text.extend_from_slice(&self.text[from..]);
-        let Slot { stand_in, usual, .. } = &self.slots[slot];
+        let Slot { placeholder, plain, .. } = &self.slots[slot];
         let text = bytes::Bytes::from(text);
-        Wrapper { prefix: text.slice(..items_at), suffix: text.slice(items_at + stand_in.len()..), ..usual.clone() }
+        Wrapper { prefix: text.slice(..items_at), suffix: text.slice(items_at + placeholder.len()..), ..plain.clone() }
     }
 }
 

@@ -39,15 +39,15 @@ impl BadLine<'_> {
 
 pub(crate) type RejectSink = Arc<dyn Fn(BadLine) -> Result<()> + Send + Sync>;
 
-/// The bad ones among some whole lines.
-pub(crate) struct Checked {
+/// Finds the bad lines in a range of whole lines.
+pub(crate) struct LineChecker {
     isa: Isa,
     rules: Rules,
     lines: Range<u64>,
     bad: Vec<(Range<u64>, Error)>,
 }
 
-impl Checked {
+impl LineChecker {
     fn new(isa: Isa, rules: Rules) -> Self {
         Self { isa, rules, lines: 0..0, bad: Vec::new() }
     }
@@ -88,7 +88,7 @@ fn last_line_start(window: Window, range: Range<u64>) -> Option<u64> {
     memchr::memrchr2(b'\n', b'\r', window.get(range.clone())).map(|at| range.start + at as u64 + 1)
 }
 
-impl Scout for Checked {
+impl Scout for LineChecker {
     fn scan(&mut self, window: Window, chunk: Range<u64>) {
         let ends = first_line_end(window, chunk.clone()).zip(last_line_start(window, chunk));
         self.check(window, ends.map_or(window.base..window.base, |(first, last)| first + 1..last));
@@ -96,17 +96,17 @@ impl Scout for Checked {
 }
 
 pub(crate) struct RejectingScanner {
-    checked: Checked,
-    sorter: Sorter,
-    /// No line ends between the sorter's position and this.
+    checker: LineChecker,
+    router: Router,
+    /// There is no line end between the router's position and this offset.
     searched: u64,
 }
 
 /// Sends good lines to the trusting scanner, and bad ones to the sink.
-struct Sorter {
+struct Router {
     trusting: JsonScanner,
     sink: RejectSink,
-    /// The start of the first line that is not sorted.
+    /// The start of the first line that has not been sent on.
     position: u64,
     lines: LineCounter,
     rejected: u64,
@@ -118,23 +118,23 @@ impl RejectingScanner {
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers, sink: RejectSink) -> Self {
         let rules = Rules { allow_empty: true, ..rules };
         let trusting = JsonScanner::new(isa, Rules { validate: false, ..rules }, selection, wrappers);
-        let sorter =
-            Sorter { trusting, sink, position: 0, lines: LineCounter::default(), rejected: 0, has_accepted: false };
-        Self { checked: Checked::new(isa, rules), sorter, searched: 0 }
+        let router =
+            Router { trusting, sink, position: 0, lines: LineCounter::default(), rejected: 0, has_accepted: false };
+        Self { checker: LineChecker::new(isa, rules), router, searched: 0 }
     }
 
-    fn sort_to(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
-        self.checked.check(window, self.sorter.position..end);
-        self.sorter.sort(window, &mut self.checked, items)
+    fn route_to(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
+        self.checker.check(window, self.router.position..end);
+        self.router.route(window, &mut self.checker, items)
     }
 }
 
-impl Sorter {
-    fn sort(&mut self, window: Window, checked: &mut Checked, items: &mut Items) -> Result<()> {
-        for (line, error) in checked.bad.drain(..) {
+impl Router {
+    fn route(&mut self, window: Window, checker: &mut LineChecker, items: &mut Items) -> Result<()> {
+        for (line, error) in checker.bad.drain(..) {
             self.accept_until(window, line.start, items)?;
             items.check_size("item", line.clone())?;
-            self.lines.advance(checked.isa, window, error.offset().unwrap_or(line.start));
+            self.lines.advance(checker.isa, window, error.offset().unwrap_or(line.start));
             let (number, column) = self.lines.line_and_column();
             (self.sink)(BadLine {
                 error: error.on_line(number, column),
@@ -145,8 +145,8 @@ impl Sorter {
             self.trusting.skip_to(line.end, items);
             self.position = line.end;
         }
-        self.lines.advance(checked.isa, window, checked.lines.end);
-        self.accept_until(window, checked.lines.end, items)
+        self.lines.advance(checker.isa, window, checker.lines.end);
+        self.accept_until(window, checker.lines.end, items)
     }
 
     fn accept_until(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
@@ -157,44 +157,47 @@ impl Sorter {
 }
 
 impl Scanner for RejectingScanner {
-    type Scout = Checked;
+    type Scout = LineChecker;
 
     fn mute(&mut self) {
-        self.sorter.sink = Arc::new(|_| Ok(()));
+        self.router.sink = Arc::new(|_| Ok(()));
     }
 
-    fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Checked>, items: &mut Items) -> Result<()> {
+    fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut LineChecker>, items: &mut Items) -> Result<()> {
         let unsearched = std::mem::replace(&mut self.searched, until)..until;
-        match scouted.filter(|scout| !scout.lines.is_empty()) {
+        let outcome = match scouted.filter(|scout| !scout.lines.is_empty()) {
             Some(scout) => {
-                self.sort_to(window, scout.lines.start, items)?;
-                self.sorter.sort(window, scout, items)
+                self.route_to(window, scout.lines.start, items)?;
+                self.router.route(window, scout, items)
             }
-            None => last_line_start(window, unsearched).map_or(Ok(()), |end| self.sort_to(window, end, items)),
+            None => last_line_start(window, unsearched).map_or(Ok(()), |end| self.route_to(window, end, items)),
+        };
+        if outcome.is_err() {
+            self.searched = self.router.position;
         }
-        .inspect_err(|_| self.searched = self.sorter.position)
+        outcome
     }
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
-        self.sort_to(window, window.end(), items)?;
-        if self.sorter.rejected > 0 && !self.sorter.has_accepted {
+        self.route_to(window, window.end(), items)?;
+        if self.router.rejected > 0 && !self.router.has_accepted {
             let error =
-                Error::format(window.end(), format!("every line was rejected, {} in all", self.sorter.rejected));
+                Error::format(window.end(), format!("every line was rejected, {} in all", self.router.rejected));
             return Err(error.with_hint(message!("with `rejects`, each JSON value must be on one line")));
         }
-        self.sorter.trusting.finish(window, items)
+        self.router.trusting.finish(window, items)
     }
 
-    fn scout(&self) -> Option<Checked> {
-        Some(Checked::new(self.checked.isa, self.checked.rules))
+    fn scout(&self) -> Option<LineChecker> {
+        Some(LineChecker::new(self.checker.isa, self.checker.rules))
     }
 
     fn hold(&self) -> u64 {
-        self.sorter.trusting.hold()
+        self.router.trusting.hold()
     }
 
     fn open_item(&self) -> Option<Range<u64>> {
-        Some(self.sorter.position..self.searched)
+        Some(self.router.position..self.searched)
     }
 
     fn has_gaps(&self) -> bool {
@@ -202,7 +205,7 @@ impl Scanner for RejectingScanner {
     }
 
     fn notes(&self) -> Vec<Message> {
-        match self.sorter.rejected {
+        match self.router.rejected {
             0 => Vec::new(),
             1 => vec!["1 bad line was set aside".into()],
             lines => vec![format!("{lines} bad lines were set aside").into()],

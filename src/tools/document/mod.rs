@@ -1,7 +1,7 @@
 //! Puts content that was derived from parts of a JSON document back into that document.
 
+mod containers;
 mod options;
-mod outline;
 mod splice;
 
 use std::fmt;

@@ -8,8 +8,8 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use encoding_rs::Encoding;
 
+use super::containers::{Container, Value, find_containers};
 use super::options::{DocumentOptions, Keys};
-use super::outline::{Container, Value, find_containers};
 use crate::attributes::Attributes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::json::Json;

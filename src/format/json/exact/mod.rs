@@ -1,4 +1,4 @@
-//! The plain reader of JSON: exact, resumable at any byte, and the one source of syntax errors.
+//! The exact scanner. It reads one token at a time, can resume at any byte, and is the one source of syntax errors.
 
 pub(super) mod stack;
 pub(super) mod tokens;
@@ -10,12 +10,12 @@ use super::scanner::Rules;
 use crate::error::{Error, Result, message};
 use crate::split::scanner::{Items, Window};
 
-/// Is told where values begin and end, down to some depth. The vector path tells it the same.
+/// Receives the events of a scan, down to some depth: where values begin and end, and containers open and close.
 pub(crate) trait Listener {
-    /// Containers deeper than this are plain values to the listener.
+    /// The listener gets no events from inside containers that are deeper than this.
     fn deepest_level(&self) -> usize;
 
-    /// Whether the next top-level values are items, which it need not be told of.
+    /// Whether every top-level value from here on is an item, so that the scanner can push them without any events.
     fn takes_all_values(&self) -> bool {
         false
     }
@@ -50,7 +50,7 @@ enum Token {
     Scalar,
 }
 
-pub(crate) struct Syntax {
+pub(crate) struct Parser {
     rules: Rules,
     pub position: u64,
     pub stack: Stack,
@@ -63,27 +63,28 @@ pub(crate) struct Syntax {
     key_start: Option<u64>,
 }
 
-impl Syntax {
+impl Parser {
     pub fn new(rules: Rules, position: u64) -> Self {
         let (stack, expect, token) = (Stack::default(), Expect::Separator, Token::None);
         Self { rules, position, stack, expect, token, token_start: position, token_end: position, key_start: None }
     }
 
-    /// Whether the last token ended a value, which is the state that an outline starts from.
-    pub fn is_at_rest(&self) -> bool {
+    /// Whether the last token ended a value, which is the state in which a span of the fast scanner starts.
+    pub fn is_after_value(&self) -> bool {
         self.token == Token::None && self.expect == Expect::Separator
     }
 
-    /// Goes on after an outline.
-    pub fn rest_at(&mut self, position: u64, stack: Stack) {
+    /// Resumes after a span that the fast scanner has taken.
+    pub fn resume_at(&mut self, position: u64, stack: Stack) {
         (self.position, self.stack) = (position, stack);
     }
 
+    /// The first offset that the parser may still need.
     pub fn hold(&self) -> u64 {
         self.key_start.unwrap_or(if self.token == Token::None { self.position } else { self.token_start })
     }
 
-    /// How far the value under way is sure to reach.
+    /// The offset up to which the current value is known to reach.
     pub fn last_token_end(&self) -> u64 {
         if self.token == Token::None { self.token_end } else { self.position }
     }
@@ -95,33 +96,34 @@ impl Syntax {
                     scalar_lines::take_each(window, self.position..until.max(self.position), self.rules, |value| {
                         items.push(value)
                     });
-                self.rest_after(end);
+                self.resume_after(end);
             }
         }
         Ok(())
     }
 
-    /// Whether top-level values that come now are items as they stand.
+    /// Whether the next value is at the top level, and is an item whatever it is.
     #[inline]
     pub fn is_between_items(&self, listener: &impl Listener) -> bool {
-        self.stack.depth() == 0 && self.is_at_rest() && listener.takes_all_values()
+        self.stack.depth() == 0 && self.is_after_value() && listener.takes_all_values()
     }
 
-    /// Goes on after such values.
-    pub fn rest_after(&mut self, end: u64) {
+    /// Resumes after top-level values that were pushed as items without any events.
+    pub fn resume_after(&mut self, end: u64) {
         if end > self.position {
             (self.position, self.token_end) = (end, end);
         }
     }
 
-    pub fn read_to_rest(
+    /// Reads until a value has just ended, or until `until`.
+    pub fn read_to_value_end(
         &mut self,
         window: Window,
         until: u64,
         listener: &mut impl Listener,
         items: &mut Items,
     ) -> Result<()> {
-        while !self.is_at_rest() && self.position < until && self.step(window, until, listener, items)? {}
+        while !self.is_after_value() && self.position < until && self.step(window, until, listener, items)? {}
         Ok(())
     }
 
@@ -130,7 +132,7 @@ impl Syntax {
         self.read(window, window.end(), listener, items)?;
         let inside = match self.token {
             Token::Key | Token::String => "a string",
-            Token::Scalar if self.judge_scalar(window)? == Scalar::Unfinished => "a number or literal",
+            Token::Scalar if self.classify_scalar(window)? == Scalar::Unfinished => "a number or literal",
             _ if self.stack.is_in_object() => "an object",
             _ if self.stack.depth() > 0 => "an array",
             Token::Scalar => return self.end_token(window, listener, items),
@@ -139,7 +141,7 @@ impl Syntax {
         Err(Error::format(window.end(), format!("the input ends inside {inside}")).with_hint("the file may be cut off"))
     }
 
-    /// Reads up to one token. Gives false if that takes bytes beyond the window.
+    /// Reads up to one token. Returns false if that takes bytes beyond the window.
     #[inline]
     fn step(&mut self, window: Window, until: u64, listener: &mut impl Listener, items: &mut Items) -> Result<bool> {
         let (at, limit) = ((self.position - window.base) as usize, (until - window.base) as usize);
@@ -181,27 +183,27 @@ impl Syntax {
     fn start_token(&mut self, window: Window, byte: u8, listener: &mut impl Listener, items: &mut Items) -> Result<()> {
         use Expect::{Colon, Key, KeyOrClose, Separator, Value, ValueOrClose};
         let (at, depth, in_object) = (self.position, self.stack.depth(), self.stack.is_in_object());
-        let is_heard = depth <= listener.deepest_level();
+        let is_reported = depth <= listener.deepest_level();
         let is_trusted = !self.rules.validate && depth > 0;
         self.token_start = at;
         match (byte, self.expect) {
             (b'"', Key | KeyOrClose) => (self.token, self.key_start) = (Token::Key, Some(at)),
             (b':', Colon) => self.expect = Value,
             (b']' | b'}' | b',', expect) => {
-                let is_own = byte == b',' || (byte == b'}') == in_object;
-                let is_due = expect == Separator || (byte != b',' && matches!(expect, ValueOrClose | KeyOrClose));
-                if depth == 0 || !is_own || !(is_due || is_trusted) {
+                let matches_container = byte == b',' || (byte == b'}') == in_object;
+                let is_expected = expect == Separator || (byte != b',' && matches!(expect, ValueOrClose | KeyOrClose));
+                if depth == 0 || !matches_container || !(is_expected || is_trusted) {
                     return Err(self.unexpected(byte));
                 }
-                if is_heard {
-                    if !is_due {
+                if is_reported {
+                    if !is_expected {
                         listener.begin(window, self.key_start.unwrap_or(at), items)?;
                     }
                     listener.end(window, at, items)?;
                 }
                 self.key_start = None;
                 if byte != b',' {
-                    if is_heard {
+                    if is_reported {
                         listener.close(items);
                     }
                     self.stack.pop();
@@ -211,11 +213,11 @@ impl Syntax {
                 self.expect = if in_object { Key } else { Value };
             }
             (_, expect) => {
-                let is_due = matches!(expect, Value | ValueOrClose) || depth == 0;
-                if !is_trusted && (!is_due || byte == b':' || (self.rules.validate && !can_start_value(byte))) {
+                let is_expected = matches!(expect, Value | ValueOrClose) || depth == 0;
+                if !is_trusted && (!is_expected || byte == b':' || (self.rules.validate && !can_start_value(byte))) {
                     return Err(self.unexpected(byte));
                 }
-                if is_heard && (is_due || expect != Separator) {
+                if is_reported && (is_expected || expect != Separator) {
                     listener.begin(window, self.key_start.unwrap_or(at), items)?;
                 }
                 self.key_start = None;
@@ -254,7 +256,7 @@ impl Syntax {
         if was_key { Ok(()) } else { self.end_value(window, listener, items) }
     }
 
-    /// Reports the value that has just ended. Unvalidated, a value in a container runs on to the next comma or bracket.
+    /// Reports the value that has just ended. Without validation, a value in a container runs on to the next comma or bracket.
     pub fn end_value(&mut self, window: Window, listener: &mut impl Listener, items: &mut Items) -> Result<()> {
         self.token_end =
             window.base + tokens::trim_whitespace(window.bytes, (self.position - window.base) as usize) as u64;
@@ -264,17 +266,17 @@ impl Syntax {
         Ok(())
     }
 
-    /// Never gives `Invalid`: that is the error.
-    fn judge_scalar(&self, window: Window) -> Result<Scalar> {
+    /// Classifies the current number or literal. An invalid one is an error.
+    fn classify_scalar(&self, window: Window) -> Result<Scalar> {
         let token = window.get(self.token_start..self.position);
-        match if self.rules.validate { tokens::judge_scalar(token, self.rules.allow_nan) } else { Scalar::Valid } {
+        match if self.rules.validate { tokens::classify_scalar(token, self.rules.allow_nan) } else { Scalar::Valid } {
             Scalar::Invalid => Err(self.bad_scalar(token)),
             verdict => Ok(verdict),
         }
     }
 
     fn check_scalar(&self, window: Window, next: u8) -> Result<()> {
-        if self.judge_scalar(window)? != Scalar::Valid {
+        if self.classify_scalar(window)? != Scalar::Valid {
             return Err(self.bad_scalar(window.get(self.token_start..self.position)));
         }
         if self.stack.depth() == 0 && !is_whitespace(next) {

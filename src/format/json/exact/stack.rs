@@ -5,7 +5,7 @@ pub(crate) const WORD_DEPTH: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stack {
-    /// One for an object, with the innermost container in the lowest bit.
+    /// A bit is set for an object, with the innermost container in the lowest bit.
     innermost: u64,
     outer: Vec<u64>,
     depth: usize,

@@ -93,11 +93,11 @@ pub(crate) fn read_string(bytes: &[u8], mut at: usize, limit: usize, validate: b
 
 pub(crate) const NOT_UTF8: &str = "bytes that are not UTF-8";
 
-/// How many of the bytes a string can have without a closer look.
+/// How many of eight bytes come before the first quote or backslash or, with `validate`, control or non-ASCII byte.
 #[inline(always)]
 fn plain_prefix(eight: [u8; 8], validate: bool) -> usize {
     let (word, each) = (u64::from_le_bytes(eight), |byte| u64::from_le_bytes([byte; 8]));
-    // A borrow can only mark bytes above one that is rightly marked.
+    // A borrow can mark a byte falsely, but only after one that is truly marked, so the first mark is right.
     let below = |word: u64, bound| word.wrapping_sub(each(bound)) & !word;
     let odd = if validate { below(word, b' ') | word } else { 0 };
     ((below(word ^ each(b'"'), 1) | below(word ^ each(b'\\'), 1) | odd) & each(0x80)).trailing_zeros() as usize / 8
@@ -107,7 +107,7 @@ fn plain_prefix(eight: [u8; 8], validate: bool) -> usize {
 #[inline]
 pub(crate) fn string_is(string: &[u8], text: &str) -> bool {
     let inner = string.get(1..string.len().saturating_sub(1)).unwrap_or_default();
-    // An escape is longer than what it stands for, and starts where the two first differ, if not before.
+    // Only a string that agrees up to a backslash needs unescaping. An escape is longer than what it stands for.
     let same =
         inner.iter().zip(text.as_bytes()).take_while(|&(found, wanted)| found == wanted && *found != b'\\').count();
     match inner.get(same) {
@@ -131,7 +131,7 @@ fn words(allow_nan: bool) -> impl Iterator<Item = &'static [u8]> {
     [&b"true"[..], b"false", b"null"].into_iter().chain(NAN_WORDS.into_iter().filter(move |_| allow_nan))
 }
 
-pub(crate) fn judge_scalar(token: &[u8], allow_nan: bool) -> Scalar {
+pub(crate) fn classify_scalar(token: &[u8], allow_nan: bool) -> Scalar {
     match after_number(token) {
         Ok([]) => Scalar::Valid,
         Err(Scalar::Unfinished) => Scalar::Unfinished,
@@ -170,7 +170,7 @@ fn after_number(bytes: &[u8]) -> Result<&[u8], Scalar> {
 fn after_digits(bytes: &[u8]) -> Result<&[u8], Scalar> {
     let mut len = 0;
     while let Some(&eight) = bytes[len..].first_chunk() {
-        // A carry can only mark bytes above one that is rightly marked.
+        // This marks the bytes that are not digits. A carry can mark a byte falsely, but only after the first true mark.
         let word = u64::from_le_bytes(eight) ^ 0x3030_3030_3030_3030;
         let digits = ((word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080).trailing_zeros() / 8;
         len += digits as usize;

@@ -1,21 +1,21 @@
-//! Guesses where a value ends, from the bytes nearby: before a comma or after a closing bracket, outside strings.
+//! Guesses where a span can start or end, from the bytes nearby: before a comma or after a closing bracket, outside strings.
 //!
-//! A wrong guess costs time and nothing else, as an outline counts only between two real ends.
+//! A wrong guess only costs time, because a span is used only if the in-order scan arrives exactly at its start.
 
 use std::ops::Range;
 
 use crate::format::json::exact::tokens::{ends_scalar, trim_whitespace};
 use crate::split::scanner::Window;
 
-/// With no sign either way for this long, the bytes are taken for numbers and not for the inside of a string.
-const PATIENCE: usize = 256;
-/// After looking at this many bytes one by one, it is a giant number, or values that are not in any container.
+/// If this many bytes do not show whether they are in a string, they are taken to be numbers outside one.
+const MOST_UNDECIDED: usize = 256;
+/// The search gives up after this many steps. The input is then a giant number, or top-level scalars.
 const MOST_STEPS: usize = 4096;
 
-/// An end at or soon after `target` or, failing that, the last one between `floor` and it.
+/// A boundary at or soon after `target` or, failing that, one shortly before it and after `floor`.
 pub(crate) fn near(window: Window, floor: u64, target: u64) -> Option<u64> {
-    let span = target - floor;
-    if let Some(end) = first(window, target..window.end().min(target + span)) {
+    let len = target - floor;
+    if let Some(end) = first(window, target..window.end().min(target + len)) {
         return Some(end);
     }
     let before = window.get(floor..target);
@@ -24,25 +24,26 @@ pub(crate) fn near(window: Window, floor: u64, target: u64) -> Option<u64> {
         return Some(floor + last as u64);
     }
     let distances = std::iter::successors(Some(64), |distance| Some(distance * 4));
-    distances.take_while(|&distance| distance < span).find_map(|distance| first(window, target - distance..target))
+    distances.take_while(|&distance| distance < len).find_map(|distance| first(window, target - distance..target))
 }
 
 fn is_in_scalars(byte: u8) -> bool {
     byte.is_ascii_digit() || matches!(byte, b'.' | b'+' | b'-' | b'E' | b'a' | b'e' | b'f' | b'l' | b'n' | b'r'..=b'u')
 }
 
-/// The first end in `range`.
+/// The first boundary in `range`.
 pub(crate) fn first(window: Window, range: Range<u64>) -> Option<u64> {
     let bytes = window.get(range.clone());
     // Start after a byte that is no backslash, so that no escape is cut in two.
     let mut at = 1 + bytes.iter().position(|&byte| byte != b'\\')?;
-    // The range starts outside a string or inside one. `outside` is the case in which `at` is outside.
+    // Two cases are followed at once: the range starts outside a string (0), or inside one (1). `outside` is the case
+    // in which `at` is now outside. The first byte that is possible in only one case, such as a `z`, settles it.
     let (mut outside, mut settled) = (0, None);
     let mut ends = [None; 2];
     for _ in 0..MOST_STEPS {
         let Some(&byte) = bytes.get(at) else { break };
         let (in_string, not_in_string) = (Some(1 - outside), Some(outside));
-        let sign = match byte {
+        let evidence = match byte {
             b'"' => {
                 outside = 1 - outside;
                 in_string.filter(|_| !ends_scalar(bytes[at - 1]))
@@ -59,7 +60,7 @@ pub(crate) fn first(window: Window, range: Range<u64>) -> Option<u64> {
             _ => in_string.filter(|_| !ends_scalar(byte) && !is_in_scalars(byte)),
         };
         at += 1;
-        settled = settled.or(sign).or((at > PATIENCE).then_some(0));
+        settled = settled.or(evidence).or((at > MOST_UNDECIDED).then_some(0));
         if let Some(case) = settled {
             if ends[case].is_some() {
                 break;

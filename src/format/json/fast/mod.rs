@@ -1,41 +1,49 @@
-//! Checks a stretch of JSON on bit planes, 256 bytes at a time, and finds the landmarks that the selector must see.
+//! The fast scanner. It validates a span of JSON on bit planes, 256 bytes at a time, and indexes its brackets and commas.
 //!
-//! The stretch starts and ends just after a value, at any depth. [`validated`] or [`trusted`] makes its [`Marks`] without
-//! knowing the open containers, and so on any thread. [`nesting`] then fits them to those containers, in order.
-//! [`landmarks`] needs only the depth, which a scout can guess.
+//! A *span* starts just after one value and ends just after another, at any depth. It goes through three stages:
+//!
+//! 1. [`validated`] (or [`trusted`], without validation) turns its bytes into [`Masks`]. This needs to know nothing of
+//!    what came before the span, so it runs on any thread.
+//! 2. [`structurals`] lists the brackets and commas that lie outside items. This needs the depth at which the span
+//!    starts, which a scout can guess.
+//! 3. [`nesting`] checks the brackets against the containers that are really open. Only this must run in order.
+//!
+//! No stage reports an error. It declines the span, and the exact scanner then reads it.
 
 pub(super) mod boundary;
-mod landmarks;
-mod marks;
+mod masks;
 mod nesting;
 pub(super) mod scalar_lines;
 mod scalars;
 mod strings;
+mod structurals;
 mod trusted;
 mod validated;
 
 use std::cell::Cell;
 use std::ops::Range;
 
-use self::landmarks::{Guess, Landmarks};
-use self::marks::Marks;
-use self::nesting::Fit;
+use self::masks::Masks;
+use self::nesting::CheckNesting;
+use self::structurals::{Guess, Structurals};
 use self::trusted::Trusted;
 use self::validated::Validated;
 use super::exact::stack::Stack;
 use super::scanner::Rules;
 use crate::simd::{Aligned, Isa, STRIDE, Simd};
 
+/// Each pass covers a block of this many strides, so that its masks stay in the first-level cache for the next pass.
 const BLOCK_STRIDES: usize = 16;
 const BLOCK: usize = BLOCK_STRIDES * STRIDE;
 
+/// One bit for each byte of a stride.
 type Mask = [u64; 4];
 type BlockMask = [Mask; BLOCK_STRIDES];
 
 #[derive(Default)]
 struct Buffers {
-    marks: Marks,
-    landmarks: Landmarks,
+    masks: Masks,
+    structurals: Structurals,
     validated: Aligned<validated::Scratch>,
     trusted: Aligned<trusted::Scratch>,
 }
@@ -45,52 +53,62 @@ thread_local! {
     static SPARE: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
 }
 
+/// The index of one span. Its buffers are allocated at first use, and serve the next span too.
 #[derive(Default)]
-pub(super) struct Outline(Option<Box<Buffers>>);
+pub(super) struct Index(Option<Box<Buffers>>);
 
-impl Outline {
-    /// Gives whether the stretch is valid, as far as that shows without the open containers.
-    pub fn make(&mut self, isa: Isa, bytes: &[u8], rules: Rules) -> bool {
+impl Index {
+    /// Indexes a span. Returns whether it is valid, as far as that shows without knowing the open containers.
+    pub fn build(&mut self, isa: Isa, bytes: &[u8], rules: Rules) -> bool {
         let buffers = self.0.get_or_insert_with(|| SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default());
-        let Buffers { marks, landmarks, validated, trusted } = &mut **buffers;
+        let Buffers { masks, structurals, validated, trusted } = &mut **buffers;
         let mut last = Aligned([b' '; STRIDE]);
         let text = &Text::new(bytes, &mut last.0);
-        marks.prepare(text);
-        landmarks.found_for = None;
+        masks.prepare(text);
+        structurals.found_for = None;
         let is_valid = if rules.validate {
-            isa.run(Validated { text, marks, scratch: &mut validated.0, allow_nan: rules.allow_nan })
+            isa.run(Validated { text, masks, scratch: &mut validated.0, allow_nan: rules.allow_nan })
         } else {
-            isa.run(Trusted { text, marks, scratch: &mut trusted.0 })
+            isa.run(Trusted { text, masks, scratch: &mut trusted.0 })
         };
-        marks.forget_comma();
+        masks.forget_comma();
         is_valid
     }
 
-    /// Does most of the work of [`fit`](Self::fit) ahead, on the guess that the stretch falls to the depth `lowest`.
-    /// Gives the landmarks, were that so.
+    /// Lists the structurals ahead of time, on the guess that the lowest depth in the span is `lowest`.
+    /// If the guess is right, [`check_nesting`](Self::check_nesting) need not list them again.
     pub fn guess(&mut self, isa: Isa, lowest: i64, level: usize) -> &[u32] {
-        let Some(Buffers { marks, landmarks, .. }) = self.0.as_deref_mut() else { return &[] };
-        isa.run(Guess { landmarks, marks, lowest, level });
-        landmarks.offsets.as_slice()
+        let Some(Buffers { masks, structurals, .. }) = self.0.as_deref_mut() else { return &[] };
+        isa.run(Guess { structurals, masks, lowest, level });
+        structurals.offsets.as_slice()
     }
 
-    /// Declines the stretch for a fault, or for a top-level value that is no container.
-    pub fn fit(&mut self, isa: Isa, bytes: &[u8], stack: &Stack, level: usize, rules: Rules) -> Option<Fitted<'_>> {
-        let Buffers { marks, landmarks, .. } = self.0.as_deref_mut()?;
-        let stack = isa.run(Fit { landmarks, marks, bytes, stack, level, rules })?;
-        Some(Fitted { stack, landmarks: landmarks.offsets.as_slice(), lowest: landmarks.depths.0 })
+    /// Checks the span against the open containers in `stack`, and lists its structurals down to `level`.
+    /// Returns `None` if it is not valid there, or has a top-level value that is not an array or an object.
+    pub fn check_nesting(
+        &mut self,
+        isa: Isa,
+        bytes: &[u8],
+        stack: &Stack,
+        level: usize,
+        rules: Rules,
+    ) -> Option<CheckedSpan<'_>> {
+        let Buffers { masks, structurals, .. } = self.0.as_deref_mut()?;
+        let stack = isa.run(CheckNesting { structurals, masks, bytes, stack, level, rules })?;
+        Some(CheckedSpan { stack, structurals: structurals.offsets.as_slice(), lowest: structurals.depths.0 })
     }
 }
 
-pub(super) struct Fitted<'a> {
-    /// The containers that are open after the stretch.
+/// A span that has passed every check.
+pub(super) struct CheckedSpan<'a> {
+    /// The containers that are open after the span.
     pub stack: Stack,
-    pub landmarks: &'a [u32],
-    /// The lowest depth in the stretch.
+    pub structurals: &'a [u32],
+    /// The lowest depth in the span.
     pub lowest: i64,
 }
 
-impl Drop for Outline {
+impl Drop for Index {
     fn drop(&mut self) {
         if let Some(buffers) = self.0.take() {
             let _ = SPARE.try_with(|spare| spare.set(Some(buffers)));
@@ -98,15 +116,15 @@ impl Drop for Outline {
     }
 }
 
-/// A stretch as strides. The last is a copy, with a comma after the stretch: that makes every check that waits for the
-/// next token come due.
+/// A span, cut into strides. The last stride is a padded copy with a comma added after the span, so that the checks
+/// which look at the next token also cover the span's last token.
 struct Text<'a> {
     bytes: &'a [u8],
     last: &'a [u8; STRIDE],
 }
 
 impl<'a> Text<'a> {
-    /// `last` must be blank.
+    /// `last` must be all spaces.
     #[inline(always)]
     fn new(bytes: &'a [u8], last: &'a mut [u8; STRIDE]) -> Self {
         let rest = bytes.as_chunks::<STRIDE>().1;
@@ -126,6 +144,7 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Up to [`BLOCK_STRIDES`] strides of a span.
 #[derive(Clone, Copy)]
 struct Block<'a> {
     whole: &'a [[u8; STRIDE]],
@@ -145,8 +164,8 @@ impl<'a> Block<'a> {
         self.whole.get(stride).unwrap_or(self.last)
     }
 
-    /// Starts to load some quarters of the next block. The passes share them out, so that memory is busy during all.
-    /// Reading further ahead would push the masks out of the first cache.
+    /// Prefetches some quarters of the next block. Each pass takes other quarters, which keeps memory busy during all
+    /// of them. Reading further ahead would push the masks out of the first-level cache.
     #[inline(always)]
     fn read_ahead<S: Simd>(self, simd: S, stride: usize, quarters: Range<usize>) {
         let first = BLOCK + quarters.start * BLOCK / 4 + 64 * quarters.len() * stride;

@@ -1,49 +1,49 @@
-//! Fits the brackets of an outline to the open containers.
+//! Checks the brackets of a span against the containers that are open before it.
 //!
-//! The brackets are two strings of bits here, so tables take them several at a time.
+//! Each bracket is two bits here, and the stack is one word, so a table can take four brackets in one step.
 
-use super::landmarks::Landmarks;
-use super::marks::Marks;
+use super::masks::Masks;
+use super::structurals::Structurals;
 use crate::format::json::exact::stack::{Stack, WORD_DEPTH};
 use crate::format::json::exact::tokens::skip_whitespace;
 use crate::format::json::scanner::Rules;
 use crate::simd::{Kernel, Simd, apart};
 
-pub(super) struct Fit<'a> {
-    pub landmarks: &'a mut Landmarks,
-    pub marks: &'a Marks,
+pub(super) struct CheckNesting<'a> {
+    pub structurals: &'a mut Structurals,
+    pub masks: &'a Masks,
     pub bytes: &'a [u8],
     pub stack: &'a Stack,
     pub level: usize,
     pub rules: Rules,
 }
 
-impl Kernel for Fit<'_> {
+impl Kernel for CheckNesting<'_> {
     type Output = Option<Stack>;
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> Option<Stack> {
-        self.landmarks.find(simd, self.marks, self.stack.depth() as i64, self.level);
-        let (lowest, highest) = self.landmarks.depths;
+        self.structurals.find(simd, self.masks, self.stack.depth() as i64, self.level);
+        let (lowest, highest) = self.structurals.depths;
         if lowest < 0 || highest as usize > self.rules.max_depth {
             return None;
         }
         let stack = apart!(simd, self.match_kinds(highest as usize))?;
-        let is_separated = if lowest == 0 { self.is_top_level_good() } else { self.marks.unseparated == 0 };
+        let is_separated = if lowest == 0 { self.is_top_level_good() } else { self.masks.unseparated == 0 };
         is_separated.then_some(stack)
     }
 }
 
-impl Fit<'_> {
-    /// Checks that each bracket is in the kind of container that the outline saw it in.
+impl CheckNesting<'_> {
+    /// Checks that each bracket is in the kind of container that the first stage deduced from the tokens before it.
     #[inline(always)]
     fn match_kinds(&self, highest: usize) -> Option<Stack> {
-        let Marks { opens, in_object, bracket_count: count, ends_in_object, .. } = self.marks;
+        let Masks { opens, in_object, bracket_count: count, ends_in_object, .. } = self.masks;
         let (mut stack, mut done) = (self.stack.clone(), 0);
         if highest <= WORD_DEPTH {
             let steps = if self.rules.validate { &VALIDATED_STEPS } else { &TRUSTED_STEPS };
             let (mut word, mut depth, mut faults) = (stack.word(), stack.depth(), 0);
-            // A step looks at the bracket after its own, so the last bracket is in none.
+            // The kind of an opening bracket is stored with the next bracket, so the last one is left to the loop below.
             let eights = count.saturating_sub(1) / 8;
             for (&opens, kinds) in opens[..eights].iter().zip(in_object.windows(2)) {
                 let (opens, kinds) = (usize::from(opens), usize::from(u16::from_le_bytes([kinds[0], kinds[1]])));
@@ -77,9 +77,9 @@ impl Fit<'_> {
     /// Between the top-level containers there must be only whitespace, and no other value may lack a separator.
     #[inline(always)]
     fn is_top_level_good(&self) -> bool {
-        // Of the open containers, the landmarks close only those within the level.
+        // Only the containers down to the level have their brackets listed, so only those are counted.
         let (mut depth, mut values, mut blank_from) = (self.stack.depth().min(self.level.max(1)), 0, 0);
-        for at in self.landmarks.offsets.as_slice().iter().map(|&at| at as usize) {
+        for at in self.structurals.offsets.as_slice().iter().map(|&at| at as usize) {
             let step = match self.bytes[at] {
                 b'[' | b'{' => 1,
                 b',' => 0,
@@ -94,7 +94,7 @@ impl Fit<'_> {
             (depth, blank_from) = (depth.wrapping_add_signed(step), at + 1);
         }
         (depth > 0 || skip_whitespace(self.bytes, blank_from) == self.bytes.len())
-            && (!self.rules.validate || self.marks.unseparated == values)
+            && (!self.rules.validate || self.masks.unseparated == values)
     }
 }
 
@@ -102,15 +102,17 @@ impl Fit<'_> {
 #[derive(Clone, Copy)]
 #[repr(align(8))]
 struct Step {
-    /// The bits of the stack that must be as in `expected`, which has a bit beyond them if no stack will do.
+    /// The bits of the stack that must equal `expected`. If the four brackets contradict each other, `expected` has
+    /// a bit outside `checked`, so that no stack passes.
     checked: u8,
     expected: u8,
+    /// The stack loses `pops` containers, and then gains `pushes`, whose kinds are the bits of `pushed`.
     pops: u8,
     pushes: u8,
     pushed: u8,
 }
 
-/// By which of four brackets open, in the low bits, and then by five bits of `Marks::in_object`.
+/// The index is four bits of `Masks::opens`, and above them five bits of `Masks::in_object`.
 static VALIDATED_STEPS: [Step; 512] = steps(true);
 static TRUSTED_STEPS: [Step; 512] = steps(false);
 

@@ -1,4 +1,4 @@
-//! The short way through top-level strings, numbers and literals, which no outline takes.
+//! A quick loop over top-level strings, numbers and literals. The bit-plane scanner takes only arrays and objects there.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use crate::format::json::exact::tokens::{StringRead, is_whitespace, read_string,
 use crate::format::json::scanner::Rules;
 use crate::split::scanner::Window;
 
-/// Gives `take` each such value in `range`, until anything else comes. Returns the end of the last, or the range's start.
+/// Calls `take` with each such value in `range`, until anything else comes. Returns where the last one ends.
 #[inline]
 pub(crate) fn take_each(window: Window, range: Range<u64>, rules: Rules, mut take: impl FnMut(Range<u64>)) -> u64 {
     let (bytes, mut at) = (window.get(range.clone()), 0);
@@ -31,7 +31,7 @@ pub(crate) fn take_each(window: Window, range: Range<u64>, rules: Rules, mut tak
 pub(crate) struct Lines(pub Vec<Range<u64>>);
 
 impl Lines {
-    /// Gives the range that the values fill, unless it is so short that an outline would do better.
+    /// Returns the range that the values fill, if that is more than half of the chunk.
     pub fn find(&mut self, window: Window, chunk: Range<u64>, rules: Rules) -> Option<Range<u64>> {
         self.0.clear();
         let start = chunk.start + memchr::memchr(b'\n', window.get(chunk.clone()))? as u64 + 1;

@@ -3,7 +3,7 @@
 use super::{Block, BlockMask};
 use crate::simd::{Bits, Carry, Simd};
 
-/// Gives the bytes that a backslash escapes. `previous` has the backslashes that escape, for the stride before.
+/// Masks the bytes that a backslash escapes. `previous` carries the escaping backslashes from stride to stride.
 #[inline(always)]
 pub(super) fn escaped<S: Simd>(simd: S, backslash: S::Bits, previous: &mut S::Bits) -> S::Bits {
     let before = std::mem::replace(previous, backslash);
@@ -11,7 +11,15 @@ pub(super) fn escaped<S: Simd>(simd: S, backslash: S::Bits, previous: &mut S::Bi
     if !(escaped & backslash).any() {
         return escaped;
     }
-    // In a run of backslashes, those at an even distance from its start escape the next byte.
+    // In a run of backslashes, those at an even distance from its start escape the next byte. Adding a mark to a
+    // run clears it, so the sum keeps only the runs that start at an odd position.
+    //
+    //   bytes      a\\\"b\\"
+    //   even       1.1.1.1.1
+    //   starts     .1....1..
+    //   sum        .111....1    of `starts & even` and the runs
+    //   escaping   .1.1..1..    `runs & (sum ^ even)`
+    //   result     ..1.1..1.
     let (none, even) = (simd.splat(0), simd.splat(0x5555_5555_5555_5555));
     let runs = backslash & !none.shifted(before, 1);
     let starts = runs & !runs.shifted(none, 1);
@@ -20,7 +28,13 @@ pub(super) fn escaped<S: Simd>(simd: S, backslash: S::Bits, previous: &mut S::Bi
 }
 
 /// Given the quotes of a block that are not escaped, marks each string from its opening quote up to its closing one.
-/// Gives the next `carry`.
+/// Returns the next `carry`.
+///
+/// ```text
+/// bytes     {"a":"x,y",1}
+/// quotes    .1.1.1...1...
+/// insides   .11..1111....
+/// ```
 #[inline(always)]
 pub(super) fn find_insides<S: Simd>(
     simd: S,

@@ -1,23 +1,30 @@
-//! Marks the brackets and commas outside strings, and checks nothing else.
+//! Masks the brackets and commas outside strings, and checks nothing else.
 
-use super::marks::{Marks, Places, Sides};
+use super::masks::{BlockMasks, BracketBits, Masks};
 use super::strings::escaped;
 use super::{Block, BlockMask, Text};
 use crate::simd::{Bits, ByteSet, Carry, Kernel, Simd, apart};
 
-/// Seven bytes matter. Each is in its own choice of these sets, so three masks tell them all apart.
+/// Seven bytes matter. Each is in a different combination of these sets, so three masks tell them all apart.
+///
+/// ```text
+/// byte   [ ] { } , \ "
+/// a      1 . . 1 . 1 1
+/// b      . 1 1 . . 1 1
+/// c      . . 1 1 1 . 1
+/// ```
 const SETS: [ByteSet; 3] = [ByteSet::of(br#"[}\""#), ByteSet::of(br#"{]\""#), ByteSet::of(br#"{},""#)];
 
-/// What passes between the passes over a block.
+/// The masks of one block that one pass leaves for the next.
 #[derive(Default)]
 pub(super) struct Scratch {
     codes: [BlockMask; 3],
-    sides: Sides,
+    bracket_bits: BracketBits,
 }
 
 pub(super) struct Trusted<'a> {
     pub text: &'a Text<'a>,
-    pub marks: &'a mut Marks,
+    pub masks: &'a mut Masks,
     pub scratch: &'a mut Scratch,
 }
 
@@ -26,13 +33,13 @@ impl Kernel for Trusted<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> bool {
-        let Self { text, marks, scratch } = self;
+        let Self { text, masks, scratch } = self;
         let mut strings = Strings { faults: simd.splat(0), escaping: simd.splat(0), in_string: 0 };
         for number in 0..text.blocks() {
-            let (block, places) = (text.block(number), &mut marks.places[number].0);
+            let (block, places) = (text.block(number), &mut masks.blocks[number].0);
             apart!(simd, encode(simd, block, &mut scratch.codes));
             apart!(simd, strings.mark_outside(simd, block, scratch, places));
-            apart!(simd, marks.pack(simd, number, block, &scratch.sides));
+            apart!(simd, masks.pack(simd, number, block, &scratch.bracket_bits));
         }
         !strings.faults.any() && strings.in_string == 0
     }
@@ -58,16 +65,22 @@ struct Strings<B> {
 
 impl<B: Bits> Strings<B> {
     #[inline(always)]
-    fn mark_outside<S: Simd<Bits = B>>(&mut self, simd: S, block: Block, scratch: &mut Scratch, places: &mut Places) {
+    fn mark_outside<S: Simd<Bits = B>>(
+        &mut self,
+        simd: S,
+        block: Block,
+        scratch: &mut Scratch,
+        places: &mut BlockMasks,
+    ) {
         let Self { mut faults, mut escaping, mut in_string } = *self;
-        let Scratch { codes: [first, second, third], sides } = scratch;
+        let Scratch { codes: [first, second, third], bracket_bits } = scratch;
         for stride in block.strides() {
             block.read_ahead(simd, stride, 2..3);
             let (a, b, c) = (simd.bits(first[stride]), simd.bits(second[stride]), simd.bits(third[stride]));
             let (quote, backslash, bracket, comma) = (a & b & c, a & b & !c, a ^ b, c & !(a | b));
-            (sides.opens[stride], sides.objects[stride]) = ((a ^ c).words(), c.words());
+            (bracket_bits.opens[stride], bracket_bits.objects[stride]) = ((a ^ c).words(), c.words());
             let outside = !(quote & !escaped(simd, backslash, &mut escaping)).prefix_xor(&mut in_string);
-            // The plain reader lets a backslash outside strings escape nothing.
+            // To the exact scanner a backslash outside strings escapes nothing, so such a span is left to it.
             faults = faults | (backslash & outside);
             (places.brackets[stride], places.commas[stride]) = ((bracket & outside).words(), (comma & outside).words());
         }

@@ -5,13 +5,13 @@
 //!
 //! The work goes in passes over a block, each small enough to keep its carries in registers.
 
-use super::marks::{Marks, Places, Sides};
+use super::masks::{BlockMasks, BracketBits, Masks};
 use super::scalars::{Exponents, Numbers, are_literals};
 use super::strings::{escaped, find_insides};
 use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Mask, Text};
 use crate::simd::{Bits, Carry, Kernel, Planes, Simd, Utf8Carry, apart, ones};
 
-/// What passes between the passes over a block.
+/// The masks of one block that one pass leaves for the next.
 #[derive(Default)]
 pub(super) struct Scratch {
     planes: [[Mask; 8]; BLOCK_STRIDES],
@@ -29,12 +29,65 @@ pub(super) struct Scratch {
     values: BlockMask,
     /// Where a brace or a comma should have led to a colon, were it in an object.
     keyless: BlockMask,
-    sides: Sides,
+    bracket_bits: BracketBits,
+}
+
+/// What each pass carries from one stride to the next.
+struct Carries<B> {
+    /// Whether the last word of the block before has a backslash, and whether it has a byte beyond ASCII.
+    spills: [u64; 2],
+    escapes: EscapeCarry<B>,
+    utf8: Utf8Carry<B>,
+    in_string: Carry,
+    previous_scalar: B,
+    grammar: GrammarCarry,
+    kinds: KindCarry,
+    numbers: Numbers<B>,
+    exponents: Exponents<B>,
+}
+
+/// Two masks of the stride before: the backslashes that escape, and the `u` of each `\u`.
+#[derive(Clone, Copy)]
+struct EscapeCarry<B> {
+    escaping: B,
+    previous_u: B,
+}
+
+/// Whether the search for the next token goes on into the next stride, for each thing that it can start from.
+#[derive(Clone, Copy, Default)]
+struct GrammarCarry {
+    after_open: Carry,
+    after_separator: Carry,
+    after_key: Carry,
+}
+
+/// Whether the tokens since the last bracket have shown that they are in an object, or in an array.
+#[derive(Clone, Copy, Default)]
+struct KindCarry {
+    object: Carry,
+    array: Carry,
+}
+
+impl<B: Bits> Carries<B> {
+    #[inline(always)]
+    fn new(none: B) -> Self {
+        Self {
+            spills: [0; 2],
+            escapes: EscapeCarry { escaping: none, previous_u: none },
+            utf8: Utf8Carry::new(none),
+            in_string: 0,
+            previous_scalar: none,
+            grammar: GrammarCarry::default(),
+            kinds: KindCarry::default(),
+            numbers: Numbers::new(none),
+            exponents: Exponents::new(none),
+        }
+    }
 }
 
 pub(super) struct Validated<'a> {
     pub text: &'a Text<'a>,
-    pub marks: &'a mut Marks,
+    pub masks: &'a mut Masks,
     pub scratch: &'a mut Scratch,
     pub allow_nan: bool,
 }
@@ -44,27 +97,26 @@ impl Kernel for Validated<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> bool {
-        let Self { text, marks, scratch, allow_nan } = self;
-        let none = simd.splat(0);
-        // What each pass carries from one stride to the next. A mask is that mask for the stride before.
-        let (mut reaching, mut escapes, mut utf8) = ([0; 2], [none; 2], Utf8Carry([none; 5]));
-        let (mut in_string, mut scalar, mut skips, mut signs) = (0, none, [0; 3], [0; 2]);
-        let (mut numbers, mut exponents) = (Numbers::new(none), Exponents::new(none));
+        let Self { text, masks, scratch, allow_nan } = self;
+        let mut carries = Carries::new(simd.splat(0));
         for number in 0..text.blocks() {
-            let (block, places) = (text.block(number), &mut marks.places[number].0);
-            let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut reaching));
-            let mut is_valid = backslashes == 0 || apart!(simd, scratch.escapes(simd, backslashes, &mut escapes));
-            is_valid &= non_ascii == 0 || apart!(simd, scratch.utf8(simd, non_ascii, &mut utf8));
-            in_string = find_insides(simd, block, &scratch.quotes, &mut scratch.insides, in_string);
-            is_valid &= apart!(simd, scratch.tokens(simd, block, places, &mut scalar));
-            is_valid &= apart!(simd, scratch.grammar(simd, block, places, &mut skips, &mut marks.unseparated));
-            is_valid &= apart!(simd, scratch.kinds(simd, block, places, &mut signs));
-            let Some((literals, has_exponents)) = apart!(simd, scratch.numbers(simd, block, &mut numbers, allow_nan))
+            let (block, places) = (text.block(number), &mut masks.blocks[number].0);
+            let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut carries.spills));
+            let mut is_valid =
+                backslashes == 0 || apart!(simd, scratch.escapes(simd, backslashes, &mut carries.escapes));
+            is_valid &= non_ascii == 0 || apart!(simd, scratch.utf8(simd, non_ascii, &mut carries.utf8));
+            carries.in_string = find_insides(simd, block, &scratch.quotes, &mut scratch.insides, carries.in_string);
+            is_valid &= apart!(simd, scratch.tokens(simd, block, places, &mut carries.previous_scalar));
+            is_valid &=
+                apart!(simd, scratch.grammar(simd, block, places, &mut carries.grammar, &mut masks.unseparated));
+            is_valid &= apart!(simd, scratch.kinds(simd, block, places, &mut carries.kinds));
+            let Some((literals, has_exponents)) =
+                apart!(simd, scratch.numbers(simd, block, &mut carries.numbers, allow_nan))
             else {
                 return false;
             };
-            if has_exponents || !exponents.is_at_rest() {
-                is_valid &= apart!(simd, scratch.exponents(simd, block, &mut exponents));
+            if has_exponents || !carries.exponents.is_idle() {
+                is_valid &= apart!(simd, scratch.exponents(simd, block, &mut carries.exponents));
             }
             if literals != 0 {
                 is_valid &=
@@ -73,15 +125,15 @@ impl Kernel for Validated<'_> {
             if !is_valid {
                 return false;
             }
-            apart!(simd, marks.pack(simd, number, block, &scratch.sides));
+            apart!(simd, masks.pack(simd, number, block, &scratch.bracket_bits));
         }
-        let [object, array] = signs.map(|sign| sign == 1);
-        marks.ends_in_object = (object || array).then_some(object);
-        in_string == 0 && !(object && array)
+        let (object, array) = (carries.kinds.object == 1, carries.kinds.array == 1);
+        masks.ends_in_object = (object || array).then_some(object);
+        carries.in_string == 0 && !(object && array)
     }
 }
 
-/// The passes. Those that give a `bool` say whether all is well. Each works on a copy of its carries, which would
+/// The passes. Those that return a `bool` say whether all is well. Each works on a copy of its carries, which would
 /// otherwise be written back at every stride.
 impl Scratch {
     #[inline(always)]
@@ -93,10 +145,10 @@ impl Scratch {
         Planes(planes)
     }
 
-    /// Gives the strides that an escape may touch, and those that a character beyond ASCII may, as bits. `reaching`
-    /// says whether the block before has one in its last word.
+    /// Transposes the bytes into planes, and finds the quotes. Returns two sets of strides, as bits: those that an
+    /// escape may touch, and those that a character beyond ASCII may touch. Other strides skip those checks.
     #[inline(always)]
-    fn transpose<S: Simd>(&mut self, simd: S, block: Block, reaching: &mut [u64; 2]) -> [u64; 2] {
+    fn transpose<S: Simd>(&mut self, simd: S, block: Block, spills: &mut [u64; 2]) -> [u64; 2] {
         let mut found = [0_u64; 2];
         for stride in block.strides() {
             block.read_ahead(simd, stride, 0..2);
@@ -108,8 +160,9 @@ impl Scratch {
             found[0] |= u64::from(planes.is(b'\\').occupied_words()) << (4 * stride);
             found[1] |= u64::from(planes.0[7].occupied_words()) << (4 * stride);
         }
-        for (found, reaching) in found.iter_mut().zip(reaching) {
-            let words = *found | *found << 1 | std::mem::replace(reaching, *found >> 63);
+        // Either can spill into the next word. Each four words then make one bit, for their stride.
+        for (found, spills) in found.iter_mut().zip(spills) {
+            let words = *found | *found << 1 | std::mem::replace(spills, *found >> 63);
             let pairs = words | words >> 1;
             *found = simd.extract(pairs | pairs >> 2, 0x1111_1111_1111_1111) & ((1 << block.strides) - 1);
         }
@@ -125,10 +178,16 @@ impl Scratch {
         !faults.any()
     }
 
-    /// Also takes the escaped quotes out of `quotes`.
+    /// Checks each escape, and takes the escaped quotes out of `quotes`.
+    ///
+    /// ```text
+    /// bytes     "\"\u00e9\n"
+    /// escaped   ..1.1.....1.
+    /// digits    .....1111...
+    /// ```
     #[inline(always)]
-    fn escapes<S: Simd>(&mut self, simd: S, strides: u64, carried: &mut [S::Bits; 2]) -> bool {
-        let ([mut escaping, mut previous_u], mut faults) = (*carried, simd.splat(0));
+    fn escapes<S: Simd>(&mut self, simd: S, strides: u64, carried: &mut EscapeCarry<S::Bits>) -> bool {
+        let (EscapeCarry { mut escaping, mut previous_u }, mut faults) = (*carried, simd.splat(0));
         for stride in ones(strides).map(|stride| stride % BLOCK_STRIDES) {
             let bytes = self.planes(simd, stride);
             let (backslash, quote) = (bytes.is(b'\\'), simd.bits(self.quotes[stride]));
@@ -141,13 +200,20 @@ impl Scratch {
             let is_known = letter | u | backslash | quote | bytes.is(b'/');
             faults = faults | (escaped & !is_known) | (digits & !bytes.hex_digit());
         }
-        *carried = [escaping, previous_u];
+        *carried = EscapeCarry { escaping, previous_u };
         !faults.any()
     }
 
-    /// Sorts the bytes into tokens.
+    /// Sorts the bytes into tokens. Whatever is nothing else is part of a scalar: a number or a literal.
+    ///
+    /// ```text
+    /// bytes     {"a": 12,"b":true}
+    /// string    .111.....111......
+    /// scalar    ......11.....1111.
+    /// values    .1....1..1...1....
+    /// ```
     #[inline(always)]
-    fn tokens<S: Simd>(&mut self, simd: S, block: Block, places: &mut Places, carried: &mut S::Bits) -> bool {
+    fn tokens<S: Simd>(&mut self, simd: S, block: Block, places: &mut BlockMasks, carried: &mut S::Bits) -> bool {
         let (mut previous_scalar, mut faults) = (*carried, simd.splat(0));
         for stride in block.strides() {
             block.read_ahead(simd, stride, 2..3);
@@ -169,17 +235,27 @@ impl Scratch {
         !faults.any()
     }
 
-    /// Checks which token follows which, and adds to the count of values that are not separated.
+    /// Checks which token follows which, and counts the values that have no separator before them.
+    ///
+    /// A value must follow each separator, no separator may follow an opening bracket, and a colon must follow a key.
+    ///
+    /// ```text
+    /// bytes       {"a": [1, 2],"b":3}
+    /// first       .1.....1...........    the token after each opening bracket
+    /// next        ......1...1..1...1.    the token after each comma and colon
+    /// after_key   ....1.....1.....1..    the same after a brace or a comma, but passing over strings
+    /// keyless     ..........1........    no colon is there, so that comma is in an array
+    /// ```
     #[inline(always)]
     fn grammar<S: Simd>(
         &mut self,
         simd: S,
         block: Block,
-        places: &Places,
-        carried: &mut [Carry; 3],
+        places: &BlockMasks,
+        carried: &mut GrammarCarry,
         count: &mut usize,
     ) -> bool {
-        let [mut to_first, mut to_next, mut to_colon] = *carried;
+        let mut carry = *carried;
         let (mut faults, mut any_unseparated) = (simd.splat(0), simd.splat(0));
         for stride in block.strides() {
             let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(simd, stride);
@@ -189,10 +265,9 @@ impl Scratch {
             let (open, separator) = (bracket & opens, comma | colon);
             let value = simd.bits(self.values[stride]) | open;
 
-            let first = open.next_after(blank, &mut to_first);
-            let next = separator.next_after(blank, &mut to_next);
-            // From a brace or a comma, a key leads to its colon.
-            let after_key = (comma | (open & is_brace)).next_after(blank | string, &mut to_colon);
+            let first = open.next_after(blank, &mut carry.after_open);
+            let next = separator.next_after(blank, &mut carry.after_separator);
+            let after_key = (comma | (open & is_brace)).next_after(blank | string, &mut carry.after_key);
             faults = faults | (first & separator) | (next & !value) | (colon & !after_key);
 
             let closes_empty = first & bracket & !opens;
@@ -205,30 +280,39 @@ impl Scratch {
             let words = self.unseparated[block.strides()].as_flattened();
             *count += words.iter().map(|word| word.count_ones() as usize).sum::<usize>();
         }
-        *carried = [to_first, to_next, to_colon];
+        *carried = carry;
         !faults.any()
     }
 
-    /// Carries the signs of an object and of an array to the next bracket, where they must not meet.
+    /// Works out which kind of container the tokens before each bracket are in. An addition carries each sign of an
+    /// object or an array forward to the next bracket. A bracket that gets both kinds is a fault.
+    ///
+    /// ```text
+    /// bytes              {"a":[1,2],"b":3}
+    /// object_signs       1...1.........1..
+    /// array_signs        .....1..1........
+    /// bracket & object   .....1..........1
+    /// bracket & array    .........1.......
+    /// ```
     #[inline(always)]
-    fn kinds<S: Simd>(&mut self, simd: S, block: Block, places: &Places, carried: &mut [Carry; 2]) -> bool {
-        let ([mut object_sign, mut array_sign], mut faults) = (*carried, simd.splat(0));
+    fn kinds<S: Simd>(&mut self, simd: S, block: Block, places: &BlockMasks, carried: &mut KindCarry) -> bool {
+        let (mut carry, mut faults) = (*carried, simd.splat(0));
         for stride in block.strides() {
             let Planes([_, opens, _, _, _, is_brace, ..]) = self.planes(simd, stride);
             let (bracket, keyless) = (simd.bits(places.brackets[stride]), simd.bits(self.keyless[stride]));
             let (open, close) = (bracket & opens, bracket & !opens);
             let object_signs = (open & is_brace) | simd.bits(self.colons[stride]);
             let array_signs = (open & !is_brace) | (keyless & !bracket);
-            let object = object_signs.add_to(object_signs | !bracket, &mut object_sign) | (close & is_brace);
-            let array = array_signs.add_to(array_signs | !bracket, &mut array_sign) | (close & !is_brace) | keyless;
+            let object = object_signs.add_to(object_signs | !bracket, &mut carry.object) | (close & is_brace);
+            let array = array_signs.add_to(array_signs | !bracket, &mut carry.array) | (close & !is_brace) | keyless;
             faults = faults | (bracket & object & array);
-            (self.sides.opens[stride], self.sides.objects[stride]) = (opens.words(), object.words());
+            (self.bracket_bits.opens[stride], self.bracket_bits.objects[stride]) = (opens.words(), object.words());
         }
-        *carried = [object_sign, array_sign];
+        *carried = carry;
         !faults.any()
     }
 
-    /// If the numbers are good so far, gives the words in which a literal starts, and whether there may be exponents.
+    /// Checks the numbers. If they pass, returns the words in which a literal starts, and whether there may be exponents.
     #[inline(always)]
     fn numbers<S: Simd>(
         &mut self,
@@ -257,7 +341,7 @@ impl Scratch {
         let (mut exponents, mut faults) = (*carried, simd.splat(0));
         for stride in block.strides() {
             let (scalar, marks) = (simd.bits(self.scalars[stride]), simd.bits(self.exponent_marks[stride]));
-            if marks.any() || !exponents.is_at_rest() {
+            if marks.any() || !exponents.is_idle() {
                 faults = faults | exponents.check(&self.planes(simd, stride), scalar, marks);
             }
         }

@@ -1,4 +1,4 @@
-//! Judges a value by a JSONPath filter, on the value's own text.
+//! Evaluates a JSONPath filter on the text of a value, without parsing it into a tree.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -14,8 +14,8 @@ use crate::format::json::walk::children;
 /// `..` and the comparison of containers recurse, and read each level again.
 const DEEPEST: usize = 128;
 
-/// The error says why a value cannot be judged.
-type Judged<T> = Result<T, &'static str>;
+/// The error says why the filter cannot be evaluated on a value.
+type Evaluated<T> = Result<T, &'static str>;
 
 #[derive(Debug)]
 pub(crate) enum Filter {
@@ -23,7 +23,7 @@ pub(crate) enum Filter {
     All(Vec<Filter>),
     Not(Box<Filter>),
     Exists(Query),
-    /// Holds if the first stands to the second in one of these orders.
+    /// Holds if comparing the operands gives one of these orderings: `<=` is `[Less, Equal]`.
     Compares(Operand, &'static [Ordering], Operand),
     Matches(Operand, Pattern),
 }
@@ -71,7 +71,7 @@ impl Filter {
         if operator == "!=" { Self::Not(Box::new(comparison)) } else { comparison }
     }
 
-    pub fn accepts(&self, json: &[u8]) -> Judged<bool> {
+    pub fn accepts(&self, json: &[u8]) -> Evaluated<bool> {
         let any_gives = |tests: &[Self], wanted| {
             tests.iter().try_fold(false, |found, test| Ok::<_, &str>(found || test.accepts(json)? == wanted))
         };
@@ -91,7 +91,7 @@ impl Filter {
 }
 
 impl Operand {
-    fn value<'a>(&'a self, json: &'a [u8]) -> Judged<Value<'a>> {
+    fn value<'a>(&'a self, json: &'a [u8]) -> Evaluated<Value<'a>> {
         let number = |count: usize| Value::Number(count as f64, None);
         Ok(match self {
             Self::Literal(literal) => Value::of(literal.as_bytes()),
@@ -118,7 +118,7 @@ impl Pattern {
         }
     }
 
-    fn matches(&self, text: &[u8], json: &[u8]) -> Judged<bool> {
+    fn matches(&self, text: &[u8], json: &[u8]) -> Evaluated<bool> {
         let matches = |regex: &Option<Regex>| regex.as_ref().is_some_and(|regex| regex.is_match(text));
         Ok(match self {
             Self::Fixed(regex) => matches(regex),
@@ -158,7 +158,7 @@ fn text(string: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Only numbers and strings have an order. Other values are equal, or have none.
-fn order(left: Value, right: Value, depth: usize) -> Judged<Option<Ordering>> {
+fn order(left: Value, right: Value, depth: usize) -> Evaluated<Option<Ordering>> {
     Ok(match (left, right) {
         (Value::Nothing, Value::Nothing) => Some(Ordering::Equal),
         (Value::Number(_, Some(left)), Value::Number(_, Some(right))) => Some(left.cmp(&right)),
@@ -169,7 +169,7 @@ fn order(left: Value, right: Value, depth: usize) -> Judged<Option<Ordering>> {
     })
 }
 
-fn are_equal<'a>(left: &'a [u8], right: &'a [u8], depth: usize) -> Judged<bool> {
+fn are_equal<'a>(left: &'a [u8], right: &'a [u8], depth: usize) -> Evaluated<bool> {
     if !matches!((left, right), ([b'[', ..], [b'[', ..]) | ([b'{', ..], [b'{', ..])) {
         return Ok(left == right);
     }
@@ -183,17 +183,17 @@ fn are_equal<'a>(left: &'a [u8], right: &'a [u8], depth: usize) -> Judged<bool> 
     })
 }
 
-fn deeper(depth: usize) -> Judged<usize> {
+fn deeper(depth: usize) -> Evaluated<usize> {
     if depth < DEEPEST { Ok(depth + 1) } else { Err("it has more than 128 levels") }
 }
 
 /// The number of values that a query picks, and one of them.
-fn pick<'a>(query: &Query, json: &'a [u8]) -> Judged<(usize, &'a [u8])> {
+fn pick<'a>(query: &Query, json: &'a [u8]) -> Evaluated<(usize, &'a [u8])> {
     let mut picked = (0, json);
     follow(&query.0, json, 0, &mut picked).map(|()| picked)
 }
 
-fn follow<'a>(segments: &[Segment], json: &'a [u8], depth: usize, picked: &mut (usize, &'a [u8])) -> Judged<()> {
+fn follow<'a>(segments: &[Segment], json: &'a [u8], depth: usize, picked: &mut (usize, &'a [u8])) -> Evaluated<()> {
     let Some((segment, later)) = segments.split_first() else {
         *picked = (picked.0 + 1, json);
         return Ok(());

@@ -2,9 +2,9 @@
 
 use super::filter::{Filter, Operand, Pattern};
 use super::name::Name;
-use crate::format::json::exact::tokens::{Scalar, judge_scalar};
+use crate::format::json::exact::tokens::{Scalar, classify_scalar};
 
-/// Parsing and judging both recurse.
+/// Parsing and evaluating both recurse.
 const MOST_NESTED: usize = 64;
 /// The largest integer that every JSON reader holds exactly.
 const LARGEST_INDEX: u64 = (1 << 53) - 1;
@@ -51,7 +51,7 @@ impl Query {
 /// The error is what was expected.
 type Parsed<T> = Result<T, &'static str>;
 
-/// What may stand beside an operator or alone.
+/// A query, a literal or a function call, before it is known whether an operator follows.
 enum Term {
     Query(Query),
     Value(Operand),
@@ -232,7 +232,7 @@ impl<'a> Parser<'a> {
             let call =
                 self.nested(|parser| parser.list(",", Self::term)).and_then(|arguments| call(word, arguments))?;
             return self.expect(")", "')'").map(|()| call);
-        } else if judge_scalar(word.as_bytes(), false) == Scalar::Valid && self.eat(word) {
+        } else if classify_scalar(word.as_bytes(), false) == Scalar::Valid && self.eat(word) {
             word.into()
         } else {
             return Err("'@', a literal or a function");

@@ -1,21 +1,26 @@
-//! Follows a path through the values that it is told of, and makes items of those that match.
+//! Follows a path through the events of a scan, and makes items of the values that match.
 //!
-//! Each value has a set of steps, as bits: bit `i` says that the steps from `i` on are still to apply to it. So the
-//! bit past the last step is a match, and a value with no bits is passed over.
+//! The path runs as a nondeterministic automaton. Each value has a set of steps, as bits: bit `i` says that step `i` is
+//! to be applied to its children. So the bit past the last step is a match, and a value with no bits is skipped.
+//!
+//! ```text
+//! path $..a.b     {"x": {"a": {"b": 1}}}
+//! steps           {0}   {0}   {0,1} {0,2}    `..` keeps bit 0 at every depth, and bit 2 is a match
+//! ```
 
-mod landmarks;
-mod sought;
+mod key_prefix;
+mod structurals;
 mod verdicts;
 mod wrappers;
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use self::sought::Sought;
+use self::key_prefix::KeyPrefix;
 pub(super) use self::verdicts::Verdicts;
 pub(crate) use self::wrappers::Wrappers;
 use super::exact::tokens::{skip_whitespace, trim_whitespace};
-use super::exact::{Listener, Syntax};
+use super::exact::{Listener, Parser};
 use super::path::{Path, Place, Test};
 use super::scanner::Rules;
 use super::walk::read_key;
@@ -24,7 +29,7 @@ use crate::fragment::Parent;
 use crate::simd::ones;
 use crate::split::scanner::{Items, Window};
 
-/// A value that a filter has turned down is read again for matches inside it, on the call stack.
+/// After a filter has seen a value whole, it is read again for the matches inside it. That recurses, up to this depth.
 const MOST_REREADS: usize = 128;
 
 /// Which values are items.
@@ -48,18 +53,18 @@ struct Frame {
     /// Whether each value in it is an item.
     takes_all: bool,
     next_index: u64,
-    /// Set if its one step is a name.
-    sought: Option<Sought>,
+    /// Set if its only step is a name, so that other keys can be skipped quickly.
+    key_prefix: Option<KeyPrefix>,
 }
 
 /// The value that has begun, if it is an item or may turn out to be one.
 #[derive(Clone, Copy)]
-struct Held {
-    /// Its key's start, if it has one.
+struct Candidate {
+    /// Where its key starts, or its value if it has no key.
     head: u64,
     value: u64,
     steps: u64,
-    /// The filter steps that are to judge it.
+    /// The filter steps that must be applied to it once it has ended.
     filters: u64,
 }
 
@@ -71,20 +76,22 @@ pub(super) struct Selector {
     unpacks: bool,
     is_natural: bool,
     deepest_level: usize,
-    /// The bit of a match, the bits of the filters, and the bit of a value at the end of the leading names and indexes.
+    /// The bit that means a match.
     matched: u64,
+    /// The bits of the steps that are filters.
     filters: u64,
-    led_to: u64,
+    /// The bit of a value that the leading names and indexes of the path lead to.
+    after_leading: u64,
     has_found_path: bool,
     frame: Frame,
     outer: Vec<Frame>,
-    /// The steps of the value that has begun, and whether it takes all, if the path leads into it were it a container.
+    /// The `steps` and `takes_all` of the next frame, if the value that has begun opens one.
     entering: Option<(u64, bool)>,
-    /// The steps of the last frame, and what they seek.
-    last_sought: (u64, Option<Sought>),
+    /// Caches the key prefix of the last frame, by its steps.
+    last_key_prefix: (u64, Option<KeyPrefix>),
     /// The number of open containers that the path does not lead into.
     ignored: usize,
-    held: Option<Held>,
+    candidate: Option<Candidate>,
     /// Whether the last value in this container was an item.
     in_run: bool,
     rereads: usize,
@@ -111,14 +118,14 @@ impl Selector {
                 .iter()
                 .rev()
                 .fold(0, |bits, step| bits << 1 | u64::from(matches!(step.test, Test::Filter(_)))),
-            led_to: 1 << path.leading_steps(),
+            after_leading: 1 << path.leading_steps(),
             has_found_path: path.leading_steps() == 0,
-            frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0, sought: None },
+            frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0, key_prefix: None },
             outer: Vec::new(),
             entering: None,
-            last_sought: (0, None),
+            last_key_prefix: (0, None),
             ignored: 0,
-            held: None,
+            candidate: None,
             in_run: false,
             rereads: 0,
             verdicts: Verdicts::default(),
@@ -130,7 +137,7 @@ impl Selector {
         }
     }
 
-    /// Is told the first byte of the first value.
+    /// Takes the first byte of the first value, which decides whether the items are the elements of a root array.
     pub fn start(&mut self, first: u8) {
         if self.is_natural && first == b'[' {
             (self.unpacks, self.deepest_level) = (true, 1);
@@ -151,24 +158,24 @@ impl Selector {
     }
 
     pub fn hold(&self) -> u64 {
-        self.held.map_or(u64::MAX, |held| held.head)
+        self.candidate.map_or(u64::MAX, |candidate| candidate.head)
     }
 
     pub fn open_item(&self) -> Option<u64> {
-        self.held.map(|held| self.item_start(held))
+        self.candidate.map(|candidate| self.item_start(candidate))
     }
 
     /// A batch of members has their keys.
-    fn item_start(&self, held: Held) -> u64 {
-        if matches!(self.wrappers, Wrappers::Bare) { held.value } else { held.head }
+    fn item_start(&self, candidate: Candidate) -> u64 {
+        if matches!(self.wrappers, Wrappers::Bare) { candidate.value } else { candidate.head }
     }
 
     #[inline]
-    fn is_other(&self, sought: Sought, value_or_member: &[u8]) -> bool {
-        self.frame.kind == Parent::Array || sought.is_not(value_or_member)
+    fn is_other(&self, key_prefix: KeyPrefix, value_or_member: &[u8]) -> bool {
+        self.frame.kind == Parent::Array || key_prefix.is_not(value_or_member)
     }
 
-    /// The steps of a value in the open container, but for those that filters may add.
+    /// The steps of a value in the open container, before filters add theirs.
     #[inline]
     fn steps_of(&self, place: Place) -> u64 {
         if self.frame.takes_all {
@@ -200,7 +207,7 @@ impl Selector {
     }
 
     /// Works out what the value or member at `head` is to the path.
-    fn weigh(&mut self, window: Window, head: usize, items: &mut Items) -> Result<()> {
+    fn classify(&mut self, window: Window, head: usize, items: &mut Items) -> Result<()> {
         let (bytes, offset_of) = (window.bytes, |at: usize| window.base + at as u64);
         self.entering = None;
         // Only unvalidated input can lack these.
@@ -227,14 +234,14 @@ impl Selector {
             takes_all = first == b'[';
             steps = if first == b'n' { 0 } else { steps };
         }
-        self.has_found_path |= steps & self.led_to != 0;
+        self.has_found_path |= steps & self.after_leading != 0;
         let filters = if self.frame.kind == Parent::None { 0 } else { self.frame.steps & self.filters };
-        let held = Held { head: offset_of(head), value: offset_of(value), steps, filters };
+        let candidate = Candidate { head: offset_of(head), value: offset_of(value), steps, filters };
         if steps & self.matched != 0 && !takes_all {
-            self.start_run(self.item_start(held), items)?;
-            self.held = Some(Held { filters: 0, ..held });
+            self.start_run(self.item_start(candidate), items)?;
+            self.candidate = Some(Candidate { filters: 0, ..candidate });
         } else if filters != 0 {
-            self.held = Some(held);
+            self.candidate = Some(candidate);
         } else {
             self.end_run(items);
             if steps != 0 && matches!(first, b'[' | b'{') {
@@ -245,14 +252,14 @@ impl Selector {
         Ok(())
     }
 
-    /// Lets the filters judge a value that has ended. If it is no match itself, there may be matches inside it.
-    fn judge(&mut self, window: Window, held: Held, end: u64, items: &mut Items) -> Result<bool> {
-        items.check_size("item", self.item_start(held)..end)?;
-        let (value, mut steps) = (window.get(held.value..end), held.steps);
-        let unsupported = |problem: String| Error::new(ErrorKind::Unsupported, problem).at(held.value);
-        for number in ones(held.filters) {
+    /// Applies the filters to a value that has ended, and returns whether it is an item. If not, pushes the items inside it.
+    fn apply_filters(&mut self, window: Window, candidate: Candidate, end: u64, items: &mut Items) -> Result<bool> {
+        items.check_size("item", self.item_start(candidate)..end)?;
+        let (value, mut steps) = (window.get(candidate.value..end), candidate.steps);
+        let unsupported = |problem: String| Error::new(ErrorKind::Unsupported, problem).at(candidate.value);
+        for number in ones(candidate.filters) {
             if let Test::Filter(filter) = &self.path.steps[number].test {
-                let accepts = self.verdicts.take(held.value..end).map_or_else(|| filter.accepts(value), Ok);
+                let accepts = self.verdicts.take(candidate.value..end).map_or_else(|| filter.accepts(value), Ok);
                 let accepts =
                     accepts.map_err(|error| unsupported(format!("this value is unsupported in a filter: {error}")))?;
                 steps |= u64::from(accepts) << (number + 1);
@@ -266,7 +273,7 @@ impl Selector {
             if self.rereads == MOST_REREADS {
                 return Err(unsupported(format!("filters more than {MOST_REREADS} levels deep are unsupported")));
             }
-            self.reread(window, held.value..end, steps, items)?;
+            self.reread(window, candidate.value..end, steps, items)?;
         }
         Ok(false)
     }
@@ -274,7 +281,7 @@ impl Selector {
     fn reread(&self, window: Window, value: Range<u64>, steps: u64, items: &mut Items) -> Result<()> {
         let mut inner = Self::new(Selection::Matches(self.path.clone()), self.wrappers.clone(), self.rules);
         (inner.frame.steps, inner.rereads) = (steps, self.rereads + 1);
-        Syntax::new(self.rules, value.start).read(window, value.end, &mut inner, items)
+        Parser::new(self.rules, value.start).read(window, value.end, &mut inner, items)
     }
 }
 
@@ -295,22 +302,22 @@ impl Listener for Selector {
             return Ok(());
         }
         let head = skip_whitespace(window.bytes, (from - window.base) as usize);
-        match self.frame.sought.filter(|&sought| self.is_other(sought, &window.bytes[head..])) {
-            Some(Sought { steps_of_others: steps, .. }) => {
+        match self.frame.key_prefix.filter(|&key_prefix| self.is_other(key_prefix, &window.bytes[head..])) {
+            Some(KeyPrefix { steps_of_others: steps, .. }) => {
                 self.end_run(items);
                 self.entering = (steps != 0).then_some((steps, false));
                 Ok(())
             }
-            None => self.weigh(window, head, items),
+            None => self.classify(window, head, items),
         }
     }
 
     #[inline]
     fn end(&mut self, window: Window, before: u64, items: &mut Items) -> Result<()> {
-        if let Some(held) = self.held.take_if(|_| self.ignored == 0) {
+        if let Some(candidate) = self.candidate.take_if(|_| self.ignored == 0) {
             let end = window.base + trim_whitespace(window.bytes, (before - window.base) as usize) as u64;
-            let item = self.item_start(held)..end.max(held.value);
-            if held.filters == 0 || self.judge(window, held, item.end, items)? {
+            let item = self.item_start(candidate)..end.max(candidate.value);
+            if candidate.filters == 0 || self.apply_filters(window, candidate, item.end, items)? {
                 self.start_run(item.start, items)?;
                 items.push(item);
             }
@@ -324,11 +331,12 @@ impl Listener for Selector {
             self.ignored += 1;
             return;
         };
-        if self.last_sought.0 != steps {
-            self.last_sought = (steps, Sought::of(&self.path, steps));
+        if self.last_key_prefix.0 != steps {
+            self.last_key_prefix = (steps, KeyPrefix::of(&self.path, steps));
         }
         let kind = if is_object { Parent::Object } else { Parent::Array };
-        let frame = Frame { kind, steps, takes_all, next_index: 0, sought: self.last_sought.1.filter(|_| !takes_all) };
+        let frame =
+            Frame { kind, steps, takes_all, next_index: 0, key_prefix: self.last_key_prefix.1.filter(|_| !takes_all) };
         self.outer.push(std::mem::replace(&mut self.frame, frame));
     }
 

@@ -12,11 +12,11 @@ use crate::split::scanner::Window;
 pub(crate) struct Verdicts(VecDeque<(Range<u64>, bool)>);
 
 impl Verdicts {
-    /// Judges what lies between each two commas among the landmarks of the stretch at `start`.
-    pub fn judge(&mut self, filter: &Filter, window: Window, start: u64, landmarks: &[u32]) {
+    /// Judges what lies between each two commas among the structurals of the span at `start`.
+    pub fn judge(&mut self, filter: &Filter, window: Window, start: u64, structurals: &[u32]) {
         let bytes = window.from(start);
         self.0.clear();
-        for pair in landmarks.windows(2) {
+        for pair in structurals.windows(2) {
             let (before, after) = (pair[0] as usize, pair[1] as usize);
             let value = skip_whitespace(bytes, before + 1)..trim_whitespace(bytes, after);
             if (bytes[before], bytes[after]) == (b',', b',')

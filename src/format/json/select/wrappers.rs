@@ -16,7 +16,7 @@ pub(crate) enum Wrappers {
 impl Wrappers {
     pub(super) fn around(&self, parent: Parent, allow_nan: bool, offset: u64) -> Arc<Wrapper> {
         /// By parent, then by whether batched, then by whether NaN is allowed.
-        static USUAL: LazyLock<[[[Arc<Wrapper>; 2]; 2]; 3]> = LazyLock::new(|| {
+        static PLAIN: LazyLock<[[[Arc<Wrapper>; 2]; 2]; 3]> = LazyLock::new(|| {
             [(Parent::None, "", "\n"), (Parent::Array, "[", "]"), (Parent::Object, "{", "}")].map(
                 |(parent, open, close)| {
                     let bare = Wrapper { parent, ..Wrapper::NONE };
@@ -28,6 +28,6 @@ impl Wrappers {
         });
         let custom = if let Self::Custom(wrapper_at) = self { wrapper_at(offset) } else { None };
         let is_batch = !matches!(self, Self::Bare);
-        custom.unwrap_or_else(|| USUAL[parent as usize][usize::from(is_batch)][usize::from(allow_nan)].clone())
+        custom.unwrap_or_else(|| PLAIN[parent as usize][usize::from(is_batch)][usize::from(allow_nan)].clone())
     }
 }

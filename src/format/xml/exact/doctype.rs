@@ -151,7 +151,7 @@ impl Doctype {
         Ok(())
     }
 
-    /// Checks a reference among the elements of `tree`. Gives whether it may stand for elements.
+    /// Checks a reference among the elements of `tree`. Returns whether it may stand for elements.
     pub fn reference_in_content(&mut self, mut reference: Cursor, tree: &mut Tree) -> Result<bool> {
         let at = reference.at;
         let Reference::Entity(name) = reference.reference()? else { return Ok(false) };
@@ -183,7 +183,7 @@ impl Doctype {
         let (mut lexer, mut tree, mut may_have_elements) = (Lexer::default(), Tree::for_entity(), false);
         while let Some((token, cursor)) = lexer.next(window, window.end(), text.charset)? {
             match token {
-                Token::Text | Token::CdataStart | Token::Aside => {}
+                Token::Text | Token::CdataStart | Token::SectionPiece => {}
                 Token::Reference => may_have_elements |= self.reference_in_content(cursor, &mut tree)?,
                 Token::StartTag => {
                     may_have_elements = true;

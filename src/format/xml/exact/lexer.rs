@@ -16,7 +16,7 @@ pub(crate) enum Token {
     EndTag,
     CdataStart,
     /// A piece of a comment, of a processing instruction or of CDATA.
-    Aside,
+    SectionPiece,
     Declaration,
     Doctype,
 }
@@ -39,7 +39,7 @@ impl Section {
         }
     }
 
-    /// Passes as much of the inside as the cursor settles. Gives whether it has passed the end.
+    /// Passes as much of the inside as the cursor settles. Returns whether it has passed the end.
     pub fn pass(self, cursor: &mut Cursor) -> Result<bool> {
         let (stop, end) = self.closers();
         let first = stop.as_bytes()[0];
@@ -120,7 +120,7 @@ impl Lexer {
                 self.at = near.at;
                 self.section.take_if(|_| matches!(outcome, Ok(true)));
                 outcome?;
-                (near.at > start).then_some((Token::Aside, near.at))
+                (near.at > start).then_some((Token::SectionPiece, near.at))
             }
             (_, [] | [b'<']) => None,
             (_, [b'&', ..]) => self.word_end(window, 1).map(|end| (Token::Reference, end + 1)),
@@ -144,7 +144,7 @@ impl Lexer {
         let rest = window.from(self.at);
         if rest.starts_with(comment) {
             self.section = Some(Section::Comment);
-            Ok(Some((Token::Aside, self.at + comment.len() as u64)))
+            Ok(Some((Token::SectionPiece, self.at + comment.len() as u64)))
         } else if rest.starts_with(cdata) {
             self.section = Some(Section::Cdata);
             Ok(Some((Token::CdataStart, self.at + cdata.len() as u64)))
@@ -162,7 +162,7 @@ impl Lexer {
         let mut cursor = Cursor::new(window.from(self.at), self.at, charset);
         cursor.instruction_target()?;
         self.section = Some(Section::Instruction);
-        Ok(Some((Token::Aside, end)))
+        Ok(Some((Token::SectionPiece, end)))
     }
 
     /// The first byte that can be part of no name or number, from `skipped` bytes into the token.

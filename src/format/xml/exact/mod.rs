@@ -1,4 +1,4 @@
-//! The plain scan: takes one token at a time, checks it, and picks the items. Every error comes from here.
+//! The exact scanner. It reads one token at a time, checks it, and picks the items. Every error comes from here.
 
 pub(super) mod chars;
 pub(super) mod cursor;
@@ -18,7 +18,7 @@ use self::declaration::{Declaration, Mark};
 use self::doctype::Doctype;
 use self::lexer::{Lexer, Token};
 use self::tree::Tree;
-use super::select::target::{Census, Target};
+use super::select::target::{NameSample, Target};
 use super::select::wrappers::{Shape, Start, Wrappers};
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::split::scanner::{Items, UTF8_MARK, Window};
@@ -36,7 +36,7 @@ enum Stage {
     Root,
 }
 
-pub(crate) struct Document {
+pub(crate) struct Parser {
     pub target: Target,
     pub max_depth: usize,
     multiple: bool,
@@ -53,16 +53,16 @@ pub(crate) struct Document {
     pub wrappers: Wrappers,
     /// The start of the open item, and the number of its ancestors.
     pub item: Option<(u64, usize)>,
-    /// `None` once there is an item, and where there need be none.
-    pub census: Option<Census>,
+    /// Names for the error that there are no items. `None` once there is an item, or if having none is no error.
+    pub sample: Option<NameSample>,
 }
 
-impl Document {
+impl Parser {
     /// `tree` must have no open elements.
     #[inline(always)]
     pub fn new(target: Target, multiple: bool, max_depth: usize, shape: Shape, tree: Tree) -> Self {
         Self {
-            census: matches!(target, Target::Element(_)).then(Census::default),
+            sample: matches!(target, Target::Element(_)).then(NameSample::default),
             target,
             max_depth,
             multiple,
@@ -79,7 +79,7 @@ impl Document {
         }
     }
 
-    /// Takes the next token. Gives false if the window does not settle it.
+    /// Reads the next token. Returns false if that needs bytes beyond the window.
     pub fn step(&mut self, window: Window, limit: u64, items: &mut Items) -> Result<bool> {
         let start = self.lexer.at;
         if self.tree.depth() == 0 && self.lexer.is_idle() && !window.from(start).starts_with(b"<") {
@@ -97,8 +97,8 @@ impl Document {
             Token::CdataStart if self.tree.depth() == 0 => return Err(cursor.error("CDATA outside the root element")),
             Token::Text | Token::CdataStart => self.end_run(items),
             Token::Reference => self.reference(cursor, items)?,
-            Token::Aside if self.stage < Stage::Prolog => self.stage = Stage::Prolog,
-            Token::Aside => {}
+            Token::SectionPiece if self.stage < Stage::Prolog => self.stage = Stage::Prolog,
+            Token::SectionPiece => {}
             Token::Declaration => self.declaration(window, cursor)?,
             Token::Doctype => self.doctype(window, cursor)?,
         }
@@ -113,7 +113,7 @@ impl Document {
         if spaces > 0 {
             self.lexer.at += spaces as u64;
             if self.stage < Stage::Prolog && self.multiple {
-                self.pass_over(b"");
+                self.replace_in_envelope(b"");
             } else if self.stage < Stage::Prolog {
                 self.stage = Stage::Prolog;
             }
@@ -121,7 +121,7 @@ impl Document {
             self.begin_document(window, at)?;
             (self.stage, self.mark) = (Stage::AfterMark, Mark::Utf8);
             self.lexer.at += UTF8_MARK.len() as u64;
-            self.pass_over(b"");
+            self.replace_in_envelope(b"");
         } else if may_have_mark && UTF8_MARK.starts_with(rest) {
             return Ok(false);
         } else if rest[0] == 0 {
@@ -134,14 +134,14 @@ impl Document {
         Ok(true)
     }
 
-    /// Gives an envelope `text` in the place of what has been read of this document.
-    fn pass_over(&mut self, text: &[u8]) {
+    /// If an envelope is being recorded, records `text` instead of what has been read of this document so far.
+    fn replace_in_envelope(&mut self, text: &[u8]) {
         if let Some(recorder) = self.wrappers.recorder() {
             recorder.replace(self.lexer.at, text);
         }
     }
 
-    /// Comes before what may start a document, at `offset`.
+    /// Starts a new document at `offset`, if the last one has ended.
     fn begin_document(&mut self, window: Window, offset: u64) -> Result<()> {
         if self.stage < Stage::Root {
             return Ok(());
@@ -170,7 +170,7 @@ impl Document {
         if !matches!(declaration.charset, Charset::Utf8 | Charset::Ascii) {
             self.prolog.extend(cursor.rest);
         } else if self.is_utf16 {
-            self.pass_over(declaration.for_utf8());
+            self.replace_in_envelope(declaration.for_utf8());
         }
         Ok(())
     }
@@ -214,13 +214,13 @@ impl Document {
             if is_item {
                 let hidden = &self.tree.scope.hidden(self.tree.inherited(depth));
                 self.wrappers.begin_item(window, Start { offset: tag.at, depth, hidden }, &self.tree, items)?;
-                (self.item, self.census) = (Some((tag.at, depth)), None);
+                (self.item, self.sample) = (Some((tag.at, depth)), None);
             } else {
                 self.wrappers.enter(tag.rest, items);
             }
-            if let (Some(census), Target::Element(pattern)) = (&mut self.census, &self.target) {
-                census.add(name, &self.tree.scope, pattern);
-                census.has_children |= depth > 0;
+            if let (Some(sample), Target::Element(pattern)) = (&mut self.sample, &self.target) {
+                sample.add(name, &self.tree.scope, pattern);
+                sample.has_children |= depth > 0;
             }
         }
         if is_empty {
@@ -271,10 +271,10 @@ impl Document {
             _ if self.stage == Stage::Root || (self.multiple && self.stage < Stage::Prolog) => {}
             _ => return Err(Error::format(end, "the input has no root element")),
         }
-        if let (Some(census), Target::Element(pattern)) = (&self.census, &self.target)
-            && census.has_children
+        if let (Some(sample), Target::Element(pattern)) = (&self.sample, &self.target)
+            && sample.has_children
         {
-            return Err(census.absence(pattern, end));
+            return Err(sample.absence(pattern, end));
         }
         self.wrappers
             .recorder()

@@ -1,11 +1,11 @@
-//! Takes the plain scan over the elements and the text that a survey vouches for.
+//! Lets the exact scanner skip the elements and the text that an index shows to be well-formed.
 
 use std::ops::Range;
 
-use super::Document;
+use super::Parser;
 use super::chars::{is_space, space_len};
 use crate::error::Result;
-use crate::format::xml::fast::{Element, Survey};
+use crate::format::xml::fast::{Element, Index};
 use crate::format::xml::select::target::Target;
 use crate::format::xml::select::wrappers::Start;
 use crate::simd::ones;
@@ -15,24 +15,25 @@ use crate::split::scanner::{Items, Window};
 enum Role {
     Item,
     /// It is inside an item, or holds none.
-    Passed,
+    Skipped,
     /// It may hold items.
     Ancestor,
-    /// Its start tag is for the plain scan.
-    Plain,
+    /// The exact scanner must read its start tag.
+    Unknown,
 }
 
-/// How far the plain scan has come in a survey, and what it has looked up for it.
+/// How far the exact scanner has come in an index, and what it has looked up on the way.
 #[derive(Default)]
 pub(crate) struct Progress {
     /// The number of the next element.
     element: usize,
-    /// No element between the next and this one has the wanted name, or attributes that the DOCTYPE adds.
+    /// No element from the next one up to this number has the wanted name.
     wanted: usize,
+    /// No element from the next one up to this number gets attributes from the DOCTYPE.
     defaulted: usize,
-    /// The ends of the elements that this leap has opened.
+    /// The ends of the elements that this skip has entered.
     open: Vec<u32>,
-    /// The document and the scope for which the rest holds.
+    /// The document and the namespace scope for which the fields below were looked up.
     context: (u64, u64),
     /// The prefixes that are known to be declared.
     bound: u64,
@@ -48,78 +49,80 @@ impl Progress {
     }
 }
 
-/// Moves `cursor` to the first of `numbers` that is sought, without going over any twice. Gives whether there is one.
+/// Moves `cursor` to the first of `numbers` that `is_wanted`, and returns whether there is one. It never moves back, so
+/// that nested elements are not searched again.
 #[inline]
-fn seek(cursor: &mut usize, numbers: Range<usize>, is_sought: impl Fn(usize) -> bool) -> bool {
+fn seek(cursor: &mut usize, numbers: Range<usize>, is_wanted: impl Fn(usize) -> bool) -> bool {
     let from = numbers.start.max(*cursor);
-    *cursor = (from..numbers.end).find(|&number| is_sought(number)).unwrap_or(numbers.end.max(from));
+    *cursor = (from..numbers.end).find(|&number| is_wanted(number)).unwrap_or(numbers.end.max(from));
     *cursor < numbers.end
 }
 
-impl Document {
+impl Parser {
     #[inline]
-    pub fn may_leap(&self) -> bool {
+    pub fn may_skip(&self) -> bool {
         self.lexer.section.is_some() || (self.tree.depth() > 0 && self.lexer.is_idle())
     }
 
-    /// Whether the rest of a survey may be of use. One that is wrong about the section it starts in is not.
+    /// Whether an index reaches past the current position, and what it assumed is true there.
     #[inline]
-    pub fn can_use(&self, survey: &Survey) -> bool {
-        let at = self.lexer.at.saturating_sub(survey.base) as usize;
-        at < survey.len
-            && survey.premise.charset == self.doctype.charset()
-            && survey.opening.is_none_or(|(section, stop)| at > stop || self.lexer.section == Some(section))
+    pub fn can_use(&self, index: &Index) -> bool {
+        let at = self.lexer.at.saturating_sub(index.base) as usize;
+        at < index.len
+            && index.assumptions.charset == self.doctype.charset()
+            && index.opening.is_none_or(|(section, stop)| at > stop || self.lexer.section == Some(section))
     }
 
-    /// Goes on within the open section or element, up to something that the plain scan must take.
-    pub fn leap(&mut self, survey: &mut Survey, window: Window, items: &mut Items) -> Result<()> {
-        let Some(at) = self.lexer.at.checked_sub(survey.base).map(|at| at as usize) else { return Ok(()) };
+    /// Skips ahead within the open section or element, up to something that the exact scanner must read.
+    pub fn skip(&mut self, index: &mut Index, window: Window, items: &mut Items) -> Result<()> {
+        let Some(at) = self.lexer.at.checked_sub(index.base).map(|at| at as usize) else { return Ok(()) };
         if self.lexer.section.is_some() {
-            if let Some((_, stop)) = survey.opening.filter(|&(_, stop)| at < stop) {
-                self.lexer.at = survey.base + stop.min(survey.last_cut(window.from(self.lexer.at), at)) as u64;
+            if let Some((_, stop)) = index.opening.filter(|&(_, stop)| at < stop) {
+                self.lexer.at = index.base + stop.min(index.last_cut(window.from(self.lexer.at), at)) as u64;
             }
             return Ok(());
         }
-        let sure_end = self.sure_end(survey, at as u32);
-        let mut progress = std::mem::take(&mut survey.progress);
+        let verified_end = self.verified_end(index, at as u32);
+        let mut progress = std::mem::take(&mut index.progress);
         progress.open.clear();
-        let outcome = self.take_elements(survey, &mut progress, sure_end, window, items);
-        survey.progress = progress;
+        let outcome = self.take_elements(index, &mut progress, verified_end, window, items);
+        index.progress = progress;
         outcome
     }
 
     /// The place up to which the elements from `at` on are well-formed in this document, if their prefixes are declared.
-    fn sure_end(&self, survey: &mut Survey, at: u32) -> u32 {
-        let (progress, entities) = (&mut survey.progress, &survey.references.entities);
+    fn verified_end(&self, index: &mut Index, at: u32) -> u32 {
+        let (progress, entities) = (&mut index.progress, &index.references.entities);
         let context = (self.generation, self.tree.scope.identity(self.tree.scope.len()));
-        if std::mem::replace(&mut progress.context, context) != context {
+        if progress.context != context {
+            progress.context = context;
             (progress.bound, progress.has_plain_entities, progress.declares) = (0, None, 0);
             progress.hidden.clear();
         }
         let next = |places: &[u32]| places.get(places.partition_point(|&place| place < at)).copied();
         let is_plain = |entity| entities.with(entity, |name| self.doctype.is_plain_text(name));
-        let reference = next(&survey.references.places)
+        let reference = next(&index.references.places)
             .filter(|_| !*progress.has_plain_entities.get_or_insert_with(|| (0..entities.len()).all(is_plain)));
-        next(&survey.doubts).into_iter().chain(reference).fold(survey.len as u32, u32::min)
+        next(&index.unverified).into_iter().chain(reference).fold(index.len as u32, u32::min)
     }
 
     fn take_elements(
         &mut self,
-        survey: &Survey,
+        index: &Index,
         progress: &mut Progress,
-        sure_end: u32,
+        verified_end: u32,
         window: Window,
         items: &mut Items,
     ) -> Result<()> {
-        let (base, elements) = (survey.base, survey.elements());
+        let (base, elements) = (index.base, index.elements());
         let name = |element: Element| &window.from(base + u64::from(element.name))[..element.name_len as usize];
-        while self.lexer.at < survey.end() {
+        while self.lexer.at < index.end() {
             let (at, rest) = ((self.lexer.at - base) as usize, window.from(self.lexer.at));
             // Whitespace is all that a run of items may have between them.
             let start = if self.wrappers.is_in_run && self.item.is_none() {
-                at + space_len(&rest[..survey.len - at])
+                at + space_len(&rest[..index.len - at])
             } else {
-                survey.text_end(rest, at)
+                index.text_end(rest, at)
             };
             self.lexer.at = base + start as u64;
             if let Some(end) = progress.open.pop_if(|_| rest[start - at..].starts_with(b"</")) {
@@ -135,41 +138,41 @@ impl Document {
             let (numbers, depth) = (progress.element..element.next as usize, self.tree.depth());
             let range = self.lexer.at..base + u64::from(element.end);
             let is_defaulted = |number| self.doctype.attributes.contains_key(name(elements[number]));
-            let is_sure = element.name as usize == start + 1
-                && element.end <= sure_end
-                // It has no more levels than elements.
+            let is_verified = element.name as usize == start + 1
+                && element.end <= verified_end
+                // An element is never more levels deep than it has elements.
                 && numbers.end - numbers.start <= self.max_depth - depth
                 && range.end - range.start <= items.max_item
-                && (element.needs & !progress.bound == 0 || self.look_up(element.needs, survey, progress))
+                && (element.needs & !progress.bound == 0 || self.look_up(element.needs, index, progress))
                 && (self.doctype.attributes.is_empty() || !seek(&mut progress.defaulted, numbers.clone(), is_defaulted));
-            if !is_sure {
+            if !is_verified {
                 break;
             }
             match self.role(element, numbers, &mut progress.wanted, |number| name(elements[number])) {
                 Role::Item => {
                     if element.declares != progress.declares {
-                        self.find_hidden(element.declares, survey, progress);
+                        self.find_hidden(element.declares, index, progress);
                     }
                     let item = Start { offset: range.start, depth, hidden: &progress.hidden };
                     self.wrappers.begin_item(window, item, &self.tree, items)?;
-                    if self.census.is_some() {
-                        self.census = None;
+                    if self.sample.is_some() {
+                        self.sample = None;
                     }
-                    let last = self.take_like(element, survey, progress, sure_end, window, items);
+                    let last = self.take_siblings(element, index, progress, verified_end, window, items);
                     (self.lexer.at, progress.element) = (base + u64::from(last.end), last.next as usize);
                     continue;
                 }
-                Role::Passed if self.item.is_none() => self.wrappers.end_run(items),
-                Role::Passed => {}
+                Role::Skipped if self.item.is_none() => self.wrappers.end_run(items),
+                Role::Skipped => {}
                 Role::Ancestor => {
-                    self.lexer.at = base + survey.content_start(element) as u64;
+                    self.lexer.at = base + index.content_start(element) as u64;
                     self.tree.open(name(element));
                     self.wrappers.enter(window.get(range.start..self.lexer.at), items);
                     progress.open.push(element.end);
                     progress.element += 1;
                     continue;
                 }
-                Role::Plain => break,
+                Role::Unknown => break,
             }
             (self.lexer.at, progress.element) = (range.end, element.next as usize);
         }
@@ -177,28 +180,28 @@ impl Document {
     }
 
     /// Makes items of `last` and of the siblings that follow it in the same wrapper, with only whitespace between.
-    /// Gives the last of them.
+    /// Returns the last of them.
     #[inline(never)]
-    fn take_like(
+    fn take_siblings(
         &mut self,
         mut last: Element,
-        survey: &Survey,
+        index: &Index,
         progress: &Progress,
-        sure_end: u32,
+        verified_end: u32,
         window: Window,
         items: &mut Items,
     ) -> Element {
-        let (elements, start) = (survey.elements(), last.name - 1);
-        let bytes = |from: u32, to: u32| window.get(survey.base + u64::from(from)..survey.base + u64::from(to));
-        // Where each would need a closer look, there are no others.
-        let is_limited = items.max_item < u64::from(sure_end - start) || !self.doctype.attributes.is_empty();
-        let (sure_end, room) = (if is_limited { 0 } else { sure_end }, self.max_depth - self.tree.depth());
+        let (elements, start) = (index.elements(), last.name - 1);
+        let bytes = |from: u32, to: u32| window.get(index.base + u64::from(from)..index.base + u64::from(to));
+        // If each sibling would need a check of its size or its default attributes, only `last` is taken.
+        let is_limited = items.max_item < u64::from(verified_end - start) || !self.doctype.attributes.is_empty();
+        let (verified_end, room) = (if is_limited { 0 } else { verified_end }, self.max_depth - self.tree.depth());
         let first_name = bytes(last.name, last.name + last.name_len);
         loop {
-            self.wrappers.end_item(survey.base + u64::from(last.name - 1)..survey.base + u64::from(last.end), items);
+            self.wrappers.end_item(index.base + u64::from(last.name - 1)..index.base + u64::from(last.end), items);
             match elements.get(last.next as usize) {
                 Some(&next)
-                    if next.end <= sure_end
+                    if next.end <= verified_end
                         && next.name > last.end
                         && bytes(last.end, next.name - 1).iter().all(|&byte| is_space(byte))
                         && (next.needs & !progress.bound) | (next.declares ^ last.declares) == 0
@@ -215,15 +218,17 @@ impl Document {
         }
     }
 
-    /// Gives whether all of these prefixes are declared.
-    fn look_up(&self, needs: u64, survey: &Survey, progress: &mut Progress) -> bool {
-        let is_bound = |&number: &usize| survey.prefixes().with(number, |prefix| self.tree.scope.uri(prefix).is_some());
-        ones(needs & !progress.bound).take_while(is_bound).for_each(|number| progress.bound |= 1 << number);
+    /// Returns whether all of these prefixes are declared.
+    fn look_up(&self, needs: u64, index: &Index, progress: &mut Progress) -> bool {
+        let is_bound = |&number: &usize| index.prefixes().with(number, |prefix| self.tree.scope.uri(prefix).is_some());
+        for number in ones(needs & !progress.bound).take_while(is_bound) {
+            progress.bound |= 1 << number;
+        }
         needs & !progress.bound == 0
     }
 
-    fn find_hidden(&self, declares: u64, survey: &Survey, progress: &mut Progress) {
-        let binding = |number| survey.prefixes().with(number, |prefix| self.tree.scope.binding(prefix));
+    fn find_hidden(&self, declares: u64, index: &Index, progress: &mut Progress) {
+        let binding = |number| index.prefixes().with(number, |prefix| self.tree.scope.binding(prefix));
         progress.declares = declares;
         progress.hidden.clear();
         progress.hidden.extend(ones(declares).filter_map(binding));
@@ -241,19 +246,19 @@ impl Document {
     ) -> Role {
         let (declares, inner) = (element.declares != 0, numbers.start + 1..numbers.end);
         let may_hold_items = match &self.target {
-            _ if self.item.is_some() => return Role::Passed,
+            _ if self.item.is_some() => return Role::Skipped,
             Target::Depth(depth) if *depth == self.tree.depth() => return Role::Item,
             Target::Depth(_) => !inner.is_empty(),
             Target::Element(pattern) if declares && pattern.has_uri() && pattern.may_match(name(numbers.start)) => {
-                return Role::Plain;
+                return Role::Unknown;
             }
             Target::Element(pattern) if pattern.matches(name(numbers.start), &self.tree.scope) => return Role::Item,
             Target::Element(pattern) => seek(wanted, inner, |number| pattern.may_match(name(number))),
         };
-        match &self.census {
-            Some(census) if !(census.is_complete() && census.has_children) => Role::Plain,
-            _ if !may_hold_items => Role::Passed,
-            _ if declares => Role::Plain,
+        match &self.sample {
+            Some(sample) if !(sample.is_complete() && sample.has_children) => Role::Unknown,
+            _ if !may_hold_items => Role::Skipped,
+            _ if declares => Role::Unknown,
             _ => Role::Ancestor,
         }
     }

@@ -61,7 +61,7 @@ impl Tree {
         self.open.get(depth).map_or(self.scope.len(), |open| open.inherited)
     }
 
-    /// Checks a start tag and opens its element. Gives its name, and whether the tag also ends it.
+    /// Checks a start tag and opens its element. Returns its name, and whether the tag also ends it.
     pub fn start<'a>(&mut self, mut tag: Cursor<'a>, doctype: &mut Doctype) -> Result<(Name<'a>, bool)> {
         let start = tag.at;
         tag.take(1);

@@ -1,4 +1,12 @@
-//! What the first stage marks for the others, and how they read it.
+//! The masks that the first stage leaves for the later ones, and how they read them.
+//!
+//! ```text
+//! bytes       <p:a b="1">x<c/></p:a>
+//! events      .1...1.......11..1....
+//! closers     ..........1....1.....1
+//! not_text    11111111111.1111111111
+//! not_names   1.1.1.1111111.1111.1.1
+//! ```
 
 use crate::simd::{Kernel, Offsets, STRIDE, Simd};
 
@@ -12,7 +20,8 @@ pub(super) struct Masks {
     pub not_text: Vec<[u64; 4]>,
     /// The `>` that end tags.
     pub closers: Vec<[u64; 4]>,
-    /// The colons, and what is in no name. As bytes, to be loaded from any place; a stride of ones follows.
+    /// The colons, and the bytes outside names. It is stored as bytes, so that a word can be loaded from any offset,
+    /// and a stride of ones follows it.
     pub not_names: Vec<[[u8; 8]; 4]>,
 }
 

@@ -1,20 +1,22 @@
-//! The vector scan: finds the elements and the text of a chunk that are well-formed.
+//! The fast scanner. It makes an index of the elements and the text in a chunk that are well-formed.
 //!
-//! A well-formed element is so wherever it stands, but for the prefixes and entities that it leaves undeclared. So a
-//! survey need not know what came before its chunk: what it finds is of use if the plain scan gets to the very `<` or
-//! into the very text. It never says that anything is wrong. What it cannot vouch for is left to the plain scan.
+//! Whether an element is well-formed does not depend on where it stands, except for the prefixes and entities that it
+//! uses without declaring them. So an index need not know what came before its chunk. The exact scanner uses an entry
+//! only if it arrives at that very `<`, or in that very text.
 //!
-//! `lexical` turns the bytes into masks, whose marks `references` and `nesting` then visit.
+//! An index never says that anything is wrong. It lists what it could not check as *unverified*, for the exact scanner.
+//!
+//! `lexical` turns the bytes into masks. `references` then visits each `&`, and `nesting` each name and `/` in a tag.
 
+mod hot_loop;
 mod lexical;
 mod masks;
 mod names;
 mod nesting;
+mod non_ascii;
 mod references;
 mod sections;
 mod tags;
-mod usual;
-mod wide;
 
 use std::ops::Range;
 
@@ -33,34 +35,34 @@ use super::exact::skip::Progress;
 use crate::simd::{Isa, Offsets, STRIDE};
 use crate::split::scanner::{Scout, Window};
 
-/// The bytes that must follow a survey, so that a name is read in whole words.
-const SLACK: usize = 48;
-/// The plain scan is as quick for fewer bytes.
+/// This many bytes must follow the indexed ones, so that a name can be read in whole words.
+const PADDING: usize = 48;
+/// The exact scanner reads fewer bytes than this as quickly as they could be indexed.
 pub(super) const SHORTEST: u64 = 64;
 /// Keeps offsets within 32 bits.
 const LONGEST: u64 = 1 << 30;
-/// The end of a window has no slack after it, so up to this much of it is copied.
+/// The end of a window has no padding after it, so up to this much of it is copied.
 const LONGEST_COPY: usize = 4096;
 
-/// What a survey takes for granted.
+/// What an index assumes about its chunk. If that proves wrong, the index is not used.
 #[derive(Clone, Copy)]
-pub(super) struct Premise {
+pub(super) struct Assumptions {
     pub isa: Isa,
     pub charset: Charset,
-    /// What its first byte is inside, if not text.
+    /// The comment, CDATA section or processing instruction that the chunk starts in, if any.
     pub section: Option<Section>,
 }
 
-/// Offsets within a survey are from its `base`. Its lists only grow, so that they need not be cleared.
-pub(crate) struct Survey {
-    pub(super) premise: Premise,
+/// The index of one chunk. Its offsets count from `base`, and its buffers serve the next chunk too.
+pub(crate) struct Index {
+    pub(super) assumptions: Assumptions,
     pub(super) base: u64,
-    /// The bytes that have been surveyed.
+    /// The number of bytes that are indexed.
     pub(super) len: usize,
-    /// The section that it started in, and the place of what stops that.
+    /// The section that it started in, and the offset of the `--`, `]]>` or `?>` that ends it.
     pub(super) opening: Option<(Section, usize)>,
     /// The places that may not be well-formed, in order.
-    pub(super) doubts: Vec<u32>,
+    pub(super) unverified: Vec<u32>,
     pub(super) references: References,
     pub(super) progress: Progress,
     masks: Masks,
@@ -69,14 +71,14 @@ pub(crate) struct Survey {
     copy: Vec<u8>,
 }
 
-impl Survey {
-    pub(super) fn new(premise: Premise) -> Self {
+impl Index {
+    pub(super) fn new(assumptions: Assumptions) -> Self {
         Self {
-            premise,
+            assumptions,
             base: 0,
             len: 0,
             opening: None,
-            doubts: Vec::new(),
+            unverified: Vec::new(),
             references: References::default(),
             progress: Progress::default(),
             masks: Masks::default(),
@@ -90,34 +92,34 @@ impl Survey {
         self.base + self.len as u64
     }
 
-    /// In the order of their start tags. The first stands for what is around the survey.
+    /// The elements, in the order of their start tags. The first is a placeholder for whatever encloses the chunk.
     #[inline]
     pub(super) fn elements(&self) -> &[Element] {
         self.nesting.elements()
     }
 
-    /// Surveys `range`, or all but its last few hundred bytes. Gives false if it has stopped at a fault.
-    pub(super) fn take(&mut self, window: Window, range: Range<u64>) -> bool {
-        let Self { premise, masks, doubts, references, nesting, places, copy, .. } = self;
-        let Premise { isa, charset, section } = *premise;
+    /// Indexes `range`, or all but its last few hundred bytes. Returns false if it has stopped early at a fault.
+    pub(super) fn build(&mut self, window: Window, range: Range<u64>) -> bool {
+        let Self { assumptions, masks, unverified, references, nesting, places, copy, .. } = self;
+        let Assumptions { isa, charset, section } = *assumptions;
         let (mut bytes, wanted) = (window.from(range.start), (range.end - range.start).min(LONGEST) as usize);
         let whole_strides = wanted.next_multiple_of(STRIDE);
-        if bytes.len() < whole_strides + SLACK && wanted <= LONGEST_COPY {
+        if bytes.len() < whole_strides + PADDING && wanted <= LONGEST_COPY {
             copy.clear();
             copy.extend(&bytes[..wanted]);
-            copy.resize(whole_strides + SLACK, b' ');
+            copy.resize(whole_strides + PADDING, b' ');
             bytes = copy;
         }
-        let reach = whole_strides.min((bytes.len() - SLACK) / STRIDE * STRIDE);
-        let bytes = &bytes[..reach + SLACK];
-        doubts.clear();
+        let reach = whole_strides.min((bytes.len() - PADDING) / STRIDE * STRIDE);
+        let bytes = &bytes[..reach + PADDING];
+        unverified.clear();
         let mut sections = Sections::new(bytes, charset, section);
-        let len = isa.run(Lexical { bytes: &bytes[..reach], charset, sections: &mut sections, masks, doubts });
+        let len = isa.run(Lexical { bytes: &bytes[..reach], charset, sections: &mut sections, masks, unverified });
         let ampersands = isa.run(List { mask: &masks.ampersands, len, places });
-        references.run(bytes, ampersands, masks.not_text.as_flattened_mut(), doubts);
+        references.run(bytes, ampersands, masks.not_text.as_flattened_mut(), unverified);
         let text = Text { bytes, name_ends: masks.not_names.as_flattened().as_flattened() };
-        nesting.run(isa, text, isa.run(List { mask: &masks.events, len, places }), doubts);
-        doubts.sort();
+        nesting.run(isa, text, isa.run(List { mask: &masks.events, len, places }), unverified);
+        unverified.sort();
         (self.base, self.len) = (range.start, len.min(wanted));
         self.opening = section.map(|section| (section, sections.first_stop));
         self.progress.restart();
@@ -134,7 +136,7 @@ impl Survey {
         first_one(self.masks.closers.as_flattened(), element.name as usize).map_or(self.len, |closer| closer + 1)
     }
 
-    /// The end of the good text from `at` on, where `bytes` start.
+    /// The end of the well-formed text from `at` on. `bytes` start at `at`.
     #[inline]
     pub(super) fn text_end(&self, bytes: &[u8], at: usize) -> usize {
         first_one(self.masks.not_text[..self.len.div_ceil(STRIDE)].as_flattened(), at)
@@ -142,24 +144,24 @@ impl Survey {
             .unwrap_or_else(|| self.last_cut(bytes, at))
     }
 
-    /// The last place from `at` on, where `bytes` start, that cuts no character and no closer such as `]]>`.
+    /// The last place from `at` on that is not inside a character, nor inside a closer such as `]]>`. `bytes` start at `at`.
     pub(super) fn last_cut(&self, bytes: &[u8], at: usize) -> usize {
-        (at..self.len.saturating_sub(3)).rfind(|&end| self.premise.charset.is_start(bytes[end - at])).unwrap_or(at)
+        (at..self.len.saturating_sub(3)).rfind(|&end| self.assumptions.charset.is_start(bytes[end - at])).unwrap_or(at)
     }
 }
 
-impl Scout for Survey {
+impl Scout for Index {
     fn scan(&mut self, window: Window, chunk: Range<u64>) {
         let bytes = window.get(chunk.clone());
-        let skipped = bytes.iter().take_while(|&&byte| !self.premise.charset.is_start(byte)).count();
+        let skipped = bytes.iter().take_while(|&&byte| !self.assumptions.charset.is_start(byte)).count();
         let range = chunk.start + skipped as u64..chunk.end;
         self.len = 0;
         // A fault most often means that the chunk starts in CDATA or a comment, where anything may stand.
-        if range.end - range.start >= SHORTEST && !self.take(window, range.clone()) {
+        if range.end - range.start >= SHORTEST && !self.build(window, range.clone()) {
             let ends_here = |section: &Section| memmem::find(bytes, section.closers().1.as_bytes()).is_some();
-            self.premise.section = [Section::Cdata, Section::Comment].into_iter().find(ends_here);
-            if self.premise.section.is_some() {
-                self.take(window, range);
+            self.assumptions.section = [Section::Cdata, Section::Comment].into_iter().find(ends_here);
+            if self.assumptions.section.is_some() {
+                self.build(window, range);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Short names as numbers.
+//! Interns short names, so that a set of prefixes can be one word.
 
 /// The longest name that fits a [`Key`].
 pub(super) const LONGEST_KEY: usize = 16;
@@ -42,7 +42,7 @@ fn hash(key: Key) -> u64 {
 
 /// Numbers a few names in the order in which they are first seen.
 pub(crate) struct Names {
-    /// Those from `len` on are no name.
+    /// The entries from `len` on hold a key that no name has.
     keys: [Key; 256],
     len: usize,
     /// For each hash, the number of the last name that had it.
@@ -60,7 +60,7 @@ impl Names {
         self.keys[..std::mem::take(&mut self.len)].fill(Key::MAX);
     }
 
-    /// The number of a name, if that is at hand.
+    /// The number of a name, if one look in the cache finds it.
     #[inline(always)]
     pub(super) fn recent(&self, key: Key) -> Option<usize> {
         Some(self.recent[(hash(key) >> 56) as usize].into()).filter(|&guess: &usize| self.keys[guess] == key)
@@ -84,7 +84,7 @@ impl Names {
         self.len
     }
 
-    /// Gives `read` the name that has this number.
+    /// Calls `read` with the name that has this number.
     pub fn with<T>(&self, number: usize, read: impl FnOnce(&[u8]) -> T) -> T {
         let key = self.keys[number];
         read(&key.to_le_bytes()[..LONGEST_KEY - key.leading_zeros() as usize / 8])

@@ -1,15 +1,15 @@
-//! Matches tags, and sees to it that attributes are unique and prefixes declared.
+//! Matches end tags with start tags, checks that attributes are unique, and notes which prefixes each element needs.
 //!
-//! This takes an event of any form. Nearly all of them go through the quicker loop in `usual`.
+//! The code here handles any event. Nearly all events are simple enough for `hot_loop`, which is tried first.
 
+use super::hot_loop::{HotLoop, SLOTS, Tables, hash, slot};
 use super::names::{LONGEST_KEY, Names, key, word};
-use super::usual::{SLOTS, Tables, Usual, hash, slot};
 use crate::format::xml::exact::chars::{is_space, space_len};
 use crate::format::xml::exact::doctype::LONGEST_NAMESPACE;
 use crate::format::xml::exact::scope::{XML_NAMESPACE, XMLNS_NAMESPACE};
 use crate::simd::Isa;
 
-/// Beyond this many, names are too many or chosen to collide.
+/// An attribute whose name finds no free slot in this many probes is left to the exact scanner.
 const MOST_PROBES: usize = 8;
 
 #[derive(Clone, Copy, Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Element {
     /// The place after its `<`.
     pub name: u32,
     pub name_len: u32,
-    /// `u32::MAX` if it does not end in the survey.
+    /// `u32::MAX` if it does not end in the chunk.
     pub end: u32,
     /// The number of the first element after its end. While it is open, that of its parent.
     pub next: u32,
@@ -34,7 +34,8 @@ pub(super) struct State {
     pub open: usize,
     /// The place of the last start tag, plus `epoch`.
     pub tag: u32,
-    /// The length of the surveys before this one. With it, the table of attributes need not be cleared.
+    /// The total length of the chunks before this one. Offsets in the table of attributes include it, so they only
+    /// grow, and the table need not be cleared.
     pub epoch: u32,
 }
 
@@ -60,14 +61,14 @@ impl State {
 }
 
 pub(super) struct Nesting {
-    /// Only grows. The first stands for what is around the survey.
+    /// It never shrinks, and `state.count` says how many are in use.
     elements: Vec<Element>,
     state: State,
     next_epoch: u32,
     tables: Tables,
 }
 
-/// What the first stage has left.
+/// The bytes of the chunk, and the mask of where names end.
 #[derive(Clone, Copy)]
 pub(super) struct Text<'a> {
     pub bytes: &'a [u8],
@@ -102,7 +103,7 @@ impl Nesting {
         &self.tables.prefixes
     }
 
-    pub fn run(&mut self, isa: Isa, text: Text, mut events: &[u32], doubts: &mut Vec<u32>) {
+    pub fn run(&mut self, isa: Isa, text: Text, mut events: &[u32], unverified: &mut Vec<u32>) {
         if self.next_epoch.checked_add(text.bytes.len() as u32).is_none() {
             (self.next_epoch, self.tables.attributes) = (0, [0; _]);
         }
@@ -110,7 +111,7 @@ impl Nesting {
         self.next_epoch += text.bytes.len() as u32;
         self.tables.prefixes.clear();
         while let Self { elements, state, tables, .. } = self
-            && let left @ [at, later @ ..] = isa.run(Usual { text, events, state, elements, tables })
+            && let left @ [at, later @ ..] = isa.run(HotLoop { text, events, state, elements, tables })
         {
             events = later;
             if state.count == elements.len() {
@@ -122,11 +123,13 @@ impl Nesting {
                 b'/' => self.end(text.bytes, *at),
                 _ => self.name(text, *at as usize),
             };
-            doubts.extend((!is_good).then_some(*at));
+            if !is_good {
+                unverified.push(*at);
+            }
         }
     }
 
-    /// Takes a `/`. Here and below, false is a doubt.
+    /// Handles the `/` of an end tag or an empty element. Returns false if the exact scanner must check it.
     fn end(&mut self, bytes: &[u8], at: u32) -> bool {
         let (Element { name, name_len, .. }, after) = (self.elements[self.state.open], &bytes[at as usize + 1..]);
         let name = if after.starts_with(b">") { &[] } else { &bytes[name as usize..][..name_len as usize] };
@@ -135,12 +138,13 @@ impl Nesting {
         self.state.end(&mut self.elements, end).is_none() || rest.is_some()
     }
 
+    /// Handles the name of a start tag or an attribute. Returns false if the exact scanner must check it.
     fn name(&mut self, text: Text, at: usize) -> bool {
         let (bytes, first) = (text.bytes, text.part(at));
         let local = if bytes[at + first.len()] == b':' { at + first.len() + 1 } else { at };
         let end = local + text.part(local).len();
         let is_tag = bytes[at - 1] == b'<';
-        let is_unique = is_tag || self.enter(text, local);
+        let is_unique = is_tag || self.insert_attribute(text, local);
         if is_tag {
             self.state.start(&mut self.elements, at as u32, end - at, 0);
         }
@@ -156,8 +160,9 @@ impl Nesting {
         is_unique && is_known && bytes[end] != b':'
     }
 
-    /// Enters an attribute. Two with one local name are in doubt, unless just one has a prefix.
-    fn enter(&mut self, text: Text, local: usize) -> bool {
+    /// Adds an attribute to the table. Returns false if the tag may have it twice: `a:x` and `b:x` may be the same,
+    /// but `x` and `a:x` are not.
+    fn insert_attribute(&mut self, text: Text, local: usize) -> bool {
         let name = |at: usize| (text.part(at), text.bytes[at - 1] == b':');
         let (table, State { tag, epoch, .. }, own) = (&mut self.tables.attributes, self.state, name(local));
         let mut slots = (slot(hash(text.bytes, local, own.0.len()))..).take(MOST_PROBES).map(|slot| slot % SLOTS);

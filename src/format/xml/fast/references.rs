@@ -6,13 +6,13 @@ use crate::format::xml::exact::cursor::{Cursor, Reference};
 
 #[derive(Default)]
 pub(crate) struct References {
-    /// The places of those to entities, in order.
+    /// The offsets of the references to the document's own entities, in order.
     pub places: Vec<u32>,
     pub entities: Names,
 }
 
 impl References {
-    pub(super) fn run(&mut self, bytes: &[u8], ampersands: &[u32], not_text: &mut [u64], doubts: &mut Vec<u32>) {
+    pub(super) fn run(&mut self, bytes: &[u8], ampersands: &[u32], not_text: &mut [u64], unverified: &mut Vec<u32>) {
         self.entities.clear();
         self.places.clear();
         for at in ampersands.iter().map(|&at| at as usize).filter(|&at| !is_predefined(word(bytes, at))) {
@@ -23,7 +23,7 @@ impl References {
                 {
                     self.places.push(at as u32);
                 }
-                _ => doubts.push(at as u32),
+                _ => unverified.push(at as u32),
             }
             not_text[at / 64] |= 1 << (at % 64);
         }
@@ -53,7 +53,7 @@ fn is_predefined(word: u64) -> bool {
     word & mask == reference
 }
 
-/// `None` also for one that is long, or not ASCII.
+/// Reads a reference. Returns `None` if it is malformed, long or not ASCII.
 #[inline(never)]
 fn read(bytes: &[u8], at: usize) -> Option<Reference<'_>> {
     Cursor::new(&bytes[at..at + LONGEST_KEY + 2], 0, Charset::Ascii).well_formed_reference()

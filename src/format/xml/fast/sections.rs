@@ -28,26 +28,32 @@ impl<'a> Sections<'a> {
 
     /// Marks the sections in the stride at `base`, less their `<`. `stops` has the `-`, the `]` and the `?`.
     #[inline(always)]
-    pub fn mark(&mut self, base: usize, openers: [u64; 4], stops: &[[u64; 4]; 3], doubts: &mut Vec<u32>) -> [u64; 4] {
+    pub fn mark(
+        &mut self,
+        base: usize,
+        openers: [u64; 4],
+        stops: &[[u64; 4]; 3],
+        unverified: &mut Vec<u32>,
+    ) -> [u64; 4] {
         let (mut marks, mut start) = ([0; 4], base);
         loop {
             while let Some(section) = self.open
                 && let Some(place) = first_one(&stops[section as usize], self.from.saturating_sub(base))
             {
-                self.stop(section, base + place, doubts);
+                self.stop(section, base + place, unverified);
             }
             let end = if self.open.is_some() { base + STRIDE } else { self.from };
             let [before_start, before_end] = [start, end].map(|at| &BEFORE[at.saturating_sub(base).min(STRIDE)]);
             (0..4).for_each(|word| marks[word] |= before_end[word] & !before_start[word]);
             let Some(place) = first_one(&openers, end.saturating_sub(base)) else { return marks };
             start = base + place;
-            self.start(start, doubts);
+            self.start(start, unverified);
         }
     }
 
-    /// Takes the `!` or the `?` after a `<`.
+    /// Handles the `!` or the `?` after a `<`.
     #[inline(always)]
-    fn start(&mut self, at: usize, doubts: &mut Vec<u32>) {
+    fn start(&mut self, at: usize, unverified: &mut Vec<u32>) {
         let rest = &self.bytes[at - 1..];
         let (open, len, is_good) = match rest {
             _ if rest.starts_with(b"<![CDATA[") => (Some(Section::Cdata), 8, true),
@@ -57,18 +63,18 @@ impl<'a> Sections<'a> {
         };
         (self.open, self.from) = (open, at + len);
         if !is_good {
-            doubts.push(at as u32);
+            unverified.push(at as u32);
         }
     }
 
-    /// Takes a byte that may be the first of the section's end.
+    /// Handles a byte that may be the first of the section's end.
     #[inline(always)]
-    fn stop(&mut self, section: Section, at: usize, doubts: &mut Vec<u32>) {
+    fn stop(&mut self, section: Section, at: usize, unverified: &mut Vec<u32>) {
         let len = match (section, &self.bytes[at + 1..at + 3]) {
             (Section::Comment, b"->") | (Section::Cdata, b"]>") => 3,
             (Section::Instruction, [b'>', _]) => 2,
             (Section::Comment, [b'-', _]) => {
-                doubts.push(at as u32);
+                unverified.push(at as u32);
                 2
             }
             _ => return self.from = at + 1,

@@ -15,6 +15,7 @@ pub(super) struct Tags<B> {
     in_attribute_name: Carry,
     before_equals: Carry,
     after_equals: Carry,
+    // These are masks of the stride before.
     last_end_slash: B,
     last_empty_slash: B,
     last_name: B,
@@ -33,6 +34,15 @@ pub(super) struct Found<B> {
 }
 
 /// The parts of tags, as the given `>` and quotes delimit them.
+///
+/// ```text
+/// bytes    x<a b="1">y>
+/// first    ..1.........
+/// inside   ..1111111...    the carry of an addition runs from `first` to the next `>`
+/// close    .........1..
+/// quotes   ......1.1...
+/// values   ......11....
+/// ```
 struct Parts<B> {
     inside: B,
     close: B,
@@ -71,6 +81,7 @@ impl<B: Bits> Tags<B> {
     #[inline(always)]
     fn parts<S: Simd<Bits = B>>(&mut self, simd: S, planes: &Planes<B>, stride: &[u8; STRIDE], first: B) -> Parts<B> {
         let (gt, double, single) = (planes.is(b'>'), planes.is(b'"'), planes.is(b'\''));
+        // The guess is wrong if a `>` falls inside a value, or the other kind of quote outside one.
         let (before, any_quote) = ((self.in_tag, self.in_value), double | single);
         let parts = self.delimit(first, gt, double ^ (any_quote & self.single_quoted));
         if !((parts.close & parts.values) | (any_quote & parts.inside & !(parts.values | parts.quotes))).any() {
@@ -100,6 +111,11 @@ impl<B: Bits> Tags<B> {
         let (space, equals, slash) = (bare & planes.whitespace(), bare & planes.is(b'='), bare & planes.is(b'/'));
         let mut bad = (inside & planes.is(b'<')) | (bare ^ (name | space | equals | slash));
 
+        // Each name starts with a letter, also after a colon. `/` ends a tag or starts it, and no name touches a value.
+        //
+        //   bytes       <a b="1" c ="2"/></a>
+        //   element     .1.................1.
+        //   attribute   ...1.....1...........
         let (end_slash, empty_slash) = (slash & first, slash & !first);
         let after_end_slash = end_slash.advance(&mut self.last_end_slash);
         let element = (first ^ end_slash) | after_end_slash;
@@ -109,6 +125,11 @@ impl<B: Bits> Tags<B> {
         bad = bad | (empty_slash.advance(&mut self.last_empty_slash) & !close);
         bad = bad | ((quotes & !values).advance(&mut self.last_closing_quote) & name);
 
+        // An `=` must stand exactly after each attribute's name, and an opening quote after each `=`, spaces aside.
+        //
+        //   bytes        <a b="1" c ="2"/>
+        //   due_equals   ....1......1.....
+        //   due_quote    .....1......1....
         let mut due_equals = attribute.add_to(name, &mut self.in_attribute_name) & !name;
         let mut due_quote = equals.advance(&mut self.last_equals);
         if self.before_equals | self.after_equals != 0 || ((due_equals | due_quote) & space).any() {

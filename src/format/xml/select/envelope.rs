@@ -1,4 +1,4 @@
-//! A document less its items, which a first pass records so that each fragment can be wrapped in it.
+//! A document without its items, which a first pass records so that each fragment can be wrapped in it.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -87,7 +87,9 @@ impl Recorder {
         } else {
             self.copy(window, offset)?;
         }
-        self.holes[self.closed_holes..].iter_mut().for_each(|hole| hole.document.end = self.text.len());
+        for hole in &mut self.holes[self.closed_holes..] {
+            hole.document.end = self.text.len();
+        }
         self.closed_holes = self.holes.len();
         self.document_start = self.text.len();
         Ok(())

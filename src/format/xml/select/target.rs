@@ -76,13 +76,13 @@ impl Target {
 
 /// The first names in a document, for the error that no element matches.
 #[derive(Default)]
-pub(crate) struct Census {
+pub(crate) struct NameSample {
     names: Vec<Vec<u8>>,
     tags: usize,
     pub has_children: bool,
 }
 
-impl Census {
+impl NameSample {
     const TAGS: usize = 500;
     const NAMES: usize = 12;
 

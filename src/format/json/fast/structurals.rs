@@ -1,41 +1,50 @@
-//! Finds the landmarks that the selector must see, given the depth at which a stretch starts.
+//! Lists the structural characters that the selector must see: the brackets and commas that lie outside items.
 //!
-//! For level 0, they are the brackets of the top-level values. Otherwise they are the brackets and commas of the
-//! containers that are no deeper than the level.
+//! The *level* is the depth of the containers that hold the items. The brackets and commas of containers down to that
+//! depth are listed. At level 0 the items are top-level values, and their own outer brackets are listed.
+//!
+//! ```text
+//! bytes     [{"a":[1,2]},{"b":3}]
+//! level 0   1...................1
+//! level 1   1...........1.......1
+//! level 2   11.........111.....11
+//! ```
 
-use super::marks::{Marks, Places};
+use super::masks::{BlockMasks, Masks};
 use super::{BLOCK, BLOCK_STRIDES, BlockMask};
 use crate::simd::{Aligned, Kernel, Offsets, STRIDE, Simd, apart, ones};
 
 #[derive(Default)]
-pub(super) struct Landmarks {
+pub(super) struct Structurals {
     pub offsets: Offsets,
-    /// The lowest and the highest depth in the stretch.
+    /// The lowest and the highest depth in the span.
     pub depths: (i64, i64),
-    /// The starting depth and the level that those are for.
+    /// The starting depth and the level for which `offsets` and `depths` were worked out.
     pub found_for: Option<(i64, usize)>,
-    /// A bit for each number of brackets passed, from none on: whether the depth is then within the level.
+    /// Bit `n + 7` says whether the depth after `n` brackets is at most the level. So the first byte is for the start,
+    /// and each later byte is for eight brackets.
     shallow: Vec<u8>,
-    masks: Aligned<BlockMask>,
+    listed: Aligned<BlockMask>,
 }
 
-impl Landmarks {
+impl Structurals {
     #[inline(always)]
-    pub fn find<S: Simd>(&mut self, simd: S, marks: &Marks, depth: i64, level: usize) {
-        if self.found_for.replace((depth, level)) != self.found_for {
-            self.depths = apart!(simd, self.mark_shallow(marks, depth, level));
+    pub fn find<S: Simd>(&mut self, simd: S, masks: &Masks, depth: i64, level: usize) {
+        if self.found_for != Some((depth, level)) {
+            self.found_for = Some((depth, level));
+            self.depths = apart!(simd, self.mark_shallow(masks, depth, level));
             if level == 0 {
-                apart!(simd, self.spread::<S, true>(simd, marks));
+                apart!(simd, self.spread::<S, true>(simd, masks));
             } else {
-                apart!(simd, self.spread::<S, false>(simd, marks));
+                apart!(simd, self.spread::<S, false>(simd, masks));
             }
         }
     }
 
-    /// Gives the lowest and the highest depth.
+    /// Fills `shallow`, eight brackets at a time. Returns the lowest and the highest depth.
     #[inline(always)]
-    fn mark_shallow(&mut self, marks: &Marks, mut depth: i64, level: usize) -> (i64, i64) {
-        let (opens, count) = (&marks.opens, marks.bracket_count);
+    fn mark_shallow(&mut self, masks: &Masks, mut depth: i64, level: usize) -> (i64, i64) {
+        let (opens, count) = (&masks.opens, masks.bracket_count);
         let shallow = &mut self.shallow;
         if shallow.len() < count / 8 + 24 {
             shallow.resize(count / 8 + 24, 0);
@@ -60,15 +69,15 @@ impl Landmarks {
         (lowest, highest)
     }
 
-    /// Spreads the bits of `shallow` over the bytes. `EDGES` asks for the brackets that cross the level.
+    /// Spreads the bits of `shallow` over the bytes, and lists the structurals. `TOP_LEVEL` says that the level is 0.
     #[inline(always)]
-    fn spread<S: Simd, const EDGES: bool>(&mut self, simd: S, marks: &Marks) {
-        let Self { shallow, offsets, masks: Aligned(masks), .. } = self;
-        let (shallow, strides) = (&shallow[..], marks.len / STRIDE + 1);
+    fn spread<S: Simd, const TOP_LEVEL: bool>(&mut self, simd: S, masks: &Masks) {
+        let Self { shallow, offsets, listed: Aligned(listed), .. } = self;
+        let (shallow, strides) = (&shallow[..], masks.len / STRIDE + 1);
         offsets.truncate(0);
-        for (block, Aligned(places)) in marks.places[..strides.div_ceil(BLOCK_STRIDES)].iter().enumerate() {
-            let Places { brackets, commas, brackets_before } = places;
-            // A stride that is deep from end to end has no landmark.
+        for (block, Aligned(places)) in masks.blocks[..strides.div_ceil(BLOCK_STRIDES)].iter().enumerate() {
+            let BlockMasks { brackets, commas, brackets_before } = places;
+            // A stride that lies wholly inside one item has nothing to list.
             let counts = &brackets_before[..=BLOCK_STRIDES.min(strides - block * BLOCK_STRIDES)];
             let wanted = counts.windows(2).rev().fold(0, |wanted, pair| {
                 let first_shallow = (bits_from(shallow, pair[0] as usize) | 1 << 57).trailing_zeros();
@@ -86,25 +95,31 @@ impl Landmarks {
                             (bits_from(shallow, at), bits_from(shallow, at + 1) | bits_from(shallow, at + 33) << 32);
                         at += count as usize;
                     }
+                    // `after` marks the brackets after which the depth is at most the level. Adding it sends a carry
+                    // from each of them to the next bracket, which marks the bytes before which the same is true.
+                    //
+                    //   bytes    ,{"a":[1,2]},{"b":3},    at level 1, starting at depth 1
+                    //   after    ...........1.......1.
+                    //   before   11..........11......1
+                    //   mask     1...........1.......1
                     let after = simd.deposit(after, brackets);
-                    // The carry runs from each bracket that ends shallow to the next that does not.
                     let before = (!brackets | after).wrapping_add(after).wrapping_add(depths & 1) ^ !brackets;
                     let mask =
-                        if EDGES { brackets & (before ^ after) } else { before & (commas[stride][word] | after) };
-                    masks[stride][word] = mask;
+                        if TOP_LEVEL { brackets & (before ^ after) } else { before & (commas[stride][word] | after) };
+                    listed[stride][word] = mask;
                     occupied |= u64::from(mask != 0) << (4 * stride + word);
                     (depths, total) = (depths.wrapping_shr(count), total + mask.count_ones() as usize);
                 }
             }
-            offsets.extend_from_some((BLOCK * block) as u32, masks.as_flattened(), occupied, total);
+            offsets.extend_from_some((BLOCK * block) as u32, listed.as_flattened(), occupied, total);
         }
     }
 }
 
-/// Finds the landmarks before the starting depth is known, on the guess that the stretch falls to `lowest`.
+/// Finds the structurals before the starting depth is known, on the guess that its lowest depth is `lowest`.
 pub(super) struct Guess<'a> {
-    pub landmarks: &'a mut Landmarks,
-    pub marks: &'a Marks,
+    pub structurals: &'a mut Structurals,
+    pub masks: &'a Masks,
     pub lowest: i64,
     pub level: usize,
 }
@@ -114,15 +129,15 @@ impl Kernel for Guess<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        self.landmarks.find(simd, self.marks, self.lowest - deepest_fall(self.marks), self.level);
+        self.structurals.find(simd, self.masks, self.lowest - deepest_fall(self.masks), self.level);
     }
 }
 
-/// How far the depth falls in a stretch, at most: zero or less.
-fn deepest_fall(marks: &Marks) -> i64 {
-    let (whole, rest) = (&marks.opens[..marks.bracket_count / 8], marks.bracket_count % 8);
-    // Brackets that open after the last do no harm.
-    let eights = whole.iter().copied().chain([marks.opens[whole.len()] | 0xFF << rest]);
+/// The lowest depth in a span, relative to its start: zero or less.
+fn deepest_fall(masks: &Masks) -> i64 {
+    let (whole, rest) = (&masks.opens[..masks.bracket_count / 8], masks.bracket_count % 8);
+    // The last byte is filled up with opening brackets, which cannot lower the depth.
+    let eights = whole.iter().copied().chain([masks.opens[whole.len()] | 0xFF << rest]);
     let step = |(lowest, depth): (i64, i64), eight| {
         let [fall, _, change, _] = SLOPES[usize::from(eight)];
         (lowest.min(depth + i64::from(fall)), depth + i64::from(change))
@@ -130,15 +145,15 @@ fn deepest_fall(marks: &Marks) -> i64 {
     eights.fold((0, 0), step).0
 }
 
-/// At least 57 of the bits in [`Landmarks::shallow`].
+/// At least 57 bits of [`Structurals::shallow`], starting with the one for `passed` brackets.
 #[inline(always)]
 fn bits_from(shallow: &[u8], passed: usize) -> u64 {
-    // The first byte is for the start, so that each other is for eight brackets.
     let at = passed + 7;
     shallow[at / 8..at / 8 + 8].try_into().map_or(0, u64::from_le_bytes) >> (at % 8)
 }
 
-/// For eight brackets, with a one for each that opens: how far the depth falls, how far it rises, and where it ends.
+/// What eight brackets do to the depth: its lowest, its highest and its final value, relative to the start.
+/// The index has a one for each opening bracket. For `]][[[[][` the entry is `[-2, 2, 2, 0]`.
 static SLOPES: [[i8; 4]; 256] = {
     let mut table = [[0; 4]; 256];
     let mut at = 0;
@@ -151,7 +166,14 @@ static SLOPES: [[i8; 4]; 256] = {
     table
 };
 
-/// For a start from 8 levels within the level to 9 beyond it, and eight brackets: after which the depth is within.
+/// `SHALLOW[depth - level + 8][opens]` marks those of eight brackets after which the depth is at most the level.
+/// Eight brackets move the depth by at most eight, so a start that is further from the level is like the first or last row.
+///
+/// ```text
+/// brackets   ]][[[]]]    starting one deeper than the level
+/// opens      ..111...
+/// shallow    111...11
+/// ```
 static SHALLOW: [[u8; 256]; 18] = {
     let mut table = [[0; 256]; 18];
     let mut at = 0;

@@ -1,9 +1,9 @@
-//! The check of the characters beyond ASCII.
+//! Checks the characters beyond ASCII.
 
 use crate::format::xml::exact::chars::{Charset, Decoded, is_name_char, is_name_start};
 use crate::simd::{Bits, Planes, Simd, Utf8Carry, ones};
 
-pub(super) struct Wide<B> {
+pub(super) struct NonAscii<B> {
     /// Whether the last stride may have ended inside a character.
     pub may_be_open: bool,
     utf8: Utf8Carry<B>,
@@ -12,10 +12,10 @@ pub(super) struct Wide<B> {
     is_second_due: u64,
 }
 
-impl<B: Bits> Wide<B> {
+impl<B: Bits> NonAscii<B> {
     #[inline(always)]
     pub fn new(none: B) -> Self {
-        Self { may_be_open: false, utf8: Utf8Carry([none; 5]), last_ef: none, last_bf: none, is_second_due: 0 }
+        Self { may_be_open: false, utf8: Utf8Carry::new(none), last_ef: none, last_bf: none, is_second_due: 0 }
     }
 
     /// Marks the bad bytes. The second byte of a pair gets its high bit set, so that it does not pass for ASCII.
@@ -42,7 +42,14 @@ impl<B: Bits> Wide<B> {
     }
 }
 
-/// Given the bytes that start a pair unless they end one, marks those that end one.
+/// Marks the second bytes of two-byte characters. `firsts` has the bytes that could be first ones by their value.
+/// In a run of those, every other one really is, as with backslashes in JSON.
+///
+/// ```text
+/// firsts   .111..11.
+/// active   .1.1..1..
+/// result   ..1.1..1.
+/// ```
 #[inline(never)]
 fn seconds(firsts: [u64; 4], carry: &mut u64) -> [u64; 4] {
     const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
@@ -53,7 +60,7 @@ fn seconds(firsts: [u64; 4], carry: &mut u64) -> [u64; 4] {
     })
 }
 
-/// The first bytes of the characters that may not be letters. All of Cyrillic, Arabic and most of CJK are.
+/// The first bytes of the characters that a name might not allow. Cyrillic, Arabic and most of CJK need no closer look.
 #[inline(always)]
 pub(super) fn unsure_in_names<B: Bits>(planes: &Planes<B>, charset: Charset) -> B {
     let [_, _, b2, b3, _, _, b6, b7] = planes.0;
@@ -64,13 +71,14 @@ pub(super) fn unsure_in_names<B: Bits>(planes: &Planes<B>, charset: Charset) -> 
     }
 }
 
+/// Decodes each character that `unsure` marks, and lists those that are not allowed at their place in a name.
 #[inline(never)]
-pub(super) fn check_names(bytes: &[u8], base: usize, unsure: [u64; 4], charset: Charset, doubts: &mut Vec<u32>) {
+pub(super) fn check_names(bytes: &[u8], base: usize, unsure: [u64; 4], charset: Charset, unverified: &mut Vec<u32>) {
     for at in (0..4).flat_map(|word| ones(unsure[word]).map(move |bit| base + 64 * word + bit)) {
         let is_inner = !matches!(bytes[at - 1], b'<' | b'/' | b':' | ..=b' ');
         let fits = |char| is_name_start(char) || (is_inner && is_name_char(char));
         if !matches!(charset.decode(&bytes[at..]), Decoded::Char(char, _) if fits(char)) {
-            doubts.push(at as u32);
+            unverified.push(at as u32);
         }
     }
 }

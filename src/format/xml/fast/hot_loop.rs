@@ -1,6 +1,6 @@
-//! The inner loop of `nesting`: takes events for as long as they have the usual forms.
+//! The inner loop of `nesting`: it handles events for as long as they are simple, with short names and known prefixes.
 //!
-//! It is bound by its instructions. It calls nothing, so that its state stays in registers.
+//! Its speed is limited by the number of instructions. It calls nothing, so that its state stays in registers.
 
 use super::names::{Names, key_of, word};
 use super::nesting::{Element, State, Text};
@@ -16,8 +16,8 @@ pub(super) struct Tables {
     pub prefixes: Names,
 }
 
-/// Gives the events from the first that it has not taken.
-pub(super) struct Usual<'a, 'b> {
+/// Returns the events that are left, from the first one that it cannot handle.
+pub(super) struct HotLoop<'a, 'b> {
     pub text: Text<'a>,
     pub events: &'b [u32],
     pub state: &'a mut State,
@@ -28,7 +28,7 @@ pub(super) struct Usual<'a, 'b> {
 /// The bytes from the one before an event on.
 type Near = [u8; VECTOR + 16];
 
-impl<'b> Kernel for Usual<'_, 'b> {
+impl<'b> Kernel for HotLoop<'_, 'b> {
     type Output = &'b [u32];
 
     #[inline(always)]
@@ -89,7 +89,7 @@ impl Tables {
     }
 }
 
-/// Takes a `/`.
+/// Handles a `/`. One vector comparison checks that an end tag has the name of the open element.
 #[inline(always)]
 fn end(simd: impl Simd, text: Text, at: u32, near: &Near, state: &mut State, elements: &mut [Element]) -> Option<()> {
     let &Element { name, name_len, .. } = elements.get(state.open)?;
@@ -117,7 +117,7 @@ const FACTORS: [u64; 9] = {
     factors
 };
 
-/// Of a short name, or of a long one's two ends.
+/// Hashes a name of up to eight bytes whole, and a longer one by its first and last eight.
 #[inline(always)]
 pub(super) fn hash(bytes: &[u8], at: usize, len: usize) -> u64 {
     match FACTORS.get(len) {

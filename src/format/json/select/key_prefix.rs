@@ -1,17 +1,18 @@
-//! Tells from a key's first bytes that it is not the name in a path.
+//! Rules out most keys by comparing one word with the name that a path wants.
 
 use crate::format::json::path::{Path, Test};
 
-/// The first eight bytes of a key with its quotes.
+/// The first eight bytes of the wanted key, with its quotes.
 #[derive(Clone, Copy)]
-pub(super) struct Sought {
+pub(super) struct KeyPrefix {
     start: u64,
+    /// The mask of the bytes in `start`, of which a short key has fewer than eight.
     covered: u64,
     /// The steps of a value with another key.
     pub steps_of_others: u64,
 }
 
-impl Sought {
+impl KeyPrefix {
     pub fn of(path: &Path, steps: u64) -> Option<Self> {
         let step = path.steps.get(steps.trailing_zeros() as usize).filter(|_| steps.is_power_of_two())?;
         let Test::Name(name) = &step.test else { return None };
@@ -23,7 +24,7 @@ impl Sought {
         is_plain.then_some(Self { start, covered, steps_of_others: if step.descends { steps } else { 0 } })
     }
 
-    /// Whether `member` starts with a key that is surely another. No byte after the key matters.
+    /// Whether `member` starts with a key that is surely not the wanted one. A key with an escape may still be it.
     #[inline]
     pub fn is_not(self, member: &[u8]) -> bool {
         let start = member.first_chunk().map_or_else(

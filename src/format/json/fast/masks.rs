@@ -1,49 +1,57 @@
-//! The brackets and commas of a stretch: where they are, and two bits for each bracket.
+//! What the first stage finds in a span: where its brackets and commas are, and two packed bits for each bracket.
+//!
+//! ```text
+//! bytes       ,{"a":[1,2]}
+//! brackets    .1....1...11    one bit for each byte
+//! commas      1.......1...
+//! opens        1    1   00    one bit for each bracket
+//! in_object    0    1   01
+//! ```
 
 use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Text};
 use crate::simd::{Aligned, Simd};
 
 #[derive(Default)]
-pub(super) struct Marks {
-    /// The bytes in the stretch.
+pub(super) struct Masks {
+    /// The length of the span.
     pub len: usize,
-    /// In whole blocks.
-    pub places: Vec<Aligned<Places>>,
+    /// One entry for each block. It may be longer than the span needs.
+    pub blocks: Vec<Aligned<BlockMasks>>,
     /// A bit for each bracket: whether it opens.
     pub opens: Vec<u8>,
-    /// A bit for each bracket: whether the tokens before it are in an object or, unvalidated, whether it is a brace.
+    /// A bit for each bracket: whether the tokens before it are in an object. Without validation: whether it is a brace.
     pub in_object: Vec<u8>,
     pub bracket_count: usize,
     /// Whether the tokens after the last bracket are in an object, if they show it.
     pub ends_in_object: Option<bool>,
-    /// The values with no comma, colon or opening bracket before them, which only the top level allows.
+    /// How many values have no comma, colon or opening bracket before them. Only top-level values may.
     pub unseparated: usize,
 }
 
-/// A bit for each byte of a block.
+/// The brackets and commas of one block that are outside strings.
 #[derive(Clone, Default)]
 #[repr(C)]
-pub(super) struct Places {
+pub(super) struct BlockMasks {
     pub brackets: BlockMask,
     pub commas: BlockMask,
-    /// The number of brackets in the stretch before each stride, and after the last.
+    /// The number of brackets in the span before each stride, and after the last.
     pub brackets_before: [u32; BLOCK_STRIDES + 1],
 }
 
-/// What goes into [`Marks::opens`] and [`Marks::in_object`], at the places of a block's brackets.
+/// The bits of [`Masks::opens`] and [`Masks::in_object`] before they are packed: each still lies at its bracket's byte.
 #[derive(Default)]
-pub(super) struct Sides {
+pub(super) struct BracketBits {
     pub opens: BlockMask,
     pub objects: BlockMask,
 }
 
-impl Marks {
+impl Masks {
     #[inline]
     pub fn prepare(&mut self, text: &Text) {
         let blocks = text.blocks();
         self.len = text.bytes.len();
-        if self.places.len() < blocks {
-            self.places.resize_with(blocks, Default::default);
+        if self.blocks.len() < blocks {
+            self.blocks.resize_with(blocks, Default::default);
             // Room for any number of brackets, and for reading and writing whole words at the end.
             self.opens.resize(blocks * BLOCK / 8 + 16, 0);
             self.in_object.resize(blocks * BLOCK / 8 + 16, 0);
@@ -55,13 +63,13 @@ impl Marks {
     #[inline]
     pub fn forget_comma(&mut self) {
         let at = self.len;
-        self.places[at / BLOCK].0.commas.as_flattened_mut()[at % BLOCK / 64] &= !(1 << (at % 64));
+        self.blocks[at / BLOCK].0.commas.as_flattened_mut()[at % BLOCK / 64] &= !(1 << (at % 64));
     }
 
     /// Appends the two bits of each bracket in a block.
     #[inline(always)]
-    pub fn pack<S: Simd>(&mut self, simd: S, number: usize, block: Block, sides: &Sides) {
-        let Places { brackets, brackets_before, .. } = &mut self.places[number].0;
+    pub fn pack<S: Simd>(&mut self, simd: S, number: usize, block: Block, bracket_bits: &BracketBits) {
+        let BlockMasks { brackets, brackets_before, .. } = &mut self.blocks[number].0;
         let mut writer = BitWriter::new(&mut self.opens, &mut self.in_object, self.bracket_count);
         brackets_before[0] = writer.len as u32;
         let mut most = 0;
@@ -70,18 +78,18 @@ impl Marks {
             let (mut opens, mut objects, mut count) = (0_u64, 0_u64, 0);
             for word in (0..4).rev() {
                 let (brackets, room) = (brackets[stride][word], brackets[stride][word].count_ones());
-                opens = opens.wrapping_shl(room) | simd.extract(sides.opens[stride][word], brackets);
-                objects = objects.wrapping_shl(room) | simd.extract(sides.objects[stride][word], brackets);
+                opens = opens.wrapping_shl(room) | simd.extract(bracket_bits.opens[stride][word], brackets);
+                objects = objects.wrapping_shl(room) | simd.extract(bracket_bits.objects[stride][word], brackets);
                 count += room;
             }
             writer.write([opens, objects], count);
             (brackets_before[stride + 1], most) = (writer.len as u32, most.max(count));
         }
         if most > BitWriter::MOST {
-            // Bits were lost, so the block is done again in smaller steps.
+            // A stride had more brackets than one write takes, so the block is done again, 32 bytes at a time.
             writer = BitWriter::new(&mut self.opens, &mut self.in_object, self.bracket_count);
             for half in 0..8 * block.strides().len() {
-                let [brackets, opens, objects] = [&*brackets, &sides.opens, &sides.objects]
+                let [brackets, opens, objects] = [&*brackets, &bracket_bits.opens, &bracket_bits.objects]
                     .map(|masks| masks.as_flattened()[half / 2] & (0xFFFF_FFFF << (half % 2 * 32)));
                 writer.write([simd.extract(opens, brackets), simd.extract(objects, brackets)], brackets.count_ones());
             }
@@ -90,13 +98,14 @@ impl Marks {
     }
 }
 
-/// Appends to two strings of bits, without a branch. The rest of each one's last byte is zeros.
+/// Appends to two bit strings at once, without a branch. The unused bits of their last bytes are zeros.
 struct BitWriter<'a> {
     strings: [&'a mut [u8]; 2],
     len: usize,
 }
 
 impl<'a> BitWriter<'a> {
+    /// The most bits in one write: with up to seven in the last byte, they must fit a word.
     const MOST: u32 = 56;
 
     #[inline(always)]

@@ -1,21 +1,21 @@
 //! Cuts a source into byte ranges that workers split alone, into the very fragments of a whole split.
 //!
 //! A range runs from the end of one fragment's body to the end of a later one's, so each gap stays with the fragment
-//! that restores it. `seek` finds such ends by reading a few bytes, where the format allows; `survey` scans for them.
+//! that restores it. `seek` finds such ends by reading a few bytes, where the format allows; `replay` scans for them.
 
+mod json;
 mod range;
+mod replay;
 mod rows;
 mod seek;
-mod serial;
 mod source;
-mod survey;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 pub use self::range::SourceRange;
-use self::range::{Recipe, Set};
+use self::range::{Method, Set};
 pub(crate) use self::seek::Seek;
 pub use self::source::RangeSource;
 use super::driver::Setup;
@@ -41,7 +41,7 @@ pub(crate) struct Planner<'a> {
 #[derive(Default)]
 struct Cuts {
     /// The end of each range, its number of fragments if that is known, and how to find them.
-    ranges: Vec<(u64, Option<u64>, Recipe)>,
+    ranges: Vec<(u64, Option<u64>, Method)>,
     has_gaps: bool,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Planner<'a> {
         let format = setup.format;
         let mut cuts = source.guarded(|| self.cut(setup, source, size))?;
         if cuts.ranges.len() < 2 {
-            cuts.ranges = vec![(source.len(), None, Recipe::Whole)];
+            cuts.ranges = vec![(source.len(), None, Method::Whole)];
         }
         let counts: Option<Vec<u64>> = cuts.ranges.iter().map(|&(_, count, _)| count).collect();
         let Origin { identifier, inherited, .. } = Origin::new(&source.label, format);
@@ -77,14 +77,16 @@ impl<'a> Planner<'a> {
             has_gaps: cuts.has_gaps,
         });
         let mut start = 0;
-        let range = |(end, _, recipe)| SourceRange {
+        let range = |(end, _, method)| SourceRange {
             set: set.clone(),
             bytes: std::mem::replace(&mut start, end)..end,
             numbers: None,
-            recipe,
+            method,
         };
         let mut ranges: Vec<_> = cuts.ranges.into_iter().map(range).collect();
-        counts.map(|counts| SourceRange::number(&mut ranges, &counts)).transpose()?;
+        if let Some(counts) = counts {
+            SourceRange::number(&mut ranges, &counts)?;
+        }
         Ok(ranges)
     }
 
@@ -94,7 +96,7 @@ impl<'a> Planner<'a> {
         }
         match &self.seek {
             Some(seek) if !setup.common.is_batched() => seek::cut(self, seek, setup, source, size),
-            _ => survey::cut(self, setup, source, size),
+            _ => replay::cut(self, setup, source, size),
         }
     }
 
@@ -116,17 +118,17 @@ impl<'a> Planner<'a> {
     }
 
     fn table(&self, source: &RangeSource, range: &SourceRange) -> Result<Table> {
-        let SourceRange { set, bytes: place, numbers, recipe } = range;
+        let SourceRange { set, bytes: place, numbers, method } = range;
         source.guarded(|| {
             source.expect(set.source_len, &set.source_version)?;
             let bytes = source.read(place.clone())?;
             let (identifier, attributes) = (Some(set.identifier.clone()), set.attributes.clone());
             let label = Label { identifier, attributes, ..source.label.clone() };
-            let rows = match (recipe, &self.seek) {
-                (Recipe::Whole, _) => return self.whole(label, set.format, bytes),
-                (Recipe::Sought(sought), Some(_)) => sought.rows(of(set.format, self.resume()?)?, place, &bytes),
-                (Recipe::Sought(_), None) => Err(other_fragments()),
-                (Recipe::Surveyed(surveyed), _) => surveyed.rows(self, place, &bytes),
+            let rows = match (method, &self.seek) {
+                (Method::Whole, _) => return self.whole(label, set.format, bytes),
+                (Method::Scan(scan), Some(_)) => scan.rows(expect_format(set.format, self.resume()?)?, place, &bytes),
+                (Method::Scan(_), None) => Err(other_fragments()),
+                (Method::Replay(replay), _) => replay.rows(self, place, &bytes),
             };
             let rows: Rows = rows?;
             let origin = Origin { has_gaps: set.has_gaps, ..Origin::new(&label, set.format) };
@@ -137,11 +139,11 @@ impl<'a> Planner<'a> {
 
     fn whole(&self, label: Label, format: Format, bytes: Bytes) -> Result<Table> {
         let content = Content::labelled(bytes, label);
-        whole::split(of(format, self.setup(Some(&content))?)?, &content)
+        whole::split(expect_format(format, self.setup(Some(&content))?)?, &content)
     }
 }
 
-fn of(format: Format, setup: Setup) -> Result<Setup> {
+fn expect_format(format: Format, setup: Setup) -> Result<Setup> {
     if setup.format == format { Ok(setup) } else { Err(other_fragments()) }
 }
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::seek::Sought;
-use super::survey::Surveyed;
+use super::replay::ReplayAndList;
+use super::seek::FreshScan;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
 use crate::fragment::Format;
@@ -16,7 +16,7 @@ pub struct SourceRange {
     pub(super) set: Arc<Set>,
     pub(super) bytes: Range<u64>,
     pub(super) numbers: Option<Numbers>,
-    pub(super) recipe: Recipe,
+    pub(super) method: Method,
 }
 
 /// What the ranges of one plan have in common.
@@ -40,11 +40,11 @@ pub(super) struct Numbers {
 
 /// How a worker finds the fragments in the range's bytes.
 #[derive(Clone)]
-pub(super) enum Recipe {
+pub(super) enum Method {
     /// The range is the source, and is split like any other.
     Whole,
-    Sought(Sought),
-    Surveyed(Surveyed),
+    Scan(FreshScan),
+    Replay(ReplayAndList),
 }
 
 impl SourceRange {
@@ -61,7 +61,7 @@ impl SourceRange {
     /// Whether this is its plan's only range, as for a small or a compressed source. A large one is better streamed,
     /// since `split_range` holds all that it decodes.
     pub fn is_whole(&self) -> bool {
-        matches!(self.recipe, Recipe::Whole)
+        matches!(self.method, Method::Whole)
     }
 
     /// Whether the range was found by seeking, and waits for [`number`](Self::number).

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use memchr::memmem::FinderRev;
 
-use super::range::Recipe;
+use super::range::Method;
 use super::rows::Row;
 use super::{Cuts, Planner, RangeSource};
 use crate::content::Label;
@@ -34,18 +34,20 @@ pub(crate) enum Seek<'a> {
 
 /// A range in which a fresh scanner, started at the first body, finds the fragments.
 #[derive(Clone)]
-pub(super) struct Sought {
+pub(super) struct FreshScan {
     pub first_body: u64,
     pub wrapper: Option<Arc<Wrapper>>,
 }
 
-impl Sought {
+impl FreshScan {
     pub fn rows(&self, setup: Setup, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
         let found = whole::rows(setup, &bytes[(self.first_body - place.start) as usize..]);
         let found = found.map_err(|error| error.shifted(self.first_body))?;
         let mut rows = Rows::default();
         rows.bodies.expect(found.bodies.len());
-        self.wrapper.iter().for_each(|wrapper| rows.wrap(wrapper));
+        if let Some(wrapper) = &self.wrapper {
+            rows.wrap(wrapper);
+        }
         Row::all(&found).for_each(|row| rows.bodies.push(row.moved(0, self.first_body).body));
         Ok(rows)
     }
@@ -86,7 +88,7 @@ pub(super) fn cut(planner: &Planner, seek: &Seek, setup: Setup, source: &RangeSo
         let step = size.max(segment) / segment * segment;
         let ranges = (0..len.div_ceil(step)).map(|number| number * step..len.min((number * step).saturating_add(step)));
         let range = |Range { start, end }: Range<u64>| {
-            (end, Some((end - start).div_ceil(segment)), Recipe::Sought(Sought { first_body: start, wrapper: None }))
+            (end, Some((end - start).div_ceil(segment)), Method::Scan(FreshScan { first_body: start, wrapper: None }))
         };
         cuts.ranges.extend(ranges.map(range));
         return Ok(cuts);
@@ -102,7 +104,7 @@ pub(super) fn cut(planner: &Planner, seek: &Seek, setup: Setup, source: &RangeSo
         let from = seek.safe_start(source, first.end.max(start.saturating_add(size - 1)).min(len), first_read)?;
         let found = next_boundary(planner.resume()?, source, from, first_read)?;
         let end = found.as_ref().map_or(len, |&(end, _)| end);
-        cuts.ranges.push((end, None, Recipe::Sought(Sought { first_body: first.start, wrapper: wrapper.clone() })));
+        cuts.ranges.push((end, None, Method::Scan(FreshScan { first_body: first.start, wrapper: wrapper.clone() })));
         let Some(found) = found else { return Ok(Cuts { has_gaps, ..cuts }) };
         (start, first) = found;
     }

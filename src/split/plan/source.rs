@@ -143,20 +143,20 @@ impl From<&RangeSource> for Source {
                 content.into()
             }
             None => Self(SourceKind::Reader(
-                Box::new(Passage { source: source.clone(), next: 0, left: Bytes::new() }),
+                Box::new(SequentialReader { source: source.clone(), next: 0, left: Bytes::new() }),
                 label,
             )),
         }
     }
 }
 
-struct Passage {
+struct SequentialReader {
     source: RangeSource,
     next: u64,
     left: Bytes,
 }
 
-impl Read for Passage {
+impl Read for SequentialReader {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         if self.left.is_empty() {
             self.left = self.source.read(self.next..self.next.saturating_add(REQUEST))?;

@@ -9,7 +9,7 @@ use std::ops::{ControlFlow, Range};
 
 use bytes::Bytes;
 
-use super::range::Recipe;
+use super::range::Method;
 use super::rows::Row;
 use super::{Cuts, Planner, RangeSource, other_fragments};
 use crate::content::Label;
@@ -28,10 +28,10 @@ const UNSETTLED: usize = 4;
 /// The rows of a range that are tried where the format promises that the rest then follow.
 const SAMPLE: usize = 256;
 /// A replay is fed pieces that grow from the one to the other.
-const PIECES: Range<usize> = 16 << 10..4 << 20;
+const FEED_SIZES: Range<usize> = 16 << 10..4 << 20;
 
 #[derive(Clone)]
-pub(super) struct Surveyed {
+pub(super) struct ReplayAndList {
     pub replay: Option<Replay>,
     /// The fragments after those of the replay.
     pub listed: Rows,
@@ -45,7 +45,7 @@ pub(super) struct Replay {
     pub digest: u32,
 }
 
-impl Surveyed {
+impl ReplayAndList {
     pub fn rows(&self, planner: &Planner, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
         let mut rows = Rows::default();
         if let Some(Replay { context, first_body, count, digest: planned }) = &self.replay {
@@ -82,11 +82,11 @@ fn replay<'a>(
 ) -> Result<()> {
     (setup.common.restorable, setup.decoding) = (false, Decoding::Nothing);
     setup.scanner.mute();
-    let (mut scan, mut len, skipped) = (Scan::new(setup, Label::default()), PIECES.start, context.len() as u64);
+    let (mut scan, mut len, skipped) = (Scan::new(setup, Label::default()), FEED_SIZES.start, context.len() as u64);
     scan.feed(context);
     for mut bytes in bytes {
         while let Some(piece) = bytes.split_off(..len.min(bytes.len())).filter(|piece| !piece.is_empty()) {
-            len = PIECES.end.min(2 * len);
+            len = FEED_SIZES.end.min(2 * len);
             scan.feed(piece);
             while let Some(table) = scan.next_table() {
                 let table = match table {
@@ -104,7 +104,7 @@ fn replay<'a>(
     Ok(())
 }
 
-struct Survey<'a> {
+struct Cutter<'a> {
     planner: &'a Planner<'a>,
     source: &'a RangeSource,
     is_uniform: bool,
@@ -119,43 +119,43 @@ struct Survey<'a> {
 pub(super) fn cut(planner: &Planner, mut setup: Setup, source: &RangeSource, size: u64) -> Result<Cuts> {
     setup.common.restorable = false;
     let (is_uniform, rows) = (setup.is_uniform, Rows::default());
-    let mut survey =
-        Survey { planner, source, is_uniform, context: None, rows, stretches: Vec::new(), cuts: Cuts::default() };
+    let mut cutter =
+        Cutter { planner, source, is_uniform, context: None, rows, stretches: Vec::new(), cuts: Cuts::default() };
     let (mut stream, mut start) = (Stream::scanning(setup, source.into()), 0);
     while let Some(table) = stream.next_table().transpose()? {
         let stretch = (table.base, table.bytes.clone());
         // A long gap is not kept: a replay that does not see it finds less, and more is listed.
         let is_whole_so_far =
-            survey.stretches.last().is_none_or(|(base, bytes)| base + bytes.len() as u64 == table.base);
+            cutter.stretches.last().is_none_or(|(base, bytes)| base + bytes.len() as u64 == table.base);
         if is_whole_so_far && table.base - start <= size.saturating_mul(2) {
-            survey.stretches.push(stretch.clone());
+            cutter.stretches.push(stretch.clone());
         }
         for row in Row::all(&table.rows) {
-            if let Some(&end) = survey.rows.bodies.ends().last().filter(|&&end| end - start >= size) {
-                survey.close(end)?;
-                (start, survey.stretches) = (end, vec![stretch.clone()]);
+            if let Some(&end) = cutter.rows.bodies.ends().last().filter(|&&end| end - start >= size) {
+                cutter.close(end)?;
+                (start, cutter.stretches) = (end, vec![stretch.clone()]);
             }
-            survey.context.get_or_insert((row.body.start, None));
-            row.add_to(&mut survey.rows);
+            cutter.context.get_or_insert((row.body.start, None));
+            row.add_to(&mut cutter.rows);
         }
-        survey.cuts.has_gaps = table.origin.has_gaps;
+        cutter.cuts.has_gaps = table.origin.has_gaps;
     }
-    if !survey.cuts.ranges.is_empty() {
-        survey.close(source.len())?;
+    if !cutter.cuts.ranges.is_empty() {
+        cutter.close(source.len())?;
     }
-    Ok(survey.cuts)
+    Ok(cutter.cuts)
 }
 
-impl Survey<'_> {
+impl Cutter<'_> {
     fn close(&mut self, end: u64) -> Result<()> {
         let replay = self.try_replay(end)?;
         let mut listed = Rows::default();
-        let unfound = replay.as_ref().map_or(0, |replay| replay.count as usize)..self.rows.bodies.len();
-        unfound.for_each(|row| Row::of(&self.rows, row).add_to(&mut listed));
+        let missed = replay.as_ref().map_or(0, |replay| replay.count as usize)..self.rows.bodies.len();
+        missed.for_each(|row| Row::of(&self.rows, row).add_to(&mut listed));
         self.cuts.ranges.push((
             end,
             Some(self.rows.bodies.len() as u64),
-            Recipe::Surveyed(Surveyed { replay, listed }),
+            Method::Replay(ReplayAndList { replay, listed }),
         ));
         self.rows.clear();
         Ok(())

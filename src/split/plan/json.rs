@@ -9,10 +9,10 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::range::{Numbers, Recipe, Set, SourceRange};
+use super::range::{Method, Numbers, Set, SourceRange};
+use super::replay::{Replay, ReplayAndList};
 use super::rows::Row;
-use super::seek::Sought;
-use super::survey::{Replay, Surveyed};
+use super::seek::FreshScan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Format, Rows, Wrapper};
 
@@ -36,12 +36,12 @@ impl SourceRange {
         if let Some(Numbers { first, count, total }) = self.numbers {
             value["fragments"] = json!({ "first": first, "count": count, "total": total });
         }
-        match &self.recipe {
-            Recipe::Whole => {}
-            Recipe::Sought(Sought { first_body, wrapper }) => {
+        match &self.method {
+            Method::Whole => {}
+            Method::Scan(FreshScan { first_body, wrapper }) => {
                 value["scan"] = json!({ "first_body": first_body, "wrapper": wrapper.as_deref().map(wrapper_text) });
             }
-            Recipe::Surveyed(Surveyed { replay, listed }) => {
+            Method::Replay(ReplayAndList { replay, listed }) => {
                 if let Some(Replay { context, first_body, count, digest }) = replay {
                     let context = STANDARD.encode(context);
                     value["replay"] =
@@ -109,19 +109,19 @@ fn read(value: &Value) -> Option<SourceRange> {
             [numbers["first"].as_u64()?, numbers["count"].as_u64()?, numbers["total"].as_u64()?];
         (first.checked_add(count)? <= total).then_some(Numbers { first, count, total })
     })?;
-    let first_body = |recipe: &Value| recipe["first_body"].as_u64().filter(|at| (bytes.start..=bytes.end).contains(at));
-    let recipe = if let Some(scan) = value.get("scan") {
-        Recipe::Sought(Sought { first_body: first_body(scan)?, wrapper: optional(&scan["wrapper"], read_wrapper)? })
+    let first_body = |method: &Value| method["first_body"].as_u64().filter(|at| (bytes.start..=bytes.end).contains(at));
+    let method = if let Some(scan) = value.get("scan") {
+        Method::Scan(FreshScan { first_body: first_body(scan)?, wrapper: optional(&scan["wrapper"], read_wrapper)? })
     } else if let Some(listed) = value.get("listed") {
         let replay = optional(&value["replay"], |replay| {
             let (count, digest) = (replay["count"].as_u64()?, replay["digest"].as_u64()?.try_into().ok()?);
             Some(Replay { context: read_bytes(&replay["context"])?, first_body: first_body(replay)?, count, digest })
         })?;
-        Recipe::Surveyed(Surveyed { replay, listed: read_list(listed, &bytes)? })
+        Method::Replay(ReplayAndList { replay, listed: read_list(listed, &bytes)? })
     } else {
-        (bytes == (0..set.source_len)).then_some(Recipe::Whole)?
+        (bytes == (0..set.source_len)).then_some(Method::Whole)?
     };
-    Some(SourceRange { set: Arc::new(set), bytes, numbers, recipe })
+    Some(SourceRange { set: Arc::new(set), bytes, numbers, method })
 }
 
 /// `None` if the value is there and `read` refuses it.

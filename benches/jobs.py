@@ -5,6 +5,7 @@ A description is `SPLITTER OPTION... | ACTION OPTION...`, with the names of `fra
     split       collects the fragments of bytes in memory; the command does a dry run, as for the next two
     stream      visits them, many at a time
     read        as stream, from a file or a pipe
+    items       visits them as borrowed slices
     iterate     visits them one by one
     feed        gives the bytes to a feeder, 64 KiB at a time
     to_list     copies them into a list of bytes
@@ -192,6 +193,16 @@ INPUTS = [
     *each("json-small", "JSON to JSON Lines", "json | print", ("DuckDB print",), ways=COMMAND),
     *each("json-pretty", "JSON to JSON Lines", "json | print", ("DuckDB print, compacting",), ways=COMMAND),
     *each("csv-quoted", "partition of CSV", f"{BY_STATE} from=csv", limits=("xan partition",), ways=COMMAND),
+    *(
+        Job(f"items of {name}", input, f"{splitter} | items", peers, ways=("Rust",), share=0)
+        for name, input, splitter, peers in [
+            ("lines", "log", "lines", ("memchr",)),
+            ("a delimiter", "log", "delimiter sequence='\n2024-' keep=trailing", ("memmem",)),
+            ("CSV", "csv", "csv", ("simd-csv",)),
+            ("JSON", "json-records", "json", JSON),
+            ("XML", "xml-records", "xml", XML),
+        ]
+    ),
     Job("Python start-up", "log", "| start", limits=("import msgspec",), ways=("import fragmenta",), share=0),
 ]
 

@@ -83,7 +83,9 @@ pub use crate::options::parse_size;
 pub use crate::output::{OutputFile, OutputOptions};
 pub use crate::simd::Isa;
 pub use crate::split::scanner::Newline;
-pub use crate::split::{Feeder, Oversize, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning};
+pub use crate::split::{
+    BorrowedItems, Feeder, Oversize, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning,
+};
 pub use crate::store::folder;
 pub use crate::tools::attribute_file::AttributeFile;
 pub use crate::tools::compact::{Compacted, Compactor};

@@ -6,10 +6,12 @@
 //! | the caller has | the windows come from |
 //! |---|---|
 //! | content, and wants all the fragments | `whole` |
+//! | borrowed bytes | `borrowed` |
 //! | a [`Feeder`] | `scan`, which keeps the fed bytes in a `buffer` |
 //! | a [`Stream`] | `source_scan`, which fills that buffer from a `reader` |
 
 mod batch;
+mod borrowed;
 mod buffer;
 mod by_name;
 #[cfg(feature = "tokio")]
@@ -31,6 +33,8 @@ mod stream;
 mod summary;
 pub(crate) mod whole;
 
+pub use self::borrowed::BorrowedItems;
+pub(crate) use self::borrowed::scan_message;
 pub(crate) use self::by_name::{ByName, item_options, splitter_options};
 pub use self::feeder::Feeder;
 #[cfg(feature = "archive")]

@@ -7,7 +7,8 @@ use super::driver::Setup;
 use super::options::{Common, Oversize, Tuning};
 use super::plan::{Planner, Seek};
 use super::scan::Scan;
-use super::{Feeder, RangeSource, SourceRange, Stream, parts, whole};
+use super::scanner::Items;
+use super::{BorrowedItems, Feeder, RangeSource, SourceRange, Stream, parts, whole};
 use crate::content::{Content, Label, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Fragments;
@@ -44,6 +45,23 @@ pub trait Splitter: Any + fmt::Debug + Send + Sync {
     /// # Errors
     /// If an option is bad.
     fn feeder(&self) -> Result<Feeder>;
+
+    /// The bodies that [`split`](Self::split) would give, as slices of `bytes`. It checks all of `bytes` first.
+    ///
+    /// This suits many small messages. It makes no fragments, so there is nothing to merge, and with plain options it
+    /// allocates nothing after a thread's first message.
+    ///
+    /// ```
+    /// let message = br#"[{"id": 1}, {"id": 2}]"#.to_vec();
+    /// assert!(fragmenta::Json::new().items(&message)?.eq([br#"{"id": 1}"#, br#"{"id": 2}"#]));
+    /// # Ok::<(), fragmenta::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `split`, or if the items are not slices of the bytes: those of an archive, or of compressed or UTF-16 text.
+    fn items<'a>(&self, _bytes: &'a [u8]) -> Result<BorrowedItems<'a>> {
+        Err(Error::new(ErrorKind::Unsupported, "this format cannot lend its items").with_hint("use split or stream"))
+    }
 
     /// A copy of this splitter with the option `restorable` set, so that its streams can be merged back.
     fn to_restorable(&self) -> Box<dyn Splitter>;
@@ -113,6 +131,12 @@ pub(crate) trait Scanned: fmt::Debug + Send + Sync + 'static {
         Ok(setup)
     }
 
+    /// Hands the format's scanner to [`scan_message`](super::scan_message), which spares a small message the boxing
+    /// and the driver. With `None`, for whatever reason, the message takes the way of any split.
+    fn scan_message(&self, _bytes: &[u8], _items: &mut Items) -> Option<()> {
+        None
+    }
+
     /// The scanner for bytes from inside the content, where a header cannot be. Only a format with a `seek` is asked.
     fn setup_past_header(&self) -> Result<Setup> {
         self.setup(None)
@@ -142,6 +166,10 @@ where
 
     fn feeder(&self) -> Result<Feeder> {
         Ok(Feeder::new(Scan::new(self.prepare(None)?, Label::default())))
+    }
+
+    fn items<'a>(&self, bytes: &'a [u8]) -> Result<BorrowedItems<'a>> {
+        BorrowedItems::of(self, &self.common, bytes)
     }
 
     fn to_restorable(&self) -> Box<dyn Splitter> {
@@ -184,6 +212,11 @@ where
     /// As [`Splitter::feeder`], with its errors.
     pub fn feeder(&self) -> Result<Feeder> {
         Splitter::feeder(self)
+    }
+
+    /// As [`Splitter::items`], with its errors.
+    pub fn items<'a>(&self, bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Result<BorrowedItems<'a>> {
+        Splitter::items(self, bytes.as_ref())
     }
 
     /// As [`Splitter::plan`], with its errors.

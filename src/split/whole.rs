@@ -39,7 +39,14 @@ pub(crate) fn rows(setup: Setup, bytes: &[u8]) -> Result<Rows> {
     Ok(driver.into_rows())
 }
 
-fn scan(driver: &mut Driver, content: &Content) -> Result<()> {
+/// The rows of a whole content that needs no decoding.
+pub(super) fn rows_of_content(setup: Setup, content: &[u8]) -> Result<Rows> {
+    let mut driver = Driver::new(setup, Holding::Nothing);
+    scan(&mut driver, content)?;
+    Ok(driver.into_rows())
+}
+
+fn scan(driver: &mut Driver, content: &[u8]) -> Result<()> {
     let window = Window { bytes: content, base: 0 };
     scan_all(driver, content).map_err(|error| driver.place(error, window, &mut LineCounter::default()))
 }

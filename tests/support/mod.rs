@@ -146,7 +146,12 @@ pub fn assert_one_answer_on(
             Err(error) => (Vec::new(), Some(error)),
         };
         let (fragments, error) = match route {
-            Route::PlainSplit => split(&*splitter.tuned(1, Tuning { isa: Some(isa), ..Tuning::default() })),
+            Route::PlainSplit => {
+                let plain = splitter.tuned(1, Tuning { isa: Some(isa), ..Tuning::default() });
+                let outcome = split(&*plain);
+                assert_same_items(&*plain, input, &outcome);
+                outcome
+            }
             Route::Split => split(&*cut_up),
             Route::StreamOfContent => gather(cut_up.stream((&content).into()).unwrap()),
             Route::StreamOfReader => gather(cut_up.stream(Trickle::source(input, &cuts.feeds)).unwrap()),
@@ -174,6 +179,15 @@ pub fn assert_one_answer_on(
         if let Some(place) = error.line().zip(error.column()) {
             assert_eq!(place, line_and_column(input, error.offset().unwrap() as usize), "{way:?}");
         }
+    }
+}
+
+/// Checks that `items` lends the bodies that `split` gave, or has the same error.
+fn assert_same_items(splitter: &dyn Splitter, input: &[u8], (fragments, error): &(Vec<Fragment>, Option<Error>)) {
+    match splitter.items(input) {
+        Ok(items) => assert!(error.is_none() && items.eq(fragments.iter().map(Fragment::body)), "items: {error:?}"),
+        Err(refusal) if refusal.message().starts_with("the input is compressed or UTF-16") => {}
+        Err(own) => assert_eq!(Some(own.to_string()), error.as_ref().map(Error::to_string)),
     }
 }
 

@@ -20,7 +20,8 @@ use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::options::{Options, Table, options};
 use crate::split::driver::Setup;
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
+use crate::split::scanner::Items;
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, scan_message};
 
 /// Splits CSV into rows, with their ends. Each fragment repeats the header, with any byte order mark.
 ///
@@ -109,11 +110,9 @@ impl Csv {
         observed.options.slot = Some(slot.clone());
         (observed, slot)
     }
-}
 
-impl Scanned for Csv {
     #[inline(always)]
-    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+    fn scanner(&self) -> Result<CsvScanner> {
         let scan::Options { delimiter, quote, escape, .. } = self.options.reading;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);
@@ -125,12 +124,24 @@ impl Scanned for Csv {
         if delimiter.is_some() && [quote, escape].contains(&delimiter) {
             return Err(Error::option("delimiter", message!("must differ from `quote` and `escape`")));
         }
-        let scanner = CsvScanner::new(
+        Ok(CsvScanner::new(
             self.common.isa()?,
             scan::Options { escape, ..self.options.reading },
             self.options.slot.clone(),
-        );
+        ))
+    }
+}
+
+impl Scanned for Csv {
+    #[inline(always)]
+    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+        let scanner = self.scanner()?;
         Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        scan_message(self.scanner().ok()?, bytes, items)
     }
 }
 

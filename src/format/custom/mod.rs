@@ -13,7 +13,8 @@ use crate::content::Content;
 use crate::error::Result;
 use crate::fragment::Format;
 use crate::split::driver::Setup;
-use crate::split::{FindsItems, Scanned, SplitterOf};
+use crate::split::scanner::Items;
+use crate::split::{FindsItems, Scanned, SplitterOf, scan_message};
 
 /// A format of your own. It answers one question: given these bytes, where does the next item lie?
 ///
@@ -132,6 +133,11 @@ impl Scanned for Custom {
         let setup = Setup::new(CustomScanner::new(items), format, &self.common)?;
         let setup = Setup { is_uniform: true, ..setup };
         Ok(if items.is_text() { setup } else { setup.of_bytes(decompress) })
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        scan_message(CustomScanner::new(self.options.items), bytes, items)
     }
 }
 

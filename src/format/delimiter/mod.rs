@@ -15,7 +15,8 @@ use crate::fragment::Format;
 use crate::options::{Literal, Options, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::Seek;
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
+use crate::split::scanner::Items;
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, scan_message};
 
 /// Splits at the leftmost matches of a byte sequence that do not overlap. Empty pieces stay, except one at the very
 /// end or, with [`Keep::Leading`], at the very start.
@@ -71,22 +72,32 @@ impl Delimiter {
         self.options.decompress = decompress;
         self
     }
+
+    #[inline(always)]
+    fn scanner(&self) -> Result<DelimiterScanner> {
+        if self.options.sequence.is_empty() {
+            return Err(Error::option("sequence", "must not be empty"));
+        }
+        Ok(DelimiterScanner::new(
+            self.common.isa()?,
+            self.options.sequence.clone(),
+            self.options.keep,
+            self.options.skip_empty,
+        ))
+    }
 }
 
 impl Scanned for Delimiter {
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
-        if self.options.sequence.is_empty() {
-            return Err(Error::option("sequence", "must not be empty"));
-        }
-        let scanner = DelimiterScanner::new(
-            self.common.isa()?,
-            self.options.sequence.clone(),
-            self.options.keep,
-            self.options.skip_empty,
-        );
+        let scanner = self.scanner()?;
         Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }
             .of_bytes(self.options.decompress))
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        scan_message(self.scanner().ok()?, bytes, items)
     }
 
     fn seek(&self) -> Option<Seek<'_>> {

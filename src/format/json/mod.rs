@@ -33,7 +33,8 @@ use crate::fragment::Format;
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, read_twice};
+use crate::split::scanner::Items;
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, read_twice, scan_message};
 
 /// Splits JSON and JSON Lines, and validates all of the input on the way.
 ///
@@ -191,6 +192,15 @@ impl Scanned for Json {
         let content = content.ok_or_else(|| read_twice("envelope"))?;
         let batch = if self.common.is_batched() { self.common.batch } else { Some(1) };
         self.setup_with(self.selection(), envelope::wrappers(self, content)?, &Common { batch, ..self.common.clone() })
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        let JsonOptions { rules, envelope: false, rejects: None, .. } = self.options else { return None };
+        if rules.max_depth == 0 || !self.options.omit.is_empty() {
+            return None;
+        }
+        scan_message(JsonScanner::new(self.common.isa().ok()?, rules, self.selection(), Wrappers::Bare), bytes, items)
     }
 }
 

@@ -16,8 +16,8 @@ use crate::fragment::Format;
 use crate::options::{Literal, Options, Pattern, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::Seek;
-use crate::split::scanner::Newline;
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options};
+use crate::split::scanner::{Items, Newline};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, scan_message};
 
 /// Splits text into lines, with their ends. A byte order mark is a gap.
 ///
@@ -93,12 +93,10 @@ impl Lines {
     fn setup_with(&self, scanner: LinesScanner) -> Result<Setup> {
         Ok(Setup { trim: self.options.trim, is_uniform: true, ..Setup::new(scanner, Format::Lines, &self.common)? })
     }
-}
 
-impl Scanned for Lines {
     #[inline(always)]
-    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
-        let header = match (self.options.header_lines, &self.options.header_prefix) {
+    fn header(&self) -> Result<Header> {
+        Ok(match (self.options.header_lines, &self.options.header_prefix) {
             (0, None) => Header::None,
             (lines, None) => Header::Lines(lines),
             (0, Some(prefix)) if prefix.is_empty() => return Err(Error::option("header_prefix", "must not be empty")),
@@ -106,8 +104,23 @@ impl Scanned for Lines {
             (_, Some(_)) => {
                 return Err(Error::option("header_prefix", message!("cannot be combined with `header_lines`")));
             }
-        };
+        })
+    }
+}
+
+impl Scanned for Lines {
+    #[inline(always)]
+    fn setup(&self, _: Option<&Content>) -> Result<Setup> {
+        let header = self.header()?;
         self.setup_with(self.scanner(header)?)
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        if self.options.trim {
+            return None;
+        }
+        scan_message(self.scanner(self.header().ok()?).ok()?, bytes, items)
     }
 
     fn seek(&self) -> Option<Seek<'_>> {

@@ -12,7 +12,8 @@ use crate::options::{Options, Size, Table, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
 use crate::split::plan::Seek;
-use crate::split::{ByName, Scanned, SplitterOf, splitter_options};
+use crate::split::scanner::Items;
+use crate::split::{ByName, Scanned, SplitterOf, scan_message, splitter_options};
 
 /// Splits into byte ranges of one size, the last one shorter. Empty content gives one empty fragment.
 /// Its streams are always restorable.
@@ -52,6 +53,12 @@ impl Scanned for Segments {
         at_least_one("size", self.options.size)?;
         Ok(Setup::new(SegmentsScanner::new(self.options.size), Format::Segments, &self.common)?
             .of_bytes(self.options.decompress))
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        let size = Some(self.options.size).filter(|&size| size > 0)?;
+        scan_message(SegmentsScanner::new(size), bytes, items)
     }
 
     fn seek(&self) -> Option<Seek<'_>> {

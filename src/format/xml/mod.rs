@@ -23,7 +23,8 @@ use crate::fragment::Format;
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, item_options, read_twice};
+use crate::split::scanner::Items;
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, item_options, read_twice, scan_message};
 
 /// Splits XML into elements, and checks that it is well-formed. Each fragment is a document of its own.
 ///
@@ -97,16 +98,21 @@ impl Xml {
     }
 
     #[inline(always)]
-    fn setup_with(&self, shape: Shape, common: &Common) -> Result<Setup> {
+    fn scanner(&self, shape: Shape) -> Result<XmlScanner> {
+        at_least_one("max_depth", self.options.max_depth as u64)?;
         let target = match (self.options.depth, &self.options.element) {
             (depth, None) => Target::Depth(depth.unwrap_or(1)),
             (None, Some(pattern)) => Target::Element(pattern.clone()),
             (Some(_), Some(_)) => return Err(Error::option("element", message!("cannot be combined with `depth`"))),
         };
-        let is_uniform = matches!(target, Target::Depth(1)) && !self.options.multiple;
-        let scanner = XmlScanner::new(common.isa()?, target, self.options.multiple, self.options.max_depth, shape);
-        let setup = Setup::new(scanner, Format::Xml, common)?;
-        Ok(Setup { is_uniform, ..setup })
+        Ok(XmlScanner::new(self.common.isa()?, target, self.options.multiple, self.options.max_depth, shape))
+    }
+
+    #[inline(always)]
+    fn setup_with(&self, shape: Shape, common: &Common) -> Result<Setup> {
+        let XmlOptions { depth, element, multiple, .. } = &self.options;
+        let is_uniform = matches!(depth, None | Some(1)) && element.is_none() && !multiple;
+        Ok(Setup { is_uniform, ..Setup::new(self.scanner(shape)?, Format::Xml, common)? })
     }
 
     /// The first pass of `envelope`.
@@ -123,7 +129,6 @@ impl Xml {
 impl Scanned for Xml {
     #[inline(always)]
     fn setup(&self, content: Option<&Content>) -> Result<Setup> {
-        at_least_one("max_depth", self.options.max_depth as u64)?;
         self.common.check()?;
         let shape = match content {
             Some(content) if self.options.envelope => Shape::InEnvelope(self.record(content)?.envelopes()),
@@ -132,6 +137,14 @@ impl Scanned for Xml {
             _ => Shape::Alone,
         };
         self.setup_with(shape, &self.common)
+    }
+
+    #[inline]
+    fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        if self.options.envelope {
+            return None;
+        }
+        scan_message(self.scanner(Shape::Alone).ok()?, bytes, items)
     }
 }
 

@@ -113,6 +113,7 @@ fn split_bytes(job: &Job, splitter: &AnySplitter) -> Result<()> {
     match &*job.action {
         "split" => serve_ok(|| splitter.split(&content()), |found| ends(found.ranges().map(|range| range.end))),
         "stream" => serve_ok(|| visit(splitter.stream(content())?), counted),
+        "items" => serve_ok(|| Ok(splitter.items(black_box(bytes))?.map(black_box).count()), counted),
         "iterate" => serve_ok(|| splitter.stream(content())?.map(|one| Ok(black_box(one?).len())).sum(), sized),
         "feed" => serve_ok(|| feed(splitter.feeder()?, bytes), counted),
         _ => put_together(job, &splitter.split(&content())?),

@@ -85,7 +85,12 @@ impl<'a> Sample<'a> {
     }
 
     pub fn has_leading_space(&self) -> bool {
-        self.bytes().any(|row| row.starts_with(b" ") || has_pair(row, [self.dialect.delimiter, b' ']))
+        // The pair alone is quick to rule out, but it may also stand inside quotes.
+        let is_padded = |row| {
+            has_pair(row, [self.dialect.delimiter, b' '])
+                && self.dialect.fields(row).any(|field| field.starts_with(b" "))
+        };
+        self.bytes().any(|row| row.starts_with(b" ") || is_padded(row))
     }
 
     /// Whether the first row is the `sep=;` that Excel reads.

@@ -16,6 +16,8 @@ mod wrappers;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use smallvec::SmallVec;
+
 use self::key_prefix::KeyPrefix;
 pub(super) use self::verdicts::Verdicts;
 pub(crate) use self::wrappers::Wrappers;
@@ -84,7 +86,7 @@ pub(super) struct Selector {
     after_leading: u64,
     has_found_path: bool,
     frame: Frame,
-    outer: Vec<Frame>,
+    outer: SmallVec<[Frame; 4]>,
     /// The `steps` and `takes_all` of the next frame, if the value that has begun opens one.
     entering: Option<(u64, bool)>,
     /// Caches the key prefix of the last frame, by its steps.

@@ -1,5 +1,7 @@
 //! Checks tags, and keeps the elements that are open.
 
+use smallvec::SmallVec;
+
 use super::chars::quoted;
 use super::cursor::{Cursor, Name};
 use super::doctype::Doctype;
@@ -32,6 +34,9 @@ struct Attribute<'a> {
     literal: &'a [u8],
     at: u64,
 }
+
+/// Few tags have more attributes than fit in here without an allocation.
+type Attributes<'a> = SmallVec<[Attribute<'a>; 8]>;
 
 impl Tree {
     pub fn for_entity() -> Self {
@@ -71,7 +76,7 @@ impl Tree {
             }
             _ => error,
         })?;
-        let mut attributes = Vec::new();
+        let mut attributes = Attributes::new();
         let is_empty = loop {
             let is_spaced = tag.eat_space();
             if tag.eat(">") {
@@ -89,7 +94,7 @@ impl Tree {
         };
         self.open(name.whole);
         if name.local_start > 0 || !attributes.is_empty() || !doctype.attributes.is_empty() {
-            self.apply_namespaces(name, attributes, start, doctype)?;
+            self.apply_namespaces(name, &mut attributes, start, doctype)?;
         }
         Ok((name, is_empty))
     }
@@ -104,7 +109,7 @@ impl Tree {
     fn apply_namespaces<'a>(
         &mut self,
         element: Name,
-        mut attributes: Vec<Attribute<'a>>,
+        attributes: &mut Attributes<'a>,
         start: u64,
         doctype: &'a Doctype,
     ) -> Result<()> {
@@ -115,7 +120,7 @@ impl Tree {
                 attributes.push(Attribute { name: Name::of(name), literal, at: start });
             }
         }
-        for &Attribute { name, literal, at } in &attributes {
+        for &Attribute { name, literal, at } in attributes.iter() {
             if let Some(prefix) = name.declared_prefix() {
                 let is_token = declared.iter().any(|declared| declared.name == name.whole && declared.is_token);
                 self.scope.bind(prefix, doctype.namespace(literal, is_token, at)?, literal, at)?;
@@ -125,7 +130,7 @@ impl Tree {
         for attribute in attributes.iter().filter(|attribute| attribute.name.declared_prefix().is_none()) {
             self.require(attribute.name.prefix(), attribute.at)?;
         }
-        self.check_unique(&mut attributes)
+        self.check_unique(attributes)
     }
 
     /// Checks that a prefix is declared.

@@ -123,7 +123,7 @@ impl Selector {
             after_leading: 1 << path.leading_steps(),
             has_found_path: path.leading_steps() == 0,
             frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0, key_prefix: None },
-            outer: Vec::new(),
+            outer: SmallVec::new(),
             entering: None,
             last_key_prefix: (0, None),
             ignored: 0,

@@ -888,6 +888,9 @@ enum fragmenta_status fragmenta_partition_append(struct fragmenta_source *source
 // `command` that splits it.
 enum fragmenta_status fragmenta_inspect(struct fragmenta_source *source, fragmenta_owned_pairs *out);
 
+// As `fragmenta_inspect`, but it reads all of the source.
+enum fragmenta_status fragmenta_inspect_all(struct fragmenta_source *source, fragmenta_owned_pairs *out);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -783,6 +783,7 @@ inline Summary partition_append(const Source &source, const Options &options, co
 }
 
 inline Attributes inspect(const Source &source) { return detail::attributes(fragmenta_inspect, source.raw()); }
+inline Attributes inspect_all(const Source &source) { return detail::attributes(fragmenta_inspect_all, source.raw()); }
 
 inline Attributes attribute_file(const std::string &name, const std::string &path, const Options &options = {}) {
     return detail::attributes(fragmenta_attribute_file, detail::text(name), detail::text(path), detail::Pairs(options));

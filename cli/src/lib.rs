@@ -69,7 +69,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Merge(args) => merge::run(args),
         Command::Partition(args) => partition::run(args),
         Command::Convert(args) => convert::run(args),
-        Command::Inspect { file, json } => inspect(&file, json),
+        Command::Inspect { file, json, all } => inspect(&file, json, all),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "fragmenta", &mut script);
@@ -96,9 +96,10 @@ fn for_manual(mut command: clap::Command) -> clap::Command {
     unhide(command)
 }
 
-fn inspect(file: &Path, json: bool) -> Result<()> {
+fn inspect(file: &Path, json: bool, all: bool) -> Result<()> {
     // Standard input gets no name, since the report would suggest it as a file.
-    let mut report = Report::of(if input::is_stdin(file) { Source::stdin() } else { Source::open(file) }?)?;
+    let source = if input::is_stdin(file) { Source::stdin() } else { Source::open(file) }?;
+    let mut report = if all { Report::of_all(source) } else { Report::of(source) }?;
     spelling::with_flags(&mut report.notes);
     report.problem = report.problem.map(|problem| problem.spelled(spelling::flag));
     // A person gets it once, as the error.

@@ -75,9 +75,19 @@ pub extern "C" fn fragmenta_partition_append(
 /// `command` that splits it.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_inspect(source: Option<&mut Source>, out: Option<&mut MaybeUninit<OwnedPairs>>) -> Status {
-    give(out, || {
-        let report = Report::of(take(source)?)?;
-        let summary = Summary::default().one("format", report.format.name()).one("text", &report);
-        Ok(summary.one("json", report.to_json()).one("command", report.command()).into())
-    })
+    give(out, || Ok(report_pairs(&Report::of(take(source)?)?)))
+}
+
+/// As `fragmenta_inspect`, but it reads all of the source.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_inspect_all(
+    source: Option<&mut Source>,
+    out: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    give(out, || Ok(report_pairs(&Report::of_all(take(source)?)?)))
+}
+
+fn report_pairs(report: &Report) -> OwnedPairs {
+    let summary = Summary::default().one("format", report.format.name()).one("text", report);
+    summary.one("json", report.to_json()).one("command", report.command()).into()
 }

@@ -238,6 +238,7 @@ static void folders_and_archives_come_back() {
 static void records_are_grouped() {
     auto table = Content("k,v\nx,1\ny,2\nx,3\n", {"table.csv"});
     EXPECT(inspect(table).at("format") == "csv");
+    EXPECT(inspect_all(table).at("json") == inspect(table).at("json"));
     auto [groups, summary] = partition(table, {{"by", "key=/k"}, {"from", "csv"}});
     EXPECT(texts(groups) == (Texts{"k,v\nx,1\nx,3\n", "k,v\ny,2\n"}) && groups[1].attributes().at("key") == "y");
     EXPECT(summary.number("records_out") == 3 && status_of([all = summary] { all.number("text"); }) == FRAGMENTA_MISUSE);

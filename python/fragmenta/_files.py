@@ -140,9 +140,9 @@ def _many(sources: Iterable[_T]) -> list[_T]:
     return list(sources)
 
 
-def inspect(source: Source) -> Report:
-    """Looks at the start of a source, and says what it is and how to split it."""
-    text, fields, problem = _native.inspect(source)
+def inspect(source: Source, *, all: bool = False) -> Report:
+    """Looks at the start of a source, or at `all` of it, and says what it is and how to split it."""
+    text, fields, problem = _native.inspect(source, all)
     return Report(**json.loads(fields) | {"text": text, "problem": problem})
 
 

@@ -536,7 +536,7 @@ def formats() -> list[tuple[str, str]]:
     The name of each format, with what its items are.
     """
 
-def inspect(source: "Source") -> tuple[str, str, Any | None]:
+def inspect(source: "Source", all: bool) -> tuple[str, str, Any | None]:
     """
     The report as text and as JSON, and the problem that was found.
     """

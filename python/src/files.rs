@@ -136,10 +136,13 @@ pub(crate) fn compact(
 
 /// The report as text and as JSON, and the problem that was found.
 #[pyfunction]
-#[pyo3(signature = (source: "Source"))]
-pub(crate) fn inspect<'py>(source: &Bound<'py, PyAny>) -> PyResult<(String, String, Option<Bound<'py, PyAny>>)> {
+#[pyo3(signature = (source: "Source", all))]
+pub(crate) fn inspect<'py>(
+    source: &Bound<'py, PyAny>,
+    all: bool,
+) -> PyResult<(String, String, Option<Bound<'py, PyAny>>)> {
     let (py, source) = (source.py(), source::open(source, Label::default(), true)?);
-    let report = without_gil(py, || Report::of(source))?;
+    let report = without_gil(py, || if all { Report::of_all(source) } else { Report::of(source) })?;
     Ok((report.to_string(), report.to_json().to_string(), report.problem.map(|problem| error::value(py, &problem))))
 }
 

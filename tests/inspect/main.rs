@@ -51,7 +51,9 @@ fn each_json_path_gives_what_was_counted() {
             r#"$.data["it's \"x\"\n"]"#,
             2,
         ),
-        (r#"{"features": [{"rings": [[1, 2], [3, 4], [5, 6]]}]}"#.into(), "$.features[*].rings[*]", 3),
+        (r#"{"features": [{"rings": [[1, 2], [3, 4], [5, 6]]}]}"#.into(), "$.features", 1),
+        (r#"{"pages": [{"rows": [{"id": 1}, {"id": 2}, {"id": 3}]}]}"#.into(), "$.pages[*].rows[*]", 3),
+        (r#"{"columns": [{"a": 1}], "rows": [[1, 2], [3, 4], [5, 6]]}"#.into(), "$.rows", 3),
         (r#"{"a": 1, "b": {"c": []}}"#.into(), "$.*", 2),
         (format!(r#"{{"events": {{{map}}}}}"#), "$.events.*", 120),
     ];
@@ -79,6 +81,87 @@ fn json_options_are_suggested_where_they_are_needed() {
 }
 
 #[test]
+fn joined_documents_are_split_at_their_records() {
+    let joined = [
+        ("{\n\"rows\": [{\"id\": 1}, {\"id\": 2}]\n}\n{\n\"rows\": [{\"id\": 3}]\n}\n", "$.rows"),
+        ("[{\"id\": 1}, {\"id\": 2}]\n[{\"id\": 3}]\n", "$[*]"),
+    ];
+    for (text, path) in joined {
+        let report = report(text);
+        assert_eq!((advice(&report), counts(&report)[0]), (format!("json - --multiple --path '{path}'"), (path, 3)));
+        assert_eq!(Json::new().multiple(true).path(path).unwrap().split(&text.into()).unwrap().len(), 3);
+    }
+    let records = report("{\n\"id\": 1\n}\n{\n\"id\": 2\n}\n");
+    assert_eq!((&*records.description, advice(&records)), ("JSON documents, joined end to end", "json -".into()));
+}
+
+#[test]
+fn a_larger_list_past_the_start_is_noted_and_found_by_reading_on() {
+    let list = |items: usize| vec![format!("{{\"t\":\"{}\"}}", "x".repeat(1000)); items].join(",");
+    let document = format!("{{\"users\":[{}],\"posts\":[{}]}}", list(9000), list(10_000));
+    let start = report(document.clone());
+    assert_eq!((counts(&start)[0].0, start.notes[0].options().next()), ("$.users", Some("all")));
+    for stored in [gzip(document.as_bytes()), document.into_bytes()] {
+        let all = Report::of_all(Content::from(stored)).unwrap();
+        assert_eq!((counts(&all), all.is_whole), (vec![("$.posts", 10_000), ("$.users", 9000)], true));
+        assert!(all.notes.is_empty());
+    }
+}
+
+#[test]
+fn nuls_and_a_doubled_mark_do_not_hide_the_format() {
+    for hole in [100, 100_000] {
+        let log = report(format!("{}10:00 started\n{}10:01 stopped\n", "\0".repeat(hole), "\0".repeat(64)));
+        assert_eq!((counts(&log), log.notes[0].contains("NUL")), (vec![("lines", 2)], true));
+    }
+    assert_eq!(report(vec![0; 4096]).format, Format::Segments);
+    for (text, format) in
+        [("{\"a\": [1, 2]}", Format::Json), ("<?xml version='1.0'?><r/>", Format::Xml), ("a,b\n1,2\n", Format::Csv)]
+    {
+        let report = report(format!("\u{FEFF}\u{FEFF}{text}"));
+        assert_eq!((report.format, report.notes.last().unwrap().contains("two byte order marks")), (format, true));
+    }
+}
+
+#[cfg(feature = "record")]
+#[test]
+fn avro_is_counted_and_partitioned() {
+    use fragmenta::record::{Partition, RecordFormat};
+    let rows = Content::from(format!("id,name\n{}", "1,a\n".repeat(1500)));
+    let avro = Partition::new().to(RecordFormat::Avro).split(rows).unwrap().fragments.get(0).unwrap().to_bytes();
+    let whole = report(avro.clone());
+    assert_eq!((counts(&whole), &*whole.notes[0]), (vec![("records", 1500)], "fields: id, name"));
+    assert_eq!(whole.command(), "fragmenta partition - --batch 1000 -o parts");
+    assert!(report(&avro[..avro.len() - 1]).problem.unwrap().message().contains("cut off"));
+}
+
+#[cfg(feature = "record")]
+#[test]
+fn records_are_read_in_the_format_that_inspect_names() {
+    use fragmenta::record::Partition;
+    let format_of = |partition: Partition, name: &str, text: &'static str| {
+        partition.split(Content::from(text).with_name(name)).map(|done| done.summary.format.name())
+    };
+    let known = [
+        ("app.log", "{\"a\":1}\n{\"a\":2}\n", Format::Json, "jsonl"),
+        ("a.json.csv", "[id],[name]\n1,a\n", Format::Csv, "csv"),
+        ("a.txt", "<id>,<name>\n1,a\n", Format::Csv, "csv"),
+        ("a.txt", "id,name,note\n1,a\n2\n3,c,d\n", Format::Csv, "csv"),
+        ("a.jsonl", "[\n{\"a\":1}\n]\n", Format::Json, "json"),
+        ("a.csv", "<r><a/></r>", Format::Xml, "xml"),
+    ];
+    for (name, text, format, read_as) in known {
+        assert_eq!(Report::of(Content::from(text).with_name(name)).unwrap().format, format, "{text}");
+        assert_eq!(format_of(Partition::new(), name, text).unwrap(), read_as);
+    }
+    let unknown = format_of(Partition::new(), "a.js", "window.data = [\n {\"id\": 1},\n {\"id\": 2}\n]\n").unwrap_err();
+    assert!(unknown.hint().unwrap().contains("from=csv"), "{unknown}");
+    assert_eq!(format_of(Partition::new().by("k", "k").unwrap(), "a.txt", "k\na\n").unwrap(), "csv");
+    let other = format_of(Partition::new().delimiter(b';'), "a.xml", "<r><a/></r>").unwrap_err();
+    assert_eq!(other.option_name(), Some("delimiter"));
+}
+
+#[test]
 fn of_an_endless_source_only_the_start_is_read() {
     let text = "x".repeat(1000);
     let json = Report::of(endless(r#"{"version": [1, 2], "result": {"rows": ["#, format!("\"{text}\","))).unwrap();
@@ -99,7 +182,9 @@ fn xml_is_split_where_elements_repeat() {
         ("<r><a/><a/></r>", "xml -", vec![("a", 2)]),
         ("<r><site/><page>1</page><page>2</page></r>", "xml - --element page", vec![("page", 2), ("site", 1)]),
         ("<r><l><a>text</a><a/><b/><b/></l></r>", "xml - --depth 2", vec![("a", 2), ("b", 2)]),
-        ("<r><a/></r>\n<r><a/></r>", "xml - --multiple", vec![("a", 2)]),
+        ("<r><a>text</a><a>text</a></r>\n<r><a>text</a></r>", "xml - --multiple", vec![("a", 3)]),
+        ("<e><id>1</id></e>\n<e><id>2</id></e>", "xml - --multiple --depth 0", vec![("e", 2)]),
+        ("<e><l><d>some text</d><d>some text</d></l></e><e/>", "xml - --multiple --depth 0", vec![("e", 2)]),
     ];
     for (document, command, groups) in documents {
         let report = report(document);
@@ -123,6 +208,7 @@ fn a_table_is_described() {
 #[test]
 fn a_backslash_is_an_escape_only_where_the_rows_need_it() {
     assert_eq!(advice(&report("id,t\n1,\"a \\\", b\"\n2,c\n")), r"csv - --escape '\\'");
+    assert_eq!(advice(&report("id\tt\n1\t\"Hello\" world\n")), "csv - --quote ''");
     assert_eq!(advice(&report("id,t\n1,\"C:\\\"\n2,c\n")), "csv -");
 }
 

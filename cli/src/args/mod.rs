@@ -56,6 +56,9 @@ pub(crate) enum Command {
         /// Print the report as JSON
         #[arg(long)]
         json: bool,
+        /// Read all of a large file
+        #[arg(long)]
+        all: bool,
     },
     /// Print a shell's completion script
     Completions {

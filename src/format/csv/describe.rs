@@ -9,12 +9,21 @@ pub(crate) struct CsvDescriber;
 
 impl Describer for CsvDescriber {
     fn recognise(&self, head: &Head) -> Result<Option<&'static str>> {
-        let is_table = head.is_named(&["csv", "tsv", "psv"]) || Trial::best(&head.start()?)?.looks_like_a_table();
-        Ok(is_table.then_some("csv"))
+        if head.is_named(&["csv", "tsv", "psv"]) {
+            return Ok(Some("csv"));
+        }
+        // The detector would wait for more rows than the start may have.
+        let start = head.start()?.into_whole();
+        let mut trial = Trial::best(&start, &Csv::new().header_rows(1))?;
+        if trial.found.table.is_none() {
+            // The title or the delimiter is in doubt, which is for the reader of the table to report.
+            trial = Trial::of(&start, &Csv::new().header_rows(1).skip_rows(1))?;
+        }
+        Ok(trial.looks_like_a_table().then_some("csv"))
     }
 
     fn describe(&self, head: &Head) -> Result<Description> {
-        let mut best = Trial::best(head)?;
+        let mut best = Trial::best(head, &Csv::new())?;
         if let ragged @ 1.. = best.ragged_rows() {
             best.found.notes.push(format!("rows with more or fewer fields than the header: {ragged}").into());
         }
@@ -32,17 +41,26 @@ impl Describer for CsvDescriber {
 struct Trial {
     found: Description,
     rows_as_wide_as_header: u64,
+    rows_of_one_cell: u64,
 }
 
 impl Trial {
-    /// Reads with the default options, or with a backslash as the escape if more rows then line up.
-    fn best(head: &Head) -> Result<Self> {
-        let plain = Self::of(head, &Csv::new())?;
+    /// Reads as `splitter` does. If the rows do not line up, it tries a backslash as the escape, and then no quoting.
+    fn best(head: &Head, splitter: &Csv) -> Result<Self> {
+        let plain = Self::of(head, splitter)?;
         if head.text().contains(&b'\\') && (plain.found.problem.is_some() || plain.ragged_rows() > 0) {
-            let mut escaped = Self::of(head, &Csv::new().escape(b'\\'))?;
+            let mut escaped = Self::of(head, &splitter.clone().escape(b'\\'))?;
             if escaped.found.problem.is_none() && escaped.rows_as_wide_as_header > plain.rows_as_wide_as_header {
                 escaped.found.options = vec![("escape", Some(r"\\".into()))];
                 return Ok(escaped);
+            }
+        }
+        // A quote that is never closed more likely shows that the file is cut off.
+        if plain.found.problem.as_ref().is_some_and(super::exact::is_about_stray_text) {
+            let mut unquoted = Self::of(head, &splitter.clone().quote(None))?;
+            if unquoted.found.problem.is_none() && unquoted.ragged_rows() == 0 {
+                unquoted.found.options = vec![("quote", Some(String::new()))];
+                return Ok(unquoted);
             }
         }
         Ok(plain)
@@ -50,14 +68,16 @@ impl Trial {
 
     fn of(head: &Head, splitter: &Csv) -> Result<Self> {
         let (splitter, slot) = splitter.observed();
-        let (mut feeder, mut rows, mut rows_as_wide_as_header) = (splitter.feeder()?, Group::named("rows"), 0);
+        let (mut feeder, mut rows) = (splitter.feeder()?, Group::named("rows"));
+        let (mut rows_as_wide_as_header, mut rows_of_one_cell) = (0, 0);
         let problem = head.scan(&mut feeder, |found| {
             let Some(layout) = slot.get() else { return };
-            let width = |row: &[u8]| layout.dialect.fields(row).count();
-            let columns = width(&layout.header);
+            let columns = layout.dialect.fields(&layout.header).count();
             for row in found.bodies() {
+                let cells = layout.dialect.fields(row).count();
                 rows.add(row);
-                rows_as_wide_as_header += u64::from(width(row) == columns);
+                rows_as_wide_as_header += u64::from(cells == columns);
+                rows_of_one_cell += u64::from(cells == 1);
             }
         })?;
         let table = slot.get().map(|layout| {
@@ -73,7 +93,7 @@ impl Trial {
         });
         let (groups, notes) = (vec![rows], feeder.notes());
         let found = Description { groups, table, notes, problem, ..Description::new(Format::Csv, "CSV") };
-        Ok(Self { found, rows_as_wide_as_header })
+        Ok(Self { found, rows_as_wide_as_header, rows_of_one_cell })
     }
 
     fn columns(&self) -> &[String] {
@@ -84,9 +104,17 @@ impl Trial {
         self.found.groups[0].count - self.rows_as_wide_as_header
     }
 
-    /// Nearly all rows must line up. Two columns with a sentence in them are a log whose times have a decimal comma.
+    /// Nearly all rows must line up. Under a header of plain names, it is enough that half of them have a delimiter.
     fn looks_like_a_table(&self) -> bool {
-        let has_sentence = self.columns().iter().any(|name| name.split(' ').count() > 3);
-        self.columns().len() > 1 + usize::from(has_sentence) && self.rows_as_wide_as_header > 9 * self.ragged_rows()
+        let columns = self.columns();
+        // Two columns with a sentence in them are a log whose times have a decimal comma.
+        let has_sentence = columns.iter().any(|name| name.split(' ').count() > 3);
+        let lines_up =
+            columns.len() > 1 + usize::from(has_sentence) && self.rows_as_wide_as_header > 9 * self.ragged_rows();
+        let is_plain =
+            |name: &String| name.chars().all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || " _-.#/%".contains(c));
+        let has_names =
+            !has_sentence && columns.iter().all(is_plain) && columns.iter().filter(|name| !name.is_empty()).count() > 1;
+        lines_up || (has_names && 2 * self.rows_of_one_cell <= self.found.groups[0].count)
     }
 }

@@ -3,6 +3,12 @@
 use super::dialect::{Dialect, offset_in, without_leading_spaces};
 use crate::error::{Error, Result, message};
 
+const STRAY_TEXT: &str = "text follows the closing quote";
+
+pub(super) fn is_about_stray_text(error: &Error) -> bool {
+    error.message().starts_with(STRAY_TEXT)
+}
+
 /// Refuses text after a closing quote, spaces aside, and a quote that is never closed. `row` starts at `offset`.
 ///
 /// Such text shows that the quote was not meant as one. To read on would swallow rows, as in `"Open end` and, some
@@ -16,8 +22,7 @@ pub(super) fn check_quotes(dialect: Dialect, row: &[u8], offset: u64) -> Result<
             Some(len) => {
                 let text = without_leading_spaces(&field[len..]);
                 if !text.is_empty() {
-                    let problem =
-                        format!("text follows the closing quote of the field that opens at byte {}", place(field));
+                    let problem = format!("{STRAY_TEXT} of the field that opens at byte {}", place(field));
                     return Err(Error::format(place(text), problem).with_hint(message!(
                         "if '{}' is plain text here, turn quoting off with `quote=`; if quotes are escaped with a backslash, set `escape`",
                         quote

@@ -1,61 +1,100 @@
-//! Recognises JSON and JSON Lines, and finds the arrays of a document by splitting each large object into its members.
+//! Recognises JSON and JSON Lines, and finds the lists in a document that are worth splitting at.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use super::Json;
 use super::arrays::step_to;
+use super::walk::children;
 use crate::error::{Error, Result};
-use crate::format::sniff::{Describer, Description, Group, Head, gets_further, scan};
+use crate::format::sniff::{Describer, Description, Group, Head, gets_further};
 use crate::fragment::Format;
 
-const DEEPEST: usize = 8;
+const MAX_DEPTH: usize = 8;
 /// An object with this many members is a map of items, not a record of fields.
-const FEWEST_MEMBERS_OF_A_MAP: u64 = 100;
+const MIN_MAP_MEMBERS: u64 = 100;
+/// Documents may have their own keys, so the paths found in many of them need a limit.
+const MAX_LISTS: usize = 1000;
+/// It stands before each value of a JSON text sequence (RFC 7464).
+const RECORD_SEPARATOR: u8 = 0x1E;
 
 pub(crate) struct JsonDescriber;
 
 impl Describer for JsonDescriber {
     fn recognise(&self, head: &Head) -> Result<Option<&'static str>> {
-        if head.is_named(&["jsonl", "ndjson"]) {
+        let head = head.start()?;
+        let text = head.trimmed();
+        let is_open_array = text.split(|&byte| byte == b'\n').next().is_some_and(|line| line.trim_ascii_end() == b"[");
+        if (head.is_named(&["jsonl", "ndjson"]) && !is_open_array)
+            || matches!(text, [RECORD_SEPARATOR, b'{' | b'[', ..])
+        {
             return Ok(Some("jsonl"));
         }
-        let head = head.start()?;
         let is_json = head.is_named(&["json", "geojson"])
-            || match head.trimmed() {
+            || match text {
                 [b'{' | b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'"' | b'{', ..]) => true,
-                [b'{' | b'[', ..] => !head.is_ruled_out_by(top_level_values(&head, true)?.1.as_ref()),
+                [b'{' | b'[', ..] => !head.is_ruled_out_by(TopLevel::read(&head, true)?.problem.as_ref()),
                 _ => false,
             };
-        Ok(is_json.then(|| if has_object_lines(head.trimmed()) { "jsonl" } else { "json" }))
+        Ok(is_json.then(|| if has_object_lines(text) { "jsonl" } else { "json" }))
     }
 
     fn describe(&self, head: &Head) -> Result<Description> {
-        let document = head.trimmed();
-        let mut found = Description::new(Format::Json, "JSON");
-        let (mut values, mut problem) = top_level_values(head, false)?;
-        if problem.is_some()
-            && let lenient = top_level_values(head, true)?
-            && gets_further(lenient.1.as_ref(), problem.as_ref())
+        let text = head.trimmed();
+        let mut found = Description { encoding: Some(head.encoding(None)), ..Description::new(Format::Json, "JSON") };
+        let (mut top, mut allows_nan) = (TopLevel::read(head, false)?, false);
+        if top.problem.is_some()
+            && let lenient = TopLevel::read(head, true)?
+            && gets_further(lenient.problem.as_ref(), top.problem.as_ref())
         {
-            (values, problem) = lenient;
+            (top, allows_nan) = (lenient, true);
             found.options.push(("allow_nan", None));
         }
-        let has_more = (values.bytes as usize) < document.trim_ascii_end().len();
-        if values.count > 1 || (values.count == 1 && has_more) || document.is_empty() {
-            found.words = "JSON Lines".into();
-            found.options.extend(matches!(document, [] | [b'[', ..]).then_some(("multiple", None)));
-            found.groups = vec![values];
-        } else {
-            let mut lists = ListFinder { least: document.len() / 100, groups: Vec::new() };
-            lists.visit(document, values.count == 1, &Place { path: "$".into(), has_wildcard: false, depth: 0 })?;
-            found.groups = lists.groups;
-            found.groups.sort_by_key(|group| Reverse(group.rank()));
+        let TopLevel { values, spans_lines, problem } = top;
+        let has_more = (values.bytes as usize) < text.trim_ascii_end().len();
+        if values.count == 0 && !text.is_empty() || (values.count == 1 && !has_more) {
+            let valid_len = problem.as_ref().and_then(Error::offset).map_or(text.len(), |offset| {
+                (offset as usize).saturating_sub(head.text().len() - text.len()).min(text.len())
+            });
+            let mut lists = ListFinder::default();
+            lists.add_document(&text[..valid_len], values.count == 1);
+            found.groups = lists.ranked().into_iter().map(|list| list.group).collect();
             if let Some(best) = found.groups.first().filter(|best| best.name != "$") {
                 found.options.push(("path", Some(best.name.clone())));
             }
+            if !head.is_whole && text.starts_with(b"{") {
+                found.note_unread_part();
+            }
+            return Ok(Description { problem, ..found });
         }
-        Ok(Description { problem, encoding: Some(head.encoding(None)), ..found })
+
+        let is_joined = spans_lines
+            || text.starts_with(b"[{")
+            || (text.starts_with(b"{") && !has_object_lines(text) && values.count > 1);
+        found.words = match text.first() {
+            Some(&RECORD_SEPARATOR) => "JSON text sequence",
+            _ if is_joined => "JSON documents, joined end to end",
+            _ => "JSON Lines",
+        }
+        .into();
+        let mut lists = ListFinder::default();
+        if is_joined {
+            let mut feeder = Json::new().multiple(true).allow_nan(allows_nan).feeder()?;
+            head.scan(&mut feeder, |documents| documents.bodies().for_each(|text| lists.add_document(text, true)))?;
+        }
+        // Each document is a page of records, rather than one record.
+        let is_page =
+            |list: &List| list.has_objects && list.group.count > values.count && 2 * list.len as u64 > values.bytes;
+        if let Some(List { mut group, .. }) = lists.ranked().into_iter().next().filter(is_page) {
+            if group.name == "$" {
+                group.name = "$[*]".into();
+            }
+            found.options.extend([("multiple", None), ("path", Some(group.name.clone()))]);
+            found.groups.push(group);
+        } else if matches!(text, [] | [b'[', ..] | [RECORD_SEPARATOR, b'[', ..]) {
+            found.options.push(("multiple", None));
+        }
+        found.groups.push(values);
+        Ok(Description { problem, ..found })
     }
 }
 
@@ -67,17 +106,43 @@ pub(crate) fn has_object_lines(text: &[u8]) -> bool {
     text.starts_with(b"{") && pairs.any(|pair| matches!(pair, ([b'{', .., b'}'], [b'{', .., b'}'])))
 }
 
-fn top_level_values(head: &Head, allow_nan: bool) -> Result<(Group, Option<Error>)> {
-    let mut values = Group::named("values");
-    let mut feeder = Json::new().multiple(true).allow_nan(allow_nan).feeder()?;
-    let problem = head.scan(&mut feeder, |found| found.bodies().for_each(|value| values.add(value)))?;
-    Ok((values, problem))
+/// The complete values at the top level.
+struct TopLevel {
+    values: Group,
+    /// Whether the first has a line end in it.
+    spans_lines: bool,
+    problem: Option<Error>,
 }
 
+impl TopLevel {
+    fn read(head: &Head, allow_nan: bool) -> Result<Self> {
+        let (mut values, mut spans_lines) = (Group::named("values"), false);
+        let mut feeder = Json::new().multiple(true).allow_nan(allow_nan).feeder()?;
+        let problem = head.scan(&mut feeder, |found| {
+            for value in found.bodies() {
+                spans_lines |= values.count == 0 && value.contains(&b'\n');
+                values.add(value);
+            }
+        })?;
+        Ok(Self { values, spans_lines, problem })
+    }
+}
+
+/// An array, or an object that is a map of items.
+struct List {
+    group: Group,
+    has_objects: bool,
+    /// Whether it has several items, or one record with no larger list of records inside.
+    is_worth_splitting: bool,
+    /// Its bytes, with those of an item that is cut off.
+    len: usize,
+}
+
+#[derive(Default)]
 struct ListFinder {
-    /// A value with fewer bytes is too small a part of the document to mention.
-    least: usize,
-    groups: Vec<Group>,
+    /// A value with fewer bytes is too small a part of its document to mention.
+    min_len: usize,
+    lists: Vec<List>,
 }
 
 struct Place {
@@ -94,59 +159,63 @@ impl Place {
 }
 
 impl ListFinder {
+    fn add_document(&mut self, text: &[u8], is_whole: bool) {
+        self.min_len = text.len() / 100;
+        self.visit(text, is_whole, &Place { path: "$".into(), has_wildcard: false, depth: 0 });
+    }
+
+    /// The best list to split at comes first.
+    fn ranked(mut self) -> Vec<List> {
+        self.lists.sort_by_key(|list| Reverse((list.is_worth_splitting, list.len)));
+        self.lists
+    }
+
     /// Lists what repeats in `value`, of which only the start may be there.
-    fn visit(&mut self, value: &[u8], is_whole: bool, place: &Place) -> Result<()> {
+    fn visit(&mut self, value: &[u8], is_whole: bool, place: &Place) {
         let is_array = value.starts_with(b"[");
-        if !(is_array || value.starts_with(b"{")) || value.len() < self.least || place.depth > DEEPEST {
-            return Ok(());
+        if !(is_array || value.starts_with(b"{")) || value.len() < self.min_len || place.depth > MAX_DEPTH {
+            return;
         }
-        let selector = if !is_array {
-            ".*"
-        } else if place.has_wildcard {
-            "[*]"
-        } else {
-            ""
+        let selector = match (is_array, place.has_wildcard) {
+            (false, _) => ".*",
+            (true, true) => "[*]",
+            (true, false) => "",
         };
         let mut group = Group::named(format!("{}{selector}", place.path));
-        let mut children: Vec<Range<usize>> = Vec::new();
-        // Faults have been noted for the document as a whole.
-        scan(&mut Json::new().path("$.*")?.allow_nan(true).feeder()?, value, is_whole, |found| {
-            found.bodies().for_each(|child| group.add(child));
-            let room = FEWEST_MEMBERS_OF_A_MAP as usize - children.len();
-            children.extend(found.ranges().take(room).map(|range| range.start as usize..range.end as usize));
-        })?;
-        let (count, listed) = (group.count, self.groups.len());
-        if count < if is_array { 2 } else { FEWEST_MEMBERS_OF_A_MAP } {
-            // A child comes after the bracket or the child before it, and the last may be cut off.
-            let starts = std::iter::once(1).chain(children.iter().map(|child| child.end));
-            let ends = children.iter().map(|child| Some(child.end)).chain((!is_whole).then_some(None));
-            for (start, end) in starts.zip(ends) {
-                if let Some((step, child)) = step_and_value(&value[start..end.unwrap_or(value.len())], is_array) {
-                    self.visit(child, end.is_some(), &place.child(&step))?;
-                }
+        let is_complete = |end: usize| is_whole || end < value.len();
+        let (mut has_objects, mut firsts) = (false, Vec::new());
+        for child in children(value, 0) {
+            has_objects |= child.value.starts_with(b"{");
+            if is_complete(child.range.end) {
+                group.add(child.value);
+            }
+            if group.count < MIN_MAP_MEMBERS {
+                firsts.push(child);
             }
         }
-        let is_last_resort = place.depth == 0 && self.groups.is_empty();
-        if (is_array && (count > 0 || !is_whole)) || count >= FEWEST_MEMBERS_OF_A_MAP || is_last_resort {
-            // A wildcard, or a key that is repeated, leads to one path more than once.
-            match self.groups.iter_mut().find(|known| known.name == group.name) {
-                Some(known) => known.add_all(count, group.bytes, group.largest),
-                None => self.groups.insert(listed, group),
+        let (is_long, known) = (group.count >= if is_array { 2 } else { MIN_MAP_MEMBERS }, self.lists.len());
+        for child in firsts.iter().filter(|_| !is_long) {
+            let key = child.key.map(|key| serde_json::from_slice::<String>(key).map(|key| step_to(&key)));
+            if let Ok(step) = key.unwrap_or_else(|| Ok("[*]".into())) {
+                self.visit(child.value, is_complete(child.range.end), &place.child(&step));
             }
         }
-        Ok(())
+        let is_last_resort = place.depth == 0 && self.lists.is_empty();
+        if !(is_long || is_last_resort || (is_array && (group.count > 0 || !is_whole))) {
+            return;
+        }
+        // The one feature of a map is a record, and its coordinates are not. The one page of a result is no record.
+        let holds_records = |inner: &List| inner.has_objects && inner.is_worth_splitting && 2 * inner.len > value.len();
+        let is_one_record = is_array && has_objects && !self.lists[known..].iter().any(holds_records);
+        let list = List { is_worth_splitting: group.count > 1 || is_one_record, group, has_objects, len: value.len() };
+        // A wildcard, a repeated key or another document leads to one path more than once.
+        if let Some(same) = self.lists.iter_mut().find(|same| same.group.name == list.group.name) {
+            same.group.add_all(list.group.count, list.group.bytes, list.group.largest);
+            same.len += list.len;
+            same.has_objects |= list.has_objects;
+            same.is_worth_splitting |= list.is_worth_splitting;
+        } else if self.lists.len() < MAX_LISTS {
+            self.lists.insert(known, list);
+        }
     }
-}
-
-/// Takes apart `, "key": value`, or `, value` in an array. The comma may be absent.
-fn step_and_value(written: &[u8], is_in_array: bool) -> Option<(String, &[u8])> {
-    let written = written.trim_ascii_start();
-    let written = written.strip_prefix(b",").unwrap_or(written).trim_ascii_start();
-    if is_in_array {
-        return Some(("[*]".into(), written));
-    }
-    let mut strings = serde_json::Deserializer::from_slice(written).into_iter::<String>();
-    let key = strings.next()?.ok()?;
-    let value = written[strings.byte_offset()..].trim_ascii_start().strip_prefix(b":")?;
-    Some((step_to(&key), value.trim_ascii_start()))
 }

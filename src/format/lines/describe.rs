@@ -16,7 +16,10 @@ impl Describer for TextDescriber {
         let mut lines = Group::named("lines");
         let problem =
             head.scan(&mut Lines::new().feeder()?, |found| found.bodies().for_each(|line| lines.add(line)))?;
-        let encoding = Some(head.encoding(None));
-        Ok(Description { encoding, groups: vec![lines], problem, ..Description::new(Format::Lines, "text") })
+        let (encoding, mut notes) = (Some(head.encoding(None)), Vec::new());
+        if let nuls @ 1.. = memchr::memchr_iter(0, head.text()).count() {
+            notes.push(format!("NUL bytes, as a crash or a rotation leaves them in a log: {nuls}").into());
+        }
+        Ok(Description { encoding, notes, groups: vec![lines], problem, ..Description::new(Format::Lines, "text") })
     }
 }

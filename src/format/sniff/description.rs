@@ -1,6 +1,6 @@
 //! What a format says about the start of a file.
 
-use crate::error::{Error, Message};
+use crate::error::{Error, Message, message};
 use crate::fragment::Format;
 
 /// The part of an [`inspect::Report`](crate::inspect::Report) that depends on the format.
@@ -14,6 +14,8 @@ pub(crate) struct Description {
     /// What repeats, with the best choice first.
     pub groups: Vec<Group>,
     pub table: Option<Table>,
+    /// Whether the file is cut by partitioning its records, as no splitter takes it.
+    pub needs_partition: bool,
     pub notes: Vec<Message>,
     pub problem: Option<Error>,
     /// The splitter's options that pick the first group. A switch has no value.
@@ -21,6 +23,11 @@ pub(crate) struct Description {
 }
 
 impl Description {
+    /// Warns that the best group was chosen from the start of one large document.
+    pub fn note_unread_part(&mut self) {
+        self.notes.push(message!("a larger list may lie past what was read; `all` reads on"));
+    }
+
     pub fn new(format: Format, words: impl Into<String>) -> Self {
         Self { format, words: words.into(), ..Self::default() }
     }

@@ -9,7 +9,9 @@ mod peek;
 
 pub(crate) use self::description::Description;
 pub use self::description::{Group, Table};
-pub(crate) use self::head::{Head, gets_further, scan};
+#[cfg(feature = "record")]
+pub(crate) use self::head::fault_of;
+pub(crate) use self::head::{Head, gets_further};
 use super::DESCRIBERS;
 use crate::error::Result;
 

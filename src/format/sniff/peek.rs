@@ -9,12 +9,17 @@ use crate::error::Result;
 impl Head {
     /// Reads as much as the sniffer needs, and gives the source back with nothing taken from it.
     pub fn peek(source: Source) -> Result<(Self, Source)> {
-        if let Some(content) = source.content() {
-            return Ok((Self::read(content.reader(), source.label(), SNIFFED_LEN)?, source));
-        }
-        let (reader, label) = source.into_reader();
+        let limit = SNIFFED_LEN as u64;
+        let (reader, label) = match &source.0 {
+            SourceKind::Content(content) => return Ok((Self::read(content.reader(), source.label(), limit)?, source)),
+            // It stays a file, which a second pass can read again without a copy.
+            SourceKind::File(file, label) if file.len() > 0 => {
+                return Ok((Self::read(file.clone(), label, limit)?, source));
+            }
+            _ => source.into_reader(),
+        };
         let mut tee = Tee { reader, copy: Vec::new() };
-        let head = Self::read(&mut tee, &label, SNIFFED_LEN)?;
+        let head = Self::read(&mut tee, &label, limit)?;
         Ok((head, Source(SourceKind::Reader(Box::new(Cursor::new(tee.copy).chain(tee.reader)), label))))
     }
 }

@@ -23,9 +23,11 @@ pub(crate) struct XmlDescriber;
 impl Describer for XmlDescriber {
     fn recognise(&self, head: &Head) -> Result<Option<&'static str>> {
         let head = head.start()?;
+        let text = head.trimmed();
         let is_xml = head.is_named(&["xml"])
-            || head.trimmed().starts_with(b"<?xml")
-            || (head.trimmed().starts_with(b"<")
+            || text.starts_with(b"<?xml")
+            || (text.starts_with(b"<")
+                && !is_row_of_names(text)
                 && !head.is_ruled_out_by(Level::read(&head, 1, true)?.problem.as_ref()));
         Ok(is_xml.then_some("xml"))
     }
@@ -43,18 +45,40 @@ impl Describer for XmlDescriber {
             found.options.push(("multiple", None));
         }
         found.problem = best.problem.clone();
+        let mut min_count = 2;
+        if multiple {
+            // Elements with no root around them, as in an event log, are the records. Only where each is plainly a
+            // document, or a list, are the records inside.
+            let roots = Level::read(head, 0, true)?;
+            min_count += roots.groups.iter().map(|group| group.count).sum::<u64>().saturating_sub(1);
+            if !document.starts_with(b"<?xml") && 2 * best.repeated_bytes(min_count) <= document.len() as u64 {
+                best = roots;
+            }
+        }
         for depth in 2..=DEEPEST {
-            if 2 * best.repeated_bytes() > document.len() as u64 {
+            if best.depth == 0 || 2 * best.repeated_bytes(min_count) > document.len() as u64 {
                 break;
             }
             let level = Level::read(head, depth, multiple)?;
-            if level.repeated_bytes() > best.repeated_bytes() {
+            if level.repeated_bytes(min_count) > best.repeated_bytes(min_count) {
                 best = level;
             }
+        }
+        if multiple && best.repeated_bytes(min_count) == 0 {
+            best = Level::read(head, 0, true)?;
+        }
+        if !head.is_whole && best.depth > 1 {
+            found.note_unread_part();
         }
         found.options.extend(best.options(head.is_whole));
         Ok(Description { encoding: Some(head.encoding(declared_encoding(document))), groups: best.groups, ..found })
     }
+}
+
+/// Whether the text starts as tables of stock prices do, `<TICKER>,<DATE>`, and closes no element.
+fn is_row_of_names(text: &[u8]) -> bool {
+    let after_first = text.splitn(2, |&byte| byte == b'>').nth(1).unwrap_or_default();
+    matches!(after_first, [b',' | b';' | b'\t' | b'|', b'<', ..]) && !text.windows(2).any(|pair| pair == b"</")
 }
 
 impl Level {
@@ -79,8 +103,9 @@ impl Level {
         self.groups.iter().filter(|group| group.count > 1)
     }
 
-    fn repeated_bytes(&self) -> u64 {
-        self.repeated().map(|group| group.bytes).sum()
+    /// The bytes of the elements whose name occurs at least `min_count` times.
+    fn repeated_bytes(&self, min_count: u64) -> u64 {
+        self.groups.iter().filter(|group| group.count >= min_count).map(|group| group.bytes).sum()
     }
 
     /// Picks by name where one name repeats. The root's unseen children may have others, as a map's ways follow its
@@ -88,6 +113,7 @@ impl Level {
     fn options(&self, is_whole: bool) -> Vec<(&'static str, Option<String>)> {
         let is_one_name = self.repeated().count() == 1 && !self.groups[0].name.contains(char::REPLACEMENT_CHARACTER);
         match self.depth {
+            0 => vec![("depth", Some("0".into()))],
             1 if !is_one_name || !is_whole || self.groups.len() == 1 => Vec::new(),
             _ if is_one_name => vec![("element", Some(self.groups[0].name.clone()))],
             depth => vec![("depth", Some(depth.to_string()))],

@@ -113,7 +113,7 @@ impl Partition {
         stream: Option<&mut (dyn Write + Send)>,
     ) -> Result<(PartitionSummary, Vec<Bytes>)> {
         let mut rejects = RejectSink::new(&self.rejects, source.label(), disk.as_ref())?;
-        let (from, source) = RecordFormat::of(source, from)?;
+        let (from, source) = RecordFormat::of(source, from, self)?;
         let schema = self.schema_for(from, &source)?;
         let is_same = self.to.is_none_or(|to| to == from || (to.is_json() && from.is_json()));
         let open = |source| Input::open(self, from, source);

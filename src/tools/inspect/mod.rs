@@ -1,4 +1,4 @@
-//! Says what a file is, what repeats in it and how to split it, from its start alone.
+//! Says what a file is, what repeats in it and how to split it, from its start or from all of it.
 //!
 //! ```
 //! use fragmenta::{Content, Format, inspect::Report};
@@ -24,7 +24,7 @@ pub use crate::format::sniff::{Group, Table};
 use crate::fragment::Format;
 
 /// The slowest decompressor gives this much in a fraction of a second.
-const MOST_BYTES: usize = 8 << 20;
+const MOST_BYTES: u64 = 8 << 20;
 /// With more items than this, a file for each is not what anyone wants.
 const MOST_FILES: u64 = 1000;
 const MOST_GROUPS: usize = 10;
@@ -39,7 +39,7 @@ pub struct Report {
     pub size: Option<u64>,
     /// How the source is compressed.
     pub compression: Option<Compression>,
-    /// The bytes that were read, after decompression: 8 MiB at most.
+    /// The bytes that were read, after decompression: 8 MiB at most, unless all were asked for.
     pub examined: u64,
     /// Whether those were all. If not, every count is of the start alone.
     pub is_whole: bool,
@@ -59,6 +59,7 @@ pub struct Report {
     pub problem: Option<Error>,
     /// The command's options that pick the items.
     options: Vec<(&'static str, Option<String>)>,
+    needs_partition: bool,
 }
 
 impl Report {
@@ -67,14 +68,31 @@ impl Report {
     /// # Errors
     /// If reading fails. Input that is broken gives a report, with a [`problem`](Self::problem).
     pub fn of(source: impl Into<Source>) -> Result<Self> {
-        let source = source.into();
-        let size = source.content().map(|content| content.len() as u64);
-        let (reader, label) = source.into_reader();
-        let head = Head::read(reader, &label, MOST_BYTES)?;
+        Self::read(source.into(), |source| {
+            let (reader, label) = source.into_reader();
+            Head::read(reader, &label, MOST_BYTES)
+        })
+    }
+
+    /// Reads all of `source`. Large input that is compressed or comes from a pipe passes through a temporary file.
+    ///
+    /// # Errors
+    /// As [`of`](Self::of).
+    pub fn of_all(source: impl Into<Source>) -> Result<Self> {
+        Self::read(source.into(), Head::read_all)
+    }
+
+    fn read(source: Source, read_head: fn(Source) -> Result<Head>) -> Result<Self> {
+        let (label, size) = (source.label().clone(), source.content().map(|content| content.len() as u64));
+        let head = read_head(source)?;
         let (_, describer) = sniff(&head)?;
-        let Description { format, words, encoding, mut groups, table, notes, problem, options } =
+        let Description { format, words, encoding, mut groups, table, needs_partition, mut notes, problem, options } =
             describer.describe(&head)?;
+        crate::content::check_mapped(&head.bytes)?;
         groups.truncate(MOST_GROUPS);
+        if head.has_doubled_mark() {
+            notes.push("the text starts with two byte order marks".into());
+        }
         Ok(Self {
             path: label.path.as_deref().map(Path::to_owned),
             size,
@@ -89,6 +107,7 @@ impl Report {
             notes,
             problem: problem.or(head.fault).map(|error| label.add_path(error)),
             options,
+            needs_partition,
         })
     }
 
@@ -99,11 +118,16 @@ impl Report {
             path => path.unwrap_or(Path::new("-")).into(),
         };
         let batching = match self.groups.first() {
-            _ if !self.is_whole && self.encoding.is_some() => Some(("max_size", Some("100MB".into()))),
+            _ if !self.is_whole && (self.encoding.is_some() || self.needs_partition) => {
+                Some(("max_size", Some("100MB".into())))
+            }
             Some(group) if group.count > MOST_FILES => Some(("batch", Some("1000".into()))),
             _ => None,
         };
-        let mut arguments = vec!["split".into(), self.format.name().into(), file.into()];
+        let mut arguments = match self.needs_partition {
+            true => vec!["partition".into(), file.into()],
+            false => vec!["split".into(), self.format.name().into(), file.into()],
+        };
         for (name, value) in self.options.iter().cloned().chain(batching) {
             arguments.push(format!("--{}", name.replace('_', "-")).into());
             arguments.extend(value.map(OsString::from));

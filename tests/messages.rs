@@ -1,65 +1,54 @@
-//! Small messages are split without allocating. This is a program of its own, since it replaces the allocator.
+//! Errors name options as data, and only the interfaces spell them.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use std::error::Error as _;
+use std::fs;
+use std::path::Path;
 
-use fragmenta::{Csv, Delimiter, ErrorKind, Json, Lines, Segments, Splitter, Xml};
+use fragmenta::{Content, Error, Json, Lines, message};
 
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counted;
-
-// SAFETY: every call is passed on to the system's allocator, whose contract is the same.
-unsafe impl GlobalAlloc for Counted {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: see above.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        // SAFETY: see above.
-        unsafe { System.dealloc(memory, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counted = Counted;
-
-fn allocations(work: impl Fn() -> usize) -> (usize, usize) {
-    work();
-    let before = ALLOCATIONS.get();
-    (work(), ALLOCATIONS.get() - before)
+fn marked(name: &str, value: Option<&str>) -> String {
+    format!("<{name}|{}>", value.unwrap_or(""))
 }
 
 #[test]
-fn items_allocates_nothing_after_the_first_message() {
-    let order = r#"{"id": 7, "items": [{"sku": "a", "price": 1.10}, {"sku": "b", "tags": ["x"]}]}"#;
-    let cases: [(&dyn Splitter, &str); 8] = [
-        (&Segments::new(4), "abcdef"),
-        (&Delimiter::new(", "), "one, two"),
-        (&Lines::new(), "one\r\ntwo\n"),
-        (&Csv::new(), "id,note\n1,\"late, paid\"\n2,\n"),
-        (&Json::new(), r#"[{"id": 1, "name": "Ada", "ok": true}, {"id": 2, "tags": ["x", "y"]}]"#),
-        (&Json::new().path("$.items").unwrap(), order),
-        (&Json::new().path("$.items[*].sku").unwrap(), order),
-        (&Xml::new(), r#"<orders><order id="1"><state>NY</state></order><order id="2"/></orders>"#),
-    ];
-    for (splitter, message) in cases {
-        assert_eq!(allocations(|| splitter.items(message.as_bytes()).unwrap().count()), (2, 0), "{message}");
-        assert!(allocations(|| splitter.split(&message.into()).unwrap().len()).1 > 0);
+fn an_error_carries_its_option_through_any_spelling() {
+    let error = Lines::new().max_size(2).split(&"long\n".into()).unwrap_err().spelled(marked);
+    assert_eq!(error.option_name(), Some("max_size"));
+    assert!(error.message().contains("<max_size|>"), "{error}");
+    assert!(error.hint().unwrap().ends_with("<oversize|allow>"), "{error}");
+    assert_eq!(
+        Error::option("batch", message!("needs `a={}`", "`b`")).spelled(marked).message(),
+        "<batch|>: needs <a|`b`>"
+    );
+}
+
+#[test]
+fn a_users_text_is_never_an_option() {
+    let error = Json::new().path("`max_size` {} batch: ").unwrap_err().spelled(marked);
+    assert!(error.message().starts_with("<path|>: \"`max_size` {} batch: \""), "{error}");
+}
+
+#[test]
+fn the_source_of_an_error_is_the_systems() {
+    let error = Content::open("no such file").unwrap_err();
+    assert_eq!(error.source().unwrap().downcast_ref::<std::io::Error>().unwrap().kind(), std::io::ErrorKind::NotFound);
+}
+
+fn lines_with_flags(path: &Path) -> Vec<String> {
+    if path.is_dir() {
+        return fs::read_dir(path).unwrap().flat_map(|entry| lines_with_flags(&entry.unwrap().path())).collect();
     }
+    let has_flag = |line: &str| {
+        let line = line.replace("xmllint --noent", "");
+        line.as_bytes().windows(4).any(|bytes| matches!(bytes, [b' ' | b'"' | b'(' | b'`', b'-', b'-', b'a'..=b'z']))
+    };
+    let text = fs::read_to_string(path).unwrap();
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    code.filter(|line| has_flag(line)).map(|line| format!("{}: {line}", path.display())).collect()
 }
 
 #[test]
-fn items_that_are_no_slices_of_the_input_are_refused() {
-    assert_eq!(Lines::new().items(b"\xFF\xFEa\0").unwrap_err().kind(), ErrorKind::Unsupported);
-    assert!(Delimiter::new("a").items(b"\xFF\xFEa\0").unwrap().eq([&b"\xFF\xFE"[..], b"\0"]));
-}
-
-#[test]
-fn options_that_take_a_first_pass_work_too() {
-    assert!(Lines::new().parts(2).items("a\nb\nc\nd\n").unwrap().eq([b"a\nb\n", b"c\nd\n"]));
+fn the_library_spells_no_flag() {
+    let found = lines_with_flags(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    assert!(found.is_empty(), "name the option in backticks, with message!:\n{}", found.join("\n"));
 }

@@ -262,6 +262,9 @@ typedef int (*fragmenta_reject_fn)(void *context,
                                    uint64_t offset,
                                    const struct fragmenta_error *error);
 
+// Writes the size of some UTF-8, such as its number of tokens, to `size`. Returns 0, or an `errno` to fail.
+typedef int (*fragmenta_measure_fn)(void *context, struct fragmenta_bytes text, uint64_t *size);
+
 // Says yes or no of a fragment, which is lent for the call. It must not call its own merger.
 typedef bool (*fragmenta_test_fn)(void *context, const struct fragmenta_fragment *fragment);
 
@@ -583,7 +586,7 @@ enum fragmenta_status fragmenta_split_range(const struct fragmenta_splitter *spl
                                             fragmenta_text range,
                                             struct fragmenta_fragments **out);
 
-// The splitter `segments`, `delimiter`, `lines`, `json`, `xml`, `csv` or `archive`.
+// The splitter `segments`, `delimiter`, `lines`, `text`, `frames`, `json`, `xml`, `csv` or `archive`.
 enum fragmenta_status fragmenta_splitter_new(fragmenta_text kind,
                                              fragmenta_pairs options,
                                              struct fragmenta_splitter **out);
@@ -591,6 +594,12 @@ enum fragmenta_status fragmenta_splitter_new(fragmenta_text kind,
 // Makes a `json` splitter take its input as JSON Lines, hand each bad line to `reject`, and go on.
 enum fragmenta_status fragmenta_splitter_rejects(struct fragmenta_splitter *splitter,
                                                  fragmenta_reject_fn reject,
+                                                 void *context,
+                                                 fragmenta_release_fn release);
+
+// Makes a `text` splitter measure `max_size` and `overlap` with a function. It is called a few times for each chunk.
+enum fragmenta_status fragmenta_splitter_measure(struct fragmenta_splitter *splitter,
+                                                 fragmenta_measure_fn measure,
                                                  void *context,
                                                  fragmenta_release_fn release);
 

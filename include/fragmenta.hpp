@@ -603,6 +603,16 @@ public:
         if (rejects)
             detail::check(fragmenta_splitter_rejects(raw(), call, Context(std::move(rejects)), Context::release));
     }
+    // A `text` splitter whose `max_size` and `overlap` are in the unit of a function, such as a count of tokens.
+    static Splitter text(const Options &options, std::function<uint64_t(std::string_view)> measure) {
+        using Context = detail::Context<decltype(measure)>;
+        auto call = [](void *context, fragmenta_bytes text, uint64_t *size) {
+            return detail::run_callback([&] { *size = Context::of(context)(detail::view(text)); });
+        };
+        Splitter splitter("text", options);
+        detail::check(fragmenta_splitter_measure(splitter.raw(), call, Context(std::move(measure)), Context::release));
+        return splitter;
+    }
     Fragments split(const Content &content) const {
         return Fragments(detail::get<fragmenta_fragments *>(fragmenta_split, raw(), content.raw()));
     }

@@ -12,7 +12,7 @@
 //!
 //! | to | use |
 //! |---|---|
-//! | split | [`Segments`], [`Delimiter`], [`Lines`], [`Json`], [`Xml`], [`Csv`] and `archive::Archive` |
+//! | split | [`Segments`], [`Delimiter`], [`Lines`], [`Text`], [`Frames`], [`Json`], [`Xml`], [`Csv`] and `archive::Archive` |
 //! | split what is bigger than memory, or arrives in pieces | Their `stream` and `feeder`: [`Stream`], [`Feeder`] |
 //! | edit and send | [`Fragment::replace`], [`Fragment::skip`], [`Fragment::pack`] |
 //! | put a set back together | [`merge()`], or a [`Defragmenter`] where fragments arrive in any order |
@@ -68,9 +68,11 @@ pub use crate::format::archive;
 pub use crate::format::csv::Csv;
 pub use crate::format::custom::{Custom, ItemFormat, Next};
 pub use crate::format::delimiter::{Delimiter, Keep};
+pub use crate::format::frames::{Frames, Prefix};
 pub use crate::format::json::{BadLine, Json};
 pub use crate::format::lines::Lines;
 pub use crate::format::segments::Segments;
+pub use crate::format::text::{Measure, Text};
 pub use crate::format::xml::Xml;
 pub use crate::fragment::{Container, Format, Fragment, Fragments, FragmentsIter};
 pub use crate::interrupt::interruptible;

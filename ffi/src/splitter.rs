@@ -11,7 +11,7 @@ use crate::{Buffer, Bytes, Content, Context, Fragments, Pairs, Release, Text, er
 /// A way to split, with its options.
 pub struct Splitter(pub(crate) settings::AnySplitter);
 
-/// The splitter `segments`, `delimiter`, `lines`, `json`, `xml`, `csv` or `archive`.
+/// The splitter `segments`, `delimiter`, `lines`, `text`, `frames`, `json`, `xml`, `csv` or `archive`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_splitter_new(
     kind: Text,
@@ -43,6 +43,29 @@ pub extern "C" fn fragmenta_splitter_rejects(
         Ok(need(splitter, "splitter")?.0.rejects(move |bad| {
             Ok(errno(reject(context.get(), bad.bytes.into(), bad.offset, &HeldError::new(bad.error).view))?)
         })?)
+    })
+}
+
+/// Writes the size of some UTF-8, such as its number of tokens, to `size`. Returns 0, or an `errno` to fail.
+pub type MeasureFn = Option<extern "C" fn(context: *mut c_void, text: Bytes, size: &mut u64) -> c_int>;
+
+/// Makes a `text` splitter measure `max_size` and `overlap` with a function. It is called a few times for each chunk.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_splitter_measure(
+    splitter: Option<&mut Splitter>,
+    measure: MeasureFn,
+    context: *mut c_void,
+    release: Release,
+) -> Status {
+    let context = Context::new(context, release);
+    guard(|| {
+        let measure = need(measure, "measure")?;
+        let size = move |text: &str| {
+            let mut size = 0;
+            errno(measure(context.get(), text.as_bytes().into(), &mut size))?;
+            Ok(size)
+        };
+        Ok(need(splitter, "splitter")?.0.change("measure", |text: fragmenta::Text| text.measure_with(size))?)
     })
 }
 

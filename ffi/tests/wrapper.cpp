@@ -167,6 +167,12 @@ static void the_defragmenter_hands_everything_back() {
     EXPECT(route("a", 1000) == 0xe6c632b61e964e1fu % 1000);
 }
 
+static void text_and_frames_are_split() {
+    auto doubled = Splitter::text({{"max_size", "16"}}, [](std::string_view text) { return 2 * text.size(); });
+    EXPECT(texts(doubled.split(Content("one two three"))) == (Texts{"one two ", "three"}));
+    EXPECT(texts(Splitter("frames", {{"prefix", "u8"}}).split(Content("\2hi\3you"))) == (Texts{"hi", "you"}));
+}
+
 static void pieces_outlast_a_restart() {
     std::string large(5000, 'x');
     auto messages = Fragment(large, "a", 0, 1).detach().pack_within(1000);
@@ -254,6 +260,7 @@ int main() {
     bad_lines_are_handed_over();
     ranges_add_up_to_the_split();
     the_defragmenter_hands_everything_back();
+    text_and_frames_are_split();
     pieces_outlast_a_restart();
     bins_documents_and_files_fill();
     folders_and_archives_come_back();

@@ -12,6 +12,7 @@ pub mod c_calls;
 pub mod csv;
 pub mod decode;
 pub mod edits;
+pub mod frames;
 pub mod json;
 pub mod json_path;
 pub mod lines;
@@ -20,6 +21,7 @@ pub mod pieces;
 pub mod plan;
 pub mod record_path;
 pub mod records;
+pub mod text;
 pub mod wire;
 pub mod xml;
 

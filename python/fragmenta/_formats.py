@@ -6,9 +6,9 @@ from typing import Literal, Self, TypedDict, Unpack
 import fragmenta
 
 from ._splitters import Extracting, Splitter
-from ._types import Size, Text
+from ._types import Size
 
-__all__ = ["Archive", "Csv", "Delimiter", "Json", "Lines", "Segments", "Xml"]
+__all__ = ["Archive", "Csv", "Delimiter", "Frames", "Json", "Lines", "Segments", "Text", "Xml"]
 
 
 class Running(TypedDict, total=False):
@@ -83,7 +83,7 @@ class Delimiter(Splitter):
 
     def __new__(
         cls,
-        sequence: Text,
+        sequence: bytes | str,
         *,
         keep: Literal["none", "leading", "trailing"] = "none",
         skip_empty: bool = False,
@@ -117,13 +117,70 @@ class Lines(Splitter):
         cls,
         *,
         header_lines: int | None = None,
-        header_prefix: Text | None = None,
+        header_prefix: bytes | str | None = None,
         trim: bool = False,
         newline: Literal["any", "lf"] = "any",
         record_start: str | None = None,
         **options: Unpack[Batching],
     ) -> Self:
         return cls._make("lines", locals())
+
+
+class Text(Splitter):
+    """Chunks of text that end at paragraphs, lines, sentences or words.
+
+    - `max_size`: The most that a chunk may measure, its overlap included.
+    - `measure`: The unit of `max_size` and `overlap`. It may also be a function that gives the size of a text. The
+      default is `bytes`.
+    - `overlap`: Start each chunk with up to this much of the one before, in whole words where that is possible.
+    - `oversize`: What to do with a grapheme that is too big for `max_size`. With allow, it gets a chunk of its own.
+      The default is `error`.
+    - `max_item`: Refuse a longer item. The default is `1GiB`.
+    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `threads`: The most threads to use. By default, and with 0, that is the available cores.
+    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
+      default is `4GiB`.
+    """
+
+    def __new__(
+        cls,
+        max_size: Size,
+        measure: Literal["bytes", "characters"] | Callable[[str], int] = "bytes",
+        overlap: Size | None = None,
+        *,
+        oversize: Literal["error", "allow"] = "error",
+        max_item: Size | None = None,
+        restorable: bool = False,
+        **options: Unpack[Running],
+    ) -> Self:
+        return cls._make("text", locals())
+
+
+class Frames(Splitter):
+    """Payloads that each follow their length.
+
+    - `prefix`: How the length before each payload is written. A varint is as in Protocol Buffers.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first. By default the bytes are taken as they are.
+    - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
+    - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
+    - `parts`: Make exactly this many fragments, as even in bytes as the items allow. It reads the source twice.
+    - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
+      The default is `error`.
+    - `max_item`: Refuse a longer item. The default is `1GiB`.
+    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `threads`: The most threads to use. By default, and with 0, that is the available cores.
+    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
+      default is `4GiB`.
+    """
+
+    def __new__(
+        cls,
+        prefix: Literal["u8", "u16be", "u16le", "u32be", "u32le", "u64be", "u64le", "varint"],
+        *,
+        decompress: bool = False,
+        **options: Unpack[Batching],
+    ) -> Self:
+        return cls._make("frames", locals())
 
 
 class Json(Splitter):
@@ -225,9 +282,9 @@ class Csv(Splitter):
         cls,
         *,
         header_rows: int | None = None,
-        delimiter: Text | None = None,
-        quote: Text | None = '"',
-        escape: Text | None = None,
+        delimiter: bytes | str | None = None,
+        quote: bytes | str | None = '"',
+        escape: bytes | str | None = None,
         skip_rows: int | None = None,
         skip_empty: bool = False,
         **options: Unpack[Batching],
@@ -252,7 +309,7 @@ class Archive(Extracting):
         cls,
         *,
         filter: str | None = None,
-        password: Text | None = None,
+        password: bytes | str | None = None,
         charset: str | None = None,
         format: Literal["tar", "zip", "flowfile", "flowfile-v1", "flowfile-v2", "flowfile-v3"] | None = None,
         max_files: int | None = None,

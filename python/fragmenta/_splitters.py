@@ -19,8 +19,9 @@ class Splitter(Configured, _native.Splitter):
         given = arguments(scope)
         options = given | changed
         sink = options.pop("rejects", None)
+        measure = options.pop("measure") if callable(options.get("measure")) else None
         splitter = _native.Splitter.__new__(
-            cls, kind, encode(options), None if sink is None else _taking_bad_lines(sink)
+            cls, kind, encode(options), None if sink is None else _taking_bad_lines(sink), measure
         )
         splitter._arguments = given
         return splitter

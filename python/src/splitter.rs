@@ -42,7 +42,7 @@ pub(crate) fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound
 #[pymethods]
 impl Splitter {
     #[new]
-    fn new(kind: &str, options: Options, rejects: Option<Py<PyAny>>) -> PyResult<Self> {
+    fn new(kind: &str, options: Options, rejects: Option<Py<PyAny>>, measure: Option<Py<PyAny>>) -> PyResult<Self> {
         let mut splitter = configure(settings::AnySplitter::new(kind).or_raise()?, &options)?;
         if let Some(rejects) = rejects {
             let sink = move |line: fragmenta::BadLine| {
@@ -52,6 +52,10 @@ impl Splitter {
                 })?)
             };
             splitter.rejects(sink).or_raise()?;
+        }
+        if let Some(measure) = measure {
+            let size = move |text: &str| Ok(call_back(|py| measure.bind(py).call1((text,))?.extract())?);
+            splitter.change("measure", |text: fragmenta::Text| text.measure_with(size)).or_raise()?;
         }
         splitter.check().map(|()| Self(splitter)).or_raise()
     }

@@ -127,10 +127,18 @@ impl AnySplitter {
     /// # Errors
     /// If this is another splitter.
     pub fn rejects(&mut self, sink: impl Fn(BadLine) -> Result<()> + Send + Sync + 'static) -> Result<()> {
-        let Some(json) = (&mut *self.splitter as &mut dyn Any).downcast_mut::<Json>() else {
-            return Err(Error::option("rejects", "is only for JSON"));
+        self.change("rejects", |json: Json| json.rejects(sink))
+    }
+
+    /// Changes the splitter with its own methods, for an option that is a function and so has no text.
+    ///
+    /// # Errors
+    /// If it is not an `S`. The error says that `option` does not apply.
+    pub fn change<S: Splitter + Clone>(&mut self, option: &str, change: impl FnOnce(S) -> S) -> Result<()> {
+        let Some(splitter) = (&mut *self.splitter as &mut dyn Any).downcast_mut::<S>() else {
+            return Err(Error::option(option, format!("is not an option for {}", self.format.name())));
         };
-        *json = json.clone().rejects(sink);
+        *splitter = change(splitter.clone());
         Ok(())
     }
 

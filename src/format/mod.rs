@@ -11,12 +11,14 @@ pub(crate) mod avro;
 pub(crate) mod csv;
 pub(crate) mod custom;
 pub(crate) mod delimiter;
+pub(crate) mod frames;
 pub(crate) mod json;
 pub(crate) mod lines;
 #[cfg(feature = "record")]
 pub(crate) mod log;
 pub(crate) mod segments;
 pub(crate) mod sniff;
+pub(crate) mod text;
 pub(crate) mod xml;
 
 pub use self::any::AnySplitter;
@@ -44,6 +46,10 @@ formats! {
     Delimiter = delimiter::rules::DelimiterRules, delimiter::Delimiter;
     /// Lines of text.
     Lines = lines::rules::LinesRules, lines::Lines;
+    /// Chunks of text.
+    Text = text::rules::TextRules, text::Text;
+    /// Payloads that follow their length. A fragment has the variant for its prefix, such as `frames-u32be`.
+    Frames = frames::rules::FramesRules, frames::Frames;
     /// JSON values.
     Json = json::rules::JsonRules, json::Json;
     /// XML elements.
@@ -57,7 +63,11 @@ formats! {
 impl Format {
     /// The built-in format with this [`name`](Self::name).
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|format| format.name() == name)
+        let mut formats = Self::ALL.iter().copied();
+        formats
+            .clone()
+            .find(|format| format.name() == name)
+            .or_else(|| formats.find_map(|format| format.rules().variant(name)))
     }
 
     /// The format of a stored fragment. It may be one that a user has defined.

@@ -18,6 +18,11 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     /// The name in attributes and stored forms. No two formats share one.
     fn name(&self) -> &'static str;
 
+    /// For a splitter whose options choose among several formats: the one with this name.
+    fn variant(&self, _name: &str) -> Option<Format> {
+        None
+    }
+
     /// The `mime.type` of a fragment with this wrapper.
     fn mime_type(&self, _wrapper: &Wrapper) -> Option<&'static str> {
         None

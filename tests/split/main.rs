@@ -1,14 +1,17 @@
-//! `Segments`, `Delimiter`, `Lines` and users' formats against plain references.
+//! `Segments`, `Delimiter`, `Lines`, `Text`, `Frames` and users' formats against plain references.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod custom;
 mod delimiter;
+mod frames;
 mod lines;
 mod parts;
 mod segments;
 mod splitter;
+mod text;
+mod text_reference;
 
 /// Text made of the given bits, with runs long enough to cross blocks.
 fn text_of(bits: &'static [&'static [u8]]) -> impl proptest::strategy::Strategy<Value = Vec<u8>> {

@@ -21,6 +21,19 @@ impl CustomEditor {
         }
         start
     }
+
+    /// Refuses a batch that ends inside an item, which would swallow the start of the next batch.
+    fn check_batch(&self, batch: &[u8]) -> Result<()> {
+        let mut start = 0;
+        while start < batch.len() {
+            start += match ask(self.0, &batch[start..], true).map_err(|error| error.shifted(start as u64))? {
+                Next::Gap(len) => len,
+                Next::Item(item) if item.end <= (batch.len() - start) as u64 => item.end as usize,
+                _ => return Err(misfit(format!("it ends inside the item that starts at byte {start}"))),
+            };
+        }
+        Ok(())
+    }
 }
 
 impl Editor for CustomEditor {
@@ -28,7 +41,10 @@ impl Editor for CustomEditor {
         match part {
             Part::Unchanged(body) => out.extend([gap, body]),
             // A batch has its prefixes in its body.
-            Part::Edited { whole, .. } if wrapper.batched => out.extend([gap, whole]),
+            Part::Edited { whole, .. } if wrapper.batched => {
+                self.check_batch(&whole)?;
+                out.extend([gap, whole]);
+            }
             Part::Skipped if wrapper.batched => out.push(gap),
             Part::Edited { whole, .. } => {
                 let old_prefix = gap.split_off(self.prefix_start(&gap));

@@ -1,0 +1,88 @@
+"""Races `Text` from Python against text-splitter and chonkie-core, and times it on text that has no boundaries.
+
+    python benches/text.py [MEGABYTES [FILE...]]
+
+Every side starts from a `str`, and ends with a list of chunks of at most 2,000 characters as `str`. "bytes in and out"
+is fragmenta without those two conversions. chonkie-core counts bytes, cuts at single bytes, and checks no UTF-8.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+
+import chonkie_core
+import fragmenta as fr
+from records import words
+from semantic_text_splitter import TextSplitter
+
+SIZE = 2000
+SPLITTER = fr.Text(SIZE, "characters", oversize="allow")
+CHINESE = [chr(0x4E00 + 7 * n) for n in range(2500)]
+
+
+def english(r: Random) -> str:
+    return ", ".join(words(r, 3, 12) for _ in range(r.randint(1, 3))).capitalize() + r.choice("....?!") + " "
+
+
+def chinese(r: Random) -> str:
+    clauses = ("".join(r.choices(CHINESE, k=r.randint(4, 16))) for _ in range(r.randint(1, 4)))
+    return "\uff0c".join(clauses) + r.choice("\u3002\u3002\u3002\uff1f\uff01")
+
+
+def prose(sentence: Callable[[Random], str], size: int, paragraph_end: str) -> str:
+    r = Random(1)
+    pool = [sentence(r) for _ in range(20_000)]
+    paragraphs, total = [], 0
+    while total < size:
+        paragraphs.append("".join(r.choices(pool, k=r.randint(1, 12))) + paragraph_end)
+        total += len(paragraphs[-1].encode())
+    return "".join(paragraphs)
+
+
+def speed(work: Callable[[], object], size: int, laps: int = 5) -> float:
+    """In MB/s of processor time, of the best lap."""
+
+    def lap() -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    return size / min(lap() for _ in range(laps)) / 1e6
+
+
+def race(name: str, text: str) -> None:
+    data = text.encode()
+
+    def chunks() -> list[str]:
+        return [chunk.decode() for chunk in SPLITTER.split(text.encode()).to_list()]
+
+    assert "".join(chunks()) == text and max(map(len, chunks())) <= SIZE
+    # text-splitter slows down as its input grows, so it gets no more than a book.
+    sample = text[: len(text) * 2_000_000 // len(data)]
+    peer = speed(lambda: TextSplitter(SIZE, trim=False).chunks(sample), len(sample.encode()), laps=2)
+    ours, raw = speed(chunks, len(data)), speed(lambda: SPLITTER.split(data).to_list(), len(data))
+    chonkie = speed(lambda: [bytes(chunk) for chunk in chonkie_core.chunk(data, size=SIZE)], len(data))
+    print(f"| {name} | {peer:.1f} | {ours:.0f} | {ours / peer:.0f}x | {raw:.0f} | {raw / peer:.0f}x | {chonkie:.0f} |")
+
+
+def main() -> None:
+    size = int(float(sys.argv[1]) * 1e6) if sys.argv[1:] else 32_000_000
+    print("| MB/s | text-splitter | fragmenta | ratio | bytes in and out | ratio | chonkie-core, on bytes |")
+    print("|---|---|---|---|---|---|---|")
+    for language, sentence in [("English", english), ("Chinese", chinese)]:
+        race(language, prose(sentence, size, "\n\n"))
+        race(f"{language}, on one line", prose(sentence, size, ""))
+    for path in map(Path, sys.argv[2:]):
+        race(path.name, path.read_text("utf-8"))
+
+    print("\n| MB/s | a quarter of the size | the full size |\n|---|---|---|")
+    for name, bit in [("no spaces", "a"), ("Chinese with no stops", "\u65e5"), ("one grapheme", "\u0301")]:
+        inputs = [bit.encode() * (part // len(bit.encode())) for part in (size // 4, size)]
+        speeds = [speed(lambda data=data: SPLITTER.split(data), len(data), laps=2) for data in inputs]
+        print(f"| {name} | {speeds[0]:.0f} | {speeds[1]:.0f} |")
+
+
+if __name__ == "__main__":
+    main()

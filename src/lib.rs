@@ -20,7 +20,7 @@
 //! | keep fragments as files | [`folder`] |
 //! | group records by key | `record::Partition` |
 //!
-//! The cargo features `archive` and `record` are on by default. The manual is in the repository's `docs` folder.
+//! The cargo features `archive` and `record` are on by default. The [`manual`] has a page for each topic.
 
 // A module uses only those above it.
 mod error;
@@ -101,32 +101,5 @@ pub mod internal {
     pub use crate::content::{ForkGuard, Inputs, Provenance, check_all_mapped};
 }
 
-/// Runs the Rust code in the manual.
-#[cfg(all(doctest, feature = "archive", feature = "record"))]
-mod manual {
-    macro_rules! pages {
-        ($($name:ident $path:literal)*) => {$(
-            #[doc = include_str!(concat!("../", $path))]
-            mod $name {}
-        )*};
-    }
-    pages! {
-        readme "README.md"
-        archives "docs/archives.md"
-        bin_packing "docs/bin-packing.md"
-        custom_formats "docs/custom-formats.md"
-        csv "docs/csv.md"
-        defragmenter "docs/defragmenter.md"
-        document_merge "docs/document-merge.md"
-        folders "docs/folders.md"
-        inspect "docs/inspect.md"
-        json "docs/json.md"
-        merging "docs/merging.md"
-        partition "docs/partition.md"
-        plans "docs/plans.md"
-        record_path "docs/record-path.md"
-        splitting "docs/splitting.md"
-        wire_form "docs/wire-form.md"
-        xml "docs/xml.md"
-    }
-}
+#[cfg(all(any(doc, doctest), feature = "archive", feature = "record"))]
+pub mod manual;

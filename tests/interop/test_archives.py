@@ -17,6 +17,8 @@ slow = pytest.mark.skipif("FRAGMENTA_SLOW" not in os.environ, reason="set FRAGME
 
 
 def run(*command: str, stdin: bytes | None = None) -> bytes:
+    if shutil.which(command[0]) is None:
+        pytest.skip(f"{command[0]} is not installed")
     return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout
 
 

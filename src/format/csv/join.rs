@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::Csv;
-use super::scan::{Layout, LayoutSlot};
+use super::scanner::{Layout, LayoutSlot};
 use crate::content::Source;
 use crate::error::Result;
 use crate::format::csv::edit::header_difference;

@@ -11,10 +11,10 @@ pub(crate) mod join;
 pub(crate) mod records;
 mod rows;
 pub(super) mod rules;
-pub(crate) mod scan;
+pub(crate) mod scanner;
 
 use self::dialect::Dialect;
-use self::scan::{CsvScanner, LayoutSlot};
+use self::scanner::{CsvScanner, LayoutSlot};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
@@ -38,7 +38,7 @@ pub type Csv = SplitterOf<CsvOptions>;
 /// The options that only [`Csv`] has.
 #[derive(Clone, Debug, Default)]
 pub struct CsvOptions {
-    reading: scan::Options,
+    reading: scanner::Options,
     slot: Option<LayoutSlot>,
 }
 
@@ -113,7 +113,7 @@ impl Csv {
 
     #[inline(always)]
     fn scanner(&self) -> Result<CsvScanner> {
-        let scan::Options { delimiter, quote, escape, .. } = self.options.reading;
+        let scanner::Options { delimiter, quote, escape, .. } = self.options.reading;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);
         for (name, byte) in [("delimiter", delimiter), ("quote", quote), ("escape", escape)] {
@@ -126,7 +126,7 @@ impl Csv {
         }
         Ok(CsvScanner::new(
             self.common.isa()?,
-            scan::Options { escape, ..self.options.reading },
+            scanner::Options { escape, ..self.options.reading },
             self.options.slot.clone(),
         ))
     }

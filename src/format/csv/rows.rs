@@ -8,7 +8,7 @@ use super::detect::Detected;
 use super::dialect::{Dialect, is_blank_line};
 use super::exact::check_quotes;
 use super::fast::RowEnds;
-use super::scan::{Layout, LayoutSlot, Options, count_rows};
+use super::scanner::{Layout, LayoutSlot, Options, count_rows};
 use crate::error::{Error, Message, Result, message};
 use crate::fragment::{Syntax, Wrapper};
 use crate::split::scanner::{Items, UTF8_MARK, Window};

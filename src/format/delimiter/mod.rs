@@ -3,12 +3,12 @@
 pub(crate) mod edit;
 mod kmp;
 pub(super) mod rules;
-mod scan;
+mod scanner;
 
 use bytes::Bytes;
 
-use self::scan::DelimiterScanner;
-pub use self::scan::Keep;
+use self::scanner::DelimiterScanner;
+pub use self::scanner::Keep;
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;

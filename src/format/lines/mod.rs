@@ -4,12 +4,12 @@ pub(crate) mod describe;
 pub(crate) mod edit;
 mod record_start;
 pub(super) mod rules;
-mod scan;
+mod scanner;
 
 use bytes::Bytes;
 
 use self::record_start::RecordStart;
-use self::scan::{Header, LinesScanner};
+use self::scanner::{Header, LinesScanner};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;

@@ -2,9 +2,9 @@
 
 pub(crate) mod describe;
 pub(super) mod rules;
-mod scan;
+mod scanner;
 
-use self::scan::SegmentsScanner;
+use self::scanner::SegmentsScanner;
 use crate::content::Content;
 use crate::error::Result;
 use crate::fragment::Format;

@@ -6,7 +6,7 @@ use super::cells::{Kind, kind};
 use super::sample::Sample;
 use crate::error::{Error, Result, message};
 use crate::format::csv::dialect::{Dialect, offset_in};
-use crate::format::csv::scan::Options;
+use crate::format::csv::scanner::Options;
 
 pub(super) fn check(sample: &Sample, title_rows: usize, options: Options) -> Result<()> {
     let (dialect, mut body) = (sample.dialect, sample.bytes().skip(title_rows));

@@ -14,7 +14,7 @@ use std::ops::Range;
 use self::sample::Sample;
 use super::dialect::{Dialect, is_blank_line};
 use super::fast::RowEnds;
-use super::scan::Options;
+use super::scanner::Options;
 use crate::error::Result;
 use crate::simd::Isa;
 use crate::split::scanner::Window;

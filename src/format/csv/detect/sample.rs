@@ -6,7 +6,7 @@ use super::cells::{Kind, kind};
 use super::header::long_delimiter;
 use super::{DELIMITERS, Detected};
 use crate::format::csv::dialect::Dialect;
-use crate::format::csv::scan::Options;
+use crate::format::csv::scanner::Options;
 use crate::split::scanner::Window;
 
 /// A row with this many names is a header, and not a line such as `Owner;Ada;Branch;Oslo` above one.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::sample::{Row, Sample, most};
 use super::title::{self, Title};
 use crate::error::{Error, Result, message};
-use crate::format::csv::scan::{Options, count_rows};
+use crate::format::csv::scanner::{Options, count_rows};
 
 /// How well a delimiter explains the rows, from worst to best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use crate::error::Result;
 use crate::format::csv::Csv;
 use crate::format::csv::dialect::Dialect;
-use crate::format::csv::scan::Layout;
+use crate::format::csv::scanner::Layout;
 use crate::value::text::{decode, not_utf8};
 use crate::value::{Fields, Value, utf8};
 

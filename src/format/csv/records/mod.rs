@@ -14,7 +14,7 @@ pub(crate) use self::write::CsvWriter;
 use self::write::write_with_commas;
 use super::Csv;
 use super::dialect::Dialect;
-use super::scan::LayoutSlot;
+use super::scanner::LayoutSlot;
 use crate::content::Source;
 use crate::error::{Error, Message, Result};
 use crate::fragment::{Table, Wrapper};

@@ -23,6 +23,7 @@ class Partition(Configured):
     - `allow_unmatched`: lets a path match no record.
     - `prefix`: what the files' names start with. The default is `part-`.
     - `grok`, `grok_patterns`: the pattern of a log's lines, and definitions as in a patterns file.
+    - `record_start`: a regex that matches the first line of each log entry, where entries have several.
 
     The others are those of `Csv`, `Json` and `Xml`, and tell the input's format. `quote=""` means no quoting.
     """
@@ -47,6 +48,7 @@ class Partition(Configured):
         prefix: str | None = None,
         grok: str | None = None,
         grok_patterns: str | None = None,
+        record_start: str | None = None,
         header_rows: int | None = None,
         delimiter: Text | None = None,
         quote: Text | None = None,

@@ -37,7 +37,11 @@ pub(super) fn open(options: &Partition, format: RecordFormat, source: Source) ->
         }
         RecordFormat::Xml => Box::new(XmlRecords::open(limited!(options.xml), source)?),
         RecordFormat::Log => {
-            let grok = Grok::new(options.grok.as_ref().ok_or_else(no_pattern)?, &options.grok_definitions)?;
+            let grok = Grok::new(
+                options.grok.as_ref().ok_or_else(no_pattern)?,
+                &options.grok_definitions,
+                options.record_start.clone(),
+            )?;
             Box::new(LogRecords::new(limited!(Lines::new()).stream(source)?, grok.into(), options.max_item))
         }
         RecordFormat::Avro => {

@@ -14,6 +14,7 @@ use crate::error::{Error, Result, message};
 use crate::format::avro::Schema;
 use crate::format::csv::Csv;
 use crate::format::json::Json;
+use crate::format::lines::RecordStart;
 use crate::format::xml::Xml;
 use crate::output::OutputOptions;
 use crate::split::{Oversize, Tuning};
@@ -33,6 +34,7 @@ pub struct Partition {
     pub(super) json: Json,
     pub(super) xml: Xml,
     pub(super) grok: Option<String>,
+    pub(super) record_start: Option<RecordStart>,
     pub(super) grok_definitions: Vec<(String, String)>,
     /// The options that have been given and that only one format has.
     pub(super) implied: Vec<(&'static str, RecordFormat)>,
@@ -83,6 +85,7 @@ impl Default for Partition {
             json: Json::new(),
             xml: Xml::new(),
             grok: None,
+            record_start: None,
             grok_definitions: Vec::new(),
             implied: Vec::new(),
             batch: u64::MAX,
@@ -234,6 +237,16 @@ impl Partition {
     pub fn grok(mut self, pattern: &str) -> Self {
         self.grok = Some(pattern.into());
         self.implying("grok", RecordFormat::Log)
+    }
+
+    /// Reads a log whose entries each begin at a line in which this regular expression matches, as in
+    /// [`Lines::record_start`](crate::Lines::record_start). The Grok pattern is then applied to all the lines of an entry.
+    ///
+    /// # Errors
+    /// If it is not a regular expression.
+    pub fn record_start(mut self, pattern: &str) -> Result<Self> {
+        self.record_start = Some(RecordStart::new(pattern)?);
+        Ok(self.implying("record_start", RecordFormat::Log))
     }
 
     /// Defines Grok patterns, as a patterns file does: each line is a name, a space and the pattern.

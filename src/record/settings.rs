@@ -36,6 +36,8 @@ impl Options for Partition {
             multiple: bool [rare(), under("Input")];
             /// Logs: the Grok pattern that takes a line apart.
             grok: Pattern [label("PATTERN"), under("Input")];
+            /// Logs: a regular expression that matches the first line of each entry, where entries have several.
+            record_start: Pattern [label("REGEX"), rare(), under("Input")];
             /// Logs: named patterns, with NAME PATTERN on each line.
             grok_patterns: Text [repeated(), library_only()];
             /// The output's format. By default it is the input's.

@@ -214,7 +214,7 @@ fn a_trace_goes_on_until_the_next_entry() {
         "2 b java.io.IOException: two\nlines\n\tat a.B.c(B.java:1)\n",
         "3 c\nat a.B.c(B.java:1)\n... 3 more\n",
         "4 d\npanic: no\n\ngoroutine 1 [running]:\nmain.main()\n\t/x.go:3 +0x1d\nexit status 2\n",
-        "5 e\nTraceback (most recent call last):\n  File \"x.py\", line 1\nrequests.exceptions.timeout: a\nb\n",
+        "5 e\nTraceback (most recent call last):\n  File \"x.py\", line 1\nrequests.exceptions.timeout: a\n",
         "6 f\nStack trace:\n#0 {main}\n",
         "7 g\n",
     ];

@@ -7,6 +7,7 @@ mod bad_input;
 mod convert;
 mod folder;
 mod group_by;
+mod logs;
 mod paths;
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,7 +8,9 @@ mod scanner;
 
 use bytes::Bytes;
 
-use self::record_start::RecordStart;
+#[cfg(feature = "record")]
+pub(crate) use self::record_start::Matcher;
+pub(crate) use self::record_start::RecordStart;
 use self::scanner::{Header, LinesScanner};
 use crate::content::Content;
 use crate::error::{Error, Result, message};

@@ -28,7 +28,7 @@ impl RecordStart {
 }
 
 /// The regular expression with a cache of its own, for one thread.
-pub(super) struct Matcher {
+pub(crate) struct Matcher {
     start: RecordStart,
     newline: Newline,
     cache: Cache,

@@ -1,26 +1,13 @@
 //! Joins a log's lines into entries: a line, and the stack trace that follows it.
 
-use std::sync::{Arc, LazyLock};
-
-use memchr::memmem::Finder;
-use regex_automata::meta::Regex;
+use std::sync::Arc;
 
 use super::grok::Grok;
+use super::starts::{Position, Starts};
 use crate::error::{Error, Result, message};
 use crate::fragment::{Rows, Table};
 use crate::split::Stream;
 use crate::value::read::table_of;
-
-/// The lines that are not indented and show a stack trace of Java, .NET, JavaScript, Python, Go, PHP, Ruby or Rust.
-static TRACE_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x-u) \A (?:
-        Caused\ by: | Suppressed: | Exception\ in\ thread | ---\ End\ of | at\ [\w$<>./]+ \ ?\( | \.\.\.\ \d+\x20
-        | Traceback\ \( | During\ handling\ of | The\ above\ exception
-        | panic:\  | goroutine\ \d+\ \[ | [Ss]tack\ (?:back)?trace: | \#\d+\  | thread\ '[\ -~]*\ panicked\ at | [!-~]+\.rb:\d+:in\x20
-        | (?: (?:[A-Za-z_][\w$]*\.)+ [A-Z][\w$]* | [\w$.]* (?:Exception|Error|Warning|Interrupt|Exit|Iteration) ) (?: :\ | :?[\r\n] | \z )
-    )";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 pub(crate) struct Entries {
     pub lines: Stream,
@@ -48,43 +35,9 @@ impl Open {
     }
 }
 
-/// Is given each line in turn, and tells those that start an entry.
-struct Starts {
-    grok: Arc<Grok>,
-    exception: Finder<'static>,
-    has_entry: bool,
-    /// Whether the entry has a trace, whose messages may have any lines.
-    is_in_trace: bool,
-}
-
-impl Starts {
-    fn is_start(&mut self, line: &[u8]) -> bool {
-        let is_indented = line.first().is_some_and(u8::is_ascii_whitespace);
-        let shows_trace = !is_indented && TRACE_LINE.is_match(line);
-        let is_start = if line.trim_ascii().is_empty() {
-            false
-        } else if !self.has_entry {
-            true
-        } else if is_indented || shows_trace {
-            [line].into_iter().chain(unpadded(line)).any(|line| self.grok.matches_start(line))
-        } else {
-            !self.is_in_trace || self.grok.matches(line)
-        };
-        self.has_entry |= is_start;
-        self.is_in_trace = if is_start { self.exception.find(line).is_some() } else { self.is_in_trace || shows_trace };
-        is_start
-    }
-}
-
-/// The line without its spaces, if they may only align a number or a level, as in ` INFO`.
-fn unpadded(line: &[u8]) -> Option<&[u8]> {
-    let rest = &line[line.iter().position(|&byte| byte != b' ').filter(|&spaces| spaces > 0)?..];
-    matches!(rest, [b'0'..=b'9', ..] | [b'A'..=b'Z', b'A'..=b'Z', ..]).then_some(rest)
-}
-
 impl Entries {
     pub fn new(lines: Stream, grok: Arc<Grok>, max_item: u64) -> Self {
-        let starts = Starts { grok, exception: Finder::new("Exception: "), has_entry: false, is_in_trace: false };
+        let starts = Starts::new(grok);
         Self { lines, starts, max_item, open: None, ready: None, numbers: Vec::new() }
     }
 
@@ -100,15 +53,39 @@ impl Entries {
         {
             next = self.join(lines)?.map(Open::close).or_else(|| self.ready.take());
         }
-        let Some((table, numbers)) = next.or_else(|| self.open.take().map(Open::close)) else { return Ok(None) };
+        if next.is_none() {
+            self.starts.end_message();
+            next = self.open.take().map(Open::close);
+        }
+        let Some((table, numbers)) = next else { return Ok(None) };
         self.numbers = numbers;
-        Ok(Some(table))
+        Ok(Some(self.cut_at_late_starts(table)))
+    }
+
+    fn cut_at_late_starts(&mut self, table: Table) -> Table {
+        let end = table.rows.bodies.ends().last().copied().unwrap_or(0);
+        let within = self.starts.late_starts.partition_point(|start| start.offset < end);
+        if within == 0 {
+            return table;
+        }
+        let known =
+            (0..table.len()).map(|row| Position { offset: table.rows.bodies.start(row), line: self.numbers[row] });
+        let mut starts: Vec<Position> = known.chain(self.starts.late_starts.drain(..within)).collect();
+        starts.sort_by_key(|start| start.offset);
+        let mut rows = Rows::default();
+        let ends = starts[1..].iter().map(|next| next.offset).chain([end]);
+        starts.iter().zip(ends).for_each(|(start, end)| rows.bodies.push(start.offset..end));
+        self.numbers = starts.iter().map(|start| start.line).collect();
+        Table { rows, ..table }
     }
 
     /// Makes the entries that end within `lines` ready. Gives the one that was open before, if it is among them.
     fn join(&mut self, lines: Table) -> Result<Option<Open>> {
-        let starts: Vec<_> =
-            (0..lines.len()).filter(|&row| self.starts.is_start(&lines.bytes[lines.body(row)])).collect();
+        let (offset, number) = (|row| lines.rows.bodies.start(row), |row: usize| lines.first_index + row as u64 + 1);
+        let is_start = |&row: &usize| {
+            self.starts.is_start(&lines.bytes[lines.body(row)], Position { offset: offset(row), line: number(row) })
+        };
+        let starts: Vec<_> = (0..lines.len()).filter(is_start).collect();
         let text = |first: usize, end: usize| &lines.bytes[lines.body(first).start..lines.body(end - 1).end];
         if let (Some(open), end @ 1..) = (&mut self.open, starts.first().map_or(lines.len(), |&row| row)) {
             let (more, refused) = (text(0, end), |problem| Error::limit(open.offset, problem).on_line(open.line, 1));
@@ -123,7 +100,6 @@ impl Entries {
             open.bytes.extend_from_slice(more);
         }
         let Some(&last) = starts.last() else { return Ok(None) };
-        let (offset, number) = (|row| lines.rows.bodies.start(row), |row: usize| lines.first_index + row as u64 + 1);
         let open = Open { bytes: text(last, lines.len()).into(), offset: offset(last), line: number(last) };
         let mut rows = Rows::default();
         starts.windows(2).for_each(|pair| rows.bodies.push(offset(pair[0])..offset(pair[1])));

@@ -4,5 +4,6 @@ mod entries;
 mod grok;
 pub(crate) mod records;
 pub(crate) mod regex;
+mod starts;
 
 pub(crate) use self::grok::Grok;

@@ -1,15 +1,18 @@
 //! Reads and writes dates by the patterns of Java's `DateTimeFormatter`, in English.
 
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
+use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::{Offset, TimeZone};
-use jiff::{SignedDuration, Timestamp};
 
+use super::zones;
 use crate::error::Result;
 use crate::value::bad_record;
 
 const LETTERS: &str = "yuYQMLwdDEaHkhKmsSXxZzV";
+const QUARTERS: [&str; 4] = ["1st quarter", "2nd quarter", "3rd quarter", "4th quarter"];
 const MONTHS: [&str; 12] = [
     "January",
     "February",
@@ -25,9 +28,6 @@ const MONTHS: [&str; 12] = [
     "December",
 ];
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
-/// The abbreviations that mail and logs use (RFC 5322), with their hours from UTC.
-const ABBREVIATIONS: [(&str, i8); 8] =
-    [("EST", -5), ("EDT", -4), ("CST", -6), ("CDT", -5), ("MST", -7), ("MDT", -6), ("PST", -8), ("PDT", -7)];
 
 #[derive(Clone, Debug)]
 pub(super) struct DatePattern {
@@ -57,38 +57,27 @@ struct Parsed {
     second: i32,
     nanosecond: i32,
     zone: Option<TimeZone>,
-}
-
-/// A name such as `Europe/Paris`, or an offset such as `+02:00` or `GMT+2`.
-pub(super) fn zone(name: &str) -> Result<TimeZone> {
-    let mut rest = ["GMT", "UTC"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    let fixed = if rest.is_empty() { Some(Offset::UTC) } else { offset(&mut rest).filter(|_| rest.is_empty()) };
-    let abbreviated = || Offset::from_hours(ABBREVIATIONS.iter().find(|(short, _)| *short == name)?.1).ok();
-    let zone = fixed.or_else(abbreviated).map(Offset::to_time_zone).or_else(|| TimeZone::get(name).ok());
-    zone.filter(|_| !name.is_empty()).ok_or_else(|| bad_record(format!("there is no time zone {name:?}")))
+    /// Whether the zone's name, as `PST`, picks the second of the two times that the clock shows alike in autumn.
+    is_standard_time: bool,
 }
 
 /// Takes from `fewest` to `most` digits.
-fn digits(rest: &mut &str, fewest: usize, most: usize) -> Option<i32> {
+pub(super) fn digits(rest: &mut &str, fewest: usize, most: usize) -> Option<i32> {
     let len = rest.bytes().take(most).take_while(u8::is_ascii_digit).count();
     let number = rest[..len].parse().ok().filter(|_| len >= fewest)?;
     *rest = &rest[len..];
     Some(number)
 }
 
-fn offset(rest: &mut &str) -> Option<Offset> {
-    let (mark, after) = rest.split_at_checked(1)?;
-    *rest = after;
-    let sign = match mark {
-        "Z" => return Some(Offset::UTC),
-        "+" => 1,
-        "-" => -1,
-        _ => return None,
-    };
-    let hours = digits(rest, 1, 2)?;
-    let mut after = rest.strip_prefix(':').unwrap_or(rest);
-    let minutes = digits(&mut after, 2, 2).inspect(|_| *rest = after).unwrap_or(0);
-    Offset::from_seconds(sign * (hours * 3600 + minutes * 60)).ok().filter(|_| minutes < 60)
+/// How often a letter may be repeated. Java's `zzzz`, the full name of a zone, needs tables that are not at hand.
+fn counts(letter: char) -> RangeInclusive<usize> {
+    match letter {
+        'V' => 2..=2,
+        'w' | 'd' | 'H' | 'k' | 'h' | 'K' | 'm' | 's' => 1..=2,
+        'D' | 'z' | 'a' => 1..=3,
+        'y' | 'u' | 'Y' | 'S' => 1..=9,
+        _ => 1..=5,
+    }
 }
 
 /// Takes one of `names` or its first three letters, and gives its place from 1.
@@ -117,9 +106,13 @@ impl DatePattern {
                 }
                 _ if LETTERS.contains(character) => {
                     let count = 1 + std::iter::from_fn(|| characters.next_if_eq(&character)).count();
-                    tokens.push(Token::Field(character, count.min(9)));
+                    if !counts(character).contains(&count) {
+                        let field = character.to_string().repeat(count);
+                        return Err(bad_record(format!("a date pattern has no {field}")));
+                    }
+                    tokens.push(Token::Field(character, count));
                 }
-                'a'..='z' | 'A'..='Z' | '[' | ']' => {
+                'a'..='z' | 'A'..='Z' | '[' | ']' | '#' | '{' | '}' => {
                     return Err(bad_record(format!("a date pattern has no {character}; text goes in single quotes")));
                 }
                 _ => tokens.push(Token::Literal(character)),
@@ -143,7 +136,8 @@ impl DatePattern {
         }
         let hour = parsed.hour + if parsed.is_afternoon && parsed.hour < 12 { 12 } else { 0 };
         let time = Time::new(small(hour)?, small(parsed.minute)?, small(parsed.second)?, parsed.nanosecond).ok()?;
-        parsed.zone.as_ref().unwrap_or(zone).to_timestamp(date.to_datetime(time)).ok()
+        let local = parsed.zone.as_ref().unwrap_or(zone).to_ambiguous_timestamp(date.to_datetime(time));
+        if parsed.is_standard_time { local.later().ok() } else { local.compatible().ok() }
     }
 
     pub fn format(&self, instant: Timestamp, zone: &TimeZone) -> String {
@@ -190,11 +184,12 @@ impl Parsed {
                 let before = rest.len();
                 self.nanosecond = digits(rest, 1, 9)? * 10i32.pow((9 + rest.len() - before) as u32);
             }
-            'X' | 'x' | 'Z' => self.zone = Some(offset(rest)?.to_time_zone()),
-            'z' | 'V' => {
+            'X' | 'x' | 'Z' if (letter, count) != ('Z', 4) => self.zone = Some(zones::offset(rest)?.to_time_zone()),
+            'z' | 'V' | 'Z' => {
                 let len =
                     rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte)).count();
-                self.zone = Some(zone(&rest[..len]).ok()?);
+                self.zone = Some(zones::in_text(&rest[..len])?);
+                self.is_standard_time = len <= 4 && rest[..len].ends_with("ST");
                 *rest = &rest[len..];
             }
             // A week or a quarter does not name a day.
@@ -220,12 +215,19 @@ fn write_tokens(tokens: &[Token], instant: Timestamp, zone: &TimeZone, out: &mut
         };
         let mut number = |number: i32| _ = write!(out, "{number:0count$}");
         let year = |year: i16| i32::from(if count == 2 { year.rem_euclid(100) } else { year });
-        let shortened = |name: &'static str| if count < 4 { &name[..3] } else { name };
+        let shortened = |name: &'static str| match count {
+            4 => name,
+            5 => &name[..1],
+            _ => &name[..3],
+        };
+        let quarter = (i32::from(local.month()) + 2) / 3;
         let hour = i32::from(local.hour());
         match letter {
             'y' | 'u' => number(year(local.year())),
             'Y' => number(year(local.iso_week_date().year())),
-            'Q' => number((i32::from(local.month()) + 2) / 3),
+            'Q' if count < 3 => number(quarter),
+            'Q' if count == 3 => _ = write!(out, "Q{quarter}"),
+            'Q' => out.push_str(shortened(QUARTERS[quarter as usize - 1])),
             'M' | 'L' if count < 3 => number(local.month().into()),
             'M' | 'L' => out.push_str(shortened(MONTHS[local.month() as usize - 1])),
             'w' => number(local.iso_week_date().week().into()),
@@ -242,19 +244,27 @@ fn write_tokens(tokens: &[Token], instant: Timestamp, zone: &TimeZone, out: &mut
             'S' => number(local.subsec_nanosecond() / 10i32.pow(9 - count as u32)),
             'z' => out.push_str(zone.to_offset_info(instant).abbreviation()),
             'V' if zone.iana_name().is_some() => out.push_str(zone.iana_name().unwrap_or_default()),
-            _ => write_offset(SignedDuration::from_secs(zone.to_offset(instant).seconds().into()), letter, count, out),
+            _ => write_offset(zone.to_offset(instant), letter, count, out),
         }
     }
 }
 
-fn write_offset(offset: SignedDuration, letter: char, count: usize, out: &mut String) {
-    let has_colon = letter == 'V' || count == 5 || (count == 3 && letter != 'Z');
-    if offset.is_zero() && (letter == 'X' || (letter != 'x' && has_colon)) {
-        return out.push('Z');
+fn write_offset(offset: Offset, letter: char, count: usize, out: &mut String) {
+    let (total, is_localized) = (offset.seconds().abs(), (letter, count) == ('Z', 4));
+    if is_localized {
+        out.push_str("GMT");
     }
-    let (hours, minutes) = (offset.as_hours().abs(), offset.as_mins().abs() % 60);
+    let has_colon = letter == 'V' || is_localized || count == 5 || (count == 3 && letter != 'Z');
+    if total == 0 && (letter == 'X' || (letter != 'x' && has_colon)) {
+        return out.push_str(if is_localized { "" } else { "Z" });
+    }
+    let (hours, minutes, seconds, colon) =
+        (total / 3600, total / 60 % 60, total % 60, if has_colon { ":" } else { "" });
     let _ = write!(out, "{}{hours:02}", if offset.is_negative() { '-' } else { '+' });
     if letter == 'Z' || count > 1 || minutes != 0 {
-        let _ = write!(out, "{}{minutes:02}", if has_colon { ":" } else { "" });
+        let _ = write!(out, "{colon}{minutes:02}");
+    }
+    if count > 3 && seconds != 0 {
+        let _ = write!(out, "{colon}{seconds:02}");
     }
 }

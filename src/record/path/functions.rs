@@ -115,10 +115,23 @@ fn replace(value: &Value, others: &Others) -> Result<Value<'static>> {
 fn replace_regex(value: &Value, others: &Others) -> Result<Value<'static>> {
     // Java's `$1x` is group 1 and then an x, and its `\$` is a dollar sign.
     let (regex, with, mut template) = (setting!(others, Regex), others.text(2), String::new());
+    let no_group = || bad_record(format!("{with:?} names a group that the regex lacks"));
     let mut characters = with.chars().peekable();
     while let Some(character) = characters.next() {
         match character {
-            '\\' => template.extend(characters.next().map(|c| if c == '$' { "$$".into() } else { c.to_string() })),
+            '\\' => match characters.next() {
+                Some('$') => template += "$$",
+                Some(escaped) => template.push(escaped),
+                None => return Err(bad_record(format!("{with:?} ends in a backslash that escapes nothing"))),
+            },
+            '$' if characters.next_if_eq(&'{').is_some() => {
+                let name: String = std::iter::from_fn(|| characters.next_if(|&c| c != '}')).collect();
+                characters
+                    .next()
+                    .filter(|_| regex.capture_names().any(|own| own == Some(&name)))
+                    .ok_or_else(no_group)?;
+                template += &format!("${{{name}}}");
+            }
             '$' if characters.peek().is_some_and(char::is_ascii_digit) => {
                 // Its number is as many digits as name a group.
                 let mut group = None;
@@ -128,9 +141,10 @@ fn replace_regex(value: &Value, others: &Others) -> Result<Value<'static>> {
                 {
                     group = characters.next().and(Some(longer));
                 }
-                let group = group.ok_or_else(|| bad_record(format!("{with:?} names a group that the regex lacks")))?;
+                let group = group.ok_or_else(no_group)?;
                 template += &format!("${{{group}}}");
             }
+            '$' => return Err(bad_record(format!("{with:?} has a $ with no group after it; write \\$ for the sign"))),
             _ => template.push(character),
         }
     }

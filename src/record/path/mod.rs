@@ -6,6 +6,7 @@ mod evaluate;
 mod functions;
 mod parse;
 mod settings;
+mod zones;
 
 use std::ops::RangeInclusive;
 

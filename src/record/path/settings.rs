@@ -6,9 +6,10 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 use sha2::Digest;
 
-use super::dates::{self, DatePattern};
+use super::dates::DatePattern;
+use super::zones;
 use crate::error::Result;
-use crate::format::log::regex::{Regex, compile};
+use crate::format::log::regex::{Regex, compile, from_java};
 use crate::value::bad_record;
 
 #[derive(Clone, Copy, Debug)]
@@ -34,12 +35,13 @@ impl Setting {
     pub fn new(kind: SettingKind, text: &str) -> Result<Self> {
         let regex = |text: &str| compile(text).map_err(|error| bad_record(format!("bad regex: {error}")));
         Ok(match kind {
-            SettingKind::Regex => Self::Regex(regex(text)?.into()),
+            SettingKind::Regex => Self::Regex(regex(&from_java(text))?.into()),
             SettingKind::WholeRegex => {
-                Self::Regex(regex(text).and_then(|_| regex(&format!(r"\A(?:{text})\z")))?.into())
+                let text = from_java(text);
+                Self::Regex(regex(&text).and_then(|_| regex(&format!(r"\A(?:{text})\z")))?.into())
             }
             SettingKind::DatePattern => Self::DatePattern(DatePattern::new(text)?),
-            SettingKind::Zone => Self::Zone(dates::zone(text)?),
+            SettingKind::Zone => Self::Zone(zones::named(text)?),
             SettingKind::Charset => Self::Charset(Charset::new(text)?),
             SettingKind::Algorithm => Self::Algorithm(match &*text.to_ascii_uppercase().replace('-', "") {
                 "MD5" => hex_digest::<md5::Md5>,

@@ -865,7 +865,7 @@ enum fragmenta_status fragmenta_compact(const fragmenta_text *paths,
 
 // Makes an archive's tree in a new or empty folder, and never writes outside it. `splitter` is an `archive`. Unless
 // `folder_options` is NULL, the folder also gets a manifest, by which a later call with `force` knows it. The summary
-// has `files`, `bytes`, `folders`, `links` and each `skipped_link`.
+// has `files`, `bytes`, `folders`, `links`, `metadata_not_set` and each `skipped_link`.
 enum fragmenta_status fragmenta_extract(const struct fragmenta_splitter *splitter,
                                         struct fragmenta_source *source,
                                         fragmenta_text folder,

@@ -74,6 +74,9 @@ fn archive(command: &ByFormat<SplitArgs>, mut splitter: settings::AnySplitter) -
     output::note(
         extracted.skipped_links.iter().map(|link| format!("left out the link {link:?}, which could lead outside")),
     );
+    if extracted.metadata_not_set > 0 {
+        output::note([format!("the file system refused to set {} times or permissions", extracted.metadata_not_set)]);
+    }
     Ok(())
 }
 

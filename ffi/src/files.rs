@@ -118,7 +118,7 @@ pub unsafe extern "C" fn fragmenta_compact(
 
 /// Makes an archive's tree in a new or empty folder, and never writes outside it. `splitter` is an `archive`. Unless
 /// `folder_options` is NULL, the folder also gets a manifest, by which a later call with `force` knows it. The summary
-/// has `files`, `bytes`, `folders`, `links` and each `skipped_link`.
+/// has `files`, `bytes`, `folders`, `links`, `metadata_not_set` and each `skipped_link`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_extract(
     splitter: Option<&Splitter>,
@@ -136,6 +136,9 @@ pub extern "C" fn fragmenta_extract(
             archive.extract_with(take(source)?, &folder_options.set(Writer::new(folder))?)?
         };
         let summary = Summary::default().one("files", made.files).one("bytes", made.bytes).one("folders", made.folders);
-        Ok(summary.one("links", made.links).each("skipped_link", made.skipped_links))
+        Ok(summary
+            .one("links", made.links)
+            .one("metadata_not_set", made.metadata_not_set)
+            .each("skipped_link", made.skipped_links))
     })
 }

@@ -15,8 +15,8 @@ class Running(TypedDict, total=False):
     """The options of every splitter.
 
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
     """
 
     threads: int | None
@@ -34,8 +34,9 @@ class Batching(TypedDict, total=False):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     """
 
     batch: int | None
@@ -46,6 +47,7 @@ class Batching(TypedDict, total=False):
     restorable: bool
     threads: int | None
     max_decoded: Size | None
+    decompress: bool
 
 
 class Segments(Splitter):
@@ -54,8 +56,8 @@ class Segments(Splitter):
     - `size`: The size of each segment, such as 100MB.
     - `decompress`: Undo gzip, zstd, bzip2 or xz first. By default the bytes are taken as they are.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
     """
 
     def __new__(cls, size: Size, *, decompress: bool = False, **options: Unpack[Running]) -> Self:
@@ -77,8 +79,8 @@ class Delimiter(Splitter):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
     """
 
     def __new__(
@@ -87,7 +89,6 @@ class Delimiter(Splitter):
         *,
         keep: Literal["none", "leading", "trailing"] = "none",
         skip_empty: bool = False,
-        decompress: bool = False,
         **options: Unpack[Batching],
     ) -> Self:
         return cls._make("delimiter", locals())
@@ -109,8 +110,9 @@ class Lines(Splitter):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     """
 
     def __new__(
@@ -137,9 +139,10 @@ class Text(Splitter):
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
     """
 
     def __new__(
@@ -151,6 +154,7 @@ class Text(Splitter):
         oversize: Literal["error", "allow"] = "error",
         max_item: Size | None = None,
         restorable: bool = False,
+        decompress: bool = True,
         **options: Unpack[Running],
     ) -> Self:
         return cls._make("text", locals())
@@ -169,15 +173,13 @@ class Frames(Splitter):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
     """
 
     def __new__(
         cls,
         prefix: Literal["u8", "u16be", "u16le", "u32be", "u32le", "u64be", "u64le", "varint"],
-        *,
-        decompress: bool = False,
         **options: Unpack[Batching],
     ) -> Self:
         return cls._make("frames", locals())
@@ -202,8 +204,9 @@ class Json(Splitter):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     """
 
     def __new__(
@@ -238,8 +241,9 @@ class Xml(Splitter):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     """
 
     def __new__(
@@ -274,8 +278,9 @@ class Csv(Splitter):
     - `max_item`: Refuse a longer item. The default is `1GiB`.
     - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
-    - `max_decoded`: The most bytes that a whole split decompresses. Streams and feeders have no such limit. The
-      default is `4GiB`.
+    - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
+      any size.
+    - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     """
 
     def __new__(
@@ -296,6 +301,7 @@ class Archive(Extracting):
     """The files in a tar, zip or FlowFile package.
 
     - `filter`: Take only the files whose path this regex matches.
+    - `allow_unmatched`: Give no fragments where `filter` matches no file. By default that is an error.
     - `password`: The password of an encrypted zip.
     - `charset`: The encoding of names that are not marked as UTF-8.
     - `format`: The kind of archive. By default the content tells it.
@@ -309,6 +315,7 @@ class Archive(Extracting):
         cls,
         *,
         filter: str | None = None,
+        allow_unmatched: bool = False,
         password: bytes | str | None = None,
         charset: str | None = None,
         format: Literal["tar", "zip", "flowfile", "flowfile-v1", "flowfile-v2", "flowfile-v3"] | None = None,

@@ -49,6 +49,8 @@ class Extracted:
     links: int
     skipped_links: list[str]
     """The symbolic links that were not made, as they could lead out of the folder."""
+    metadata_not_set: int
+    """The number of times and permissions that the file system refused to set."""
 
 
 @dataclass(frozen=True)

@@ -196,7 +196,7 @@ impl Splitter {
         let writer = configure(Writer::new(folder), &options)?;
         let (py, source) = (source.py(), source::open(source, Label::default(), map)?);
         let extracted = without_gil(py, || archive.extract_with(source, &writer))?;
-        Ok(fields!(py, extracted => files bytes folders links skipped_links))
+        Ok(fields!(py, extracted => files bytes folders links skipped_links metadata_not_set))
     }
 }
 

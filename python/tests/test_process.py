@@ -42,6 +42,30 @@ def test_a_pool_works_on_a_stream(run: Run, method: str) -> None:
     """)
 
 
+@pytest.mark.parametrize("source", ['"lines"', 'open("lines", "rb")', '"fifo"'])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_forked_child_takes_nothing_from_a_stream_that_has_begun(run: Run, source: str, threads: int) -> None:
+    run(f"""
+        import subprocess
+        with open("lines", "wb") as file:
+            file.write(b"0123456789\\n" * 2_000_000)
+        os.mkfifo("fifo")
+        writer = subprocess.Popen("exec cat lines > fifo", shell=True)
+        try:
+            stream = fr.Lines(batch=1000, threads={threads}).stream({source}, map=False)
+            next(stream)
+            if os.fork() == 0:
+                try:
+                    os._exit(sum(1 for _ in stream) != 1999)
+                except fr.Error as error:
+                    os._exit("forked process" not in str(error))
+            assert os.wait()[1] == 0
+            assert sum(1 for _ in stream) == 1999
+        finally:
+            writer.kill()
+    """)
+
+
 def test_a_waiting_call_lets_other_threads_run(run: Run) -> None:
     run("""
         def write():

@@ -28,7 +28,7 @@ pub use self::provenance::{Inputs, Provenance};
 pub use self::readers::ForkGuard;
 pub use self::source::Source;
 pub(crate) use self::source::SourceKind;
-#[cfg(feature = "record")]
+#[cfg(any(feature = "archive", feature = "record"))]
 pub(crate) use self::spool::Rereadable;
 #[cfg(feature = "archive")]
 pub(crate) use self::spool::Spool;
@@ -164,6 +164,13 @@ impl Content {
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         self.check()?;
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
+    }
+
+    /// The bytes as [`passing`](Self::passing) slices, so that a pass over a large file takes little memory.
+    #[cfg(feature = "archive")]
+    pub(crate) fn in_steps(&self) -> impl Iterator<Item = Bytes> {
+        const STEP: usize = 8 << 20;
+        (0..self.len()).step_by(STEP).map(|start| self.passing(start..self.len().min(start + STEP)))
     }
 
     /// A slice that a stream passes once: mapped pages leave the process's memory when it is dropped.

@@ -2,6 +2,7 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::process;
 use std::sync::Arc;
 
@@ -60,7 +61,13 @@ impl RegularFile {
 
     /// The bytes that are left to read, by the size that the file had when it was opened. Files in `/proc` claim none.
     pub fn len(&self) -> u64 {
-        self.snapshot.len.saturating_sub(self.position)
+        self.snapshot.len.min(self.end).saturating_sub(self.position)
+    }
+
+    /// A range of the bytes that are left.
+    pub(super) fn part(&self, range: Range<u64>) -> Self {
+        let [position, end] = [range.start, range.end].map(|offset| self.position.saturating_add(offset));
+        Self { position, end, ..self.clone() }
     }
 
     /// Leaves out whatever is appended to the file after it was opened.
@@ -76,6 +83,8 @@ impl Read for RegularFile {
         self.position += len as u64;
         if len == 0 {
             self.snapshot.check(|| self.file.metadata().ok(), || samples(&self.file, self.snapshot.len))?;
+        }
+        if len == 0 && self.position >= self.snapshot.len {
             // The next program that reads the same standard input expects it to be used up.
             let _ = (&*self.file).seek(SeekFrom::Start(self.position));
         }

@@ -2,7 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
+use std::ops::Range;
 use std::path::Path;
+
+use bytes::Bytes;
 
 use super::readers::RegularFile;
 use super::{Content, Label, Source, SourceKind};
@@ -37,13 +40,18 @@ impl Spool {
     }
 
     /// The bytes that were written. The temporary file has no name, and goes when they are dropped.
-    pub fn into_source(self) -> Result<Source> {
+    fn into_source(self) -> Result<Source> {
         let Some(mut file) = self.file else { return Ok(Content::labelled(self.memory.into(), self.label).into()) };
         file.rewind()?;
         Source::of_file(file, self.label)
     }
 
-    /// The same as one slice: the file is mapped, or read into memory if mapping is off.
+    pub fn into_rereadable(self) -> Result<Rereadable> {
+        let source = self.into_source()?;
+        Ok(Rereadable::in_place(&source).unwrap_or_else(|| Rereadable::Content(Content::default())))
+    }
+
+    /// The bytes as one slice: the file is mapped, or read into memory if mapping is off.
     pub fn into_content(self) -> Result<Content> {
         self.into_source()?.into_content()
     }
@@ -66,29 +74,64 @@ impl Write for Spool {
 }
 
 /// A source that can be passed any number of times, in flat memory, with the same bytes each time.
+#[derive(Clone)]
 pub(crate) enum Rereadable {
     Content(Content),
     File(RegularFile, Label),
 }
 
-#[cfg_attr(not(feature = "record"), allow(dead_code))]
+#[cfg_attr(not(all(feature = "archive", feature = "record")), allow(dead_code))]
 impl Rereadable {
     /// A file is read again where it lies. A pipe is first copied to a temporary file, in `scratch` if that is given.
     pub fn new(source: Source, scratch: Option<&Path>) -> Result<Self> {
-        let (mut reader, label) = match source.0 {
-            SourceKind::Content(content) => return Ok(Self::Content(content)),
-            SourceKind::File(file, label) if file.len() > 0 => return Ok(Self::File(file.without_appended(), label)),
-            pipe => Source(pipe).into_reader(),
+        let (mut reader, label) = match Self::in_place(&source) {
+            Some(in_place) => return Ok(in_place),
+            None => source.into_reader(),
         };
         let mut spool = Spool::new(label.no_map);
         spool.file(scratch)?;
         let mut spool = io::BufWriter::with_capacity(256 << 10, spool);
         io::copy(&mut reader, &mut spool).map_err(|error| label.add_path(error.into()))?;
-        let mut copy = spool.into_inner().map_err(io::Error::from)?.into_source()?;
-        *copy.label_mut() = label;
-        match copy.0 {
-            SourceKind::File(file, label) => Ok(Self::File(file, label)),
-            other => Source(other).into_content().map(Self::Content),
+        let mut copy = spool.into_inner().map_err(io::Error::from)?.into_rereadable()?;
+        match &mut copy {
+            Self::Content(Content { label: own, .. }) | Self::File(_, own) => *own = label,
+        }
+        Ok(copy)
+    }
+
+    /// The source as it lies, unless it is a pipe.
+    pub fn in_place(source: &Source) -> Option<Self> {
+        match &source.0 {
+            SourceKind::Content(content) => Some(Self::Content(content.clone())),
+            SourceKind::File(file, label) if file.len() > 0 => {
+                Some(Self::File(file.clone().without_appended(), label.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::Content(content) => content.len() as u64,
+            Self::File(file, _) => file.len(),
+        }
+    }
+
+    /// Reads from `offset` as [`Read::read`](io::Read::read) would.
+    pub fn read_at(&self, output: &mut [u8], offset: u64) -> io::Result<usize> {
+        match self {
+            Self::Content(content) => io::Read::read(&mut &content[offset.min(self.len()) as usize..], output),
+            Self::File(file, _) => io::Read::read(&mut file.part(offset..self.len()), output),
+        }
+    }
+
+    /// The bytes of a range within the source. Those of a file are read into memory.
+    pub fn slice(&self, range: Range<u64>) -> Result<Bytes> {
+        match self {
+            Self::Content(content) => Ok(content.bytes.slice(range.start as usize..range.end as usize)),
+            Self::File(file, label) => {
+                Ok(Source(SourceKind::File(file.part(range), label.clone())).into_content()?.bytes)
+            }
         }
     }
 

@@ -12,4 +12,6 @@ pub use self::file::{OutputFile, OutputOptions};
 pub(crate) use self::preallocate::preallocate_whole;
 pub(crate) use self::sink::{Gather, Sink};
 pub(crate) use self::staging::{FolderOptions, Staging};
-pub(crate) use self::system::{close, walk};
+#[cfg(any(feature = "archive", feature = "record"))]
+pub(crate) use self::system::close;
+pub(crate) use self::system::walk;

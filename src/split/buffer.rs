@@ -25,6 +25,7 @@ pub(super) struct InputBuffer {
     pub end: End,
     pub encoding: Encoding,
     route: Route,
+    max_decoded: Option<u64>,
 }
 
 enum Route {
@@ -52,10 +53,10 @@ impl Read for Fed {
 }
 
 impl InputBuffer {
-    pub fn new(decoding: Decoding) -> Self {
+    pub fn new(decoding: Decoding, max_decoded: Option<u64>) -> Self {
         let route =
             if decoding == Decoding::Nothing { Route::Direct } else { Route::Unknown(decoding, BytesMut::new()) };
-        Self { bytes: BytesMut::new(), base: 0, end: None, encoding: Encoding::Unchanged, route }
+        Self { bytes: BytesMut::new(), base: 0, end: None, encoding: Encoding::Unchanged, route, max_decoded }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -106,7 +107,10 @@ impl InputBuffer {
             Some(false) => (self.bytes, self.route) = (mem::take(start), Route::Direct),
             Some(true) => {
                 let fed = Fed { bytes: mem::take(start), is_finished: false };
-                self.route = Route::Decoded(Box::new(Decoder::new(fed, *decoding)), Block::default());
+                self.route = Route::Decoded(
+                    Box::new(Decoder::new(fed, *decoding).max_decoded(self.max_decoded)),
+                    Block::default(),
+                );
             }
         }
     }

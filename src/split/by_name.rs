@@ -20,12 +20,20 @@ choices!(Oversize { "error" => Error, "allow" => Allow });
 /// The options that every [`SplitterOf`] has.
 pub(crate) fn splitter_options<F: 'static>() -> Table<SplitterOf<F>> {
     threads(SplitterOf::threads).and(options!(|splitter: SplitterOf<F>| {
-        /// The most bytes that a whole split decompresses. Streams and feeders have no such limit.
-        max_decoded: Size = "4GiB" [library_only()];
+        /// Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream any size.
+        max_decoded: Size [library_only()];
     }))
 }
 
-/// Those, and the options of a splitter that finds items.
+/// The options of a splitter that finds items in text.
+pub(crate) fn text_options<F: FindsItems + 'static>() -> Table<SplitterOf<F>> {
+    item_options().and(options!(|splitter: SplitterOf<F>| {
+        /// Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
+        decompress: bool = true [library_only()];
+    }))
+}
+
+/// The options of every splitter, and those of one that finds items.
 pub(crate) fn item_options<F: FindsItems + 'static>() -> Table<SplitterOf<F>> {
     options!(|splitter: SplitterOf<F>| {
         /// Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.

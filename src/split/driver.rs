@@ -45,13 +45,14 @@ impl Setup {
             common: common.clone(),
             trim: false,
             is_uniform: false,
-            decoding: Decoding::Text,
+            decoding: if common.decompress == Some(false) { Decoding::Utf16 } else { Decoding::Text },
             pass: None,
         })
     }
 
     /// For a format that is not text: nothing is decoded, unless it is asked to decompress.
-    pub fn of_bytes(self, decompress: bool) -> Self {
+    pub fn of_bytes(self) -> Self {
+        let decompress = self.common.decompress == Some(true);
         Self { decoding: if decompress { Decoding::Compression } else { Decoding::Nothing }, ..self }
     }
 

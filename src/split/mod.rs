@@ -35,7 +35,7 @@ pub(crate) mod whole;
 
 pub use self::borrowed::BorrowedItems;
 pub(crate) use self::borrowed::scan_message;
-pub(crate) use self::by_name::{ByName, item_options, splitter_options};
+pub(crate) use self::by_name::{ByName, item_options, splitter_options, text_options};
 pub use self::feeder::Feeder;
 #[cfg(feature = "archive")]
 pub(crate) use self::feeder::{FedProducer, fed_after_finish};

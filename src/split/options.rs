@@ -40,7 +40,9 @@ pub(crate) struct Common {
     pub parts: Option<u64>,
     pub oversize: Oversize,
     pub max_item: u64,
-    pub max_decoded: u64,
+    pub max_decoded: Option<u64>,
+    /// By default text is decompressed, and other formats are not.
+    pub decompress: Option<bool>,
     pub tuning: Tuning,
 }
 
@@ -54,7 +56,8 @@ impl Default for Common {
             parts: None,
             oversize: Oversize::Error,
             max_item: 1 << 30,
-            max_decoded: 4 << 30,
+            max_decoded: None,
+            decompress: None,
             tuning: Tuning::default(),
         }
     }

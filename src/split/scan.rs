@@ -63,7 +63,7 @@ impl Scan {
     pub(super) fn new(setup: Setup, label: Label) -> Self {
         let holding = if setup.common.restorable { Holding::AllGaps } else { Holding::NeededGaps };
         Self {
-            input: Input::Fed(InputBuffer::new(setup.decoding), LineCounter::default()),
+            input: Input::Fed(InputBuffer::new(setup.decoding, setup.common.max_decoded), LineCounter::default()),
             driver: Driver::new(setup, holding),
             label,
             origin: None,

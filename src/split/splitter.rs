@@ -247,11 +247,19 @@ impl<F> SplitterOf<F> {
         self
     }
 
-    /// Refuses compressed or UTF-16 content that is longer than this once decoded, in `split`, which holds all of it.
-    /// The default is 4 GiB. Streams and feeders have no such limit.
+    /// Whether gzip, zstd, bzip2 or xz is undone first, if the content starts like one of them. By default the formats
+    /// of text do that, and the formats of bytes, such as [`Segments`](crate::Segments), do not.
+    #[must_use]
+    pub fn decompress(mut self, decompress: bool) -> Self {
+        self.common.decompress = Some(decompress);
+        self
+    }
+
+    /// Refuses compressed or UTF-16 content that is longer than this once decoded. By default `split`, which holds all
+    /// of it, allows 4 GiB, and streams and feeders have no limit.
     #[must_use]
     pub fn max_decoded(mut self, bytes: u64) -> Self {
-        self.common.max_decoded = bytes;
+        self.common.max_decoded = Some(bytes);
         self
     }
 

@@ -9,13 +9,15 @@ use super::driver::{Driver, Setup};
 use super::reader::BlockReader;
 use super::scanner::{LineCounter, Window};
 use crate::content::Content;
-use crate::error::{Error, Result, message};
+use crate::error::{Error, Result};
 use crate::fragment::{Origin, Rows, Table};
 use crate::interrupt;
 
 /// Threads are started for each step, and interrupts are checked between steps. So steps grow while they are quick.
 const QUICK_STEP: Duration = Duration::from_millis(10);
 const MOST_WINDOWS_PER_STEP: u32 = 8;
+/// The default of `max_decoded` here, where all the decoded bytes are held.
+const MAX_DECODED: u64 = 4 << 30;
 
 /// Inlined, so that the setup is built in the driver and not copied there.
 #[inline(always)]
@@ -73,14 +75,14 @@ fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
 
 /// Scans the content while it is decoded, and gives the decoded bytes.
 fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
+    driver.setup.common.max_decoded.get_or_insert(MAX_DECODED);
     let mut reader = BlockReader::new(Box::new(content.reader()), driver.setup.decoding, &driver.setup.common);
-    let max_decoded = driver.setup.common.max_decoded;
     let mut decoded = Vec::new();
     loop {
         let mut room = Ok(());
         let end = reader.read(|bytes, _| {
             if room.is_ok() {
-                room = append(&mut decoded, bytes, max_decoded);
+                room = append(&mut decoded, bytes);
             }
         });
         driver.set_encoding(reader.encoding());
@@ -101,17 +103,11 @@ fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
     Ok(decoded.into())
 }
 
-/// Appends as much as the limit allows.
-fn append(decoded: &mut Vec<u8>, bytes: &[u8], max_decoded: u64) -> Result<()> {
-    let hint = "stream() needs no room for it all";
-    let len = (max_decoded - decoded.len() as u64).min(bytes.len() as u64) as usize;
-    if decoded.try_reserve(len).is_err() {
-        return Err(Error::limit(decoded.len() as u64, "the decoded content does not fit in memory").with_hint(hint));
+fn append(decoded: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+    if decoded.try_reserve(bytes.len()).is_err() {
+        let error = Error::limit(decoded.len() as u64, "the decoded content does not fit in memory");
+        return Err(error.with_hint("stream() needs no room for it all"));
     }
-    decoded.extend_from_slice(&bytes[..len]);
-    if len < bytes.len() {
-        let problem = message!("the decoded content is longer than `max_decoded`, {} bytes", max_decoded);
-        return Err(Error::limit(max_decoded, problem).with_hint(message!("raise `max_decoded`; {}", hint)));
-    }
+    decoded.extend_from_slice(bytes);
     Ok(())
 }

@@ -39,7 +39,8 @@ fn unpack_content() {
     let mut compared = 0;
     for (id, vector) in vectors("unpack_content") {
         let property = |name: &str| vector["properties"][name].as_str();
-        let mut archive = Archive::new().filter(property("File Filter").unwrap_or_default()).unwrap();
+        let mut archive =
+            Archive::new().filter(property("File Filter").unwrap_or_default()).unwrap().allow_unmatched(true);
         archive = archive.charset(property("Filename Character Set").unwrap_or("utf-8")).unwrap();
         let input = bytes(&vector["input_b64"]);
         let outcome = read(&archive, &input).map(|files| files.len()).ok();

@@ -269,3 +269,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_filter_that_matches_no_file_is_an_error() {
+    let tar = tar_of(&[("logs/", tar::EntryType::Directory, ""), ("logs/a.json", tar::EntryType::Regular, "1")]);
+    let zip = zip_of(method(zip::CompressionMethod::Stored), &[("logs/a.json", b"1")]);
+    for (archive, filter) in [(&tar, "jsno"), (&tar, "/$"), (&zip, "jsno")] {
+        let filtered = Archive::new().filter(filter).unwrap();
+        assert!(read(&filtered, archive).unwrap_err().message().contains("the archive has \"logs/a.json\""));
+        assert!(read(&filtered.allow_unmatched(true), archive).unwrap().is_empty());
+    }
+    assert!(read(&Archive::new().filter("jsno").unwrap(), &tar_of(&[])).unwrap().is_empty());
+}
+
+#[test]
+fn a_file_that_is_not_mapped_gives_the_same_files() {
+    use tar::EntryType::{Link, Regular};
+    let tar = tar_of(&[("a", Regular, "one"), ("b", Link, "a"), ("c", Regular, "two"), ("d", Link, "c")]);
+    let zip = zip_of(method(zip::CompressionMethod::Deflated), &[("a", b"one"), ("b", b"")]);
+    for archive in [gzip(&tar), gzip(&zip), tar, zip] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, &archive).unwrap();
+        let stream = Archive::new().stream(fragmenta::Source::read(&file).unwrap()).unwrap();
+        let files: Vec<_> = stream.map(|file| file.unwrap()).collect();
+        assert_eq!(bodies(&files), bodies(&read(&Archive::new(), &archive).unwrap()));
+    }
+}

@@ -177,3 +177,60 @@ fn restoring_keeps_odd_names_and_devices() {
     let renamed = fragmenta::merge(&[file.with_attributes([("filename", "z")])]).unwrap().to_bytes();
     assert_eq!(list_tar(&renamed)[0].0.name, b"z");
 }
+
+#[test]
+fn an_edit_reaches_every_name_of_a_hard_linked_file_or_is_refused() {
+    use tar::EntryType::Link;
+    let tar = tar_of(&[("a", Regular, "secret"), ("d/", Directory, ""), ("b", Link, "a"), ("c", Link, "./b")]);
+    let files = read(&Archive::new(), &tar).unwrap();
+    // What each name holds after a merge. `None` leaves a fragment as it is, and "" skips it.
+    let merged = |edits: [Option<&'static str>; 3]| {
+        let edited = files.iter().zip(edits).map(|(file, edit)| match edit {
+            None => file.clone(),
+            Some("") => file.skip(),
+            Some(text) => file.replace(text),
+        });
+        let tar = merge(edited.collect::<Vec<_>>())?.to_bytes();
+        let files = read(&Archive::new(), &tar)?;
+        let texts: Vec<_> = files.iter().map(|file| String::from_utf8_lossy(file.body())).collect();
+        Ok::<_, fragmenta::Error>((texts.join(" "), tar.windows(6).filter(|bytes| bytes == b"secret").count()))
+    };
+    assert_eq!(merged([None; 3]).unwrap(), ("secret secret secret".into(), 1));
+    assert_eq!(merged([Some("x"), None, None]).unwrap(), ("x x x".into(), 0));
+    assert_eq!(merged([Some("x"), Some("x"), Some("y")]).unwrap(), ("x x y".into(), 0));
+    assert_eq!(merged([Some(""), None, None]).unwrap(), ("secret secret".into(), 1));
+    assert_eq!(merged([Some(""), Some("x"), None]).unwrap(), ("x x".into(), 0));
+    for edits in [[None, Some("x"), None], [None, None, Some("x")]] {
+        assert!(merged(edits).unwrap_err().message().contains("would keep the old bytes"));
+    }
+    let renamed = [files[0].replace("x").with_attributes([("filename", "z")]), files[1].clone(), files[2].clone()];
+    assert_eq!(merge(renamed).unwrap_err().kind(), ErrorKind::Merge);
+}
+
+#[test]
+fn a_link_does_not_follow_a_name_that_a_later_file_has_taken() {
+    use tar::EntryType::Link;
+    let tar = tar_of(&[("a", Regular, "one"), ("b", Link, "a"), ("b", Regular, "two"), ("c", Link, "a")]);
+    for filter in [".", "b|c"] {
+        let files = read(&Archive::new().filter(filter).unwrap(), &tar).unwrap();
+        let again = read(&Archive::new(), &merge(files.clone()).unwrap().to_bytes()).unwrap();
+        assert_eq!(bodies(&again), bodies(&files));
+    }
+}
+
+#[test]
+fn an_epub_starts_with_its_media_type() {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, kind) in [("mimetype", zip::CompressionMethod::Stored), ("text", zip::CompressionMethod::Deflated)] {
+        writer.start_file(name, method(kind)).unwrap();
+        writer.write_all(b"application/epub+zip").unwrap();
+    }
+    let epub = writer.finish().unwrap().into_inner();
+    let files = read(&Archive::new(), &epub).unwrap();
+    let restored = merge(files.clone()).unwrap().to_bytes();
+    // All of the first entry, from its flags on.
+    assert_eq!(restored[6..58], epub[6..58]);
+    assert_eq!(written(&ArchiveWriter::new(ArchiveFormat::Zip), &files)[6..58], epub[6..58]);
+    let mut restored = zip::ZipArchive::new(Cursor::new(restored)).unwrap();
+    assert_eq!(restored.by_index(1).unwrap().compression(), zip::CompressionMethod::Deflated);
+}

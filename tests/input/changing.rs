@@ -91,6 +91,44 @@ fn a_stream_never_ends_well_on_a_truncated_file() {
 }
 
 #[test]
+fn a_file_that_is_rewritten_in_place_is_an_error_and_one_that_grows_is_not() {
+    let text = numbered_lines(4 * LINES);
+    let lines = Lines::new().threads(1).batch(100).tuning(Tuning { isa: None, chunk: 4096, window: 4096 });
+    let (longer, end) = (text.to_uppercase() + "more\n", text.len() as u64);
+    // The one byte lies where no sample is taken, so only the file's time shows it.
+    for (offset, bytes, is_harmless) in [(end / 3, "x", false), (0, &longer[..], false), (end, "more\n", true)] {
+        for map in [true, false] {
+            let file = NamedTempFile::new().unwrap();
+            fs::write(&file, &text).unwrap();
+            file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+            let whole = lines.split(&Content::open(&file).unwrap()).unwrap();
+            let mut stream = lines.stream(Source::open_with(&file, map).unwrap()).unwrap();
+            stream.next().unwrap().unwrap();
+            file.as_file().write_all_at(bytes.as_bytes(), offset).unwrap();
+            let folder = tempfile::tempdir().unwrap();
+            for outcome in [
+                stream.dry_run().map(drop),
+                merge(&whole).and_then(|merged| merged.write_to(Vec::new())),
+                fragmenta::folder::Writer::new(folder.path().join("parts")).write(whole).map(drop),
+            ] {
+                let expected = (!is_harmless).then_some("the file was rewritten while it was being read");
+                assert_eq!(outcome.as_ref().err().map(Error::message), expected, "{offset} {map}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_renamed_or_replaced_is_not_rewritten() {
+    let (file, content) = mapped(numbered_lines(LINES).as_bytes());
+    let rotated = file.path().with_extension("1");
+    fs::rename(&file, &rotated).unwrap();
+    fs::write(&file, "new\n").unwrap();
+    assert_eq!(Lines::new().split(&content).unwrap().len(), LINES);
+    fs::remove_file(rotated).unwrap();
+}
+
+#[test]
 fn bytes_that_change_during_a_scan_cause_no_panic() {
     type Split = fn(&Content) -> Result<fragmenta::Fragments, Error>;
     let formats: [(&str, &str, &str, Split); 5] = [

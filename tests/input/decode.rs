@@ -218,15 +218,36 @@ fn bytes_are_decompressed_only_on_request_and_never_transcoded() {
 }
 
 #[test]
-fn max_decoded_limits_only_split() {
+fn max_decoded_limits_what_is_decoded_in_every_way() {
     let text = numbered_lines(100);
     let (packed, len) = (Content::from(compress(Compression::Gzip, text.as_bytes())), text.len() as u64);
     assert_eq!(Lines::new().max_decoded(len).split(&packed).unwrap().len(), 100);
     let limited = Lines::new().max_decoded(len - 1);
     let error = limited.split(&packed).unwrap_err();
     assert_eq!((error.kind(), error.offset()), (ErrorKind::Limit, Some(len - 1)));
+    let mut feeder = limited.feeder().unwrap();
+    for (pieces, error) in [gather(limited.stream(&packed).unwrap()), gather(feeder.feed(&packed))] {
+        assert_eq!((pieces.len(), error.unwrap().offset()), (99, Some(len - 1)));
+    }
+    assert_eq!(gather(limited.stream(Trickle::source(text.as_bytes(), &[7])).unwrap()).0.len(), 100);
     assert_eq!(limited.split(&text.into()).unwrap().len(), 100);
-    assert_eq!(limited.stream(packed).unwrap().map(Result::unwrap).count(), 100);
+}
+
+#[test]
+fn text_need_not_be_decompressed() {
+    let (lines, packed) = (Lines::new().decompress(false), compress(Compression::Gzip, &[b'\n'; 100_000]));
+    let mut feeder = lines.feeder().unwrap();
+    let fed = gather(feeder.feed(&packed).finish()).0;
+    assert_eq!(fed.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<_>>(), packed);
+    assert!(lines.split(&utf16("\u{FEFF}a\nb", true).into()).unwrap().bodies().eq([&b"a\n"[..], b"b"]));
+}
+
+#[test]
+fn white_space_may_follow_a_member() {
+    for compression in COMPRESSIONS {
+        let member = [compress(compression, b"a\n"), b" \t\r\n".into()].concat();
+        assert!(matches!(bytewise(&member.repeat(2)), (pieces, None) if pieces == plain("a\na\n")));
+    }
 }
 
 #[test]

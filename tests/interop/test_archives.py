@@ -100,6 +100,55 @@ def test_we_read_and_restore_theirs(tree: dict[str, tuple[object, ...]], command
     assert snapshot("kept/tree") == snapshot("piped/tree") == snapshot("restored/tree") == tree
 
 
+def zip_details(archive: str) -> list[tuple[object, ...]]:
+    with zipfile.ZipFile(archive) as opened:
+        entries = opened.infolist()
+    return [
+        (it.filename, it.date_time, b"UT\x05" in it.extra, it.compress_type) for it in entries if it.filename.isascii()
+    ]
+
+
+@pytest.mark.parametrize("flags", ["-qry", "-qryX"])
+def test_a_zip_keeps_its_clock_times_and_methods_in_any_zone(tree: object, flags: str) -> None:
+    run("zip", flags, "theirs.zip", "tree")
+    run("env", "TZ=JST-9", FRAGMENTA, "split", "archive", "theirs.zip", "-o", "parts")
+    run("env", "TZ=PST8PDT", FRAGMENTA, "merge", "parts", "-o", "again.zip")
+    assert zip_details("again.zip") == zip_details("theirs.zip")
+
+
+def test_a_new_zip_has_local_clock_times(tree: object) -> None:
+    run(FRAGMENTA, "merge", "tree/run.sh", "--format", "zip", "-o", "ours.zip")
+    assert zip_details("ours.zip")[0][1] == (2020, 9, 13, 7, 26, 40)
+
+
+@pytest.mark.parametrize("mark", [b"PK\x07\x08", b"PK00"])
+def test_a_zip_may_start_with_a_spanning_mark(mark: bytes) -> None:
+    Path("a").write_text("text\n")
+    run("zip", "-q", "-s", "64k", "spanned.zip", "a")
+    Path("marked.zip").write_bytes(
+        mark + Path("spanned.zip").read_bytes().removeprefix(b"PK00").removeprefix(b"PK\x07\x08")
+    )
+    assert run(FRAGMENTA, "split", "archive", "marked.zip", "--print") == b"text\n"
+
+
+@pytest.mark.parametrize("form", ["gnu", "pax"])
+def test_a_tar_may_have_a_label(form: str) -> None:
+    Path("a").write_text("text\n")
+    run("tar", f"--format={form}", "-V", "backup", "-cf", "a.tar", "a")
+    assert run(FRAGMENTA, "split", "archive", "a.tar", "--print") == b"text\n"
+
+
+def test_an_edited_part_reaches_its_hard_link() -> None:
+    Path("a").write_text("secret")
+    os.link("a", "b")
+    run("tar", "cf", "theirs.tar", "a", "b")
+    run(FRAGMENTA, "split", "archive", "theirs.tar", "-o", "parts")
+    Path("parts/part-000000.bin").write_text("public")
+    run(FRAGMENTA, "merge", "parts", "--edited", "-o", "again.tar")
+    unpack("again.tar", "out")
+    assert Path("out/b").read_text() == "public" and Path("out/b").samefile("out/a")
+
+
 def sizes_by_python(archive: str) -> list[int]:
     if archive.endswith("zip"):
         with zipfile.ZipFile(archive) as opened:

@@ -306,3 +306,45 @@ fn options_that_would_do_harm_are_refused() {
     assert_eq!(scratch.list("."), ["in"]);
     assert_eq!(scratch.ok(&format!("split lines in --print --threads {}", usize::MAX)), "1\nbad\n");
 }
+
+#[test]
+fn force_spares_a_file_that_was_added_to_a_folder_of_results() {
+    let scratch = Scratch::with(&[("a.csv", "k,v\n1,2\n3,4\n")]);
+    let line = "partition a.csv --by k -o groups --force";
+    scratch.ok(line);
+    fs::remove_file(scratch.path("groups/k=1/part-000000.csv")).unwrap();
+    scratch.write("groups/k=1/notes.txt", "mine");
+    mentions(scratch.fails(1, line), &["k=1/notes.txt"]);
+
+    // The first release stored only the number of files.
+    scratch.write("groups/_manifest.tree", r#"{"fragmenta": 1, "files": 3}"#);
+    let tomorrow = std::time::SystemTime::now() + Duration::from_secs(86_400);
+    File::open(scratch.path("groups/k=1/notes.txt")).unwrap().set_modified(tomorrow).unwrap();
+    mentions(scratch.fails(1, line), &["k=1/notes.txt"]);
+    fs::remove_file(scratch.path("groups/k=1/notes.txt")).unwrap();
+    scratch.ok(line);
+}
+
+#[test]
+fn force_spares_a_copy_of_a_part_and_the_input() {
+    let scratch = Scratch::with(&[("a.csv", "k,v\n1,2\n")]);
+    scratch.ok("merge a.csv --format tar -o a.tar");
+    scratch.ok("split archive a.tar -o parts");
+    for line in ["split lines", "partition", "merge --format csv --max-size 1M"] {
+        let line = format!("{line} parts/part-000000.csv -o parts --force");
+        mentions(scratch.fails(2, &line), &["parts/part-000000.csv", "would replace this input"]);
+    }
+    scratch.write("parts/part-000000.bak", "mine");
+    scratch.fails(1, "split archive a.tar -o parts --force");
+    assert_eq!(scratch.read("parts/part-000000.bak"), "mine");
+}
+
+#[test]
+fn output_is_no_more_readable_than_an_attribute_file() {
+    let scratch = Scratch::with(&[("a.csv", "k\n1\n"), ("key", "secret")]);
+    fs::set_permissions(scratch.path("key"), Permissions::from_mode(0o600)).unwrap();
+    for (line, manifest) in [("split lines", "_manifest.json"), ("partition", "_manifest.parts")] {
+        scratch.ok(&format!("{line} a.csv --attribute key=@key -o out --force"));
+        assert_eq!(scratch.path("out").join(manifest).metadata().unwrap().mode() & 0o077, 0);
+    }
+}

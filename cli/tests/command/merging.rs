@@ -51,13 +51,21 @@ fn documents_join_under_one_wrapper() {
 }
 
 #[test]
-fn a_file_is_replaced_only_with_force_and_may_be_an_input() {
-    let big = "x\n".repeat(1 << 20);
-    let scratch = Scratch::with(&[("a", &big)]);
-    mentions(scratch.fails(1, "merge a a --format concat -o a"), &["--force"]);
-    scratch.ok("merge a a --format concat -o a --force --sync");
-    assert!(scratch.read("a") == big.repeat(2));
-    assert_eq!(scratch.list("."), ["a"]);
+fn a_file_is_replaced_only_with_force_and_never_if_it_is_an_input() {
+    let scratch = Scratch::with(&[("a", "x\n"), ("b", "old")]);
+    mentions(scratch.fails(1, "merge a a --format concat -o b"), &["--force"]);
+    scratch.ok("merge a a --format concat -o b --force --sync");
+    scratch.ok("split lines b -o parts");
+    fs::hard_link(scratch.path("b"), scratch.path("c")).unwrap();
+    for line in
+        ["merge a b --format concat -o b", "merge a b --format tar -o c", "merge parts -o parts/part-000000.txt"]
+    {
+        mentions(scratch.fails(2, &format!("{line} --force")), &["would replace the input"]);
+    }
+    for _ in 0..2 {
+        scratch.ok("merge parts -o parts/merged.txt --force");
+    }
+    assert_eq!([scratch.read("c"), scratch.read("parts/merged.txt")], ["x\nx\n"; 2]);
 }
 
 #[test]
@@ -110,7 +118,7 @@ fn output_that_a_shell_sends_into_an_input_is_refused() {
     for line in ["b d/a --format concat", "d/a --format json -o /dev/stdout", "- --footer x", "d --format tar"] {
         let mut command = scratch.command(&format!("merge {line}"));
         command.stdin(fs::File::open(scratch.path("d/a")).unwrap()).stdout(append_to("d/a"));
-        mentions(failed(2, command.output().unwrap()), &["among the inputs", "-o"]);
+        mentions(failed(2, command.output().unwrap()), &["would replace the input"]);
         assert_eq!(scratch.read("d/a"), "1\n");
     }
     assert!(scratch.command("merge d/a --format concat").stdout(append_to("b")).status().unwrap().success());

@@ -118,7 +118,7 @@ fn printing_into_the_input_is_refused() {
     let scratch = Scratch::with(&[("a", "1\n")]);
     let input = std::fs::File::options().append(true).open(scratch.path("a")).unwrap();
     let output = scratch.command("split lines a --print").stdout(input).output().unwrap();
-    mentions(crate::support::failed(2, output), &["among the inputs"]);
+    mentions(crate::support::failed(2, output), &["would replace the input"]);
     assert_eq!(scratch.read("a"), "1\n");
 }
 

@@ -15,6 +15,7 @@ use std::io::{self, Read};
 pub use self::compression::Compression;
 pub(crate) use self::compression::Decompressor;
 use self::utf16::Transcoder;
+use crate::error::{Error, message};
 
 /// How the source's text was encoded. Fragments of UTF-16 are UTF-8, and restoring encodes them again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +32,7 @@ pub(crate) enum Encoding {
 pub(crate) enum Decoding {
     Nothing,
     Compression,
+    Utf16,
     /// Compression, and then UTF-16.
     Text,
 }
@@ -43,6 +45,7 @@ impl Decoding {
             _ if start.first().is_some_and(|&first| !may_start_signature(first)) => false,
             Self::Nothing => false,
             Self::Compression => Compression::sniff(start, is_whole)?.is_some(),
+            Self::Utf16 => utf16::sniff(start, is_whole)?.is_some(),
             Self::Text => Compression::sniff(start, is_whole)?.is_some() || utf16::sniff(start, is_whole)?.is_some(),
         })
     }
@@ -56,27 +59,57 @@ fn may_start_signature(byte: u8) -> bool {
 
 /// Reads decoded content. Its faults are an [`Error`](crate::Error) in an `io::Error`, placed at the end of what was
 /// decoded. The byte order mark of UTF-16 comes out as that of UTF-8.
-pub(crate) struct Decoder<R>(Transcoder<Decompressor<R>>);
+pub(crate) struct Decoder<R> {
+    text: Transcoder<Decompressor<R>>,
+    written: u64,
+    max_decoded: u64,
+}
 
 impl<R: Read> Decoder<R> {
     pub fn new(input: R, decoding: Decoding) -> Self {
-        let bytes = if decoding == Decoding::Nothing { Decompressor::passing(input) } else { Decompressor::new(input) };
-        Self(Transcoder::new(bytes, decoding == Decoding::Text))
+        let decompresses = matches!(decoding, Decoding::Compression | Decoding::Text);
+        let bytes = if decompresses { Decompressor::new(input) } else { Decompressor::passing(input) };
+        let text = Transcoder::new(bytes, matches!(decoding, Decoding::Utf16 | Decoding::Text));
+        Self { text, written: 0, max_decoded: u64::MAX }
+    }
+
+    /// Fails after this many bytes, if there was anything to decode.
+    pub fn max_decoded(self, bytes: Option<u64>) -> Self {
+        Self { max_decoded: bytes.unwrap_or(u64::MAX), ..self }
     }
 
     /// Known once a read has succeeded.
     pub fn encoding(&self) -> Encoding {
-        self.0.encoding()
+        self.text.encoding()
     }
 
     pub fn input_mut(&mut self) -> &mut R {
-        self.0.input_mut().input_mut()
+        self.text.input_mut().input_mut()
+    }
+
+    /// How many of the `len` bytes that have just been decoded are within the limit. If none is, that is the error.
+    fn allow(&mut self, len: usize) -> io::Result<usize> {
+        let room = self.max_decoded.saturating_sub(self.written);
+        self.written += len as u64;
+        let is_decoded = self.encoding() != Encoding::Unchanged || self.text.input_mut().compression().is_some();
+        if self.written <= self.max_decoded || !is_decoded {
+            return Ok(len);
+        }
+        if room > 0 {
+            return Ok(room as usize);
+        }
+        let problem = message!("the decoded content is longer than `max_decoded`, {} bytes", self.max_decoded);
+        let hint = message!("raise `max_decoded`; a stream needs no room for it all, and has no limit by default");
+        Err(Error::limit(self.max_decoded, problem).with_hint(hint).into())
     }
 }
 
 impl<R: Read> Read for Decoder<R> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        self.0.read(output)
+        // A read that was cut short at the limit is followed by the error, whatever the input does next.
+        self.allow(0)?;
+        let len = self.text.read(output)?;
+        self.allow(len)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What an archive says of an entry, and the same as NiFi's attributes.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use bytes::Bytes;
 use encoding_rs::WINDOWS_1252;
@@ -27,6 +28,10 @@ const ENCRYPTION: &str = "file.encryptionMethod";
 const NAME_ENCODING: &str = "file.nameEncoding";
 /// The whole name, where `path` and `filename` do not give it back: `/a` and `d//e`.
 const EXACT_NAME: &str = "archive.name";
+const COMPRESSION: &str = "archive.compression";
+const DOS_TIME: &str = "archive.dosTime";
+const LINK_NAME: &str = "archive.link";
+const LINK_INDEX: &str = "archive.link.index";
 
 const MODE_LETTERS: &[u8; 9] = b"rwxrwxrwx";
 
@@ -58,8 +63,53 @@ pub(super) struct Entry {
     pub uid: u64,
     pub gid: u64,
     pub encryption: Option<&'static str>,
+    /// Whether a zip had it without compression.
+    pub is_stored: bool,
+    pub dos_time: Option<DosTime>,
+    /// Set where the file is a hard link, and an earlier fragment has another of its names.
+    pub link: Option<LinkTarget>,
     /// All the attributes of a FlowFile.
     pub packaged: Option<Attributes>,
+}
+
+/// A zip entry's DOS time, which is what some clock showed, in no stated zone. It is kept relative to the modification
+/// time, so that it comes back unchanged wherever the zip is restored, and follows if that time is edited.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct DosTime {
+    /// The seconds by which that clock was ahead of UTC.
+    pub offset: i64,
+    /// Whether the entry had no exact time besides.
+    pub is_the_only_one: bool,
+}
+
+impl DosTime {
+    /// Its key in the tar headers of a gap.
+    pub const PAX_KEY: &str = "FRAGMENTA.dostime";
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let offset = text.strip_suffix(" only");
+        Some(Self { offset: offset.unwrap_or(text).parse().ok()?, is_the_only_one: offset.is_some() })
+    }
+}
+
+impl fmt::Display for DosTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:+}{}", self.offset, if self.is_the_only_one { " only" } else { "" })
+    }
+}
+
+/// The fragment that a hard link points to.
+#[derive(Clone, Debug)]
+pub(super) struct LinkTarget {
+    pub index: u64,
+    pub name: String,
+}
+
+impl LinkTarget {
+    /// The bytes that the name may have had: [`text_of`] reads them as UTF-8, or else as Windows-1252.
+    pub fn spellings(&self) -> impl Iterator<Item = Vec<u8>> {
+        [self.name.as_bytes().into(), WINDOWS_1252.encode(&self.name).0.into_owned()].into_iter()
+    }
 }
 
 /// An entry with its bytes.
@@ -104,6 +154,10 @@ impl Entry {
             (UID, id(self.uid)),
             (GID, id(self.gid)),
             (ENCRYPTION, self.encryption.map(Into::into)),
+            (COMPRESSION, self.is_stored.then(|| "stored".into())),
+            (DOS_TIME, self.dos_time.map(|time| time.to_string())),
+            (LINK_NAME, self.link.as_ref().map(|link| link.name.clone())),
+            (LINK_INDEX, self.link.as_ref().map(|link| link.index.to_string())),
             (NAME_ENCODING, matches!(name, Cow::Owned(_)).then(|| WINDOWS_1252.name().into())),
         ];
         for (name, value) in values {
@@ -115,7 +169,7 @@ impl Entry {
     }
 
     /// The file that `attributes` describe, called `filename`.
-    pub fn described(attributes: &Attributes, filename: &str, keep_path: bool) -> Self {
+    pub fn from_attributes(attributes: &Attributes, filename: &str, keep_path: bool) -> Self {
         let name = stored(joined(attributes.get(PATH).filter(|_| keep_path).unwrap_or_default(), filename), attributes);
         let octal = attributes.get(OCTAL_MODE).and_then(|text| u32::from_str_radix(text, 8).ok());
         let id = |name| attributes.get(name).and_then(|text| text.parse().ok()).unwrap_or(0);
@@ -127,6 +181,9 @@ impl Entry {
             group: attributes.get(GROUP).map(Into::into),
             uid: id(UID),
             gid: id(GID),
+            is_stored: attributes.get(COMPRESSION) == Some("stored"),
+            dos_time: attributes.get(DOS_TIME).and_then(DosTime::parse),
+            link: attributes.get(LINK_NAME).map(|name| LinkTarget { index: id(LINK_INDEX), name: name.into() }),
             ..Self::default()
         }
     }
@@ -162,7 +219,7 @@ fn stored(name: String, attributes: &Attributes) -> Vec<u8> {
 }
 
 /// The parts of a path, without the empty ones and `.`.
-pub(super) fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+pub(super) fn components(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     path.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b"."))
 }
 

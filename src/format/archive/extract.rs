@@ -9,7 +9,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::entry::{Entry, Kind, Member, steps, text_of};
+use super::entry::{Entry, Kind, Member, components, text_of};
 use super::read::{Archive, Members};
 use crate::content::Source;
 use crate::error::{Error, ErrorKind, InFile, Result, message};
@@ -38,6 +38,8 @@ pub struct Extracted {
     pub links: u64,
     /// The symbolic links that were not made, as they could lead out of the folder.
     pub skipped_links: Vec<String>,
+    /// The number of times and permissions that the file system refused to set, as FAT and some network shares do.
+    pub metadata_not_set: u64,
 }
 
 impl Archive {
@@ -59,10 +61,16 @@ impl Archive {
             return Err(io::Error::new(io::ErrorKind::DirectoryNotEmpty, "the folder is not empty")).in_file(root);
         }
         let mut members = Members::new(self.clone(), source);
-        let tree =
-            Tree { root, shown, options: self, folders: HashSet::new(), last: Vec::new(), made: Extracted::default() };
+        let tree = Tree {
+            root,
+            shown,
+            options: self,
+            folders: HashSet::new(),
+            deferred: Vec::new(),
+            made: Extracted::default(),
+        };
         tree.fill(&mut members).map_err(|error| {
-            // The first error is the one to tell.
+            // A failure to clean up would only hide the first error.
             let _ = if is_new { fs::remove_dir_all(root) } else { empty(root) };
             members.label.add_path(error)
         })
@@ -83,7 +91,7 @@ struct Tree<'a> {
     /// Those that have been made, relative to the root.
     folders: HashSet<PathBuf>,
     /// The links, and the folders that wait for their times.
-    last: Vec<(PathBuf, Member)>,
+    deferred: Vec<(PathBuf, Member)>,
     made: Extracted,
 }
 
@@ -120,21 +128,26 @@ impl Tree<'_> {
                 jobs.last_mut().expect("a job has just been started").push((self.root.join(path), member));
             } else if !path.as_os_str().is_empty() {
                 if is_folder {
-                    system::restrict(&self.root.join(&path), &member.entry)
-                        .map_err(|error| failed(self.shown, &member, error))?;
+                    let restricted = system::restrict(&self.root.join(&path), &member.entry);
+                    self.made.metadata_not_set +=
+                        count_refusal(restricted).map_err(|error| failed(self.shown, &member, error))?;
                 } else {
                     self.made.links += 1;
                     self.check_count(&member)?;
                 }
-                self.last.push((path, member));
+                self.deferred.push((path, member));
             }
         }
-        let work = |job: usize, _: &mut ()| {
-            jobs[job]
-                .iter()
-                .try_for_each(|(path, file)| write(path, file).map_err(|error| failed(self.shown, file, error)))
+        let work = |job: usize, refusals: &mut u64| {
+            let write =
+                |(path, file): &(PathBuf, Member)| write(path, file).map_err(|error| failed(self.shown, file, error));
+            *refusals = jobs[job].iter().map(write).sum::<Result<u64>>()?;
+            Ok(())
         };
-        try_in_order(thread_count(self.options.threads), jobs.len(), work, |_, _| Ok(()))
+        try_in_order(thread_count(self.options.threads), jobs.len(), work, |_, refusals| {
+            self.made.metadata_not_set += *refusals;
+            Ok(())
+        })
     }
 
     fn check_count(&self, member: &Member) -> Result<()> {
@@ -167,8 +180,8 @@ impl Tree<'_> {
 
     fn finish(mut self) -> Result<Extracted> {
         // A link changes its folder's time, so the links come first.
-        self.last.sort_by_key(|(_, member)| member.entry.kind == Kind::Folder);
-        for (path, member) in &self.last {
+        self.deferred.sort_by_key(|(_, member)| member.entry.kind == Kind::Folder);
+        for (path, member) in &self.deferred {
             let whole = self.root.join(path);
             let made = match &member.entry.kind {
                 Kind::Symlink(target) if stays_inside(path, target) => system::link(target, &whole),
@@ -177,7 +190,10 @@ impl Tree<'_> {
                     self.made.skipped_links.push(member.entry.text().into());
                     Ok(())
                 }
-                _ if cfg!(unix) => File::open(whole).and_then(|folder| set_time(&folder, &member.entry)),
+                _ if cfg!(unix) => {
+                    let timed = File::open(whole).and_then(|folder| set_time(&folder, &member.entry));
+                    count_refusal(timed).map(|refusals| self.made.metadata_not_set += refusals)
+                }
                 _ => Ok(()),
             };
             made.map_err(|error| failed(self.shown, member, error))?;
@@ -189,7 +205,7 @@ impl Tree<'_> {
 /// `name` as a path that stays in the folder.
 fn inside(name: &[u8]) -> Option<PathBuf> {
     let mut path = PathBuf::new();
-    for part in steps(name) {
+    for part in components(name) {
         let part = system::path(part)?;
         // On Windows a part may still have a drive or a backslash.
         let mut components = part.components();
@@ -202,13 +218,14 @@ fn inside(name: &[u8]) -> Option<PathBuf> {
 /// Whether a link at `path` leads to something in the folder. It may climb only at its start, where it passes real
 /// folders; after that it can only go down, or through other links that obey this rule.
 fn stays_inside(path: &Path, target: &[u8]) -> bool {
-    let mut parts = steps(target);
+    let mut parts = components(target);
     let climbs = parts.clone().take_while(|part| *part == b"..").count();
     let is_relative = target.first().is_some_and(|&byte| byte != b'/');
     cfg!(unix) && is_relative && climbs < path.iter().count() && parts.by_ref().skip(climbs).all(|part| part != b"..")
 }
 
-fn write(path: &Path, member: &Member) -> io::Result<()> {
+/// Returns 1 if the file system refused to set the time, and otherwise 0.
+fn write(path: &Path, member: &Member) -> io::Result<u64> {
     let mut file = system::with_mode(OpenOptions::new().write(true).create_new(true), &member.entry).open(path)?;
     let has_holes = member.entry.has_holes;
     if has_holes {
@@ -218,8 +235,22 @@ fn write(path: &Path, member: &Member) -> io::Result<()> {
         interrupt::check()?;
         if has_holes && chunk == HOLE { file.seek_relative(HOLE.len() as i64) } else { file.write_all(chunk) }?;
     }
-    set_time(&file, &member.entry)?;
-    crate::output::close(file)
+    let refusals = count_refusal(set_time(&file, &member.entry))?;
+    crate::output::close(file).map(|()| refusals)
+}
+
+/// Times and permissions matter less than the files, so a file system that will not set them is counted and borne.
+/// Other errors still count: setting a time may be the call that reports a lost write.
+fn count_refusal(outcome: io::Result<()>) -> io::Result<u64> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match outcome {
+        Ok(()) => Ok(0),
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(1),
+        // macOS has a number of its own for this, which the standard library does not know.
+        #[cfg(unix)]
+        Err(error) if error.raw_os_error() == Some(libc::ENOTSUP) => Ok(1),
+        Err(error) => Err(error),
+    }
 }
 
 fn set_time(file: &File, entry: &Entry) -> io::Result<()> {

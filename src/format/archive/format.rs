@@ -2,6 +2,9 @@
 
 use crate::attributes::Attributes;
 
+/// An entry, an empty zip, and an entry after either of the marks of a zip that was written to span several disks.
+const ZIP_STARTS: [&[u8]; 4] = [b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08PK\x03\x04", b"PK00PK\x03\x04"];
+
 /// A kind of archive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,12 +64,12 @@ impl ArchiveFormat {
         !matches!(self, Self::Tar | Self::Zip)
     }
 
-    /// The lengths at which [`is_plain_from`](Self::is_plain_from) may first say yes.
+    /// The lengths at which [`can_detect_from`](Self::can_detect_from) may first say yes.
     pub(super) const HEADS: [usize; 2] = [9, 512];
 
     /// Whether `head` is enough to tell the format. A few attributes after v3's signature are no name in a tar, so a
     /// short FlowFile need not wait for more bytes.
-    pub(super) fn is_plain_from(head: &[u8]) -> bool {
+    pub(super) fn can_detect_from(head: &[u8]) -> bool {
         head.len() >= Self::HEADS[1] || matches!(head.strip_prefix(super::flowfile::V3_MAGIC), Some([0, 1..=255, ..]))
     }
 
@@ -77,7 +80,7 @@ impl ArchiveFormat {
         if let Some(header) = super::read::tar_header(head) {
             let is_flowfile = *header.path_bytes() == *super::flowfile::V1_ATTRIBUTES.as_bytes();
             Some(if is_flowfile { Self::FlowFileV1 } else { Self::Tar })
-        } else if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
+        } else if ZIP_STARTS.iter().any(|start| head.starts_with(start)) {
             Some(Self::Zip)
         } else if head.starts_with(super::flowfile::V3_MAGIC) {
             Some(Self::FlowFileV3)

@@ -41,6 +41,8 @@ impl Options for Archive {
         options!(|archive: Self| {
             /// Take only the files whose path this regex matches.
             filter: Pattern;
+            /// Give no fragments where `filter` matches no file. By default that is an error.
+            allow_unmatched: bool [rare()];
             /// The password of an encrypted zip.
             password: Secret;
             /// The encoding of names that are not marked as UTF-8.

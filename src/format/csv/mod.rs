@@ -21,7 +21,7 @@ use crate::fragment::Format;
 use crate::options::{Options, Table, options};
 use crate::split::driver::Setup;
 use crate::split::scanner::Items;
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, scan_message};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, scan_message, text_options};
 
 /// Splits CSV into rows, with their ends. Each fragment repeats the header, with any byte order mark.
 ///
@@ -167,7 +167,7 @@ impl Csv {
 
 impl Options for Csv {
     fn table() -> Table<Self> {
-        Self::own_options().and(item_options())
+        Self::own_options().and(text_options())
     }
 }
 

@@ -101,7 +101,6 @@ pub struct CustomOptions {
     /// The same object as `items`, seen as the rules that fragments point to.
     format: Format,
     items: &'static dyn ItemFormat,
-    decompress: bool,
 }
 
 impl FindsItems for CustomOptions {}
@@ -113,26 +112,18 @@ impl Custom {
     /// From this call on, the program also knows the format in folders and packed fragments. A program that does not
     /// know it can restore them, but refuses edits.
     pub fn new(format: &'static impl ItemFormat) -> Self {
-        let options = CustomOptions { format: Format::new(format), items: format, decompress: false };
+        let options = CustomOptions { format: Format::new(format), items: format };
         rules::register(options.format);
         Self::with_options(options)
-    }
-
-    /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default only text is
-    /// decompressed.
-    #[must_use]
-    pub fn decompress(mut self, decompress: bool) -> Self {
-        self.options.decompress = decompress;
-        self
     }
 }
 
 impl Scanned for Custom {
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
-        let CustomOptions { format, items, decompress } = self.options;
+        let CustomOptions { format, items } = self.options;
         let setup = Setup::new(CustomScanner::new(items), format, &self.common)?;
         let setup = Setup { is_uniform: true, ..setup };
-        Ok(if items.is_text() { setup } else { setup.of_bytes(decompress) })
+        Ok(if items.is_text() { setup } else { setup.of_bytes() })
     }
 
     #[inline]
@@ -143,6 +134,6 @@ impl Scanned for Custom {
 
 impl fmt::Debug for CustomOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CustomOptions").field("format", &self.format).field("decompress", &self.decompress).finish()
+        f.debug_struct("CustomOptions").field("format", &self.format).finish()
     }
 }

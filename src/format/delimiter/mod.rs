@@ -34,7 +34,6 @@ pub struct DelimiterOptions {
     sequence: Bytes,
     keep: Keep,
     skip_empty: bool,
-    decompress: bool,
 }
 
 impl FindsItems for DelimiterOptions {}
@@ -43,7 +42,7 @@ impl Delimiter {
     /// Splits at `sequence`.
     pub fn new(sequence: impl AsRef<[u8]>) -> Self {
         let sequence = Bytes::copy_from_slice(sequence.as_ref());
-        Self::with_options(DelimiterOptions { sequence, keep: Keep::None, skip_empty: false, decompress: false })
+        Self::with_options(DelimiterOptions { sequence, keep: Keep::None, skip_empty: false })
     }
 
     fn sequence(mut self, sequence: &[u8]) -> Self {
@@ -65,14 +64,6 @@ impl Delimiter {
         self
     }
 
-    /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default bytes are taken as
-    /// they are.
-    #[must_use]
-    pub fn decompress(mut self, decompress: bool) -> Self {
-        self.options.decompress = decompress;
-        self
-    }
-
     #[inline(always)]
     fn scanner(&self) -> Result<DelimiterScanner> {
         if self.options.sequence.is_empty() {
@@ -91,8 +82,7 @@ impl Scanned for Delimiter {
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         let scanner = self.scanner()?;
-        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }
-            .of_bytes(self.options.decompress))
+        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }.of_bytes())
     }
 
     #[inline]

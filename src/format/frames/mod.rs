@@ -32,7 +32,6 @@ pub type Frames = SplitterOf<FramesOptions>;
 pub struct FramesOptions {
     /// `None` until a splitter that is made by name has been given its prefix.
     format: Option<CustomOptions>,
-    decompress: bool,
 }
 
 impl FindsItems for FramesOptions {}
@@ -47,20 +46,12 @@ impl Frames {
         self.options.format = Some(Custom::new(&PREFIXES[prefix as usize]).options);
         self
     }
-
-    /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default bytes are taken as
-    /// they are.
-    #[must_use]
-    pub fn decompress(mut self, decompress: bool) -> Self {
-        self.options.decompress = decompress;
-        self
-    }
 }
 
 impl Scanned for Frames {
     fn setup(&self, content: Option<&Content>) -> Result<Setup> {
         let options = self.options.format.clone().ok_or_else(|| Error::option("prefix", "must be given"))?;
-        Custom { options, common: self.common.clone() }.decompress(self.options.decompress).setup(content)
+        Custom { options, common: self.common.clone() }.setup(content)
     }
 
     #[inline]
@@ -97,6 +88,6 @@ impl ByName for Frames {
     const EXAMPLES: &[&str] = &["events.pb `prefix=varint`", "capture.bin `prefix=u32be` `max_size=100MB`"];
 
     fn unconfigured() -> Self {
-        Self::with_options(FramesOptions { format: None, decompress: false })
+        Self::with_options(FramesOptions { format: None })
     }
 }

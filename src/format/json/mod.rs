@@ -34,7 +34,7 @@ use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
 use crate::split::scanner::Items;
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, read_twice, scan_message};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, read_twice, scan_message, text_options};
 
 /// Splits JSON and JSON Lines, and validates all of the input on the way.
 ///
@@ -222,7 +222,7 @@ impl Options for Json {
             /// Refuse deeper nesting.
             max_depth: usize = 1024 [rare(), under("Limits")];
         })
-        .and(item_options())
+        .and(text_options())
     }
 }
 

@@ -19,7 +19,7 @@ use crate::options::{Literal, Options, Pattern, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::Seek;
 use crate::split::scanner::{Items, Newline};
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, scan_message};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, scan_message, text_options};
 
 /// Splits text into lines, with their ends. A byte order mark is a gap.
 ///
@@ -151,7 +151,7 @@ impl Options for Lines {
             /// Make records of several lines, each from a line that this regex matches.
             record_start: Pattern;
         })
-        .and(item_options())
+        .and(text_options())
     }
 }
 

@@ -29,30 +29,20 @@ pub type Segments = SplitterOf<SegmentsOptions>;
 #[derive(Clone, Debug)]
 pub struct SegmentsOptions {
     size: u64,
-    decompress: bool,
 }
 
 impl Segments {
     /// Segments of `size` bytes.
     pub fn new(size: u64) -> Self {
         let common = Common { restorable: true, max_item: u64::MAX, ..Common::default() };
-        Self { options: SegmentsOptions { size, decompress: false }, common }
-    }
-
-    /// Undoes gzip, zstd, bzip2 or xz first, if the content starts like one of them. By default bytes are taken as
-    /// they are.
-    #[must_use]
-    pub fn decompress(mut self, decompress: bool) -> Self {
-        self.options.decompress = decompress;
-        self
+        Self { options: SegmentsOptions { size }, common }
     }
 }
 
 impl Scanned for Segments {
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         at_least_one("size", self.options.size)?;
-        Ok(Setup::new(SegmentsScanner::new(self.options.size), Format::Segments, &self.common)?
-            .of_bytes(self.options.decompress))
+        Ok(Setup::new(SegmentsScanner::new(self.options.size), Format::Segments, &self.common)?.of_bytes())
     }
 
     #[inline]
@@ -70,7 +60,7 @@ impl Options for Segments {
     fn table() -> Table<Self> {
         options!(|segments: Self| {
             /// The size of each segment, such as 100MB.
-            size: Size [required()] => Self { options: SegmentsOptions { size, ..segments.options }, ..segments };
+            size: Size [required()] => Self { options: SegmentsOptions { size }, ..segments };
             /// Undo gzip, zstd, bzip2 or xz first. By default the bytes are taken as they are.
             decompress: bool;
         })

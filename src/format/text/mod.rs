@@ -21,7 +21,7 @@ use crate::fragment::Format;
 use crate::options::{Options, Size, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
-use crate::split::{ByName, FindsItems, Oversize, Scanned, SplitterOf, item_options};
+use crate::split::{ByName, FindsItems, Oversize, Scanned, SplitterOf, text_options};
 
 /// Splits UTF-8 into chunks of at most `max_size`, for search indexes, language models and APIs.
 ///
@@ -130,7 +130,7 @@ impl Options for Text {
             /// What to do with a grapheme that is too big for `max_size`. With allow, it gets a chunk of its own.
             oversize: Oversize = "error" [label("ACTION"), rare()];
         })
-        .and(item_options().only(&["max_item", "restorable", "threads", "max_decoded"]))
+        .and(text_options().only(&["max_item", "restorable", "threads", "max_decoded", "decompress"]))
     }
 }
 

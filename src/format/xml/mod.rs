@@ -24,7 +24,7 @@ use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
 use crate::split::scanner::Items;
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, item_options, read_twice, scan_message};
+use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, read_twice, scan_message, text_options};
 
 /// Splits XML into elements, and checks that it is well-formed. Each fragment is a document of its own.
 ///
@@ -162,7 +162,7 @@ impl Options for Xml {
             /// Refuse deeper nesting.
             max_depth: usize = 1024 [rare(), under("Limits")];
         })
-        .and(item_options())
+        .and(text_options())
     }
 }
 

@@ -81,7 +81,10 @@ impl BlockReader {
         let source_position = Arc::<AtomicU64>::default();
         let (chunk, threads) = (common.tuning.chunk, thread_count(common.threads));
         Self {
-            decoder: Some(Box::new(Decoder::new(Counted { reader, total: source_position.clone() }, decoding))),
+            decoder: Some(Box::new(
+                Decoder::new(Counted { reader, total: source_position.clone() }, decoding)
+                    .max_decoded(common.max_decoded),
+            )),
             block: Block::default(),
             block_size: chunk as usize,
             threads,

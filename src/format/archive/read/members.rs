@@ -7,7 +7,7 @@ use super::Archive;
 use super::sequence::Sequence;
 use super::zip::ZipMembers;
 use crate::content::decode::{Compression, Decompressor};
-use crate::content::{Content, Label, Source, Spool};
+use crate::content::{Content, Label, Rereadable, Source, Spool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::ArchiveFormat;
 use crate::format::archive::entry::{Kind, Member};
@@ -27,13 +27,13 @@ pub(in crate::format::archive) struct Members {
     pub label: Label,
     /// Known from the first batch on.
     pub format: ArchiveFormat,
-    /// Empty for a pipe.
+    /// Empty unless the source is at hand.
     pub stored: Content,
     state: State,
 }
 
 enum State {
-    Unopened(Option<Content>, Option<Reader>),
+    Unopened(Option<Rereadable>, Option<Reader>),
     Zip(Box<ZipMembers>),
     Sequence(Box<Sequence>, Input),
 }
@@ -41,8 +41,8 @@ enum State {
 /// Where a sequence's bytes come from.
 struct Input {
     /// The source as it is stored, unless it is a pipe.
-    stored: Option<Content>,
-    raw: Raw,
+    stored: Option<Rereadable>,
+    raw: SharedReader,
     /// What `raw` decodes to. Unused where the sequence has `stored` itself.
     reader: Reader,
     block: Vec<u8>,
@@ -50,9 +50,9 @@ struct Input {
     decoded: u64,
 }
 
-/// The stored bytes. A decompressor reads them through one handle, and they are counted and copied for another.
+/// The bytes before decompression. The decompressor owns one handle, and another gives their count and their copy.
 #[derive(Clone)]
-struct Raw(Arc<Mutex<Tee>>);
+struct SharedReader(Arc<Mutex<Tee>>);
 
 struct Tee {
     reader: Reader,
@@ -60,13 +60,13 @@ struct Tee {
     copy: Option<Spool>,
 }
 
-impl Raw {
+impl SharedReader {
     fn lock(&self) -> MutexGuard<'_, Tee> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Read for Raw {
+impl Read for SharedReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let tee = &mut *self.lock();
         let len = tee.reader.read(buffer)?;
@@ -79,10 +79,12 @@ impl Read for Raw {
 
 impl Members {
     pub fn new(options: Archive, source: Source) -> Self {
-        let (stored, label) = (source.content().cloned(), source.label().clone());
-        let pipe = stored.is_none().then(|| source.into_reader().0);
-        let (options, state) = (Archive { no_map: label.no_map, ..options }, State::Unopened(stored.clone(), pipe));
-        let stored = stored.unwrap_or_default();
+        let (stored, label) = (source.content().cloned().unwrap_or_default(), source.label().clone());
+        let state = match Rereadable::in_place(&source) {
+            None => State::Unopened(None, Some(source.into_reader().0)),
+            in_place => State::Unopened(in_place, None),
+        };
+        let options = Archive { no_map: label.no_map, ..options };
         Self { options, label, format: ArchiveFormat::Tar, stored, state }
     }
 
@@ -119,7 +121,9 @@ impl Members {
         while members.len() < BATCH_LEN && bytes < BATCH_BYTES {
             match sequence.next()? {
                 Some(link) if matches!(link.entry.kind, Kind::HardLink(_)) => {
-                    **sequence = sequence.resolving_links(input.again(&link, &self.options)?);
+                    let tar = input.again(&link, &self.options)?;
+                    **sequence = sequence.resolving_links(tar.clone());
+                    *input = Input::new(Some(tar), None, &self.options);
                 }
                 Some(member) => {
                     bytes += member.body.len() as u64;
@@ -158,27 +162,29 @@ impl Members {
         input.reader = Box::new(Cursor::new(head).chain(input.reader));
         Ok(match (self.format, whole) {
             (ArchiveFormat::Zip, whole) => {
-                let content = whole.map_or_else(|| input.read_to_end(&self.options), Ok)?;
-                State::Zip(Box::new(ZipMembers::open(content, &self.options)?))
+                let zip = whole.map_or_else(|| input.read_to_end(&self.options), Ok)?;
+                State::Zip(Box::new(ZipMembers::open(zip, &self.options)?))
             }
-            (format, Some(whole)) => State::Sequence(Box::new(Sequence::over(format, &self.options, whole)), input),
-            (format, None) => State::Sequence(Box::new(Sequence::fed(format, &self.options, true)), input),
+            (format, Some(Rereadable::Content(whole))) => {
+                State::Sequence(Box::new(Sequence::over(format, &self.options, whole)), input)
+            }
+            (format, _) => State::Sequence(Box::new(Sequence::fed(format, &self.options, true)), input),
         })
     }
 }
 
 impl Input {
-    fn new(stored: Option<Content>, pipe: Option<Reader>, options: &Archive) -> Self {
+    fn new(stored: Option<Rereadable>, pipe: Option<Reader>, options: &Archive) -> Self {
         let copy = pipe.is_some().then(|| options.spool());
-        let reader = pipe.unwrap_or_else(|| Box::new(stored.clone().unwrap_or_default().reader()));
-        let raw = Raw(Arc::new(Mutex::new(Tee { reader, len: 0, copy })));
+        let reader = pipe.or_else(|| Some(stored.as_ref()?.source().into_reader().0)).expect("one of the two is given");
+        let raw = SharedReader(Arc::new(Mutex::new(Tee { reader, len: 0, copy })));
         Self { stored, reader: Box::new(raw.clone()), raw, block: Vec::new(), is_compressed: false, decoded: 0 }
     }
 
     fn read_head(&mut self) -> Result<Vec<u8>> {
         let mut head = Vec::new();
         for len in ArchiveFormat::HEADS {
-            if !ArchiveFormat::is_plain_from(&head) {
+            if !ArchiveFormat::can_detect_from(&head) {
                 self.reader.by_ref().take((len - head.len()) as u64).read_to_end(&mut head)?;
             }
         }
@@ -186,7 +192,7 @@ impl Input {
     }
 
     fn allow(&self, decoded: u64, offset: u64, options: &Archive) -> Result<()> {
-        let stored = self.stored.as_ref().map_or_else(|| self.raw.lock().len, |stored| stored.len() as u64);
+        let stored = self.stored.as_ref().map_or_else(|| self.raw.lock().len, Rereadable::len);
         options.allow_decoded(if self.is_compressed { decoded } else { 0 }, stored, offset)
     }
 
@@ -205,23 +211,23 @@ impl Input {
         Ok(&self.block[..len])
     }
 
-    fn read_to_end(&mut self, options: &Archive) -> Result<Content> {
+    fn read_to_end(&mut self, options: &Archive) -> Result<Rereadable> {
         let mut spool = options.spool();
         while let block @ [_, ..] = self.read(options)? {
             spool.write_all(block)?;
         }
-        spool.into_content()
+        spool.into_rereadable()
     }
 
     /// The whole tar, decompressed, as `link` needs bytes that have passed.
-    fn again(&mut self, link: &Member, options: &Archive) -> Result<Content> {
+    fn again(&mut self, link: &Member, options: &Archive) -> Result<Rereadable> {
         let stored = match &self.stored {
             Some(stored) => stored.clone(),
             None => {
                 let mut tee = self.raw.lock();
                 let mut copy = BufWriter::with_capacity(READ_SIZE, tee.copy.take().ok_or_else(|| link_too_late(link))?);
                 io::copy(&mut tee.reader, &mut copy)?;
-                copy.into_inner().map_err(io::Error::from)?.into_content()?
+                copy.into_inner().map_err(io::Error::from)?.into_rereadable()?
             }
         };
         if !self.is_compressed {

@@ -1,10 +1,12 @@
 //! Takes archives apart.
 //!
-//! `tar` and `records` read headers and do no I/O, and `sequence` takes them through bytes as these arrive. `zip` works
+//! `tar` and `flowfile` read headers and do no I/O, and `sequence` takes them through bytes as these arrive. `zip` works
 //! from the directory at the archive's end. `members` picks among them for a source, and `stream` makes fragments.
 
+mod filter;
+mod flowfile;
+mod links;
 mod members;
-mod records;
 mod sequence;
 mod sparse;
 mod stream;
@@ -23,7 +25,6 @@ pub(super) use self::sequence::entries_in_gap;
 use self::stream::{Entries, FedEntries};
 pub(super) use self::tar::tar_header;
 use super::ArchiveFormat;
-use super::entry::Entry;
 use crate::attributes::Attributes;
 use crate::content::{Content, Source, Spool};
 use crate::error::{Error, Result, message};
@@ -38,12 +39,13 @@ const MOST_GROWTH: u64 = 200;
 
 /// Splits a tar, a zip or a FlowFile package into its files. Stored files are slices of the archive.
 ///
-/// A hard link is a file with its target's bytes. Folders and symbolic links are gaps: merging the fragments gives an
+/// A hard link is a file with its target's bytes, and merging makes it a link again. Folders and symbolic links are gaps: merging the fragments gives an
 /// archive with the same entries, though not with the same bytes.
 #[derive(Clone)]
 pub struct Archive {
     format: Option<ArchiveFormat>,
     filter: Option<Regex>,
+    allow_unmatched: bool,
     password: Option<Bytes>,
     charset: Option<&'static Encoding>,
     max_decoded: Option<u64>,
@@ -61,6 +63,7 @@ impl Default for Archive {
         Self {
             format: None,
             filter: None,
+            allow_unmatched: false,
             password: None,
             charset: None,
             max_decoded: None,
@@ -97,6 +100,13 @@ impl Archive {
         });
         self.filter = Some(compiled?);
         Ok(self)
+    }
+
+    /// Gives no fragments where the filter matches none of the archive's files. By default that is an error.
+    #[must_use]
+    pub fn allow_unmatched(mut self, allow_unmatched: bool) -> Self {
+        self.allow_unmatched = allow_unmatched;
+        self
     }
 
     /// Opens zip entries that are encrypted with AES or ZipCrypto.
@@ -192,16 +202,12 @@ impl Archive {
         Spool::new(self.no_map)
     }
 
-    fn selects(&self, entry: &Entry) -> bool {
-        self.filter.as_ref().is_none_or(|filter| filter.is_match(&*entry.text()))
-    }
-
     /// `name` as UTF-8, if a charset was given and the name is valid in it.
     fn recode(&self, name: &[u8]) -> Option<Vec<u8>> {
         Some(self.charset?.decode_without_bom_handling_and_without_replacement(name)?.into_owned().into_bytes())
     }
 
-    /// Checks that `stored` bytes of archive may give `decoded` bytes. `offset` is the place to blame.
+    /// Checks that `stored` bytes of archive may give `decoded` bytes. An error is placed at `offset`.
     fn allow_decoded(&self, decoded: u64, stored: u64, offset: u64) -> Result<()> {
         self.allow(decoded, if self.holds_all { MOST_HELD } else { most_streamed(stored) }, offset)
     }

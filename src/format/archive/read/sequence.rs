@@ -1,26 +1,27 @@
 //! Finds the members of the formats that are read from front to back, in content at hand or in bytes that are fed.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::ops::Range;
-use std::sync::Arc;
 
 use bytes::{Buf, Bytes, BytesMut};
 
 use super::Archive;
-use super::records::{Pairs, StreamHeaders};
+use super::filter::Filter;
+use super::flowfile::{Pairs, StreamHeaders};
+use super::links::Targets;
 use super::sparse::Sparse;
 use super::tar::TarHeaders;
 use super::windows::Windows;
-use crate::content::{Content, Spool};
+use crate::content::{Content, Rereadable, Spool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::ArchiveFormat;
-use crate::format::archive::entry::{Entry, Kind, Member, steps, text_of};
+use crate::format::archive::entry::{Entry, Member};
 use crate::format::archive::flowfile::V3_MAGIC;
 
 /// What a header reader found at the start of the bytes.
 pub(super) enum Step {
-    Need,
+    NeedMore,
+    /// This many bytes hold no entry.
     Skip(u64),
     Record(Box<Record>),
 }
@@ -45,11 +46,9 @@ enum Input {
     Fed(BytesMut),
 }
 
-/// For each path: what it is, where its bytes are, and any holes between them.
-type Targets = HashMap<Vec<u8>, (Kind, Range<usize>, Option<Arc<Sparse>>)>;
-
 pub(super) struct Sequence {
     options: Archive,
+    filter: Filter,
     headers: Headers,
     input: Input,
     has_all_input: bool,
@@ -58,12 +57,10 @@ pub(super) struct Sequence {
     to_skip: u64,
     /// The entry whose bytes are awaited, where they start, and those that have arrived if they are many.
     open: Option<(Box<Record>, u64, Option<Spool>)>,
-    /// Few archives have hard links, so this is kept only from [`resolving_links`](Self::resolving_links).
+    /// Set by [`resolving_links`](Self::resolving_links).
     targets: Option<Targets>,
     /// Entries before this have been given already.
     given: u64,
-    /// The bytes that hard links have repeated.
-    linked: u64,
     /// The sizes of the sparse files so far.
     expanded: u64,
 }
@@ -77,6 +74,7 @@ impl Sequence {
         };
         Self {
             options: options.clone(),
+            filter: Filter::new(options),
             headers,
             input: Input::Fed(BytesMut::new()),
             has_all_input: false,
@@ -86,7 +84,6 @@ impl Sequence {
             open: None,
             targets: None,
             given: 0,
-            linked: 0,
             expanded: 0,
         }
     }
@@ -95,10 +92,14 @@ impl Sequence {
         Self { input: Input::Whole(Windows::new(content)), has_all_input: true, ..Self::fed(format, options, true) }
     }
 
-    /// Reads a tar again, and goes on from the hard link that has just been given. Links then come as their targets.
-    pub fn resolving_links(&self, content: Content) -> Self {
-        let again = Self::over(ArchiveFormat::Tar, &self.options, content);
-        Self { targets: Some(Targets::new()), given: self.offset, expanded: self.expanded, ..again }
+    /// Reads a tar again, and goes on from the hard link that has just been given. Links then come with their targets'
+    /// bytes. Unless `tar` is at hand, it must be fed again from its start.
+    pub fn resolving_links(&self, tar: Rereadable) -> Self {
+        let again = match &tar {
+            Rereadable::Content(content) => Self::over(ArchiveFormat::Tar, &self.options, content.clone()),
+            Rereadable::File(..) => Self::fed(ArchiveFormat::Tar, &self.options, true),
+        };
+        Self { targets: Some(Targets::new(tar)), given: self.offset, expanded: self.expanded, ..again }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -127,7 +128,7 @@ impl Sequence {
                 return if self.has_all_input { self.check_end().map(|()| None) } else { Ok(None) };
             };
             let Headers::Tar(_, Some(pairs)) = &mut self.headers else { return Ok(Some(member)) };
-            if let Some(member) = pairs.push(member)?.filter(|member| self.options.selects(&member.entry)) {
+            if let Some(member) = pairs.push(member)?.filter(|member| self.filter.selects(&member.entry)) {
                 return Ok(Some(member));
             }
         }
@@ -143,12 +144,12 @@ impl Sequence {
             self.to_skip -= skipped;
             let rest = self.input.rest(self.offset);
             let step = match &mut self.headers {
-                _ if rest.is_empty() => Step::Need,
+                _ if rest.is_empty() => Step::NeedMore,
                 Headers::Tar(headers, _) => headers.step(rest, self.offset, &self.options)?,
                 Headers::Stream(headers) => headers.step(rest, self.offset)?,
             };
-            let mut record = match step {
-                Step::Need => return Ok(None),
+            let record = match step {
+                Step::NeedMore => return Ok(None),
                 Step::Skip(len) => {
                     self.to_skip = len;
                     continue;
@@ -157,45 +158,20 @@ impl Sequence {
             };
             self.advance(record.header);
             let is_paired = matches!(self.headers, Headers::Tar(_, Some(_)));
-            let is_wanted = self.offset >= self.given && (is_paired || self.options.selects(&record.entry));
-            match self.follow_link(&mut record, is_wanted)? {
-                Some(member) => return Ok(Some(member)),
-                None if is_wanted => {
-                    let is_large = self.may_spool
-                        && matches!(self.input, Input::Fed(_))
-                        && record.size > Spool::MOST_IN_MEMORY as u64;
-                    self.open = Some((record, self.offset, is_large.then(|| self.options.spool())));
-                }
-                None => self.to_skip = record.size.saturating_add(record.padding),
+            let is_selected = is_paired || self.filter.selects(&record.entry);
+            if let Some(targets) = &mut self.targets
+                && let Some((member, sparse)) = targets.push(&record, self.offset, is_selected, &self.options)?
+            {
+                return self.expand(member, sparse.as_deref()).map(Some);
+            }
+            if is_selected && self.offset >= self.given {
+                let is_fed = matches!(self.input, Input::Fed(_));
+                let is_large = self.may_spool && is_fed && record.size > Spool::MOST_IN_MEMORY as u64;
+                self.open = Some((record, self.offset, is_large.then(|| self.options.spool())));
+            } else {
+                self.to_skip = record.size.saturating_add(record.padding);
             }
         }
-    }
-
-    /// Notes the record as a target and, if it is a hard link that is wanted, gives it as its own target.
-    fn follow_link(&mut self, record: &mut Record, is_wanted: bool) -> Result<Option<Member>> {
-        let (Some(targets), Input::Whole(windows)) = (&mut self.targets, &mut self.input) else { return Ok(None) };
-        let Kind::HardLink(path) = &record.entry.kind else {
-            let end = self.offset.saturating_add(record.size).min(windows.content.len() as u64);
-            let target =
-                (record.entry.kind.clone(), self.offset as usize..end as usize, record.sparse.clone().map(Arc::new));
-            targets.insert(link_key(&record.entry.name), target);
-            return Ok(None);
-        };
-        let Some(target) = targets.get(&link_key(path)).cloned() else {
-            let (name, path) = (record.entry.text(), text_of(path));
-            let problem = format!("{name:?} is a hard link to {path:?}, which is not in the archive before it");
-            return if is_wanted { Err(Error::format(self.offset - record.header as u64, problem)) } else { Ok(None) };
-        };
-        targets.insert(link_key(&record.entry.name), target.clone());
-        if !is_wanted {
-            return Ok(None);
-        }
-        let (kind, range, sparse) = target;
-        self.linked += range.len() as u64;
-        self.options.allow_linked(self.linked, windows.content.len() as u64, self.offset - record.header as u64)?;
-        let entry = Entry { kind, has_holes: sparse.is_some(), ..std::mem::take(&mut record.entry) };
-        let member = Member { entry, offset: range.start as u64, body: windows.content.bytes().slice(range) };
-        self.expand(member, sparse.as_deref()).map(Some)
     }
 
     /// Fills the holes of a sparse file, which counts as inflating it.
@@ -255,7 +231,7 @@ impl Sequence {
             Some((record, ..)) => {
                 Err(Error::format(end, format!("the archive is cut off in {:?}", record.entry.text())))
             }
-            None if is_whole && self.to_skip == 0 => Ok(()),
+            None if is_whole && self.to_skip == 0 => self.filter.check_matched(),
             None => Err(Error::format(end, "the archive is cut off")),
         }
     }
@@ -268,11 +244,6 @@ impl Input {
             Self::Fed(buffer) => buffer,
         }
     }
-}
-
-/// A link may spell its target with or without `./` and `/`.
-fn link_key(path: &[u8]) -> Vec<u8> {
-    steps(path).collect::<Vec<_>>().join(&b'/')
 }
 
 /// The folders and symbolic links in a fragment's gap, which is a tar without its end marker.

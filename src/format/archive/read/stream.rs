@@ -18,7 +18,7 @@ use crate::split::{FedProducer, Producer, Stretch, fed_after_finish};
 
 /// For the folders and links between two files.
 const LONGEST_GAP: usize = 256 << 20;
-/// More than one batch of files takes.
+/// More memory than one batch of files takes.
 const HEADROOM: usize = 256 << 20;
 
 /// Numbers the files of one archive, and gives each the folders and links before it as its gap.
@@ -44,7 +44,7 @@ impl Numbering {
         let Member { entry, body, offset } = member;
         if entry.kind != Kind::File {
             if self.restorable {
-                write::tar_header(&entry, 0, &mut self.gap).map_err(|error| error.at(offset))?;
+                write::put_in_gap(&entry, &mut self.gap).map_err(|error| error.at(offset))?;
             }
             let too_many =
                 || Error::limit(offset, "the folders and links between two files are over the limit of 256 MiB");
@@ -129,7 +129,7 @@ impl Entries {
     pub(super) fn into_fragments(mut self) -> Result<Fragments> {
         let mut held = 0;
         while !self.numbering.has_ended {
-            // The decoders cannot fail an allocation softly, so the room for them is tried first.
+            // A decoder aborts the process if it runs out of memory, so make sure first that there is room for it.
             if held > HEADROOM && std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(HEADROOM).is_err() {
                 let error = Error::limit(self.position(), "the archive's files do not fit in memory");
                 return Err(self.members.label.add_path(error.with_hint("stream them")));
@@ -214,7 +214,7 @@ impl FedEntries {
             }
             None => {
                 self.head.extend_from_slice(bytes);
-                if !is_end && self.options.format.is_none() && !ArchiveFormat::is_plain_from(&self.head) {
+                if !is_end && self.options.format.is_none() && !ArchiveFormat::can_detect_from(&self.head) {
                     return Ok(());
                 }
                 let head = std::mem::take(&mut self.head);

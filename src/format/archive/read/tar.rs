@@ -9,7 +9,7 @@ use super::Archive;
 use super::sequence::{Record, Step};
 use super::sparse::Sparse;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::archive::entry::{Entry, Kind, text_of};
+use crate::format::archive::entry::{DosTime, Entry, Kind, text_of};
 
 pub(super) const BLOCK: usize = 512;
 const CHECKSUM: std::ops::Range<usize> = 148..156;
@@ -52,7 +52,7 @@ pub(super) struct TarHeaders {
 impl TarHeaders {
     /// Reads the block that `bytes` start with, at `offset`.
     pub fn step(&mut self, bytes: &[u8], offset: u64, options: &Archive) -> Result<Step> {
-        let Some(block) = bytes.get(..BLOCK) else { return Ok(Step::Need) };
+        let Some(block) = bytes.get(..BLOCK) else { return Ok(Step::NeedMore) };
         if block == [0; BLOCK] && self.next.is_none() {
             self.is_at_marker = true;
             return Ok(Step::Skip(BLOCK as u64));
@@ -64,14 +64,16 @@ impl TarHeaders {
         })?;
         self.is_at_marker = false;
         let bad = |field: &str| Error::format(offset, format!("a tar header has a bad {field}"));
-        let size = header.entry_size().map_err(|_| bad("size"))?;
         let kind = header.entry_type();
+        // `tar -V` leaves the size of its label blank.
+        let is_blank = header.as_old().size.iter().all(|byte| matches!(byte, 0 | b' '));
+        let size = if is_blank { 0 } else { header.entry_size().map_err(|_| bad("size"))? };
         let too_long = || Error::limit(offset, "an extended tar header is over the limit of 16 MiB");
         if matches!(kind.as_byte(), b'L' | b'K' | b'x' | b'X' | b'g') {
             if size > LONGEST_EXTENSION {
                 return Err(too_long());
             }
-            let Some(data) = bytes.get(BLOCK..BLOCK + size as usize) else { return Ok(Step::Need) };
+            let Some(data) = bytes.get(BLOCK..BLOCK + size as usize) else { return Ok(Step::NeedMore) };
             self.extend(kind, data, options).ok_or_else(|| bad("PAX record"))?;
             return Ok(Step::Skip(BLOCK as u64 + size + padding(size)));
         }
@@ -81,7 +83,7 @@ impl TarHeaders {
             let gnu = header.as_gnu().ok_or_else(|| bad("sparse map"))?;
             let after = &bytes[BLOCK..bytes.len().min(LONGEST_EXTENSION as usize)];
             let Some(len) = Sparse::blocks_len(gnu, after) else {
-                return if bytes.len() as u64 >= LONGEST_EXTENSION { Err(too_long()) } else { Ok(Step::Need) };
+                return if bytes.len() as u64 >= LONGEST_EXTENSION { Err(too_long()) } else { Ok(Step::NeedMore) };
             };
             sparse = Some(Sparse::of_header(gnu, &after[..len]).ok_or_else(|| bad("sparse map"))?);
             header_len += len;
@@ -177,6 +179,7 @@ impl Extended {
                 b"atime" => self.entry.accessed = time(),
                 b"ctime" => self.entry.changed = time(),
                 b"LIBARCHIVE.creationtime" => self.entry.created = time(),
+                _ if key == DosTime::PAX_KEY.as_bytes() => self.entry.dos_time = DosTime::parse(&text_of(value)),
                 _ => {
                     let Some(key) = key.strip_prefix(b"GNU.sparse.") else { continue };
                     self.sparse.get_or_insert_default().read_pax(key, value)?;

@@ -10,16 +10,17 @@ use ::zip::ZipReadOptions;
 use ::zip::result::ZipError;
 use bytes::Bytes;
 use flate2::{Crc, Decompress, FlushDecompress, Status};
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::time::ZipDateTimeKind;
-use rawzip::{CompressionMethod, CreatorSystem, ZipArchive, ZipFileHeaderRecord};
+use rawzip::{CompressionMethod, CreatorSystem, ReaderAt, ZipFileHeaderRecord, ZipLocator};
 
 use super::Archive;
+use super::filter::Filter;
 use super::windows::Windows;
-use crate::content::{Content, Spool};
+use crate::content::{Rereadable, Spool};
 use crate::error::{Error, ErrorKind, Result, message};
-use crate::format::archive::entry::{Entry, Kind, Member};
+use crate::format::archive::entry::{DosTime, Entry, Kind, Member};
 use crate::threads::{thread_count, try_in_order};
 
 /// Each thread inflates about this much for one batch.
@@ -44,36 +45,70 @@ struct Listed {
     crc: u32,
 }
 
+/// The zip, which is read at any offset.
+struct ZipBytes {
+    source: Rereadable,
+    /// Only for content that is at hand.
+    windows: Option<Windows>,
+}
+
+impl ZipBytes {
+    fn new(source: &Rereadable) -> Self {
+        let windows =
+            if let Rereadable::Content(content) = source { Some(Windows::new(content.clone())) } else { None };
+        Self { source: source.clone(), windows }
+    }
+
+    fn slice(&mut self, range: Range<usize>) -> Result<Bytes> {
+        match &mut self.windows {
+            Some(windows) => Ok(windows.slice(range)),
+            None => self.source.slice(range.start as u64..range.end as u64),
+        }
+    }
+}
+
+impl ReaderAt for ZipBytes {
+    fn read_at(&self, output: &mut [u8], offset: u64) -> io::Result<usize> {
+        self.source.read_at(output, offset)
+    }
+}
+
 pub(super) struct ZipMembers {
     options: Archive,
-    windows: Windows,
+    zip: ZipBytes,
     listed: std::vec::IntoIter<Listed>,
     pub offset: u64,
 }
 
 impl ZipMembers {
-    /// Reads the directory. An archive past the limit is refused here, by the sizes that it states and is held to.
-    pub fn open(content: Content, options: &Archive) -> Result<Self> {
-        let len = content.len() as u64;
-        let archive = ZipArchive::from_slice(&content[..]).map_err(|_| {
+    /// Reads the directory. An archive whose stated sizes pass the limit is refused here, before anything is inflated.
+    pub fn open(zip: Rereadable, options: &Archive) -> Result<Self> {
+        // The buffer holds one record of the directory, with its name, extra field and comment of 64 KiB each.
+        let (len, mut buffer) = (zip.len(), vec![0; zip.len().min(200 << 10) as usize + 128]);
+        let archive = ZipLocator::new().locate_in_reader(ZipBytes::new(&zip), &mut buffer, len).map_err(|_| {
             Error::format(len, "the zip archive has no central directory").with_hint("the file may be cut off")
         })?;
         let (mut listed, mut spans, mut decoded) = (Vec::new(), Vec::new(), 0_u64);
-        let (zone, mut headers) = (TimeZone::system(), Windows::new(content.clone()));
-        for record in archive.entries() {
-            let broken =
-                |error| Error::format(archive.directory_offset(), format!("the zip directory is broken: {error}"));
-            let record = record.map_err(broken)?;
+        let (zone, mut filter, mut headers) = (TimeZone::system(), Filter::new(options), ZipBytes::new(&zip).windows);
+        let broken = |error| Error::format(archive.directory_offset(), format!("the zip directory is broken: {error}"));
+        let mut records = archive.entries(&mut buffer);
+        while let Some(record) = records.next_entry().map_err(broken)? {
             let entry = entry_of(&record, options, &zone);
             let start = record.local_header_offset();
-            let local = archive.get_entry(record.wayfinder()).map_err(|error| {
-                Error::format(start.min(len), format!("{:?} is not where the directory says: {error}", entry.text()))
-            })?;
+            let misplaced = |cause: &dyn std::fmt::Display| {
+                Error::format(start.min(len), format!("{:?} is not where the directory says: {cause}", entry.text()))
+            };
+            let local = archive.get_entry(record.wayfinder()).map_err(|error| misplaced(&error))?;
             let (data_start, end) = local.compressed_data_range();
+            if end < data_start || end > len {
+                return Err(misplaced(&"it runs past the end of the file"));
+            }
             let span = start as usize..end as usize;
-            headers.reach(span.start);
+            if let Some(headers) = &mut headers {
+                headers.reach(span.start);
+            }
             spans.push(span.clone());
-            if options.selects(&entry) {
+            if filter.selects(&entry) {
                 let (method, size) = (record.compression_method(), record.uncompressed_size_hint());
                 let one = Listed { entry, span, data_start: data_start as usize, method, size, crc: record.crc32() };
                 decoded = decoded.saturating_add(if one.is_slice() { 0 } else { size });
@@ -90,7 +125,8 @@ impl ZipMembers {
         if let Some(pair) = spans.windows(2).find(|pair| pair[1].start < pair[0].end) {
             return Err(Error::format(pair[1].start as u64, "two zip entries overlap, as in a zip bomb"));
         }
-        Ok(Self { options: options.clone(), windows: Windows::new(content), listed: listed.into_iter(), offset: 0 })
+        filter.check_matched()?;
+        Ok(Self { options: options.clone(), zip: ZipBytes::new(&zip), listed: listed.into_iter(), offset: 0 })
     }
 
     /// Adds the next members to `members`, up to any error, and none at the end.
@@ -107,11 +143,11 @@ impl ZipMembers {
             }
             let own_cost = listed.size.min(Spool::MOST_IN_MEMORY as u64) + ENTRY_COST;
             (cost, job_cost, self.offset) = (cost + own_cost, job_cost + own_cost, listed.span.end as u64);
-            let bytes = self.windows.slice(listed.span.clone());
+            let bytes = self.zip.slice(listed.span.clone())?;
             jobs.last_mut().expect("a job has just been started").push((listed, bytes));
         }
         if self.listed.len() == 0 {
-            self.offset = self.windows.content.len() as u64;
+            self.offset = self.zip.source.len();
         }
         let options = &self.options;
         let work = |job: usize, (inflater, done): &mut (Option<Decompress>, Vec<Result<Member>>)| {
@@ -244,23 +280,27 @@ fn entry_of(record: &ZipFileHeaderRecord, options: &Archive, zone: &TimeZone) ->
         (true, None) => "ZIP_STANDARD",
         (true, Some(_)) => "AES",
     };
+    let clock = clock_time(record);
+    let exact = if let ZipDateTimeKind::Utc(time) = record.last_modified() { Some(time.to_unix()) } else { None };
+    // A time without a zone is local, as for `unzip`.
+    let modified = exact.or_else(|| Some(zone.to_timestamp(clock?).ok()?.as_second()));
+    let offset = || Some(Offset::UTC.to_timestamp(clock?).ok()?.as_second() - modified?);
     Entry {
         name,
         kind,
         mode: if is_unix && attributes >> 16 != 0 { Some(attributes >> 16 & 0o7777) } else { read_only },
-        modified: seconds(record.last_modified(), zone),
+        modified,
+        dos_time: offset().map(|offset| DosTime { offset, is_the_only_one: exact.is_none() }),
+        is_stored: record.compression_method() == CompressionMethod::STORE,
         encryption: Some(encryption),
         ..Entry::default()
     }
 }
 
-/// A time without a zone is local, as for `unzip`.
-fn seconds(time: ZipDateTimeKind, zone: &TimeZone) -> Option<i64> {
-    if let ZipDateTimeKind::Utc(time) = time {
-        return Some(time.to_unix());
-    }
+/// The entry's DOS time.
+fn clock_time(record: &ZipFileHeaderRecord) -> Option<jiff::civil::DateTime> {
+    let time = record.last_modified_dos();
     let [month, day, hour, minute, second] =
         [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as i8);
-    let civil = jiff::civil::DateTime::new(time.year() as i16, month, day, hour, minute, second, 0).ok()?;
-    Some(zone.to_timestamp(civil).ok()?.as_second())
+    jiff::civil::DateTime::new(time.year() as i16, month, day, hour, minute, second, 0).ok()
 }

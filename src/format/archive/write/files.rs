@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::packing::SMALL;
-use super::{ArchiveWriter, harmless, packing};
+use super::{ArchiveWriter, packing, without_escapes};
 use crate::attributes::Attributes;
 use crate::content::{Content, Label, Source};
 use crate::error::{Error, ErrorKind, InFile, Result};
@@ -151,7 +151,7 @@ fn children(folder: &Path) -> Result<Vec<(PathBuf, Found)>> {
 }
 
 fn entry_of(path: &Path, kind: Kind, metadata: &Metadata, size: usize, writer: &ArchiveWriter) -> Option<Entry> {
-    let mut name = harmless(&bytes_of(if writer.keep_path { path } else { path.file_name()?.as_ref() }));
+    let mut name = without_escapes(&bytes_of(if writer.keep_path { path } else { path.file_name()?.as_ref() }));
     if kind == Kind::Folder {
         name.first()?;
         name.push(b'/');

@@ -1,6 +1,8 @@
 //! Makes archives of fragments and of files.
 
+mod deflate;
 mod files;
+mod links;
 mod packing;
 mod tar;
 mod zip;
@@ -12,10 +14,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use self::files::Files;
-use self::packing::Packing;
-pub(super) use self::tar::tar_header;
+use self::links::HardLinks;
+use self::packing::Packer;
+pub(super) use self::tar::put_in_gap;
 use super::ArchiveFormat;
-use super::entry::{Entry, exact_name, steps};
+use super::entry::{Entry, Kind, components, exact_name};
 use super::flowfile::packaged_attributes;
 use super::read::entries_in_gap;
 use crate::attributes::Attributes;
@@ -95,9 +98,9 @@ impl ArchiveWriter {
     /// If a file cannot be read, or writing fails.
     pub fn write_files(&self, files: &Files, out: impl Write + Send) -> Result<()> {
         let mut out = Gather::new(out);
-        let mut packing = Packing::new(self, &mut out);
-        packing.append(files.len(), files.is_small(), |position| files.load(position, self))?;
-        let unchecked = packing.finish()?;
+        let mut packer = Packer::new(self, &mut out);
+        packer.append(files.len(), files.is_small(), |position| files.load(position, self))?;
+        let unchecked = packer.finish()?;
         flush(out, &unchecked)
     }
 
@@ -113,21 +116,31 @@ impl ArchiveWriter {
         fragments: &mut dyn Iterator<Item = Result<Fragment>>,
         out: &mut (dyn Sink + Send),
     ) -> Result<VecDeque<Bytes>> {
-        let mut packing = Packing::new(self, out);
+        let mut packer = Packer::new(self, out);
         let (mut batch, mut bytes) = (Vec::new(), 0);
         let mut fragments = fragments.peekable();
+        let mut links = (self.restores && self.format == ArchiveFormat::Tar).then(HardLinks::default);
         while let Some(fragment) = fragments.next().transpose()? {
             let Gaps { before, after } = self.gaps(&fragment)?;
             batch.extend(gap_entries(&before)?);
-            batch.extend((!fragment.is_skipped()).then(|| (self.entry_of(&fragment), fragment.to_bytes().into())));
+            if !fragment.is_skipped() {
+                let mut entry = self.entry_of(&fragment);
+                if let Some(links) = &mut links {
+                    links.push(&fragment, &mut entry)?;
+                }
+                let content = if entry.kind == Kind::File { fragment.to_bytes().into() } else { Content::default() };
+                batch.push((entry, content));
+            } else if let Some(links) = &mut links {
+                links.skip();
+            }
             batch.extend(gap_entries(&after)?);
             bytes += fragment.len();
             if batch.len() >= BATCH_LEN || bytes >= BATCH_BYTES || fragments.peek().is_none() {
-                packing.append_all(&batch)?;
+                packer.append_all(&batch)?;
                 (batch, bytes) = (Vec::new(), 0);
             }
         }
-        packing.finish()
+        packer.finish()
     }
 
     fn gaps(&self, fragment: &Fragment) -> Result<Gaps<Bytes>> {
@@ -147,9 +160,9 @@ impl ArchiveWriter {
         let is_inherited = ![Format::Archive, Format::Bytes].contains(&fragment.format())
             && attributes.get(Attributes::ORIGINAL_FILENAME) == Some(filename);
         let mut entry =
-            Entry::described(&attributes, if filename.is_empty() { "part" } else { filename }, self.keep_path);
+            Entry::from_attributes(&attributes, if filename.is_empty() { "part" } else { filename }, self.keep_path);
         if !self.restores {
-            entry.name = harmless(&entry.name);
+            entry.name = without_escapes(&entry.name);
         }
         if let Some(name) = exact_name(&attributes).filter(|_| self.restores) {
             entry.name = name;
@@ -212,9 +225,9 @@ pub fn restore(fragments: impl IntoIterator<Item = Result<Fragment>>, out: impl 
 /// An archive of the folders and links in `gap`.
 pub(super) fn archive_of_gap(format: ArchiveFormat, gap: &Bytes) -> Result<Bytes> {
     let (writer, mut slices) = (ArchiveWriter { restores: true, ..ArchiveWriter::new(format) }, Vec::<Bytes>::new());
-    let mut packing = Packing::new(&writer, &mut slices);
-    packing.append_all(&gap_entries(gap)?.collect::<Vec<_>>())?;
-    packing.finish()?;
+    let mut packer = Packer::new(&writer, &mut slices);
+    packer.append_all(&gap_entries(gap)?.collect::<Vec<_>>())?;
+    packer.finish()?;
     Ok(slices.concat().into())
 }
 
@@ -232,8 +245,8 @@ fn cannot_restore(fragment: &Fragment, problem: &str) -> Error {
 }
 
 /// `name` without what could lead whoever unpacks it out of their folder: a root, and all up to the last `..`.
-fn harmless(name: &[u8]) -> Vec<u8> {
-    let parts: Vec<_> = steps(name).collect();
+fn without_escapes(name: &[u8]) -> Vec<u8> {
+    let parts: Vec<_> = components(name).collect();
     parts.rsplit(|part| *part == b"..").next().unwrap_or_default().join(&b'/')
 }
 

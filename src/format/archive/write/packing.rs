@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 
-use super::zip::{Deflated, Deflater, ZipOut};
+use super::deflate::{Deflated, Deflater};
+use super::zip::ZipWriter;
 use super::{ArchiveWriter, tar, zip};
 use crate::content::Content;
 use crate::error::Result;
@@ -18,15 +19,13 @@ use crate::threads::{thread_count, try_in_order};
 const JOB: usize = 16;
 /// Fewer bytes are not worth a thread.
 pub(super) const SMALL: u64 = 128 << 10;
-/// A large file is written in stretches of this size, and its pages are let go after each.
-const STRETCH: usize = 8 << 20;
-/// More than a sink holds back.
+/// A sink never holds back this many bytes, so whatever came before them has been written.
 const HELD_BACK: usize = 1 << 20;
 
-enum Out<'a> {
+enum Output<'a> {
     /// Each entry is a head and its own bytes, which are not copied.
     Plain(&'a mut (dyn Sink + Send)),
-    Zip(Box<ZipOut<'a>>),
+    Zip(Box<ZipWriter<'a>>),
 }
 
 struct Prepared {
@@ -36,9 +35,9 @@ struct Prepared {
     deflated: Option<Deflated>,
 }
 
-pub(super) struct Packing<'a> {
+pub(super) struct Packer<'a> {
     options: &'a ArchiveWriter,
-    out: Out<'a>,
+    out: Output<'a>,
     /// The time of entries that have none.
     now: i64,
     /// The last contents, which the sink may not have read yet, and their size. A mapped file is checked after that.
@@ -46,16 +45,16 @@ pub(super) struct Packing<'a> {
     unchecked_len: usize,
 }
 
-impl<'a> Packing<'a> {
+impl<'a> Packer<'a> {
     pub fn new(options: &'a ArchiveWriter, sink: &'a mut (dyn Sink + Send)) -> Self {
         let is_zip = options.format == ArchiveFormat::Zip;
-        let out = if is_zip { Out::Zip(Box::new(ZipOut::new(sink))) } else { Out::Plain(sink) };
+        let out = if is_zip { Output::Zip(Box::new(ZipWriter::new(sink))) } else { Output::Plain(sink) };
         Self { options, out, now: jiff::Timestamp::now().as_second(), unchecked: VecDeque::new(), unchecked_len: 0 }
     }
 
     pub fn append_all(&mut self, entries: &[(Entry, Content)]) -> Result<()> {
         let bytes: u64 = entries.iter().map(|(_, content)| content.len() as u64).sum();
-        let is_little_work = bytes < SMALL || matches!(self.out, Out::Plain(_));
+        let is_little_work = bytes < SMALL || matches!(self.out, Output::Plain(_));
         self.append(entries.len(), is_little_work, |position| Ok(Some(entries[position].clone())))
     }
 
@@ -97,26 +96,28 @@ impl<'a> Packing<'a> {
 
     fn put(&mut self, Prepared { entry, content, head, deflated }: Prepared) -> Result<()> {
         let sink = match &mut self.out {
-            Out::Zip(zip) => return zip.append(&entry, &content, deflated, self.options),
-            Out::Plain(sink) => sink,
+            Output::Zip(zip) => return zip.append(&entry, &content, deflated, self.options),
+            Output::Plain(sink) => sink,
         };
         sink.put(head.into())?;
-        for start in (0..content.len()).step_by(STRETCH) {
-            sink.put(content.passing(start..content.len().min(start + STRETCH)))?;
-        }
+        put_content(*sink, &content)?;
         sink.put(Bytes::from_static(tail(self.options.format, content.len())))
     }
 
     /// Gives the contents that are still to check, once the sink has been flushed.
     pub fn finish(self) -> Result<VecDeque<Bytes>> {
         match self.out {
-            Out::Zip(zip) => zip.finish()?,
-            Out::Plain(sink) => {
+            Output::Zip(zip) => zip.finish()?,
+            Output::Plain(sink) => {
                 sink.put(Bytes::from_static(&tar::END[..most_fixed_bytes(self.options.format) as usize]))?
             }
         }
         Ok(self.unchecked)
     }
+}
+
+pub(super) fn put_content(sink: &mut dyn Sink, content: &Content) -> Result<()> {
+    content.in_steps().try_for_each(|step| sink.put(step))
 }
 
 fn prepare(
@@ -133,7 +134,9 @@ fn prepare(
             Kind::Folder if !entry.name.ends_with(b"/") => entry.name.push(b'/'),
             _ => {}
         }
-        deflated = deflater.if_small(&content, options.level);
+        if !zip::is_stored(&entry, options) {
+            deflated = deflater.if_small(&content, options.level);
+        }
     }
     Ok(Prepared { head: head(options.format, &entry, content.len())?, entry, content, deflated })
 }

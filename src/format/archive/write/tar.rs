@@ -3,7 +3,7 @@
 use ::tar::{EntryType, Header};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::archive::entry::{Entry, Kind};
+use crate::format::archive::entry::{DosTime, Entry, Kind};
 
 const BLOCK: usize = 512;
 const LONGEST_NAME: usize = 1 << 20;
@@ -15,7 +15,7 @@ pub(super) fn padding(size: usize) -> &'static [u8] {
 }
 
 /// Writes what comes before an entry's `size` bytes.
-pub(in crate::format::archive) fn tar_header(entry: &Entry, size: usize, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn tar_header(entry: &Entry, size: usize, out: &mut Vec<u8>) -> Result<()> {
     let (kind, link) = match &entry.kind {
         Kind::File => (EntryType::Regular, &[][..]),
         Kind::Folder => (EntryType::Directory, &[][..]),
@@ -45,6 +45,19 @@ pub(in crate::format::archive) fn tar_header(entry: &Entry, size: usize, out: &m
     header.set_cksum();
     out.extend_from_slice(header.as_bytes());
     Ok(())
+}
+
+/// Adds a folder or a link to a fragment's gap, which is a tar without its end marker, whatever the archive's format.
+pub(in crate::format::archive) fn put_in_gap(entry: &Entry, gap: &mut Vec<u8>) -> Result<()> {
+    if let Some(time) = entry.dos_time {
+        // A PAX record starts with its own length, which has two digits here.
+        let record = format!(" {}={time}\n", DosTime::PAX_KEY);
+        let record = format!("{}{record}", record.len() + 2);
+        let mut header = new_header(EntryType::XHeader, 0o644, record.len());
+        header.set_cksum();
+        gap.extend([header.as_bytes(), record.as_bytes(), padding(record.len())].concat());
+    }
+    tar_header(entry, 0, gap)
 }
 
 fn new_header(kind: EntryType, mode: u32, size: usize) -> Header {

@@ -8,7 +8,7 @@ use crate::format::archive::flowfile;
 use crate::format::archive::flowfile::{HeaderReader, LONGEST_HEADER, V1_ATTRIBUTES, V1_CONTENT};
 
 fn entry_of(attributes: Attributes) -> Entry {
-    let entry = Entry::described(&attributes, attributes.get(Attributes::FILENAME).unwrap_or_default(), true);
+    let entry = Entry::from_attributes(&attributes, attributes.get(Attributes::FILENAME).unwrap_or_default(), true);
     Entry { packaged: Some(attributes), ..entry }
 }
 
@@ -27,7 +27,7 @@ impl StreamHeaders {
     pub fn step(&mut self, bytes: &[u8], offset: u64) -> Result<Step> {
         let header = match bytes[..bytes.len().min(LONGEST_HEADER)].strip_prefix(self.magic) {
             Some(header) => header,
-            None if self.magic.starts_with(bytes) => return Ok(Step::Need),
+            None if self.magic.starts_with(bytes) => return Ok(Step::NeedMore),
             None => return Err(Error::format(offset, "expected a FlowFile's signature, NiFiFF3")),
         };
         match self.reader.read(header) {
@@ -37,7 +37,7 @@ impl StreamHeaders {
                 let record = Record { entry: entry_of(attributes), header, size, padding: 0, sparse: None };
                 Ok(Step::Record(Box::new(record)))
             }
-            Err(needed) if needed <= LONGEST_HEADER - self.magic.len() => Ok(Step::Need),
+            Err(needed) if needed <= LONGEST_HEADER - self.magic.len() => Ok(Step::NeedMore),
             Err(_) => Err(flowfile::too_long().at(offset)),
         }
     }

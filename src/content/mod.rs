@@ -30,7 +30,6 @@ pub use self::source::Source;
 pub(crate) use self::source::SourceKind;
 #[cfg(any(feature = "archive", feature = "record"))]
 pub(crate) use self::spool::Rereadable;
-#[cfg(feature = "archive")]
 pub(crate) use self::spool::Spool;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};

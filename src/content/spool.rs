@@ -20,7 +20,6 @@ pub(crate) struct Spool {
     label: Label,
 }
 
-#[cfg_attr(not(feature = "archive"), allow(dead_code))]
 impl Spool {
     pub const MOST_IN_MEMORY: usize = 64 << 20;
 

@@ -380,6 +380,9 @@ public:
     [[nodiscard]] Fragment replace(Buffer bytes) const {
         return Fragment(make(fragmenta_fragment_replace, raw(), bytes));
     }
+    [[nodiscard]] Fragment replace_body(Buffer body) const {
+        return Fragment(make(fragmenta_fragment_replace_body, raw(), body));
+    }
     [[nodiscard]] Fragment skip() const { return Fragment(make(fragmenta_fragment_skip, raw())); }
 
 private:

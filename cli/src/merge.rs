@@ -19,7 +19,11 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
         && path.metadata().map_err(|error| Error::from(error).in_file(path))?.is_dir()
     {
         let folder = resources.configure_opening(FolderSettings::default(), options)?.open(path)?;
-        return write_file(&args, Some(folder.size()), &folder.inputs(), |out| folder.merge_to(out));
+        let parts = write_file(&args, Some(folder.size()), &folder.inputs(), |out| folder.merge_to(out))?;
+        if options.has("edited") || options.has("skip-missing") {
+            output::tell(format_args!("{parts}"));
+        }
+        return Ok(());
     }
     folder::refuse_manifests(inputs)?;
     if !matches!(options.get("format"), Some(b"tar" | b"zip" | b"flowfile" | b"flowfile-v3"))

@@ -34,7 +34,7 @@ pub extern "C" fn fragmenta_folder_merge(folder: Text, options: Pairs, output: O
     guard(|| {
         let path = folder.path("folder")?;
         let folder = options.set(FolderSettings::default())?.open(path)?;
-        output.fill(folder.inputs(), |out| folder.merge_to(out))
+        output.fill(folder.inputs(), |out| folder.merge_to(out).map(drop))
     })
 }
 

@@ -147,7 +147,22 @@ pub extern "C" fn fragmenta_fragment_replace(
     bytes: Buffer,
     out: Option<&mut MaybeUninit<Box<Fragment>>>,
 ) -> Status {
-    make(out, || Ok(Fragment(inner(fragment)?.replace(bytes.keep()?))))
+    make(out, || checked(inner(fragment)?.replace(bytes.keep()?)))
+}
+
+/// The fragment with another body, in the same wrapper.
+#[unsafe(no_mangle)]
+pub extern "C" fn fragmenta_fragment_replace_body(
+    fragment: Option<&Fragment>,
+    body: Buffer,
+    out: Option<&mut MaybeUninit<Box<Fragment>>>,
+) -> Status {
+    make(out, || checked(inner(fragment)?.replace_body(body.keep()?)))
+}
+
+fn checked(edited: fragmenta::Fragment) -> Result<Fragment> {
+    edited.check_edit()?;
+    Ok(Fragment(edited))
 }
 
 /// The fragment as one that counts as arrived and adds nothing. A restored document stays valid without it.

@@ -87,6 +87,7 @@ fn summary(found: fragmenta::Summary) -> Summary {
         .one("bytes", found.bytes)
         .one("smallest", found.smallest)
         .one("largest", found.largest)
+        .one("gaps", found.gaps)
         .one("scanned", found.scanned)
         .one("read", found.read)
         .each("note", found.notes)

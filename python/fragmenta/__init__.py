@@ -35,7 +35,7 @@ from ._splitters import Splitter
 if TYPE_CHECKING:
     from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
     from ._partition import Partition
-    from ._results import BadLine, Compacted, Extracted, Partitioned, PartitionSummary, Report, Summary
+    from ._results import BadLine, Compacted, Extracted, MergedParts, Partitioned, PartitionSummary, Report, Summary
 else:
 
     def __getattr__(name: str) -> object:
@@ -67,6 +67,7 @@ __all__ = [
     "LimitError",
     "MergeError",
     "Merged",
+    "MergedParts",
     "OptionError",
     "Partial",
     "PartialDocument",

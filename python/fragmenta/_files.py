@@ -8,7 +8,7 @@ from typing import TypeVar, Unpack
 from . import _native
 from ._native import Fragment, Stream
 from ._options import encode
-from ._results import Compacted, Report, Summary
+from ._results import Compacted, MergedParts, Report, Summary
 from ._types import (
     ArchiveFormat,
     Framing,
@@ -56,9 +56,9 @@ class Folder:
         self.path, self._inner = path, _native.Folder(path, encode(given))
         self.count, self.size, self.format, self.identifier = self._inner.describe()
 
-    def merge(self, target: Target) -> None:
-        """Restores the content, in flat memory, to a path or a binary file object."""
-        self._inner.merge(target)
+    def merge(self, target: Target) -> MergedParts:
+        """Restores the content, in flat memory, to a path or a binary file object, and counts what was edited."""
+        return MergedParts(*self._inner.merge(target))
 
     def __iter__(self) -> Stream:
         return self._inner.stream()

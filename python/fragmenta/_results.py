@@ -18,6 +18,8 @@ class Summary:
     """The size of all fragments, wrappers included."""
     smallest: int
     largest: int
+    gaps: int
+    """The bytes between the fragments that a folder keeps, in order to restore the source."""
     scanned: int
     """The bytes of content, after decoding."""
     read: int
@@ -25,6 +27,15 @@ class Summary:
     seconds: float
     notes: list[str]
     """What a person should be told, such as a title above a CSV header."""
+
+
+@dataclass(frozen=True)
+class MergedParts:
+    """What merging a folder found."""
+
+    parts: int
+    edited: int
+    missing: int
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ class Packing(TypedDict, total=False):
 class Joining(Framing, Packing, total=False):
     """How files are joined. JSON, XML and CSV are read with these options of their splitters."""
 
+    path: str | None
+    element: str | None
     multiple: bool
     allow_nan: bool
     max_depth: int | None

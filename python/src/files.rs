@@ -41,8 +41,9 @@ impl Folder {
     }
 
     #[pyo3(signature = (target: "Target"))]
-    fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<()> {
-        write_to(target, self.0.inputs(), |out| self.0.merge_to(out))
+    fn merge(&self, target: &Bound<'_, PyAny>) -> PyResult<(u64, u64, u64)> {
+        let merged = write_to(target, self.0.inputs(), |out| self.0.merge_to(out))?;
+        Ok((merged.parts, merged.edited, merged.missing))
     }
 }
 

@@ -59,7 +59,8 @@ impl Fragment {
         fragmenta::Fragment::unpack(buffer::keep(packed)?).map(Self).or_raise()
     }
 
-    /// The versioned, checksummed form for a queue, with all that merging needs.
+    /// The versioned, checksummed form for a queue. Gaps that hold more than separators are left out, unless the
+    /// splitter was `restorable`.
     fn pack<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         buffer::concatenate(py, &[&self.0.pack().or_raise()?])
     }
@@ -142,7 +143,13 @@ impl Fragment {
     /// This fragment with other bytes, given whole: with the wrapper, if it has one.
     #[pyo3(signature = (content: "Buffer"))]
     fn replace<'py>(&self, content: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Self>> {
-        wrap(content.py(), self.0.replace(buffer::keep(content)?))
+        wrap_edit(content.py(), self.0.replace(buffer::keep(content)?))
+    }
+
+    /// This fragment with another body, in the same wrapper.
+    #[pyo3(signature = (body: "Buffer"))]
+    fn replace_body<'py>(&self, body: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Self>> {
+        wrap_edit(body.py(), self.0.replace_body(buffer::keep(body)?))
     }
 
     /// This fragment as one that counts as arrived and adds nothing. A restored document stays valid without it.
@@ -182,7 +189,8 @@ impl Fragment {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
-        Ok((py.get_type::<Self>().getattr("unpack")?, (self.pack(py)?,)))
+        let packed = buffer::concatenate(py, &[&self.0.pack_private().or_raise()?])?;
+        Ok((py.get_type::<Self>().getattr("unpack")?, (packed,)))
     }
 
     fn __repr__(&self) -> String {
@@ -230,6 +238,11 @@ pub(crate) fn wrap(py: Python<'_>, fragment: fragmenta::Fragment) -> PyResult<Bo
         }
     }
     Ok(object)
+}
+
+fn wrap_edit(py: Python<'_>, edited: fragmenta::Fragment) -> PyResult<Bound<'_, Fragment>> {
+    edited.check_edit().or_raise()?;
+    wrap(py, edited)
 }
 
 pub(crate) fn wrap_all(fragments: impl IntoIterator<Item = fragmenta::Fragment>) -> Vec<Fragment> {

@@ -35,7 +35,7 @@ pub(crate) use fields;
 
 pub(crate) fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDict>> {
     Ok(
-        fields!(py, summary => fragments records bytes smallest largest scanned read, notes = crate::error::notes(&summary.notes), seconds = summary.elapsed.as_secs_f64()),
+        fields!(py, summary => fragments records bytes smallest largest gaps scanned read, notes = crate::error::notes(&summary.notes), seconds = summary.elapsed.as_secs_f64()),
     )
 }
 
@@ -179,7 +179,9 @@ impl Splitter {
         identifier: Option<String>,
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (writer, splitter) = (configure(Writer::new(folder), &options)?, self.0.to_restorable());
+        // A folder gets the gaps of any other stream as they pass.
+        let archive = self.0.as_archive().map(|_| self.0.to_restorable());
+        let (writer, splitter) = (configure(Writer::new(folder), &options)?, archive.as_deref().unwrap_or(&*self.0));
         let (py, source) = (source.py(), source::open(source, Label { attributes, identifier, name: None }, map)?);
         summary(py, &without_gil(py, || writer.write(splitter.stream(source)?))?)
     }

@@ -212,6 +212,23 @@ fn check_slice(bytes: &[u8], is_thorough: bool) -> Result<()> {
     }
 }
 
+/// Lets the pages of `bytes` stop counting as the process's memory, if they are of a file that this library mapped.
+pub(crate) fn release_pages(bytes: &[u8]) {
+    #[cfg(unix)]
+    if !bytes.is_empty() && find(bytes.as_ptr().addr()).is_some() {
+        // SAFETY: `sysconf` has no requirements.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.max(1) as usize;
+        let into_page = bytes.as_ptr().addr() % page;
+        // SAFETY: a mapping starts on a page, so the range lies in the one that `bytes` keeps alive. That is shared and
+        // read-only, so a dropped page comes back from the file as it was. The advice only saves memory, so it may fail.
+        unsafe {
+            libc::madvise(bytes.as_ptr().sub(into_page).cast_mut().cast(), into_page + bytes.len(), libc::MADV_DONTNEED)
+        };
+    }
+    #[cfg(not(unix))]
+    let _ = bytes;
+}
+
 /// [`check_mapped`] for many slices, in time that goes with their number. It looks at none if no file is mapped.
 ///
 /// # Errors

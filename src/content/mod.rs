@@ -20,8 +20,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub(crate) use self::decode::Encoding;
-pub(crate) use self::guard::check_unchanged;
 pub use self::guard::{check_all_mapped, check_mapped};
+pub(crate) use self::guard::{check_unchanged, release_pages};
 use self::mapping::Mapping;
 pub(crate) use self::mapping::prefer_huge_pages;
 pub use self::provenance::{Inputs, Provenance};

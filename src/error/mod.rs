@@ -113,6 +113,16 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn without_hint(mut self) -> Self {
+        self.0.hint = None;
+        self
+    }
+
     pub(crate) fn on_line(mut self, line: u64, column: u64) -> Self {
         self.0.line_and_column = Some((line, column));
         self

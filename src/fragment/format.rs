@@ -4,10 +4,12 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::edit::{Editor, Verbatim};
 use super::print::{PrintStyle, push_fragments};
-use super::{Container, Fragment, Table, Wrapper};
-use crate::error::Result;
+use super::{Container, Fragment, Fragments, Part, Replacement, Shape, SplitOptions, Table, Wrapper};
+use crate::error::{Error, ErrorKind, Result, message};
 
 /// The kind of split that a fragment comes from, such as [`Format::Json`].
 #[derive(Clone, Copy)]
@@ -53,9 +55,9 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
         None
     }
 
-    /// Whether a body has a line end inside a value, where an edit of it would otherwise be put on one line.
-    fn spans_lines(&self, _body: &[u8], _wrapper: &Wrapper) -> bool {
-        false
+    /// Whether a gap holds nothing but the format's punctuation, and so may travel with a packed fragment.
+    fn is_separator(&self, gap: &[u8], _wrapper: &Wrapper) -> bool {
+        gap.trim_ascii().is_empty()
     }
 
     /// Adds these rows of a table to `text`, as `Stream::print` shows them.
@@ -63,9 +65,45 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
         push_fragments(table, rows, text);
     }
 
+    /// One fact about a body, which the format needs once an edit has replaced that body.
+    fn flags_body(&self, _body: &[u8], _wrapper: &Wrapper, _options: &SplitOptions) -> bool {
+        false
+    }
+
+    /// Whether a command that prints nothing for a fragment means to remove its items.
+    fn may_be_emptied(&self, _wrapper: &Wrapper, _shape: Shape) -> bool {
+        false
+    }
+
+    /// The whole fragment that has a new body.
+    fn wrap(&self, body: &[u8], wrapper: &Wrapper) -> Bytes {
+        wrapper.around(body).concat().into()
+    }
+
+    /// Checks an edit on its own, and takes its wrapper off.
+    fn unwrap(&self, edit: Replacement, _options: &SplitOptions) -> Result<Part> {
+        Ok(Part::Edited { body: edit.whole, header: None, shape: edit.shape })
+    }
+
+    /// What checks many edits of single items at once, when they are joined by line ends, and gives their items.
+    fn bulk_check(&self, _wrapper: &Wrapper) -> Option<BulkCheck> {
+        None
+    }
+
     /// What restores one set of fragments with its edits and skips.
-    fn editor(&'static self) -> Box<dyn Editor> {
+    fn editor(&'static self, _options: &SplitOptions) -> Box<dyn Editor> {
         Box::new(Verbatim)
+    }
+
+    /// One document of any fragments of this format, of which none is skipped and there is at least one. `None` means
+    /// that their bytes go end to end.
+    fn join(&'static self, _fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        Ok(None)
+    }
+
+    /// The most bytes that [`join`](Self::join) adds for one fragment.
+    fn join_overhead(&self, _fragment: &Fragment) -> usize {
+        0
     }
 
     /// The container to write anew, for a format whose fragments are restored as entries and not between gaps.
@@ -79,11 +117,22 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     }
 }
 
+pub(crate) type BulkCheck = fn(Bytes, &Wrapper) -> Result<Fragments>;
+
 struct Unstructured;
 
 impl FormatRules for Unstructured {
     fn name(&self) -> &'static str {
         "bytes"
+    }
+
+    /// Items that were rebuilt from their attributes have lost what would keep them apart: `1` and `2` would be `12`.
+    fn join(&'static self, fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        let Some(item) = fragments.iter().find(|fragment| fragment.needs_gaps()) else { return Ok(None) };
+        let problem =
+            format!("fragment {} was made from its attributes, and cannot be joined in its format", item.index());
+        Err(Error::new(ErrorKind::Merge, problem)
+            .with_hint(message!("send fragments with pack(), or give a `header`, `demarcator` or `footer`")))
     }
 }
 

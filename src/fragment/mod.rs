@@ -9,9 +9,11 @@ mod format;
 mod fragments;
 mod held;
 mod identifier;
+mod options;
 mod piece;
 mod print;
 mod ranges;
+mod replace;
 pub(crate) mod shape;
 mod table;
 mod traits;
@@ -26,14 +28,16 @@ use std::sync::{Arc, LazyLock};
 use bytes::Bytes;
 
 pub use self::container::Container;
-pub(crate) use self::edit::{Editor, Part};
+pub(crate) use self::edit::{Editor, ItemFinder, Part, Replacement, Resplitter, Verbatim};
 pub use self::format::Format;
-pub(crate) use self::format::FormatRules;
+pub(crate) use self::format::{BulkCheck, FormatRules};
 pub use self::fragments::{Fragments, FragmentsIter};
 pub(crate) use self::identifier::Identifier;
+pub(crate) use self::options::{GapSharing, SplitOptions, flags_of};
 pub(crate) use self::piece::{Piece, Unpack};
 pub(crate) use self::print::{PrintStyle, push_line};
 pub(crate) use self::ranges::Ranges;
+pub(crate) use self::replace::Mistake;
 pub(crate) use self::shape::Shape;
 pub(crate) use self::table::{Origin, Rows, Table};
 pub(crate) use self::wrapper::{Parent, Syntax, Wrapper};
@@ -70,11 +74,15 @@ pub(crate) struct Parts {
 pub(crate) struct Frame {
     pub format: Format,
     pub encoding: Encoding,
+    pub options: SplitOptions,
     pub offset: u64,
     pub wrapper: Arc<Wrapper>,
     /// `None` where a stream dropped them.
     pub gaps: Option<Gaps<Bytes>>,
     pub edit: Option<Edit>,
+    /// All that is left of the old body, where an edit or a skip was stored without it.
+    pub lost_body: Option<Shape>,
+    pub mistake: Option<Mistake>,
 }
 
 /// The source's bytes since the previous body and, for the last fragment of a set, those after its own.
@@ -145,7 +153,16 @@ impl Fragment {
     /// Says how many fragments the set has.
     #[must_use]
     pub fn with_count(self, count: u64) -> Self {
-        self.changed(|parts| parts.count = Some(count))
+        self.changed(|parts| {
+            // The true last fragment of a split knows its count. Any other lacks the bytes that close the content.
+            if let Some(frame) = &mut parts.frame
+                && parts.count != Some(count)
+                && parts.index.checked_add(1) == Some(count)
+            {
+                frame.gaps = None;
+            }
+            parts.count = Some(count);
+        })
     }
 
     /// Sets attributes. Identifier, index and count are not changed this way.
@@ -160,22 +177,6 @@ impl Fragment {
                 parts.attributes.remove(derived);
             }
         })
-    }
-
-    /// This fragment with other bytes, given whole: with the wrapper, if it has one. Merging puts them in its place.
-    #[must_use]
-    pub fn replace(&self, bytes: impl Into<Bytes>) -> Self {
-        self.edited(Edit::Replaced(bytes.into()))
-    }
-
-    /// This fragment as one that counts as arrived and adds nothing. A restored document stays valid without it.
-    #[must_use]
-    pub fn skip(&self) -> Self {
-        self.edited(Edit::Skipped)
-    }
-
-    fn edited(&self, edit: Edit) -> Self {
-        self.clone().changed(|parts| parts.frame.get_or_insert_default().edit = Some(edit))
     }
 
     fn changed(self, change: impl FnOnce(&mut Parts)) -> Self {
@@ -240,11 +241,17 @@ impl Fragment {
 
     /// [`body`](Self::body), as a handle that keeps the source alive.
     pub fn body_bytes(&self) -> Bytes {
-        match (self.edit(), &self.0) {
-            (Some(Edit::Replaced(bytes)), _) => bytes.clone(),
-            (Some(Edit::Skipped), _) => Bytes::new(),
-            (None, Repr::Row(table, row)) => table.bytes.slice(table.body(*row)),
-            (None, Repr::Own(parts)) => parts.body.clone(),
+        match self.edit() {
+            Some(Edit::Replaced(bytes)) => bytes.clone(),
+            Some(Edit::Skipped) => Bytes::new(),
+            None => self.original_body_bytes(),
+        }
+    }
+
+    pub(crate) fn original_body_bytes(&self) -> Bytes {
+        match &self.0 {
+            Repr::Row(table, row) => table.bytes.slice(table.body(*row)),
+            Repr::Own(parts) => parts.body.clone(),
         }
     }
 
@@ -369,6 +376,29 @@ impl Fragment {
         }
     }
 
+    pub(crate) fn options(&self) -> &SplitOptions {
+        static NONE: SplitOptions = SplitOptions::NONE;
+        match &self.0 {
+            Repr::Row(table, _) => &table.origin.options,
+            Repr::Own(_) => self.frame().map_or(&NONE, |frame| &frame.options),
+        }
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding {
+        match &self.0 {
+            Repr::Row(table, _) => table.origin.encoding,
+            Repr::Own(_) => self.frame().map_or(Encoding::Unchanged, |frame| frame.encoding),
+        }
+    }
+
+    /// Whether the source is more than its fragments end to end.
+    pub(crate) fn needs_gaps(&self) -> bool {
+        match &self.0 {
+            Repr::Row(table, _) => table.origin.has_gaps,
+            Repr::Own(parts) => parts.attributes.get(Attributes::FORMAT).is_some(),
+        }
+    }
+
     pub(crate) fn gaps(&self) -> Option<Gaps<Bytes>> {
         let Some((table, row)) = self.row() else { return self.frame()?.gaps.clone() };
         table.restorable.then(|| Gaps {
@@ -385,7 +415,7 @@ impl Fragment {
             Repr::Row(table, row) => (table, *row),
         };
         let (gaps, offset) = (self.gaps(), self.offset());
-        let Origin { ref identifier, format, encoding, .. } = table.origin;
+        let Origin { ref identifier, format, encoding, ref options, .. } = table.origin;
         let wrapper = table.rows.wrapper(row).unwrap_or(&NO_WRAPPER).clone();
         Cow::Owned(Parts {
             identifier: identifier.clone(),
@@ -393,7 +423,15 @@ impl Fragment {
             count: self.count(),
             body: self.body_bytes(),
             attributes: table.attributes(row),
-            frame: Some(Box::new(Frame { format, encoding, offset, wrapper, gaps, edit: None })),
+            frame: Some(Box::new(Frame {
+                format,
+                encoding,
+                options: options.clone(),
+                offset,
+                wrapper,
+                gaps,
+                ..Frame::default()
+            })),
             provenance: table.origin.provenance,
         })
     }

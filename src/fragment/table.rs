@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::identifier::Identifier;
 use super::ranges::Ranges;
-use super::{Format, Wrapper};
+use super::{Format, SplitOptions, Wrapper};
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Label, Provenance};
 
@@ -19,6 +19,7 @@ pub(crate) struct Origin {
     pub inherited: Attributes,
     pub format: Format,
     pub encoding: Encoding,
+    pub options: SplitOptions,
     /// Whether joining the fragments' bytes may give something other than the content. Sets `fragment.format`.
     pub has_gaps: bool,
     pub provenance: Provenance,
@@ -29,7 +30,15 @@ impl Origin {
     pub fn new(label: &Label, format: Format) -> Self {
         let identifier = label.identifier.clone().map_or_else(Identifier::random, Identifier::Given);
         let (inherited, provenance) = (label.attributes.clone(), label.provenance);
-        Self { identifier, inherited, format, encoding: Encoding::Unchanged, has_gaps: false, provenance }
+        Self {
+            identifier,
+            inherited,
+            format,
+            encoding: Encoding::Unchanged,
+            options: SplitOptions::NONE,
+            has_gaps: false,
+            provenance,
+        }
     }
 }
 

@@ -65,6 +65,13 @@ impl Wrapper {
         body.iter().position(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'/' | b'>')).unwrap_or(body.len())
     }
 
+    /// Whether `whole` is exactly `body` in this wrapper.
+    #[inline]
+    pub fn makes(&self, whole: &[u8], body: &[u8]) -> bool {
+        whole.len() == body.len() + self.len()
+            && self.around(body).iter().try_fold(whole, |rest, slice| rest.strip_prefix(*slice)).is_some()
+    }
+
     /// The whole fragment, in order. Some of the slices may be empty.
     #[inline]
     pub fn around<'a>(&'a self, body: &'a [u8]) -> [&'a [u8]; 5] {

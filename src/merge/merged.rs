@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 
+use super::join::in_own_format;
 use super::options::{Framing, MergeOptions};
-use super::replay::{restore, spans};
-use super::restorer::Restorer;
+use super::replay::{are_adjacent, restore, spans};
+use super::splice::Splicer;
 use crate::attributes::Attributes;
 use crate::content::{Encoding, Inputs};
 use crate::error::{Error, Result};
@@ -87,15 +88,18 @@ impl Merged {
     /// Merges a complete set that is in order, which is not checked. An error hands the fragments back.
     #[inline]
     pub(crate) fn of_set(fragments: Vec<Fragment>, options: &MergeOptions) -> Result<Self, (Error, Vec<Fragment>)> {
-        if !options.restores() || fragments.iter().all(is_bare) {
+        if !options.restores() {
             return Self::joined(fragments, options);
+        }
+        if fragments.iter().all(is_bare) {
+            return Ok(Self::new(Members::List(fragments), options, true));
         }
         match fragments[0].format().rules().container(&fragments[0]) {
             Ok(None) => {}
             Ok(Some(container)) => return Self::contained(fragments, container, options),
             Err(error) => return Err((error, fragments)),
         }
-        if fragments.iter().all(is_untouched_row) {
+        if fragments.iter().all(is_untouched_row) && are_adjacent(&fragments) {
             return Ok(Self::new(Members::List(fragments), options, false));
         }
         let restored = restore(&fragments);
@@ -109,18 +113,28 @@ impl Merged {
     #[inline]
     pub(crate) fn needs_no_check(fragments: &[Fragment], options: &MergeOptions) -> bool {
         if !options.restores() || fragments.iter().all(is_bare) {
-            return options.container.is_none();
+            return options.container.is_none() && fragments.iter().all(|fragment| fragment.check_edit().is_ok());
         }
         fragments.iter().all(is_untouched_row)
+            && are_adjacent(fragments)
             && matches!(fragments[0].format().rules().container(&fragments[0]), Ok(None))
     }
 
-    /// Joins any whole fragments under the framing or in the container. Only a container can fail.
+    /// Joins any whole fragments under the framing, in the container, or else in their own format.
     #[inline]
     pub(crate) fn joined(fragments: Vec<Fragment>, options: &MergeOptions) -> Result<Self, (Error, Vec<Fragment>)> {
-        match &options.container {
-            None => Ok(Self::new(Members::List(fragments), options, true)),
-            Some(container) => Self::contained(fragments, container.clone(), options),
+        let checked = fragments.iter().try_for_each(Fragment::check_edit);
+        let joined = match &options.container {
+            Some(container) if checked.is_ok() => return Self::contained(fragments, container.clone(), options),
+            None if options.framing.is_none() => checked.and_then(|()| in_own_format(&fragments)),
+            _ => checked.map(|()| None),
+        };
+        match joined {
+            Ok(None) => Ok(Self::new(Members::List(fragments), options, true)),
+            joined => match check_bodies(&fragments).and(joined) {
+                Ok(slices) => Ok(Self::of_slices(fragments, slices.unwrap_or_default(), options)),
+                Err(error) => Err((error, fragments)),
+            },
         }
     }
 
@@ -176,9 +190,9 @@ impl Merged {
         if merged.joined {
             return Ok(merged);
         }
-        let restorer = Restorer::new(table.origin.format, table.origin.encoding, Vec::new());
-        let slices = restorer.finish(table.bytes.clone())?;
-        crate::check_mapped(&table.bytes).map(|()| merged.laid_out(slices))
+        let mut splicer = Splicer::unedited(table.origin.encoding, Vec::new());
+        splicer.finish(table.bytes.clone())?;
+        crate::check_mapped(&table.bytes).map(|()| merged.laid_out(splicer.sink))
     }
 
     fn layout(&self) -> &Layout {

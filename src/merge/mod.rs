@@ -8,8 +8,9 @@ pub(crate) mod join;
 mod merged;
 mod options;
 mod replay;
-pub(crate) mod restorer;
+mod resplit;
 mod set;
+pub(crate) mod splice;
 
 pub use self::attributes::AttributeStrategy;
 pub use self::bins::{BinPacker, BinPackerOptions, Ending, Released};
@@ -20,5 +21,4 @@ pub use self::defragment::{
 pub use self::merged::Merged;
 pub(crate) use self::options::Framer;
 pub use self::options::{Framing, MergeOptions};
-pub(crate) use self::restorer::Restorer;
 pub use self::set::{FragmentSet, merge};

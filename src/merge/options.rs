@@ -151,10 +151,11 @@ impl MergeOptions {
         super::set::merge_set(fragments.into_fragments()?, self)
     }
 
-    /// Joins any whole fragments in the order given, under the framing. They need not be a set, and gaps are left out.
+    /// Joins any whole fragments in the order given. They need not be a set, and gaps are left out. Without a framing
+    /// or a container, the result is one document of their format: one array, one root or one header.
     ///
     /// # Errors
-    /// If a fragment cannot be an entry of the container.
+    /// If the fragments do not make one document, or one cannot be an entry of the container.
     pub fn join(&self, fragments: impl IntoIterator<Item = Fragment>) -> Result<Merged> {
         Merged::joined(fragments.into_iter().collect(), self).map_err(|(error, _)| error)
     }

@@ -1,16 +1,20 @@
-//! Leads the fragments of a set that is at hand through the restorer.
+//! Leads the fragments of a set that is at hand through the splicer.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::restorer::Restorer;
-use crate::attributes::Attributes;
+use super::edit::unwrap_all;
+use super::splice::{Place, Splicer};
 use crate::content::Encoding;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::shape::Shape;
-use crate::fragment::{Edit, Format, Fragment, Part, Table};
+use crate::error::{Error, ErrorKind, Result, message};
+use crate::fragment::{Format, Fragment, Gaps, Part, Table};
+use crate::output::Sink;
+use crate::threads::pipeline::{self, JOB_BYTES};
+
+/// What an edit counts for in a job, besides its bytes.
+const EDIT_COST: u64 = 256;
 
 /// Rows that follow each other in one table, or else one fragment.
 fn runs(fragments: &[Fragment]) -> impl Iterator<Item = &[Fragment]> {
@@ -35,30 +39,90 @@ pub(super) fn spans(rows: &[Fragment]) -> Vec<Bytes> {
     runs(rows).filter_map(span).filter(|span| !span.is_empty()).collect()
 }
 
-/// The content of a complete set that is in order.
+/// Whether each row starts where the one before it ended, as those of two sources with one identifier need not.
+#[inline]
+pub(super) fn are_adjacent(rows: &[Fragment]) -> bool {
+    rows.windows(2).all(|pair| match (pair[0].row(), pair[1].row()) {
+        (Some((table, _)), Some((same, _))) if Arc::ptr_eq(table, same) => true,
+        (Some((table, row)), Some((other, next))) => {
+            let end = table.base + gap_after(table, &(row..row + 1)).end as u64;
+            end == other.base + other.gap(next).start as u64
+        }
+        _ => false,
+    })
+}
+
+/// The content of a complete set that is in order. Its edits are checked on all cores.
 pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
-    let split = fragments.iter().find(|fragment| fragment.format() != Format::Bytes).map(Fragment::parts);
-    let frame = split.as_ref().and_then(|parts| parts.frame.as_deref());
-    let (format, encoding) = frame.map_or_else(Default::default, |frame| (frame.format, frame.encoding));
-    let needs_gaps = encoding != Encoding::Unchanged
-        || split.as_ref().is_some_and(|parts| parts.attributes.get(Attributes::FORMAT).is_some());
+    let model = fragments.iter().find(|fragment| fragment.format() != Format::Bytes).unwrap_or(&fragments[0]);
     // A format that is restored as a container has no gaps to put other bytes between.
-    if let Some(entry) = fragments.iter().find(|fragment| fragment.format() == format)
-        && format.rules().container(entry)?.is_some()
-    {
-        let problem = format!("fragment {} is an archive's entry, and an earlier one is not", entry.index());
+    if model.format().rules().container(model)?.is_some() {
+        let problem = format!("fragment {} is an archive's entry, and an earlier one is not", model.index());
         return Err(Error::new(ErrorKind::Merge, problem));
     }
-    let mut restorer = Restorer::new(format, encoding, Vec::new());
-    let joins_rows = !restorer.reads_every_gap() || fragments.iter().all(|fragment| fragment.edit().is_none());
-    if fragments.iter().any(|fragment| matches!(fragment.edit(), Some(Edit::Replaced(_)))) {
-        restorer.preview(fragments.iter().filter_map(Fragment::gaps).flat_map(|gaps| [gaps.before, gaps.after]));
+    let has_changes = fragments.iter().any(|fragment| fragment.edit().is_some());
+    let mut replay = Replay::new(model, has_changes, Vec::new());
+    let mut rest = fragments;
+    let next = || {
+        let (mut len, mut bytes) = (0, 0);
+        while len < rest.len() && bytes < JOB_BYTES {
+            bytes += rest[len].edit().map_or(0, |_| rest[len].len() as u64 + EDIT_COST);
+            len += 1;
+        }
+        Ok(rest.split_off(..len).filter(|job| !job.is_empty()).map(|job| (job, bytes)))
+    };
+    let work = |job| Ok((job, unwrap_edits(model, job)));
+    let commit = |(job, edits): (&[Fragment], Vec<_>)| {
+        let mut edits = edits.into_iter();
+        let longest_run = if replay.splicer.reads_every_gap() { 1 } else { job.len() };
+        for run in runs(job).flat_map(|run| run.chunks(longest_run)) {
+            replay.push(run, if run[0].edit().is_some() { edits.next().flatten() } else { None })?;
+        }
+        Ok(())
+    };
+    pipeline::run(0, pipeline::MOST_BYTES, next, work, commit)?;
+    replay.finish()
+}
+
+/// For each fragment that is edited or skipped, the checked edit if it has new bytes.
+fn unwrap_edits(model: &Fragment, fragments: &[Fragment]) -> Vec<Option<Result<Part>>> {
+    let changed = fragments.iter().filter(|fragment| fragment.edit().is_some());
+    let replacements: Vec<_> = changed.map(Fragment::replacement).collect();
+    let has_bytes: Vec<_> = replacements.iter().map(Option::is_some).collect();
+    let mut parts =
+        unwrap_all(model.format(), model.options(), replacements.into_iter().flatten().collect()).into_iter();
+    has_bytes.into_iter().map(|has_bytes| if has_bytes { parts.next() } else { None }).collect()
+}
+
+/// Gives a splicer the fragments of one set in order, and checks that they are what one source was cut into.
+pub(super) struct Replay<S> {
+    pub splicer: Splicer<S>,
+    format: Format,
+    needs_gaps: bool,
+    /// Where the last body ended in the source, if that is known.
+    end: Option<u64>,
+    last_gap: Bytes,
+}
+
+impl<S: Sink> Replay<S> {
+    /// `model` is any fragment of the set.
+    pub fn new(model: &Fragment, has_changes: bool, sink: S) -> Self {
+        let (format, encoding) = (model.format(), model.encoding());
+        let splicer = if has_changes {
+            Splicer::new(format.rules().editor(model.options()), encoding, sink)
+        } else {
+            Splicer::unedited(encoding, sink)
+        };
+        let needs_gaps = encoding != Encoding::Unchanged || model.needs_gaps();
+        Self { splicer, format, needs_gaps, end: None, last_gap: Bytes::new() }
     }
-    let mut last_gap = Bytes::new();
-    for run in runs(fragments).flat_map(|run| run.chunks(if joins_rows { run.len() } else { 1 })) {
+
+    /// Adds rows that follow each other in one table, or else one fragment with its checked edit.
+    pub fn push(&mut self, run: &[Fragment], edit: Option<Result<Part>>) -> Result<()> {
         let fragment = &run[0];
-        if ![format, Format::Bytes].contains(&fragment.format()) {
-            let (index, own, other) = (fragment.index(), fragment.format().name(), format.name());
+        let (index, format) = (fragment.index(), fragment.format());
+        if format != self.format && format != Format::Bytes {
+            let (own, other) = (format.name(), self.format.name());
             return Err(Error::new(ErrorKind::Merge, format!("fragment {index} is {own}, and an earlier one {other}")));
         }
         if let Some((table, first)) = fragment.row().filter(|(table, _)| table.restorable) {
@@ -66,35 +130,54 @@ pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
             let last = first + run.len() - 1;
             for rows in [first..last, last..last + 1].into_iter().filter(|rows| !rows.is_empty()) {
                 let bodies = table.bytes.slice(table.body(rows.start).start..table.body(rows.end - 1).end);
-                let (index, gap) = (table.first_index + rows.start as u64, table.bytes.slice(table.gap(rows.start)));
-                restorer.push(index, gap, table.wrapper(rows.start), Part::Unchanged(bodies))?;
-                last_gap = table.bytes.slice(gap_after(table, &rows));
+                let place =
+                    Place { index: table.first_index + rows.start as u64, offset: table.rows.bodies.start(rows.start) };
+                let [before, after] =
+                    [table.gap(rows.start), gap_after(table, &rows)].map(|gap| table.bytes.slice(gap));
+                let gap = self.follow(place, Some(Gaps { before, after }), Some(bodies.len()))?;
+                self.splicer.push(place, gap, table.wrapper(rows.start), Ok(Part::Unchanged(bodies)))?;
             }
-            continue;
+            return Ok(());
         }
-        let parts = fragment.parts();
-        let gaps = match parts.frame.as_ref().and_then(|frame| frame.gaps.clone()) {
-            None if needs_gaps || parts.attributes.get(Attributes::FORMAT).is_some() => {
-                return Err(without_gaps(parts.index));
-            }
-            gaps => gaps.unwrap_or_default(),
+        fragment.check_edit()?;
+        let (place, gaps) = (Place { index, offset: fragment.offset() }, fragment.gaps());
+        if gaps.is_none() && (self.needs_gaps || fragment.needs_gaps()) {
+            return Err(without_gaps(index));
+        }
+        let gap = self.follow(place, gaps, fragment.old_body().map(<[u8]>::len))?;
+        let part = match edit {
+            Some(edit) => edit,
+            None if fragment.is_skipped() => Ok(Part::Skipped),
+            None => Ok(Part::Unchanged(fragment.original_body_bytes())),
         };
-        let part = match fragment.edit() {
-            None => Part::Unchanged(parts.body.clone()),
-            Some(Edit::Replaced(whole)) => {
-                Part::Edited { whole: whole.clone(), shape: Shape::of(format, fragment.wrapper(), &parts.body) }
-            }
-            Some(Edit::Skipped) => Part::Skipped,
-        };
-        restorer.push(parts.index, gaps.before, fragment.wrapper(), part)?;
-        last_gap = gaps.after;
+        self.splicer.push(place, gap, fragment.wrapper(), part)
     }
-    restorer.finish(last_gap)
+
+    /// Checks that a body of `len` bytes comes right after the last one, and gives the gap between them.
+    fn follow(&mut self, place: Place, gaps: Option<Gaps<Bytes>>, len: Option<usize>) -> Result<Bytes> {
+        let Place { index, offset } = place;
+        let expected = self.end.zip(gaps.as_ref()).map(|(end, gaps)| end + gaps.before.len() as u64);
+        if !self.last_gap.is_empty() || expected.is_some_and(|expected| expected != offset) {
+            let problem = format!("fragment {index} did not come right after the one before it in their source");
+            return Err(Error::new(ErrorKind::Merge, problem).with_hint("give each source an identifier of its own"));
+        }
+        self.end = len.filter(|_| gaps.is_some()).map(|len| offset + len as u64);
+        let Gaps { before, after } = gaps.unwrap_or_default();
+        self.last_gap = after;
+        Ok(before)
+    }
+
+    pub fn finish(mut self) -> Result<S> {
+        self.splicer.finish(self.last_gap)?;
+        Ok(self.splicer.sink)
+    }
 }
 
 fn without_gaps(index: u64) -> Error {
-    let hint = "send fragments with pack() and change them with replace(), and make a stream restorable; \
-                or give a header, demarcator or footer to join them as they are";
-    Error::new(ErrorKind::Merge, format!("fragment {index} came without its gaps, so the content cannot be restored"))
-        .with_hint(hint)
+    let hint = message!(
+        "split with `restorable`, send fragments with pack(), change them with replace() and leave their count alone; \
+         or give a `header`, `demarcator` or `footer` to join them as they are"
+    );
+    let problem = message!("fragment {} came without its gaps, which it has only if it is `restorable`", index);
+    Error::new(ErrorKind::Merge, problem).with_hint(hint)
 }

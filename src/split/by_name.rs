@@ -46,8 +46,9 @@ pub(crate) fn item_options<F: FindsItems + 'static>() -> Table<SplitterOf<F>> {
         oversize: Oversize = "error" [label("ACTION"), rare(), under("Batches")];
         /// Refuse a longer item.
         max_item: Size = "1GiB" [rare(), under("Limits")];
-        /// Make streams and feeders keep the gaps, so that merging restores the content.
-        restorable: bool [library_only()];
+        /// Keep all that lies between the fragments, so that they merge back. Without this a stream keeps none of it,
+        /// a packed fragment only separators, and a folder none where a filter left data out.
+        restorable: bool [rare()];
     })
     .and(splitter_options())
 }

@@ -11,7 +11,7 @@ use super::scanner::{LineCounter, Scanner, Scout, Window};
 use crate::content::Encoding;
 use crate::content::decode::Decoding;
 use crate::error::{Error, Message, Result};
-use crate::fragment::{Format, Origin, Rows, Table};
+use crate::fragment::{Format, Origin, Rows, SplitOptions, Table};
 use crate::threads::{in_order, thread_count};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
@@ -24,6 +24,8 @@ pub(crate) struct Setup {
     pub scanner: Box<dyn AnyScanner>,
     pub format: Format,
     pub common: Common,
+    /// What the fragments remember.
+    pub options: SplitOptions,
     /// Whether fragments lose their final line ends.
     pub trim: bool,
     /// Whether all items are chosen by one rule in one parent, so that a scan which agrees with the whole one on some
@@ -43,11 +45,19 @@ impl Setup {
             scanner,
             format,
             common: common.clone(),
+            options: common.remembered(),
             trim: false,
             is_uniform: false,
             decoding: if common.decompress == Some(false) { Decoding::Utf16 } else { Decoding::Text },
             pass: None,
         })
+    }
+
+    /// Has the fragments remember the options that decide where items end.
+    #[inline(always)]
+    pub fn cutting_by(mut self, flags: u8, pattern: Bytes) -> Self {
+        (self.options.flags, self.options.pattern) = (Some(flags), pattern);
+        self
     }
 
     /// For a format that is not text: nothing is decoded, unless it is asked to decompress.
@@ -228,7 +238,7 @@ impl Driver {
     #[inline(always)]
     fn describe(&self, origin: Origin) -> Origin {
         let has_gaps = self.setup.trim || self.setup.scanner.has_gaps() || self.encoding != Encoding::Unchanged;
-        Origin { encoding: self.encoding, has_gaps, ..origin }
+        Origin { encoding: self.encoding, options: self.setup.options.clone(), has_gaps, ..origin }
     }
 
     /// The one table of content that has been scanned to its end.

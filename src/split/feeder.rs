@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use super::driver::Setup;
+use super::options::Common;
+use super::scan::Scan;
 use super::stream::{Pending, Producer};
+use crate::content::decode::Decoding;
 use crate::content::{Label, label_setters};
 use crate::error::{Error, ErrorKind, Message, Result};
-use crate::fragment::{Fragment, Fragments};
+use crate::fragment::{Format, Fragment, Fragments, ItemFinder};
 
 /// A producer that is given its bytes. It has no next stretch while it waits for more of them.
 pub(crate) trait FedProducer: Producer {
@@ -74,6 +78,28 @@ impl Feeder {
     /// The number of bytes that have been scanned, after decoding.
     pub fn position(&self) -> u64 {
         self.producer.position()
+    }
+}
+
+/// Finds the items in bytes that are decoded already, on the caller's thread and with no limit on their size.
+pub(crate) fn item_finder(setup: Setup) -> Box<dyn ItemFinder> {
+    let common = Common { threads: 1, max_item: u64::MAX, ..setup.common };
+    // The bytes are not a source, so an error in them needs no line, and no format that would count lines.
+    let setup = Setup { common, format: Format::Bytes, decoding: Decoding::Nothing, ..setup };
+    Box::new(Feeder::new(Scan::new(setup, Label::default())))
+}
+
+impl ItemFinder for Feeder {
+    fn feed(&mut self, bytes: &[u8]) {
+        Self::feed(self, bytes);
+    }
+
+    fn finish(&mut self) {
+        Self::finish(self);
+    }
+
+    fn next_many(&mut self) -> Option<Result<Fragments>> {
+        Self::next_many(self)
     }
 }
 

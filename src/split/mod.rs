@@ -37,6 +37,7 @@ pub use self::borrowed::BorrowedItems;
 pub(crate) use self::borrowed::scan_message;
 pub(crate) use self::by_name::{ByName, item_options, splitter_options, text_options};
 pub use self::feeder::Feeder;
+pub(crate) use self::feeder::item_finder;
 #[cfg(feature = "archive")]
 pub(crate) use self::feeder::{FedProducer, fed_after_finish};
 pub(crate) use self::options::at_least_one;

@@ -1,6 +1,7 @@
 //! The options that all splitters share.
 
 use crate::error::{Error, Result, message};
+use crate::fragment::{GapSharing, SplitOptions};
 use crate::simd::Isa;
 
 /// What to do with an item that does not fit in `max_size` on its own.
@@ -67,6 +68,13 @@ impl Common {
     #[inline]
     pub fn isa(&self) -> Result<Isa> {
         self.tuning.isa.map_or_else(Isa::chosen, Ok)
+    }
+
+    /// What the fragments of any format remember.
+    #[inline]
+    pub fn remembered(&self) -> SplitOptions {
+        let gaps = if self.restorable { GapSharing::Anywhere } else { GapSharing::FoldersOnly };
+        SplitOptions { gaps, ..SplitOptions::NONE }
     }
 
     pub fn is_batched(&self) -> bool {

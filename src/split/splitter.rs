@@ -11,7 +11,7 @@ use super::scanner::Items;
 use super::{BorrowedItems, Feeder, RangeSource, SourceRange, Stream, parts, whole};
 use crate::content::{Content, Label, Source};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::Fragments;
+use crate::fragment::{Fragments, SplitOptions};
 
 /// A way to cut content into fragments. Take `&impl Splitter` to accept any format, or `&dyn Splitter` to choose one at
 /// run time. Each splitter also has these methods itself, so a plain call needs no import of the trait.
@@ -140,6 +140,11 @@ pub(crate) trait Scanned: fmt::Debug + Send + Sync + 'static {
     /// The scanner for bytes from inside the content, where a header cannot be. Only a format with a `seek` is asked.
     fn setup_past_header(&self) -> Result<Setup> {
         self.setup(None)
+    }
+
+    /// What the fragments remember of the options. A format whose setup may need the content answers without one.
+    fn remembered(&self) -> Result<SplitOptions> {
+        Ok(self.setup(None)?.options)
     }
 
     /// How to find a boundary from the bytes around it. Without that, a plan scans the source.
@@ -310,7 +315,10 @@ impl<F: FindsItems> SplitterOf<F> {
     }
 
     /// Makes streams and feeders keep the gaps and hold one fragment back, so that the last knows the count and
-    /// merging restores the content. The fragments of `split` are always restorable.
+    /// merging restores the content. The fragments of `split` always have their gaps in memory.
+    ///
+    /// It also lets gaps that hold unselected data into [packed](crate::Fragment::pack) fragments, and into the folder
+    /// of a JSONPath filter.
     #[must_use]
     pub fn restorable(mut self, restorable: bool) -> Self {
         self.common.restorable = restorable;

@@ -23,6 +23,8 @@ pub struct Summary {
     pub smallest: u64,
     /// The size of the largest fragment.
     pub largest: u64,
+    /// The bytes between the fragments that a folder keeps beside its parts, in order to restore the source.
+    pub gaps: u64,
     /// The bytes of content that were scanned, after decoding.
     pub scanned: u64,
     /// The bytes that were taken from the source, before decoding.
@@ -80,7 +82,8 @@ impl Tally {
     }
 
     pub fn finish(self) -> Summary {
-        Summary { elapsed: self.started.elapsed(), notes: self.stream.notes(), ..self.summary }
+        let notes = [self.stream.notes(), self.summary.notes].concat();
+        Summary { elapsed: self.started.elapsed(), notes, ..self.summary }
     }
 }
 
@@ -103,6 +106,9 @@ impl fmt::Display for Summary {
         if let Some(mean) = self.bytes.checked_div(self.fragments) {
             let [smallest, mean, largest, total] = [self.smallest, mean, self.largest, self.bytes].map(Size);
             writeln!(f, "sizes: {smallest} to {largest}, {mean} on average, {total} in all")?;
+        }
+        if self.gaps > 0 {
+            writeln!(f, "gaps: {} of the source, outside the fragments, are kept in the manifest", Size(self.gaps))?;
         }
         let seconds = self.elapsed.as_secs_f64().max(1e-6);
         let speed = Size((self.scanned as f64 / seconds) as u64);

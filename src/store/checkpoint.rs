@@ -46,7 +46,7 @@ impl Defragmenter {
                 put_number(&mut out, number);
             }
             for fragment in fragments {
-                put_bytes(&mut out, &fragment.pack()?);
+                put_bytes(&mut out, &fragment.pack_private()?);
             }
         }
         Ok(CHECKPOINT.finish(out))

@@ -15,6 +15,7 @@ pub(super) const CHECKSUM_LEN: usize = size_of::<u32>();
 /// One kind of message.
 pub(super) struct Envelope {
     pub magic: &'static [u8; MAGIC_LEN],
+    /// The version to write, and the latest that can be read.
     pub version: u8,
     /// What errors call it.
     pub name: &'static str,
@@ -44,8 +45,8 @@ impl Envelope {
         if !magic.starts_with(&message[..message.len().min(MAGIC_LEN)]) {
             return Err(Error::format(0, format!("this is not a {name}")));
         }
-        if let Some(found) = message.get(MAGIC_LEN).filter(|&found| found != version) {
-            let problem = format!("the {name} has version {found}, and this release reads {version}");
+        if let Some(found) = message.get(MAGIC_LEN).filter(|&found| !(1..=*version).contains(found)) {
+            let problem = format!("the {name} has version {found}, and this release reads up to {version}");
             return Err(Error::new(ErrorKind::Unsupported, problem).with_hint("upgrade fragmenta"));
         }
         if message.len() < HEAD_LEN + CHECKSUM_LEN {

@@ -11,19 +11,26 @@ use crate::content::{Encoding, Provenance};
 use crate::error::Result;
 use crate::fragment::shape::Shape;
 use crate::fragment::wire::{put_bytes, put_number, take_byte, take_bytes, take_number, take_text};
-use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Identifier, Parts, Wrapper};
+use crate::fragment::{
+    Edit, Format, Fragment, Frame, GapSharing, Gaps, Identifier, Parts, SplitOptions, Wrapper, flags_of,
+};
 
-const PACKED: Envelope = Envelope { magic: b"\x89FRG", version: 1, name: "packed fragment" };
+const PACKED: Envelope = Envelope { magic: b"\x89FRG", version: 2, name: "packed fragment" };
 
 const HAS_COUNT: u8 = 1;
 const HAS_FRAME: u8 = 1 << 1;
 const HAS_GAPS: u8 = 1 << 2;
 const REPLACED: u8 = 1 << 3;
 const SKIPPED: u8 = 1 << 4;
+/// Only version 2 has this flag.
+const HAS_OPTIONS: u8 = 1 << 5;
 
 impl Fragment {
     /// Everything about the fragment as one checksummed message, which every later release can [`unpack`](Self::unpack).
     /// An edited or skipped fragment does not carry its old body.
+    ///
+    /// Gaps can hold data that nobody selected. Unless the splitter was `restorable`, they are packed only if they are
+    /// separators, such as white space, commas and brackets. A fragment that lacks them cannot be restored.
     ///
     /// ```
     /// use fragmenta::{Delimiter, Fragment, merge};
@@ -36,20 +43,40 @@ impl Fragment {
     /// ```
     ///
     /// # Errors
-    /// If its source is a mapped file that has been truncated.
+    /// If its source is a mapped file that has been truncated, or a body was given for the whole or the reverse.
     pub fn pack(&self) -> Result<Bytes> {
+        let (rules, wrapper) = (self.format().rules(), self.wrapper());
+        // What the wrapper holds travels anyway.
+        let is_in_wrapper = |gap: &[u8]| wrapper.prefix.ends_with(gap) || wrapper.suffix.starts_with(gap);
+        let is_harmless = |gap: &Bytes| is_in_wrapper(gap) || rules.is_separator(gap, wrapper);
+        let may_travel = |gaps: &Gaps<Bytes>| {
+            self.options().gaps == GapSharing::Anywhere || (is_harmless(&gaps.before) && is_harmless(&gaps.after))
+        };
+        self.pack_with(self.gaps().filter(may_travel).as_ref(), GapSharing::Anywhere)
+    }
+
+    /// [`pack`](Self::pack) with all the gaps, for a copy that stands for the fragment in memory, as a pickle does.
+    /// What is unpacked from it remembers which gaps `pack` must leave out.
+    #[doc(hidden)]
+    pub fn pack_private(&self) -> Result<Bytes> {
+        self.pack_with(self.gaps().as_ref(), self.options().gaps)
+    }
+
+    fn pack_with(&self, gaps: Option<&Gaps<Bytes>>, sharing: GapSharing) -> Result<Bytes> {
+        self.check_edit()?;
         let parts = self.parts();
         let frame = parts.frame.as_deref();
-        let gaps = frame.and_then(|frame| frame.gaps.as_ref());
+        let has_options = self.options().flags.is_some() || sharing != GapSharing::Anywhere;
         let flags = [
             (HAS_COUNT, parts.count.is_some()),
             (HAS_FRAME, frame.is_some()),
             (HAS_GAPS, gaps.is_some()),
             (REPLACED, matches!(self.edit(), Some(Edit::Replaced(_)))),
             (SKIPPED, self.is_skipped()),
+            (HAS_OPTIONS, has_options),
         ];
-        let mut out = PACKED.start();
-        out.push(flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum());
+        let mut out = Envelope { version: if has_options { 2 } else { 1 }, ..PACKED }.start();
+        out.push(flags_of(flags));
         put_bytes(&mut out, parts.identifier.as_bytes());
         put_number(&mut out, parts.index);
         if let Some(count) = parts.count {
@@ -69,12 +96,17 @@ impl Fragment {
             });
             put_number(&mut out, frame.offset);
             frame.wrapper.write_wire(&mut out);
+            if has_options {
+                out.push(sharing as u8);
+                put_bytes(&mut out, frame.options.flags.as_slice());
+                put_bytes(&mut out, &frame.options.pattern);
+            }
             if let Some(Gaps { before, after }) = gaps {
                 put_bytes(&mut out, before);
                 put_bytes(&mut out, after);
             }
             if let Some(Edit::Replaced(_)) = frame.edit {
-                out.push(Shape::of(frame.format, &frame.wrapper, &parts.body).to_byte());
+                out.push(self.shape().to_byte());
             }
         }
         out.reserve_exact(self.body().len() + CHECKSUM_LEN);
@@ -95,7 +127,7 @@ impl Fragment {
 fn read_parts(input: &mut Bytes) -> Option<Parts> {
     let flags = take_byte(input)?;
     let has = |flag: u8| flags & flag != 0;
-    let framed = HAS_FRAME | HAS_GAPS | if has(REPLACED) { REPLACED } else { SKIPPED };
+    let framed = HAS_FRAME | HAS_GAPS | HAS_OPTIONS | if has(REPLACED) { REPLACED } else { SKIPPED };
     if has(!(HAS_COUNT | if has(HAS_FRAME) { framed } else { 0 })) {
         return None;
     }
@@ -123,13 +155,15 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
     // No source is that long, and a body's end must have an offset too.
     let offset = take_number(input).filter(|&offset| i64::try_from(offset).is_ok())?;
     let wrapper = Arc::new(Wrapper::read_wire(input)?);
+    let options = if has(HAS_OPTIONS) { read_options(input)? } else { SplitOptions::NONE };
     let gaps = if has(HAS_GAPS) { Some(Gaps { before: take_bytes(input)?, after: take_bytes(input)? }) } else { None };
-    let (body, edit) = if has(REPLACED) {
-        (Shape::from_byte(take_byte(input)?)?.stand_in(), Some(Edit::Replaced(std::mem::take(input))))
+    let (body, edit, lost_body) = if has(REPLACED) {
+        let shape = Shape::from_byte(take_byte(input)?)?;
+        (Bytes::new(), Some(Edit::Replaced(std::mem::take(input))), Some(shape))
     } else {
-        (std::mem::take(input), has(SKIPPED).then_some(Edit::Skipped))
+        (std::mem::take(input), has(SKIPPED).then_some(Edit::Skipped), has(SKIPPED).then(Shape::default))
     };
-    let frame = Frame { format, encoding, offset, wrapper, gaps, edit };
+    let frame = Frame { format, encoding, options, offset, wrapper, gaps, edit, lost_body, mistake: None };
     Some(Parts {
         identifier,
         index,
@@ -139,4 +173,10 @@ fn read_parts(input: &mut Bytes) -> Option<Parts> {
         frame: Some(Box::new(frame)),
         provenance: Provenance::default(),
     })
+}
+
+fn read_options(input: &mut Bytes) -> Option<SplitOptions> {
+    let gaps = *GapSharing::ALL.get(usize::from(take_byte(input)?))?;
+    let flags = take_bytes(input).filter(|flags| flags.len() < 2)?.first().copied();
+    Some(SplitOptions { gaps, flags, pattern: take_bytes(input)? })
 }

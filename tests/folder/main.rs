@@ -14,7 +14,7 @@ const XML: &str = "<r xmlns:p='urn:p'><g xmlns='urn:g'><p:a k='1'/> <b>x</b></g>
 
 fn merged(folder: &Folder) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    folder.merge_to(&mut bytes).map(|()| bytes)
+    folder.merge_to(&mut bytes).map(|_| bytes)
 }
 
 /// Checks that a folder written from `stream` has the fragments of `split`, and restores `content` in both ways.
@@ -136,7 +136,7 @@ fn no_damage_to_any_file_gives_other_content() {
         }
         fs::write(&file, intact).unwrap();
     }
-    fs::write(path.join("_manifest.json"), "{\"fragmenta\": 2}").unwrap();
+    fs::write(path.join("_manifest.json"), "{\"fragmenta\": 3}").unwrap();
     assert_eq!(Folder::open(&path).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 

@@ -92,7 +92,7 @@ fn an_empty_file_is_noted() {
         let mut joiner = Joiner::new(format, Vec::new()).unwrap();
         joiner.add(Content::from(without_items)).unwrap();
         joiner.add(Content::from("").with_name("lost")).unwrap();
-        assert_eq!(joiner.notes(), ["lost: the input is empty, and adds nothing"]);
+        assert_eq!(joiner.notes(), ["lost: the input is empty or has no items, and adds nothing"]);
     }
 }
 

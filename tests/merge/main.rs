@@ -3,8 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod fragment_joins;
 mod join;
 mod json;
+mod leaks;
+mod neighbours;
 mod output;
 mod rows;
 mod sets;
@@ -14,7 +17,7 @@ mod xml;
 use fragmenta::{ErrorKind, Fragment, Fragments, Result, merge};
 
 fn travelled(fragment: &Fragment) -> Fragment {
-    Fragment::unpack(fragment.pack().unwrap()).unwrap()
+    Fragment::unpack(fragment.pack_private().unwrap()).unwrap()
 }
 
 /// Merges the changed fragments, both as they are and after a trip through the wire form, to one result.

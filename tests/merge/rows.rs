@@ -89,7 +89,7 @@ fn header_lines_are_taken_off() {
     assert_eq!(edited(parts(), &["H\ni\n1\n", "H\ni\n2\n"]), "H\ni\n1\n2\n");
     assert_eq!(edited(parts(), &[SKIP, SKIP]), "h\ni\n");
     assert_refused(try_edits(parts(), &[KEEP, "h\n2\n"]), "fragment 1: its header differs");
-    assert_refused(try_edits(parts(), &[KEEP, "2\n"]), "fragment 1: it has 1 of 2 header lines");
+    assert_refused(try_edits(parts(), &[KEEP, "3\n"]), "fragment 1: it has 1 of 2 header lines");
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn csv_that_disagrees_is_refused() {
     let parts = || Csv::new().split(&"id,n\n1,a\n2,b\n".into());
     assert_refused(try_edits(parts(), &[KEEP, "id,n,z\n2,b,0\n"]), "column 3, \"z\", is extra");
     assert_refused(try_edits(parts(), &["id,n,z\n1,a,0\n", KEEP]), "fragment 1: its header differs");
-    assert_refused(try_edits(parts(), &[KEEP, "2,b\n"]), "column 1 is \"2\", not \"id\"");
+    assert_refused(try_edits(parts(), &[KEEP, "2,c\n"]), "column 1 is \"2\", not \"id\"");
     assert_refused(try_edits(parts(), &[KEEP, ""]), "fragment 1: it is empty");
 }
 
@@ -125,7 +125,7 @@ fn a_prefixed_header_may_gain_and_lose_lines() {
     assert_eq!(edited(parts(), &["#b\n1\n", "#b\n2\n"]), "#b\n1\n2\n");
     assert_refused(try_edits(parts(), &["#a\n#b\n#new\n1\n", KEEP]), "it has 2 lines, not 3");
     assert_refused(try_edits(parts(), &["#a\n1\n", "#a\n#b\n2\n"]), "it has 2 lines, not 1");
-    assert_refused(try_edits(parts(), &["1\n", "2\n"]), "fragment 0: it has no header lines");
+    assert_refused(try_edits(parts(), &["3\n", "4\n"]), "fragment 0: it has no header lines");
     assert_refused(try_edits(parts(), &["", KEEP]), "fragment 0: it is empty");
 }
 

@@ -64,7 +64,7 @@ fn huge_lengths_and_later_versions_are_refused() {
         let huge = sealed([&packed[..at], &[0xFF; 8], &[0x7F], &packed[at + 1..]].concat());
         assert!(Fragment::unpack(huge).unwrap_err().message().contains("invalid field"));
     }
-    packed[4] = 2;
+    packed[4] = 3;
     assert_eq!(Fragment::unpack(packed).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 

@@ -63,7 +63,7 @@ fn what_was_inherited_is_taken_off() {
     assert_reversible(&Xml::new().split(&content).unwrap(), &content);
     let part = "\u{FEFF}<?xml version='1.0'?>\n<!DOCTYPE i [<!ENTITY e 'x>'>]>\n<i a='1' xmlns=\"u\">&e;!</i>\n";
     let expected = "<!DOCTYPE r [<!ENTITY e 'x>'>]><r xmlns='u'><i a='1'>&e;!</i><i xmlns=\"\"/></r>";
-    assert_eq!(edited(Xml::new().split(&content), &[part, "<i/>"]), expected);
+    assert_eq!(edited(Xml::new().split(&content), &[part, "<!DOCTYPE r [<!ENTITY e 'x>'>]><i/>"]), expected);
 }
 
 #[test]
@@ -90,10 +90,10 @@ fn what_does_not_fit_is_refused() {
     let parts = || Xml::new().batch(1).split(&"<r a='1'><i/><i/></r>".into());
     assert_refused(try_edits(parts(), &[KEEP, "<r a='1'><i></r>"]), "edited fragment 1");
     assert_refused(try_edits(parts(), &[KEEP, "<r a='2'><i/></r>"]), "the attribute \"a\" of \"r\" differs");
-    assert_refused(try_edits(parts(), &[KEEP, "<i/>"]), "the document around its items has changed");
+    assert_refused(try_edits(parts(), &[KEEP, "<j/>"]), "the document around its items has changed");
     assert_refused(
         try_edits(parts(), &[KEEP, "<!DOCTYPE r [<!ENTITY e ''>]><r a='1'><i>&e;</i></r>"]),
-        "in the source",
+        "its DOCTYPE differs",
     );
     let latin = || Xml::new().split(&"<?xml version='1.0' encoding='ISO-8859-1'?><r><i/></r>".into());
     assert_refused(try_edits(latin(), &["<i>é</i>"]), "it is in UTF-8, and the merged document in ISO-8859-1");

@@ -4,16 +4,19 @@ use bytes::Bytes;
 
 use super::Csv;
 use super::dialect::Dialect;
+use crate::content::decode::Compression;
 use crate::error::Result;
 use crate::format::lines::edit::Rows;
-use crate::fragment::shape::Shape;
-use crate::fragment::{Syntax, Wrapper};
-use crate::merge::edit::{decoded, emptied, quoted, to_check};
+use crate::fragment::shape::line_end;
+use crate::fragment::{Part, Replacement, Resplitter, SplitOptions, Syntax, Wrapper};
+use crate::merge::edit::{decoded, emptied, quoted, threads_for, to_check};
 use crate::split::scanner::UTF8_MARK;
+use crate::split::{Scanned, item_finder};
 
-#[derive(Default)]
-pub(crate) struct CsvRows {
-    header_rows: Option<u64>,
+pub(super) const SKIPS_EMPTY: u8 = 1;
+
+pub(super) struct CsvRows {
+    pub skips_empty: bool,
 }
 
 impl Rows for CsvRows {
@@ -23,26 +26,50 @@ impl Rows for CsvRows {
         wrapper.prefix.slice(if wrapper.prefix.starts_with(UTF8_MARK) { UTF8_MARK.len().. } else { 0.. })
     }
 
-    fn parse(&mut self, whole: Bytes, shape: Shape, _: bool, wrapper: &Wrapper) -> Result<(Bytes, Bytes)> {
-        let csv = Csv::of_dialect(dialect_of(wrapper));
-        let header_rows = match self.header_rows {
-            Some(rows) => rows,
-            None => *self.header_rows.insert(csv.split(&to_check(Self::header(wrapper)))?.len() as u64),
-        };
-        let (csv, layout) = csv.header_rows(header_rows).batch(u64::MAX).observed();
-        let rows = csv.split(&to_check(whole))?;
-        let header = layout.get().ok_or_else(emptied)?.header.clone();
-        let Some(body) = rows.ranges().next() else { return Ok((header, Bytes::new())) };
-        let owns_mark = shape.is_marked() && wrapper.prefix.is_empty();
-        Ok((header, decoded(&rows).slice(if owns_mark { 0 } else { body.start as usize }..body.end as usize)))
+    /// The title and the header are left out. A blank line stands for them, after which no byte order mark can come.
+    fn resplitter(&self, _: &[u8], wrapper: &Wrapper) -> Result<Resplitter> {
+        let items = item_finder(Csv::of_dialect(dialect_of(wrapper)).skip_empty(self.skips_empty).setup(None)?);
+        Ok(Resplitter { items, lead: Some(b"\n"), starts_at_item: true })
     }
 
-    fn difference(header: &[u8], agreed: &[u8], wrapper: &Wrapper) -> Option<String> {
+    fn difference(&self, header: &[u8], agreed: &[u8], wrapper: &Wrapper) -> Option<String> {
         header_difference(dialect_of(wrapper), header, agreed)
     }
 }
 
-fn dialect_of(wrapper: &Wrapper) -> Dialect {
+/// Takes the header off an edit.
+pub(super) fn unwrap(edit: Replacement, options: &SplitOptions) -> Result<Part> {
+    let Replacement { whole, shape, wrapper, .. } = edit;
+    let part = |header, body| Ok(Part::Edited { body, header: Some(header), shape });
+    // Where the result is split again, that checks the rows. They are read here only to explain what looks wrong.
+    if options.flags.is_some()
+        && let Syntax::Csv { quote, .. } = wrapper.syntax
+        && let Some(rows) = whole.strip_prefix(&wrapper.prefix[..])
+        && looks_like_rows(rows, quote)
+    {
+        return part(CsvRows::header(wrapper), whole.slice_ref(rows));
+    }
+    let csv = Csv::of_dialect(dialect_of(wrapper)).threads(threads_for(&whole));
+    let header_rows = csv.split(&to_check(CsvRows::header(wrapper)))?.len() as u64;
+    let (csv, layout) = csv.header_rows(header_rows).batch(u64::MAX).observed();
+    let rows = csv.split(&to_check(whole))?;
+    let header = layout.get().ok_or_else(emptied)?.header.clone();
+    let Some(body) = rows.ranges().next() else { return part(header, Bytes::new()) };
+    let owns_mark = shape.is_marked() && wrapper.prefix.is_empty();
+    part(header, decoded(&rows).slice(if owns_mark { 0 } else { body.start as usize }..body.end as usize))
+}
+
+/// Whether text starts and ends with a row, has no byte order mark or signature, and seems to close its quotes.
+fn looks_like_rows(text: &[u8], quote: Option<u8>) -> bool {
+    let last_row = &text[..text.len() - line_end(text).len()];
+    let is_plain = |byte: Option<&u8>| byte.is_some_and(|byte| (b'!'..=b'~').contains(byte));
+    is_plain(text.first())
+        && Compression::of(text).is_none()
+        && last_row.last().is_some_and(|byte| !byte.is_ascii_whitespace())
+        && quote.is_none_or(|quote| memchr::memchr_iter(quote, text).count() % 2 == 0)
+}
+
+pub(super) fn dialect_of(wrapper: &Wrapper) -> Dialect {
     match wrapper.syntax {
         Syntax::Csv { delimiter, quote, escape } => {
             Dialect { delimiter, quote, escape, skips_spaces: false }.fitted_to(&CsvRows::header(wrapper))

@@ -136,7 +136,9 @@ impl Scanned for Csv {
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         let scanner = self.scanner()?;
-        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? })
+        let flags = crate::fragment::flags_of([(edit::SKIPS_EMPTY, self.options.reading.skip_empty)]);
+        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Csv, &self.common)? }
+            .cutting_by(flags, Default::default()))
     }
 
     #[inline]

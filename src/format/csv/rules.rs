@@ -2,9 +2,15 @@
 
 use std::ops::Range;
 
-use super::edit::CsvRows;
-use crate::format::lines::edit::Headed;
-use crate::fragment::{Editor, FormatRules, PrintStyle, Table, Wrapper, push_line};
+use bytes::Bytes;
+
+use super::edit::{self, CsvRows};
+use crate::error::Result;
+use crate::format::lines::edit::{Headed, Rows, join_overhead};
+use crate::fragment::{
+    Editor, FormatRules, Fragment, Part, PrintStyle, Replacement, SplitOptions, Table, Wrapper, push_line,
+};
+use crate::split::scanner::UTF8_MARK;
 
 pub(crate) struct CsvRules;
 
@@ -35,7 +41,30 @@ impl FormatRules for CsvRules {
         }
     }
 
-    fn editor(&self) -> Box<dyn Editor> {
-        Box::<Headed<CsvRows>>::default()
+    /// The header and blank rows are separators. A title is not.
+    fn is_separator(&self, gap: &[u8], wrapper: &Wrapper) -> bool {
+        let (dialect, header) = (edit::dialect_of(wrapper), CsvRows::header(wrapper));
+        let gap = gap.strip_prefix(UTF8_MARK).unwrap_or(gap);
+        let (before, after) =
+            memchr::memmem::find(gap, &header).map_or((gap, &[][..]), |at| (&gap[..at], &gap[at + header.len()..]));
+        let is_blank =
+            |&byte: &u8| byte.is_ascii_whitespace() || byte == dialect.delimiter || Some(byte) == dialect.quote;
+        before.iter().chain(after).all(is_blank)
+    }
+
+    fn unwrap(&self, edit: Replacement, options: &SplitOptions) -> Result<Part> {
+        edit::unwrap(edit, options)
+    }
+
+    fn join(&'static self, fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        super::join::rows(fragments).map(Some)
+    }
+
+    fn join_overhead(&self, fragment: &Fragment) -> usize {
+        join_overhead(fragment)
+    }
+
+    fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {
+        Box::new(Headed::new(CsvRows { skips_empty: options.has(edit::SKIPS_EMPTY) }, options))
     }
 }

@@ -2,9 +2,12 @@
 
 use std::sync::{PoisonError, RwLock};
 
+use bytes::Bytes;
+
 use super::ItemFormat;
-use super::edit::{CustomEditor, Uneditable};
-use crate::fragment::{Editor, Format, FormatRules, Wrapper};
+use super::edit::{self, CustomEditor, Uneditable};
+use crate::error::Result;
+use crate::fragment::{Editor, Format, FormatRules, Fragment, SplitOptions, Wrapper};
 
 /// The formats for which this program has made a splitter.
 static KNOWN: RwLock<Vec<Format>> = RwLock::new(Vec::new());
@@ -35,7 +38,21 @@ impl<F: ItemFormat> FormatRules for F {
         self.is_text()
     }
 
-    fn editor(&'static self) -> Box<dyn Editor> {
+    /// An item's prefix is a separator. What the format calls a gap may be a comment.
+    fn is_separator(&self, gap: &[u8], _: &Wrapper) -> bool {
+        gap[..edit::prefix_start(self, gap)].trim_ascii().is_empty()
+    }
+
+    fn join(&'static self, fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        edit::join(self, fragments).map(Some)
+    }
+
+    fn join_overhead(&self, fragment: &Fragment) -> usize {
+        let prefix = || self.prefix_for(fragment.body(), &edit::old_prefix(self, fragment));
+        if fragment.wrapper().batched { 0 } else { prefix().map_or(0, |prefix| prefix.len()) }
+    }
+
+    fn editor(&'static self, _: &SplitOptions) -> Box<dyn Editor> {
         Box::new(CustomEditor(self))
     }
 }
@@ -47,7 +64,7 @@ impl FormatRules for Unknown {
         "unknown"
     }
 
-    fn editor(&'static self) -> Box<dyn Editor> {
+    fn editor(&'static self, _: &SplitOptions) -> Box<dyn Editor> {
         Box::new(Uneditable)
     }
 }

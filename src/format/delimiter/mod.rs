@@ -82,7 +82,9 @@ impl Scanned for Delimiter {
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         let scanner = self.scanner()?;
-        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }.of_bytes())
+        Ok(Setup { is_uniform: true, ..Setup::new(scanner, Format::Delimiter, &self.common)? }
+            .cutting_by(edit::flags(self.options.keep, self.options.skip_empty), self.options.sequence.clone())
+            .of_bytes())
     }
 
     #[inline]

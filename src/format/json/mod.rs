@@ -29,7 +29,7 @@ use self::scanner::{JsonScanner, Rules};
 use self::select::{Selection, Wrappers};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
-use crate::fragment::Format;
+use crate::fragment::{Format, GapSharing, SplitOptions};
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
@@ -171,11 +171,21 @@ impl Json {
                 common,
             ),
         };
-        Ok(Setup { is_uniform, ..setup? })
+        Ok(Setup { is_uniform, options: self.remembered()?, ..setup? })
     }
 }
 
 impl Scanned for Json {
+    #[inline]
+    fn remembered(&self) -> Result<SplitOptions> {
+        let leaves_data_out =
+            !self.options.omit.is_empty() || self.options.path.as_ref().is_some_and(|path| path.has_filter());
+        if leaves_data_out && !self.common.restorable {
+            return Ok(SplitOptions { gaps: GapSharing::Nowhere, ..SplitOptions::NONE });
+        }
+        Ok(self.common.remembered())
+    }
+
     fn setup(&self, content: Option<&Content>) -> Result<Setup> {
         at_least_one("max_depth", self.options.rules.max_depth as u64)?;
         if !self.options.envelope {

@@ -2,11 +2,18 @@
 
 use std::ops::Range;
 
-use super::edit::JsonEditor;
+use bytes::Bytes;
+
+use super::edit::{self, JsonEditor};
 use super::print::Printer;
 use super::text::{has_value_over_lines, last_string, unquote};
 use crate::attributes::Attributes;
-use crate::fragment::{Editor, FormatRules, Parent, PrintStyle, Table, Wrapper};
+use crate::error::Result;
+use crate::fragment::{
+    BulkCheck, Editor, FormatRules, Fragment, Parent, Part, PrintStyle, Replacement, Shape, SplitOptions, Table,
+    Wrapper,
+};
+use crate::split::scanner::UTF8_MARK;
 
 pub(crate) struct JsonRules;
 
@@ -38,15 +45,46 @@ impl FormatRules for JsonRules {
         if whole.starts_with('"') { unquote(whole.as_bytes()).map(Into::into) } else { None }
     }
 
-    fn spans_lines(&self, body: &[u8], wrapper: &Wrapper) -> bool {
-        wrapper.parent == Parent::None && has_value_over_lines(body)
-    }
-
     fn print(&self, table: &Table, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) {
         Printer(style).print(table, rows, text);
     }
 
-    fn editor(&self) -> Box<dyn Editor> {
+    /// A member's own key counts as punctuation, since the fragment has it as an attribute.
+    fn is_separator(&self, gap: &[u8], wrapper: &Wrapper) -> bool {
+        let has_key = wrapper.parent == Parent::Object && !wrapper.batched;
+        let key = last_string(gap).filter(|_| has_key).unwrap_or_default();
+        let is_punctuation =
+            |byte: &u8| byte.is_ascii_whitespace() || b",:[]{}\x1E".contains(byte) || UTF8_MARK.contains(byte);
+        gap[..key.start].iter().chain(&gap[key.end..]).all(is_punctuation)
+    }
+
+    /// Whether a top-level value has a line end inside it, so that the source is not JSON Lines.
+    fn flags_body(&self, body: &[u8], wrapper: &Wrapper, _: &SplitOptions) -> bool {
+        wrapper.parent == Parent::None && has_value_over_lines(body)
+    }
+
+    fn may_be_emptied(&self, wrapper: &Wrapper, shape: Shape) -> bool {
+        wrapper.parent == Parent::None && wrapper.prefix.is_empty() && !shape.is_flagged()
+    }
+
+    fn unwrap(&self, edit: Replacement, _: &SplitOptions) -> Result<Part> {
+        edit::unwrap(edit)
+    }
+
+    fn bulk_check(&self, wrapper: &Wrapper) -> Option<BulkCheck> {
+        wrapper.prefix.is_empty().then_some(edit::check_in_bulk)
+    }
+
+    fn join(&'static self, fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        super::join::items(fragments).map(Some)
+    }
+
+    fn join_overhead(&self, fragment: &Fragment) -> usize {
+        // A value gets a line end or a comma. The first also needs the brackets, unless it has its own.
+        if fragment.wrapper().prefix.is_empty() { 2 } else { 0 }
+    }
+
+    fn editor(&'static self, _: &SplitOptions) -> Box<dyn Editor> {
         Box::<JsonEditor>::default()
     }
 }

@@ -93,7 +93,10 @@ impl Lines {
 
     #[inline(always)]
     fn setup_with(&self, scanner: LinesScanner) -> Result<Setup> {
-        Ok(Setup { trim: self.options.trim, is_uniform: true, ..Setup::new(scanner, Format::Lines, &self.common)? })
+        let LinesOptions { trim, newline, ref record_start, .. } = self.options;
+        let pattern = record_start.as_ref().map(|start| start.pattern.clone()).unwrap_or_default();
+        let setup = Setup { trim, is_uniform: true, ..Setup::new(scanner, Format::Lines, &self.common)? };
+        Ok(setup.cutting_by(edit::flags(trim, newline, record_start.is_some()), pattern))
     }
 
     #[inline(always)]

@@ -14,16 +14,21 @@ use crate::split::scanner::{Scout, Window};
 
 /// A regular expression that is searched for in each line, without its end. Lines need not be UTF-8.
 #[derive(Clone, Debug)]
-pub(crate) struct RecordStart(Arc<Regex>);
+pub(crate) struct RecordStart {
+    regex: Arc<Regex>,
+    pub pattern: bytes::Bytes,
+}
 
 impl RecordStart {
     pub fn new(pattern: &str) -> Result<Self> {
         let mut builder = Regex::builder();
         builder.syntax(syntax::Config::new().utf8(false)).configure(meta::Config::new().utf8_empty(false));
-        builder.build(pattern).map(|regex| Self(Arc::new(regex))).map_err(|error| match error.syntax_error() {
-            Some(syntax) => Error::option("record_start", syntax.to_string()),
-            None => Error::option("record_start", "the regular expression is too large"),
-        })
+        builder.build(pattern).map(|regex| Self { regex: Arc::new(regex), pattern: pattern.to_owned().into() }).map_err(
+            |error| match error.syntax_error() {
+                Some(syntax) => Error::option("record_start", syntax.to_string()),
+                None => Error::option("record_start", "the regular expression is too large"),
+            },
+        )
     }
 }
 
@@ -36,7 +41,7 @@ pub(crate) struct Matcher {
 
 impl Matcher {
     pub fn new(start: RecordStart, newline: Newline) -> Box<Self> {
-        Box::new(Self { cache: start.0.create_cache(), start, newline })
+        Box::new(Self { cache: start.regex.create_cache(), start, newline })
     }
 
     pub fn fresh(&self) -> Box<Self> {
@@ -47,7 +52,7 @@ impl Matcher {
     pub fn begins_record(&mut self, line: &[u8]) -> bool {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let text = line.strip_suffix(b"\r").filter(|_| self.newline == Newline::Any).unwrap_or(line);
-        self.start.0.search_half_with(&mut self.cache, &Input::new(text).earliest(true)).is_some()
+        self.start.regex.search_half_with(&mut self.cache, &Input::new(text).earliest(true)).is_some()
     }
 }
 

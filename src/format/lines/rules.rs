@@ -1,7 +1,10 @@
 //! What lines need once they are split.
 
-use super::edit::{Headed, TextLines};
-use crate::fragment::{Editor, FormatRules, Wrapper};
+use bytes::Bytes;
+
+use super::edit::{self, Headed, TextLines};
+use crate::error::Result;
+use crate::fragment::{Editor, FormatRules, Fragment, Shape, SplitOptions, Wrapper};
 
 pub(crate) struct LinesRules;
 
@@ -18,8 +21,29 @@ impl FormatRules for LinesRules {
         true
     }
 
-    fn editor(&self) -> Box<dyn Editor> {
-        Box::<Headed<TextLines>>::default()
+    /// A gap of lines holds only a byte order mark, the header and line ends.
+    fn is_separator(&self, _: &[u8], _: &Wrapper) -> bool {
+        true
+    }
+
+    fn flags_body(&self, body: &[u8], _: &Wrapper, _: &SplitOptions) -> bool {
+        body.starts_with(b"\n")
+    }
+
+    fn may_be_emptied(&self, _: &Wrapper, _: Shape) -> bool {
+        true
+    }
+
+    fn join(&'static self, fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        edit::join(fragments).map(Some)
+    }
+
+    fn join_overhead(&self, fragment: &Fragment) -> usize {
+        edit::join_overhead(fragment)
+    }
+
+    fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {
+        Box::new(Headed::new(TextLines::new(options), options))
     }
 }
 

@@ -15,7 +15,7 @@ impl Editor for TextEditor {
         match part {
             Part::Unchanged(body) => out.push(body),
             Part::Skipped => {}
-            Part::Edited { whole, .. } => {
+            Part::Edited { body: whole, .. } => {
                 if !whole.starts_with(&wrapper.prefix) {
                     return Err(misfit("it does not start with its overlap, which belongs to the chunk before")
                         .with_hint(message!("change only the body, with replace_body, or split without `overlap`")));

@@ -1,8 +1,11 @@
 //! What chunks of text need once they are split.
 
+use bytes::Bytes;
+
 use super::edit::TextEditor;
+use crate::error::Result;
 use crate::format::lines::rules::text_extension;
-use crate::fragment::{Editor, FormatRules, Wrapper};
+use crate::fragment::{Editor, FormatRules, Fragment, SplitOptions, Wrapper};
 
 pub(crate) struct TextRules;
 
@@ -19,7 +22,17 @@ impl FormatRules for TextRules {
         true
     }
 
-    fn editor(&self) -> Box<dyn Editor> {
+    /// A chunk that follows its own neighbour leaves its overlap out, or that text would be there twice.
+    fn join(&'static self, chunks: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        let without_repeat = |pair: &[Fragment]| {
+            let (whole, overlap) = (pair[1].to_bytes(), &pair[1].wrapper().prefix);
+            let follows = pair[0].set() == pair[1].set() && pair[1].index().checked_sub(1) == Some(pair[0].index());
+            whole.slice(if follows && whole.starts_with(overlap) { overlap.len().. } else { 0.. })
+        };
+        Ok(Some([chunks[0].to_bytes()].into_iter().chain(chunks.windows(2).map(without_repeat)).collect()))
+    }
+
+    fn editor(&self, _: &SplitOptions) -> Box<dyn Editor> {
         Box::new(TextEditor)
     }
 }

@@ -19,7 +19,7 @@ use self::select::target::{Pattern, Target};
 use self::select::wrappers::Shape;
 use crate::content::Content;
 use crate::error::{Error, Result, message};
-use crate::fragment::Format;
+use crate::fragment::{Format, SplitOptions, flags_of};
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
@@ -112,7 +112,7 @@ impl Xml {
     fn setup_with(&self, shape: Shape, common: &Common) -> Result<Setup> {
         let XmlOptions { depth, element, multiple, .. } = &self.options;
         let is_uniform = matches!(depth, None | Some(1)) && element.is_none() && !multiple;
-        Ok(Setup { is_uniform, ..Setup::new(self.scanner(shape)?, Format::Xml, common)? })
+        Ok(Setup { is_uniform, options: self.remembered()?, ..Setup::new(self.scanner(shape)?, Format::Xml, common)? })
     }
 
     /// The first pass of `envelope`.
@@ -127,6 +127,12 @@ impl Xml {
 }
 
 impl Scanned for Xml {
+    #[inline]
+    fn remembered(&self) -> Result<SplitOptions> {
+        let flags = Some(flags_of([(edit::HAS_MANY_DOCUMENTS, self.options.multiple)]));
+        Ok(SplitOptions { flags, ..self.common.remembered() })
+    }
+
     #[inline(always)]
     fn setup(&self, content: Option<&Content>) -> Result<Setup> {
         self.common.check()?;

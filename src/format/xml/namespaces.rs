@@ -25,6 +25,15 @@ impl Scope {
         self.0.get(name).is_some_and(|own| value_of(own) == value_of(value))
     }
 
+    /// The namespace of an element with this name. It is empty for none.
+    pub fn namespace_of(&self, name: &[u8]) -> Vec<u8> {
+        let declaration = match memchr::memchr(b':', name) {
+            Some(colon) => [b"xmlns:", &name[..colon]].concat(),
+            None => b"xmlns".into(),
+        };
+        self.0.get(&declaration).map(|value| value_of(value)).unwrap_or_default()
+    }
+
     /// The declarations that an element from this scope may need in `target`.
     pub fn lacking_in(&self, target: &Self) -> Self {
         if self.is_empty() && target.is_empty() {

@@ -1,7 +1,12 @@
 //! What XML elements need once they are split.
 
-use super::edit::XmlEditor;
-use crate::fragment::{Editor, FormatRules, Wrapper};
+use bytes::Bytes;
+
+use super::edit::{self, XmlEditor};
+use super::walk::{self, Kind, tokens};
+use crate::error::Result;
+use crate::fragment::{BulkCheck, Editor, FormatRules, Fragment, Part, Replacement, SplitOptions, Wrapper};
+use crate::split::scanner::UTF8_MARK;
 
 pub(crate) struct XmlRules;
 
@@ -22,7 +27,55 @@ impl FormatRules for XmlRules {
         true
     }
 
-    fn editor(&self) -> Box<dyn Editor> {
-        Box::<XmlEditor>::default()
+    /// The tags of the ancestors are XML's brackets. Their attributes are data, and so is any other element.
+    fn is_separator(&self, gap: &[u8], wrapper: &Wrapper) -> bool {
+        let is_in_wrapper = |bytes: &[u8]| memchr::memmem::find(&wrapper.prefix, bytes).is_some();
+        let (mut at, mut has_opened) = (walk::declaration(gap).map_or(0, |(_, end)| end), false);
+        let is_blank = |bytes: &[u8]| bytes.strip_prefix(UTF8_MARK).unwrap_or(bytes).trim_ascii().is_empty();
+        let are_tokens_plain = tokens(gap).all(|token| {
+            let before = gap.get(std::mem::replace(&mut at, token.range.end)..token.range.start);
+            has_opened |= token.kind == Kind::Start;
+            before.is_some_and(is_blank)
+                && match token.kind {
+                    Kind::Start => is_in_wrapper(token.bytes) || token.attributes().all(|own| own.declares_namespace()),
+                    Kind::End => !has_opened,
+                    Kind::Doctype => is_in_wrapper(token.bytes),
+                    Kind::Text => false,
+                }
+        });
+        are_tokens_plain && is_blank(&gap[at..])
+    }
+
+    /// The element gets those of the inherited namespaces that it does not declare itself.
+    fn wrap(&self, body: &[u8], wrapper: &Wrapper) -> Bytes {
+        let Some(tag) = tokens(body).next().filter(|first| first.kind == Kind::Start && !wrapper.insertion.is_empty())
+        else {
+            return [&wrapper.prefix, body, &wrapper.suffix].concat().into();
+        };
+        let (head, tail) = body.split_at(tag.range.start + 1 + tag.name().len());
+        let mut whole = [&wrapper.prefix, head].concat();
+        for inherited in walk::attributes(&wrapper.insertion, 0) {
+            if !tag.attributes().any(|own| own.name == inherited.name) {
+                whole.extend_from_slice(&wrapper.insertion[inherited.range]);
+            }
+        }
+        whole.extend_from_slice(tail);
+        whole.into()
+    }
+
+    fn unwrap(&self, edit: Replacement, _: &SplitOptions) -> Result<Part> {
+        edit::unwrap(edit)
+    }
+
+    fn bulk_check(&self, _: &Wrapper) -> Option<BulkCheck> {
+        Some(edit::check_in_bulk)
+    }
+
+    fn join(&'static self, fragments: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        super::join::batches(fragments).map(Some)
+    }
+
+    fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {
+        Box::new(XmlEditor::new(options))
     }
 }

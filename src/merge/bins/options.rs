@@ -189,6 +189,10 @@ impl BinPackerOptions {
 
     /// The most bytes that `fragment` takes in a bin.
     pub(super) fn size_of(&self, fragment: &Fragment) -> u64 {
-        self.merging.container.as_ref().map_or(fragment.len() as u64, |container| container.size_bound(fragment))
+        match (&self.merging.container, &self.merging.framing) {
+            (Some(container), _) => container.size_bound(fragment),
+            (None, Some(_)) => fragment.len() as u64,
+            (None, None) => (fragment.len() + fragment.format().rules().join_overhead(fragment)) as u64,
+        }
     }
 }

@@ -16,6 +16,11 @@ pub(crate) trait Merger {
     /// Answers [`Pushed::Merged`] or [`Pushed::Failed`].
     fn merge(&self, contents: Contents) -> Pushed;
 
+    /// Whether two fragments with the same index and bytes also mean the same, so that the second is a retry.
+    fn is_same_use(&self, _held: &Fragment, _new: &Fragment) -> bool {
+        true
+    }
+
     /// Whether merging these is sure to succeed. It then gets the fragments themselves, and otherwise clones of them.
     fn cannot_fail(&self, _fragments: &[Fragment]) -> bool {
         false
@@ -193,7 +198,9 @@ impl<'g> Pusher<'g> {
         let reason = match held {
             // The slot is sealed. If the set is live all the same, it is complete without this index.
             None => RejectReason::OutOfRange,
-            Some(held) if !is_retry(&held, &fragment) => RejectReason::Conflict,
+            Some(held) if !(is_retry(&held, &fragment) && self.merger.is_same_use(&held, &fragment)) => {
+                RejectReason::Conflict
+            }
             Some(_) if fragment.count().is_some_and(|count| !set.set_count(count)) => RejectReason::CountMismatch,
             Some(held) => {
                 // The thread that placed the last piece may have stopped before it placed the stand-in.

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::outcome::{RejectReason, Rejected, missing_ranges};
 use crate::error::{Error, ErrorKind, InFile, Result};
-use crate::fragment::{Format, Fragment, Shape};
+use crate::fragment::{Format, Fragment};
 use crate::output::{OutputFile, OutputOptions};
 
 /// The bytes of a repeated segment that are read back at a time.
@@ -170,10 +170,8 @@ impl State {
         let is_ours = self.identifier.as_ref().is_none_or(|identifier| identifier == fragment.identifier());
         let has_offset = fragment.format().rules().is_byte_ranges();
         let is_plain = has_offset || (fragment.format() == Format::Bytes && self.size.is_some());
-        // An edit that has travelled has only a stand-in for its old body, so its place alone must tell.
-        let old = fragment.original_body();
-        let is_stand_in = || Shape::of(fragment.format(), fragment.wrapper(), old).stand_in() == old;
-        let is_unshifted = old.len() as u64 == len || (!fragment.is_skipped() && is_stand_in());
+        // An edit that has travelled has lost its old body, so its place alone must tell.
+        let is_unshifted = fragment.old_body().map_or(!fragment.is_skipped(), |old| old.len() as u64 == len);
         require(is_ours && is_plain && is_unshifted, RejectReason::Misfit)?;
 
         // A count may not cut off what is written: unlike a fragment in memory, that could not be handed back.

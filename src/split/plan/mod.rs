@@ -130,8 +130,8 @@ impl<'a> Planner<'a> {
                 (Method::Scan(_), None) => Err(other_fragments()),
                 (Method::Replay(replay), _) => replay.rows(self, place, &bytes),
             };
-            let rows: Rows = rows?;
-            let origin = Origin { has_gaps: set.has_gaps, ..Origin::new(&label, set.format) };
+            let (rows, options): (Rows, _) = (rows?, self.splitter.remembered()?);
+            let origin = Origin { has_gaps: set.has_gaps, options, ..Origin::new(&label, set.format) };
             let (first_index, count) = numbers.map_or((0, None), |numbers| (numbers.first, Some(numbers.total)));
             Ok(Table { origin, bytes, base: place.start, first_index, count, restorable: true, rows })
         })

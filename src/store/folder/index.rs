@@ -7,18 +7,21 @@ use bytes::{Buf, Bytes};
 use super::manifest::is_extension;
 use crate::attributes::Attributes;
 use crate::fragment::wire::{put_bytes, put_number, take_number, take_text};
-use crate::fragment::{Shape, Wrapper};
+use crate::fragment::{Shape, Wrapper, flags_of};
 
 const SHAPE: u8 = 0b1111;
 const NEW_WRAPPER: u8 = 1 << 4;
 const LOOSE: u8 = 1 << 5;
+/// Only version 2 has these two.
+const EDITED: u8 = 1 << 6;
+const SKIPPED: u8 = 1 << 7;
 
 /// What the manifest knows of one part.
 #[derive(Debug, Default)]
 pub(super) struct Entry {
     /// The length of the gap before the body.
     pub gap: u64,
-    /// The length of the body.
+    /// The length of the body or, unless `state` is `AsSplit`, of the whole part.
     pub length: u64,
     pub items: u64,
     /// What an edit must know of the body that it replaces.
@@ -26,8 +29,18 @@ pub(super) struct Entry {
     pub wrapper: Arc<Wrapper>,
     /// The extension and the attributes of a fragment that has its own.
     pub loose: Option<(String, Attributes)>,
+    pub state: State,
     /// Of the whole fragment, before compression.
     pub checksum: u64,
+}
+
+/// What had been done to a fragment when its part was written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum State {
+    #[default]
+    AsSplit,
+    Edited,
+    Skipped,
 }
 
 impl Entry {
@@ -38,7 +51,7 @@ impl Entry {
 
     /// The length of the whole fragment.
     pub fn size(&self) -> u64 {
-        self.length.saturating_add(self.wrapper.len() as u64)
+        self.length.saturating_add(if self.state == State::AsSplit { self.wrapper.len() as u64 } else { 0 })
     }
 }
 
@@ -50,11 +63,13 @@ pub(super) struct Encoder {
 impl Encoder {
     pub fn encode(&mut self, entry: Entry, out: &mut Vec<u8>) {
         let is_new = entry.wrapper != self.wrapper;
-        out.push(
-            entry.shape.to_byte()
-                | if is_new { NEW_WRAPPER } else { 0 }
-                | if entry.loose.is_some() { LOOSE } else { 0 },
-        );
+        let flags = flags_of([
+            (NEW_WRAPPER, is_new),
+            (LOOSE, entry.loose.is_some()),
+            (EDITED, entry.state == State::Edited),
+            (SKIPPED, entry.state == State::Skipped),
+        ]);
+        out.push(entry.shape.to_byte() | flags);
         [entry.gap, entry.length, entry.items].into_iter().for_each(|number| put_number(out, number));
         out.extend(entry.checksum.to_le_bytes());
         if is_new {
@@ -87,7 +102,13 @@ impl Decoder {
     /// `None` where the record is cut off or not one.
     pub fn decode(&mut self) -> Option<Entry> {
         let rest = &mut self.rest;
-        let flags = rest.try_get_u8().ok().filter(|flags| flags & !(SHAPE | NEW_WRAPPER | LOOSE) == 0)?;
+        let flags = rest.try_get_u8().ok()?;
+        let state = match flags & (EDITED | SKIPPED) {
+            0 => State::AsSplit,
+            EDITED => State::Edited,
+            SKIPPED => State::Skipped,
+            _ => return None,
+        };
         let (gap, length, items) = (take_number(rest)?, take_number(rest)?, take_number(rest)?);
         let checksum = rest.try_get_u64_le().ok()?;
         if flags & NEW_WRAPPER != 0 {
@@ -99,6 +120,6 @@ impl Decoder {
             loose = Some((extension, (0..count).map(|_| take_text(rest).zip(take_text(rest))).collect::<Option<_>>()?));
         }
         let shape = Shape::from_byte(flags & SHAPE)?;
-        Some(Entry { gap, length, items, shape, wrapper: self.wrapper.clone(), loose, checksum })
+        Some(Entry { gap, length, items, shape, wrapper: self.wrapper.clone(), loose, state, checksum })
     }
 }

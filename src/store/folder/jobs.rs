@@ -4,18 +4,16 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use bytes::Bytes;
-
-use super::index::Entry;
+use super::index::{Entry, State};
 use super::manifest::{GAPS, Manifest, Naming, is_extension};
 use super::part;
 use super::part::Hashing;
 use super::write::Writer;
 use crate::attributes::Attributes;
-use crate::content::Label;
 use crate::content::decode::Compression;
+use crate::content::{Encoding, Label};
 use crate::error::Result;
-use crate::fragment::{Format, Fragment, Fragments, Gaps, Origin, Shape, Table};
+use crate::fragment::{Edit, Format, Fragment, Fragments, GapSharing, Gaps, Origin, Shape, SplitOptions, Table};
 use crate::output::Staging;
 use crate::split::Tally;
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
@@ -43,6 +41,14 @@ impl<'a> ManifestFile<'a> {
         out.write_all(bytes).map_err(|error| self.staging.add_path(self.name, error))
     }
 
+    /// Removes what has been written.
+    pub fn discard(&mut self) -> Result<()> {
+        let Some(out) = self.out.take() else { return Ok(()) };
+        drop(out.into_parts());
+        std::fs::remove_file(self.staging.path().join(self.name))
+            .map_err(|error| self.staging.add_path(self.name, error))
+    }
+
     /// Gives the checksum.
     pub fn finish(self) -> Result<u64> {
         let Some(out) = self.out else { return Ok(super::manifest::checksum(&[])) };
@@ -64,6 +70,12 @@ pub(super) struct Planner<'a> {
     count: u64,
     /// The bytes of gap since the last body.
     open_gap: u64,
+    gap_bytes: u64,
+    /// Whether gaps are written. They are not if a filter left them out, or loose fragments prove not to be one set.
+    keeps_gaps: bool,
+    /// The count that the last loose fragment gave.
+    last_count: Option<u64>,
+    has_edits: bool,
 }
 
 /// Parts for one thread to write.
@@ -84,13 +96,42 @@ impl<'a> Planner<'a> {
             first: None,
             count: 0,
             open_gap: 0,
+            gap_bytes: 0,
+            keeps_gaps: true,
+            last_count: None,
+            has_edits: false,
         }
     }
 
-    pub fn finish(self, index_checksum: u64) -> Result<Manifest> {
+    pub fn finish(mut self, index_checksum: u64) -> Result<Manifest> {
         let nothing = || (Origin::new(&Label::default(), Format::Bytes), self.writer.naming(None));
-        let (origin, naming) = self.first.unwrap_or_else(nothing);
-        Ok(Manifest { origin, count: self.count, naming, index_checksum, gaps_checksum: self.gaps.finish()? })
+        let (mut origin, naming) = self.first.take().unwrap_or_else(nothing);
+        if naming.extension.is_none() && origin.format != Format::Archive {
+            if self.last_count != Some(self.count) {
+                self.leave_gaps_out()?;
+            }
+            // Of loose fragments, this says whether the folder has their gaps.
+            origin.has_gaps = self.keeps_gaps;
+            if !self.keeps_gaps {
+                origin.encoding = Encoding::Unchanged;
+            }
+        }
+        let (count, has_edits, lacks_gaps) = (self.count, self.has_edits, !self.keeps_gaps && self.gap_bytes > 0);
+        self.tally.summary.gaps = if self.keeps_gaps { self.gap_bytes } else { 0 };
+        Ok(Manifest {
+            origin,
+            count,
+            naming,
+            index_checksum,
+            gaps_checksum: self.gaps.finish()?,
+            lacks_gaps,
+            has_edits,
+        })
+    }
+
+    fn leave_gaps_out(&mut self) -> Result<()> {
+        self.keeps_gaps = false;
+        self.gaps.discard()
     }
 
     /// The next job, and the bytes that it counts for.
@@ -105,7 +146,8 @@ impl<'a> Planner<'a> {
                     let Some(stretch) = self.tally.next_stretch()? else { return Ok(None) };
                     self.writer.options.check_file_count(self.count + stretch.len() as u64)?;
                     if self.count == 0 {
-                        self.first = Some(self.describe(&stretch));
+                        let (origin, _) = self.first.insert(self.describe(&stretch));
+                        self.keeps_gaps = origin.options.gaps != GapSharing::Nowhere;
                     }
                     self.stretch = Some((stretch, 0));
                 }
@@ -118,9 +160,14 @@ impl<'a> Planner<'a> {
             return (table.origin.clone(), self.writer.naming(Some(extension(table).into())));
         }
         let first = stretch.get(0).expect("only a table may be empty");
-        let format = if first.format() == Format::Archive { Format::Archive } else { Format::Bytes };
-        let (identifier, has_gaps) = (first.set().clone(), archive_gaps(&first).is_some());
-        (Origin { identifier, has_gaps, ..Origin::new(&Label::default(), format) }, self.writer.naming(None))
+        let origin = Origin {
+            identifier: first.set().clone(),
+            encoding: first.encoding(),
+            options: first.options().clone(),
+            has_gaps: first.gaps().is_some(),
+            ..Origin::new(&Label::default(), first.format())
+        };
+        (origin, self.writer.naming(None))
     }
 
     fn plan(&mut self, stretch: Fragments, start: usize) -> Result<(Job, u64)> {
@@ -128,7 +175,11 @@ impl<'a> Planner<'a> {
         let fragments = stretch.slice(start..end);
         let entries: Vec<_> = match stretch.table() {
             Some(table) => (start..end).map(|row| self.row_entry(table, row)).collect::<Result<_>>()?,
-            None => fragments.iter().map(|fragment| self.loose_entry(&fragment)).collect::<Result<_>>()?,
+            None => fragments
+                .iter()
+                .zip(self.count..)
+                .map(|(fragment, position)| self.loose_entry(&fragment, position))
+                .collect::<Result<_>>()?,
         };
         let bytes = entries.iter().map(|entry| entry.size() + FILE_COST).sum();
         let (_, naming) = self.first.clone().expect("the first stretch has set it");
@@ -140,37 +191,62 @@ impl<'a> Planner<'a> {
 
     fn row_entry(&mut self, table: &Table, row: usize) -> Result<Entry> {
         self.pass_gap(&table.bytes[table.gap(row)])?;
-        let body = &table.bytes[table.body(row)];
+        let (body, wrapper, Origin { format, options, .. }) =
+            (&table.bytes[table.body(row)], table.wrapper(row), &table.origin);
+        // An attribute that follows from the gap is stored with its part, where the gap is not.
+        let has_own_attributes =
+            !self.keeps_gaps && format.rules().attribute_in_gap(&table.bytes[table.gap(row)], wrapper).is_some();
         Ok(Entry {
             gap: std::mem::take(&mut self.open_gap),
             length: body.len() as u64,
             items: table.rows.item_counts.get(row).map_or(1, |&items| items),
-            shape: Shape::of(table.origin.format, table.wrapper(row), body),
+            shape: Shape::of(*format, options, wrapper, body),
             wrapper: table.rows.wrapper(row).cloned().unwrap_or_default(),
-            loose: None,
-            checksum: 0,
+            loose: has_own_attributes.then(|| (extension(table).into(), table.attributes(row))),
+            ..Entry::default()
         })
     }
 
-    fn loose_entry(&mut self, fragment: &Fragment) -> Result<Entry> {
-        let Gaps { before, after } = archive_gaps(fragment).unwrap_or_default();
+    /// `position` is the fragment's number in the folder.
+    fn loose_entry(&mut self, fragment: &Fragment, position: u64) -> Result<Entry> {
+        fragment.check_edit()?;
+        let (origin, _) = self.first.as_mut().expect("the first stretch has set it");
+        if fragment.format() != origin.format || *fragment.options() != origin.options {
+            (origin.format, origin.options, origin.has_gaps) = (Format::Bytes, SplitOptions::NONE, false);
+        }
+        let is_next = origin.has_gaps && fragment.index() == position && *fragment.set() == origin.identifier;
+        // The gaps of an archive are its folders and links, which are wanted beside any of its files.
+        if origin.format != Format::Archive && !(is_next && fragment.gaps().is_some()) {
+            self.leave_gaps_out()?;
+        }
+        let Gaps { before, after } = fragment.gaps().unwrap_or_default();
         self.pass_gap(&before)?;
         let gap = std::mem::take(&mut self.open_gap);
         self.pass_gap(&after)?;
-        let attributes = fragment.parts().attributes.clone();
-        let extension = attributes.get(Attributes::FILENAME).and_then(extension_of).unwrap_or("bin").into();
+        let state = match fragment.edit() {
+            None => State::AsSplit,
+            Some(Edit::Replaced(_)) => State::Edited,
+            Some(Edit::Skipped) => State::Skipped,
+        };
+        (self.last_count, self.has_edits) = (fragment.count(), self.has_edits || state != State::AsSplit);
+        let parts = fragment.parts();
+        let extension = parts.attributes.get(Attributes::FILENAME).and_then(extension_of).unwrap_or("bin").into();
         Ok(Entry {
             gap,
-            length: fragment.len() as u64,
+            length: fragment.body().len() as u64,
             items: 1,
-            loose: Some((extension, attributes)),
-            ..Entry::default()
+            shape: fragment.shape(),
+            wrapper: parts.frame.as_ref().map(|frame| frame.wrapper.clone()).unwrap_or_default(),
+            loose: Some((extension, parts.attributes.clone())),
+            state,
+            checksum: 0,
         })
     }
 
     fn pass_gap(&mut self, gap: &[u8]) -> Result<()> {
         self.open_gap += gap.len() as u64;
-        self.gaps.append(gap)
+        self.gap_bytes += gap.len() as u64;
+        if self.keeps_gaps { self.gaps.append(gap) } else { Ok(()) }
     }
 }
 
@@ -187,11 +263,6 @@ impl Job {
         }
         Ok(self.entries)
     }
-}
-
-/// The folders and links around a file of an archive.
-fn archive_gaps(fragment: &Fragment) -> Option<Gaps<Bytes>> {
-    fragment.parts().frame.as_ref().filter(|frame| frame.format == Format::Archive)?.gaps.clone()
 }
 
 fn extension_of(name: &str) -> Option<&str> {

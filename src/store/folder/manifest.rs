@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_64;
 
@@ -10,7 +11,7 @@ use crate::attributes::Attributes;
 use crate::content::Encoding;
 use crate::content::decode::Compression;
 use crate::error::{Error, ErrorKind, InFile, Result, message};
-use crate::fragment::{Format, Identifier, Origin};
+use crate::fragment::{Format, GapSharing, Identifier, Origin, SplitOptions};
 
 pub(super) const HEAD: &str = "_manifest.json";
 /// The head of a folder of results. Under the other name, a reader of `**/*.json` would take it for data.
@@ -19,7 +20,8 @@ pub(super) const INDEX: &str = "_manifest.index";
 pub(super) const GAPS: &str = "_manifest.gaps";
 
 const VERSION_KEY: &str = "fragmenta";
-const VERSION: u64 = 1;
+/// The latest. A folder that needs nothing of it is written as version 1, which every release reads.
+const VERSION: u64 = 2;
 const ENCODINGS: [(Encoding, &str); 3] =
     [(Encoding::Unchanged, "unchanged"), (Encoding::Utf16Le, "utf-16le"), (Encoding::Utf16Be, "utf-16be")];
 
@@ -45,6 +47,10 @@ pub(super) struct Manifest {
     pub naming: Naming,
     pub index_checksum: u64,
     pub gaps_checksum: u64,
+    /// Whether there were gaps, and they are not in the folder.
+    pub lacks_gaps: bool,
+    /// Whether some fragments had been edited or skipped when they were written.
+    pub has_edits: bool,
 }
 
 impl Manifest {
@@ -105,21 +111,29 @@ impl Head {
                 let paths: String = paths.iter().flatten().map(|path| format!("{path:016x}")).collect();
                 json!({ "files": files, "paths_xxh3": paths })
             }
-            Self::Parts(Manifest { origin, count, naming, index_checksum, gaps_checksum }) => json!({
-                "identifier": origin.identifier.as_str(),
-                "format": origin.format.name(),
-                "encoding": ENCODINGS.iter().find(|(known, _)| *known == origin.encoding).map(|(_, name)| name),
-                "has_gaps": origin.has_gaps,
-                "attributes": origin.inherited.iter().map(|(name, value)| (name.into(), value.into())).collect::<Map<_, _>>(),
-                "count": count,
-                "digits": naming.digits,
-                "extension": naming.extension,
-                "compression": naming.compression.map(Compression::name),
-                "index_xxh3": format!("{index_checksum:016x}"),
-                "gaps_xxh3": format!("{gaps_checksum:016x}"),
-            }),
+            Self::Parts(Manifest { origin, count, naming, index_checksum, gaps_checksum, lacks_gaps, has_edits }) => {
+                json!({
+                    "split_flags": origin.options.flags,
+                    "split_pattern": BASE64_STANDARD.encode(&origin.options.pattern),
+                    "gap_sharing": origin.options.gaps as u8,
+                    "lacks_gaps": lacks_gaps,
+                    "has_edits": has_edits,
+                    "identifier": origin.identifier.as_str(),
+                    "format": origin.format.name(),
+                    "encoding": ENCODINGS.iter().find(|(known, _)| *known == origin.encoding).map(|(_, name)| name),
+                    "has_gaps": origin.has_gaps,
+                    "attributes": origin.inherited.iter().map(|(name, value)| (name.into(), value.into())).collect::<Map<_, _>>(),
+                    "count": count,
+                    "digits": naming.digits,
+                    "extension": naming.extension,
+                    "compression": naming.compression.map(Compression::name),
+                    "index_xxh3": format!("{index_checksum:016x}"),
+                    "gaps_xxh3": format!("{gaps_checksum:016x}"),
+                })
+            }
         };
-        head[VERSION_KEY] = VERSION.into();
+        let needs_latest = matches!(self, Self::Parts(manifest) if manifest.lacks_gaps || manifest.has_edits);
+        head[VERSION_KEY] = if needs_latest { VERSION } else { 1 }.into();
         format!("{head:#}\n").into_bytes()
     }
 
@@ -139,9 +153,9 @@ impl Head {
         let head: Value =
             serde_json::from_slice(&super::part::read_inside(&path, false)?).map_err(|_| damaged(&path))?;
         match head[VERSION_KEY].as_u64() {
-            Some(VERSION) => Self::from_json(&head).ok_or_else(|| damaged(&path)),
+            Some(1..=VERSION) => Self::from_json(&head).ok_or_else(|| damaged(&path)),
             Some(version) => {
-                let problem = format!("the manifest has version {version}, and this release reads {VERSION}");
+                let problem = format!("the manifest has version {version}, and this release reads up to {VERSION}");
                 Err(Error::new(ErrorKind::Unsupported, problem).in_file(path).with_hint("update fragmenta"))
             }
             None => Err(damaged(&path)),
@@ -160,7 +174,15 @@ impl Head {
         let text = |key: &str| head[key].as_str();
         let checksum = |key| u64::from_str_radix(text(key)?, 16).ok();
         let attributes = head["attributes"].as_object()?.iter().map(|(name, value)| Some((name, value.as_str()?)));
+        // The first release wrote none of these.
+        let options = SplitOptions {
+            flags: head["split_flags"].as_u64().map(u8::try_from).transpose().ok()?,
+            pattern: BASE64_STANDARD.decode(text("split_pattern").unwrap_or_default()).ok()?.into(),
+            gaps: *GapSharing::ALL.get(usize::try_from(head["gap_sharing"].as_u64().unwrap_or(0)).ok()?)?,
+        };
+        let [lacks_gaps, has_edits] = ["lacks_gaps", "has_edits"].map(|key| head[key] == true);
         let origin = Origin {
+            options,
             identifier: Identifier::Given(text("identifier")?.into()),
             inherited: attributes.collect::<Option<Attributes>>()?,
             format: Format::stored(text("format")?),
@@ -180,7 +202,15 @@ impl Head {
             },
         };
         let (index_checksum, gaps_checksum) = (checksum("index_xxh3")?, checksum("gaps_xxh3")?);
-        Some(Self::Parts(Manifest { origin, count: head["count"].as_u64()?, naming, index_checksum, gaps_checksum }))
+        Some(Self::Parts(Manifest {
+            origin,
+            count: head["count"].as_u64()?,
+            naming,
+            index_checksum,
+            gaps_checksum,
+            lacks_gaps,
+            has_edits,
+        }))
     }
 }
 

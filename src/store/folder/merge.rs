@@ -1,99 +1,210 @@
-//! Merges a folder. Other threads read and check the parts, and the caller's thread writes them.
+//! Merges a folder. Other threads read the parts and check their edits, and the caller's thread writes them.
 
+use std::fmt;
 use std::io::Write;
 
 use bytes::Bytes;
 
-use super::read::{Folder, Found, Listed, body};
+use super::read::{Folder, Found, Listed, RELEASE_STEP, body};
 use crate::attributes::Attributes;
-use crate::check_mapped;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::Part;
-use crate::merge::Restorer;
+use crate::content::{check_mapped, release_pages};
+use crate::error::{Error, ErrorKind, Result, message};
+use crate::fragment::{Format, Origin, Part, Replacement};
+use crate::merge::edit::unwrap_all;
+use crate::merge::splice::{Place, Splicer};
 use crate::output::{Gather, Sink};
 use crate::threads::pipeline;
 use crate::threads::pipeline::{FILE_COST, JOB_BYTES};
+
+/// What merging a folder found. It prints as `40 parts: 38 edited, 1 missing`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MergedParts {
+    /// The number of parts that the manifest lists.
+    pub parts: u64,
+    /// How many have changed since they were written.
+    pub edited: u64,
+    /// How many are gone, and were skipped.
+    pub missing: u64,
+}
+
+impl MergedParts {
+    fn add(&mut self, found: &Found, differs: bool) {
+        self.parts += 1;
+        self.edited += u64::from(differs && matches!(found, Found::Edited(_)));
+        self.missing += u64::from(differs && matches!(found, Found::Skipped));
+    }
+}
+
+impl fmt::Display for MergedParts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { parts, edited, missing } = self;
+        write!(f, "{parts} part{}: {edited} edited, {missing} missing", if *parts == 1 { "" } else { "s" })
+    }
+}
+
+/// Parts that one thread has read, and for each whether it differs from the manifest.
+type Loaded = Vec<(Listed, Found, bool)>;
 
 impl Folder {
     /// Writes the content that was split, in memory that does not grow with it. An archive comes back with the same
     /// entries, and not the same bytes.
     ///
     /// # Errors
-    /// If a part is missing, or changed and not [`edited`](Self::edited), or an edit does not fit, or writing fails.
-    pub fn merge_to(&self, out: impl Write + Send) -> Result<()> {
-        if self.framing.is_given() {
-            self.join(Gather::new(out))?;
-        } else if self.format() == crate::Format::Archive && self.count() > 0 {
-            #[cfg(feature = "archive")]
-            crate::format::archive::restore(self.fragments(), out)?;
-            #[cfg(not(feature = "archive"))]
-            return Err(Error::new(ErrorKind::Unsupported, "this build has no archive feature"));
+    /// If a part is missing, or changed and not [`edited`](Self::edited), or an edit does not fit, or the folder lacks
+    /// the gaps, or writing fails.
+    pub fn merge_to(&self, out: impl Write + Send) -> Result<MergedParts> {
+        let parts = if self.framing.is_given() {
+            self.join(Gather::new(out))
+        } else if self.format() == Format::Archive && self.count() > 0 {
+            self.restore_archive(out)
         } else {
-            self.restore(Gather::new(out))?;
-        }
-        check_mapped(&self.start.gaps)
+            self.restore(Gather::new(out))
+        }?;
+        check_mapped(&self.start.gaps).map(|()| parts)
     }
 
-    fn join(&self, mut sink: Gather<impl Write>) -> Result<()> {
+    fn join(&self, mut sink: Gather<impl Write>) -> Result<MergedParts> {
         let mut framer = self.framing.framer();
-        self.for_each(|_, found| {
-            let (Found::Unchanged(whole) | Found::Changed(whole)) = found else { return Ok(()) };
-            sink.put(framer.before_next())?;
-            sink.put_shared(whole)
-        })?;
+        let parts = self.for_each_job(
+            |_| (),
+            |loaded, ()| {
+                for (_, found, _) in loaded {
+                    if let Found::Unchanged(whole) | Found::Edited(whole) = found {
+                        sink.put(framer.before_next())?;
+                        sink.put_shared(whole)?;
+                    }
+                }
+                Ok(())
+            },
+        )?;
         framer.closing().try_for_each(|bytes| sink.put(bytes))?;
-        sink.finish().map(drop)
+        sink.finish().map(|_| parts.0)
     }
 
-    fn restore(&self, sink: Gather<impl Write>) -> Result<()> {
-        let mut restorer = Restorer::new(self.format(), self.manifest.origin.encoding, sink);
-        if self.edited {
-            let mut cursor = self.start.clone();
-            let next_gap = || cursor.next().map_or_else(|| cursor.gaps.clone(), |listed| listed.gap);
-            restorer.preview(std::iter::repeat_with(next_gap).take(self.count() as usize + 1));
-        }
-        let last_gap = self.for_each(|Listed { index, gap, entry }, found| {
-            if entry.loose.as_ref().is_some_and(|(_, own)| own.get(Attributes::FORMAT).is_some()) {
-                let error = Error::new(ErrorKind::Merge, "these fragments were written without their gaps");
-                return Err(error.in_file(&self.path).with_hint("join them under a header, a demarcator or a footer"));
+    #[cfg(feature = "archive")]
+    fn restore_archive(&self, out: impl Write + Send) -> Result<MergedParts> {
+        let mut parts = MergedParts { parts: self.count(), ..MergedParts::default() };
+        let counted = self.fragments().zip(self.start.clone()).map(|(fragment, listed)| {
+            if let (Ok(fragment), super::index::State::AsSplit) = (&fragment, listed.entry.state) {
+                parts.missing += u64::from(fragment.is_skipped());
+                parts.edited += u64::from(fragment.edit().is_some() && !fragment.is_skipped());
             }
-            let part = match found {
-                Found::Unchanged(whole) => Part::Unchanged(body(&entry, whole)),
-                Found::Changed(whole) => Part::Edited { whole: whole.clone(), shape: entry.shape },
-                Found::Missing => Part::Skipped,
-            };
-            restorer.push(index, gap, &entry.wrapper, part).map_err(|error| match error.kind() {
-                ErrorKind::Io | ErrorKind::Interrupted => error,
-                _ => error.in_file(self.part_path(index, &entry)),
-            })
-        })?;
-        restorer.finish(last_gap)?.finish().map(drop)
+            fragment
+        });
+        crate::format::archive::restore(counted, out).map(|()| parts)
     }
 
-    /// Gives `take` each part in order, and returns the last gap.
-    fn for_each(&self, mut take: impl FnMut(Listed, &Found) -> Result<()>) -> Result<Bytes> {
-        let mut cursor = self.start.clone();
+    #[cfg(not(feature = "archive"))]
+    fn restore_archive(&self, _: impl Write) -> Result<MergedParts> {
+        Err(Error::new(ErrorKind::Unsupported, "this build has no archive feature"))
+    }
+
+    fn restore(&self, sink: Gather<impl Write>) -> Result<MergedParts> {
+        let Origin { format, encoding, ref options, .. } = self.manifest.origin;
+        self.require_gaps()?;
+        let mut splicer = if self.edited || self.skip_missing || self.manifest.has_edits {
+            Splicer::new(format.rules().editor(options), encoding, sink)
+        } else {
+            Splicer::unedited(encoding, sink)
+        };
+        let unwrap = |loaded: &Loaded| {
+            let edits = loaded.iter().filter_map(|(Listed { entry, .. }, found, _)| {
+                let Found::Edited(whole) = found else { return None };
+                Some(Replacement { whole: whole.clone(), shape: entry.shape, wrapper: &entry.wrapper, item: None })
+            });
+            unwrap_all(format, options, edits.collect())
+        };
+        let (mut unreleased, mut passed) = (&self.start.gaps[..], 0);
+        let splice = |loaded: &Loaded, edits: Vec<Result<Part>>| {
+            let mut edits = edits.into_iter();
+            for (Listed { index, offset, gap, entry }, found, _) in loaded {
+                let part = match found {
+                    Found::Unchanged(whole) => Ok(Part::Unchanged(body(entry, whole))),
+                    Found::Edited(_) => edits.next().expect("each edit has a result"),
+                    Found::Skipped => Ok(Part::Skipped),
+                };
+                let end = all_but_the_end(gap, &mut splicer)?;
+                splicer.push(Place { index: *index, offset: *offset }, end, &entry.wrapper, part)?;
+                passed += gap.len();
+            }
+            if passed >= RELEASE_STEP {
+                splicer.sink.release()?;
+                release_pages(unreleased.split_off(..std::mem::take(&mut passed)).unwrap_or_default());
+            }
+            Ok(())
+        };
+        let spliced = self.for_each_job(unwrap, splice).and_then(|(parts, last_gap)| {
+            let end = all_but_the_end(&last_gap, &mut splicer)?;
+            splicer.finish(end).map(|()| parts)
+        });
+        let culprit = splicer.culprit.and_then(|place| self.start.clone().nth(place.index as usize));
+        match (spliced, culprit) {
+            (Err(error), Some(part)) => Err(error.in_file(self.part_path(part.index, &part.entry))),
+            (spliced, _) => spliced.and_then(|parts| splicer.sink.finish().map(|_| parts)),
+        }
+    }
+
+    fn require_gaps(&self) -> Result<()> {
+        let needs_gaps =
+            |listed: Listed| listed.entry.loose.is_some_and(|(_, own)| own.get(Attributes::FORMAT).is_some());
+        let is_loose_without_gaps = self.manifest.naming.extension.is_none() && !self.manifest.origin.has_gaps;
+        if !(self.manifest.lacks_gaps || (is_loose_without_gaps && self.start.clone().any(needs_gaps))) {
+            return Ok(());
+        }
+        let hint = message!(
+            "split with `restorable` and write all the fragments in order; \
+             or join these under a `header`, a `demarcator` or a `footer`"
+        );
+        let error = Error::new(ErrorKind::Merge, "these fragments were written without their gaps");
+        Err(error.in_file(&self.path).with_hint(hint))
+    }
+
+    /// Reads some parts at a time and has `prepare` look at them, on all cores. Then `take` gets them in order. Gives
+    /// the counts and the last gap.
+    fn for_each_job<T: Send>(
+        &self,
+        prepare: impl Fn(&Loaded) -> T + Sync,
+        mut take: impl FnMut(&Loaded, T) -> Result<()>,
+    ) -> Result<(MergedParts, Bytes)> {
+        let (mut cursor, mut parts) = (self.start.clone(), MergedParts::default());
         let next = || {
             let (mut job, mut bytes) = (Vec::new(), 0_u64);
             while bytes < JOB_BYTES
                 && let Some(listed) = cursor.next()
             {
-                bytes = bytes.saturating_add(listed.entry.size()).saturating_add(FILE_COST);
+                bytes = bytes.saturating_add(listed.entry.size()).saturating_add(listed.gap.len() as u64 + FILE_COST);
                 job.push(listed);
             }
             Ok((!job.is_empty()).then_some((job, bytes)))
         };
-        let work = |job: Vec<Listed>| job.into_iter().map(|listed| Ok((self.load(&listed)?, listed))).collect();
-        let commit = |loaded: Vec<(Found, Listed)>| {
-            loaded.into_iter().try_for_each(|(found, listed)| {
-                let taken = take(listed, &found);
-                match found {
-                    Found::Unchanged(whole) | Found::Changed(whole) => check_mapped(&whole).and(taken),
-                    Found::Missing => taken,
+        let work = |job: Vec<Listed>| {
+            let load = |listed| self.load(&listed).map(|(found, differs)| (listed, found, differs));
+            let loaded = job.into_iter().map(load).collect::<Result<Loaded>>()?;
+            Ok((prepare(&loaded), loaded))
+        };
+        let commit = |(prepared, loaded): (T, Loaded)| {
+            let taken = take(&loaded, prepared);
+            for (_, found, differs) in &loaded {
+                parts.add(found, *differs);
+                if let Found::Unchanged(whole) | Found::Edited(whole) = found {
+                    check_mapped(whole)?;
                 }
-            })
+            }
+            taken
         };
         pipeline::run(self.threads, pipeline::MOST_BYTES, next, work, commit)?;
-        Ok(cursor.gaps)
+        Ok((parts, cursor.gaps))
     }
+}
+
+/// Passes a long gap on in pieces, none of which stays in memory, and gives the last piece.
+fn all_but_the_end(gap: &Bytes, splicer: &mut Splicer<impl Sink>) -> Result<Bytes> {
+    let mut rest = gap.clone();
+    while rest.len() > RELEASE_STEP {
+        let piece = rest.split_to(RELEASE_STEP);
+        splicer.push_gap(&piece)?;
+        release_pages(&piece);
+    }
+    Ok(rest)
 }

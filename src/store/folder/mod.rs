@@ -27,5 +27,6 @@ mod replace;
 mod write;
 
 pub use self::manifest::refuse_manifests;
+pub use self::merge::MergedParts;
 pub use self::read::{Folder, FolderIter};
 pub use self::write::Writer;

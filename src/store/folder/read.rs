@@ -1,19 +1,23 @@
 //! Opens a folder, and reads and checks its parts.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use bytes::Bytes;
 
-use super::index::{Decoder, Entry};
+use super::index::{Decoder, Entry, State};
 use super::manifest::{GAPS, Head, INDEX, Manifest, checksum, damaged};
-use super::part::{decompress, read_inside};
+use super::part::{Hashing, decompress, read_inside};
 use crate::attributes::Attributes;
-use crate::content::{Inputs, Provenance};
+use crate::content::{Inputs, Provenance, release_pages};
 use crate::error::{Error, ErrorKind, InFile, Result, message};
 use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Origin, Parts, Rows, Table};
 use crate::merge::Framing;
 
+/// The mapped gaps leave the process's memory in steps of this size, once they have been read.
+pub(super) const RELEASE_STEP: usize = 4 << 20;
 /// How much a compressed part may have grown by editing.
 const MOST_GROWTH: u64 = 1 << 30;
 
@@ -25,10 +29,12 @@ pub struct Folder {
     pub(super) start: Cursor,
     size: u64,
     pub(super) edited: bool,
-    skip_missing: bool,
+    pub(super) skip_missing: bool,
     pub(super) framing: Framing,
     pub(super) threads: usize,
     map: bool,
+    /// For some parts, a file with the same number and another extension.
+    lookalikes: Arc<HashMap<u64, Vec<String>>>,
 }
 
 /// A place in the manifest.
@@ -37,12 +43,16 @@ pub(super) struct Cursor {
     records: Decoder,
     /// Those that have not been passed.
     pub gaps: Bytes,
+    lacks_gaps: bool,
     index: u64,
+    /// Where the last body ended in the source.
+    offset: u64,
 }
 
 /// A part as the manifest has it.
 pub(super) struct Listed {
     pub index: u64,
+    pub offset: u64,
     pub gap: Bytes,
     pub entry: Entry,
 }
@@ -50,8 +60,8 @@ pub(super) struct Listed {
 /// A part as it is on the disk.
 pub(super) enum Found {
     Unchanged(Bytes),
-    Changed(Bytes),
-    Missing,
+    Edited(Bytes),
+    Skipped,
 }
 
 impl Iterator for Cursor {
@@ -59,9 +69,11 @@ impl Iterator for Cursor {
 
     fn next(&mut self) -> Option<Listed> {
         let entry = self.records.decode()?;
-        let gap = self.gaps.split_to(usize::try_from(entry.gap).ok().filter(|&len| len <= self.gaps.len())?);
-        self.index += 1;
-        Some(Listed { index: self.index - 1, gap, entry })
+        let stored = if self.lacks_gaps { 0 } else { entry.gap };
+        let gap = self.gaps.split_to(usize::try_from(stored).ok().filter(|&len| len <= self.gaps.len())?);
+        let offset = self.offset.saturating_add(entry.gap).min(i64::MAX as u64);
+        (self.index, self.offset) = (self.index + 1, offset.saturating_add(entry.length));
+        Some(Listed { index: self.index - 1, offset, gap, entry })
     }
 }
 
@@ -87,13 +99,19 @@ impl Folder {
                 .in_file(path)
                 .with_hint(message!("to join its files, name them and give their `format`")));
         };
-        let ledger = |name, expected| {
+        let checked = |name, expected| {
             let path = path.join(name);
             let bytes = if expected == checksum(&[]) { Bytes::new() } else { read_inside(&path, map)? };
-            if checksum(&bytes) == expected { Ok(bytes) } else { Err(damaged(&path)) }
+            if checksum_in_passing(&bytes)? == expected { Ok(bytes) } else { Err(damaged(&path)) }
         };
-        let records = Decoder::new(ledger(INDEX, manifest.index_checksum)?);
-        let start = Cursor { records, gaps: ledger(GAPS, manifest.gaps_checksum)?, index: 0 };
+        let records = Decoder::new(checked(INDEX, manifest.index_checksum)?);
+        let start = Cursor {
+            records,
+            gaps: checked(GAPS, manifest.gaps_checksum)?,
+            lacks_gaps: manifest.lacks_gaps,
+            index: 0,
+            offset: 0,
+        };
         let mut end = start.clone();
         // Reading on would pass a broken record at the end, and the last part would not know that it is the last.
         let listed = end.by_ref().take(usize::try_from(manifest.count).unwrap_or(usize::MAX));
@@ -101,7 +119,7 @@ impl Folder {
         if end.index != manifest.count || !end.records.is_done() {
             return Err(damaged(&path.join(INDEX)));
         }
-        refuse_surplus(&path, &manifest)?;
+        let lookalikes = list_lookalikes(&path, &manifest, start.clone())?.into();
         manifest.origin.provenance = Provenance::of_path(&path);
         Ok(Self {
             path,
@@ -113,6 +131,7 @@ impl Folder {
             framing: Framing::new(),
             threads: 0,
             map,
+            lookalikes,
         })
     }
 
@@ -166,7 +185,7 @@ impl Folder {
 
     /// The fragments in order, each read when it is asked for. They have their attributes, gaps and wrappers.
     pub fn fragments(&self) -> FolderIter {
-        FolderIter { folder: self.clone(), cursor: self.start.clone(), offset: 0 }
+        FolderIter { folder: self.clone(), cursor: self.start.clone() }
     }
 
     /// The parts and the manifest, which the merged file must not replace.
@@ -181,17 +200,27 @@ impl Folder {
         self.path.join(self.manifest.naming.name(index, entry.extension()))
     }
 
-    pub(super) fn load(&self, Listed { index, entry, .. }: &Listed) -> Result<Found> {
+    /// Reads a part. Also gives whether it is other than the manifest says: changed, or missing.
+    pub(super) fn load(&self, Listed { index, entry, .. }: &Listed) -> Result<(Found, bool)> {
         let path = self.part_path(*index, entry);
         let fault = |problem: &str| Error::new(ErrorKind::Merge, format!("fragment {index} {problem}")).in_file(&path);
-        let mut whole = match read_inside(&path, self.map) {
-            Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => {
-                let hint = message!("if it was removed on purpose, merge with `skip_missing`");
-                return if self.skip_missing { Ok(Found::Missing) } else { Err(fault("is missing").with_hint(hint)) };
-            }
-            read => read?,
-        };
-        if self.manifest.naming.compression.is_some() {
+        let read = read_inside(&path, self.map);
+        let is_missing = read
+            .as_ref()
+            .is_err_and(|error| error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound));
+        if self.edited || self.skip_missing {
+            self.refuse_lookalikes(*index, &path, is_missing)?;
+        }
+        if is_missing {
+            let hint = message!("if it was removed on purpose, merge with `skip_missing`");
+            return if self.skip_missing {
+                Ok((Found::Skipped, true))
+            } else {
+                Err(fault("is missing").with_hint(hint))
+            };
+        }
+        let mut whole = read?;
+        if self.manifest.naming.compression.is_some() && !whole.is_empty() {
             let most = entry.size().saturating_add(if self.edited { MOST_GROWTH } else { 1 });
             whole = decompress(&whole, most).in_file(&path)?.into();
             if self.edited && whole.len() as u64 == most {
@@ -200,28 +229,54 @@ impl Folder {
             }
         }
         if whole.len() as u64 == entry.size() && checksum(&whole) == entry.checksum {
-            Ok(Found::Unchanged(whole))
+            let found = match entry.state {
+                State::AsSplit => Found::Unchanged(whole),
+                State::Edited => Found::Edited(whole),
+                State::Skipped => Found::Skipped,
+            };
+            Ok((found, false))
+        } else if whole.is_empty() {
+            // That is what `command part > part` leaves.
+            Err(fault("has become empty")
+                .with_hint(message!("to leave it out, remove it and merge with `skip_missing`")))
         } else if self.edited {
-            Ok(Found::Changed(whole))
+            Ok((Found::Edited(whole), true))
         } else {
             Err(fault("has changed since the split").with_hint(message!("if that was on purpose, merge with `edited`")))
         }
     }
 
-    fn fragment(&self, listed: Listed, after: Bytes, offset: u64) -> Result<Fragment> {
-        let (body, edit) = match self.load(&listed)? {
-            Found::Unchanged(whole) => (body(&listed.entry, &whole), None),
-            Found::Changed(whole) => (listed.entry.shape.stand_in(), Some(Edit::Replaced(whole))),
-            Found::Missing => (listed.entry.shape.stand_in(), Some(Edit::Skipped)),
+    /// An edit that was saved under another extension would be left out without a word. A backup holds no edit.
+    fn refuse_lookalikes(&self, index: u64, part: &Path, is_missing: bool) -> Result<()> {
+        let is_backup = |name: &str| !is_missing && [".bak", ".orig", "~"].iter().any(|end| name.ends_with(end));
+        let Some(name) = self.lookalikes.get(&index).into_iter().flatten().filter(|name| !is_backup(name)).min() else {
+            return Ok(());
         };
-        let (Listed { index, gap, entry }, origin) = (listed, &self.manifest.origin);
+        let own = part.file_name().unwrap_or_default().display();
+        let error =
+            Error::new(ErrorKind::Merge, format!("this would be ignored, since fragment {index} is read from {own}"));
+        Err(error
+            .in_file(self.path.join(name))
+            .with_hint("save the edit under that name, or move this out of the folder"))
+    }
+
+    fn fragment(&self, listed: Listed, after: Bytes) -> Result<Fragment> {
+        let (body, edit) = match self.load(&listed)?.0 {
+            Found::Unchanged(whole) => (body(&listed.entry, &whole), None),
+            Found::Edited(whole) => (Bytes::new(), Some(Edit::Replaced(whole))),
+            Found::Skipped => (Bytes::new(), Some(Edit::Skipped)),
+        };
+        let (Listed { index, offset, gap, entry }, origin) = (listed, &self.manifest.origin);
         let (attributes, has_gaps) = match &entry.loose {
             Some((_, attributes)) => (attributes.clone(), origin.has_gaps),
             None => (self.attributes(&gap, &entry), true),
         };
-        let gaps = has_gaps.then_some(Gaps { before: gap, after });
+        let gaps = (has_gaps && !self.manifest.lacks_gaps).then_some(Gaps { before: gap, after });
         let Origin { format, encoding, provenance, .. } = *origin;
-        let frame = Frame { format, encoding, offset, wrapper: entry.wrapper, gaps, edit };
+        let options = origin.options.clone();
+        let lost_body = edit.is_some().then_some(entry.shape);
+        let frame =
+            Frame { format, encoding, options, offset, wrapper: entry.wrapper, gaps, edit, lost_body, mistake: None };
         let (identifier, count) = (origin.identifier.clone(), Some(self.count()));
         Ok(Parts { identifier, index, count, body, attributes, frame: Some(Box::new(frame)), provenance }.into())
     }
@@ -230,14 +285,26 @@ impl Folder {
     fn attributes(&self, gap: &Bytes, entry: &Entry) -> Attributes {
         let mut rows = Rows { item_counts: vec![entry.items], ..Rows::default() };
         rows.wrap(&entry.wrapper);
-        rows.bodies.push(entry.gap..entry.gap);
+        rows.bodies.push(gap.len() as u64..gap.len() as u64);
         let origin = self.manifest.origin.clone();
         Table { origin, bytes: gap.clone(), base: 0, first_index: 0, count: None, restorable: true, rows }.attributes(0)
     }
 }
 
-/// A part that someone has added would be left out without a word.
-fn refuse_surplus(folder: &Path, manifest: &Manifest) -> Result<()> {
+/// The checksum of a file that may be large, none of which stays in memory.
+fn checksum_in_passing(bytes: &[u8]) -> Result<u64> {
+    let mut sum = Hashing::new(io::sink());
+    for step in bytes.chunks(RELEASE_STEP) {
+        io::Write::write_all(&mut sum, step)?;
+        release_pages(step);
+    }
+    Ok(sum.checksum())
+}
+
+/// The files that have a part's number and not its name. A part that someone has added is an error, as it would be left
+/// out without a word.
+fn list_lookalikes(folder: &Path, manifest: &Manifest, parts: Cursor) -> Result<HashMap<u64, Vec<String>>> {
+    let mut lookalikes = HashMap::<_, Vec<_>>::new();
     for entry in fs::read_dir(folder).in_file(folder)? {
         let name = entry.in_file(folder)?.file_name();
         if manifest.is_surplus(&name.to_string_lossy()) {
@@ -246,8 +313,20 @@ fn refuse_surplus(folder: &Path, manifest: &Manifest) -> Result<()> {
                 message!("move it out of the folder, or put what it holds in one of the parts and merge with `edited`");
             return Err(Error::new(ErrorKind::Merge, problem).in_file(folder.join(name)).with_hint(hint));
         }
+        let name = name.to_string_lossy();
+        let number = name.strip_prefix("part-").and_then(|rest| rest.split('.').next()?.parse().ok());
+        if let Some(index) = number.filter(|&index| manifest.naming.name(index, None) != name) {
+            lookalikes.entry(index).or_default().push(name.into_owned());
+        }
     }
-    Ok(())
+    // Only the index knows the extensions of loose parts.
+    for Listed { index, entry, .. } in parts.take_while(|_| manifest.naming.extension.is_none()) {
+        let own = manifest.naming.name(index, entry.extension());
+        let mut others = lookalikes.remove(&index).unwrap_or_default();
+        others.retain(|name| *name != own);
+        lookalikes.extend((!others.is_empty()).then_some((index, others)));
+    }
+    Ok(lookalikes)
 }
 
 /// Takes the wrapper off a part that has its size.
@@ -266,7 +345,6 @@ pub(super) fn body(entry: &Entry, whole: &Bytes) -> Bytes {
 pub struct FolderIter {
     folder: Folder,
     cursor: Cursor,
-    offset: u64,
 }
 
 impl Iterator for FolderIter {
@@ -275,8 +353,6 @@ impl Iterator for FolderIter {
     fn next(&mut self) -> Option<Result<Fragment>> {
         let listed = self.cursor.next()?;
         let after = if self.cursor.records.is_done() { self.cursor.gaps.clone() } else { Bytes::new() };
-        let offset = self.offset.saturating_add(listed.entry.gap);
-        self.offset = offset.saturating_add(listed.entry.length);
-        Some(self.folder.fragment(listed, after, offset))
+        Some(self.folder.fragment(listed, after))
     }
 }

@@ -8,7 +8,8 @@ use super::manifest::{HEAD, Head, INDEX, Naming, TREE};
 use super::replace::check_replaceable;
 use crate::content::Inputs;
 use crate::content::decode::Compression;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
+use crate::fragment::GapSharing;
 use crate::output::{FolderOptions, Staging};
 use crate::split::{Stream, Summary, Tally};
 use crate::threads::pipeline;
@@ -88,7 +89,8 @@ impl Writer {
         Staging::begin(&self.options, &Inputs::default()).map(drop)
     }
 
-    /// Writes the folder. A stream need not be `restorable`: its gaps are written as they pass.
+    /// Writes the folder. A stream need not be `restorable`: its gaps are written as they pass. Only where a JSONPath
+    /// filter or `omit` left data out does the folder lack them, unless the splitter was `restorable`.
     ///
     /// # Errors
     /// If the folder's place is taken, the content is broken, there are more than `max_files` fragments, or writing
@@ -112,6 +114,9 @@ impl Writer {
         };
         pipeline::run(self.threads, budget, || planner.next_job(), |job| job.write(&staging), commit)?;
         let manifest = planner.finish(index.finish()?)?;
+        if manifest.lacks_gaps && manifest.origin.options.gaps == GapSharing::Nowhere {
+            tally.summary.notes.push(message!("what was left out is not in the folder, so it cannot be merged back; to keep it, split with `restorable`"));
+        }
         staging.commit_with(&Head::Parts(manifest))?;
         Ok(tally.finish())
     }

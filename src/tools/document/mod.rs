@@ -127,6 +127,12 @@ impl DocumentMerger {
 }
 
 impl Merger for DocumentOptions {
+    /// The same text for another container is other content. A piece has no attributes to tell by.
+    fn is_same_use(&self, held: &Fragment, new: &Fragment) -> bool {
+        let container = |fragment: &Fragment| fragment.attributes().remove(&self.keys.container_attribute);
+        held.piece().is_some() || new.piece().is_some() || container(held) == container(new)
+    }
+
     fn merge(&self, contents: Contents) -> Pushed {
         merge_document(contents, None, self).map_or_else(Pushed::Failed, Pushed::Merged)
     }

@@ -76,8 +76,11 @@ impl<W: Write> Joiner<W> {
             let written = taken.and_then(|()| self.write(&mut ready));
             crate::check_mapped(&table.bytes).map_err(|error| label.add_path(error)).and(written)?;
         }
-        self.notes
-            .extend(self.documents.was_empty().then(|| format!("{name}the input is empty, and adds nothing").into()));
+        self.notes.extend(
+            self.documents
+                .was_empty()
+                .then(|| format!("{name}the input is empty or has no items, and adds nothing").into()),
+        );
         self.notes.extend(stream.notes().into_iter().map(|note| Message::from(&name) + note));
         Ok(())
     }

@@ -4,12 +4,12 @@ use crate::error::{Error, Result, message};
 use crate::format::csv::Csv;
 use crate::format::csv::join::OneHeader;
 use crate::format::json::Json;
-use crate::format::json::join::OneArray;
+use crate::format::json::join::{JsonEnvelopes, OneArray};
 use crate::format::xml::Xml;
-use crate::format::xml::join::OneRoot;
+use crate::format::xml::join::{OneRoot, XmlEnvelopes};
 use crate::fragment::Format;
 use crate::merge::Framing;
-use crate::merge::join::Documents;
+use crate::merge::join::{Documents, OneEnvelope};
 use crate::options::{Options, Settings};
 
 /// The format of the documents that a [`Joiner`](super::Joiner) takes, and the options to read them with, which are
@@ -27,6 +27,8 @@ use crate::options::{Options, Settings};
 pub struct JoinOptions {
     pub(crate) format: Format,
     splitter: Reader,
+    /// Whether a path or an element says where the items are.
+    has_envelope: bool,
     /// The first option that was given and that the format lacks.
     misplaced: Option<&'static str>,
 }
@@ -62,7 +64,7 @@ impl JoinOptions {
             "csv" => Reader::Csv(Csv::new()),
             _ => Reader::None,
         };
-        Self { format, splitter, misplaced: None }
+        Self { format, splitter, has_envelope: false, misplaced: None }
     }
 
     splitter_option!(multiple(bool): Json);
@@ -75,11 +77,37 @@ impl JoinOptions {
     splitter_option!(max_depth(usize): Json, Xml);
     splitter_option!(max_item(u64): Json, Xml, Csv);
 
+    /// Joins the elements of the array at this JSONPath, inside the first document. The rest of each other document
+    /// must be the same as the first's. `$.features` joins GeoJSON.
+    ///
+    /// # Errors
+    /// As for [`Json::path`].
+    pub fn path(self, path: &str) -> Result<Self> {
+        Ok(match self.splitter {
+            Reader::Json(json) => Self { splitter: Reader::Json(json.path(path)?), has_envelope: true, ..self },
+            _ => Self { misplaced: self.misplaced.or(Some("path")), ..self },
+        })
+    }
+
+    /// Joins the elements of this name, inside the first document. The rest of each other document must be the same
+    /// as the first's. `item` joins RSS.
+    ///
+    /// # Errors
+    /// As for [`Xml::element`].
+    pub fn element(self, name: &str) -> Result<Self> {
+        Ok(match self.splitter {
+            Reader::Xml(xml) => Self { splitter: Reader::Xml(xml.element(name)?), has_envelope: true, ..self },
+            _ => Self { misplaced: self.misplaced.or(Some("element")), ..self },
+        })
+    }
+
     /// What joins the documents of one output.
     pub(super) fn documents(self) -> Result<Box<dyn Documents>> {
         self.check()?;
         Ok(match self.splitter {
             Reader::None => Box::new(Framing::new().framer()),
+            Reader::Json(json) if self.has_envelope => Box::new(OneEnvelope::new(JsonEnvelopes(json))),
+            Reader::Xml(xml) if self.has_envelope => Box::new(OneEnvelope::new(XmlEnvelopes(xml))),
             Reader::Json(json) => Box::new(OneArray::new(json)),
             Reader::Xml(xml) => Box::new(OneRoot::new(xml)),
             Reader::Csv(csv) => Box::new(OneHeader::new(csv)),
@@ -88,6 +116,7 @@ impl JoinOptions {
 
     /// Sets an option of the format's splitter by name.
     pub(crate) fn with_option(mut self, name: &'static str, value: &[u8]) -> Result<Self> {
+        self.has_envelope |= ["path", "element"].contains(&name);
         match &mut self.splitter {
             Reader::Json(json) if Json::table().has(name) => json.set(name, value)?,
             Reader::Xml(xml) if name != "multiple" && Xml::table().has(name) => xml.set(name, value)?,

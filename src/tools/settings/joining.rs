@@ -12,7 +12,7 @@ use crate::format::archive::ArchiveWriter;
 use crate::format::archive::Files;
 use crate::options::{Options, Settings, Table, Value, map};
 use crate::store::folder::refuse_manifests;
-use crate::{Csv, Format, JoinOptions, Joiner, Json, Source};
+use crate::{Csv, Format, JoinOptions, Joiner, Json, Source, Xml};
 
 /// How whole files are joined: the options of [`MergeSettings`] and of [`JoinOptions`], and `map`.
 #[derive(Clone, Debug, Default)]
@@ -33,12 +33,14 @@ impl Options for JoinSettings {
                 Ok(join)
             })
         }
-        let json = Json::table().only(&["multiple", "allow_nan"]).under("JSON input");
+        let json = Json::table().only(&["path", "multiple", "allow_nan"]).under("JSON input");
+        let xml = Xml::table().only(&["element"]).under("XML input");
         let csv = Csv::table().only(&["header_rows", "skip_rows", "delimiter", "quote", "escape"]).under("CSV input");
         let limits = Json::table().only(&["max_depth", "max_item"]);
         let merge = MergeSettings::table().within(|join: &mut Self| &mut join.merge);
         merge
             .and(deferred(json))
+            .and(deferred(xml))
             .and(deferred(csv))
             .and(deferred(limits))
             .and(map(|join, map| Self { no_map: !map, ..join }))

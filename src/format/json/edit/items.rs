@@ -4,42 +4,53 @@ use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use bytes::Bytes;
-use serde_json::Value;
 
+use super::same_value;
 use crate::error::{Error, Result};
 use crate::format::json::minify::minified;
 use crate::format::json::text::has_value_over_lines;
-use crate::format::json::walk::{Child, Cursor, children};
+use crate::format::json::walk::{Child, children};
 use crate::format::json::{Json, text};
-use crate::fragment::shape::Shape;
-use crate::fragment::{Parent, Syntax, Wrapper};
-use crate::merge::edit::{decoded, emptied, misfit, to_check};
+use crate::fragment::{Fragments, Parent, Part, Replacement, Syntax, Wrapper};
+use crate::merge::edit::{decoded, emptied, misfit, threads_for, to_check};
 
-/// The bytes that take the place of the old body. They are empty where a batch has no items left.
-pub(super) fn items_of(whole: Bytes, shape: Shape, wrapper: &Wrapper) -> Result<Bytes> {
-    if whole.is_empty() {
-        return Err(emptied());
+/// Checks an edit. The part's body is empty where a batch has no items left.
+pub(crate) fn unwrap(edit: Replacement) -> Result<Part> {
+    let Replacement { whole, shape, wrapper, item } = &edit;
+    let must_be_one_line = wrapper.parent == Parent::None && !shape.is_flagged();
+    if let Some(item) = item.clone().filter(|_| wrapper.prefix.is_empty())
+        && !(must_be_one_line && has_value_over_lines(&whole[item.clone()]))
+    {
+        return Ok(edit.with_body(whole.slice(item)));
     }
-    let json = Json::new().multiple(true).allow_nan(wrapper.syntax == Syntax::JsonWithNan).max_item(u64::MAX);
-    let values = json.split(&to_check(whole))?;
+    let values = values_of(whole.clone(), wrapper, threads_for(whole))?;
     let (text, mut ranges) = (decoded(&values), values.ranges());
     let first = ranges.next().ok_or_else(emptied)?;
     let all = text.slice(first.start as usize..ranges.next_back().map_or(first.end, |last| last.end) as usize);
     if values.len() > 1 && !(wrapper.batched && wrapper.parent == Parent::None) {
         return Err(misfit(format!("it has {} values, where one is expected", values.len())));
     }
-    if !wrapper.prefix.is_empty() {
-        return unwrap(&all, wrapper);
-    }
-    if wrapper.parent == Parent::None && !shape.spans_lines() && has_value_over_lines(&all) {
-        let lines: Vec<_> = values.bodies().map(minified).collect::<Result<_>>()?;
-        return Ok(lines.join(&b'\n').into());
-    }
-    Ok(all)
+    Ok(edit.with_body(if !wrapper.prefix.is_empty() {
+        inside_wrapper(&all, wrapper)?
+    } else if must_be_one_line && has_value_over_lines(&all) {
+        values.bodies().map(minified).collect::<Result<Vec<_>>>()?.join(&b'\n').into()
+    } else {
+        all
+    }))
+}
+
+pub(crate) fn check_in_bulk(edits: Bytes, wrapper: &Wrapper) -> Result<Fragments> {
+    values_of(edits, wrapper, 1)
+}
+
+/// The top-level values of text in the syntax of the source.
+fn values_of(text: Bytes, wrapper: &Wrapper, threads: usize) -> Result<Fragments> {
+    let json = Json::new().multiple(true).allow_nan(wrapper.syntax == Syntax::JsonWithNan);
+    json.max_item(u64::MAX).threads(threads).split(&to_check(text))
 }
 
 /// Walks the wrapper, with a stand-in for the body, and the edited value side by side down to the items.
-fn unwrap(text: &Bytes, wrapper: &Wrapper) -> Result<Bytes> {
+fn inside_wrapper(text: &Bytes, wrapper: &Wrapper) -> Result<Bytes> {
     let is_run = wrapper.batched;
     let stand_in: &[u8] = if is_run && wrapper.parent == Parent::Object { b"\"\":0" } else { b"0" };
     let model = [&wrapper.prefix, stand_in, &wrapper.suffix].concat();
@@ -87,7 +98,7 @@ fn without_siblings<'a>(found: &'a [Child<'a>], before: &[Child<'a>], after: &[C
     found.iter().enumerate().for_each(|(place, child)| by_key.entry(name(child)).or_default().push_back(place));
     let mut meet = |sibling: &Child<'a>, take: fn(&mut VecDeque<usize>) -> Option<usize>| {
         let place = by_key.get_mut(&name(sibling)).and_then(take);
-        place.is_some_and(|place| same_text(sibling.value, found[place].value))
+        place.is_some_and(|place| same_value(sibling.value, found[place].value))
     };
     if !(before.iter().all(|sibling| meet(sibling, VecDeque::pop_front))
         && after.iter().rev().all(|sibling| meet(sibling, VecDeque::pop_back)))
@@ -99,30 +110,6 @@ fn without_siblings<'a>(found: &'a [Child<'a>], before: &[Child<'a>], after: &[C
     Ok(rest)
 }
 
-fn same_text(one: &[u8], other: &[u8]) -> bool {
-    let parsed = || serde_json::from_slice(one).ok().zip(serde_json::from_slice(other).ok());
-    tokens(one).eq(tokens(other)) || parsed().is_some_and(|(one, other)| same_value(&one, &other))
-}
-
-/// Tools write `1.0` as `1`.
-fn same_value(one: &Value, other: &Value) -> bool {
-    match (one, other) {
-        (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
-        (Value::Array(one), Value::Array(other)) => {
-            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| same_value(one, other))
-        }
-        (Value::Object(one), Value::Object(other)) => {
-            one.len() == other.len()
-                && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| same_value(one, other)))
-        }
-        _ => one == other,
-    }
-}
-
 fn name<'a>(child: &Child<'a>) -> Option<Cow<'a, str>> {
     text::unquote(child.key?)
-}
-
-fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    Cursor { text, at: 0 }.map(|token| &text[token])
 }

@@ -1,20 +1,25 @@
 //! Edits and skips of JSON values. A skipped item takes its key and one comma with it.
 
 mod items;
+mod one_line;
+mod same;
 
 use bytes::Bytes;
 
-use self::items::items_of;
-use super::minify::minified;
+pub(super) use self::items::{check_in_bulk, unwrap};
+use self::one_line::OneLine;
+pub(super) use self::same::same_value;
 use super::text;
 use crate::error::Result;
 use crate::fragment::{Editor, Parent, Part, Wrapper};
 use crate::merge::edit::misfit;
-use crate::split::scanner::UTF8_MARK;
+
+/// The end of a long gap that stays for the next fragment, since a skip needs its key and its comma.
+const GAP_TAIL: usize = 1 << 20;
 
 /// What the next gap must make up for.
 #[derive(Default)]
-enum Debt {
+enum Pending {
     #[default]
     None,
     /// The first items of an array or object were skipped, so a comma that follows must go. The whitespace that stood
@@ -28,19 +33,18 @@ enum Debt {
 
 #[derive(Default)]
 pub(crate) struct JsonEditor {
-    debt: Debt,
-    /// Whether the items lie inside the values of JSON Lines.
-    is_within_lines: bool,
+    pending: Pending,
+    one_line: OneLine,
 }
 
 impl JsonEditor {
     /// The gap as it is to be written, after the bytes that are to go before it.
     fn settle(&mut self, gap: Bytes) -> (Bytes, Bytes) {
         let trimmed = gap.trim_ascii_start();
-        match (std::mem::take(&mut self.debt), trimmed) {
-            (Debt::Comma { indent }, [b',', rest @ ..]) => (indent, gap.slice_ref(rest.trim_ascii_start())),
-            (Debt::Whitespace, _) => (Bytes::new(), gap.slice_ref(trimmed)),
-            (Debt::Separator, _) if trimmed.len() == gap.len() => (Bytes::from_static(b"\n"), gap),
+        match (std::mem::take(&mut self.pending), trimmed) {
+            (Pending::Comma { indent }, [b',', rest @ ..]) => (indent, gap.slice_ref(rest.trim_ascii_start())),
+            (Pending::Whitespace, _) => (Bytes::new(), gap.slice_ref(trimmed)),
+            (Pending::Separator, _) if trimmed.len() == gap.len() => (Bytes::from_static(b"\n"), gap),
             _ => (Bytes::new(), gap),
         }
     }
@@ -49,18 +53,18 @@ impl JsonEditor {
         let before = match (wrapper.parent, wrapper.batched) {
             (Parent::None, _) => {
                 out.extend([lead, gap.clone()]);
-                self.debt = Debt::Whitespace;
+                self.pending = Pending::Whitespace;
                 return Ok(());
             }
             (Parent::Object, false) => &gap[..text::last_string(gap).ok_or_else(|| misfit("it has no key"))?.start],
             _ => gap,
         };
         match before.trim_ascii_end() {
-            [] => self.debt = Debt::Comma { indent: lead },
+            [] => self.pending = Pending::Comma { indent: lead },
             [kept @ .., b','] => out.extend([lead, gap.slice_ref(kept.trim_ascii_end())]),
             opening => {
                 out.extend([lead, gap.slice_ref(opening)]);
-                self.debt = Debt::Comma { indent: gap.slice(opening.len()..before.len()) };
+                self.pending = Pending::Comma { indent: gap.slice(opening.len()..before.len()) };
             }
         }
         Ok(())
@@ -68,46 +72,46 @@ impl JsonEditor {
 }
 
 impl Editor for JsonEditor {
-    /// The first line end decides. Only between top-level values can a bracket open without a comma before it.
-    fn preview(&mut self, gaps: &mut dyn Iterator<Item = Bytes>) {
-        let first_line_end = |gap: Bytes| {
-            let text = gap.strip_prefix(UTF8_MARK).unwrap_or(&gap).trim_ascii_start();
-            let (before, after) = text.split_at(memchr::memchr2(b'\n', b'\r', text)?);
-            let is_open = matches!(before.trim_ascii_end(), [.., b'{' | b'[' | b',' | b':']);
-            Some(!is_open && matches!(after.trim_ascii_start(), [b'{' | b'[', ..]))
-        };
-        self.is_within_lines = gaps.filter_map(first_line_end).next() == Some(true);
-    }
-
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
+        self.one_line.observe(&gap)?;
         let (lead, gap) = self.settle(gap);
-        let body = match part {
-            Part::Unchanged(body) => body,
-            Part::Edited { whole, shape } => {
-                let mut items = items_of(whole, shape, wrapper)?;
-                if self.is_within_lines
-                    && wrapper.parent != Parent::None
-                    && memchr::memchr2(b'\n', b'\r', &items).is_some()
-                {
-                    items = minified(&items)?.into();
+        let (body, is_inner_edit) = match part {
+            Part::Unchanged(body) => self.one_line.observe(&body).map(|()| (body, false))?,
+            Part::Edited { body, .. } => {
+                if wrapper.parent == Parent::None && !matches!(body.last(), Some(b'}' | b']' | b'"')) {
+                    self.pending = Pending::Separator;
                 }
-                if wrapper.parent == Parent::None && !matches!(items.last(), Some(b'}' | b']' | b'"')) {
-                    self.debt = Debt::Separator;
-                }
-                items
+                (body, wrapper.parent != Parent::None)
             }
-            Part::Skipped => Bytes::new(),
+            Part::Skipped => (Bytes::new(), false),
         };
         if body.is_empty() {
-            return self.skip(lead, &gap, wrapper, out);
+            self.skip(lead, &gap, wrapper, out)?;
+            return self.one_line.pass(out, false);
         }
-        out.extend([lead, gap, body]);
-        Ok(())
+        if !lead.is_empty() {
+            out.push(lead);
+        }
+        out.extend([gap, body]);
+        self.one_line.pass(out, is_inner_edit)
     }
 
-    fn finish(&mut self, gap: Bytes, out: &mut Vec<Bytes>) {
+    fn pass(&mut self, gap: &mut Bytes, out: &mut Vec<Bytes>) -> Result<()> {
+        // Both sides of the cut must have more than whitespace, since that is where a comma is looked for.
+        let cut = memchr::memrchr3(b',', b'[', b'{', &gap[..gap.len().saturating_sub(GAP_TAIL)]);
+        let Some(cut) = cut.filter(|&cut| gap[..cut].trim_ascii().len() > 1) else { return Ok(()) };
+        if memchr::memchr2(b'\n', b'\r', &gap[..cut]).is_some() {
+            self.one_line.observe(gap)?;
+        }
+        out.extend(<[Bytes; 2]>::from(self.settle(gap.split_to(cut))));
+        self.one_line.pass(out, false)
+    }
+
+    fn finish(&mut self, gap: Bytes, out: &mut Vec<Bytes>) -> Result<()> {
+        self.one_line.observe(&gap)?;
         if !gap.is_empty() {
             out.extend(<[Bytes; 2]>::from(self.settle(gap)));
         }
+        self.one_line.finish(out)
     }
 }

@@ -88,6 +88,10 @@ impl Path {
         Ok(Self { text: text.into(), steps })
     }
 
+    pub fn has_filter(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.test, Test::Filter(_)))
+    }
+
     /// Whether it has only names and indexes.
     pub fn is_definite(&self) -> bool {
         self.leading_steps() == self.steps.len()

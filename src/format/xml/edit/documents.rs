@@ -62,6 +62,6 @@ impl Documents {
 }
 
 /// Where the last tag ends, or 0.
-fn tags_end(gap: &[u8]) -> usize {
+pub(super) fn tags_end(gap: &[u8]) -> usize {
     tokens(gap).filter(|token| matches!(token.kind, Kind::Start | Kind::End)).last().map_or(0, |tag| tag.range.end)
 }

@@ -441,6 +441,11 @@ enum fragmenta_status fragmenta_fragment_replace(const struct fragmenta_fragment
                                                  struct fragmenta_buffer bytes,
                                                  struct fragmenta_fragment **out);
 
+// The fragment with another body, in the same wrapper.
+enum fragmenta_status fragmenta_fragment_replace_body(const struct fragmenta_fragment *fragment,
+                                                      struct fragmenta_buffer body,
+                                                      struct fragmenta_fragment **out);
+
 // The fragment as one that counts as arrived and adds nothing. A restored document stays valid without it.
 enum fragmenta_status fragmenta_fragment_skip(const struct fragmenta_fragment *fragment,
                                               struct fragmenta_fragment **out);

@@ -38,7 +38,10 @@ fn check(case: &Value) {
     let scratch = Scratch::with(&[]);
     scratch.write(name, &input);
     let mut split = scratch.command("split");
-    let output = split.args(args.iter().map(|arg| arg.as_str().unwrap())).args([name, "-o", "parts"]).output().unwrap();
+    split.args(args.iter().map(|arg| arg.as_str().unwrap()));
+    // What these leave out is in the folder only on request.
+    let leaves_out = args.iter().filter_map(Value::as_str).any(|arg| arg.contains("[?") || arg == "--omit");
+    let output = split.args(leaves_out.then_some("--restorable")).args([name, "-o", "parts"]).output().unwrap();
     if let Some(error) = case["error"].as_object() {
         let message = failed(1, output);
         error.get("line").inspect(|line| mentions(&message, &[&format!("{name}:{line}:")]));

@@ -878,7 +878,8 @@ enum fragmenta_status fragmenta_extract(const struct fragmenta_splitter *splitte
                                         fragmenta_owned_pairs *summary);
 
 // Groups records by the options `by`, into fragments that are all in memory. The summary has `text`, `records_in`,
-// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, and each `reason`, `unmatched` and `note`.
+// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, for CSV `dialect`, and each `reason`,
+// `unmatched` and `note`.
 enum fragmenta_status fragmenta_partition(struct fragmenta_source *source,
                                           fragmenta_pairs options,
                                           struct fragmenta_fragments **out,
@@ -897,6 +898,28 @@ enum fragmenta_status fragmenta_partition_append(struct fragmenta_source *source
                                                  fragmenta_pairs options,
                                                  fragmenta_text folder,
                                                  fragmenta_owned_pairs *summary);
+
+// As `fragmenta_partition_write`, for the records of several sources.
+//
+// # Safety
+// `sources` has `len` handles.
+enum fragmenta_status fragmenta_partition_sources(struct fragmenta_source *const *sources,
+                                                  size_t len,
+                                                  fragmenta_pairs options,
+                                                  fragmenta_text folder,
+                                                  fragmenta_pairs folder_options,
+                                                  fragmenta_owned_pairs *summary);
+
+// Writes the records of the sources as one document, in flat memory, by the options of `fragmenta_partition`. A
+// file's name gives the format and the compression, as in `orders.csv.gz`. Otherwise the default is JSON Lines.
+//
+// # Safety
+// `sources` has `len` handles.
+enum fragmenta_status fragmenta_convert(struct fragmenta_source *const *sources,
+                                        size_t len,
+                                        fragmenta_pairs options,
+                                        struct fragmenta_output output,
+                                        fragmenta_owned_pairs *summary);
 
 // Reads the start of a source, and gives the splitter to use as `format`, the report as `text` and as `json`, and a
 // `command` that splits it.

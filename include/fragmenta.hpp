@@ -762,10 +762,17 @@ inline void merge_folder(const std::string &folder, const Output &output, const 
     detail::check(fragmenta_folder_merge(detail::text(folder), detail::Pairs(options), output));
 }
 
-inline Summary join_sources(const std::vector<Source> &sources, const Output &output, const Options &options) {
+namespace detail {
+inline std::vector<fragmenta_source *> raws(const std::vector<Source> &sources) {
     std::vector<fragmenta_source *> raws;
     for (const auto &source : sources) raws.push_back(source.raw());
-    return detail::summary(fragmenta_join_sources, raws.data(), raws.size(), detail::Pairs(options), output);
+    return raws;
+}
+} // namespace detail
+
+inline Summary join_sources(const std::vector<Source> &sources, const Output &output, const Options &options) {
+    return detail::summary(fragmenta_join_sources, detail::raws(sources).data(), sources.size(), detail::Pairs(options),
+                           output);
 }
 
 inline Summary join_files(const std::vector<std::string> &paths, const Output &output, const Options &options) {
@@ -789,6 +796,22 @@ inline Summary partition_write(const Source &source, const Options &options, con
                                const Options &folder_options = {}) {
     return detail::summary(fragmenta_partition_write, source.raw(), detail::Pairs(options), detail::text(folder),
                            detail::Pairs(folder_options));
+}
+
+inline Summary partition_sources(const std::vector<Source> &sources, const Options &options, const std::string &folder,
+                                 const Options &folder_options = {}) {
+    return detail::summary(fragmenta_partition_sources, detail::raws(sources).data(), sources.size(),
+                           detail::Pairs(options), detail::text(folder), detail::Pairs(folder_options));
+}
+
+inline Summary convert(const std::vector<Source> &sources, const Output &output, const Options &options = {}) {
+    return detail::summary(fragmenta_convert, detail::raws(sources).data(), sources.size(), detail::Pairs(options),
+                           output);
+}
+
+inline Summary convert(const Source &source, const Output &output, const Options &options = {}) {
+    fragmenta_source *raw = source.raw();
+    return detail::summary(fragmenta_convert, &raw, size_t{1}, detail::Pairs(options), output);
 }
 
 inline Summary partition_append(const Source &source, const Options &options, const std::string &folder) {

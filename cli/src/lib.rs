@@ -8,6 +8,7 @@ mod options;
 mod output;
 mod partition;
 mod progress;
+mod records;
 mod signals;
 mod spelling;
 mod split;

@@ -46,6 +46,14 @@ pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) ->
 }
 
 impl Output<'_> {
+    /// The path and its options, if this is a file.
+    pub(crate) fn file(&self) -> Result<Option<(&std::path::Path, OutputOptions)>> {
+        if self.write.is_some() || self.has_descriptor {
+            return Ok(None);
+        }
+        Ok(Some((self.path.path("output")?, self.options.set(OutputOptions::new())?)))
+    }
+
     /// Lets `fill` write what it makes of `inputs`.
     pub(crate) fn fill<T>(
         self,

@@ -4,9 +4,11 @@ use std::mem::MaybeUninit;
 
 use fragmenta::folder::Writer;
 use fragmenta::inspect::Report;
-use fragmenta::record::{self, Partition};
+use fragmenta::record::{self, Partition, Sources};
 
-use crate::error::{Status, give, make};
+use crate::arguments::array;
+use crate::error::{Result, Status, give, make};
+use crate::output::Output;
 use crate::{Fragments, OwnedPairs, Pairs, Source, Summary, Text, summarize, take};
 
 fn describe(done: &record::PartitionSummary) -> Summary {
@@ -19,6 +21,7 @@ fn describe(done: &record::PartitionSummary) -> Summary {
         .one("outputs", done.outputs)
         .one("format", done.format.name())
         .bytes("rejects", &done.rejects[..])
+        .each("dialect", &done.dialect)
         .each("reason", &done.reasons)
         .each("unmatched", &done.unmatched)
         .each("note", &done.notes);
@@ -29,7 +32,8 @@ fn describe(done: &record::PartitionSummary) -> Summary {
 }
 
 /// Groups records by the options `by`, into fragments that are all in memory. The summary has `text`, `records_in`,
-/// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, and each `reason`, `unmatched` and `note`.
+/// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, for CSV `dialect`, and each `reason`,
+/// `unmatched` and `note`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_partition(
     source: Option<&mut Source>,
@@ -69,6 +73,57 @@ pub extern "C" fn fragmenta_partition_append(
     summary: Option<&mut MaybeUninit<OwnedPairs>>,
 ) -> Status {
     summarize(summary, || Ok(describe(&options.set(Partition::new())?.append(take(source)?, folder.path("folder")?)?)))
+}
+
+/// # Safety
+/// `sources` has `len` handles.
+pub(crate) unsafe fn take_all(sources: *const *mut Source, len: usize) -> Result<Sources> {
+    // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
+    unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) }.collect()
+}
+
+/// As `fragmenta_partition_write`, for the records of several sources.
+///
+/// # Safety
+/// `sources` has `len` handles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fragmenta_partition_sources(
+    sources: *const *mut Source,
+    len: usize,
+    options: Pairs,
+    folder: Text,
+    folder_options: Pairs,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        let (partition, writer) =
+            (options.set(Partition::new())?, folder_options.set(Writer::new(folder.path("folder")?))?);
+        // SAFETY: the caller's promise.
+        Ok(describe(&partition.write(unsafe { take_all(sources, len) }?, &writer)?))
+    })
+}
+
+/// Writes the records of the sources as one document, in flat memory, by the options of `fragmenta_partition`. A
+/// file's name gives the format and the compression, as in `orders.csv.gz`. Otherwise the default is JSON Lines.
+///
+/// # Safety
+/// `sources` has `len` handles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fragmenta_convert(
+    sources: *const *mut Source,
+    len: usize,
+    options: Pairs,
+    output: Output,
+    summary: Option<&mut MaybeUninit<OwnedPairs>>,
+) -> Status {
+    summarize(summary, || {
+        // SAFETY: the caller's promise.
+        let (conversion, sources) = (options.set(Partition::new())?, unsafe { take_all(sources, len) }?);
+        Ok(describe(&match output.file()? {
+            Some((path, options)) => conversion.convert_to_file(sources, path, options)?,
+            None => output.fill(sources.inputs(), |out| conversion.convert(sources, out))?,
+        }))
+    })
 }
 
 /// Reads the start of a source, and gives the splitter to use as `format`, the report as `text` and as `json`, and a

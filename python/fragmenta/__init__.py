@@ -34,7 +34,7 @@ from ._splitters import Splitter
 # These need `dataclasses` and `json`, which would double the time of an import, so they are loaded on first use.
 if TYPE_CHECKING:
     from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
-    from ._partition import Partition
+    from ._partition import Partition, convert
     from ._results import BadLine, Compacted, Extracted, MergedParts, Partitioned, PartitionSummary, Report, Summary
 else:
 
@@ -86,6 +86,7 @@ __all__ = [
     "Unmerged",
     "UnsupportedError",
     "compact",
+    "convert",
     "inspect",
     "join",
     "join_files",

@@ -7,7 +7,7 @@ from _typeshed import SupportsGetItem
 from os import PathLike
 from typing import Any, Self, Final, SupportsFloat, SupportsIndex, final
 from typing_extensions import disjoint_base
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import overload
 
 from ._types import Buffer, Headers, Size, Source, StrPath, Target

@@ -1,25 +1,32 @@
 """Partitioning records."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self, Unpack
 
 from . import _native
 from ._options import Configured, arguments, encode, pairs
 from ._results import Partitioned, PartitionSummary
-from ._types import Oversize, Placing, RecordFormat, Size, Source, StrPath, Text
+from ._types import Oversize, Placing, RecordFormat, Size, Source, StrPath, Target, Text
 
 
 class Partition(Configured):
     """Groups records by the values of named RecordPaths, such as `{"state": "/address/state"}`, into one output for
     each group. With none, it converts and batches. It never changes: threads may share it, and it pickles.
+    Its methods take one source, or a list of them.
 
     - `from_`, `to`: the formats. By default the input's is detected, and the outputs keep it.
     - `schema`: an Avro schema that sets the fields and their types.
+    - `unknown_fields`: a field that the schema lacks makes a bad record, or with `"drop"` is left out.
+    - `formulas`: in CSV, text that a spreadsheet would run gets a `'` before it, unless this is `"keep"`.
+    - `compress`: the codec of each file.
+    - `encoding`: that of the input's text, such as `"windows-1252"`. The outputs are UTF-8.
     - `batch`, `max_size`, `oversize`: the most records and bytes in an output.
     - `max_partitions` (100,000), `max_item` (1 GiB): refuse more groups, or a longer record.
     - `rejects`: a bad record is an error, or with `"keep"` goes to the summary. `rejects_file` takes them to a file,
       and their reasons to that name with `.reasons`.
+    - `max_rejects`: more rejects than this fail the run, as it does if every record is rejected.
+    - `is_piece`, `shape`: for an input that is partitioned in pieces. See `find_shape`.
     - `allow_unmatched`: lets a path match no record.
     - `prefix`: what the files' names start with. The default is `part-`.
     - `grok`, `grok_patterns`: the pattern of a log's lines, and definitions as in a patterns file.
@@ -37,6 +44,10 @@ class Partition(Configured):
         from_: RecordFormat | None = None,
         to: RecordFormat | None = None,
         schema: str | dict[str, Any] | None = None,
+        unknown_fields: Literal["error", "drop"] = "error",
+        formulas: Literal["escape", "keep"] = "escape",
+        compress: Literal["gzip", "zstd", "bzip2", "xz"] | None = None,
+        encoding: str | None = None,
         batch: int | None = None,
         max_size: Size | None = None,
         oversize: Oversize = "error",
@@ -44,7 +55,10 @@ class Partition(Configured):
         max_item: Size | None = None,
         rejects: Literal["fail", "keep"] = "fail",
         rejects_file: StrPath | None = None,
+        max_rejects: int | None = None,
         allow_unmatched: bool = False,
+        is_piece: bool = False,
+        shape: str | Sequence[str] | None = None,
         prefix: str | None = None,
         grok: str | None = None,
         grok_patterns: str | None = None,
@@ -78,7 +92,7 @@ class Partition(Configured):
 
     def split(
         self,
-        source: Source,
+        source: Source | Sequence[Source],
         *,
         attributes: dict[str, str] | None = None,
         identifier: str | None = None,
@@ -90,7 +104,7 @@ class Partition(Configured):
 
     def write(
         self,
-        source: Source,
+        source: Source | Sequence[Source],
         folder: StrPath,
         *,
         attributes: dict[str, str] | None = None,
@@ -103,9 +117,44 @@ class Partition(Configured):
         return PartitionSummary(**self._inner.write(source, folder, encode(options), attributes, map))
 
     def append(
-        self, source: Source, folder: StrPath, *, attributes: dict[str, str] | None = None, map: bool = True
+        self, source: Source | Sequence[Source], folder: StrPath, *, attributes: dict[str, str] | None = None, map: bool = True
     ) -> PartitionSummary:
         """Adds files to a Hive layout that other runs may be adding to, each with a `prefix` of its own. To run again
         changes nothing.
         """
         return PartitionSummary(**self._inner.write(source, folder, None, attributes, map))
+
+    def convert(
+        self,
+        source: Source | Sequence[Source],
+        target: Target,
+        *,
+        attributes: dict[str, str] | None = None,
+        map: bool = True,
+    ) -> PartitionSummary:
+        """As the function `convert`, with these options."""
+        return PartitionSummary(**self._inner.convert(source, target, attributes, map))
+
+    def find_shape(
+        self, source: Source | Sequence[Source], *, attributes: dict[str, str] | None = None, map: bool = True
+    ) -> str | None:
+        """The shape of the records as text, if the outputs depend on it. To partition one input in pieces, find this
+        for each piece, and run each with `shape` set to the list of them all, in order, and with `is_piece`.
+        """
+        return self._inner.find_shape(source, attributes, map)
+
+
+def convert(
+    source: Source | Sequence[Source],
+    target: Target,
+    *,
+    attributes: dict[str, str] | None = None,
+    map: bool = True,
+    **options: Any,
+) -> PartitionSummary:
+    """Writes the records of one source, or of a list of them, to a path or a binary file, in flat memory.
+
+    The options are those of `Partition`. A path's name gives the format and the compression, as in `orders.csv.gz`, and
+    the file appears whole or not at all, in place of any other. Otherwise the format is `jsonl`, unless `to` is given.
+    """
+    return Partition(**options).convert(source, target, attributes=attributes, map=map)

@@ -92,6 +92,8 @@ class PartitionSummary:
     """Why each was rejected, with `rejects="keep"`. Otherwise, why the first ten were."""
     unmatched: list[str]
     """The names of the paths that matched no record, with `allow_unmatched`."""
+    dialect: str | None
+    """How CSV was read, as in `delimiter ';', quote '"'`."""
     notes: list[str]
     files: dict[str, dict[str, str]] = field(repr=False)
     """The attributes of each file that was written, by its path within the folder."""

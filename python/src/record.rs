@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use fragmenta::folder::Writer;
-use fragmenta::record::{self, PartitionSummary};
+use fragmenta::record::{self, PartitionSummary, Sources};
+use fragmenta::{OutputOptions, Source};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 
 use crate::call::{Options, configure, without_gil};
 use crate::error::{self, OrRaise};
 use crate::fragment::to_map;
 use crate::fragments::Fragments;
-use crate::source::{self, Attributes, Label};
+use crate::io::write_to;
+use crate::source::{self, Attributes, Label, as_path, labelled};
 use crate::splitter::fields;
 
 /// A compiled RecordPath, for trying one out.
@@ -53,9 +55,29 @@ fn summary<'py>(py: Python<'py>, summary: &PartitionSummary) -> PyResult<Bound<'
     let reasons: Vec<_> = summary.reasons.iter().map(|reason| error::value(py, reason)).collect();
     let (format, rejects) = (summary.format.name(), PyBytes::new(py, &summary.rejects));
     Ok(
-        fields!(py, summary => records_in records_out rejected partitions outputs unmatched, notes = crate::error::notes(&summary.notes),
+        fields!(py, summary => records_in records_out rejected partitions outputs unmatched dialect, notes = crate::error::notes(&summary.notes),
         format = format, rejects = rejects, reasons = reasons, files = files),
     )
+}
+
+/// One source, or a list of them. The files in a list are opened one at a time.
+fn sources(
+    given: &Bound<'_, PyAny>,
+    attributes: Option<Attributes>,
+    identifier: Option<String>,
+    map: bool,
+) -> PyResult<Sources> {
+    let label = move || Label { attributes: attributes.clone(), identifier: identifier.clone(), name: None };
+    if !given.is_instance_of::<PyList>() && !given.is_instance_of::<PyTuple>() {
+        return Ok(source::open(given, label(), map)?.into());
+    }
+    given.try_iter()?.try_fold(Sources::new(), |sources, item| {
+        let (item, label) = (item?, label.clone());
+        Ok(match as_path(&item)? {
+            Some(path) => sources.with_file(path, move |path| Ok(labelled!(Source::open_with(path, map)?, label()))),
+            None => sources.with(source::open(&item, label(), map)?),
+        })
+    })
 }
 
 #[pymethods]
@@ -66,7 +88,7 @@ impl Partition {
         partition.check().map(|_| Self(partition)).or_raise()
     }
 
-    #[pyo3(signature = (source: "Source", attributes, identifier, map) -> "tuple[Fragments, dict[str, Any]]")]
+    #[pyo3(signature = (source: "Source | Sequence[Source]", attributes, identifier, map) -> "tuple[Fragments, dict[str, Any]]")]
     fn split<'py>(
         &self,
         source: &Bound<'py, PyAny>,
@@ -74,13 +96,13 @@ impl Partition {
         identifier: Option<String>,
         map: bool,
     ) -> PyResult<(Fragments, Bound<'py, PyDict>)> {
-        let (py, source) = (source.py(), source::open(source, Label { attributes, identifier, name: None }, map)?);
+        let (py, source) = (source.py(), sources(source, attributes, identifier, map)?);
         let done = without_gil(py, || self.0.split(source))?;
         Ok((done.fragments.into(), summary(py, &done.summary)?))
     }
 
     /// Without `options` for a new folder, it appends.
-    #[pyo3(signature = (source: "Source", folder, options, attributes, map) -> "dict[str, Any]")]
+    #[pyo3(signature = (source: "Source | Sequence[Source]", folder, options, attributes, map) -> "dict[str, Any]")]
     fn write<'py>(
         &self,
         source: &Bound<'py, PyAny>,
@@ -90,11 +112,38 @@ impl Partition {
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         let writer = options.map(|options| configure(Writer::new(&folder), &options)).transpose()?;
-        let (py, source) = (source.py(), source::open(source, Label { attributes, ..Label::default() }, map)?);
+        let (py, source) = (source.py(), sources(source, attributes, None, map)?);
         let done = without_gil(py, || match writer {
             Some(writer) => self.0.write(source, &writer),
             None => self.0.append(source, folder),
         });
         summary(py, &done?)
+    }
+
+    #[pyo3(signature = (source: "Source | Sequence[Source]", target: "Target", attributes, map) -> "dict[str, Any]")]
+    fn convert<'py>(
+        &self,
+        source: &Bound<'py, PyAny>,
+        target: &Bound<'py, PyAny>,
+        attributes: Option<Attributes>,
+        map: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (py, sources) = (source.py(), sources(source, attributes, None, map)?);
+        let done = match as_path(target)? {
+            Some(path) => without_gil(py, || self.0.convert_to_file(sources, path, OutputOptions::new().replace(true))),
+            None => write_to(target, sources.inputs(), |out| self.0.convert(sources, out)),
+        };
+        summary(py, &done?)
+    }
+
+    #[pyo3(signature = (source: "Source | Sequence[Source]", attributes, map))]
+    fn find_shape(
+        &self,
+        source: &Bound<'_, PyAny>,
+        attributes: Option<Attributes>,
+        map: bool,
+    ) -> PyResult<Option<String>> {
+        let sources = sources(source, attributes, None, map)?;
+        without_gil(source.py(), || self.0.find_shape(sources))
     }
 }

@@ -57,6 +57,12 @@ impl Inputs {
         Self { readers: folder.readers, files: HashSet::new(), folder: folder.file.map(|id| (id, is_input)) }
     }
 
+    /// For a fragment that is made from all of them. It names the file only if there is just one.
+    #[cfg(feature = "record")]
+    pub(crate) fn as_provenance(&self) -> Provenance {
+        Provenance { readers: self.readers, file: self.files.iter().next().copied().filter(|_| self.files.len() == 1) }
+    }
+
     /// Adds one more file.
     #[must_use]
     pub fn with(mut self, input: Provenance) -> Self {

@@ -119,7 +119,7 @@ fn names_a_field(text: &[u8], options: &Partition) -> bool {
     let Ok(name) = str::from_utf8(line) else { return false };
     let mut wanted = Wanted::Only(options.schema.as_ref().and_then(|schema| schema.field_names()).unwrap_or_default());
     options.keys.iter().for_each(|key| key.path.want(&mut wanted));
-    wanted.has(name)
+    wanted.has(name.as_bytes())
 }
 
 /// A file's extension in lower case, before any of a compression.

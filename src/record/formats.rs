@@ -1,22 +1,28 @@
 //! The list of the formats' readers and writers. The rest of this module knows them only through their traits.
 
+use std::io::{Cursor, Read};
 use std::sync::Arc;
 
 use super::format::RecordFormat;
-use super::options::{BadRecords, Partition};
-use crate::content::Source;
+use super::options::{BadRecords, Formulas, Partition, UnknownFields};
+use super::run::Pass;
+use crate::content::decode::Decoder;
+use crate::content::{Source, SourceKind};
 use crate::error::{Error, Result, message};
 use crate::format::avro::records::AvroRecords;
-use crate::format::avro::{AvroWriter, Container, Schema, Shape};
+use crate::format::avro::{AvroWriter, Container, Schema};
 use crate::format::csv::records::{CsvRecords, CsvWriter};
 use crate::format::json::records::{JsonRecords, JsonWriter};
 use crate::format::lines::Lines;
 use crate::format::log::Grok;
 use crate::format::log::records::LogRecords;
-use crate::format::xml::records::XmlRecords;
+use crate::format::xml::records::{XmlRecords, declaring_utf8};
 use crate::threads::thread_count;
 use crate::value::read::RecordSource;
 use crate::value::write::RecordWriter;
+
+/// Enough for any XML declaration that people write.
+const XML_DECLARATION_LEN: u64 = 256;
 
 pub(super) fn open(options: &Partition, format: RecordFormat, source: Source) -> Result<Box<dyn RecordSource>> {
     macro_rules! limited {
@@ -25,7 +31,9 @@ pub(super) fn open(options: &Partition, format: RecordFormat, source: Source) ->
         };
     }
     Ok(match format {
-        RecordFormat::Csv => Box::new(CsvRecords::open(&limited!(options.csv), source)?),
+        RecordFormat::Csv => {
+            Box::new(CsvRecords::open(&limited!(options.csv), options.formulas == Formulas::Escape, source)?)
+        }
         RecordFormat::Json | RecordFormat::JsonLines => {
             let keeps_bad_lines = !matches!(options.rejects, BadRecords::Fail);
             Box::new(JsonRecords::open(
@@ -60,27 +68,38 @@ fn no_pattern() -> Error {
     Error::option("grok", "a log needs a pattern").with_hint(hint)
 }
 
-/// CSV and Avro need the records' `shape`, unless there is a `schema`.
-pub(super) fn writer(
-    from: RecordFormat,
-    to: RecordFormat,
-    schema: Option<Arc<Schema>>,
-    shape: &Shape,
-) -> Result<Box<dyn RecordWriter>> {
-    let text: Option<Box<dyn RecordWriter>> = match to {
-        RecordFormat::Avro => None,
+/// The source with its text as UTF-8, where an option names its encoding.
+pub(super) fn decoded(options: &Partition, source: Source) -> Result<Source> {
+    let Some(encoding) = options.encoding.filter(|&encoding| encoding != encoding_rs::UTF_8) else { return Ok(source) };
+    let (stored, label) = source.into_reader();
+    let (mut text, mut start) = (Decoder::of_encoding(stored, encoding), Vec::new());
+    // A fault in these first bytes comes again with the next read, which can say where it is.
+    let _ = text.by_ref().take(XML_DECLARATION_LEN).read_to_end(&mut start);
+    Ok(Source(SourceKind::Reader(Box::new(Cursor::new(declaring_utf8(start)).chain(text)), label)))
+}
+
+/// What makes the records of the pass's input fit the schema, if there is one.
+pub(super) fn fitter(pass: &Pass) -> Result<Option<AvroWriter>> {
+    let Some(schema) = pass.plan.schema.clone() else { return Ok(None) };
+    let stored_in = pass.input.records.avro_schema().map(Schema::parse).transpose()?.map(Arc::new);
+    Ok(Some(AvroWriter { schema, stored_in, drops_unknown: pass.options.unknown_fields == UnknownFields::Drop }))
+}
+
+pub(super) fn writer(pass: &Pass, to: RecordFormat) -> Result<Box<dyn RecordWriter>> {
+    let shape = pass.plan.shape.clone().unwrap_or_default();
+    Ok(match to {
+        RecordFormat::Avro => Box::new(match fitter(pass)? {
+            Some(writer) => writer,
+            None => AvroWriter { schema: Schema::of_shape(&shape.root)?.into(), stored_in: None, drops_unknown: false },
+        }),
         RecordFormat::Csv => {
-            let given = schema.as_ref().and_then(|schema| schema.field_names());
-            Some(Box::new(CsvWriter::new(given.unwrap_or_else(|| shape.field_names().map(String::from).collect()))))
+            let columns = match &pass.plan.schema {
+                Some(schema) => schema.field_names(),
+                None if pass.plan.shape.is_some() => Some(shape.field_names()),
+                None => pass.input.records.field_names(),
+            };
+            Box::new(CsvWriter::new(columns.unwrap_or_default(), pass.options.formulas == Formulas::Escape))
         }
-        _ => Some(Box::new(JsonWriter { is_lines: to == RecordFormat::JsonLines })),
-    };
-    let is_untyped = matches!(from, RecordFormat::Csv | RecordFormat::Xml);
-    Ok(match (schema, text) {
-        (None, Some(text)) => text,
-        (None, None) => {
-            Box::new(AvroWriter { schema: shape.schema()?.into(), is_inferred: true, is_untyped, then: None })
-        }
-        (Some(schema), then) => Box::new(AvroWriter { schema, is_inferred: false, is_untyped, then }),
+        _ => Box::new(JsonWriter { is_lines: to == RecordFormat::JsonLines }),
     })
 }

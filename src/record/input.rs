@@ -1,11 +1,8 @@
 //! The records of one input, whatever its format.
 
-use std::ops::Range;
-
 use super::format::RecordFormat;
 use super::formats;
 use super::options::Partition;
-use super::summary::Progress;
 use crate::content::{Label, Source};
 use crate::error::{Error, Result};
 use crate::fragment::Table;
@@ -18,13 +15,20 @@ pub(super) struct Input {
     pub label: Label,
     /// Taken early, since the first records tell how to read them all.
     first: Option<(Table, BadLines)>,
+    /// The error to give at the end, as long as there has been one record, which looks like a list of them.
+    misreading: Option<Error>,
 }
 
 impl Input {
     pub fn open(options: &Partition, format: RecordFormat, source: Source) -> Result<Self> {
         let label = source.label().clone();
-        let mut input = Self { records: formats::open(options, format, source)?, format, label, first: None };
+        let mut input =
+            Self { records: formats::open(options, format, source)?, format, label, first: None, misreading: None };
         input.first = input.next_table()?;
+        if let Some((table, _)) = input.first.as_ref().filter(|(table, _)| table.len() == 1 && !options.is_piece) {
+            input.misreading = input.records.other_reading(table).map(|error| input.label.add_path(error));
+            input.misreading.clone().filter(|_| table.count == Some(1)).map_or(Ok(()), Err)?;
+        }
         if input.records.is_sequence() {
             input.format = RecordFormat::JsonLines;
         }
@@ -39,10 +43,11 @@ impl Input {
         loop {
             crate::interrupt::check()?;
             let Some(table) = self.records.next_table().map_err(|error| self.label.add_path(error))? else {
-                return Ok(None);
+                return self.misreading.take().map_or(Ok(None), Err);
             };
             let bad_lines = self.records.take_bad_lines();
             if table.len() > 0 || !bad_lines.is_empty() {
+                self.misreading = None;
                 return Ok(Some((table, bad_lines)));
             }
         }
@@ -54,20 +59,8 @@ impl Input {
         self.label.add_path(self.records.place(table, row, error))
     }
 
-    pub fn progress(&self, records: u64, is_first_pass: bool) -> Progress {
-        Progress { read: self.records.position(), records, is_first_pass }
+    /// Whether the input will be an error if it has no second record.
+    pub fn may_be_misread(&self) -> bool {
+        self.misreading.is_some()
     }
-}
-
-/// Copies the records in `rows`, and returns a function that gives each of them from the copy.
-pub(super) fn copy_rows<'a>(
-    table: &'a Table,
-    rows: &Range<usize>,
-    copy: &'a mut Vec<u8>,
-) -> impl Fn(usize) -> &'a [u8] + use<'a> {
-    let start = table.body(rows.start).start;
-    copy.clear();
-    copy.extend_from_slice(&table.bytes[start..table.body(rows.end - 1).end]);
-    let copy = &*copy;
-    move |row| &copy[table.body(row).start - start..table.body(row).end - start]
 }

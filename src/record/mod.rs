@@ -21,13 +21,15 @@ mod input;
 mod key;
 mod options;
 mod settings;
+mod sources;
 mod summary;
 mod write;
 
 mod run;
 
 pub use self::format::RecordFormat;
-pub use self::options::{BadRecords, Partition};
+pub use self::options::{BadRecords, Formulas, Partition, UnknownFields};
 pub use self::path::RecordPath;
+pub use self::sources::Sources;
 pub use self::summary::{PartitionSummary, Partitioned, Progress};
 pub use crate::format::avro::merge_avro;

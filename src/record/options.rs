@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
+
 use super::format::RecordFormat;
 use super::key::Key;
 use super::path::RecordPath;
@@ -18,6 +20,7 @@ use crate::format::lines::RecordStart;
 use crate::format::xml::Xml;
 use crate::output::OutputOptions;
 use crate::split::{Oversize, Tuning};
+use crate::value::shape::RecordShape;
 
 /// Groups records by the values of named [`RecordPath`]s, into one output for each group. With no path, it converts
 /// and batches.
@@ -45,6 +48,13 @@ pub struct Partition {
     pub(super) max_item: u64,
     pub(super) rejects: BadRecords,
     pub(super) allow_unmatched: bool,
+    pub(super) max_rejects: u64,
+    pub(super) is_piece: bool,
+    pub(super) encoding: Option<&'static Encoding>,
+    pub(super) formulas: Formulas,
+    pub(super) unknown_fields: UnknownFields,
+    /// The shape of all the records, where the input is only a piece of them.
+    pub(super) shape: Option<Arc<RecordShape>>,
     pub(super) compress: Option<Compression>,
     pub(super) prefix: String,
     pub(super) threads: usize,
@@ -70,8 +80,28 @@ pub enum BadRecords {
     /// It goes to [`PartitionSummary::rejects`](super::PartitionSummary::rejects).
     Keep,
     /// It goes to this file, and its position and reason to a line of JSON in the file with `.reasons` added to that
-    /// name. They appear when the run has succeeded, and may be in its folder.
+    /// name. They appear when the input has been read, and may be in the new folder.
     File(PathBuf, OutputOptions),
+}
+
+/// What becomes of text that a spreadsheet would run, when records are converted to CSV.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Formulas {
+    /// It gets a `'` before it, so that it stays text.
+    #[default]
+    Escape,
+    /// It is written as it is.
+    Keep,
+}
+
+/// What becomes of a field that the [`schema`](Partition::schema) lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum UnknownFields {
+    /// It makes a bad record, unless it is null.
+    #[default]
+    Error,
+    /// It is left out.
+    Drop,
 }
 
 impl Default for Partition {
@@ -95,6 +125,12 @@ impl Default for Partition {
             max_item: 1 << 30,
             rejects: BadRecords::Fail,
             allow_unmatched: false,
+            max_rejects: u64::MAX,
+            is_piece: false,
+            encoding: None,
+            formulas: Formulas::Escape,
+            unknown_fields: UnknownFields::Error,
+            shape: None,
             compress: None,
             prefix: "part-".into(),
             threads: 0,
@@ -157,7 +193,8 @@ impl Partition {
     /// # Errors
     /// If it is not a schema.
     pub fn schema(mut self, schema: &str) -> Result<Self> {
-        self.schema = Some(Schema::parse(schema).map_err(|error| Error::option("schema", error.message()))?.into());
+        self.schema =
+            Some(Schema::parse_strictly(schema).map_err(|error| Error::option("schema", error.message()))?.into());
         Ok(self)
     }
 
@@ -181,6 +218,17 @@ impl Partition {
         /// Lets a path match no record, as it may in one piece of a larger input. See
         /// [`PartitionSummary::unmatched`](super::PartitionSummary::unmatched).
         allow_unmatched: bool;
+        /// Fails the run if more records than this are rejected. The rejects are still written.
+        max_rejects: u64;
+        /// Says that the input is one piece of a larger one. What is judged on a whole input is then left to the caller:
+        /// the number of rejects, and whether a lone record is really a list of records.
+        is_piece: bool;
+        /// What becomes of text that a spreadsheet would run. By default it is escaped.
+        formulas: Formulas;
+        /// What becomes of a field that the schema lacks. By default it makes a bad record.
+        unknown_fields: UnknownFields;
+        /// Compresses each file. `max_size` counts the bytes before that.
+        compress: Compression;
         /// What the files' names start with. The default is `part-`.
         prefix: &str;
         /// The most threads to use. The default, 0, is the available cores.
@@ -190,7 +238,7 @@ impl Partition {
     }
 
     reader_options! {
-        /// As [`Csv::header_rows`]. The first has the names, and with none they are `column_1` and so on.
+        /// As [`Csv::header_rows`]. Their names are joined with a space, and with none they are `column_1` and so on.
         Csv csv.header_rows: u64;
         /// As [`Csv::delimiter`].
         Csv csv.delimiter: u8;
@@ -206,6 +254,28 @@ impl Partition {
         Json json.allow_nan: bool;
         /// As [`Xml::depth`].
         Xml xml.depth: usize;
+    }
+
+    /// The encoding of the input's text, such as `windows-1252` or `shift_jis`. The outputs are UTF-8. By default the input
+    /// is UTF-8, or says what it is with a byte order mark or an XML declaration.
+    ///
+    /// # Errors
+    /// If the WHATWG Encoding Standard has no such name.
+    pub fn encoding(mut self, name: &str) -> Result<Self> {
+        let spellings = [name.into(), name.replace('_', "-"), name.replace(['_', '-'], "")];
+        let known = spellings.iter().find_map(|name: &String| Encoding::for_label_no_replacement(name.as_bytes()));
+        self.encoding = Some(known.ok_or_else(|| Error::option("encoding", format!("there is no encoding {name:?}")))?);
+        Ok(self)
+    }
+
+    /// Takes the records' shape from [`find_shape`](Self::find_shape), and makes no first pass. Each call adds one piece's.
+    ///
+    /// # Errors
+    /// If `shape` is not what that gave.
+    pub fn shape(mut self, shape: &str) -> Result<Self> {
+        let shape = RecordShape::from_text(shape).ok_or_else(|| Error::option("shape", "is not one that was found"))?;
+        Arc::make_mut(self.shape.get_or_insert_default()).merge(&shape);
+        Ok(self)
     }
 
     /// Reads every top-level JSON value as a record, or any number of XML documents.
@@ -288,12 +358,19 @@ impl Partition {
         if self.prefix.len() > 200 || self.prefix.starts_with(['.', '_']) || !self.prefix.bytes().all(is_plain) {
             return Err(Error::option("prefix", "may have 200 letters, digits, '-', and after the start '_' and '.'"));
         }
-        let Some(from) = self.from.or(self.implied.first().map(|(_, format)| *format)) else { return Ok(None) };
+        if self.max_rejects < u64::MAX && matches!(self.rejects, BadRecords::Fail) {
+            return Err(Error::option("max_rejects", message!("needs `rejects`")));
+        }
+        let from = self.from.or(self.implied.first().map(|(_, format)| *format));
+        from.map(|from| self.check_options_for(from).map(|()| from)).transpose()
+    }
+
+    pub(super) fn check_options_for(&self, from: RecordFormat) -> Result<()> {
         match self.implied.iter().find(|(_, format)| *format != from && !(format.is_json() && from.is_json())) {
             Some((option, format)) => {
-                Err(Error::option(option, format_args!("is for {}, and the input is {}", format.name(), from.name())))
+                Err(Error::option(option, format!("is for {}, and the input is {}", format.name(), from.name())))
             }
-            None => Ok(Some(from)),
+            None => Ok(()),
         }
     }
 }

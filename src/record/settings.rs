@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{BadRecords, Partition, RecordFormat};
+use super::{BadRecords, Formulas, Partition, RecordFormat, UnknownFields};
+use crate::content::decode::Compression;
 use crate::format::csv::Csv;
 use crate::format::json::Json;
 use crate::format::xml::Xml;
@@ -23,6 +24,8 @@ enum Rejects {
     Keep,
 }
 
+choices!(Formulas { "escape" => Escape, "keep" => Keep });
+choices!(UnknownFields { "error" => Error, "drop" => Drop });
 choices!(Rejects { "fail" => Fail, "keep" => Keep });
 
 impl Options for Partition {
@@ -32,6 +35,8 @@ impl Options for Partition {
             by: Pair [repeated(), label("NAME=RECORDPATH")] => partition.by(by.0, by.1);
             /// The input's format. By default the other options tell it, or else its extension or its first bytes.
             from: RecordFormat [label("FORMAT"), under("Input")];
+            /// The encoding of the input's text, such as windows-1252 or shift_jis. The output is UTF-8.
+            encoding: Text [label("NAME"), under("Input")];
             /// Read every top-level JSON value as a record, or any number of XML documents.
             multiple: bool [rare(), under("Input")];
             /// Logs: the Grok pattern that takes a line apart.
@@ -44,6 +49,16 @@ impl Options for Partition {
             to: RecordFormat [label("FORMAT"), under("Output")];
             /// An Avro schema that every record must fit.
             schema: Text [library_only()];
+            /// What becomes of a field that the schema lacks.
+            unknown_fields: UnknownFields = "error" [label("ACTION"), rare(), under("Output")];
+            /// CSV: whether text that a spreadsheet would run gets a ' before it.
+            formulas: Formulas = "escape" [label("ACTION"), rare(), under("Output")];
+            /// Compress the output.
+            compress: Compression [label("CODEC"), under("Output")];
+            /// The shape of a piece of the input, from find_shape.
+            shape: Text [repeated(), library_only()];
+            /// The input is one piece of a larger one, so the caller judges the number of rejects.
+            is_piece: bool [library_only()];
             /// Put up to this many records in each output.
             batch: u64 [under("Output")];
             /// Fill each output up to this size, such as 100MB.
@@ -57,6 +72,8 @@ impl Options for Partition {
                 => partition.rejects(if rejects == Rejects::Keep { BadRecords::Keep } else { BadRecords::Fail });
             /// Set bad records aside in this file, and their reasons in that name with .reasons.
             rejects_file: PathBuf [library_only()] => partition.rejects(BadRecords::File(rejects_file, OutputOptions::new()));
+            /// Fail if more records than this are rejected. The rejects are still written.
+            max_rejects: u64 [rare(), under("Limits")];
             /// Refuse more groups than this.
             max_partitions: u64 = 100000 [rare(), under("Limits")];
             /// Refuse a longer record.

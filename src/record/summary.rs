@@ -19,7 +19,7 @@ pub struct Progress {
     pub read: u64,
     /// The records that this pass has read.
     pub records: u64,
-    /// Whether this is the pass that only finds the fields, for CSV or Avro with no schema.
+    /// Whether this is the pass that only finds the shape of the records.
     pub is_first_pass: bool,
 }
 
@@ -55,8 +55,11 @@ pub struct PartitionSummary {
     pub reasons: Vec<Error>,
     /// The names of the paths that matched no record, with [`allow_unmatched`](super::Partition::allow_unmatched).
     pub unmatched: Vec<String>,
+    /// How CSV was read, as in `delimiter ';', quote '"'`. Of several inputs it is about the first.
+    pub dialect: Option<String>,
     /// What a person should be told, such as that a title above a CSV header was passed over.
     pub notes: Vec<Message>,
+    pub(super) is_conversion: bool,
     pub(super) listing: Listing,
 }
 
@@ -76,12 +79,13 @@ impl fmt::Display for PartitionSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { records_in, records_out, rejected, partitions, outputs, .. } = *self;
         write!(f, "{} in, {records_out} out, {rejected} rejected", counted(records_in, "record"))?;
-        write!(
-            f,
-            "\n{}, {}",
-            counted(partitions, "partition"),
-            counted(outputs, &format!("{} file", self.format.name()))
-        )?;
+        if !self.is_conversion {
+            let files = counted(outputs, &format!("{} file", self.format.name()));
+            write!(f, "\n{}, {files}", counted(partitions, "partition"))?;
+        }
+        if let Some(dialect) = &self.dialect {
+            write!(f, "\nread as CSV with {dialect}")?;
+        }
         self.reasons
             .iter()
             .take(SHOWN_REASONS)

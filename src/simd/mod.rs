@@ -14,6 +14,8 @@ mod neon;
 mod offsets;
 mod planes;
 mod portable;
+#[cfg(feature = "record")]
+pub(crate) mod short;
 #[cfg(test)]
 mod tests;
 

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::text::is_utf8;
 use super::{Value, json, number};
 use crate::fragment::Table;
 use crate::simd::{Isa, Kernel, Simd};
@@ -32,7 +33,7 @@ pub(crate) fn encode_values(values: &[Cow<Value>], out: &mut Vec<u8>) {
         [value] => encode_value(value, out),
         _ => {
             out.push(SEVERAL);
-            json::write(&Value::Array(values.iter().map(|value| value.canonical()).collect()), out);
+            out.extend(json::to_text(&Value::Array(values.iter().map(|value| value.canonical()).collect())).bytes());
         }
     }
 }
@@ -52,13 +53,21 @@ pub(crate) fn encode_value(value: &Value, out: &mut Vec<u8>) {
     out.extend_from_slice(text.unwrap_or_default().as_bytes());
 }
 
+/// Appends text, and says whether it is UTF-8, as it must be.
+#[inline]
+pub(crate) fn encode_text(text: &[u8], out: &mut Vec<u8>) -> bool {
+    out.push(TEXT);
+    out.extend_from_slice(text);
+    is_utf8(&out[out.len() - text.len()..])
+}
+
 /// Appends the value of a CSV cell that has no quotes. Says whether it is UTF-8, as it must be.
 #[inline]
 pub(crate) fn encode_cell(cell: &[u8], out: &mut Vec<u8>) -> bool {
-    out.push(if cell.is_empty() { NULL } else { TEXT });
-    out.extend_from_slice(cell);
-    let copy = &out[out.len() - cell.len()..];
-    copy.is_ascii() || str::from_utf8(copy).is_ok()
+    if cell.is_empty() {
+        out.push(NULL);
+    }
+    cell.is_empty() || encode_text(cell, out)
 }
 
 /// One value of a key.

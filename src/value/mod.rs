@@ -1,11 +1,18 @@
-//! What every reader gives and every writer takes. Text borrows from the record's bytes where it can.
+//! A record's values, and the traits that read and write them.
+//!
+//! Readers and writers meet on a [`Tape`](tape::Tape), which is flat and costs no allocation. A [`Value`] is a tree, for
+//! RecordPath to pick from and compute with.
 
+mod arrange;
 pub(crate) mod bad_lines;
 pub(crate) mod json;
 pub(crate) mod key;
 pub(crate) mod number;
 pub(crate) mod read;
+pub(crate) mod shape;
+pub(crate) mod tape;
 pub(crate) mod text;
+pub(crate) mod time;
 pub(crate) mod write;
 
 use std::borrow::Cow;
@@ -13,6 +20,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use crate::error::{Error, ErrorKind, Message};
+use crate::simd::short;
 
 /// Values are walked by recursion, so their nesting has a limit well within a thread's stack.
 pub(crate) const MAX_DEPTH: usize = 200;
@@ -95,31 +103,18 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// A record's memory, for the next to use.
-    #[inline]
-    pub fn into_spare(self) -> Fields<'a> {
-        let Self::Record(mut fields) = self else { return Vec::new() };
-        fields.clear();
-        fields
-    }
-
     /// The start of the value, for a message.
     pub fn shown(&self) -> String {
-        let text = json::to_text(self);
-        text.char_indices().nth(60).map_or_else(|| text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
+        shortened(&json::to_text(self))
     }
+}
+
+fn shortened(text: &str) -> String {
+    text.char_indices().nth(60).map_or_else(|| text.into(), |(cut, _)| format!("{}...", &text[..cut]))
 }
 
 /// The field that holds a record which is not an object.
 pub(crate) const SOLE_FIELD: &str = "value";
-
-/// Columns and inferred schemas need fields, so a record that has none becomes one.
-pub(crate) fn as_record<'v>(value: &'v Value<'v>) -> Cow<'v, Value<'v>> {
-    match value {
-        Value::Record(_) => Cow::Borrowed(value),
-        _ => Cow::Owned(Value::Record(vec![(SOLE_FIELD.into(), value.clone())])),
-    }
-}
 
 /// What a reader must give of a record's own fields. It may give more.
 #[derive(Clone, Debug)]
@@ -134,9 +129,9 @@ pub(crate) enum Wanted {
 
 impl Wanted {
     #[inline]
-    pub fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &[u8]) -> bool {
         match self {
-            Self::Only(names) => names.iter().any(|wanted| wanted == name),
+            Self::Only(names) => names.iter().any(|wanted| short::equal(wanted.as_bytes(), name)),
             _ => true,
         }
     }
@@ -147,15 +142,6 @@ impl Wanted {
         {
             names.push(name.into());
         }
-    }
-}
-
-/// As `str::from_utf8`, with vectors for a whole record.
-#[inline]
-pub(crate) fn utf8(bytes: &[u8]) -> Option<&str> {
-    match encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(bytes)? {
-        Cow::Borrowed(text) => Some(text),
-        Cow::Owned(_) => None,
     }
 }
 

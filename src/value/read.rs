@@ -2,13 +2,14 @@
 
 use bytes::Bytes;
 
+use super::Wanted;
 use super::bad_lines::BadLines;
 use super::key::KeyFinder;
+use super::tape::Tape;
 use super::write::{Copier, CopyStyle};
-use super::{Fields, Value, Wanted};
 use crate::content::Label;
 use crate::error::{Error, Message, Result};
-use crate::fragment::{Format, Origin, Rows, Table, Wrapper};
+use crate::fragment::{Format, Origin, Rows, Table};
 
 /// The records of one input, a table at a time.
 ///
@@ -34,8 +35,7 @@ pub(crate) trait RecordSource: Send {
         Vec::new()
     }
 
-    /// `is_for_keys` says that the values only group the records, so that text may be in any encoding.
-    fn reader(&self, wanted: Wanted, is_for_keys: bool) -> Box<dyn RecordReader>;
+    fn reader(&self, wanted: Wanted) -> Box<dyn RecordReader>;
 
     /// How records that stay in this format are copied.
     fn copier(&self, style: CopyStyle) -> Copier;
@@ -59,13 +59,41 @@ pub(crate) trait RecordSource: Send {
     fn is_sequence(&self) -> bool {
         false
     }
+
+    /// The Avro schema that the records are stored in.
+    fn avro_schema(&self) -> Option<&str> {
+        None
+    }
+
+    /// The bytes that a record's values have beyond its own, such as the names in a header.
+    fn record_overhead(&self) -> usize {
+        0
+    }
+
+    /// Whether each record is to be written with its own name, as a member that a wildcard picks is.
+    fn has_named_records(&self) -> bool {
+        false
+    }
+
+    /// Says how the input was read, where that had to be found out.
+    fn dialect(&self) -> Option<String> {
+        None
+    }
+
+    /// The error to give if the table's first record is all that the input has, since it looks like a list of records
+    /// and no option says what the records are.
+    fn other_reading(&self, _table: &Table) -> Option<Error> {
+        None
+    }
 }
 
-/// Turns a record's bytes into values.
+/// Reads the values of records. Each thread has its own.
 pub(crate) trait RecordReader: Send + Sync {
-    /// The values borrow text from `record`, so it must be a copy: mapped or foreign bytes can change after they have
-    /// been checked as UTF-8. `fields` is empty, and lends its memory.
-    fn read<'a>(&'a self, record: &'a [u8], wrapper: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>>;
+    /// Empties `tape`, and puts the record on it.
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()>;
+
+    /// Another reader like this one.
+    fn fork(&self) -> Box<dyn RecordReader>;
 
     /// Whether the record may have a field that the first record lacks.
     fn may_add_fields(&self, _record: &[u8]) -> bool {

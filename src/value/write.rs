@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Value, Wanted};
+use super::Wanted;
+use super::tape::Node;
 use crate::error::Result;
 use crate::fragment::{Table, Wrapper};
 
@@ -10,13 +11,21 @@ use crate::fragment::{Table, Wrapper};
 pub(crate) trait RecordWriter: Send + Sync {
     fn frame(&self) -> Frame;
 
-    /// Appends the record, or part of it and an error.
-    fn write<'v>(&self, record: &'v Value<'v>, out: &mut Vec<u8>) -> Result<()>;
+    /// Appends the record, or part of it and an error. `original` is its bytes in the input.
+    fn write(&self, record: Node, original: &[u8], out: &mut Written) -> Result<()>;
 
     /// What it needs of a record's values.
     fn wanted(&self) -> Wanted {
         Wanted::All
     }
+}
+
+/// The new bytes of some records.
+#[derive(Default)]
+pub(crate) struct Written {
+    pub bytes: Vec<u8>,
+    /// The cells that were kept from running as formulas.
+    pub formulas: u64,
 }
 
 /// Which form of their own format copied records get.
@@ -30,8 +39,8 @@ pub(crate) enum CopyStyle {
     Lines,
 }
 
-/// Appends a record's new bytes to the vector and returns true, or returns false if the old ones will do.
-pub(crate) type Respell = Box<dyn Fn(&[u8], &mut Vec<u8>) -> bool + Send + Sync>;
+/// Appends a record's new bytes and returns true, or returns false if the old ones will do.
+pub(crate) type Respell = Box<dyn Fn(&[u8], &mut Written) -> bool + Send + Sync>;
 
 /// Writes records in their own format, without reading their values.
 pub(crate) struct Copier {
@@ -59,6 +68,8 @@ pub(crate) struct Frame {
     pub blocks: Option<Blocks>,
     /// Whether a record is a whole document.
     pub is_single: bool,
+    /// The cells of `head` that were kept from running as formulas.
+    pub formulas: u64,
 }
 
 /// For a format that keeps its records in counted blocks, as Avro does.

@@ -133,7 +133,7 @@ def test_fastavros_files_survive_a_trip_through_text(tmp_path: Path, codec: str)
     fragmenta("partition", given, "--by", "kind", "-o", tmp_path / "kinds")
     assert avro_records(*tmp_path.glob("kinds/kind=B/*.avro")) == [row for row in rows if row["kind"] == "B"]
     for text in ["jsonl", "csv"]:
-        fragmenta("partition", given, "--to", text, "-o", tmp_path / text)
+        fragmenta("partition", given, "--to", text, "--formulas=keep", "-o", tmp_path / text)
         back = tmp_path / f"from-{text}"
         fragmenta(
             "partition", tmp_path / text / f"part-000000.{text}", "--to=avro", "--schema", schema_file, "-o", back

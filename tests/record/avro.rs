@@ -150,3 +150,112 @@ fn unions_that_double_at_each_level_are_refused() {
     let record = format!("{}1{}", r#"{"n":"#.repeat(60), "}".repeat(60));
     assert!(failure(&Partition::new().schema(schema).unwrap(), record).message().contains("too many ways"));
 }
+
+fn record_of(kind: &str) -> String {
+    format!(r#"{{"type": "record", "name": "R", "fields": [{{"name": "v", "type": {kind}}}]}}"#)
+}
+
+#[test]
+fn a_schema_resolves_avro_as_specified() {
+    let event =
+        |name: &str| format!(r#"{{"type": "record", "name": "{name}", "fields": [{{"name": "id", "type": "long"}}]}}"#);
+    let [made, gone] = ["Made", "Gone"].map(event);
+    let union = |branches: &[&str]| format!("[{}]", branches.join(","));
+    let symbols = |rest: &str| format!(r#"{{"type": "enum", "name": "E", "symbols": {rest}}}"#);
+    let stamp = |unit: &str| format!(r#"{{"type": "long", "logicalType": "timestamp-{unit}"}}"#);
+    let [text, bytes, int, double] = ["string", "bytes", "int", "double"].map(|name| format!("\"{name}\""));
+    for (own, stored, other, expected) in [
+        (union(&[&made, &gone]), vec![2, 14], union(&[&made, &gone]), Some(vec![2, 14])),
+        (union(&[&made, &gone]), vec![2, 14], union(&[&gone, &made]), Some(vec![0, 14])),
+        (union(&[&made, &gone]), vec![2, 14], union(&[&int, &made]), None),
+        (union(&[&int, "\"long\""]), vec![2, 14], union(&[&int, "\"long\""]), Some(vec![2, 14])),
+        (bytes.clone(), string("Zürich"), text.clone(), Some(string("Zürich"))),
+        (text.clone(), string("東京"), union(&["\"null\"", &bytes]), Some([long(1), string("東京")].concat())),
+        (bytes, string([0xFF]), text, None),
+        ("\"float\"".into(), 0.1f32.to_le_bytes().into(), double.clone(), Some(f64::from(0.1f32).to_le_bytes().into())),
+        (int.clone(), long(3), double.clone(), Some(3f64.to_le_bytes().into())),
+        ("\"long\"".into(), long((1 << 53) + 1), double, None),
+        (symbols(r#"["A", "B"]"#), long(1), symbols(r#"["B", "C"]"#), Some(long(0))),
+        (symbols(r#"["A", "B"]"#), long(0), symbols(r#"["B", "C"], "default": "C""#), Some(long(1))),
+        (symbols(r#"["A", "B"]"#), long(0), symbols(r#"["B", "C"]"#), None),
+        (stamp("millis"), long(2024), stamp("micros"), Some(long(2_024_000))),
+        (stamp("millis"), long(2024), "\"long\"".into(), Some(long(2024))),
+    ] {
+        let result = Partition::new()
+            .schema(&record_of(&other))
+            .unwrap()
+            .split(content(container(&record_of(&own), &[&[stored]])));
+        match expected {
+            Some(expected) => {
+                let written = result.unwrap().fragments.get(0).unwrap().to_bytes();
+                assert!(
+                    written[..written.len() - 16].ends_with(&[long(1), string(expected)].concat()),
+                    "{own} to {other}"
+                );
+            }
+            None => assert!(result.unwrap_err().message().contains("does not fit"), "{own} to {other}"),
+        }
+    }
+
+    let own =
+        r#"{"type": "record", "name": "R", "fields": [{"name": "old", "type": "int"}, {"name": "v", "type": "int"}]}"#;
+    let (input, narrow) =
+        (container(own, &[&[vec![2, 4]]]), Partition::new().to(JsonLines).schema(&record_of(&int)).unwrap());
+    assert!(failure(&narrow, &input).message().contains("/old is not in the schema"));
+    assert_eq!(texts(&narrow.unknown_fields(fragmenta::record::UnknownFields::Drop), &input), ["{\"v\":2}\n"]);
+}
+
+#[test]
+fn a_value_fits_a_type_whole_or_not_at_all() {
+    let (date, either) = (r#"{"type": "int", "logicalType": "date"}"#, r#"["null", "long", "string"]"#);
+    for (kind, input, expected) in [
+        ("\"double\"", r#"{"v": 9007199254740992}"#, Some("9007199254740992.0")),
+        ("\"double\"", r#"{"v": 9007199254740993}"#, None),
+        ("\"double\"", r#"{"v": 0.12345678901234567890123}"#, None),
+        ("\"double\"", r#"{"v": 1e-999}"#, None),
+        ("\"float\"", r#"{"v": 0.1}"#, Some("0.1")),
+        ("\"float\"", r#"{"v": 16777217}"#, None),
+        ("\"float\"", r#"{"v": 3.14159265358979}"#, None),
+        (date, r#"{"v": "2024"}"#, None),
+        (date, "<r><o v='202401'/></r>", None),
+        ("\"boolean\"", "<r><o v='0'/></r>", Some("false")),
+        ("\"boolean\"", r#"{"v": 1}"#, None),
+        (either, r#"{"v": {"long": 5}}"#, Some("5")),
+        (either, r#"{"v": {"string": "5"}}"#, Some("\"5\"")),
+        (either, r#"{"v": {"long": "x"}}"#, None),
+        (r#"["string", {"type": "map", "values": "string"}]"#, r#"{"v": {"string": "x"}}"#, Some(r#"{"string":"x"}"#)),
+    ] {
+        let partition = Partition::new().to(JsonLines).schema(&record_of(kind)).unwrap();
+        match expected {
+            Some(expected) => assert_eq!(texts(&partition, input), [format!("{{\"v\":{expected}}}\n")]),
+            None => assert!(failure(&partition, input).message().contains("does not fit"), "{input}"),
+        }
+    }
+}
+
+#[test]
+fn schemas_are_read_as_java_reads_them() {
+    let commented =
+        "// ours\n{\"type\": /* a \" */ \"enum\", \"name\": \"E\", \"doc\": \"\\\" // a\", \"symbols\": [\"A\"]}";
+    let written = bodies(&Partition::new().from(JsonLines).to(Avro).schema(commented).unwrap(), "\"A\"").remove(0);
+    let written = String::from_utf8_lossy(&written);
+    assert!(written.contains("// a") && !written.contains("ours"));
+    let array = r#"{"type": "array", "items": "int"}"#;
+    for twice in [r#"["int", {"type": "int", "logicalType": "date"}]"#.into(), format!("[{array}, {array}]")] {
+        assert!(Partition::new().schema(&twice).unwrap_err().message().contains("twice"));
+    }
+    let deep = |levels: usize| {
+        let start =
+            |level| format!(r#"{{"type": "record", "name": "R{level}", "fields": [{{"name": "v", "type": ["null", "#);
+        format!("{}\"int\"{}", (0..levels).map(start).collect::<String>(), "]}]}".repeat(levels))
+    };
+    let expected = format!("{}1{}\n", "{\"v\":".repeat(199), "}".repeat(199));
+    assert_eq!(as_lines(&container(&deep(199), &[&[vec![2; 200]]])), expected);
+    assert!(Partition::new().schema(&deep(100_000)).unwrap_err().message().contains("levels deep"));
+}
+
+#[test]
+fn a_block_may_have_any_number_of_empty_records() {
+    let empty = container(r#"{"type": "record", "name": "R", "fields": []}"#, &[&vec![Vec::new(); 200_000]]);
+    assert!(as_lines(&empty) == "{}\n".repeat(200_000));
+}

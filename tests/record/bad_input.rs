@@ -98,7 +98,10 @@ fn limits_are_clear_refusals() {
     assert_eq!(texts(&by("k"), nested(1000)).len(), 1);
     assert_eq!(texts(&by("//*").to(Csv), nested(199)).len(), 1);
     assert_eq!(failure(&by("v"), nested(1000)).kind(), ErrorKind::Limit);
-    assert_eq!(failure(&by("k").to(Avro), nested(199)).kind(), ErrorKind::Limit);
+    assert_eq!(
+        texts(&Partition::new().to(JsonLines), &crate::bodies(&by("k").to(Avro), nested(199))[0]),
+        [nested(199) + "\n"]
+    );
     assert_eq!(failure(&by("a"), "<a>".repeat(1000) + &"</a>".repeat(1000)).kind(), ErrorKind::Limit);
     let own_names: String = (0..30_000).map(|id| format!("{{\"f{id}\":1}}\n")).collect();
     assert_eq!(failure(&Partition::new().to(Csv), own_names).kind(), ErrorKind::Limit);

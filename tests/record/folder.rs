@@ -66,7 +66,9 @@ fn levels_batches_and_the_listing() {
     let partition = Partition::new().by("b", "b").unwrap().by("a", "a").unwrap().batch(1);
     let write =
         |force| partition.write(Source::open(&input).unwrap().with_identifier("set"), &Writer::new(&out).force(force));
-    assert_eq!(write(false).unwrap().to_string(), "3 records in, 3 out, 0 rejected\n2 partitions, 3 csv files");
+    let expected =
+        "3 records in, 3 out, 0 rejected\n2 partitions, 3 csv files\nread as CSV with delimiter ',', quote '\"'";
+    assert_eq!(write(false).unwrap().to_string(), expected);
     assert_eq!(write(false).unwrap_err().kind(), ErrorKind::Io);
     write(true).unwrap();
     let listing = fs::read_to_string(out.join("_manifest.parts")).unwrap();

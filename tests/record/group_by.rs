@@ -40,8 +40,8 @@ fn stored(format: RecordFormat, record: &Record) -> Vec<u8> {
     let each = |key: &str, spell: fn(u32) -> String| key.chars().map(|c| spell(c.into())).collect::<String>();
     match (format, *key) {
         (RecordFormat::Csv, _) => {
-            let key = key.unwrap_or_default();
-            let key = if *is_respelled || key.contains([',', '"']) { quoted(key) } else { key.into() };
+            let spelled = |key: &str| if *is_respelled || key.contains([',', '"']) { quoted(key) } else { key.into() };
+            let key = key.map(spelled).unwrap_or_default();
             format!("{id},{key},{}\r\n", quoted(note))
         }
         (RecordFormat::Json | RecordFormat::JsonLines, _) => {

@@ -9,6 +9,7 @@ mod folder;
 mod group_by;
 mod logs;
 mod paths;
+mod reading;
 #[path = "../support/mod.rs"]
 mod support;
 

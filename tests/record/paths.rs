@@ -25,7 +25,7 @@ fn the_manuals_examples_hold_and_cover_every_function() {
     }
     let unknown = RecordPath::new("nope(/a)").unwrap_err();
     let functions: Vec<_> = unknown.hint().unwrap().strip_prefix("the functions are ").unwrap().split(", ").collect();
-    assert_eq!(functions.len(), 45);
+    assert_eq!(functions.len(), 47);
     for name in functions {
         assert!(manual_examples().any(|(path, _)| path.contains(&format!("{name}("))), "{name} has no example");
     }

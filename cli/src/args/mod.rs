@@ -105,7 +105,7 @@ impl FolderFlags {
 }
 
 // How the one input of a command is read, and what its fragments are given.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Input {
     /// Give the fragments this identifier, and not a random UUID
     #[arg(long, value_name = "TEXT", hide_short_help = true, help_heading = "Output")]
@@ -138,7 +138,7 @@ fn attribute(text: &str) -> Result<(String, String), &'static str> {
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("must be NAME=VALUE or NAME=@FILE")
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 #[command(mut_arg("threads", described_as_in(Writer::new(""))))]
 pub(crate) struct Resources {
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]

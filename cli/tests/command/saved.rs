@@ -25,7 +25,9 @@ fn assert_clean(splitter: &str, name: impl AsRef<OsStr>, bytes: impl AsRef<[u8]>
     assert_eq!(succeeded(scratch.command("merge parts").output().unwrap()), bytes.as_ref());
     mentions(String::from_utf8(run("inspect")).unwrap(), &[&format!("fragmenta split {splitter}")]);
     let pattern = if splitter == "lines" { r"--grok ^at\s%{NOTSPACE:city}" } else { "" };
-    run(&format!("partition {pattern} --by city=/city -o groups"));
+    let is_undeclared = splitter != "xml" && bytes.as_ref().windows(2).any(|pair| pair == b"Z\xFC");
+    let encoding = if is_undeclared { "--encoding windows-1252" } else { "" };
+    run(&format!("partition {pattern} {encoding} --by city=/city -o groups"));
     let groups: Vec<_> = scratch.list("groups").into_iter().filter(|name| !name.starts_with("_manifest")).collect();
     assert_eq!(groups, ["city=Paris", "city=Z%C3%BCrich"]);
 }

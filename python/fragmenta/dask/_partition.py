@@ -134,7 +134,7 @@ def _write(number: int, block: Block | File, partitioner: Partition, staging: Pa
     summaries = []
     for part, (source, changed) in enumerate(_documents(block)):
         prefix = f"{'part-' if options['prefix'] is None else options['prefix']}{number:06}-{part}-"
-        task = partitioner.with_options(prefix=prefix, threads=options["threads"] or 1, **changed)
+        task = partitioner.with_options(prefix=prefix, threads=options["threads"] or 1, is_piece=True, **changed)
         try:
             summaries.append(task.append(source, staging, attributes=file.attributes))
         except Error as error:

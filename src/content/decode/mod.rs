@@ -78,6 +78,12 @@ impl<R: Read> Decoder<R> {
         Self { max_decoded: bytes.unwrap_or(u64::MAX), ..self }
     }
 
+    /// Undoes compression, and then the encoding that the user has named.
+    #[cfg(feature = "record")]
+    pub fn of_encoding(input: R, encoding: &'static encoding_rs::Encoding) -> Self {
+        Self { text: Transcoder::of_encoding(Decompressor::new(input), encoding), written: 0, max_decoded: u64::MAX }
+    }
+
     /// Known once a read has succeeded.
     pub fn encoding(&self) -> Encoding {
         self.text.encoding()

@@ -47,6 +47,13 @@ impl<R: Read> Transcoder<R> {
         Self { input: Lookahead::new(input), state: if is_text { State::Unknown } else { State::Plain } }
     }
 
+    /// For text in the encoding that the user has named. A byte order mark still counts most.
+    #[cfg(feature = "record")]
+    pub fn of_encoding(input: R, encoding: &'static encoding_rs::Encoding) -> Self {
+        let state = State::Utf16(Utf16 { decoder: encoding.new_decoder(), ..Utf16::new(Encoding::Unchanged) });
+        Self { input: Lookahead::new(input), state }
+    }
+
     pub fn encoding(&self) -> Encoding {
         if let State::Utf16(utf16) = &self.state { utf16.encoding } else { Encoding::Unchanged }
     }
@@ -124,8 +131,11 @@ impl Utf16 {
             input.consume(read);
             self.written += len as u64;
             let problem = match result {
-                DecoderResult::Malformed(..) if is_last => Some("the UTF-16 ends in the middle of a character"),
-                DecoderResult::Malformed(..) => Some("invalid UTF-16: half of a surrogate pair"),
+                DecoderResult::Malformed(..) if self.encoding == Encoding::Unchanged => {
+                    Some(format!("the text is not valid {}", self.decoder.encoding().name()))
+                }
+                DecoderResult::Malformed(..) if is_last => Some("the UTF-16 ends in the middle of a character".into()),
+                DecoderResult::Malformed(..) => Some("invalid UTF-16: half of a surrogate pair".into()),
                 DecoderResult::InputEmpty | DecoderResult::OutputFull => None,
             };
             self.end = problem.map(|problem| Err(Error::format(self.written, problem))).or(is_last.then_some(Ok(())));

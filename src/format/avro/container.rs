@@ -144,6 +144,7 @@ pub(crate) fn frame_block(out: &mut Vec<u8>, start: usize, count: u64, sync: &[u
 }
 
 /// A block as it is stored.
+#[derive(Clone)]
 pub(crate) struct Block {
     pub offset: u64,
     pub count: u64,
@@ -249,6 +250,9 @@ impl Container {
         }
         let (offset, codec, max_item) = (self.input.position, self.header.codec, self.input.max_item);
         let block = Block { offset, count: self.input.length()?, stored: self.input.bytes()?, codec, max_item };
+        if block.count > max_item {
+            return Err(Error::limit(offset, message!("an Avro block has more records than `max_item`, {}", max_item)));
+        }
         let marker = self.input.position;
         if self.input.take(SYNC_LEN as u64)? != self.sync {
             return Err(Error::format(marker, "an Avro block does not end in the file's sync marker"));

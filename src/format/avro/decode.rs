@@ -1,8 +1,11 @@
-//! Avro's binary encoding to values.
+//! Avro's binary encoding onto a tape.
 
+use super::logical::Logical;
 use super::schema::{Schema, Type};
 use crate::error::{Error, Result};
-use crate::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep};
+use crate::value::tape::{Kind, Span, Syntax, Tape};
+use crate::value::text::is_utf8;
+use crate::value::{MAX_DEPTH, Wanted, bad_record, too_deep};
 
 pub(crate) struct Decoder<'a> {
     types: &'a [Type],
@@ -30,38 +33,55 @@ pub(super) fn read_long(mut next_byte: impl FnMut() -> Result<u8>) -> Result<i64
     Err(broken("an integer is too long"))
 }
 
-/// JSON has no number for what is not finite, so those are text.
-fn fraction(number: impl zmij::Float) -> Value<'static> {
+fn push_float(number: impl zmij::Float, name: Span, tape: &mut Tape) {
     match zmij::Buffer::new().format(number) {
-        "NaN" => Value::text_of("NaN"),
-        "inf" => Value::text_of("Infinity"),
-        "-inf" => Value::text_of("-Infinity"),
-        text => Value::Number(text.to_owned().into()),
+        "NaN" => tape.push_text(Kind::NotFinite, name, b"NaN"),
+        "inf" => tape.push_text(Kind::NotFinite, name, b"Infinity"),
+        "-inf" => tape.push_text(Kind::NotFinite, name, b"-Infinity"),
+        text => tape.push_text(Kind::Number, name, text.as_bytes()),
     }
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(schema: &'a Schema, bytes: &'a [u8]) -> Self {
-        Self { types: &schema.types, rest: bytes, fuel: bytes.len().saturating_mul(64).saturating_add(1 << 16) }
+        Self {
+            types: &schema.types,
+            rest: bytes,
+            fuel: bytes.len().saturating_mul(64).saturating_add(schema.types.len() + (1 << 16)),
+        }
     }
 
-    /// Reads a record. It adds the `wanted` fields to `fields`, and looks no further than the last.
-    pub fn record(&mut self, wanted: &Wanted, mut fields: Fields<'a>) -> Result<Value<'a>> {
-        let Type::Record(listed, _) = &self.types[0] else { return self.value(0, 0) };
+    /// Empties `tape`, and reads a record onto it. It looks no further than the last of the `wanted` fields.
+    pub fn record(&mut self, wanted: &Wanted, tape: &mut Tape) -> Result<()> {
+        tape.start(Syntax::Typed);
+        let (Type::Record(listed, _), Wanted::Only(names)) = (&self.types[0], wanted) else {
+            return self.value(0, Span::EMPTY, 0, tape);
+        };
+        let mut left = names.len();
+        tape.push(Kind::Record, Span::EMPTY, Span::EMPTY);
         for field in listed {
-            if matches!(wanted, Wanted::Only(names) if fields.len() == names.len()) {
+            if left == 0 {
                 break;
-            } else if wanted.has(&field.name) {
-                fields.push((field.name.as_str().into(), self.value(field.of, 1)?));
+            } else if wanted.has(field.name.as_bytes()) {
+                self.value(field.of, tape.add_text(field.name.as_bytes()), 1, tape)?;
+                left -= 1;
             } else {
                 self.skip(field.of, 1)?;
             }
         }
-        Ok(Value::Record(fields))
+        tape.close(0);
+        Ok(())
     }
 
     pub fn skip_record(&mut self) -> Result<()> {
+        // A record may have any number of fields that take no bytes, but no more than its schema lists.
+        self.fuel = self.fuel.saturating_add(self.types.len());
         self.skip(0, 0)
+    }
+
+    /// Allows for a record's values to be passed once more at each level, as when they are put in another order.
+    pub(super) fn with_repeats(self) -> Self {
+        Self { fuel: self.fuel.saturating_mul(2 * MAX_DEPTH), ..self }
     }
 
     #[inline]
@@ -69,7 +89,7 @@ impl<'a> Decoder<'a> {
         self.rest.split_off(..len).ok_or_else(|| broken("a value runs past the end of its block"))
     }
 
-    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+    pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         self.take(N).map(|bytes| std::array::from_fn(|at| bytes[at]))
     }
 
@@ -79,48 +99,53 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn bytes(&mut self) -> Result<&'a [u8]> {
+    pub(super) fn bytes(&mut self) -> Result<&'a [u8]> {
         let len = self.long()?;
         self.take(len.try_into().unwrap_or(usize::MAX))
     }
 
-    fn text(&mut self) -> Result<&'a str> {
-        str::from_utf8(self.bytes()?).map_err(|_| broken("a string is not UTF-8"))
+    #[inline]
+    pub(super) fn text(&mut self) -> Result<&'a [u8]> {
+        Some(self.bytes()?).filter(|text| is_utf8(text)).ok_or_else(|| broken("a string is not UTF-8"))
     }
 
     #[inline]
-    fn choose<T>(&mut self, choices: &'a [T]) -> Result<&'a T> {
+    pub(super) fn choose<T>(&mut self, choices: &'a [T]) -> Result<&'a T> {
         let choice = usize::try_from(self.long()?).ok().and_then(|place| choices.get(place));
         choice.ok_or_else(|| broken("the index of a union or an enum is out of range"))
     }
 
     /// The type of the next value, which is never a union.
     #[inline(always)]
-    fn enter(&mut self, of: usize, depth: usize) -> Result<&'a Type> {
+    pub(super) fn enter(&mut self, mut of: usize, depth: usize) -> Result<usize> {
         self.fuel = self.fuel.checked_sub(1).ok_or_else(|| broken("it claims far more values than it has bytes"))?;
-        let mut of = &self.types[of];
-        while let Type::Union(branches) = of {
-            of = &self.types[*self.choose(branches)?];
+        while let Type::Union(branches) = &self.types[of] {
+            of = *self.choose(branches)?;
         }
         if depth > MAX_DEPTH { Err(too_deep()) } else { Ok(of) }
     }
 
-    /// Calls `item` for each item of an array or a map.
-    fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        loop {
-            let count = self.long()?;
-            match count {
-                0 => return Ok(()),
-                // The size in bytes follows.
-                ..0 => _ = self.long()?,
-                _ => {}
-            }
-            (0..count.unsigned_abs()).try_for_each(|_| item(self))?;
+    /// The number of items in the next block of an array or a map. It is 0 after the last.
+    #[inline]
+    pub(super) fn block_count(&mut self) -> Result<u64> {
+        let count = self.long()?;
+        // After a negative count comes the block's size in bytes.
+        if count < 0 {
+            self.long()?;
         }
+        Ok(count.unsigned_abs())
     }
 
-    fn skip(&mut self, of: usize, depth: usize) -> Result<()> {
-        match self.enter(of, depth)? {
+    /// Calls `item` for each item of an array or a map.
+    fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        while let count @ 1.. = self.block_count()? {
+            (0..count).try_for_each(|_| item(self))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn skip(&mut self, of: usize, depth: usize) -> Result<()> {
+        match &self.types[self.enter(of, depth)?] {
             Type::Null | Type::Union(_) => Ok(()),
             Type::Boolean => self.take(1).map(drop),
             Type::Int(_) | Type::Long(_) => self.long().map(drop),
@@ -135,43 +160,47 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn value(&mut self, of: usize, depth: usize) -> Result<Value<'a>> {
-        match self.enter(of, depth)? {
+    pub(super) fn value(&mut self, of: usize, name: Span, depth: usize, tape: &mut Tape) -> Result<()> {
+        let at = tape.entries.len();
+        match &self.types[self.enter(of, depth)?] {
             Type::Array(of) => {
-                let mut items = Vec::new();
-                self.items(|decoder| decoder.value(*of, depth + 1).map(|item| items.push(item)))?;
-                Ok(Value::Array(items))
+                tape.push(Kind::Array, name, Span::EMPTY);
+                self.items(|decoder| decoder.value(*of, Span::EMPTY, depth + 1, tape))?;
             }
             Type::Map(of) => {
-                let mut entries = Vec::new();
+                tape.push(Kind::Record, name, Span::EMPTY);
                 self.items(|decoder| {
-                    entries.push((decoder.text()?.into(), decoder.value(*of, depth + 1)?));
-                    Ok(())
+                    let key = tape.add_text(decoder.text()?);
+                    decoder.value(*of, key, depth + 1, tape)
                 })?;
-                Ok(Value::Record(entries))
             }
             Type::Record(listed, _) => {
-                let mut fields = Vec::with_capacity(listed.len());
+                tape.push(Kind::Record, name, Span::EMPTY);
                 for field in listed {
-                    fields.push((field.name.as_str().into(), self.value(field.of, depth + 1)?));
+                    self.value(field.of, tape.add_text(field.name.as_bytes()), depth + 1, tape)?;
                 }
-                Ok(Value::Record(fields))
             }
-            scalar => self.scalar(scalar),
+            scalar => return self.scalar(scalar, name, tape),
         }
+        tape.close(at);
+        Ok(())
     }
 
-    fn scalar(&mut self, of: &'a Type) -> Result<Value<'a>> {
-        Ok(match of {
-            Type::Boolean => Value::Bool(self.take(1)?[0] != 0),
-            Type::Int(logical) | Type::Long(logical) => logical.read_integer(self.long()?),
-            Type::Float => fraction(f32::from_le_bytes(self.array()?)),
-            Type::Double => fraction(f64::from_le_bytes(self.array()?)),
-            Type::String => Value::text_of(self.text()?),
-            Type::Bytes(logical) => logical.read_bytes(self.bytes()?),
-            Type::Fixed(size, logical) => logical.read_bytes(self.take(*size)?),
-            Type::Enum(symbols) => Value::text_of(self.choose(symbols)?.as_str()),
-            _ => Value::Null,
-        })
+    fn scalar(&mut self, of: &'a Type, name: Span, tape: &mut Tape) -> Result<()> {
+        match of {
+            Type::Boolean => tape.push_text(Kind::Bool, name, if self.take(1)?[0] != 0 { b"true" } else { b"false" }),
+            Type::Int(Logical::None) | Type::Long(Logical::None) => {
+                tape.push_text(Kind::Number, name, itoa::Buffer::new().format(self.long()?).as_bytes());
+            }
+            Type::Int(logical) | Type::Long(logical) => tape.push_value(name, &logical.read_integer(self.long()?)),
+            Type::Float => push_float(f32::from_le_bytes(self.array()?), name, tape),
+            Type::Double => push_float(f64::from_le_bytes(self.array()?), name, tape),
+            Type::String => tape.push_text(Kind::Text, name, self.text()?),
+            Type::Bytes(logical) => tape.push_value(name, &logical.read_bytes(&Vec::from(self.bytes()?))),
+            Type::Fixed(size, logical) => tape.push_value(name, &logical.read_bytes(&Vec::from(self.take(*size)?))),
+            Type::Enum(symbols) => tape.push_text(Kind::Text, name, self.choose(symbols)?.as_bytes()),
+            _ => _ = tape.push(Kind::Null, name, Span::EMPTY),
+        }
+        Ok(())
     }
 }

@@ -1,11 +1,15 @@
 //! Values to Avro's binary encoding. This is also where a record is made to fit a schema, for every writer.
 
-use smallvec::SmallVec;
+use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::logical::Logical;
 use super::schema::{Field, Schema, Type};
-use crate::error::{Error, Result};
-use crate::value::{Fields, MAX_DEPTH, Value, bad_record, json, number};
+use crate::error::{Error, Message, message};
+use crate::simd::short;
+use crate::value::number::{Number, exact_double, exact_float};
+use crate::value::tape::{Kind, Node, Span, Tape, as_str};
+use crate::value::{MAX_DEPTH, SOLE_FIELD, bad_record, json};
 
 const MOST_RETRIES: usize = 1 << 20;
 
@@ -24,41 +28,58 @@ pub(super) fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-/// Appends a record, or part of it and an error. `is_untyped` says that its reader, as for CSV and XML, gives
-/// nothing but text, and null for what is empty.
-pub(crate) fn encode(schema: &Schema, record: &Value, is_untyped: bool, out: &mut Vec<u8>) -> Result<()> {
-    Encoder { types: &schema.types, is_untyped, out, unions: 0, retries: 0 }
-        .value(0, record, 0)
-        .map_err(Misfit::into_error)
-}
-
 /// What does not fit, and the steps to it from the inside out.
-struct Misfit {
+pub(super) struct Misfit(Box<Details>);
+
+struct Details {
     problem: String,
     steps: Vec<String>,
+    hint: Option<Message>,
 }
 
 impl Misfit {
-    fn new(problem: impl Into<String>) -> Self {
-        Self { problem: problem.into(), steps: Vec::new() }
+    #[cold]
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self(Box::new(Details { problem: problem.into(), steps: Vec::new(), hint: None }))
     }
 
-    fn within(mut self, step: String) -> Self {
-        self.steps.push(step);
+    pub fn twice() -> Self {
+        Self::new("is there twice")
+    }
+
+    pub fn unknown() -> Self {
+        let mut misfit = Self::new("is not in the schema, and no field is dropped");
+        misfit.0.hint = Some(message!("`unknown_fields=drop` leaves out what the schema lacks"));
+        misfit
+    }
+
+    pub fn within(mut self, step: String) -> Self {
+        self.0.steps.push(step);
         self
     }
 
-    fn into_error(self) -> Error {
-        let path: String = self.steps.into_iter().rev().collect();
+    pub fn into_error(self) -> Error {
+        let Details { problem, steps, hint } = *self.0;
+        let path: String = steps.into_iter().rev().collect();
         let path = if path.is_empty() { "it" } else { &path };
-        bad_record(format!("the record does not fit the schema: {path} {}", self.problem))
+        let error = bad_record(format!("the record does not fit the schema: {path} {problem}"));
+        if let Some(hint) = hint { error.with_hint(hint) } else { error }
     }
 }
 
-struct Encoder<'a> {
-    types: &'a [Type],
+impl From<Error> for Misfit {
+    fn from(error: Error) -> Self {
+        Self::new(format!("cannot be read: {}", error.message()))
+    }
+}
+
+/// Appends a value, or part of it and a misfit.
+pub(super) struct Encoder<'a> {
+    pub schema: &'a Schema,
+    /// Whether the reader, as for CSV and XML, gives nothing but text, and null for what is empty.
     is_untyped: bool,
-    out: &'a mut Vec<u8>,
+    pub drops_unknown: bool,
+    pub out: &'a mut Vec<u8>,
     /// The unions that have been met.
     unions: usize,
     /// How often a branch has failed that had a union in it. In a recursive type that can double at each level.
@@ -66,83 +87,139 @@ struct Encoder<'a> {
 }
 
 /// The order in which a union's branches are tried: those of the value's own kind first.
-fn preference(value: &Value, of: &Type) -> u8 {
+fn preference(value: Kind, of: &Type) -> u8 {
     match (value, of) {
-        (Value::Number(text), Type::Float | Type::Double) if !number::fits_double(text) => 3,
-        (Value::Null, Type::Null)
-        | (Value::Bool(_), Type::Boolean)
-        | (Value::Number(_), Type::Int(Logical::None) | Type::Long(Logical::None))
-        | (Value::Text(_), Type::String | Type::Enum(_))
-        | (Value::Bytes(_), Type::Bytes(_) | Type::Fixed(..))
-        | (Value::Instant(_), Type::Long(Logical::Instant(_)))
-        | (Value::Array(_), Type::Array(_))
-        | (Value::Record(_), Type::Record(..) | Type::Map(_)) => 0,
-        (Value::Number(_), Type::Double | Type::Bytes(Logical::Decimal { .. })) => 1,
-        (Value::Number(_), Type::Float | Type::Fixed(_, Logical::Decimal { .. })) => 2,
-        (Value::Number(_), Type::String) => 2,
+        (Kind::Null, Type::Null)
+        | (Kind::Bool, Type::Boolean)
+        | (Kind::Number, Type::Int(Logical::None) | Type::Long(Logical::None))
+        | (Kind::NotFinite, Type::Float | Type::Double)
+        | (Kind::Text | Kind::Markup, Type::String | Type::Enum(_))
+        | (Kind::Bytes, Type::Bytes(_) | Type::Fixed(..))
+        | (Kind::Instant, Type::Long(Logical::Instant(_)))
+        | (Kind::Array | Kind::LongArray, Type::Array(_))
+        | (Kind::Record, Type::Record(..) | Type::Map(_)) => 0,
+        (Kind::Number, Type::Double | Type::Bytes(Logical::Decimal { .. })) => 1,
+        (Kind::Number, Type::Float | Type::Fixed(_, Logical::Decimal { .. })) => 2,
+        (Kind::Number, Type::String) => 3,
         (_, Type::String) => 5,
         _ => 4,
     }
 }
 
-impl Encoder<'_> {
-    fn value(&mut self, of: usize, value: &Value, depth: usize) -> Result<(), Misfit> {
-        if depth > 2 * MAX_DEPTH {
+impl<'a> Encoder<'a> {
+    pub fn new(schema: &'a Schema, is_untyped: bool, drops_unknown: bool, out: &'a mut Vec<u8>) -> Self {
+        Self { schema, is_untyped, drops_unknown, out, unions: 0, retries: 0 }
+    }
+
+    /// In text that has no types, `""` is null wherever it is not a string.
+    fn is_null(&self, value: Node) -> bool {
+        value.kind() == Kind::Null || (self.is_untyped && value.kind() == Kind::Text && value.text().is_empty())
+    }
+
+    pub fn value(&mut self, of: usize, value: Node, depth: usize) -> Result<(), Misfit> {
+        if depth > 2 * MAX_DEPTH + 2 {
             return Err(Misfit::new("is nested too deeply"));
         }
-        let kind = &self.types[of];
-        match (kind, value) {
+        match (&self.schema.types[of], value.kind()) {
             (Type::Union(branches), _) => self.union(branches, value, depth),
-            (Type::Record(listed, places), Value::Record(fields)) => self.record(listed, places, fields, depth),
-            (Type::Array(of), Value::Array(items)) => self.items(items, |encoder, place, item| {
-                encoder.value(*of, item, depth + 1).map_err(|misfit| misfit.within(format!("[{place}]")))
-            }),
-            (Type::Map(of), Value::Record(entries)) => self.items(entries, |encoder, _, (name, value)| {
-                write_bytes(name.as_bytes(), encoder.out);
-                encoder.value(*of, value, depth + 1).map_err(|misfit| misfit.within(format!("/{name}")))
-            }),
+            (Type::Record(listed, places), Kind::Record) => self.record(listed, places, value, depth),
+            (Type::Array(of), Kind::Array | Kind::LongArray) => {
+                let mut place = 0;
+                self.begin_items(value.item_count());
+                value.try_items(|item| {
+                    place += 1;
+                    self.value(*of, item, depth + 1).map_err(|misfit| misfit.within(format!("[{}]", place - 1)))
+                })?;
+                self.out.push(0);
+                Ok(())
+            }
+            (Type::Map(of), Kind::Record) => {
+                self.begin_items(value.children().count());
+                for entry in value.children() {
+                    write_bytes(entry.name(), self.out);
+                    self.value(*of, entry, depth + 1)
+                        .map_err(|misfit| misfit.within(format!("/{}", as_str(entry.name()))))?;
+                }
+                self.out.push(0);
+                Ok(())
+            }
             (Type::Array(_) | Type::Map(_) | Type::Record(..), _) if self.is_untyped => self.nest(of, value, depth),
-            _ => self.scalar(kind, value).ok_or_else(|| self.misfit(value, &[of])),
+            (kind, _) => self.scalar(kind, value).ok_or_else(|| self.misfit(value, &[of])),
+        }
+    }
+
+    fn begin_items(&mut self, count: usize) {
+        if count > 0 {
+            write_long(count as i64, self.out);
         }
     }
 
     /// Gives structure to what came without: JSON in a cell, an empty element, or one element for a list.
-    fn nest(&mut self, of: usize, value: &Value, depth: usize) -> Result<(), Misfit> {
-        let parsed = if let Value::Text(text) = value { json::parse(text).ok() } else { None };
-        let nested = match (&self.types[of], parsed, value) {
-            (Type::Array(_), Some(parsed @ Value::Array(_)), _) => parsed,
-            (Type::Array(_), _, Value::Null) => Value::Array(Vec::new()),
-            (Type::Array(_), _, _) => Value::Array(vec![value.clone()]),
-            (_, Some(parsed @ Value::Record(_)), _) => parsed,
-            (_, _, Value::Null) => Value::Record(Vec::new()),
+    fn nest(&mut self, of: usize, value: Node, depth: usize) -> Result<(), Misfit> {
+        let (kind, text) = (&self.schema.types[of], if value.is_nested() { b"" } else { value.text().trim_ascii() });
+        let opening = if let Type::Array(_) = kind { b"[" } else { b"{" };
+        if let Some(Ok(parsed)) = text.starts_with(opening).then(|| json::parse_to_tape(text)) {
+            return self.value(of, parsed.root(), depth + 1);
+        }
+        let mut nested = Tape::default();
+        nested.push(if let Type::Array(_) = kind { Kind::Array } else { Kind::Record }, Span::EMPTY, Span::EMPTY);
+        match kind {
+            _ if text.is_empty() && !value.is_nested() => {}
+            Type::Array(item) => {
+                self.begin_items(1);
+                self.value(*item, value, depth + 1).map_err(|misfit| misfit.within("[0]".into()))?;
+                self.out.push(0);
+                return Ok(());
+            }
             // An XML element that has only text, where others have attributes too.
-            (Type::Record(_, places), _, Value::Text(_)) if places.contains_key("value") => {
-                Value::Record(vec![("value".into(), value.clone())])
+            Type::Record(_, places) if !value.is_nested() && places.contains_key(SOLE_FIELD.as_bytes()) => {
+                let name = nested.add_text(SOLE_FIELD.as_bytes());
+                nested.push_text(Kind::Text, name, value.text());
+                nested.close(0);
             }
             _ => return Err(self.misfit(value, &[of])),
-        };
-        self.value(of, &nested, depth + 1)
-    }
-
-    fn items<T>(
-        &mut self,
-        items: &[T],
-        write: impl Fn(&mut Self, usize, &T) -> Result<(), Misfit>,
-    ) -> Result<(), Misfit> {
-        if !items.is_empty() {
-            write_long(items.len() as i64, self.out);
         }
-        items.iter().enumerate().try_for_each(|(place, item)| write(self, place, item))?;
-        self.out.push(0);
-        Ok(())
+        self.value(of, nested.root(), depth + 1)
     }
 
-    fn union(&mut self, branches: &[usize], value: &Value, depth: usize) -> Result<(), Misfit> {
-        let (start, types) = (self.out.len(), self.types);
-        let is_possible = |of: &Type| value.is_null() || !matches!(of, Type::Null);
-        let mut order = SmallVec::<[usize; 8]>::new();
-        (0..branches.len()).filter(|&place| is_possible(&types[branches[place]])).for_each(|place| order.push(place));
-        order.sort_by_key(|&place| preference(value, &types[branches[place]]));
+    #[inline]
+    fn union(&mut self, branches: &[usize], value: Node, depth: usize) -> Result<(), Misfit> {
+        let (start, types) = (self.out.len(), &self.schema.types);
+        // Most unions only let one type be null.
+        if let &[first, second] = branches
+            && matches!(types[first], Type::Null)
+        {
+            match (&types[second], value.kind()) {
+                (_, Kind::Null) => {
+                    self.out.push(0);
+                    return Ok(());
+                }
+                (_, Kind::Record | Kind::Array | Kind::LongArray) => {}
+                (only, _) => {
+                    write_long(1, self.out);
+                    if self.scalar(only, value).is_some() {
+                        return Ok(());
+                    }
+                    self.out.truncate(start);
+                }
+            }
+        }
+        self.try_branches(branches, value, depth)
+    }
+
+    fn try_branches(&mut self, branches: &[usize], value: Node, depth: usize) -> Result<(), Misfit> {
+        let (start, types) = (self.out.len(), &self.schema.types);
+        if let Some((place, inner)) = self.tagged(branches, value) {
+            write_long(place as i64, self.out);
+            return self.value(branches[place], inner, depth + 1);
+        }
+        let is_null = self.is_null(value);
+        let mut order: SmallVec<[_; 8]> =
+            (0..branches.len()).filter(|&place| is_null || !matches!(types[branches[place]], Type::Null)).collect();
+        order.sort_by_key(|&place| match &types[branches[place]] {
+            Type::Null if value.kind() != Kind::Null => 1,
+            kind => preference(value.kind(), kind),
+        });
         let mut nested = None;
         self.unions += 1;
         for &place in &order {
@@ -157,7 +234,7 @@ impl Encoder<'_> {
                             if self.retries > MOST_RETRIES {
                                 return Err(Misfit::new("has too many ways through its unions to try"));
                             }
-                            if !misfit.steps.is_empty() {
+                            if !misfit.0.steps.is_empty() {
                                 nested.get_or_insert(misfit);
                             }
                         }
@@ -173,58 +250,99 @@ impl Encoder<'_> {
         Err(nested.unwrap_or_else(|| self.misfit(value, branches)))
     }
 
+    /// Reads Avro's own JSON for a union, such as `{"long": 5}`: the branch that the one field names, and its value.
+    /// An object that a map or a record of the union can have as it stands is not that.
+    fn tagged<'t>(&self, branches: &[usize], value: Node<'t>) -> Option<(usize, Node<'t>)> {
+        let mut fields = (value.kind() == Kind::Record && !self.schema.is_inferred).then(|| value.children())?;
+        let (inner, None) = (fields.next()?, fields.next()) else { return None };
+        let place = branches.iter().position(|&of| self.schema.is_called(of, &as_str(inner.name())))?;
+        let takes_it = |&of: &usize| match &self.schema.types[of] {
+            Type::Record(_, places) => places.contains_key(inner.name()),
+            Type::Map(_) => !(of == branches[place] && inner.kind() == Kind::Record),
+            _ => false,
+        };
+        (!branches.iter().any(takes_it)).then_some((place, inner))
+    }
+
     fn record(
         &mut self,
         listed: &[Field],
-        places: &foldhash::HashMap<String, usize>,
-        fields: &Fields,
+        places: &HashMap<Vec<u8>, usize>,
+        record: Node,
         depth: usize,
     ) -> Result<(), Misfit> {
-        let mut given: SmallVec<[_; 32]> = smallvec::smallvec![None; listed.len()];
-        for (likely, (name, value)) in fields.iter().enumerate() {
-            let is_likely = listed.get(likely).is_some_and(|field| field.name == *name);
-            let problem = match if is_likely { Some(&likely) } else { places.get(&**name) } {
-                Some(&place) if given[place].replace(value).is_some() => "is there twice",
-                None if !value.is_null() => "is not in the schema, and no field is dropped",
+        let mut given: SmallVec<[_; 32]> = smallvec![None; listed.len()];
+        for (likely, value) in record.children().enumerate() {
+            let is_likely = listed.get(likely).is_some_and(|field| short::equal(field.name.as_bytes(), value.name()));
+            let problem = match if is_likely { Some(&likely) } else { places.get(value.name()) } {
+                Some(&place) if given[place].replace(value).is_some() => Misfit::twice(),
+                None if !self.is_null(value) && !self.drops_unknown => Misfit::unknown(),
                 _ => continue,
             };
-            return Err(Misfit::new(problem).within(format!("/{name}")));
+            return Err(problem.within(format!("/{}", as_str(value.name()))));
         }
-        for (field, value) in listed.iter().zip(given.iter().copied()) {
-            let may_be_absent = || match &self.types[field.of] {
-                Type::Union(branches) => branches.iter().any(|&of| self.types[of] == Type::Null),
-                Type::Array(_) => self.is_untyped,
-                other => *other == Type::Null,
-            };
-            match value.or(field.default.as_ref()) {
+        for (field, value) in listed.iter().zip(&given) {
+            let outcome = match *value {
                 Some(value) => self.value(field.of, value, depth + 1),
-                None if may_be_absent() => self.value(field.of, &Value::Null, depth + 1),
-                None => Err(Misfit::new("is missing")),
-            }
-            .map_err(|misfit| misfit.within(format!("/{}", field.name)))?;
+                None => self.absent(field, depth + 1),
+            };
+            outcome.map_err(|misfit| misfit.within(format!("/{}", field.name)))?;
         }
         Ok(())
     }
 
-    fn scalar(&mut self, of: &Type, value: &Value) -> Option<()> {
-        let out = &mut *self.out;
-        match (of, value) {
-            (Type::Null, _) => return value.is_null().then_some(()),
-            (Type::String, Value::Null) if self.is_untyped => out.push(0),
-            (Type::String, _) => write_bytes(value.text()?.as_bytes(), out),
-            (_, Value::Array(_) | Value::Record(_)) => return None,
-            (Type::Boolean, Value::Bool(truth)) => out.push((*truth).into()),
-            (Type::Boolean, _) => out.push(value.text()?.trim().to_ascii_lowercase().parse::<bool>().ok()?.into()),
-            (Type::Int(logical), _) => write_long(i32::try_from(logical.to_integer(&value.text()?)?).ok()?.into(), out),
-            (Type::Long(logical), _) => write_long(logical.to_integer(&value.text()?)?, out),
-            (Type::Float, _) => out.extend(fraction(&value.text()?, f32::is_finite)?.to_le_bytes()),
-            (Type::Double, _) => out.extend(fraction(&value.text()?, f64::is_finite)?.to_le_bytes()),
-            (Type::Enum(symbols), Value::Text(text)) => write_long(symbols.iter().position(|s| s == text)? as i64, out),
-            (Type::Bytes(_), Value::Bytes(bytes)) => write_bytes(bytes, out),
-            (Type::Bytes(logical), _) => write_bytes(&logical.to_bytes(&value.text()?, 0)?, out),
-            (Type::Fixed(size, _), Value::Bytes(bytes)) => out.extend(Some(&**bytes).filter(|b| b.len() == *size)?),
+    /// Writes a field that the record lacks: its default, or else null, or for untyped text an empty array.
+    pub fn absent(&mut self, field: &Field, depth: usize) -> Result<(), Misfit> {
+        let types = &self.schema.types;
+        match (&field.default, &types[field.of]) {
+            (Some(default), _) => return self.value(field.of, default.root(), depth),
+            (_, Type::Null) => {}
+            (_, Type::Array(_)) if self.is_untyped => self.out.push(0),
+            (_, kind) => {
+                let branches = if let Type::Union(branches) = kind { &branches[..] } else { &[] };
+                let null = branches.iter().position(|&of| types[of] == Type::Null);
+                write_long(null.ok_or_else(|| Misfit::new("is missing"))? as i64, self.out);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn scalar(&mut self, of: &Type, value: Node) -> Option<()> {
+        let (is_null, kind) = (self.is_null(value), value.kind());
+        let (out, text) = (&mut *self.out, || str::from_utf8(value.text()).ok());
+        let bytes = || text().map(|text| text.chars().map(|character| character as u8).collect::<Vec<_>>());
+        let integer = |logical: &Logical| match Number::parse(value.text()) {
+            Some(Number::Integer(integer)) if *logical == Logical::None => Some(integer),
+            _ if kind != Kind::Number && logical.could_misread(text()?) => None,
+            _ => logical.to_integer(text()?),
+        };
+        match (of, kind) {
+            (Type::Null, _) => return is_null.then_some(()),
+            (Type::String, Kind::Null) if self.is_untyped => out.push(0),
+            (_, Kind::Null) => return None,
+            (Type::String, _) => write_bytes(&value.text_or_json(), out),
+            (_, Kind::Array | Kind::LongArray | Kind::Record) => return None,
+            (Type::Boolean, _) => out.push(match value.text().trim_ascii() {
+                word if word.eq_ignore_ascii_case(b"true") || (self.is_untyped && word == b"1") => 1,
+                word if word.eq_ignore_ascii_case(b"false") || (self.is_untyped && word == b"0") => 0,
+                _ => return None,
+            }),
+            (Type::Int(logical), _) => write_long(i32::try_from(integer(logical)?).ok()?.into(), out),
+            (Type::Long(logical), _) => write_long(integer(logical)?, out),
+            (Type::Float, _) => out.extend(exact_float(text()?.trim())?.to_le_bytes()),
+            (Type::Double, _) => out.extend(match Number::parse(value.text()) {
+                Some(Number::Float(double)) => double.to_le_bytes(),
+                _ => exact_double(text()?.trim())?.to_le_bytes(),
+            }),
+            (Type::Enum(symbols), Kind::Text) => {
+                write_long(symbols.iter().position(|symbol| symbol.as_bytes() == value.text())? as i64, out);
+            }
+            (Type::Bytes(_), Kind::Bytes) => write_bytes(&bytes()?, out),
+            (Type::Bytes(logical), _) => write_bytes(&logical.to_bytes(text()?, 0)?, out),
             (Type::Fixed(size, logical), _) => {
-                out.extend(logical.to_bytes(&value.text()?, *size).filter(|bytes| bytes.len() == *size)?);
+                let bytes = if kind == Kind::Bytes { bytes() } else { logical.to_bytes(text()?, *size) };
+                out.extend(bytes.filter(|bytes| bytes.len() == *size)?);
             }
             _ => return None,
         }
@@ -232,15 +350,10 @@ impl Encoder<'_> {
     }
 
     #[cold]
-    fn misfit(&self, value: &Value, expected: &[usize]) -> Misfit {
-        let names: Vec<_> = expected.iter().map(|&of| describe(&self.types[of])).collect();
+    fn misfit(&self, value: Node, expected: &[usize]) -> Misfit {
+        let names: Vec<_> = expected.iter().map(|&of| describe(&self.schema.types[of])).collect();
         Misfit::new(format!("is {}, and should be {}", value.shown(), names.join(" or ")))
     }
-}
-
-/// Rounds, as the type asks, but never to infinity.
-fn fraction<F: std::str::FromStr + Copy>(text: &str, is_finite: fn(F) -> bool) -> Option<F> {
-    text.trim().parse().ok().filter(|&number| is_finite(number) || !text.contains(|c: char| c.is_ascii_digit()))
 }
 
 fn describe(of: &Type) -> String {
@@ -255,8 +368,8 @@ fn describe(of: &Type) -> String {
         Type::Long(Logical::None) => "a long",
         Type::Long(Logical::LocalInstant(_)) => "an ISO 8601 date and time with no zone, in the type's precision",
         Type::Long(_) => "an ISO 8601 date and time, in the type's precision",
-        Type::Float => "a float",
-        Type::Double => "a double",
+        Type::Float => "a number that a float holds exactly",
+        Type::Double => "a number that a double holds exactly",
         Type::String => "a string",
         Type::Bytes(Logical::Decimal { precision, scale }) | Type::Fixed(_, Logical::Decimal { precision, scale }) => {
             return format!("a decimal({precision}, {scale})");

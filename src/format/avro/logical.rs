@@ -77,6 +77,19 @@ impl Logical {
         meaning.unwrap_or_else(|| Value::integer(integer))
     }
 
+    /// Whether text is digits that people write for a date or a time, such as `2024` or `1230`, and so is not to be taken
+    /// as the type's own count of days or milliseconds.
+    pub fn could_misread(self, text: &str) -> bool {
+        let digits = text.trim_ascii();
+        digits.bytes().all(|byte| byte.is_ascii_digit())
+            && match (self, digits.len()) {
+                (Self::Date, 4) => digits.starts_with(['1', '2']),
+                (Self::Date, 6) | (Self::Time(_), 4 | 6) => true,
+                (Self::Instant(_) | Self::LocalInstant(_), 4 | 6 | 8) => true,
+                _ => false,
+            }
+    }
+
     /// The integer for a whole number or for ISO 8601 text, if nothing is cut off.
     pub fn to_integer(self, text: &str) -> Option<i64> {
         let text = text.trim_ascii();

@@ -11,12 +11,12 @@ mod infer;
 mod logical;
 mod merge;
 pub(crate) mod records;
+mod resolve;
 mod schema;
 mod writer;
 
 pub(crate) use self::container::{Block, Container, MAGIC};
 pub(crate) use self::decode::Decoder;
-pub(crate) use self::infer::Shape;
 pub use self::merge::merge_avro;
 pub(crate) use self::schema::Schema;
 pub(crate) use self::writer::AvroWriter;

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use super::writer::frame;
 use super::{Block, Container, Decoder, Schema};
 use crate::error::{Error, Result};
-use crate::fragment::{Rows, Table, Wrapper};
+use crate::fragment::{Rows, Table};
 use crate::threads::in_order;
+use crate::value::Wanted;
 use crate::value::read::{RecordReader, RecordSource, table_of};
+use crate::value::tape::Tape;
 use crate::value::write::{Copier, CopyStyle};
-use crate::value::{Fields, Value, Wanted};
 
 /// Tiny records must not fill memory with their ranges.
 const MOST_ROWS: usize = 1 << 19;
+const EMPTY_RECORDS_PER_BLOCK: u64 = 1 << 16;
 /// What a block costs apart from its bytes, as if in bytes.
 const BLOCK_COST: usize = 256;
 
@@ -24,6 +26,8 @@ pub(crate) struct AvroRecords {
     waiting: VecDeque<Block>,
     table_size: usize,
     threads: usize,
+    /// What is left of a block whose records take no bytes.
+    empty_records: Option<Block>,
     records: u64,
     /// For each block of the last table, its first row and its offset in the file.
     starts: Vec<(usize, u64)>,
@@ -45,7 +49,32 @@ fn unpack(block: &Block, schema: &Schema) -> Result<Unpacked> {
 
 impl AvroRecords {
     pub fn new(container: Container, table_size: usize, threads: usize) -> Self {
-        Self { container, waiting: VecDeque::new(), table_size, threads, records: 0, starts: Vec::new() }
+        Self {
+            container,
+            waiting: VecDeque::new(),
+            table_size,
+            threads,
+            empty_records: None,
+            records: 0,
+            starts: Vec::new(),
+        }
+    }
+
+    /// A block of records that take no bytes may have any number of them, so it is given in pieces.
+    fn next_block(&mut self) -> Result<Option<Block>> {
+        let Some(mut block) =
+            self.empty_records.take().map_or_else(|| self.container.next_block(), |rest| Ok(Some(rest)))?
+        else {
+            return Ok(None);
+        };
+        if block.count > EMPTY_RECORDS_PER_BLOCK
+            && Decoder::new(&self.container.header.schema, &[]).skip_record().is_ok()
+        {
+            let mut rest = block.clone();
+            (block.count, rest.count) = (EMPTY_RECORDS_PER_BLOCK, rest.count - EMPTY_RECORDS_PER_BLOCK);
+            self.empty_records = Some(rest);
+        }
+        Ok(Some(block))
     }
 }
 
@@ -54,7 +83,7 @@ impl RecordSource for AvroRecords {
         let cost = |block: &Block| block.stored.len() + BLOCK_COST;
         let mut stored: usize = self.waiting.iter().map(cost).sum();
         while stored <= self.table_size / 2
-            && let Some(block) = self.container.next_block()?
+            && let Some(block) = self.next_block()?
         {
             stored += cost(&block);
             self.waiting.push_back(block);
@@ -95,7 +124,7 @@ impl RecordSource for AvroRecords {
         error.prefixed(format!("record {}: ", table.first_index + row as u64 + 1)).at(offset)
     }
 
-    fn reader(&self, wanted: Wanted, _: bool) -> Box<dyn RecordReader> {
+    fn reader(&self, wanted: Wanted) -> Box<dyn RecordReader> {
         Box::new(AvroReader { schema: self.container.header.schema.clone(), wanted })
     }
 
@@ -103,18 +132,31 @@ impl RecordSource for AvroRecords {
         frame(&self.container.header).into()
     }
 
+    fn avro_schema(&self) -> Option<&str> {
+        Some(&self.container.header.schema.text)
+    }
+
+    fn record_overhead(&self) -> usize {
+        self.field_names().iter().flatten().map(|name| name.len() + 4).sum()
+    }
+
     fn field_names(&self) -> Option<Vec<String>> {
         self.container.header.schema.field_names()
     }
 }
 
+#[derive(Clone)]
 struct AvroReader {
     schema: Arc<Schema>,
     wanted: Wanted,
 }
 
 impl RecordReader for AvroReader {
-    fn read<'a>(&'a self, record: &'a [u8], _: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
-        Decoder::new(&self.schema, record).record(&self.wanted, fields)
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        Decoder::new(&self.schema, &table.bytes[table.body(row)]).record(&self.wanted, tape)
+    }
+
+    fn fork(&self) -> Box<dyn RecordReader> {
+        Box::new(self.clone())
     }
 }

@@ -2,18 +2,43 @@
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::logical::Logical;
 use crate::error::Result;
-use crate::value::{Value, bad_record, json};
+use crate::value::tape::{Span, Tape};
+use crate::value::{MAX_DEPTH, Value, bad_record, json};
+
+/// Each level of values can take four levels of JSON: a record, its list of fields, a field and a union.
+const DEEPEST_JSON: usize = 4 * MAX_DEPTH + 4;
 
 #[derive(Debug)]
 pub(crate) struct Schema {
     pub text: String,
     /// The first is the schema's own.
     pub(super) types: Vec<Type>,
-    names: HashMap<String, usize>,
+    pub(super) names: HashMap<String, usize>,
+    /// The records, enums and fixed types, by their places.
+    pub(super) named: HashMap<usize, Named>,
+    /// Whether it was made for the records, and not given by the user.
+    pub(super) is_inferred: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Named {
+    pub full: String,
+    aliases: Vec<String>,
+    /// The symbol of an enum that stands for those that it lacks.
+    pub default: Option<String>,
+}
+
+impl Named {
+    /// Whether this is the type that another schema calls `name`. Namespaces do not count.
+    pub fn answers_to(&self, name: &str) -> bool {
+        let is_it = |own: &String| own.rsplit('.').next() == name.rsplit('.').next();
+        is_it(&self.full) || self.aliases.iter().any(is_it)
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -32,14 +57,14 @@ pub(super) enum Type {
     Map(usize),
     Union(Vec<usize>),
     /// The fields, and the place among them of each name and alias.
-    Record(Vec<Field>, foldhash::HashMap<String, usize>),
+    Record(Vec<Field>, foldhash::HashMap<Vec<u8>, usize>),
 }
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Field {
     pub name: String,
     pub of: usize,
-    pub default: Option<Value<'static>>,
+    pub default: Option<Tape>,
 }
 
 /// Spacing, the order of properties and documentation make no difference.
@@ -57,13 +82,91 @@ fn texts(json: &Json) -> Option<Vec<String>> {
     json.as_array()?.iter().map(|text| text.as_str().map(String::from)).collect()
 }
 
+/// The text with spaces for its comments, which Java's parser allows. It also refuses nesting that is too deep to parse.
+fn without_comments(text: &str) -> Result<String> {
+    let (mut plain, mut rest, mut depth) = (String::with_capacity(text.len()), text, 0usize);
+    while let Some(first) = rest.chars().next() {
+        let (len, is_comment) = match rest.as_bytes() {
+            [b'/', b'/', ..] => (rest.find('\n').unwrap_or(rest.len()), true),
+            [b'/', b'*', ..] => {
+                (4 + rest[2..].find("*/").ok_or_else(|| bad_record("a comment is never closed"))?, true)
+            }
+            [b'"', string @ ..] => {
+                let mut at = 0;
+                while at < string.len() && string[at] != b'"' {
+                    at += if string[at] == b'\\' { 2 } else { 1 };
+                }
+                (rest.len().min(at + 2), false)
+            }
+            _ => (first.len_utf8(), false),
+        };
+        depth = (depth + usize::from(matches!(first, '[' | '{'))).saturating_sub(matches!(first, ']' | '}').into());
+        if depth > DEEPEST_JSON {
+            return Err(bad_record(format!("it is nested more than {MAX_DEPTH} levels deep")));
+        } else if is_comment {
+            plain.extend(rest[..len].chars().map(|c| if c == '\n' { c } else { ' ' }));
+        } else {
+            plain += &rest[..len];
+        }
+        rest = &rest[len..];
+    }
+    Ok(plain)
+}
+
 impl Schema {
+    /// Parses a schema as it is found in a file of records.
     pub fn parse(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{FEFF}').trim();
-        let json = serde_json::from_str(text).map_err(|error| bad_record(format!("not JSON: {error}")))?;
-        let mut schema = Self { text: text.into(), types: Vec::new(), names: HashMap::new() };
+        let text = without_comments(text.trim_start_matches('\u{FEFF}'))?;
+        let mut parser = serde_json::Deserializer::from_str(&text);
+        parser.disable_recursion_limit();
+        let json = Json::deserialize(&mut parser).and_then(|json| parser.end().map(|()| json));
+        let json = json.map_err(|error| bad_record(format!("not JSON: {error}")))?;
+        let (names, named) = Default::default();
+        let mut schema = Self { text: text.trim().into(), types: Vec::new(), names, named, is_inferred: false };
         schema.add(&json, "")?;
         Ok(schema)
+    }
+
+    /// Parses a schema that is to be written. Java's readers refuse a union that has a type twice, so this does too.
+    pub fn parse_strictly(text: &str) -> Result<Self> {
+        let schema = Self::parse(text)?;
+        for kind in &schema.types {
+            let (Type::Union(branches), mut names) = (kind, std::collections::HashSet::new()) else { continue };
+            if let Some(&twice) =
+                branches.iter().find(|&&of| !names.insert((schema.named.contains_key(&of), schema.name_of(of))))
+            {
+                return Err(bad_record(format!("a union has the type {:?} twice", schema.name_of(twice))));
+            }
+        }
+        Ok(schema)
+    }
+
+    /// The name that a type has as a branch of a union.
+    fn name_of(&self, of: usize) -> &str {
+        match self.types[of] {
+            Type::Null => "null",
+            Type::Boolean => "boolean",
+            Type::Int(_) => "int",
+            Type::Long(_) => "long",
+            Type::Float => "float",
+            Type::Double => "double",
+            Type::String => "string",
+            Type::Bytes(_) => "bytes",
+            Type::Array(_) => "array",
+            Type::Map(_) => "map",
+            Type::Union(_) => "union",
+            Type::Fixed(..) | Type::Enum(_) | Type::Record(..) => &self.named[&of].full,
+        }
+    }
+
+    /// Whether `name` is that name, with or without its namespace.
+    pub(super) fn is_called(&self, of: usize, name: &str) -> bool {
+        self.name_of(of) == name || self.name_of(of).rsplit('.').next() == Some(name)
+    }
+
+    /// Whether a record has a field of this name or alias.
+    pub fn has_field(&self, name: &str) -> bool {
+        matches!(&self.types[0], Type::Record(_, places) if places.contains_key(name.as_bytes()))
     }
 
     /// The names of the fields, if the schema is of a record.
@@ -130,6 +233,9 @@ impl Schema {
         let given = json.get("namespace").and_then(Json::as_str).unwrap_or(outer);
         let (namespace, name) = name.rsplit_once('.').unwrap_or((given, name));
         let full_name = if namespace.is_empty() { name.into() } else { format!("{namespace}.{name}") };
+        let aliases = json.get("aliases").and_then(texts).unwrap_or_default();
+        let default = json.get("default").and_then(Json::as_str).map(String::from);
+        self.named.insert(place, Named { full: String::clone(&full_name), aliases, default });
         match self.names.insert(full_name, place) {
             None => Ok(namespace.into()),
             Some(_) => Err(bad_record(format!("the type {name:?} is defined twice"))),
@@ -140,23 +246,28 @@ impl Schema {
         let (mut fields, mut places) = (Vec::new(), foldhash::HashMap::default());
         for json in listed {
             let name = property(json, "name", Json::as_str)?.to_owned();
-            if places.insert(name.clone(), fields.len()).is_some() {
+            if places.insert(name.clone().into_bytes(), fields.len()).is_some() {
                 return Err(bad_record(format!("the field {name:?} is defined twice")));
             }
             let of = self.add(property(json, "type", Some)?, namespace)?;
             let default = json.get("default").map(|default| self.default(default, of)).transpose()?;
+            let default = default.map(|value| {
+                let mut tape = Tape::default();
+                tape.push_value(Span::EMPTY, &value);
+                tape
+            });
             fields.push(Field { name, of, default });
         }
         for (place, json) in listed.iter().enumerate() {
             for alias in json.get("aliases").and_then(texts).unwrap_or_default() {
-                places.entry(alias).or_insert(place);
+                places.entry(alias.into_bytes()).or_insert(place);
             }
         }
         Ok(Type::Record(fields, places))
     }
 
     fn default(&self, json: &Json, of: usize) -> Result<Value<'static>> {
-        let plain = || -> Result<_> { Ok(json::parse(&json.to_string())?.into_owned()) };
+        let plain = || json::parse(&json.to_string());
         Ok(match (json, &self.types[of]) {
             (Json::Null, _) => Value::Null,
             (_, Type::Union(branches)) => match branches.iter().find(|&&of| self.types[of] != Type::Null) {

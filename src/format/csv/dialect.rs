@@ -93,7 +93,14 @@ impl Dialect {
         let mut bytes = written.iter().copied().peekable();
         while let Some(byte) = bytes.next() {
             if Some(byte) == self.escape {
-                text.push(bytes.next().unwrap_or(byte));
+                // Databases write these four characters as letters.
+                text.push(match bytes.next().unwrap_or(byte) {
+                    b'n' => b'\n',
+                    b'r' => b'\r',
+                    b't' => b'\t',
+                    b'0' => 0,
+                    escaped => escaped,
+                });
             } else if is_quoted && Some(byte) == self.quote && bytes.next_if_eq(&byte).is_none() {
                 if bytes.clone().all(|byte| byte == b' ') {
                     break;

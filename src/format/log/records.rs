@@ -1,17 +1,17 @@
 //! Reads a log's entries as records.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Grok;
 use super::entries::Entries;
 use crate::error::{Error, Result};
-use crate::fragment::{Table, Wrapper};
+use crate::fragment::Table;
 use crate::split::Stream;
+use crate::value::Wanted;
 use crate::value::read::{RecordReader, RecordSource};
-use crate::value::text::decode;
+use crate::value::tape::{Span, Syntax, Tape};
+use crate::value::text::not_utf8;
 use crate::value::write::{Copier, CopyStyle, Frame};
-use crate::value::{Fields, Value, Wanted};
 
 pub(crate) struct LogRecords {
     entries: Entries,
@@ -37,8 +37,8 @@ impl RecordSource for LogRecords {
         self.entries.lines.source_position()
     }
 
-    fn reader(&self, _: Wanted, is_for_keys: bool) -> Box<dyn RecordReader> {
-        Box::new(LogReader { grok: self.grok.clone(), is_for_keys })
+    fn reader(&self, wanted: Wanted) -> Box<dyn RecordReader> {
+        Box::new(LogReader { grok: self.grok.clone(), wanted })
     }
 
     fn copier(&self, _: CopyStyle) -> Copier {
@@ -50,16 +50,30 @@ impl RecordSource for LogRecords {
     }
 }
 
+#[derive(Clone)]
 struct LogReader {
     grok: Arc<Grok>,
-    is_for_keys: bool,
+    wanted: Wanted,
 }
 
 impl RecordReader for LogReader {
-    fn read<'a>(&'a self, entry: &'a [u8], _: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
-        match decode(entry.into(), self.is_for_keys)? {
-            Cow::Borrowed(entry) => self.grok.read(entry, fields),
-            Cow::Owned(entry) => self.grok.read(&entry, Vec::new()).map(Value::into_owned),
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        // The text is checked as a copy, since the bytes of a mapping can change.
+        let entry = String::from_utf8(table.bytes[table.body(row)].into());
+        let is_broken = entry.is_err();
+        let entry = entry.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        tape.start(Syntax::Typed);
+        tape.push_value(Span::EMPTY, &self.grok.read(&entry, Vec::with_capacity(16))?);
+        let mut needed = tape.root().children().filter(|field| self.wanted.has(field.name()));
+        if is_broken
+            && needed.any(|field| String::from_utf8_lossy(&field.text_or_json()).contains(char::REPLACEMENT_CHARACTER))
+        {
+            return Err(not_utf8("entry"));
         }
+        Ok(())
+    }
+
+    fn fork(&self) -> Box<dyn RecordReader> {
+        Box::new(self.clone())
     }
 }

@@ -8,7 +8,8 @@ use smallvec::{SmallVec, smallvec};
 use super::{Expression, Operator, Path, RecordPath, Step};
 use crate::error::Result;
 use crate::value::number::Decimal;
-use crate::value::{Value, number};
+use crate::value::tape::{Syntax, Tape};
+use crate::value::{SOLE_FIELD, Value, number};
 
 static NULL: Value = Value::Null;
 
@@ -42,6 +43,8 @@ pub(in crate::record) struct Evaluator<'r> {
     pub(super) nodes: SmallVec<[Node<'r>; 4]>,
     /// XML cannot tell one element from a list of one.
     singles_are_lists: bool,
+    /// The tape that the record was read from, if any.
+    pub(super) tape: Option<&'r Tape>,
     /// The bits of the required paths that have found something.
     pub matched: u64,
 }
@@ -50,7 +53,18 @@ impl<'r> Evaluator<'r> {
     pub fn new(record: &'r Value<'r>, singles_are_lists: bool) -> Self {
         let mut nodes = SmallVec::new();
         nodes.push(Node { value: Some(record), name: None, parent: None });
-        Self { nodes, singles_are_lists, matched: 0 }
+        Self { nodes, singles_are_lists, tape: None, matched: 0 }
+    }
+
+    /// For a `record` that was read from `tape`, which knows its name and its source.
+    pub fn on_tape(record: &'r Value<'r>, tape: &'r Tape) -> Self {
+        let mut evaluator = Self { tape: Some(tape), ..Self::new(record, tape.syntax == Syntax::Elements) };
+        evaluator.nodes[0].name = tape.name.and_then(|name| str::from_utf8(tape.slice(name)).ok());
+        evaluator
+    }
+
+    pub(super) fn record(&self) -> Option<&'r Value<'r>> {
+        self.nodes[0].value
     }
 
     pub fn values(&mut self, path: &'r RecordPath) -> Result<Values<'r>> {
@@ -119,6 +133,10 @@ impl<'r> Evaluator<'r> {
         };
         match step {
             Step::Parent => out.extend(node.parent),
+            // An element's text is its `value` in the records where it has attributes, so that name works in all.
+            Step::Child(name) if self.singles_are_lists && name == SOLE_FIELD && matches!(value, Value::Text(_)) => {
+                out.push(self.child(at, name, Some(value)));
+            }
             Step::Child(name) => out.push(self.child(at, name, value.field(name))),
             Step::Keys(names) => out.extend(names.iter().map(|name| self.child(at, name, value.field(name)))),
             Step::Elements if !elements.is_empty() => {

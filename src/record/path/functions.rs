@@ -18,7 +18,7 @@ use crate::value::{Value, bad_record, json};
 
 const WIDEST_PADDING: i64 = 1 << 20;
 
-static FUNCTIONS: [Function; 45] = [
+static FUNCTIONS: [Function; 47] = [
     function("contains", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.contains(&*o.text(1)))))),
     function("startsWith", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.starts_with(&*o.text(1)))))),
     function("endsWith", "text, part", Filter(|s, o| Ok(s.is_some_and(|s| o.has(1) && s.ends_with(&*o.text(1)))))),
@@ -56,6 +56,8 @@ static FUNCTIONS: [Function; 45] = [
     function("replaceNull", "value, with", Whole(replace_null)),
     function("count", "path", Whole(count)),
     function("fieldName", "path", Whole(field_name)),
+    function("text", "path", Whole(super::markup::text)),
+    function("xml", "path", Whole(super::markup::xml)),
     function("anchored", "root, path", Whole(anchored)),
     function("arrayOf", "value, ...", Whole(|call| one(Value::Array(call.all(0)?.map(Cow::into_owned).collect())))),
     function("mapOf", "name, value, ...", Whole(|call| pairs(call, |v| v.text().map(|s| s.into_owned().into())))),

@@ -4,6 +4,7 @@ mod call;
 mod dates;
 mod evaluate;
 mod functions;
+mod markup;
 mod parse;
 mod settings;
 mod zones;

@@ -4,139 +4,166 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::for_rows;
-use super::prepare::{Prepared, Preparer, Rewrite};
-use super::unmatched::Matches;
-use crate::error::{Error, Message, Result, message};
-use crate::fragment::Table;
-use crate::record::input::Input;
-use crate::record::options::Partition;
+use super::pass::Pass;
+use super::pipeline::{Pipeline, Scratch};
+use crate::error::{Result, message};
+use crate::fragment::{Parent, Table};
+use crate::record::format::RecordFormat;
+use crate::record::formats;
 use crate::record::summary::PartitionSummary;
-use crate::record::write::{Groups, Listing, Queue, RejectSink};
-use crate::simd::Isa;
+use crate::record::write::{Groups, Listing, Queue};
 use crate::threads::{thread_count, try_in_order};
-use crate::value::bad_lines::BadLines;
-use crate::value::write::{CopyStyle, Frames};
+use crate::value::write::{Copier, Frames, RecordWriter, Respell, Written};
 
 /// Files that are worth a thread to write.
 const FILES_PER_THREAD: usize = 8;
 
-/// The side that sees the records in order.
-struct Placer<'a, 'q> {
-    input: Input,
-    groups: Groups<'a, 'q>,
-    frames: Frames,
-    rejects: Option<&'a mut RejectSink>,
-    reject_frames: Frames,
-    matches: Matches<'a>,
-    records_in: u64,
-    bad_lines: BadLines,
+/// What is done to each record of one input on its way to an output.
+struct Rewriter {
+    pipeline: Pipeline,
+    rewrite: Rewrite,
+    /// The bytes that an output may have for a record beyond the record's own, such as a comma for each column.
+    overhead: usize,
 }
 
-/// Gives the summary and, where there is no disk, the outputs' bytes by serial number.
-pub(super) fn route(
-    options: &Partition,
-    input: Input,
-    (rewrite, frames): (Rewrite, Frames),
-    queue: Option<&Queue>,
-    rejects: Option<&mut RejectSink>,
-) -> Result<(PartitionSummary, Vec<Bytes>)> {
-    let (label, format) = (input.label.clone(), options.to.unwrap_or(input.format));
-    let listing = Listing::new(options, &label, format, matches!(rewrite, Rewrite::Copy(None)));
-    let preparer = Preparer::new(&options.keys, &input, rewrite, options.tuning.isa.map_or_else(Isa::chosen, Ok)?);
-    let drain = || queue.map_or(Ok(()), Queue::drain);
-    let mut placer = Placer {
-        groups: Groups::new(options, listing, queue),
-        frames,
-        rejects,
-        reject_frames: input.records.copier(CopyStyle::AsFound).frames,
-        matches: Matches::new(options),
-        records_in: 0,
-        bad_lines: BadLines::default(),
-        input,
-    };
-    while let Some((table, bad_lines)) = placer.input.next_table()? {
-        placer.matches.sample(&*placer.input.records, &table).map_err(|error| label.add_path(error))?;
-        placer.bad_lines = bad_lines;
-        let prepare = |rows, prepared: &mut Prepared| drain().map(|()| preparer.prepare(&table, rows, prepared));
-        for_rows(options, &table, prepare, |rows, prepared| placer.place(&table, rows, prepared))
-            .map_err(|error| label.add_path(error))?;
-        placer.reject_lines(&table, u64::MAX)?;
-        if let Some(stream) = queue.filter(|queue| queue.disk().is_none() && queue.compression.is_none()) {
-            placer.groups.flush_stream();
-            stream.drain().and_then(|()| stream.flush())?;
+enum Rewrite {
+    Copy(Option<Respell>),
+    /// The record's values are written anew.
+    Write(Box<dyn RecordWriter>),
+}
+
+/// What one thread has made of a job's rows.
+#[derive(Default)]
+struct Prepared {
+    scratch: Scratch,
+    /// The records whose bytes are not those of the input.
+    written: Written,
+    /// For each row, where its new bytes are, if it has any. It is empty if all the rows keep theirs.
+    places: Vec<Option<Range<usize>>>,
+}
+
+impl Rewriter {
+    fn new(pass: &Pass, to: RecordFormat) -> Result<(Self, Frames)> {
+        if pass.plan.copies(pass.input.format) {
+            let Copier { frames, respell } = pass.input.records.copier(pass.plan.style(&pass.options, to));
+            return Ok((
+                Self { pipeline: Pipeline::for_copying(pass)?, rewrite: Rewrite::Copy(respell), overhead: 0 },
+                frames,
+            ));
         }
-        (options.on_progress.0)(placer.input.progress(placer.records_in, false));
+        let writer = formats::writer(pass, to)?;
+        let (pipeline, frame) =
+            (Pipeline::for_writing(pass, writer.wanted(), to == RecordFormat::Avro)?, writer.frame());
+        let overhead = pass.plan.schema.as_ref().map_or(frame.head.len(), |schema| schema.text.len()) / 4;
+        Ok((Self { pipeline, rewrite: Rewrite::Write(writer), overhead }, Frames::Fixed(frame.into())))
     }
 
-    placer.groups.end_stream(placer.frames.last());
-    let Placer { input, groups, mut rejects, matches, records_in, .. } = placer;
-    let rejected = rejects.as_ref().map_or(0, |rejects| rejects.count);
-    let unmatched = matches.finish(records_in > rejected).map_err(|error| label.add_path(error))?;
-    rejects.as_deref_mut().map_or(Ok(()), RejectSink::finish)?;
-    let (partitions, mut notes) = (groups.len(), input.records.notes());
-    notes.extend(groups.notes().map(Message::from));
+    fn prepare(&self, table: &Table, rows: Range<usize>, Prepared { scratch, written, places }: &mut Prepared) {
+        written.bytes.clear();
+        places.clear();
+        match &self.rewrite {
+            Rewrite::Copy(respell) => {
+                self.pipeline.find_keys(table, rows.clone(), scratch);
+                let Some(respell) = respell else { return };
+                for row in rows {
+                    let start = written.bytes.len();
+                    places.push(respell(&table.bytes[table.body(row)], written).then_some(start..written.bytes.len()));
+                }
+            }
+            Rewrite::Write(writer) => {
+                places.resize(rows.len(), None);
+                self.pipeline.write_each(table, rows.clone(), scratch, |row, record, original| {
+                    let start = written.bytes.len();
+                    writer.write(record, original, written)?;
+                    places[row - rows.start] = Some(start..written.bytes.len());
+                    Ok(())
+                });
+            }
+        }
+    }
+}
+
+/// Gives the summary and, where there is no queue, the outputs' bytes by serial number. If it fails because the records
+/// have outgrown a guessed shape, `failed_table` is the table in which they did.
+pub(super) fn route(
+    pass: &mut Pass,
+    queue: Option<&Queue>,
+    failed_table: &mut Option<Table>,
+) -> Result<(PartitionSummary, Vec<Bytes>)> {
+    let options = pass.options.clone();
+    let to = options.to.unwrap_or(pass.input.format);
+    let (mut rewriter, mut frames) = Rewriter::new(pass, to)?;
+    let keeps_bytes = matches!(rewriter.rewrite, Rewrite::Copy(None));
+    let mut groups = Groups::new(&options, Listing::new(&options, &pass.input.label, to, keeps_bytes), queue);
+    let (mut index, mut formulas, mut drops_names) = (pass.index, frames.last().formulas, false);
+    let drain = || queue.map_or(Ok(()), Queue::drain);
+
+    while let Some(table) = pass.next_table()? {
+        if std::mem::replace(&mut index, pass.index) != pass.index {
+            (rewriter, frames) = Rewriter::new(pass, to)?;
+        }
+        let is_copied = matches!(rewriter.rewrite, Rewrite::Copy(_));
+        drops_names |= is_copied && pass.input.records.has_named_records() && table.wrapper(0).parent == Parent::Object;
+        let jobs = pass.jobs(&table, rewriter.overhead, options.tuning.chunk.into());
+        let prepare = |rows, prepared: &mut Prepared| drain().map(|()| rewriter.prepare(&table, rows, prepared));
+        let placed = super::in_parallel(&options, &table, &jobs, prepare, |job, prepared| {
+            formulas += std::mem::take(&mut prepared.written.formulas);
+            place(pass, &mut groups, &mut frames, &table, job.rows.clone(), prepared)
+        });
+        if let Err(error) = placed {
+            *failed_table = Some(table);
+            return Err(error);
+        }
+        pass.reject_lines(&table, u64::MAX)?;
+        if !pass.input.may_be_misread() && groups.flush_stream() {
+            drain().and_then(|()| queue.map_or(Ok(()), Queue::flush))?;
+        }
+    }
+
+    groups.end_stream(frames.last());
+    if let Some(note) = groups.notes() {
+        pass.note(note);
+    }
+    if formulas > 0 {
+        pass.note(message!(
+            "cells that a spreadsheet would run as formulas start with ': {}; `formulas=keep` turns that off",
+            formulas
+        ));
+    }
+    if drops_names {
+        pass.note("the records keep their bytes, so the names that they have in their object are not in the output");
+    }
     let (listing, bodies) = groups.finish();
-    notes.extend(listing.null_notes().chain(rejects.as_ref().and_then(|rejects| rejects.note())).map(Message::from));
-    let threads = thread_count(options.threads).min(listing.entries.len().div_ceil(FILES_PER_THREAD).max(1));
+    let summary = pass.finish(listing)?;
+    let files = if options.compress.is_some() { usize::MAX } else { summary.outputs as usize };
+    let threads = thread_count(options.threads).min(files.div_ceil(FILES_PER_THREAD).max(1));
     try_in_order(threads, threads, |_, _: &mut ()| drain(), |_, _| Ok(()))?;
     queue.map_or(Ok(()), Queue::flush)?;
-    let summary = PartitionSummary {
-        records_in,
-        records_out: listing.records(),
-        rejected,
-        partitions: partitions as u64,
-        outputs: listing.entries.len() as u64,
-        format,
-        rejects: Bytes::new(),
-        reasons: rejects.map(|rejects| std::mem::take(&mut rejects.reasons)).unwrap_or_default(),
-        unmatched,
-        notes,
-        listing,
-    };
     Ok((summary, bodies))
 }
 
-impl Placer<'_, '_> {
-    fn place(&mut self, table: &Table, rows: Range<usize>, prepared: &mut Prepared) -> Result<()> {
-        self.matches.add(&prepared.matched);
-        self.records_in += rows.len() as u64;
-        let (mut key_start, mut record_start) = (0, 0);
-        for (number, (row, &key_end)) in rows.zip(&prepared.keys.ends).enumerate() {
-            let record_end = prepared.ends.get(number).copied().flatten();
-            if prepared.bad.front().is_some_and(|(bad, _)| *bad == row) {
-                prepared.bad.pop_front().map_or(Ok(()), |(_, error)| self.reject(table, row, error))?;
-            } else {
-                let record = match record_end {
-                    Some(end) => &prepared.records[record_start..end],
-                    None => &table.bytes[table.body(row)],
-                };
-                let pushed =
-                    self.groups.push(&prepared.keys.bytes[key_start..key_end], self.frames.of(table, row), record);
-                pushed.map_err(|error| self.input.place(table, row, error))?;
-            }
-            (key_start, record_start) = (key_end, record_end.unwrap_or(record_start));
+fn place(
+    pass: &mut Pass,
+    groups: &mut Groups,
+    frames: &mut Frames,
+    table: &Table,
+    rows: Range<usize>,
+    Prepared { scratch, written, places }: &mut Prepared,
+) -> Result<()> {
+    pass.accept(scratch)?;
+    let mut key_start = 0;
+    for (number, (row, &key_end)) in rows.zip(&scratch.keys.ends).enumerate() {
+        if scratch.bad.front().is_some_and(|(bad, _)| *bad == row) {
+            scratch.bad.pop_front().map_or(Ok(()), |(_, error)| pass.reject(table, row, error))?;
+        } else {
+            let record = match places.get(number) {
+                Some(Some(place)) => &written.bytes[place.clone()],
+                _ => &table.bytes[table.body(row)],
+            };
+            let pushed = groups.push(&scratch.keys.bytes[key_start..key_end], frames.of(table, row), record);
+            pushed.map_err(|error| pass.input.place(table, row, error))?;
         }
-        Ok(())
+        key_start = key_end;
     }
-
-    /// Sets aside the bad lines that start before `offset`.
-    fn reject_lines(&mut self, table: &Table, offset: u64) -> Result<()> {
-        while let Some(((line, error), rejects)) = self.bad_lines.next_before(offset).zip(self.rejects.as_mut()) {
-            self.records_in += 1;
-            rejects.push(self.reject_frames.of(table, 0), line, self.input.label.add_path(error))?;
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn reject(&mut self, table: &Table, row: usize, error: Error) -> Result<()> {
-        self.reject_lines(table, table.rows.bodies.start(row))?;
-        let error = self.input.place(table, row, error);
-        match &mut self.rejects {
-            Some(rejects) => rejects.push(self.reject_frames.of(table, row), &table.bytes[table.body(row)], error),
-            None if error.hint().is_some() => Err(error),
-            None => Err(error.with_hint(message!("`rejects` sets bad records aside"))),
-        }
-    }
+    Ok(())
 }

@@ -1,41 +1,50 @@
 //! Catches a path that matches no record, so that a typo cannot put everything in the null group.
 
+use std::sync::Arc;
+
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::Table;
+use crate::record::input::Input;
 use crate::record::key::Key;
 use crate::record::options::Partition;
-use crate::value::read::RecordSource;
+use crate::value::tape::{Syntax, Tape};
 use crate::value::{Value, Wanted};
 
 const SAMPLED_RECORDS: usize = 50;
 const MOST_FIELDS: usize = 60;
 
-pub(super) struct Matches<'a> {
-    options: &'a Partition,
+pub(super) struct Matches {
+    options: Arc<Partition>,
     /// For each key, the bits of its paths that have matched.
     bits: Vec<u64>,
     /// The paths that the first records have.
     fields: Vec<String>,
+    /// Why one of the first records could not be read whole, which may be why a path is not found.
+    unreadable: Option<Error>,
 }
 
-impl<'a> Matches<'a> {
-    pub fn new(options: &'a Partition) -> Self {
-        Self { options, bits: vec![0; options.keys.len()], fields: Vec::new() }
+impl Matches {
+    pub fn new(options: Arc<Partition>) -> Self {
+        Self { bits: vec![0; options.keys.len()], options, fields: Vec::new(), unreadable: None }
     }
 
-    /// Notes the first records' fields. It fails at once for one that the header, the schema or the pattern lacks.
-    pub fn sample(&mut self, records: &dyn RecordSource, table: &Table) -> Result<()> {
+    /// Notes the first records' fields. For the only input, it fails at once on a field that the header, the schema or
+    /// the pattern lacks.
+    pub fn sample(&mut self, input: &Input, table: &Table, is_only_input: bool) -> Result<()> {
         if !self.fields.is_empty() || self.options.allow_unmatched || self.options.keys.is_empty() {
             return Ok(());
         }
-        let reader = records.reader(Wanted::All, true);
-        let small = (0..table.len().min(SAMPLED_RECORDS)).filter(|&row| table.body(row).len() < 1 << 20);
-        for row in small {
-            if let Ok(record) = reader.read(&Vec::from(&table.bytes[table.body(row)]), table.wrapper(row), Vec::new()) {
-                self.list(&record, "");
+        let (mut reader, mut tape) = (input.records.reader(Wanted::All), Tape::default());
+        for row in (0..table.len().min(SAMPLED_RECORDS)).filter(|&row| table.body(row).len() < 1 << 20) {
+            let read = reader.read(table, row, &mut tape);
+            let read = read.and_then(|()| if tape.syntax == Syntax::Elements { tape.arrange(None) } else { Ok(()) });
+            match read.and_then(|()| tape.root().to_value()) {
+                Ok(record) => self.list(&record, ""),
+                Err(error) => self.unreadable = Some(error),
             }
         }
-        let is_lacking = |key: &&Key| key.names.iter().flatten().take(1).any(|name| records.lacks(name));
+        let is_lacking =
+            |key: &&Key| is_only_input && key.names.iter().flatten().take(1).any(|name| input.records.lacks(name));
         self.options.keys.iter().find(is_lacking).map_or(Ok(()), |key| Err(self.error(key, 0)))
     }
 
@@ -60,7 +69,7 @@ impl<'a> Matches<'a> {
     }
 
     /// The names of the keys that have matched nothing, where that is allowed or there was nothing to match.
-    pub fn finish(self, has_records: bool) -> Result<Vec<String>> {
+    pub fn finish(&self, has_records: bool) -> Result<Vec<String>> {
         let unmatched =
             self.options.keys.iter().zip(&self.bits).filter(|(key, bits)| key.path.unmatched(**bits).is_some());
         match unmatched.clone().next() {
@@ -71,6 +80,9 @@ impl<'a> Matches<'a> {
 
     fn error(&self, key: &Key, bits: u64) -> Error {
         let path = key.path.unmatched(bits).unwrap_or_default();
+        if let Some(error) = self.unreadable.clone().filter(|_| self.fields.is_empty()) {
+            return error.prefixed(message!("`by` {}: no record has {}, and ", key.name, path));
+        }
         let listed = self.fields[..self.fields.len().min(MOST_FIELDS)].join(", ");
         let more = if self.fields.len() > MOST_FIELDS { ", ..." } else { "" };
         let fields = if listed.is_empty() { String::new() } else { format!("; the first records have {listed}{more}") };

@@ -185,12 +185,14 @@ impl<'a, 'q> Groups<'a, 'q> {
     }
 
     /// Passes on what the one output holds, so that its reader does not wait for a slow input. Blocks and compressed
-    /// members are not cut short, since their bytes would then depend on how the input came.
-    pub fn flush_stream(&mut self) {
+    /// members are not cut short, since their bytes would then depend on how the input came. Returns whether it did.
+    pub fn flush_stream(&mut self) -> bool {
         let is_plain = self.stream.is_some() && self.queue.is_some_and(|queue| queue.compression.is_none());
-        if is_plain && matches!(self.open.first(), Some(Some(open)) if !open.part.has_blocks()) {
+        let can_flush = is_plain && matches!(self.open.first(), Some(Some(open)) if !open.part.has_blocks());
+        if can_flush {
             self.spill(0, true);
         }
+        can_flush
     }
 
     /// Makes the one output a whole document, even if there was no record.
@@ -198,10 +200,6 @@ impl<'a, 'q> Groups<'a, 'q> {
         if let (Some(queue), Some(stream), true) = (self.queue, &self.stream, self.open.is_empty()) {
             queue.push(stream.clone(), Part::new(frame).finish(), true);
         }
-    }
-
-    pub fn len(&self) -> usize {
-        self.open.len()
     }
 
     pub fn notes(&self) -> Option<String> {

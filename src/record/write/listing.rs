@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::hive::Folder;
 use crate::attributes::Attributes;
 use crate::content::Label;
+use crate::content::decode::Compression;
 use crate::fragment::Identifier;
 use crate::record::format::{self, RecordFormat};
 use crate::record::key;
@@ -17,7 +18,8 @@ pub(in crate::record) struct Listing {
     common: Attributes,
     names: Vec<String>,
     prefix: String,
-    extension: &'static str,
+    pub format: RecordFormat,
+    extension: String,
     /// Each group's key and, on disk, its folder.
     pub(super) groups: Vec<(Arc<[u8]>, Option<Folder>)>,
     /// As they were begun and, once the run has ended, by group.
@@ -47,7 +49,9 @@ impl Listing {
             common,
             names: options.keys.iter().map(|key| key.name.clone()).collect(),
             prefix: options.prefix.clone(),
-            extension: if is_tsv { "tsv" } else { to.name() },
+            format: to,
+            extension: String::from(if is_tsv { "tsv" } else { to.name() })
+                + options.compress.map_or("", Compression::suffix),
             groups: Vec::new(),
             entries: Vec::new(),
         }
@@ -57,6 +61,10 @@ impl Listing {
     pub fn path(&self, entry: &Entry) -> Option<String> {
         let folder = self.groups[entry.group].1.as_ref()?;
         Some(format!("{}{}{:06}.{}", folder.path, self.prefix, entry.number, self.extension))
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
     }
 
     pub fn records(&self) -> u64 {

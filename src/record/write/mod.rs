@@ -13,4 +13,4 @@ pub(super) use self::disk::Disk;
 pub(super) use self::groups::Groups;
 pub(super) use self::listing::Listing;
 pub(super) use self::queue::{Queue, Store};
-pub(super) use self::rejects::{RejectSink, SHOWN_REASONS};
+pub(super) use self::rejects::{RejectSink, SHOWN_REASONS, is_stream};

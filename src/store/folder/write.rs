@@ -121,6 +121,12 @@ impl Writer {
         Ok(tally.finish())
     }
 
+    /// This writer without its compression, for a caller who compresses the files itself.
+    #[cfg(feature = "record")]
+    pub(crate) fn take_compression(&self) -> (Self, Option<Compression>) {
+        (Self { compress: None, ..self.clone() }, self.compress)
+    }
+
     /// Starts a folder of results, which have their own names and bytes. [`Staging::commit_tree`] ends it.
     pub(crate) fn begin_results(&self, inputs: &Inputs) -> Result<Staging> {
         if self.compress.is_some() {

@@ -1,6 +1,7 @@
-//! A CSV row as a record. Every value is text, and an empty one is null.
+//! A CSV row as a record. Every value is text, and an empty cell is null, unless it is written `""`.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -8,8 +9,11 @@ use crate::error::Result;
 use crate::format::csv::Csv;
 use crate::format::csv::dialect::Dialect;
 use crate::format::csv::scanner::Layout;
-use crate::value::text::{decode, not_utf8};
-use crate::value::{Fields, Value, utf8};
+use crate::fragment::Table;
+use crate::value::Wanted;
+use crate::value::read::RecordReader;
+use crate::value::tape::{Kind, Span, Syntax, Tape};
+use crate::value::text::{is_utf8, not_utf8};
 
 /// What a column with no name is called, before its number from 1.
 const UNNAMED: &str = "column_";
@@ -23,8 +27,8 @@ pub(crate) struct Columns {
     pub names: Vec<String>,
     /// The same, to look up.
     taken: HashSet<String>,
-    /// Whether the header is not UTF-8, so that the names are only good for keys.
-    are_guessed: bool,
+    /// Whether the header is not UTF-8, so that some names cannot be written.
+    is_broken: bool,
 }
 
 impl Columns {
@@ -32,10 +36,16 @@ impl Columns {
         let Layout { dialect, header, .. } = layout.clone();
         let rows = Csv::of_dialect(dialect).split(&header.into()).ok();
         let header: Vec<_> = rows.iter().flat_map(|rows| rows.bodies().map(Vec::from)).collect();
-        let written = header.iter().take(1).flat_map(|row| dialect.fields(row));
-        let written: Vec<_> = written.map(|name| dialect.unquote(name)).collect();
-        let are_guessed = written.iter().any(|name| str::from_utf8(name).is_err());
-        let given: Vec<_> = written.into_iter().map(|name| decode(name, true).unwrap_or_default()).collect();
+        // The cells of a column in several header rows make one name.
+        let mut written: Vec<Vec<u8>> = Vec::new();
+        for (column, cell) in header.iter().flat_map(|row| dialect.fields(row).enumerate()) {
+            written.resize(written.len().max(column + 1), Vec::new());
+            let (name, cell) = (&mut written[column], dialect.unquote(cell));
+            name.extend((!name.is_empty() && !cell.is_empty()).then_some(b' '));
+            name.extend_from_slice(&cell);
+        }
+        let is_utf8 = written.iter().all(|name| is_utf8(name));
+        let given: Vec<_> = written.iter().map(|name| String::from_utf8_lossy(name)).collect();
         let mut taken: HashSet<String> = given.iter().map(|name| name.to_string()).collect();
         let mut seen = HashSet::default();
         let name = |(name, number): (&Cow<str>, usize)| {
@@ -49,7 +59,7 @@ impl Columns {
             made
         };
         let names = given.iter().zip(1..).map(name).collect();
-        Self { dialect, header, names, taken, are_guessed }
+        Self { dialect, header, names, taken, is_broken: !is_utf8 }
     }
 
     /// The name of a cell past the header's last, by its number from 1.
@@ -68,65 +78,99 @@ impl Columns {
         };
         self.names.iter().position(|own| own == name).or_else(beyond)
     }
+}
 
-    /// The positions of `names`, in order.
-    pub fn pick(&self, names: &[String]) -> Vec<(usize, String)> {
-        let mut picked: Vec<_> = names.iter().filter_map(|name| Some((self.position(name)?, name.clone()))).collect();
-        picked.sort();
-        picked.dedup_by_key(|(position, _)| *position);
-        picked
+/// Whether a cell, as it is written, is null. Databases write null as `\N`.
+#[inline(always)]
+pub(super) fn is_null(dialect: Dialect, written: &[u8]) -> bool {
+    written.is_empty() || dialect.escape.is_some_and(|escape| written == [escape, b'N'])
+}
+
+#[derive(Clone)]
+pub(super) struct CsvReader {
+    columns: Arc<Columns>,
+    /// The names of the wanted columns, end to end. Each record's tape starts with a copy.
+    names: Arc<[u8]>,
+    /// The position of each wanted column, and its name within `names`.
+    picked: Arc<[(usize, Span)]>,
+    wants_all: bool,
+}
+
+impl CsvReader {
+    pub fn new(columns: Arc<Columns>, wanted: &Wanted) -> Self {
+        let (mut listed, wants_all): (Vec<_>, _) = match wanted {
+            Wanted::Only(names) => {
+                (names.iter().filter_map(|name| Some((columns.position(name)?, name))).collect(), false)
+            }
+            _ => (columns.names.iter().enumerate().collect(), true),
+        };
+        listed.sort();
+        listed.dedup();
+        let mut names = Tape::default();
+        let picked = listed.into_iter().map(|(position, name)| (position, names.add_text(name.as_bytes()))).collect();
+        Self { names: names.text.into(), picked, wants_all, columns }
     }
 
-    #[inline]
-    fn value<'a>(&self, written: &'a [u8], is_for_keys: bool) -> Result<Value<'a>> {
-        let text = decode(self.dialect.unquote(written), is_for_keys)?;
-        Ok(if text.is_empty() { Value::Null } else { Value::Text(text) })
+    /// Adds a cell of `row`, which is on the tape after the names.
+    #[inline(always)]
+    fn push(&self, name: Span, written: &[u8], row: &[u8], tape: &mut Tape) {
+        let dialect = self.columns.dialect;
+        if is_null(dialect, written) {
+            tape.push(Kind::Null, name, Span::EMPTY);
+            return;
+        }
+        let text = match dialect.unquote(written) {
+            Cow::Borrowed(text) => {
+                let start = self.names.len() + (text.as_ptr().addr() - row.as_ptr().addr());
+                Span::of(start..start + text.len())
+            }
+            Cow::Owned(text) => tape.add_text(&text),
+        };
+        tape.push(Kind::Text, name, text);
     }
+}
 
-    #[inline]
-    pub fn read_picked<'a>(
-        &self,
-        row: &'a [u8],
-        picked: &'a [(usize, String)],
-        mut fields: Fields<'a>,
-    ) -> Result<Value<'a>> {
-        let (mut cells, mut next) = (self.dialect.fields(row), 0);
-        for (position, name) in picked {
-            let Some(written) = cells.nth(position - next) else { break };
-            fields.push((name.into(), self.value(written, true)?));
+impl RecordReader for CsvReader {
+    /// A short row has null for the rest. An empty cell past the header's last is no field.
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        let (row, columns) = (&table.bytes[table.body(row)], &*self.columns);
+        tape.start(Syntax::Text);
+        tape.add_text(&self.names);
+        let copy = tape.add_text(row);
+        tape.push(Kind::Record, Span::EMPTY, Span::EMPTY);
+        let (mut cells, mut next) = (columns.dialect.fields(row), 0);
+        for &(position, name) in &*self.picked {
+            let written = if position == next { cells.next() } else { cells.nth(position - next) };
+            if written.is_some() || position < columns.names.len() {
+                self.push(name, written.unwrap_or_default(), row, tape);
+            }
             next = position + 1;
         }
-        Ok(Value::Record(fields))
-    }
-
-    /// Whether the row may have a cell that the header has no name for.
-    pub fn may_be_long(&self, row: &[u8]) -> bool {
-        memchr::memchr_iter(self.dialect.delimiter, row).count() >= self.names.len()
-    }
-
-    /// A short row has null for the rest. An empty cell past the header's last is no field.
-    pub fn read<'a>(&'a self, row: &'a [u8], is_for_keys: bool, mut fields: Fields<'a>) -> Result<Value<'a>> {
-        if self.are_guessed && !is_for_keys {
-            return Err(not_utf8("header"));
-        }
-        let (mut cells, text) = (self.dialect.fields(row), utf8(row).unwrap_or_default());
-        for name in &self.names {
-            let written = cells.next().unwrap_or_default();
-            // The row has been checked as a whole, which is quicker than cell by cell.
-            let start = written.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
-            let is_plain = self.dialect.escape.is_none()
-                && written.first().is_some_and(|&first| Some(first) != self.dialect.quote);
-            match is_plain.then(|| text.get(start..start + written.len())).flatten() {
-                Some(cell) => fields.push((name.into(), Value::text_of(cell))),
-                None => fields.push((name.into(), self.value(written, is_for_keys)?)),
+        if self.wants_all {
+            for (written, number) in cells.zip(next + 1..) {
+                if columns.names.is_empty()
+                    || !(is_null(columns.dialect, written) || columns.dialect.unquote(written).is_empty())
+                {
+                    let name = tape.add_text(columns.name_beyond(number).as_bytes());
+                    self.push(name, written, row, tape);
+                }
             }
         }
-        for (written, number) in cells.zip(self.names.len() + 1..) {
-            let value = self.value(written, is_for_keys)?;
-            if self.names.is_empty() || !value.is_null() {
-                fields.push((self.name_beyond(number).into(), value));
-            }
+        tape.close(0);
+        match self.wants_all {
+            true if columns.is_broken => Err(not_utf8("header")),
+            true if !is_utf8(tape.slice(copy)) => Err(not_utf8("record")),
+            false if !tape.root().children().all(|cell| is_utf8(cell.text())) => Err(not_utf8("cell that is needed")),
+            _ => Ok(()),
         }
-        Ok(Value::Record(fields))
+    }
+
+    fn fork(&self) -> Box<dyn RecordReader> {
+        Box::new(self.clone())
+    }
+
+    /// Only a row with a cell past the header's last has a new field.
+    fn may_add_fields(&self, row: &[u8]) -> bool {
+        memchr::memchr_iter(self.columns.dialect.delimiter, row).count() >= self.columns.names.len()
     }
 }

@@ -2,14 +2,16 @@
 
 mod columns;
 mod keys;
+mod repeats;
 mod write;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use self::columns::Columns;
+use self::columns::{Columns, CsvReader};
 use self::keys::KeyColumns;
+use self::repeats::RepeatedHeaders;
 pub(crate) use self::write::CsvWriter;
 use self::write::write_with_commas;
 use super::Csv;
@@ -17,12 +19,12 @@ use super::dialect::Dialect;
 use super::scanner::LayoutSlot;
 use crate::content::Source;
 use crate::error::{Error, Message, Result};
-use crate::fragment::{Table, Wrapper};
+use crate::fragment::Table;
 use crate::split::Stream;
+use crate::value::Wanted;
 use crate::value::key::KeyFinder;
 use crate::value::read::{RecordReader, RecordSource};
-use crate::value::write::{Copier, CopyStyle, Frame};
-use crate::value::{Fields, Value, Wanted};
+use crate::value::write::{Copier, CopyStyle, Frame, Written};
 
 pub(crate) struct CsvRecords {
     stream: Stream,
@@ -31,28 +33,37 @@ pub(crate) struct CsvRecords {
     columns: Arc<Columns>,
     /// The header as it is written, with any byte order mark.
     header: Bytes,
+    repeats: RepeatedHeaders,
+    /// Whether rows that are written with commas get a `'` before a formula.
+    guards_formulas: bool,
 }
 
 impl CsvRecords {
-    pub fn open(splitter: &Csv, source: Source) -> Result<Self> {
+    pub fn open(splitter: &Csv, guards_formulas: bool, source: Source) -> Result<Self> {
         let (splitter, layout) = splitter.observed();
         Ok(Self {
             stream: splitter.stream(source)?,
             layout: Some(layout),
             columns: Arc::default(),
             header: Bytes::new(),
+            repeats: RepeatedHeaders::default(),
+            guards_formulas,
         })
     }
 }
 
 impl RecordSource for CsvRecords {
     fn next_table(&mut self) -> Result<Option<Table>> {
-        let table = self.stream.next_table().transpose()?;
+        let mut table = self.stream.next_table().transpose()?;
         if table.as_ref().is_none_or(|table| table.len() > 0)
             && let Some(layout) = self.layout.take().as_ref().and_then(|slot| slot.get())
         {
             self.columns = Columns::new(layout).into();
-            self.header = table.as_ref().map(|table| table.wrapper(0).prefix.clone()).unwrap_or_default();
+            self.header = table.as_ref().map_or_else(|| layout.header.clone(), |table| table.wrapper(0).prefix.clone());
+            self.repeats = RepeatedHeaders::new(&self.columns.header, self.columns.names.len());
+        }
+        if let Some(table) = &mut table {
+            self.repeats.remove_from(table);
         }
         Ok(table)
     }
@@ -66,26 +77,44 @@ impl RecordSource for CsvRecords {
     }
 
     fn notes(&self) -> Vec<Message> {
-        self.stream.notes()
+        let mut notes = self.stream.notes();
+        match self.repeats.count {
+            0 => {}
+            1 => notes.push("the header comes once more among the rows, and was passed over there".into()),
+            count => notes
+                .push(format!("the header comes {count} more times among the rows, and was passed over there").into()),
+        }
+        notes
     }
 
-    fn reader(&self, wanted: Wanted, is_for_keys: bool) -> Box<dyn RecordReader> {
-        let picked = if let Wanted::Only(names) = &wanted { Some(self.columns.pick(names)) } else { None };
-        Box::new(CsvReader { columns: self.columns.clone(), picked, is_for_keys })
+    fn reader(&self, wanted: Wanted) -> Box<dyn RecordReader> {
+        Box::new(CsvReader::new(self.columns.clone(), &wanted))
     }
 
     fn copier(&self, style: CopyStyle) -> Copier {
-        let dialect = self.columns.dialect;
+        let (dialect, guards_formulas) = (self.columns.dialect, self.guards_formulas);
         if style == CopyStyle::AsFound || dialect == Dialect::default() {
             return Frame::lines(&self.header).into();
         }
-        let respell = move |row: &[u8], out: &mut Vec<u8>| {
-            write_with_commas(dialect, row, out);
+        let respell = move |row: &[u8], out: &mut Written| {
+            write_with_commas(dialect, row, guards_formulas, out);
             true
         };
-        let mut header = Vec::new();
-        self.columns.header.iter().for_each(|row| write_with_commas(dialect, row, &mut header));
-        Copier { respell: Some(Box::new(respell)), ..Frame::lines(&header).into() }
+        let mut header = Written::default();
+        self.columns.header.iter().for_each(|row| write_with_commas(dialect, row, guards_formulas, &mut header));
+        let frame = Frame { formulas: header.formulas, ..Frame::lines(&header.bytes) };
+        Copier { respell: Some(Box::new(respell)), ..frame.into() }
+    }
+
+    fn record_overhead(&self) -> usize {
+        self.columns.names.iter().map(|name| name.len() + 4).sum()
+    }
+
+    fn dialect(&self) -> Option<String> {
+        let Dialect { delimiter, quote, escape, .. } = self.columns.dialect;
+        let shown = |(name, byte): (&str, Option<u8>)| Some(format!("{name} {:?}", char::from(byte?)));
+        let parts = [("delimiter", Some(delimiter)), ("quote", quote), ("escape", escape)];
+        Some(parts.into_iter().filter_map(shown).collect::<Vec<_>>().join(", "))
     }
 
     fn key_finder(&self, names: &[&str]) -> Option<Box<dyn KeyFinder>> {
@@ -96,25 +125,5 @@ impl RecordSource for CsvRecords {
 
     fn lacks(&self, name: &str) -> bool {
         self.columns.position(name).is_none()
-    }
-}
-
-struct CsvReader {
-    columns: Arc<Columns>,
-    /// The wanted columns in order, unless all are wanted.
-    picked: Option<Vec<(usize, String)>>,
-    is_for_keys: bool,
-}
-
-impl RecordReader for CsvReader {
-    fn read<'a>(&'a self, row: &'a [u8], _: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
-        match &self.picked {
-            Some(picked) => self.columns.read_picked(row, picked, fields),
-            None => self.columns.read(row, self.is_for_keys, fields),
-        }
-    }
-
-    fn may_add_fields(&self, row: &[u8]) -> bool {
-        self.columns.may_be_long(row)
     }
 }

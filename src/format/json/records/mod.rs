@@ -6,17 +6,25 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use self::keys::KeyMembers;
 use super::Json;
+use super::arrays::step_to;
 use super::minify::minify;
+use super::path::Test;
+use super::text::{last_string, unquote};
+use super::walk::children;
 use crate::content::Source;
-use crate::error::{Error, Message, Result};
-use crate::fragment::{Parent, Table, Wrapper};
+use crate::error::{Error, Message, Result, message};
+use crate::fragment::{Parent, Table};
 use crate::simd::Isa;
 use crate::split::Stream;
 use crate::value::bad_lines::BadLines;
 use crate::value::key::KeyFinder;
 use crate::value::read::{RecordReader, RecordSource};
-use crate::value::write::{Copier, CopyStyle, Frame, Frames, RecordWriter, Respell};
-use crate::value::{Fields, Value, Wanted, json};
+use crate::value::tape::{Node, Syntax, Tape};
+use crate::value::write::{Copier, CopyStyle, Frame, Frames, RecordWriter, Respell, Written};
+use crate::value::{Wanted, bad_record, json};
+
+/// How far down a list is looked for, in an input that is one record.
+const DEEPEST_LIST: usize = 16;
 
 pub(crate) struct JsonRecords {
     stream: Stream,
@@ -25,6 +33,9 @@ pub(crate) struct JsonRecords {
     bad_lines: Arc<Mutex<BadLines>>,
     /// Whether the records are top-level values. Unless the input is known to be JSON Lines, the first record tells.
     is_sequence: Option<bool>,
+    /// Whether no option says what the records are.
+    is_by_default: bool,
+    has_named_records: bool,
 }
 
 impl JsonRecords {
@@ -42,7 +53,10 @@ impl JsonRecords {
             });
         }
         let (stream, isa) = (splitter.stream(source)?, splitter.common.isa()?);
-        Ok(Self { stream, isa, bad_lines, is_sequence: is_lines.then_some(true) })
+        let last_step = splitter.options.path.as_ref().and_then(|path| path.steps.last());
+        let has_named_records = last_step.is_some_and(|step| matches!(step.test, Test::Any | Test::Filter(_)));
+        let is_by_default = splitter.options.path.is_none() && !splitter.options.multiple;
+        Ok(Self { stream, isa, bad_lines, is_sequence: is_lines.then_some(true), is_by_default, has_named_records })
     }
 }
 
@@ -71,8 +85,8 @@ impl RecordSource for JsonRecords {
         self.stream.notes()
     }
 
-    fn reader(&self, wanted: Wanted, is_for_keys: bool) -> Box<dyn RecordReader> {
-        Box::new(JsonReader { wanted, is_for_keys })
+    fn reader(&self, wanted: Wanted) -> Box<dyn RecordReader> {
+        Box::new(JsonReader(wanted))
     }
 
     fn copier(&self, style: CopyStyle) -> Copier {
@@ -81,7 +95,7 @@ impl RecordSource for JsonRecords {
         let one_line: Respell = Box::new(move |record, out| {
             let spans_lines = memchr::memchr2(b'\n', b'\r', record).is_some();
             if spans_lines {
-                minify(isa, record, out);
+                minify(isa, record, &mut out.bytes);
             }
             spans_lines
         });
@@ -89,26 +103,60 @@ impl RecordSource for JsonRecords {
     }
 
     fn key_finder(&self, names: &[&str]) -> Option<Box<dyn KeyFinder>> {
-        let quoted = names.iter().map(|name| (!name.contains(['"', '\\'])).then(|| format!("\"{name}\"").into()));
-        Some(Box::new(KeyMembers(quoted.collect::<Option<_>>()?)))
+        Some(Box::new(KeyMembers::new(names)?))
     }
 
     fn is_sequence(&self) -> bool {
         self.is_sequence == Some(true)
     }
+
+    fn has_named_records(&self) -> bool {
+        self.has_named_records
+    }
+
+    fn other_reading(&self, table: &Table) -> Option<Error> {
+        let record = &table.bytes[table.body(0)];
+        let (own_path, mut path) = if self.is_sequence() { ("$", String::from("$")) } else { ("$[*]", "$[0]".into()) };
+        let mut value = self.is_by_default.then_some(record)?;
+        for _ in 0..DEEPEST_LIST {
+            if value.starts_with(b"[")
+                && children(value, 0).filter(|item| item.value.starts_with(b"{")).nth(1).is_some()
+            {
+                let hint = message!(
+                    "for the objects in that list set `path={}`, and for the one record `path={}`",
+                    path,
+                    own_path
+                );
+                return Some(
+                    bad_record(format!("the whole input is one record, and most of it is the list {path}"))
+                        .with_hint(hint),
+                );
+            }
+            let (index, child) =
+                children(value, 0).enumerate().find(|(_, child)| 2 * child.range.len() > record.len())?;
+            path += &child.key.and_then(unquote).map_or_else(|| format!("[{index}]"), |name| step_to(&name));
+            value = child.value;
+        }
+        None
+    }
 }
 
-struct JsonReader {
-    wanted: Wanted,
-    is_for_keys: bool,
-}
+#[derive(Clone)]
+struct JsonReader(Wanted);
 
 impl RecordReader for JsonReader {
-    fn read<'a>(&'a self, record: &'a [u8], _: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
-        if !self.is_for_keys {
-            json::check_surrogates(record)?;
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        tape.start(Syntax::Typed);
+        json::read(&table.bytes[table.body(row)], &self.0, tape)?;
+        if table.wrapper(row).parent == Parent::Object {
+            let gap = table.bytes[table.gap(row)].to_vec();
+            tape.name = last_string(&gap).and_then(|key| unquote(&gap[key])).map(|name| tape.add_text(name.as_bytes()));
         }
-        json::read(record, &self.wanted, fields)
+        Ok(())
+    }
+
+    fn fork(&self) -> Box<dyn RecordReader> {
+        Box::new(self.clone())
     }
 }
 
@@ -125,8 +173,8 @@ impl RecordWriter for JsonWriter {
         Frame { head: b"[\n".into(), separator: b",\n", tail: b"\n]\n".into(), ..Frame::default() }
     }
 
-    fn write<'v>(&self, record: &'v Value<'v>, out: &mut Vec<u8>) -> Result<()> {
-        json::write(record, out);
+    fn write(&self, record: Node, _: &[u8], out: &mut Written) -> Result<()> {
+        json::write(record, &mut out.bytes);
         Ok(())
     }
 }

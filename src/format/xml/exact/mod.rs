@@ -7,7 +7,7 @@ pub(super) mod doctype;
 pub(super) mod lexer;
 pub(super) mod scope;
 pub(super) mod skip;
-mod subset;
+pub(super) mod subset;
 pub(super) mod tree;
 
 use std::ops::Range;

@@ -1,42 +1,38 @@
-//! An XML element as a record: its attributes and its children by their local names, and repeated ones as arrays.
-//!
-//! The splitter has validated the element, so it is read where it lies. One that needs its DOCTYPE or its namespaces
-//! to be understood is parsed with its ancestors, as a document.
+//! Reads XML elements as records: their attributes and their children, by their local names.
 
-mod reader;
+mod ancestors;
+mod read;
 
-use std::borrow::Cow;
+use foldhash::HashMap;
 
-use encoding_rs::Encoding;
-use foldhash::{HashMap, HashSet};
-use roxmltree::{Document, Node, ParsingOptions};
-
-use self::reader::Reader;
+use self::ancestors::{Ancestors, ancestor_starts};
+use self::read::{Stop, read};
 use super::Xml;
-use super::walk::declared_encoding;
+use super::walk::{self, Cursor, Piece};
 use crate::content::Source;
-use crate::error::{Error, Message, Result};
+use crate::error::{Error, ErrorKind, Message, Result, message};
 use crate::fragment::{Table, Wrapper};
 use crate::split::Stream;
 use crate::value::read::{RecordReader, RecordSource};
+use crate::value::tape::{Syntax, Tape, as_str};
 use crate::value::text::one_line_end;
 use crate::value::write::{Copier, CopyStyle, Frame, Frames};
-use crate::value::{Fields, MAX_DEPTH, Value, Wanted, bad_record, too_deep, utf8};
+use crate::value::{SOLE_FIELD, Wanted, bad_record, changed, too_deep};
 
-const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
-/// A level of repeated elements is two levels of values.
-const MOST_LEVELS: usize = MAX_DEPTH / 2;
-/// Up to this many names are looked through, and more are looked up.
-const FEW: usize = 24;
+/// How far down a list is looked for, in an input that is one record.
+const DEEPEST_LIST: usize = 16;
 
 pub(crate) struct XmlRecords {
     stream: Stream,
+    /// Whether no option says what the records are.
+    is_by_default: bool,
 }
 
 impl XmlRecords {
     pub fn open(splitter: Xml, source: Source) -> Result<Self> {
+        let is_by_default = splitter.options.depth.is_none() && splitter.options.element.is_none();
         // A batch, even of one, comes with its ancestors' tags.
-        Ok(Self { stream: splitter.batch(1).stream(source)? })
+        Ok(Self { stream: splitter.batch(1).stream(source)?, is_by_default })
     }
 }
 
@@ -57,20 +53,100 @@ impl RecordSource for XmlRecords {
         self.stream.notes()
     }
 
-    fn reader(&self, wanted: Wanted, _: bool) -> Box<dyn RecordReader> {
-        Box::new(XmlReader(wanted))
+    fn reader(&self, wanted: Wanted) -> Box<dyn RecordReader> {
+        // A field may be called `@id`, `p:id` or `{uri}id`, and which it is depends on all that have the local name.
+        let local = |name: &String| match &**name {
+            "#text" => SOLE_FIELD.into(),
+            _ => name.rsplit(['@', ':', '}']).next().unwrap_or(name).into(),
+        };
+        let wanted = if let Wanted::Only(names) = wanted { Some(names.iter().map(local).collect()) } else { None };
+        Box::new(XmlReader { wanted, ancestors: Ancestors::default() })
     }
 
     fn copier(&self, _: CopyStyle) -> Copier {
         Copier { frames: Frames::by_wrapper(frame), respell: None }
     }
+
+    fn other_reading(&self, table: &Table) -> Option<Error> {
+        let record = self.is_by_default.then(|| &table.bytes[table.body(0)])?;
+        let mut element = record;
+        for _ in 0..DEEPEST_LIST {
+            let (name, children) =
+                children_by_name(element)?.into_iter().find(|(_, own)| 2 * own.bytes > record.len())?;
+            if children.count > 1 {
+                let own_name = Cursor { text: record, at: 1 }.name()?;
+                let [name, own_name] = [name, &record[1..own_name.local.end]].map(String::from_utf8_lossy);
+                let problem =
+                    format!("the whole input is one record, <{own_name}>, and most of it is a list of <{name}>");
+                // `element` takes the outermost elements of a name.
+                let list =
+                    if name == own_name { message!("a greater `depth`") } else { message!("`element={}`", name) };
+                let hint = Message::from("for the elements in that list set ")
+                    + list
+                    + message!(", and for the one record `element={}`", own_name);
+                return Some(bad_record(problem).with_hint(hint));
+            }
+            element = children.last;
+        }
+        None
+    }
 }
 
-struct XmlReader(Wanted);
+#[derive(Default)]
+struct Children<'a> {
+    count: usize,
+    bytes: usize,
+    last: &'a [u8],
+}
+
+fn children_by_name(element: &[u8]) -> Option<HashMap<&[u8], Children<'_>>> {
+    let (mut cursor, mut found) = (Cursor { text: element, at: 1 }, HashMap::<_, Children>::default());
+    cursor.close_tag().filter(|&has_content| has_content)?;
+    loop {
+        let start = cursor.at;
+        match cursor.step()? {
+            Piece::EndTag => return Some(found),
+            Piece::StartTag => {
+                let children = found.entry(&element[start + 1..cursor.name()?.local.end]).or_default();
+                cursor.skip_element()?;
+                *children = Children {
+                    count: children.count + 1,
+                    bytes: children.bytes + cursor.at - start,
+                    last: &element[start..cursor.at],
+                };
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone)]
+struct XmlReader {
+    /// The local names of the children to read, unless all are wanted.
+    wanted: Option<Vec<Vec<u8>>>,
+    ancestors: Ancestors,
+}
 
 impl RecordReader for XmlReader {
-    fn read<'a>(&'a self, element: &'a [u8], wrapper: &Wrapper, fields: Fields<'a>) -> Result<Value<'a>> {
-        read(wrapper, element, &self.0, fields)
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        self.ancestors.update(table.wrapper(row))?;
+        let element = self.ancestors.decode(&table.bytes[table.body(row)])?;
+        tape.start(Syntax::Elements);
+        let mut outcome = read(&element, &self.ancestors, self.wanted.as_deref(), tape);
+        if let Err(Stop::Entity) = outcome {
+            let expanded = self.ancestors.expand(&element)?;
+            tape.start(Syntax::Elements);
+            outcome = read(&expanded, &self.ancestors, self.wanted.as_deref(), tape);
+        }
+        outcome.map_err(|stop| match stop {
+            Stop::TooDeep => too_deep(),
+            Stop::TooManyNamespaces => Error::new(ErrorKind::Limit, "the record has more than 65,535 namespaces"),
+            Stop::Entity | Stop::Changed => changed(),
+        })
+    }
+
+    fn fork(&self) -> Box<dyn RecordReader> {
+        Box::new(self.clone())
     }
 }
 
@@ -82,91 +158,42 @@ fn frame(wrapper: &Wrapper) -> Frame {
     Frame { head, open, separator: b"\n", close, tail, is_single: starts.is_empty(), ..Frame::default() }
 }
 
-/// Where the ancestors' start tags are in the wrapper's prefix, from the innermost out. No attribute holds a `<`.
-fn ancestor_starts(wrapper: &Wrapper) -> impl Iterator<Item = usize> {
-    memchr::memrchr_iter(b'<', &wrapper.prefix).take(memchr::memchr_iter(b'<', &wrapper.suffix).count())
+/// The start of a text that has been decoded. If it has an XML declaration, that no longer names the old encoding.
+pub(crate) fn declaring_utf8(mut start: Vec<u8>) -> Vec<u8> {
+    let encoding = walk::declaration(&start).and_then(|(declaration, end)| {
+        let found = walk::attributes(declaration, "<?xml".len()).find(|attribute| attribute.name == b"encoding")?;
+        Some(end - declaration.len() + found.range.start..end - declaration.len() + found.range.end)
+    });
+    if let Some(range) = encoding {
+        start[range].fill(b' ');
+    }
+    start
 }
 
-fn read<'a>(wrapper: &Wrapper, element: &'a [u8], wanted: &Wanted, fields: Fields<'a>) -> Result<Value<'a>> {
-    let read = match decode(&wrapper.prefix, element)? {
-        Cow::Borrowed(text) => Reader::new(text).root(wanted, fields),
-        Cow::Owned(text) => Reader::new(&text).root(wanted, Vec::new()).map(Value::into_owned),
-    };
-    Ok(match read.map_or_else(|| read_as_document(wrapper, element), Ok)? {
-        Value::Null => Value::Record(Vec::new()),
-        text @ Value::Text(_) => Value::Record(vec![("value".into(), text)]),
-        record => record,
-    })
+/// The element of `text` that has its name at `position`, with its tags.
+pub(crate) fn element_at(text: &[u8], position: usize) -> &[u8] {
+    let mut cursor = Cursor { text, at: position };
+    let range = memchr::memrchr(b'<', &text[..position]).zip(cursor.skip_element());
+    range.map_or(b"", |(start, ())| &text[start..cursor.at])
 }
 
-/// A fragment's prefix declares its encoding only if that is not UTF-8.
-fn decode<'a>(prefix: &[u8], bytes: &'a [u8]) -> Result<Cow<'a, str>> {
-    let label = declared_encoding(prefix);
-    let text = match label.as_ref().map(|label| Encoding::for_label_no_replacement(label.as_bytes())) {
-        None => utf8(bytes).map(Cow::from),
-        Some(encoding) => encoding.and_then(|known| known.decode_without_bom_handling_and_without_replacement(bytes)),
-    };
-    text.ok_or_else(|| bad_record(format!("the element is not valid {}", label.as_deref().unwrap_or("UTF-8"))))
-}
-
-/// An element's value. `fields` are its attributes, of which there are `attributes`, and then its children.
-fn assemble<'a>(mut fields: Fields<'a>, attributes: usize, text: Cow<'a, str>) -> Value<'a> {
-    if fields.is_empty() {
-        return if text.is_empty() { Value::Null } else { Value::Text(text) };
-    }
-    let repeats = |(at, (name, _)): (usize, &(Cow<str>, _))| fields[..at].iter().any(|(earlier, _)| earlier == name);
-    if fields.len() > FEW || fields.iter().enumerate().any(repeats) {
-        fields = join_repeats(fields, attributes);
-    }
-    if !text.trim_ascii().is_empty() {
-        let is_taken = fields.iter().any(|(name, _)| name == "value");
-        fields.push((if is_taken { "#text" } else { "value" }.into(), Value::Text(text)));
-    }
-    Value::Record(fields)
-}
-
-fn join_repeats(mut fields: Fields<'_>, attributes: usize) -> Fields<'_> {
-    if let (attributes @ [_, ..], children) = fields.split_at_mut(attributes) {
-        let is_child: HashSet<_> = children.iter().map(|(name, _)| name).collect();
-        attributes
-            .iter_mut()
-            .filter(|(name, _)| is_child.contains(name))
-            .for_each(|(name, _)| name.to_mut().insert(0, '@'));
-    }
-    let (mut joined, mut places) = (Fields::new(), HashMap::default());
-    for (name, value) in fields {
-        let place = joined.iter().take(FEW).position(|(own, _)| *own == name).or_else(|| places.get(&name).copied());
-        match place.map(|place| &mut joined[place].1) {
-            Some(Value::Array(items)) => items.push(value),
-            Some(first) => *first = Value::Array(vec![std::mem::take(first), value]),
-            None => {
-                places.extend((joined.len() >= FEW).then(|| (name.clone(), joined.len())));
-                joined.push((name, value));
+/// The text of some content, without its tags, comments and instructions.
+pub(crate) fn words(content: &[u8]) -> String {
+    let (mut cursor, mut words) = (Cursor { text: content, at: 0 }, String::new());
+    while let Some(piece) = cursor.step() {
+        match piece {
+            Piece::StartTag => _ = cursor.close_tag(),
+            Piece::Cdata(section) => words += &one_line_end(&as_str(&content[section])),
+            Piece::Text(text) => {
+                let text = as_str(&content[text]);
+                for (number, piece) in one_line_end(&text).split('&').enumerate() {
+                    let reference = walk::reference(piece.as_bytes()).filter(|_| number > 0);
+                    words.extend(reference.map(|(character, _)| character));
+                    words += &piece[reference.map_or(0, |(_, rest)| piece.len() - rest.len())..];
+                }
             }
+            _ => {}
         }
     }
-    joined
-}
-
-fn read_as_document(wrapper: &Wrapper, element: &[u8]) -> Result<Value<'static>> {
-    fn value<'a>(element: Node<'a, '_>, depth: usize) -> Result<Value<'a>> {
-        if depth > MOST_LEVELS {
-            return Err(too_deep());
-        }
-        let attributes = element.attributes().filter(|a| (a.name(), a.namespace()) != ("nil", Some(SCHEMA_INSTANCE)));
-        let mut fields: Fields = attributes.map(|a| (a.name().into(), Value::text_of(a.value()))).collect();
-        let attributes = fields.len();
-        for child in element.children().filter(Node::is_element) {
-            fields.push((child.tag_name().name().into(), value(child, depth + 1)?));
-        }
-        Ok(assemble(fields, attributes, element.children().filter(Node::is_text).filter_map(|t| t.text()).collect()))
-    }
-    let whole = wrapper.around(element).concat();
-    // The library keeps a CR that comes just before a reference.
-    let text = one_line_end(&decode(&wrapper.prefix, &whole)?).into_owned();
-    let document = Document::parse_with_options(&text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
-        .map_err(|error| bad_record(format!("the element cannot be read as a record: {error}")))?;
-    let record =
-        ancestor_starts(wrapper).fold(document.root_element(), |node, _| node.first_element_child().unwrap_or(node));
-    value(record, 0).map(Value::into_owned)
+    words
 }

@@ -1,0 +1,237 @@
+//! What any thread does with a record of one input: reads it, finds its key, and gives it its final form.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::pass::Pass;
+use super::plan::Plan;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::avro::AvroWriter;
+use crate::fragment::Table;
+use crate::record::formats;
+use crate::record::key::{KeyFinder, Keys};
+use crate::record::options::Partition;
+use crate::simd::Isa;
+use crate::value::Wanted;
+use crate::value::read::RecordReader;
+use crate::value::shape::{Detail, RecordShape};
+use crate::value::tape::{NAME_FIELD, Node, Syntax, Tape};
+
+pub(in crate::record) struct Pipeline {
+    options: Arc<Partition>,
+    plan: Arc<Plan>,
+    /// Each thread reads with a fork of this.
+    reader: Box<dyn RecordReader>,
+    /// The fields that the keys' paths look at, unless the keys are not needed.
+    key_fields: Option<Wanted>,
+    finder: Option<(Box<dyn KeyFinder>, Isa)>,
+    /// Whether a record's own name becomes its first field.
+    shows_names: bool,
+    /// Whether each record is added to its thread's shape.
+    observes: Option<Detail>,
+    /// Fits the records to the schema, unless the writer does that itself.
+    fitter: Option<AvroWriter>,
+    /// Whether the writer needs fields, so that a record which is not an object must become one.
+    needs_objects: bool,
+}
+
+/// What one thread keeps from record to record, and what it has found in its last job.
+#[derive(Default)]
+pub(in crate::record) struct Scratch {
+    reader: Option<Box<dyn RecordReader>>,
+    tape: Tape,
+    buffer: Vec<u8>,
+    shape: RecordShape,
+    has_grown: bool,
+    pub keys: Keys,
+    /// For each key, the bits of its paths that have matched.
+    pub matched: Vec<u64>,
+    pub bad: VecDeque<(usize, Error)>,
+}
+
+impl Scratch {
+    /// The shape of this thread's records, if it has grown since the last call.
+    pub fn new_shape(&mut self) -> Option<&RecordShape> {
+        std::mem::take(&mut self.has_grown).then_some(&self.shape)
+    }
+}
+
+impl Pipeline {
+    fn new(pass: &Pass, mut wanted: Wanted, needs_keys: bool) -> Self {
+        let (options, plan, records) = (pass.options.clone(), pass.plan.clone(), &pass.input.records);
+        let mut key_fields = (needs_keys && !options.keys.is_empty()).then(|| Wanted::Only(Vec::new()));
+        if let Some(key_fields) = &mut key_fields {
+            for key in &options.keys {
+                key.path.want(key_fields);
+                key.path.want(&mut wanted);
+            }
+        }
+        let shows_names = match &plan.schema {
+            Some(schema) => schema.has_field(NAME_FIELD),
+            None => records.has_named_records(),
+        };
+        let (reader, needs_objects) = (records.reader(wanted), plan.detail.is_some());
+        Self {
+            options,
+            plan,
+            reader,
+            key_fields,
+            finder: None,
+            shows_names,
+            observes: None,
+            fitter: None,
+            needs_objects,
+        }
+    }
+
+    /// For records that keep their bytes, and need only their keys.
+    pub fn for_copying(pass: &Pass) -> Result<Self> {
+        let names =
+            pass.options.keys.iter().map(|key| if let [name] = key.names.as_deref()? { Some(&**name) } else { None });
+        let finder = names.collect::<Option<Vec<_>>>().and_then(|names| pass.input.records.key_finder(&names));
+        let isa = pass.options.tuning.isa.map_or_else(Isa::chosen, Ok)?;
+        Ok(Self { finder: finder.map(|finder| (finder, isa)), ..Self::new(pass, Wanted::Only(Vec::new()), true) })
+    }
+
+    /// For a writer that needs the `wanted` values. With `fits` it takes care of a schema itself.
+    pub fn for_writing(pass: &Pass, wanted: Wanted, fits: bool) -> Result<Self> {
+        let fitter = formats::fitter(pass)?.filter(|_| !fits);
+        let wanted = fitter.as_ref().map_or(wanted, crate::value::write::RecordWriter::wanted);
+        let mut pipeline = Self::new(pass, wanted, true);
+        pipeline.needs_objects |= !fits && !pass.plan.to.is_json();
+        Ok(Self { observes: pass.plan.detail.filter(|_| pass.seen.is_some()), fitter, ..pipeline })
+    }
+
+    /// For the first pass.
+    pub fn for_shape(pass: &Pass) -> Self {
+        // A record whose key cannot be computed is not written, so it has no say in the shape.
+        let keys_can_fail = pass.options.keys.iter().any(|key| key.names.is_none());
+        let wanted =
+            if pass.plan.detail == Some(Detail::Names) && !keys_can_fail { Wanted::Names } else { Wanted::All };
+        Self { observes: pass.plan.detail, ..Self::new(pass, wanted, keys_can_fail) }
+    }
+
+    fn begin_job(&self, scratch: &mut Scratch) {
+        scratch.keys.bytes.clear();
+        scratch.keys.ends.clear();
+        scratch.bad.clear();
+        scratch.matched.resize(self.options.keys.len(), 0);
+    }
+
+    /// Finds the keys of `rows`.
+    pub fn find_keys(&self, table: &Table, mut rows: Range<usize>, scratch: &mut Scratch) {
+        self.begin_job(scratch);
+        loop {
+            if let Some((finder, isa)) = &self.finder {
+                let next = finder.find(*isa, table, rows.clone(), &mut scratch.keys);
+                if std::mem::replace(&mut rows.start, next) < next {
+                    scratch.matched.fill(1);
+                }
+            }
+            let Some(row) = rows.next() else { return };
+            if let Err(error) = self.read(table, row, scratch) {
+                scratch.bad.push_back((row, error));
+            }
+            scratch.keys.ends.push(scratch.keys.bytes.len());
+        }
+    }
+
+    /// Adds `rows` to the thread's shape.
+    pub fn find_shape(&self, table: &Table, rows: Range<usize>, scratch: &mut Scratch) {
+        self.begin_job(scratch);
+        let mut has_first = false;
+        for row in rows {
+            let is_known = has_first
+                && self.observes == Some(Detail::Names)
+                && !self.reader.may_add_fields(&table.bytes[table.body(row)]);
+            if !is_known {
+                has_first |= self.read(table, row, scratch).and_then(|()| self.observe(scratch)).is_ok();
+            }
+        }
+    }
+
+    /// Finds the key of each of `rows`, and calls `write` with the row, its values and its original bytes.
+    #[inline(always)]
+    pub fn write_each(
+        &self,
+        table: &Table,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+        mut write: impl FnMut(usize, Node, &[u8]) -> Result<()>,
+    ) {
+        self.begin_job(scratch);
+        for row in rows {
+            let original = &table.bytes[table.body(row)];
+            let prepared = self
+                .read(table, row, scratch)
+                .and_then(|()| self.observe(scratch))
+                .and_then(|()| self.finish(original, scratch));
+            if let Err(error) = prepared.and_then(|()| write(row, scratch.tape.root(), original)) {
+                scratch.bad.push_back((row, error));
+            }
+            scratch.keys.ends.push(scratch.keys.bytes.len());
+        }
+    }
+
+    /// Puts a record on the tape, and appends its key.
+    #[inline]
+    fn read(&self, table: &Table, row: usize, scratch: &mut Scratch) -> Result<()> {
+        let Scratch { reader, tape, keys, matched, .. } = scratch;
+        reader.get_or_insert_with(|| self.reader.fork()).read(table, row, tape)?;
+        if tape.text.len() > i32::MAX as usize {
+            return Err(Error::new(ErrorKind::Limit, "the record's values have more than 2 GiB"));
+        }
+        let Some(key_fields) = &self.key_fields else { return Ok(()) };
+        // Paths see a record as it is by itself, whatever the others have.
+        let is_xml = tape.syntax == Syntax::Elements;
+        if is_xml {
+            tape.arrange(None)?;
+        }
+        let record = tape.to_value(key_fields)?;
+        for (key, matched) in self.options.keys.iter().zip(matched) {
+            *matched |= key.encode(&record, tape, &mut keys.bytes)?;
+        }
+        if is_xml {
+            tape.undo_arrange();
+        }
+        Ok(())
+    }
+
+    /// The steps up to the record's part in the shape, which are the same in both passes.
+    #[inline]
+    fn observe(&self, scratch: &mut Scratch) -> Result<()> {
+        let tape = &mut scratch.tape;
+        if let Some(flaw) = tape.flaw.take() {
+            return Err(flaw);
+        } else if self.shows_names {
+            tape.show_name();
+        }
+        if self.needs_objects && self.fitter.is_none() {
+            tape.make_object();
+        }
+        if let Some(detail) = self.observes {
+            scratch.has_grown |= scratch.shape.add(tape, detail);
+        }
+        Ok(())
+    }
+
+    /// Gives the record the shape or the schema of them all.
+    #[inline]
+    fn finish(&self, original: &[u8], scratch: &mut Scratch) -> Result<()> {
+        let (tape, shape) = (&mut scratch.tape, self.plan.shape.as_deref());
+        if tape.syntax == Syntax::Elements {
+            if shape.is_some_and(RecordShape::has_several_names) {
+                tape.show_name();
+            }
+            tape.arrange(shape.map(|shape| &shape.root))?;
+        }
+        if let Some(fitter) = &self.fitter {
+            fitter.fit(tape, original, &mut scratch.buffer)?;
+            if self.needs_objects {
+                tape.make_object();
+            }
+        }
+        Ok(())
+    }
+}

@@ -345,12 +345,18 @@ impl Fragment {
         }
     }
 
+    /// The parts of a fragment that is not a row.
     #[inline]
-    fn frame(&self) -> Option<&Frame> {
+    pub(crate) fn own_parts(&self) -> Option<&Parts> {
         match &self.0 {
             Repr::Row(..) => None,
-            Repr::Own(parts) => parts.frame.as_deref(),
+            Repr::Own(parts) => Some(parts),
         }
+    }
+
+    #[inline]
+    fn frame(&self) -> Option<&Frame> {
+        self.own_parts()?.frame.as_deref()
     }
 
     #[inline]

@@ -318,10 +318,9 @@ fn check_bodies(fragments: &[Fragment]) -> Result<()> {
 /// Whether the fragment was made by hand, and claims no gaps.
 #[inline]
 fn is_bare(fragment: &Fragment) -> bool {
-    fragment.row().is_none() && {
-        let parts = fragment.parts();
-        parts.frame.is_none() && parts.attributes.get(Attributes::FORMAT).is_none()
-    }
+    fragment
+        .own_parts()
+        .is_some_and(|parts| parts.frame.is_none() && parts.attributes.get(Attributes::FORMAT).is_none())
 }
 
 #[inline]

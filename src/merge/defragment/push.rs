@@ -27,8 +27,21 @@ pub(crate) trait Merger {
     }
 }
 
-/// The answer, or the fragment again if its set has changed under it and must be looked up anew.
-type Attempt = Result<Pushed, Fragment>;
+/// What came of one try to put a fragment in its set. It is far smaller than a [`Pushed`], which is made only once.
+enum Step<'g> {
+    /// The set holds the fragment, which has this index.
+    Held(Set<'g>, u64),
+    /// The set holds the same bytes already.
+    Retry(Set<'g>),
+    /// The set does not take the fragment, for a reason that holds only if the set is still live.
+    Refused(Set<'g>, Fragment, RejectReason),
+    /// As `Refused`, after the fragment has given the set its count.
+    RefusedButCounted(Set<'g>, Fragment, RejectReason),
+    /// There is no room for a new set.
+    NoRoom(Fragment, RejectReason),
+    /// The fragment's set has to be looked up.
+    LookUp(Fragment),
+}
 
 /// What one or more pushes by one thread have in common.
 pub(super) struct Pusher<'g> {
@@ -65,29 +78,55 @@ impl<'g> Pusher<'g> {
             return Pushed::Rejected(Rejected { fragment, reason: RejectReason::OutOfRange });
         }
         // A guess may be stale, but a set that is open is still in the directory.
-        match guess.filter(|set| set.is_open() && set.identifier() == fragment.set().as_bytes()) {
-            Some(set) => self.add(set, fragment).unwrap_or_else(|fragment| self.find_or_open(fragment, hash)),
-            None => self.find_or_open(fragment, hash),
+        let step = match guess.filter(|set| set.is_open() && set.identifier() == fragment.set().as_bytes()) {
+            Some(set) => self.add(set, fragment),
+            None => Step::LookUp(fragment),
+        };
+        match step {
+            Step::Held(set, index) if !set.is_complete(index) => Pushed::Pending,
+            step => self.answer(step, hash),
         }
     }
 
+    /// Goes on from one step until there is an answer.
     #[inline(never)]
-    fn find_or_open(&self, mut fragment: Fragment, hash: u64) -> Pushed {
+    fn answer(&self, mut step: Step<'g>, hash: u64) -> Pushed {
         loop {
-            let attempt = match self.sets.find(fragment.set().as_bytes(), hash, self.guard) {
-                None => self.open(fragment, hash),
-                Some(set) if set.status() == Status::Live => self.add(set, fragment),
-                Some(set) => self.refuse(set, fragment, RejectReason::Late),
+            step = match step {
+                Step::Held(set, index) => match self.claim_if_complete(set, index) {
+                    Some(claim) => return self.merge(claim, None),
+                    None => return Pushed::Pending,
+                },
+                Step::Retry(set) => match self.claim_if_complete(set, 0) {
+                    Some(claim) => return self.merge(claim, None),
+                    None => return Pushed::Retry,
+                },
+                // The count may have been all that the set lacked, and then no other push need come by to see it.
+                Step::RefusedButCounted(set, fragment, reason) => match self.claim_if_complete(set, 0) {
+                    Some(claim) => return self.merge(claim, Some(fragment)),
+                    None => Step::Refused(set, fragment, reason),
+                },
+                Step::Refused(set, fragment, reason) => match set.status() {
+                    Status::Live => return Pushed::Rejected(Rejected { fragment, reason }),
+                    Status::Merged => return Pushed::Rejected(Rejected { fragment, reason: RejectReason::Late }),
+                    Status::Abandoned => {
+                        // The thread that is ending the set does this too, but it is not waited for.
+                        self.sets.directory.remove(set, self.guard);
+                        Step::LookUp(fragment)
+                    }
+                },
+                Step::NoRoom(fragment, reason) => return Pushed::Rejected(Rejected { fragment, reason }),
+                Step::LookUp(fragment) => match self.sets.find(fragment.set().as_bytes(), hash, self.guard) {
+                    None => self.open(fragment, hash),
+                    Some(set) if set.status() == Status::Live => self.add(set, fragment),
+                    Some(set) => Step::Refused(set, fragment, RejectReason::Late),
+                },
             };
-            match attempt {
-                Ok(pushed) => return pushed,
-                Err(again) => fragment = again,
-            }
         }
     }
 
     /// Starts a set with its first fragment.
-    fn open(&self, fragment: Fragment, hash: u64) -> Attempt {
+    fn open(&self, fragment: Fragment, hash: u64) -> Step<'g> {
         let Self { sets, guard, resumed, .. } = *self;
         let (identifier, count, piece) = (fragment.set().as_bytes(), fragment.count(), fragment.piece());
         sets.directory.prefetch_open_count(hash);
@@ -99,9 +138,9 @@ impl<'g> Pusher<'g> {
         if !has_place || !sets.bytes.reserve(bytes, resumed.is_some()) {
             sets.open.release((has_place && takes_room).into());
             if sets.find(identifier, hash, guard).is_some() {
-                return Err(fragment);
+                return Step::LookUp(fragment);
             }
-            return Ok(Pushed::Rejected(Rejected { fragment, reason: self.lack_of_room(bytes) }));
+            return Step::NoRoom(fragment, self.lack_of_room(bytes));
         }
 
         let created = resumed.unwrap_or_else(|| sets.clock.now());
@@ -110,24 +149,24 @@ impl<'g> Pusher<'g> {
         set.place(&fragment, key(&fragment, piece));
         if sets.directory.insert(set, guard) {
             mem::forget(fragment);
-            return Ok(self.finish(set, 0, Pushed::Pending));
+            return Step::Held(set, 0);
         }
         // SAFETY: the set was never shared.
         unsafe { Set::free(set.word()) };
         sets.open.release(takes_room.into());
         sets.bytes.release(bytes);
-        Err(fragment)
+        Step::LookUp(fragment)
     }
 
     /// Adds a fragment to a set that was found live.
     #[inline(always)]
-    fn add(&self, set: Set<'g>, fragment: Fragment) -> Attempt {
+    fn add(&self, set: Set<'g>, fragment: Fragment) -> Step<'g> {
         let (index, count, known) = (fragment.index(), fragment.count(), set.count());
         match known {
             Some(known) if count.is_some_and(|count| count != known) => {
-                return self.refuse(set, fragment, RejectReason::CountMismatch);
+                return Step::Refused(set, fragment, RejectReason::CountMismatch);
             }
-            Some(known) if index >= known => return self.refuse(set, fragment, RejectReason::OutOfRange),
+            Some(known) if index >= known => return Step::Refused(set, fragment, RejectReason::OutOfRange),
             _ => {}
         }
         let is_usual = (known.is_some() || count.is_none()) && self.sets.bytes.cap.is_none();
@@ -138,12 +177,12 @@ impl<'g> Pusher<'g> {
             return self.repeat(set, fragment, false);
         }
         mem::forget(fragment);
-        Ok(self.finish(set, index, Pushed::Pending))
+        Step::Held(set, index)
     }
 
     /// The rest of `add` for a fragment that needs room under `max_bytes`, brings the set's count, or is a piece.
     #[inline(never)]
-    fn add_with_care(&self, set: Set<'g>, fragment: Fragment, new_count: Option<u64>) -> Attempt {
+    fn add_with_care(&self, set: Set<'g>, fragment: Fragment, new_count: Option<u64>) -> Step<'g> {
         let (index, piece, budget) = (fragment.index(), fragment.piece(), &self.sets.bytes);
         let key = key(&fragment, piece);
         let is_repeat = || set.get(Key::Index(index)) != EMPTY || (piece.is_some() && set.get(key) != EMPTY);
@@ -161,7 +200,7 @@ impl<'g> Pusher<'g> {
                 return if is_repeat() {
                     self.repeat(set, fragment, false)
                 } else {
-                    self.refuse(set, fragment, reason)
+                    Step::Refused(set, fragment, reason)
                 };
             }
             // The fragment leaves again at once, and takes the rest of its set along.
@@ -170,7 +209,7 @@ impl<'g> Pusher<'g> {
 
         if new_count.is_some_and(|count| !set.set_count(count)) {
             budget.release(bytes);
-            return self.refuse(set, fragment, RejectReason::CountMismatch);
+            return Step::Refused(set, fragment, RejectReason::CountMismatch);
         }
         let stand_in = piece.map(|_| fragment.clone());
         if (piece.is_some() && !set.expect_piece()) || !set.place(&fragment, key) {
@@ -184,12 +223,12 @@ impl<'g> Pusher<'g> {
         if let Some(stand_in) = stand_in {
             place_stand_in(set, stand_in);
         }
-        Ok(self.finish(set, index, Pushed::Pending))
+        Step::Held(set, index)
     }
 
     /// Answers a fragment whose slot is not empty. `told_count` says that it has just given the set its count.
     #[cold]
-    fn repeat(&self, set: Set<'g>, fragment: Fragment, told_count: bool) -> Attempt {
+    fn repeat(&self, set: Set<'g>, fragment: Fragment, told_count: bool) -> Step<'g> {
         let index = fragment.index();
         let held = set.read().and_then(|reader| {
             let same_piece = fragment.piece().and_then(|piece| reader.get(Key::Piece(piece.key()), index));
@@ -205,31 +244,10 @@ impl<'g> Pusher<'g> {
             Some(held) => {
                 // The thread that placed the last piece may have stopped before it placed the stand-in.
                 place_stand_in(set, held);
-                return Ok(self.finish(set, 0, Pushed::Retry));
+                return Step::Retry(set);
             }
         };
-        // The count may have been all that the set lacked, and then no other push need come by to see it.
-        if told_count
-            && set.is_complete(0)
-            && let Some(claim) = set.claim_complete()
-        {
-            return Ok(self.merge(claim, Some(fragment)));
-        }
-        self.refuse(set, fragment, reason)
-    }
-
-    /// Hands a fragment back for this reason, if its set is still live. What was read of any other set is void.
-    #[cold]
-    fn refuse(&self, set: Set<'g>, fragment: Fragment, reason: RejectReason) -> Attempt {
-        match set.status() {
-            Status::Live => Ok(Pushed::Rejected(Rejected { fragment, reason })),
-            Status::Merged => Ok(Pushed::Rejected(Rejected { fragment, reason: RejectReason::Late })),
-            Status::Abandoned => {
-                // The thread that is ending the set does this too, but it is not waited for.
-                self.sets.directory.remove(set, self.guard);
-                Err(fragment)
-            }
-        }
+        if told_count { Step::RefusedButCounted(set, fragment, reason) } else { Step::Refused(set, fragment, reason) }
     }
 
     /// The bytes that the fragment counts for under `max_bytes`.
@@ -244,16 +262,14 @@ impl<'g> Pusher<'g> {
         if is_too_large { RejectReason::TooLarge } else { RejectReason::Full }
     }
 
-    /// Merges the set if it is complete after a push at `index`, and no other thread has claimed it.
-    #[inline(always)]
-    fn finish(&self, set: Set<'g>, index: u64, otherwise: Pushed) -> Pushed {
-        if set.is_complete(index) { self.complete(set).unwrap_or(otherwise) } else { otherwise }
-    }
-
-    #[inline(never)]
-    fn complete(&self, set: Set<'g>) -> Option<Pushed> {
+    /// Claims the set if it is complete after a push at `index`, unless another thread was first.
+    #[inline]
+    fn claim_if_complete(&self, set: Set<'g>, index: u64) -> Option<Claim<'g>> {
+        if !set.is_complete(index) {
+            return None;
+        }
         self.sets.prefetch_counters(set);
-        Some(self.merge(set.claim_complete()?, None))
+        set.claim_complete()
     }
 
     fn merge(&self, claim: Claim<'g>, stray: Option<Fragment>) -> Pushed {

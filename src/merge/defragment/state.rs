@@ -143,31 +143,30 @@ impl<'g> Set<'g> {
     /// The fragments in the slots, without a reference of their own. They may be used only by the thread that has
     /// claimed the set, and by a [`Reader`].
     fn view(self, count: Option<u64>) -> ManuallyDrop<Contents> {
-        let fragments = Vec::with_capacity(self.inline_slots().len());
-        let mut contents = ManuallyDrop::new(Contents { fragments, strays: Vec::new(), count, pieces: Vec::new() });
-        let fragment_in = |slot: &AtomicPtr, index| {
-            let word = slot.load();
+        let (header, inline) = (self.header(), self.inline_slots());
+        let fragment_in = |(index, slot): (u64, &AtomicPtr)| {
+            let word = Some(slot.load()).filter(|&word| is_filled(word))?;
             // SAFETY: a filled slot has the reference that its push forgot. The caller keeps it alive, and only
             // `Claim::end` lets the copy that is made here be dropped.
-            is_filled(word).then(|| unsafe { Fragment::from_word(word, index) })
-        };
-        let mut add = |(index, slot): (u64, &AtomicPtr)| {
-            let Some(fragment) = fragment_in(slot, index) else { return };
+            let fragment = unsafe { Fragment::from_word(word, index) };
             // The merge reads the parts, and dropping them writes the reference count that lies before them.
             prefetch_parts(&fragment);
-            prefetch_to_write(fragment.as_word().wrapping_byte_sub(2 * size_of::<usize>()));
-            let is_stray = count.is_some_and(|count| index >= count);
-            if is_stray { contents.strays.push(fragment) } else { contents.fragments.push(fragment) }
+            prefetch_to_write(word.wrapping_byte_sub(2 * size_of::<usize>()));
+            Some(fragment)
         };
-        (0..).zip(self.inline_slots()).for_each(&mut add);
-        let header = self.header();
+        let fragments = Vec::with_capacity(inline.len());
+        let mut contents = ManuallyDrop::new(Contents { fragments, strays: Vec::new(), count, pieces: Vec::new() });
+        contents.fragments.extend((0..).zip(inline).filter_map(fragment_in));
         if !header.pages.is_empty() {
-            header.pages.slots(AtomicPtr::load, self.guard).for_each(add);
+            contents.fragments.extend(header.pages.slots(AtomicPtr::load, self.guard).filter_map(fragment_in));
+        }
+        if let Some(count) = count.filter(|_| header.state.load() & NEEDS_SEALING != 0) {
+            let in_range = contents.fragments.partition_point(|fragment| fragment.index() < count);
+            contents.strays = contents.fragments.split_off(in_range);
         }
         if !header.pieces.is_empty() {
             // A piece is never a row of a table, so its word does not need its index.
-            let pieces = header.pieces.slots(AtomicPtr::load, self.guard);
-            contents.pieces.extend(pieces.filter_map(|(_, slot)| fragment_in(slot, 0)));
+            contents.pieces.extend(header.pieces.slots(AtomicPtr::load, self.guard).filter_map(fragment_in));
         }
         contents
     }

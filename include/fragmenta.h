@@ -104,6 +104,10 @@ typedef struct fragmenta_merger fragmenta_merger;
 // Ranges that tile a source, cut at the boundaries of items.
 typedef struct fragmenta_plan fragmenta_plan;
 
+// A plan that is being made, in rounds. Start a round with `fragmenta_planning_round`, give each of its tasks to a
+// worker for `fragmenta_run_task`, and submit the summaries. Once a round has no tasks, finish.
+typedef struct fragmenta_planning fragmenta_planning;
+
 // What is planned, and then read range by range.
 typedef struct fragmenta_range_source fragmenta_range_source;
 
@@ -590,6 +594,42 @@ enum fragmenta_status fragmenta_split_range(const struct fragmenta_splitter *spl
                                             const struct fragmenta_range_source *source,
                                             fragmenta_text range,
                                             struct fragmenta_fragments **out);
+
+// Starts a plan whose workers scan blocks of `size` bytes. It reads nothing.
+enum fragmenta_status fragmenta_planning_new(const struct fragmenta_splitter *splitter,
+                                             const struct fragmenta_range_source *source,
+                                             uint64_t size,
+                                             struct fragmenta_planning **out);
+
+// Starts the next round, and gives the number of its tasks, which can all run at once. It is 0 when the plan is done.
+enum fragmenta_status fragmenta_planning_round(struct fragmenta_planning *planning, size_t *out);
+
+// The task at `position` in this round. Its bytes live until the next round starts.
+enum fragmenta_status fragmenta_planning_task(const struct fragmenta_planning *planning,
+                                              size_t position,
+                                              struct fragmenta_bytes *out);
+
+// Does a task, and gives its summary. The splitter must have the options of the caller's. Broken input is an error here.
+//
+// # Safety
+// `task` has `len` bytes.
+enum fragmenta_status fragmenta_run_task(const struct fragmenta_splitter *splitter,
+                                         const struct fragmenta_range_source *source,
+                                         const void *task,
+                                         size_t len,
+                                         struct fragmenta_content **out);
+
+// Takes what a worker has made of a task. Summaries may come in any order, and more than once.
+//
+// # Safety
+// `summary` has `len` bytes.
+enum fragmenta_status fragmenta_planning_submit(struct fragmenta_planning *planning, const void *summary, size_t len);
+
+// The ranges of a plan that is done. None of them needs a count.
+enum fragmenta_status fragmenta_planning_finish(const struct fragmenta_planning *planning, struct fragmenta_plan **out);
+
+// Frees a plan that is being made. A plan that it has given stays valid.
+void fragmenta_planning_free(struct fragmenta_planning *planning);
 
 // The splitter `segments`, `delimiter`, `lines`, `text`, `frames`, `json`, `xml`, `csv` or `archive`.
 enum fragmenta_status fragmenta_splitter_new(fragmenta_text kind,

@@ -593,6 +593,22 @@ public:
     }
 };
 
+// A plan that many workers make together: run each of its tasks(), and submit the summaries, until there are no tasks.
+class Planning : public detail::Handle<fragmenta_planning, fragmenta_planning_free> {
+public:
+    using Handle::Handle;
+    std::vector<std::string> tasks() {
+        std::vector<std::string> tasks(detail::get<size_t>(fragmenta_planning_round, raw()));
+        for (size_t i = 0; i < tasks.size(); ++i)
+            tasks[i] = detail::view(detail::get<fragmenta_bytes>(fragmenta_planning_task, raw(), i));
+        return tasks;
+    }
+    void submit(std::string_view summary) {
+        detail::check(fragmenta_planning_submit(raw(), summary.data(), summary.size()));
+    }
+    Plan finish() const { return Plan(detail::get<fragmenta_plan *>(fragmenta_planning_finish, raw())); }
+};
+
 class Splitter : public detail::Handle<fragmenta_splitter, fragmenta_splitter_free> {
 public:
     using Reject = std::function<void(std::string_view line, uint64_t offset, const Error &error)>;
@@ -627,6 +643,13 @@ public:
     }
     Plan plan(const RangeSource &source, uint64_t size) const {
         return Plan(detail::get<fragmenta_plan *>(fragmenta_plan_new, raw(), source.raw(), size));
+    }
+    Planning planning(const RangeSource &source, uint64_t size) const {
+        return Planning(detail::get<fragmenta_planning *>(fragmenta_planning_new, raw(), source.raw(), size));
+    }
+    std::string run_task(const RangeSource &source, std::string_view task) const {
+        return Content(detail::get<fragmenta_content *>(fragmenta_run_task, raw(), source.raw(), task.data(), task.size()))
+            .to_string();
     }
     uint64_t count_range(const RangeSource &source, const std::string &range) const {
         return detail::get<uint64_t>(fragmenta_count_range, raw(), source.raw(), detail::text(range));

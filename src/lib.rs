@@ -86,7 +86,7 @@ pub use crate::output::{OutputFile, OutputOptions};
 pub use crate::simd::Isa;
 pub use crate::split::scanner::Newline;
 pub use crate::split::{
-    BorrowedItems, Feeder, Oversize, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning,
+    BorrowedItems, Feeder, Oversize, Planning, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning,
 };
 pub use crate::store::folder;
 pub use crate::tools::attribute_file::AttributeFile;

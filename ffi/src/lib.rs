@@ -17,6 +17,7 @@ mod fragment;
 mod fragments;
 
 mod plan;
+mod planning;
 mod splitter;
 mod stream;
 
@@ -39,6 +40,7 @@ pub use crate::outcome::*;
 pub use crate::output::*;
 pub use crate::pairs::*;
 pub use crate::plan::*;
+pub use crate::planning::*;
 pub use crate::records::*;
 pub use crate::splitter::*;
 pub use crate::stream::*;

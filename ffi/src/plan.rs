@@ -10,7 +10,7 @@ use crate::error::{Status, free, give, guard, make, misuse, need};
 use crate::{Content, Context, FRAGMENTA_UNKNOWN, Fragments, Range, Release, Splitter, Text, array, c_string, errno};
 
 /// What is planned, and then read range by range.
-pub struct RangeSource(fragmenta::RangeSource);
+pub struct RangeSource(pub(crate) fragmenta::RangeSource);
 
 /// Maps a file. Its version is the time of its last change.
 #[unsafe(no_mangle)]
@@ -63,6 +63,12 @@ pub struct Plan {
     texts: Vec<CString>,
 }
 
+impl From<Vec<SourceRange>> for Plan {
+    fn from(ranges: Vec<SourceRange>) -> Self {
+        Self { texts: texts(&ranges), ranges }
+    }
+}
+
 fn texts(ranges: &[SourceRange]) -> Vec<CString> {
     ranges.iter().map(|range| c_string(range.to_json())).collect()
 }
@@ -90,10 +96,7 @@ pub extern "C" fn fragmenta_plan_new(
     size: u64,
     out: Option<&mut MaybeUninit<Box<Plan>>>,
 ) -> Status {
-    make(out, || {
-        let ranges = need(splitter, "splitter")?.0.plan(&need(source, "source")?.0, size)?;
-        Ok(Plan { texts: texts(&ranges), ranges })
-    })
+    make(out, || Ok(need(splitter, "splitter")?.0.plan(&need(source, "source")?.0, size)?.into()))
 }
 
 /// The number of ranges. NULL has none.

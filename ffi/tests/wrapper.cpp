@@ -144,6 +144,23 @@ static void ranges_add_up_to_the_split() {
     }
 }
 
+static void workers_plan_together() {
+    std::string text = "[0";
+    for (int i = 1; i < 1000; i++) text += "," + std::to_string(i);
+    Splitter json("json");
+    RangeSource source(Content(text + "]"));
+    auto planning = json.planning(source, 1000);
+    EXPECT(status_of([&] { planning.finish(); }) != FRAGMENTA_OK);
+    EXPECT(status_of([&] { planning.submit("junk"); }) == FRAGMENTA_FORMAT);
+    for (auto tasks = planning.tasks(); !tasks.empty(); tasks = planning.tasks())
+        for (auto &task : tasks) planning.submit(json.run_task(source, task));
+    auto plan = planning.finish();
+    int next = 0;
+    for (auto range : plan)
+        for (auto &item : texts(json.split_range(source, range.json))) EXPECT(item == std::to_string(next++));
+    EXPECT(plan.size() == 4 && next == 1000);
+}
+
 static void the_defragmenter_hands_everything_back() {
     auto merger = Merger::defragmenter({{"demarcator", ","}, {"timeout", "60"}});
     EXPECT(merger.push(Fragment("2", "a", 1)).empty() &&
@@ -259,6 +276,7 @@ int main() {
     exceptions_of_callbacks_come_out_as_they_were_thrown();
     bad_lines_are_handed_over();
     ranges_add_up_to_the_split();
+    workers_plan_together();
     the_defragmenter_hands_everything_back();
     text_and_frames_are_split();
     pieces_outlast_a_restart();

@@ -24,7 +24,14 @@ mod stream;
 const _: () = assert!(
     align_of::<(
         (files::AttributeFile, files::Folder, stream::Feeder, stream::Stream, splitter::Splitter),
-        (fragment::Fragment, fragments::Fragments, fragments::FragmentsIterator, plan::RangeSource, plan::SourceRange),
+        (
+            fragment::Fragment,
+            fragments::Fragments,
+            fragments::FragmentsIterator,
+            plan::Planning,
+            plan::RangeSource,
+            plan::SourceRange
+        ),
         (merged::Merged, merged::Partial, merged::PartialDocument, record::Partition, record::RecordPath),
         (mergers::BinPacker, mergers::Defragmenter, mergers::DocumentMerger, mergers::Reassembler),
     )>() <= 16
@@ -50,7 +57,7 @@ mod _native {
     #[pymodule_export]
     use crate::mergers::{BinPacker, Defragmenter, DocumentMerger, Reassembler, route};
     #[pymodule_export]
-    use crate::plan::{RangeSource, SourceRange};
+    use crate::plan::{Planning, RangeSource, SourceRange};
     #[pymodule_export]
     use crate::record::{Partition, RecordPath};
     #[pymodule_export]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyRange;
+use pyo3::types::{PyBytes, PyRange};
 
 use crate::buffer;
 use crate::call::without_gil;
@@ -136,5 +136,36 @@ impl SourceRange {
 
     fn __repr__(&self) -> String {
         format!("<SourceRange: bytes {} to {}>", self.start(), self.end())
+    }
+}
+
+/// A plan that is being made on many workers, from `Splitter.planning`.
+///
+/// Give each of its `tasks()` to a worker, which calls `Splitter.run_task`, and `submit` what that returns. Do so until
+/// there are no more tasks, and then `finish`.
+#[pyclass(module = "fragmenta")]
+pub(crate) struct Planning(pub fragmenta::Planning);
+
+#[pymethods]
+impl Planning {
+    /// The tasks of the next round, which can all run at once. There are none only when the plan is done.
+    fn tasks<'py>(&mut self, py: Python<'py>) -> Vec<Bound<'py, PyBytes>> {
+        self.0.tasks().iter().map(|task| PyBytes::new(py, task)).collect()
+    }
+
+    /// Takes what a worker has made of a task. Summaries may come in any order, and more than once.
+    fn submit(&mut self, summary: &[u8]) -> PyResult<()> {
+        self.0.submit(summary).or_raise()
+    }
+
+    /// Whether the whole source has been checked.
+    #[getter]
+    fn is_done(&self) -> bool {
+        self.0.is_done()
+    }
+
+    /// The ranges, none of which needs a count.
+    fn finish(&self) -> PyResult<Vec<SourceRange>> {
+        Ok(self.0.finish().or_raise()?.into_iter().map(SourceRange).collect())
     }
 }

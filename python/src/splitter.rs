@@ -14,7 +14,7 @@ use crate::call::{Options, SMALL_INPUT, configure, without_gil};
 use crate::error::{self, OrRaise};
 use crate::fragments::Fragments;
 use crate::io::{call_back, write_to};
-use crate::plan::{RangeSource, SourceRange};
+use crate::plan::{Planning, RangeSource, SourceRange};
 use crate::source::{self, Attributes, Input, Label, labelled};
 use crate::stream::{Feeder, Producer, Stream};
 
@@ -128,6 +128,19 @@ impl Splitter {
     fn plan(&self, source: &Bound<'_, PyAny>, size: &Bound<'_, PyAny>) -> PyResult<Vec<SourceRange>> {
         let (py, source, size) = (source.py(), RangeSource::of(source)?, parse_size(size)?);
         Ok(without_gil(py, || self.0.plan(&source, size))?.into_iter().map(SourceRange).collect())
+    }
+
+    /// Starts a plan that many workers make together, each by scanning blocks of `size` bytes. It reads nothing.
+    #[pyo3(signature = (source: "RangeSource | StrPath | Buffer", size: "Size"))]
+    fn planning(&self, source: &Bound<'_, PyAny>, size: &Bound<'_, PyAny>) -> PyResult<Planning> {
+        self.0.planning(&RangeSource::of(source)?, parse_size(size)?).map(Planning).or_raise()
+    }
+
+    /// Does one of a `Planning`'s tasks, and gives its summary. Broken input raises here.
+    #[pyo3(signature = (source: "RangeSource | StrPath | Buffer", task))]
+    fn run_task<'py>(&self, source: &Bound<'py, PyAny>, task: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+        let (py, source) = (source.py(), RangeSource::of(source)?);
+        Ok(PyBytes::new(py, &without_gil(py, || self.0.run_task(&source, task))?))
     }
 
     /// The number of fragments in one range of a plan, for `SourceRange.number`.

@@ -142,7 +142,7 @@ def test_a_killed_worker_changes_nothing(client: Client, data: Path, tmp_path: P
     assert (tmp_path / "died").exists()
     assert sorted(each.content for each in merged) == sorted(FILES[name] for name, _ in SPLITS)
     assert packed(bag.compute()) == before
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
 
 
 def test_globs_give_a_set_for_each_file(data: Path) -> None:
@@ -329,4 +329,4 @@ def test_partition_survives_a_killed_worker(client: Client, data: Path, tmp_path
         for folder in [tmp_path / "calm", tmp_path / "killed"]
     )
     assert (tmp_path / "died").exists() and killed == calm
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)

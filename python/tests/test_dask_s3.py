@@ -87,7 +87,9 @@ def test_tasks_ask_for_their_own_range(s3: dict[str, Any], monkeypatch: pytest.M
 
     monkeypatch.setattr(store, "_call_s3", spy)
     assert bag.count().compute(scheduler="sync") == len(RECORDS)
-    assert sorted(asked) == sorted(f"bytes={each.start}-{each.end - 1}" for each in fr.Json().plan(ARRAY, BLOCK))
+    spans = sorted([int(number) for number in request.removeprefix("bytes=").split("-")] for request in asked)
+    assert len(spans) == bag.npartitions
+    assert [first for first, _ in spans] + [len(ARRAY)] == [0] + [last + 1 for _, last in spans]
 
 
 def test_globs_compression_and_partition(s3: dict[str, Any], data: Path, tmp_path: Path) -> None:

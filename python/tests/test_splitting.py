@@ -294,6 +294,18 @@ def test_dry_run_print_and_inspect() -> None:
     assert (report.format, report.problem, report.groups[0]["count"]) == ("json", None, 2) and "rows" in str(report)
 
 
+def test_planning_in_rounds() -> None:
+    splitter, content = fr.Csv(batch=3), b"n,note\n" + b'1,"two\nlines"\n' * 100
+    planning = splitter.planning(content, 300)
+    while tasks := planning.tasks():
+        for task in tasks:
+            planning.submit(splitter.run_task(content, task))
+    ranges = planning.finish()
+    assert planning.is_done and len(ranges) == 5
+    found = [batch for each in ranges for batch in splitter.split_range(content, each).to_list()]
+    assert found == splitter.split(content).to_list()
+
+
 def test_the_command() -> None:
     command = [Path(sys.executable).with_name("fragmenta"), "split", "json", "-", "--print"]
     assert subprocess.run(command, input=b"[1,2]", capture_output=True, check=True).stdout == b"1\n2\n"

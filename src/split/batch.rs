@@ -54,8 +54,10 @@ impl Batcher {
         for &run_end in items.breaks.iter().filter(|&&at| at <= found.bodies.len()) {
             self.take_siblings(window, found, next..run_end)?;
             self.close(window);
-            if let Some(Pass::Measuring(measures)) = self.pass.as_deref() {
-                measures.lock().unwrap_or_else(PoisonError::into_inner).end_parent();
+            match self.pass.as_deref_mut() {
+                Some(Pass::Measuring(measures)) => measures.lock().unwrap_or_else(PoisonError::into_inner).end_parent(),
+                Some(Pass::MarkingRuns { begins_run }) => *begins_run = true,
+                _ => {}
             }
             next = run_end;
         }
@@ -136,7 +138,9 @@ impl Batcher {
             self.done.wrap(wrapper);
         }
         self.done.bodies.push(body);
-        if self.max_items > 1 {
+        if let Some(Pass::MarkingRuns { begins_run }) = self.pass.as_deref_mut() {
+            self.done.item_counts.push(u64::from(std::mem::take(begins_run)));
+        } else if self.max_items > 1 {
             self.done.item_counts.push(items);
         }
     }

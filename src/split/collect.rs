@@ -89,8 +89,15 @@ impl Collector {
         if self.holding == Holding::AllGaps {
             self.items.check_size("gap", self.last_item_end..window.end())?;
         }
-        self.batcher.iter_mut().for_each(|batcher| batcher.close(window));
+        self.close_batch(window);
         Ok(())
+    }
+
+    #[inline]
+    pub fn close_batch(&mut self, window: Window) {
+        if let Some(batcher) = &mut self.batcher {
+            batcher.close(window);
+        }
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Takes any scanner through windows of content, on all cores, and cuts what it finds into tables.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -11,7 +12,7 @@ use super::scanner::{LineCounter, Scanner, Scout, Window};
 use crate::content::Encoding;
 use crate::content::decode::Decoding;
 use crate::error::{Error, Message, Result};
-use crate::fragment::{Format, Origin, Rows, SplitOptions, Table};
+use crate::fragment::{Format, Origin, Rows, SplitOptions, Table, Wrapper};
 use crate::threads::{in_order, thread_count};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
@@ -230,7 +231,16 @@ impl Driver {
         bodies.expect((1.1 * bodies.len() as f64 * len as f64 / self.scanned.max(1) as f64) as usize);
     }
 
-    pub fn into_rows(mut self) -> Rows {
+    /// Gives the items this wrapper, for a scanner that starts after the header.
+    pub fn set_wrapper(&mut self, wrapper: Option<Arc<Wrapper>>) {
+        if let Some(wrapper) = wrapper {
+            self.collector.items.found.wrap(&wrapper);
+        }
+    }
+
+    /// All that has been found in `window`, also after an error.
+    pub fn into_rows(mut self, window: Window) -> Rows {
+        self.collector.close_batch(window);
         std::mem::take(self.collector.rows())
     }
 

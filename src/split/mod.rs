@@ -42,7 +42,7 @@ pub(crate) use self::feeder::item_finder;
 pub(crate) use self::feeder::{FedProducer, fed_after_finish};
 pub(crate) use self::options::at_least_one;
 pub use self::options::{Oversize, Tuning};
-pub use self::plan::{RangeSource, SourceRange};
+pub use self::plan::{Planning, RangeSource, SourceRange};
 pub(crate) use self::splitter::{FindsItems, Scanned, read_twice};
 pub use self::splitter::{Splitter, SplitterOf};
 pub use self::stream::Stream;

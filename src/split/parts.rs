@@ -16,11 +16,15 @@ const MOST_GROUPS: usize = 1 << 20;
 /// The most times that a cut is moved to even out the parts on its two sides.
 const MOST_MOVES: usize = 1 << 22;
 
-/// Which of the two passes a scan is.
+/// A scan that batches in a way of its own: one of the two passes of `parts`, or the scan of a block for a plan.
 pub(crate) enum Pass {
     Measuring(Arc<Mutex<Measures>>),
     /// The number of items in each fragment.
     Cutting(std::vec::IntoIter<u64>),
+    /// Each row is one item. In place of its count of items it has 1 if it begins a run of siblings, and otherwise 0.
+    MarkingRuns {
+        begins_run: bool,
+    },
 }
 
 /// Scans `content` with `setup`, and gives the pass that cuts it into `parts` fragments.

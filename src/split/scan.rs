@@ -1,5 +1,7 @@
 //! Gives the driver its windows, from content at hand or from bytes that are fed, and places its errors.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::buffer::InputBuffer;
@@ -10,7 +12,7 @@ use super::scanner::{LineCounter, Window};
 use super::stream::{Producer, Stretch};
 use crate::content::{Content, Label, Provenance};
 use crate::error::{Error, Message, Result};
-use crate::fragment::{Origin, Table};
+use crate::fragment::{Origin, Table, Wrapper};
 use crate::interrupt;
 use crate::threads::thread_count;
 
@@ -90,6 +92,10 @@ impl Scan {
             Input::Fed(..) => Window { bytes: &table.bytes, base: table.base },
         };
         self.label.add_path(self.driver.place(error, window, &mut self.lines_before_table))
+    }
+
+    pub(super) fn set_wrapper(&mut self, wrapper: Option<Arc<Wrapper>>) {
+        self.driver.set_wrapper(wrapper);
     }
 
     pub(super) fn set_threads(&mut self, threads: usize) {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::driver::Setup;
 use super::options::{Common, Oversize, Tuning};
-use super::plan::{Planner, Seek};
+use super::plan::{Planner, Planning, Resumable, Seek};
 use super::scan::Scan;
 use super::scanner::Items;
 use super::{BorrowedItems, Feeder, RangeSource, SourceRange, Stream, parts, whole};
@@ -72,6 +72,22 @@ pub trait Splitter: Any + fmt::Debug + Send + Sync {
     /// # Errors
     /// If an option is bad, the format has no ranges, or the source cannot be read, or has to be scanned and is broken.
     fn plan(&self, _source: &RangeSource, _size: u64) -> Result<Vec<SourceRange>> {
+        Err(no_ranges())
+    }
+
+    /// Starts a plan that many workers make together, each by scanning blocks of `size` bytes. It reads nothing.
+    ///
+    /// # Errors
+    /// If an option is bad, or the format has no ranges.
+    fn planning(&self, _source: &RangeSource, _size: u64) -> Result<Planning> {
+        Err(no_ranges())
+    }
+
+    /// Does one of a [`Planning`]'s tasks, and gives its summary. The splitter must have the options of the caller's.
+    ///
+    /// # Errors
+    /// If the source has changed or cannot be read, or this task has met the first fault in it.
+    fn run_task(&self, _source: &RangeSource, _task: &[u8]) -> Result<Vec<u8>> {
         Err(no_ranges())
     }
 
@@ -142,6 +158,11 @@ pub(crate) trait Scanned: fmt::Debug + Send + Sync + 'static {
         self.setup(None)
     }
 
+    /// How a scan starts at any item, which lets all workers plan. Without that, one worker makes the whole plan.
+    fn resumable(&self) -> Option<&dyn Resumable> {
+        None
+    }
+
     /// What the fragments remember of the options. A format whose setup may need the content answers without one.
     fn remembered(&self) -> Result<SplitOptions> {
         Ok(self.setup(None)?.options)
@@ -186,6 +207,14 @@ where
         Planner::new(self).plan(source, size)
     }
 
+    fn planning(&self, source: &RangeSource, size: u64) -> Result<Planning> {
+        Planning::new(&Planner::new(self), source, size)
+    }
+
+    fn run_task(&self, source: &RangeSource, task: &[u8]) -> Result<Vec<u8>> {
+        Planner::new(self).run_task(source, task)
+    }
+
     fn count_range(&self, source: &RangeSource, range: &SourceRange) -> Result<u64> {
         Planner::new(self).count(source, range)
     }
@@ -227,6 +256,16 @@ where
     /// As [`Splitter::plan`], with its errors.
     pub fn plan(&self, source: &RangeSource, size: u64) -> Result<Vec<SourceRange>> {
         Splitter::plan(self, source, size)
+    }
+
+    /// As [`Splitter::planning`], with its errors.
+    pub fn planning(&self, source: &RangeSource, size: u64) -> Result<Planning> {
+        Splitter::planning(self, source, size)
+    }
+
+    /// As [`Splitter::run_task`], with its errors.
+    pub fn run_task(&self, source: &RangeSource, task: &[u8]) -> Result<Vec<u8>> {
+        Splitter::run_task(self, source, task)
     }
 
     /// As [`Splitter::count_range`], with its errors.

@@ -1,5 +1,6 @@
 //! Splits content that is at hand into one table.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use super::reader::BlockReader;
 use super::scanner::{LineCounter, Window};
 use crate::content::Content;
 use crate::error::{Error, Result};
-use crate::fragment::{Origin, Rows, Table};
+use crate::fragment::{Origin, Rows, Table, Wrapper};
 use crate::interrupt;
 
 /// Threads are started for each step, and interrupts are checked between steps. So steps grow while they are quick.
@@ -34,18 +35,19 @@ fn drive<T: From<Table>>(driver: &mut Driver, content: &Content) -> Result<T> {
     Ok(driver.whole_table(Origin::new(&content.label, driver.setup.format), bytes).into())
 }
 
-/// The rows of bytes from inside some content, whose line numbers are not known.
-pub(crate) fn rows(setup: Setup, bytes: &[u8]) -> Result<Rows> {
+/// The rows of bytes from inside some content, up to any error, whose line is not known.
+pub(crate) fn rows_until_error(setup: Setup, wrapper: Option<Arc<Wrapper>>, bytes: &[u8]) -> (Rows, Result<()>) {
     let mut driver = Driver::new(setup, Holding::Nothing);
-    scan_all(&mut driver, bytes)?;
-    Ok(driver.into_rows())
+    driver.set_wrapper(wrapper);
+    let outcome = scan_all(&mut driver, bytes);
+    (driver.into_rows(Window { bytes, base: 0 }), outcome)
 }
 
 /// The rows of a whole content that needs no decoding.
 pub(super) fn rows_of_content(setup: Setup, content: &[u8]) -> Result<Rows> {
     let mut driver = Driver::new(setup, Holding::Nothing);
     scan(&mut driver, content)?;
-    Ok(driver.into_rows())
+    Ok(driver.into_rows(Window { bytes: content, base: 0 }))
 }
 
 fn scan(driver: &mut Driver, content: &[u8]) -> Result<()> {

@@ -8,6 +8,7 @@ mod changing;
 mod decode;
 mod pipes;
 mod plan;
+mod planning;
 
 use std::io::Write;
 

@@ -13,7 +13,7 @@ use crate::support::{Grouping, grouped, grouping, seeded};
 use crate::{compress, numbered_lines};
 
 /// A source that is read in ranges, and the number of bytes that it has given.
-fn remote(bytes: &[u8]) -> (RangeSource, Arc<AtomicU64>) {
+pub fn remote(bytes: &[u8]) -> (RangeSource, Arc<AtomicU64>) {
     let (bytes, given) = (Bytes::copy_from_slice(bytes), Arc::new(AtomicU64::new(0)));
     let counter = given.clone();
     let source = RangeSource::new(bytes.len() as u64, "v1", move |range| {
@@ -28,6 +28,7 @@ fn remote(bytes: &[u8]) -> (RangeSource, Arc<AtomicU64>) {
 macro_rules! planned {
     ($splitter:expr, $input:expr, $size:expr) => {{
         let (splitter, input) = ($splitter, &Vec::from($input)[..]);
+        crate::planning::assert_as_whole_split(&splitter, input, $size);
         let (source, given) = remote(input);
         let content = Content::from(input.to_vec()).with_identifier("set").with_attributes([("filename", "input")]);
         let mut ranges = Vec::new();
@@ -223,7 +224,7 @@ fn a_range_of_the_first_version_still_splits() {
     let fragments =
         lines.split_range(&first_version_source(), &SourceRange::from_json(FIRST_VERSION).unwrap()).unwrap();
     assert!(fragments.iter().map(|fragment| fragment.to_bytes()).eq((12..20).map(|line| format!("h\n{line}\n"))));
-    let later = FIRST_VERSION.replace(r#""fragmenta.range":1"#, r#""fragmenta.range":2"#);
+    let later = FIRST_VERSION.replace(r#""fragmenta.range":1"#, r#""fragmenta.range":99"#);
     assert_eq!(SourceRange::from_json(&later).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 

@@ -19,7 +19,7 @@ from .._results import PartitionSummary
 from .._splitters import Splitter
 from .._types import Size, Source, StrPath
 from ._files import File, Paths, find
-from ._read import BLOCKSIZE, Block, block_size, plan, run
+from ._plan import BLOCKSIZE, Block, Request, block_size, plan, run
 
 _EXTENSIONS = {"csv": "csv", "tsv": "csv", "json": "json", "jsonl": "jsonl", "ndjson": "jsonl", "xml": "xml"}
 _OPTIONS = {
@@ -53,8 +53,7 @@ def partition(
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(folder))
     files = find(paths, attributes, storage_options)
-    plans = run(lambda file: _plan(file.pinned(), partitioner, size), files)
-    blocks: list[Block | File] = [block for blocks in plans for block in blocks]
+    blocks = _plan(files, partitioner, size)
 
     staging = target.with_name(f".{uuid4().hex}.partial")
     staging.mkdir(_mode(files), parents=True)
@@ -69,13 +68,23 @@ def partition(
     return [summary for summaries in written for summary in summaries]
 
 
-def _plan(file: File, partitioner: Partition, size: int) -> list[Block] | list[File]:
+def _plan(files: list[File], partitioner: Partition, size: int) -> list[Block | File]:
+    """The work of each task, in order. A file that is not cut stands for itself."""
+    requests = run(lambda file: _request(file.pinned(), partitioner, size), files)
+    plans = iter(plan([request for request in requests if isinstance(request, Request)], size))
+    work: list[Block | File] = []
+    for request in requests:
+        if isinstance(request, File):
+            work.append(request)
+        else:
+            blocks = next(plans)
+            work += blocks if len(blocks) > 1 else [request.file]
+    return work
+
+
+def _request(file: File, partitioner: Partition, size: int) -> Request | File:
     splitter = _splitter(file, partitioner._arguments, size) if file.size > size else None
-    if splitter is None:
-        return [file]
-    # A batch falls just short of `size`, and should be a range by itself.
-    blocks = plan(file, splitter, (size + 1) // 2 if splitter._arguments.get("max_size") else size, size)
-    return blocks if len(blocks) > 1 else [file]
+    return file if splitter is None else Request(file, splitter, size)
 
 
 def _splitter(file: File, options: dict[str, Any], size: int) -> Splitter | None:

@@ -22,7 +22,8 @@ pub(super) fn check_quotes(dialect: Dialect, row: &[u8], offset: u64) -> Result<
             Some(len) => {
                 let text = without_leading_spaces(&field[len..]);
                 if !text.is_empty() {
-                    let problem = format!("{STRAY_TEXT} of the field that opens at byte {}", place(field));
+                    let problem =
+                        format!("{STRAY_TEXT} of the field that opens {} bytes earlier", place(text) - place(field));
                     return Err(Error::format(place(text), problem).with_hint(message!(
                         "if '{}' is plain text here, turn quoting off with `quote=`; if quotes are escaped with a backslash, set `escape`",
                         quote

@@ -9,6 +9,7 @@ mod fast;
 pub(crate) mod join;
 #[cfg(feature = "record")]
 pub(crate) mod records;
+mod resume;
 mod rows;
 pub(super) mod rules;
 pub(crate) mod scanner;
@@ -20,6 +21,7 @@ use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::options::{Options, Table, options};
 use crate::split::driver::Setup;
+use crate::split::plan::Resumable;
 use crate::split::scanner::Items;
 use crate::split::{ByName, FindsItems, Scanned, SplitterOf, scan_message, text_options};
 
@@ -133,6 +135,10 @@ impl Csv {
 }
 
 impl Scanned for Csv {
+    fn resumable(&self) -> Option<&dyn Resumable> {
+        Some(self)
+    }
+
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         let scanner = self.scanner()?;

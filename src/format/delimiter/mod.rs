@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::fragment::Format;
 use crate::options::{Literal, Options, Table, choices, options};
 use crate::split::driver::Setup;
-use crate::split::plan::Seek;
+use crate::split::plan::{Resumable, Resumed, Seek};
 use crate::split::scanner::Items;
 use crate::split::{ByName, FindsItems, Scanned, SplitterOf, item_options, scan_message};
 
@@ -78,7 +78,22 @@ impl Delimiter {
     }
 }
 
+impl Resumable for Delimiter {
+    fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
+        Resumed::with_wrapper(self.setup(None)?, context)
+    }
+
+    /// An empty piece counts only if a sequence follows it.
+    fn terminator(&self) -> &[u8] {
+        if self.options.keep == Keep::None { &self.options.sequence } else { b"" }
+    }
+}
+
 impl Scanned for Delimiter {
+    fn resumable(&self) -> Option<&dyn Resumable> {
+        Some(self)
+    }
+
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         let scanner = self.scanner()?;

@@ -13,6 +13,7 @@ mod print;
 #[cfg(feature = "record")]
 pub(crate) mod records;
 mod rejects;
+mod resume;
 pub(super) mod rules;
 mod scanner;
 mod select;
@@ -33,6 +34,7 @@ use crate::fragment::{Format, GapSharing, SplitOptions};
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
+use crate::split::plan::Resumable;
 use crate::split::scanner::Items;
 use crate::split::{ByName, FindsItems, Scanned, SplitterOf, read_twice, scan_message, text_options};
 
@@ -184,6 +186,10 @@ impl Scanned for Json {
             return Ok(SplitOptions { gaps: GapSharing::Nowhere, ..SplitOptions::NONE });
         }
         Ok(self.common.remembered())
+    }
+
+    fn resumable(&self) -> Option<&dyn Resumable> {
+        self.can_resume().then_some(self)
     }
 
     fn setup(&self, content: Option<&Content>) -> Result<Setup> {

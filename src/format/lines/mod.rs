@@ -17,7 +17,7 @@ use crate::error::{Error, Result, message};
 use crate::fragment::Format;
 use crate::options::{Literal, Options, Pattern, Table, choices, options};
 use crate::split::driver::Setup;
-use crate::split::plan::Seek;
+use crate::split::plan::{Resumable, Resumed, Seek};
 use crate::split::scanner::{Items, Newline};
 use crate::split::{ByName, FindsItems, Scanned, SplitterOf, scan_message, text_options};
 
@@ -113,7 +113,17 @@ impl Lines {
     }
 }
 
+impl Resumable for Lines {
+    fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
+        Resumed::with_wrapper(if context.is_some() { self.setup_past_header() } else { self.setup(None) }?, context)
+    }
+}
+
 impl Scanned for Lines {
+    fn resumable(&self) -> Option<&dyn Resumable> {
+        self.seek().map(|_| self as &dyn Resumable)
+    }
+
     #[inline(always)]
     fn setup(&self, _: Option<&Content>) -> Result<Setup> {
         let header = self.header()?;

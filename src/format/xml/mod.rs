@@ -8,6 +8,7 @@ pub(crate) mod join;
 mod namespaces;
 #[cfg(feature = "record")]
 pub(crate) mod records;
+mod resume;
 pub(super) mod rules;
 mod scanner;
 mod select;
@@ -23,6 +24,7 @@ use crate::fragment::{Format, SplitOptions, flags_of};
 use crate::options::{Options, Table, Text, options};
 use crate::split::driver::Setup;
 use crate::split::options::{Common, at_least_one};
+use crate::split::plan::Resumable;
 use crate::split::scanner::Items;
 use crate::split::{ByName, FindsItems, Scanned, SplitterOf, Stream, read_twice, scan_message, text_options};
 
@@ -127,6 +129,10 @@ impl Xml {
 }
 
 impl Scanned for Xml {
+    fn resumable(&self) -> Option<&dyn Resumable> {
+        (!self.options.envelope).then_some(self)
+    }
+
     #[inline]
     fn remembered(&self) -> Result<SplitOptions> {
         let flags = Some(flags_of([(edit::HAS_MANY_DOCUMENTS, self.options.multiple)]));

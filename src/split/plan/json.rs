@@ -11,20 +11,22 @@ use serde_json::{Value, json};
 
 use super::range::{Method, Numbers, Set, SourceRange};
 use super::replay::{Replay, ReplayAndList};
+use super::resume::Checkpoint;
 use super::rows::Row;
 use super::seek::FreshScan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Format, Rows, Wrapper};
 
 const KIND: &str = "fragmenta.range";
-const VERSION: u64 = 1;
+/// The latest version. A range is written in the earliest version that can hold it.
+const VERSION: u64 = 2;
 
 impl SourceRange {
     /// The range as one line of JSON, which every later release can read.
     pub fn to_json(&self) -> String {
         let Set { source_len, source_version, identifier, attributes, format, has_gaps } = &*self.set;
         let mut value = json!({
-            KIND: VERSION,
+            KIND: 1,
             "start": self.bytes.start,
             "end": self.bytes.end,
             "source": { "size": source_len, "version": source_version },
@@ -38,6 +40,10 @@ impl SourceRange {
         }
         match &self.method {
             Method::Whole => {}
+            Method::Resume(Checkpoint { offset, context }) => {
+                value[KIND] = 2.into();
+                value["resume"] = json!({ "context": STANDARD.encode(context), "first_body": offset });
+            }
             Method::Scan(FreshScan { first_body, wrapper }) => {
                 value["scan"] = json!({ "first_body": first_body, "wrapper": wrapper.as_deref().map(wrapper_text) });
             }
@@ -61,9 +67,12 @@ impl SourceRange {
         let value: Value = serde_json::from_str(text).unwrap_or_default();
         match value[KIND].as_u64() {
             None => Err(Error::new(ErrorKind::Format, "this is not a planned range")),
-            Some(VERSION) => read(&value).ok_or_else(|| Error::new(ErrorKind::Format, "the planned range is damaged")),
+            Some(1..=VERSION) => {
+                read(&value).ok_or_else(|| Error::new(ErrorKind::Format, "the planned range is damaged"))
+            }
             Some(version) => {
-                let problem = format!("the planned range has version {version}, and this release reads {VERSION}");
+                let problem =
+                    format!("the planned range has version {version}, and this release reads up to {VERSION}");
                 Err(Error::new(ErrorKind::Unsupported, problem).with_hint("upgrade fragmenta"))
             }
         }
@@ -112,6 +121,8 @@ fn read(value: &Value) -> Option<SourceRange> {
     let first_body = |method: &Value| method["first_body"].as_u64().filter(|at| (bytes.start..=bytes.end).contains(at));
     let method = if let Some(scan) = value.get("scan") {
         Method::Scan(FreshScan { first_body: first_body(scan)?, wrapper: optional(&scan["wrapper"], read_wrapper)? })
+    } else if let Some(resume) = value.get("resume") {
+        Method::Resume(Checkpoint { offset: first_body(resume)?, context: read_bytes(&resume["context"])? })
     } else if let Some(listed) = value.get("listed") {
         let replay = optional(&value["replay"], |replay| {
             let (count, digest) = (replay["count"].as_u64()?, replay["digest"].as_u64()?.try_into().ok()?);

@@ -1,11 +1,14 @@
 //! Cuts a source into byte ranges that workers split alone, into the very fragments of a whole split.
 //!
 //! A range runs from the end of one fragment's body to the end of a later one's, so each gap stays with the fragment
-//! that restores it. `seek` finds such ends by reading a few bytes, where the format allows; `replay` scans for them.
+//! that restores it. `seek` finds such ends by reading a few bytes, where the format allows; `replay` scans for them on
+//! one machine; and `parallel` on many, for the formats whose scan can `resume` at any item.
 
 mod json;
+mod parallel;
 mod range;
 mod replay;
+mod resume;
 mod rows;
 mod seek;
 mod source;
@@ -14,8 +17,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use self::parallel::Planning;
 pub use self::range::SourceRange;
 use self::range::{Method, Set};
+pub(crate) use self::resume::{ContextTracker, Resumable, Resumed};
 pub(crate) use self::seek::Seek;
 pub use self::source::RangeSource;
 use super::driver::Setup;
@@ -38,11 +43,37 @@ pub(crate) struct Planner<'a> {
 }
 
 /// Where a source is cut.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Cuts {
     /// The end of each range, its number of fragments if that is known, and how to find them.
     ranges: Vec<(u64, Option<u64>, Method)>,
     has_gaps: bool,
+}
+
+impl Cuts {
+    fn into_ranges(mut self, set: Set) -> Result<Vec<SourceRange>> {
+        if self.ranges.len() < 2 {
+            self.ranges = vec![(set.source_len, None, Method::Whole)];
+        }
+        let counts: Option<Vec<u64>> = self.ranges.iter().map(|&(_, count, _)| count).collect();
+        let (set, mut start) = (Arc::new(Set { has_gaps: self.has_gaps, ..set }), 0);
+        let range = |(end, _, method)| SourceRange {
+            set: set.clone(),
+            bytes: std::mem::replace(&mut start, end)..end,
+            numbers: None,
+            method,
+        };
+        let mut ranges: Vec<_> = self.ranges.into_iter().map(range).collect();
+        if let Some(counts) = counts {
+            SourceRange::number(&mut ranges, &counts)?;
+        }
+        Ok(ranges)
+    }
+}
+
+/// Whether a source is small, or has to be decoded from its start.
+fn is_one_range(setup: &Setup, source: &RangeSource, size: u64) -> Result<bool> {
+    Ok(source.len() <= size || setup.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true))
 }
 
 impl<'a> Planner<'a> {
@@ -62,36 +93,22 @@ impl<'a> Planner<'a> {
         at_least_one("size", size)?;
         let setup = self.setup(source.content())?;
         let format = setup.format;
-        let mut cuts = source.guarded(|| self.cut(setup, source, size))?;
-        if cuts.ranges.len() < 2 {
-            cuts.ranges = vec![(source.len(), None, Method::Whole)];
-        }
-        let counts: Option<Vec<u64>> = cuts.ranges.iter().map(|&(_, count, _)| count).collect();
-        let Origin { identifier, inherited, .. } = Origin::new(&source.label, format);
-        let set = Arc::new(Set {
-            source_len: source.len(),
-            source_version: source.version().into(),
-            identifier: identifier.as_str().into(),
-            attributes: inherited,
-            format,
-            has_gaps: cuts.has_gaps,
-        });
-        let mut start = 0;
-        let range = |(end, _, method)| SourceRange {
-            set: set.clone(),
-            bytes: std::mem::replace(&mut start, end)..end,
-            numbers: None,
-            method,
-        };
-        let mut ranges: Vec<_> = cuts.ranges.into_iter().map(range).collect();
-        if let Some(counts) = counts {
-            SourceRange::number(&mut ranges, &counts)?;
-        }
-        Ok(ranges)
+        source.guarded(|| self.cut(setup, source, size))?.into_ranges(Set::new(source, format))
+    }
+
+    /// `None` where planning in blocks cannot work. Trimming drops a batch's last line ends, so its size is not that of
+    /// its items.
+    fn resumable(&self) -> Option<&'a dyn Resumable> {
+        let needs_one_pass = |setup: Setup| setup.common.parts.is_some() || (setup.trim && setup.common.is_batched());
+        self.splitter.resumable().filter(|_| !self.splitter.setup(None).is_ok_and(needs_one_pass))
+    }
+
+    pub fn run_task(&self, source: &RangeSource, task: &[u8]) -> Result<Vec<u8>> {
+        parallel::run(self, source, task)
     }
 
     fn cut(&self, setup: Setup, source: &RangeSource, size: u64) -> Result<Cuts> {
-        if source.len() <= size || setup.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true) {
+        if is_one_range(&setup, source, size)? {
             return Ok(Cuts::default());
         }
         match &self.seek {
@@ -129,6 +146,15 @@ impl<'a> Planner<'a> {
                 (Method::Scan(scan), Some(_)) => scan.rows(expect_format(set.format, self.resume()?)?, place, &bytes),
                 (Method::Scan(_), None) => Err(other_fragments()),
                 (Method::Replay(replay), _) => replay.rows(self, place, &bytes),
+                (Method::Resume(first), _) => {
+                    expect_format(set.format, self.setup(None)?)?;
+                    first.rows(
+                        self.resumable().ok_or_else(other_fragments)?,
+                        place,
+                        &bytes,
+                        place.end == set.source_len,
+                    )
+                }
             };
             let (rows, options): (Rows, _) = (rows?, self.splitter.remembered()?);
             let origin = Origin { has_gaps: set.has_gaps, options, ..Origin::new(&label, set.format) };

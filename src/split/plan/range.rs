@@ -4,11 +4,13 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::RangeSource;
 use super::replay::ReplayAndList;
+use super::resume::Checkpoint;
 use super::seek::FreshScan;
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
-use crate::fragment::Format;
+use crate::fragment::{Format, Origin};
 
 /// A stretch of a source, with what a worker needs to split it alone. The ranges of a plan tile their source.
 #[derive(Clone)]
@@ -20,7 +22,7 @@ pub struct SourceRange {
 }
 
 /// What the ranges of one plan have in common.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Set {
     pub source_len: u64,
     pub source_version: String,
@@ -28,6 +30,21 @@ pub(super) struct Set {
     pub attributes: Attributes,
     pub format: Format,
     pub has_gaps: bool,
+}
+
+impl Set {
+    /// Draws the identifier, unless the source has one.
+    pub fn new(source: &RangeSource, format: Format) -> Self {
+        let Origin { identifier, inherited, .. } = Origin::new(&source.label, format);
+        Self {
+            source_len: source.len(),
+            source_version: source.version().into(),
+            identifier: identifier.as_str().into(),
+            attributes: inherited,
+            format,
+            has_gaps: false,
+        }
+    }
 }
 
 /// Of fragments: those before the range, those in it, and those of the whole source.
@@ -45,6 +62,8 @@ pub(super) enum Method {
     Whole,
     Scan(FreshScan),
     Replay(ReplayAndList),
+    /// A scan that resumes at the first body finds them all.
+    Resume(Checkpoint),
 }
 
 impl SourceRange {

@@ -41,8 +41,8 @@ pub(super) struct FreshScan {
 
 impl FreshScan {
     pub fn rows(&self, setup: Setup, place: &Range<u64>, bytes: &[u8]) -> Result<Rows> {
-        let found = whole::rows(setup, &bytes[(self.first_body - place.start) as usize..]);
-        let found = found.map_err(|error| error.shifted(self.first_body))?;
+        let (found, outcome) = whole::rows_until_error(setup, None, &bytes[(self.first_body - place.start) as usize..]);
+        outcome.map_err(|error| error.shifted(self.first_body))?;
         let mut rows = Rows::default();
         rows.bodies.expect(found.bodies.len());
         if let Some(wrapper) = &self.wrapper {

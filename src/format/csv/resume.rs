@@ -1,0 +1,43 @@
+//! Starts a scan of CSV at any row. The context is the delimiter, a byte that is 1 if spaces after it are padding, and
+//! then the header with any byte order mark.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Csv;
+use super::scanner::LayoutSlot;
+use crate::error::Result;
+use crate::fragment::Wrapper;
+use crate::split::Scanned;
+use crate::split::plan::{ContextTracker, Resumable, Resumed};
+
+impl Resumable for Csv {
+    fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
+        let (mut csv, layout) = self.observed();
+        let mut prefix = Vec::new();
+        if let Some([delimiter, skips_spaces, header @ ..]) = context.map(|context| &context[..]) {
+            // Nothing is left to detect, so the rows that come first here cannot change the reading.
+            let options = &mut csv.options.reading;
+            (options.delimiter, options.skips_spaces) = (Some(*delimiter), Some(*skips_spaces == 1));
+            (options.header_rows, options.skip_rows) = (Some(options.header_rows()), Some(0));
+            // A blank line keeps a row that starts with U+FEFF from being taken for the start of the file.
+            prefix = [header, if options.header_rows() == 0 { b"\n" } else { b"" }].concat();
+        }
+        Ok(Resumed::after_text(csv.setup(None)?, Some(&prefix.into()), DialectAndHeader(layout)))
+    }
+
+    fn guess_item_start(&self, _: &[u8], bytes: &[u8]) -> Option<usize> {
+        memchr::memchr2(b'\n', b'\r', bytes).map(|end| end + 1 + usize::from(bytes[end + 1..].starts_with(b"\n")))
+    }
+}
+
+struct DialectAndHeader(LayoutSlot);
+
+impl ContextTracker for DialectAndHeader {
+    fn context(&self, wrapper: Option<&Arc<Wrapper>>) -> Vec<u8> {
+        let dialect = self.0.get().map(|layout| layout.dialect).unwrap_or_default();
+        let header = wrapper.map_or(&[][..], |wrapper| &wrapper.prefix);
+        [&[dialect.delimiter, u8::from(dialect.skips_spaces)], header].concat()
+    }
+}

@@ -1,0 +1,109 @@
+//! Starts a scan of JSON at any item. The context is the open brackets with their keys, as in `{"orders":[`.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Json;
+use super::exact::tokens::skip_whitespace;
+use super::path::{Path, Test};
+use crate::error::Result;
+use crate::fragment::Wrapper;
+use crate::split::Scanned;
+use crate::split::plan::{ContextTracker, Resumable, Resumed};
+
+impl Json {
+    /// Whether the context is all that the scanner knows at an item. It does not tell an index, or what a filter has
+    /// made of a value around the item. Bad lines must be reported once and in order, and only valid text has a context.
+    pub(super) fn can_resume(&self) -> bool {
+        let needs_no_more = |path: &Arc<Path>| {
+            let steps = &path.steps[..path.steps.len() - usize::from(path.last_filter().is_some())];
+            steps.iter().all(|step| matches!(step.test, Test::Name(_) | Test::Any))
+        };
+        let options = &self.options;
+        options.rules.validate
+            && !options.envelope
+            && options.rejects.is_none()
+            && options.path.iter().all(needs_no_more)
+    }
+}
+
+impl Resumable for Json {
+    fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
+        // Among top-level items, an array is one more item and not a root array.
+        let is_top_level = context.is_some_and(Bytes::is_empty);
+        let setup = if is_top_level { self.clone().multiple(true).setup(None) } else { self.setup(None) };
+        Ok(Resumed::after_text(setup?, context, OpenBrackets::default()))
+    }
+
+    fn guess_item_start(&self, context: &[u8], bytes: &[u8]) -> Option<usize> {
+        let ([one, other], first_bytes): (_, &[u8]) = match context.last() {
+            None => (*b"\n}", b"{[\"-0123456789tfn"),
+            Some(b'{') => (*b",,", b"\""),
+            Some(b':') => (*b"::", b"{[\"-0123456789tfn"),
+            Some(_) => (*b",,", b"{[\"-0123456789tfn"),
+        };
+        let mut from = 0;
+        loop {
+            from = skip_whitespace(bytes, from + memchr::memchr2(one, other, &bytes[from..])? + 1);
+            if first_bytes.contains(bytes.get(from)?) {
+                return Some(from);
+            }
+        }
+    }
+
+    fn terminator(&self) -> &[u8] {
+        b"\n,"
+    }
+}
+
+#[derive(Default)]
+struct OpenBrackets {
+    text: Vec<u8>,
+    /// Where each open bracket is in `text`.
+    brackets: Vec<usize>,
+    string: Option<StringKind>,
+    is_escaped: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum StringKind {
+    Key,
+    Value,
+}
+
+impl ContextTracker for OpenBrackets {
+    fn pass_gap(&mut self, gap: &[u8]) {
+        for &byte in gap {
+            if let Some(kind) = self.string {
+                if kind == StringKind::Key {
+                    self.text.push(byte);
+                }
+                if byte == b'"' && !self.is_escaped {
+                    self.string = None;
+                }
+                self.is_escaped = byte == b'\\' && !self.is_escaped;
+                continue;
+            }
+            match byte {
+                b'"' if self.text.ends_with(b"{") => {
+                    self.text.push(byte);
+                    self.string = Some(StringKind::Key);
+                }
+                b'"' => self.string = Some(StringKind::Value),
+                b':' => self.text.push(byte),
+                b'[' | b'{' => {
+                    self.brackets.push(self.text.len());
+                    self.text.push(byte);
+                }
+                b',' => self.text.truncate(self.brackets.last().map_or(0, |bracket| bracket + 1)),
+                b']' | b'}' => self.text.truncate(self.brackets.pop().unwrap_or(0)),
+                _ => {}
+            }
+        }
+    }
+
+    fn context(&self, _: Option<&Arc<Wrapper>>) -> Vec<u8> {
+        self.text.clone()
+    }
+}

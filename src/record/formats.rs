@@ -37,13 +37,15 @@ pub(super) fn open(options: &Partition, format: RecordFormat, source: Source) ->
         RecordFormat::Json | RecordFormat::JsonLines => {
             let keeps_bad_lines = !matches!(options.rejects, BadRecords::Fail);
             Box::new(JsonRecords::open(
-                limited!(options.json),
+                limited!(options.json).allow_unmatched(options.allow_unmatched),
                 format == RecordFormat::JsonLines,
                 keeps_bad_lines,
                 source,
             )?)
         }
-        RecordFormat::Xml => Box::new(XmlRecords::open(limited!(options.xml), source)?),
+        RecordFormat::Xml => {
+            Box::new(XmlRecords::open(limited!(options.xml).allow_unmatched(options.allow_unmatched), source)?)
+        }
         RecordFormat::Log => {
             let grok = Grok::new(
                 options.grok.as_ref().ok_or_else(no_pattern)?,

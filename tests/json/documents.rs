@@ -70,6 +70,13 @@ pub fn document() -> impl Strategy<Value = Vec<u8>> {
         vec(value(), 1..14).prop_map(|values| format!("[{}]", values.join(","))),
         vec(value(), 1..14).prop_map(|values| values.iter().map(|value| format!("{{\"a\":{value}}}\n")).collect()),
         vec(value(), 0..6).prop_map(|values| values.join("\r\n")),
+        vec(value(), 1..14).prop_map(|values| values
+            .iter()
+            .map(|value| format!("\x1E[{value}]\n"))
+            .collect::<String>()
+            .replacen('[', "{}\x1E[", 1)),
+        vec((select(&["", "", "\x1E", "\u{feff}", "\x1E \x1E"][..]), value()), 1..9)
+            .prop_map(|values| values.iter().map(|(separator, value)| format!("{separator}{value}\n")).collect()),
     ];
     (proptest::bool::weighted(0.1), blank(), body, blank()).prop_map(|(mark, before, body, after)| {
         format!("{}{before}{body}{after}", if mark { "\u{feff}" } else { "" }).into_bytes()
@@ -117,6 +124,9 @@ pub fn damaged() -> impl Strategy<Value = Vec<u8>> {
         b"-Infinity",
         b"\\u12",
         b"\x0B",
+        b"\x1E",
+        b"\xEF\xBB\xBF",
+        b"\xEF",
     ];
     let harm = (
         any::<Index>(),

@@ -22,8 +22,8 @@ fn an_error_says_where_and_what() {
 
 #[test]
 fn an_absent_path_lists_the_arrays() {
-    let error = at("$.items").split(&r#"{"data":{"items":[{"x":[]}]},"odd key":[1]}"#.into()).unwrap_err();
-    assert_eq!(error.hint(), Some(r#"there are arrays at $["odd key"], $.data.items, $.data.items[*].x"#));
+    let error = at("$.items").split(&r#"{"data":{"items":[{"x":[2]}]},"odd key":[1]}"#.into()).unwrap_err();
+    assert_eq!(error.hint(), Some(r#"there are arrays at $.data.items, $.data.items[*].x[*], $["odd key"]"#));
 }
 
 #[test]

@@ -10,3 +10,5 @@ mod filters;
 mod properties;
 mod reference;
 mod rejects;
+mod sequences;
+mod unmatched;

@@ -8,8 +8,8 @@ use crate::reference::{self, Node, Step, Test, spell};
 use crate::support::{Grouping, Outcome, assert_one_answer, cuts, grouped, grouping, outcome_of, seeded};
 
 fn path() -> impl Strategy<Value = Vec<Step>> {
-    use Test::{Any, HasB, Index, Name, Odd};
-    let test = select(vec![Name("a"), Name("a"), Name("b"), Index(0), Index(1), Any, Any, Any, Odd, HasB]);
+    use Test::{AOrB, Any, HasB, Index, Name, Odd};
+    let test = select(vec![Name("a"), Name("a"), Name("b"), AOrB, Index(0), Index(1), Any, Any, Any, Odd, HasB]);
     proptest::collection::vec((proptest::bool::weighted(0.15), test), 0..4)
 }
 
@@ -41,7 +41,13 @@ fn expected(text: &[u8], values: &[Node], path: Option<&[Step]>, grouping: &Grou
             } else {
                 picked = at(path);
             }
-            error = error.or((leading > 0 && led_to.is_empty()).then_some(text.len()));
+            let is_unmatched = (leading > 0 && led_to.is_empty())
+                || reference::has_unmatched_name(text, values, path, leading, &picked);
+            error = error.or(is_unmatched.then_some(text.len()));
+            if let ([(false, Test::HasB), ..], Some(second)) = (path, values.get(1)) {
+                picked.retain(|node| node.range.start < second.range.start);
+                error = Some(second.range.start);
+            }
         }
     }
     let (picked, mut runs) = (picked.iter().map(|node| node.range.start).collect::<Vec<_>>(), Vec::new());
@@ -99,7 +105,8 @@ proptest! {
         prop_assert_eq!(error.as_ref().map(|error| error.offset().unwrap() as usize), parsed.as_ref().err().copied());
 
         let unmarked = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text);
-        if !allow_nan && parsed.as_ref().map_or(true, |values| values.len() == 1) {
+        let has_separators = unmarked.iter().any(|byte| matches!(byte, 0x1E | 0xEF));
+        if !allow_nan && !has_separators && parsed.as_ref().map_or(true, |values| values.len() == 1) {
             let is_json = str::from_utf8(unmarked).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
             prop_assert_eq!(error.is_none(), is_json);
         }

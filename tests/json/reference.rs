@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use crate::support::Siblings;
 
+const MARK: &[u8] = b"\xEF\xBB\xBF";
+
 #[derive(Debug)]
 pub struct Node {
     pub key: Option<Range<usize>>,
@@ -19,9 +21,13 @@ struct Parser<'a> {
 }
 
 pub fn parse(text: &[u8], allow_nan: bool) -> Result<Vec<Node>, usize> {
-    let mut parser = Parser { text, at: if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 }, allow_nan };
+    let mut parser = Parser { text, at: 0, allow_nan };
     let mut values = Vec::new();
     while let Some(first) = parser.peek() {
+        if let Some(separator) = [&b"\x1E"[..], MARK].iter().find(|&it| text[parser.at..].starts_with(it)) {
+            parser.at += separator.len();
+            continue;
+        }
         values.push(parser.value(None)?);
         if !b"[{\"".contains(&first) && text.get(parser.at).is_some_and(|next| !b" \t\r\n".contains(next)) {
             return Err(parser.at);
@@ -110,6 +116,8 @@ impl Parser<'_> {
 #[derive(Clone, Debug)]
 pub enum Test {
     Name(&'static str),
+    /// The list `['a','b']`.
+    AOrB,
     Index(usize),
     Any,
     /// Every other element from the second.
@@ -126,6 +134,7 @@ pub fn spell(path: &[Step]) -> String {
         let test = match test {
             Test::Name(name) => format!("'{name}'"),
             Test::Index(index) => index.to_string(),
+            Test::AOrB => "'a','b'".into(),
             Test::Any => "*".into(),
             Test::Odd => "1::2".into(),
             Test::HasB => "?@.b".into(),
@@ -144,6 +153,7 @@ pub fn matches<'a>(text: &[u8], node: &'a Node, path: &[Step], found: &mut Vec<&
         let passes = match test {
             Test::Name(name) => has_name(text, child, name),
             Test::Index(wanted) => child.key.is_none() && index == *wanted,
+            Test::AOrB => has_name(text, child, "a") || has_name(text, child, "b"),
             Test::Any => true,
             Test::Odd => child.key.is_none() && index % 2 == 1,
             Test::HasB => child.children.iter().any(|member| has_name(text, member, "b")),
@@ -157,6 +167,32 @@ pub fn matches<'a>(text: &[u8], node: &'a Node, path: &[Step], found: &mut Vec<&
     }
 }
 
+/// Whether a name after the leading ones is in none of the objects that it is tried on, nor inside an item under `..`.
+pub fn has_unmatched_name(text: &[u8], values: &[Node], path: &[Step], leading: usize, items: &[&Node]) -> bool {
+    let at = |nodes: &mut dyn Iterator<Item = &'_ Node>, path: &[Step]| -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        nodes.for_each(|node| matches(text, node, path, &mut found));
+        found.iter().map(|node| node.range.clone()).collect()
+    };
+    let has_descent = path.iter().any(|(descends, _)| *descends);
+    path.iter().enumerate().skip(leading).any(|(number, (descends, test))| {
+        let names = match test {
+            Test::Name(name) => vec![*name],
+            Test::AOrB => vec!["a", "b"],
+            _ => vec![],
+        };
+        let then = |step: Step| at(&mut values.iter(), &[&path[..number], &[step]].concat());
+        let mut tried = at(&mut values.iter(), &path[..number]);
+        tried.extend(if *descends { then((true, Test::Any)) } else { vec![] });
+        let is_in_item = |place: &Range<usize>| items.iter().any(|item| item.range.contains(&place.start));
+        let is_found = |name| {
+            !then((*descends, Test::Name(name))).is_empty()
+                || (has_descent && !at(&mut items.iter().copied(), &[(true, Test::Name(name))]).is_empty())
+        };
+        tried.iter().any(|place| text[place.start] == b'{' && !is_in_item(place)) && !names.into_iter().all(is_found)
+    })
+}
+
 /// The outermost of the values that start at `picked`, as runs of siblings.
 pub fn runs(
     text: &[u8],
@@ -166,13 +202,16 @@ pub fn runs(
     batched: bool,
     found: &mut Vec<Siblings>,
 ) {
+    let is_sequence = siblings.first().is_some_and(|first| text[..first.range.start].contains(&0x1E));
     let (prefix, suffix) = match parent.map(|parent| text[parent.range.start]) {
         _ if !batched => (vec![], vec![]),
-        None => (vec![], vec![b'\n']),
+        None => (if is_sequence { vec![0x1E] } else { vec![] }, vec![b'\n']),
         Some(open) => (vec![open], vec![open + 2]),
     };
-    let mut in_run = false;
+    let (mut in_run, mut last_end) = (false, 0);
     for node in siblings {
+        let gap = &text[std::mem::replace(&mut last_end, node.range.end)..node.range.start];
+        in_run &= parent.is_some() || !(gap.contains(&MARK[0]) || (gap.contains(&0x1E) && !is_sequence));
         let was_in_run = std::mem::replace(&mut in_run, picked.contains(&node.range.start));
         if !in_run {
             runs(text, &node.children, Some(node), picked, batched, found);

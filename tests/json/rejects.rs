@@ -45,7 +45,7 @@ proptest! {
         let text = lines.join(&b'\n');
         let (mut pieces, mut bad, mut start) = (Vec::new(), Vec::new(), 0);
         for line in text.split(|byte| b"\r\n".contains(byte)) {
-            match parse(line, false).ok().filter(|_| start == 0 || !line.starts_with(b"\xEF\xBB\xBF")) {
+            match parse(line, false).ok() {
                 Some(values) => pieces.extend(values.into_iter().map(|value| {
                     ((start + value.range.start) as u64..(start + value.range.end) as u64, line[value.range].to_vec())
                 })),

@@ -171,7 +171,8 @@ pub fn assert_one_answer_on(
             }
             continue;
         };
-        if route == Route::RestorableFeeder && error.message().contains("gap") {
+        if route == Route::RestorableFeeder && error.message().starts_with("this gap is longer") {
+            assert_gap_is_too_long(&error, input, expected);
             continue;
         }
         assert_eq!(Some((error.kind(), error.offset().unwrap())), expected.error, "{way:?}: {error:?}");
@@ -189,6 +190,17 @@ fn assert_same_items(splitter: &dyn Splitter, input: &[u8], (fragments, error): 
         Err(refusal) if refusal.message().starts_with("the input is compressed or UTF-16") => {}
         Err(own) => assert_eq!(Some(own.to_string()), error.as_ref().map(Error::to_string)),
     }
+}
+
+/// A restorable feeder holds every gap, so it alone refuses one over `max_item`. Checks that there is such a gap.
+fn assert_gap_is_too_long(error: &Error, input: &[u8], expected: &Outcome) {
+    let max_item: u64 = error.message().split(' ').find_map(|word| word.parse().ok()).unwrap();
+    let (start, least_end) = (error.offset().unwrap(), error.offset().unwrap() + max_item + 1);
+    assert_eq!(error.kind(), ErrorKind::Limit, "{error:?}");
+    assert!(least_end <= input.len() as u64, "the input ends sooner: {error:?}");
+    let starts_in_gap = |(body, _): &Piece| (start..least_end).contains(&body.start) && body.end > start;
+    assert!(!expected.pieces.iter().any(starts_in_gap), "a fragment starts sooner: {error:?}");
+    assert!(expected.error.is_none_or(|(_, offset)| offset >= start), "another error comes first: {error:?}");
 }
 
 fn assert_restores(fragments: Vec<Fragment>, input: &[u8]) {

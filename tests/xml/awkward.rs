@@ -1,4 +1,5 @@
-//! Input on which a careless scanner takes quadratic or exponential time. At these sizes that would never end.
+//! Input on which a careless scanner takes quadratic or exponential time. These tests check the results.
+//! The benchmark `awkward` measures how the time grows.
 
 use fragmenta::{Content, Tuning, Xml};
 
@@ -45,6 +46,6 @@ fn awkward_input_is_split() {
 
 #[test]
 #[ignore = "slow"]
-fn slow_awkward_input_takes_linear_time() {
+fn slow_large_awkward_input_is_split() {
     check(500_000);
 }

@@ -116,3 +116,26 @@ fn limits_are_refused_where_the_thing_opens() {
         split(&Xml::new().depth(2).batch(2), format!("<r a='{}'>{parents}</r>", "x".repeat(1 << 20))).unwrap_err();
     assert!(error.kind() == ErrorKind::Limit && error.message().contains("wrappers"), "{error}");
 }
+
+#[test]
+fn a_depth_that_finds_nothing_is_an_error_unless_allowed() {
+    let split = |xml: Xml, text: &'static str| xml.split(&text.into()).map(|parts| parts.len());
+    let error = split(Xml::new().depth(2), "<r><a/><a>text</a></r>").unwrap_err();
+    assert_eq!(
+        error.message(),
+        "there is no element at depth 2; among those that occur are 'r' at depth 0, 'a' at depth 1"
+    );
+    assert_eq!(split(Xml::new().depth(2), "<r>text</r>").unwrap(), 0);
+    for xml in [Xml::new().depth(2), Xml::new().element("b").unwrap()] {
+        assert_eq!(split(xml.allow_unmatched(true), "<r><a/></r>").unwrap(), 0);
+    }
+}
+
+#[test]
+fn an_envelope_is_not_collected_for_a_misspelt_element() {
+    // An envelope over `max_item` would be refused, so this error shows that none was collected.
+    let text = format!("<r>{}</r>", "<item/>".repeat(400_000));
+    let error =
+        Xml::new().element("itme").unwrap().envelope(true).max_item(1000).stream(fragmenta::Content::from(text));
+    assert!(error.err().unwrap().message().starts_with("there is no element 'itme'"));
+}

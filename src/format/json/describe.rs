@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::Json;
-use super::arrays::step_to;
+use super::exact::tokens::RECORD_SEPARATOR;
+use super::path::step_to;
 use super::walk::children;
 use crate::error::{Error, Result};
 use crate::format::sniff::{Describer, Description, Group, Head, gets_further};
@@ -14,8 +15,6 @@ const MAX_DEPTH: usize = 8;
 const MIN_MAP_MEMBERS: u64 = 100;
 /// Documents may have their own keys, so the paths found in many of them need a limit.
 const MAX_LISTS: usize = 1000;
-/// It stands before each value of a JSON text sequence (RFC 7464).
-const RECORD_SEPARATOR: u8 = 0x1E;
 
 pub(crate) struct JsonDescriber;
 
@@ -128,6 +127,13 @@ impl TopLevel {
     }
 }
 
+/// The paths of the arrays in a document, of which only the start may be there. The best to split at comes first.
+pub(super) fn array_paths(document: &[u8]) -> impl Iterator<Item = String> {
+    let mut lists = ListFinder::default();
+    lists.visit(document, false, &Place::root());
+    lists.ranked().into_iter().map(|list| list.group.name).filter(|path| !path.ends_with(".*"))
+}
+
 /// An array, or an object that is a map of items.
 struct List {
     group: Group,
@@ -152,6 +158,10 @@ struct Place {
 }
 
 impl Place {
+    fn root() -> Self {
+        Self { path: "$".into(), has_wildcard: false, depth: 0 }
+    }
+
     fn child(&self, step: &str) -> Self {
         let has_wildcard = self.has_wildcard || step == "[*]";
         Self { path: format!("{}{step}", self.path), has_wildcard, depth: self.depth + 1 }
@@ -161,7 +171,7 @@ impl Place {
 impl ListFinder {
     fn add_document(&mut self, text: &[u8], is_whole: bool) {
         self.min_len = text.len() / 100;
-        self.visit(text, is_whole, &Place { path: "$".into(), has_wildcard: false, depth: 0 });
+        self.visit(text, is_whole, &Place::root());
     }
 
     /// The best list to split at comes first.

@@ -63,6 +63,11 @@ impl Skeleton {
             restorable: false,
             ..json.common.clone()
         };
+        // Were the path misspelt, the whole input would be copied as the envelope before the error came.
+        let unbatched = Common { max_size: None, ..common.clone() };
+        Stream::scanning(json.setup_with(json.selection(), Wrappers::Bare, &unbatched)?, content.into())
+            .next()
+            .transpose()?;
         let mut stream =
             Stream::scanning(json.setup_with(json.selection(), Wrappers::Batches, &common)?, content.into());
         let mut skeleton = Self::default();
@@ -122,7 +127,7 @@ impl Skeleton {
         let one_by_one = Common { batch: Some(1), ..Common::default() };
         let setup = json.setup_with(Selection::Matches(path.clone()), Wrappers::Batches, &one_by_one)?;
         let matches: Table = whole::split(setup, &self.content()).map_err(|error| {
-            let hint = error.hint().unwrap_or(error.message());
+            let hint = error.hint().filter(|_| path.is_definite()).unwrap_or(error.message());
             Error::new(error.kind(), message!("`omit`: {} leads to nothing in the envelope", path)).with_hint(hint)
         })?;
         let (mut kept, mut slots, mut from) = (Self::default(), self.slots.iter().peekable(), 0);

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::Json;
 use super::edit::{check_in_bulk, same_value};
+use super::rules::is_sequence;
 use super::text::unquote;
 use super::walk::children;
 use crate::content::Source;
@@ -100,16 +101,18 @@ impl Envelopes for JsonEnvelopes {
 /// JSON Lines of fragments that are all top-level values. Any others go into one array, or into the object or the
 /// envelope that they all have.
 pub(super) fn items(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
-    let is_top_level = |wrapper: &Wrapper| wrapper.parent == Parent::None && wrapper.prefix.is_empty();
+    let is_top_level =
+        |wrapper: &Wrapper| wrapper.parent == Parent::None && (wrapper.prefix.is_empty() || is_sequence(wrapper));
     let are_lines = fragments.iter().all(|fragment| is_top_level(fragment.wrapper()));
     let brackets = |fragment: &Fragment| match fragment.wrapper() {
-        wrapper if wrapper.prefix.is_empty() => [Bytes::from("["), Bytes::from("]")],
+        wrapper if wrapper.prefix.is_empty() || is_sequence(wrapper) => [Bytes::from("["), Bytes::from("]")],
         wrapper => [wrapper.prefix.clone(), wrapper.suffix.clone()],
     };
     let (outer, mut keys, mut out) = (brackets(&fragments[0]), HashSet::new(), Vec::new());
     for (position, fragment) in fragments.iter().enumerate() {
         let (body, wrapper) = (checked_body(fragment)?, fragment.wrapper());
         if are_lines {
+            out.extend(is_sequence(wrapper).then(|| wrapper.prefix.clone()));
             out.extend([body, "\n".into()]);
             continue;
         }

@@ -1,6 +1,5 @@
 //! The options of [`Json`].
 
-pub(crate) mod arrays;
 pub(crate) mod describe;
 pub(crate) mod edit;
 mod envelope;
@@ -55,7 +54,6 @@ pub type Json = SplitterOf<JsonOptions>;
 pub struct JsonOptions {
     path: Option<Arc<Path>>,
     rules: Rules,
-    multiple: bool,
     envelope: bool,
     omit: Vec<Arc<Path>>,
     rejects: Option<Rejects>,
@@ -74,8 +72,16 @@ impl fmt::Debug for Rejects {
 
 impl Default for JsonOptions {
     fn default() -> Self {
-        let rules = Rules { validate: true, allow_nan: false, allow_empty: false, max_depth: 1024 };
-        Self { path: None, rules, multiple: false, envelope: false, omit: Vec::new(), rejects: None }
+        let rules = Rules {
+            validate: true,
+            allow_nan: false,
+            allow_empty: false,
+            multiple: false,
+            allow_unmatched: false,
+            is_sequence: false,
+            max_depth: 1024,
+        };
+        Self { path: None, rules, envelope: false, omit: Vec::new(), rejects: None }
     }
 }
 
@@ -96,11 +102,26 @@ impl Json {
         Ok(self)
     }
 
-    /// Makes an item of each top-level value, even an array, unless there is a path; and allows empty input.
+    /// Makes an item of each top-level value, even an array, unless there is a path. It also allows empty input, and a
+    /// path that starts with a filter on several top-level values.
     #[must_use]
     pub fn multiple(mut self, multiple: bool) -> Self {
-        (self.options.multiple, self.options.rules.allow_empty) = (multiple, multiple);
+        (self.options.rules.multiple, self.options.rules.allow_empty) = (multiple, multiple);
         self
+    }
+
+    /// Allows a name or an index of the path to match nothing in the whole input. Without this that is an error, since a
+    /// misspelt name would otherwise leave a field unredacted.
+    #[must_use]
+    pub fn allow_unmatched(mut self, allow_unmatched: bool) -> Self {
+        self.options.rules.allow_unmatched = allow_unmatched;
+        self
+    }
+
+    /// Takes each top-level value as a line of JSON Lines. Unlike `multiple`, it still refuses a leading filter.
+    #[cfg(feature = "record")]
+    pub(crate) fn of_lines(self) -> Self {
+        if self.options.path.is_some() { self.may_be_empty() } else { self.multiple(true) }
     }
 
     /// Allows empty input, and changes nothing else.
@@ -158,7 +179,7 @@ impl Json {
     fn selection(&self) -> Selection {
         match &self.options.path {
             Some(path) => Selection::Path(path.clone()),
-            None if self.options.multiple || self.options.rejects.is_some() => Selection::TopLevel,
+            None if self.options.rules.multiple || self.options.rejects.is_some() => Selection::TopLevel,
             None => Selection::Natural,
         }
     }
@@ -231,6 +252,8 @@ impl Options for Json {
             envelope: bool;
             /// Leave the matches of this path out of the envelope.
             omit: Text [repeated(), label("JSONPATH"), rare()];
+            /// Accept a path with a name that occurs nowhere in the input, where that is otherwise an error.
+            allow_unmatched: bool [rare()];
             /// Accept NaN, Infinity and -Infinity, as Python writes them.
             allow_nan: bool [rare()];
             /// Check all of the syntax. Without it, for trusted input, only quotes and brackets are checked.

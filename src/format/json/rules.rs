@@ -23,7 +23,11 @@ impl FormatRules for JsonRules {
     }
 
     fn mime_type(&self, wrapper: &Wrapper) -> Option<&'static str> {
-        Some(if is_json_lines(wrapper) { "application/x-ndjson" } else { "application/json" })
+        Some(match (is_json_lines(wrapper), is_sequence(wrapper)) {
+            (_, true) => "application/json-seq",
+            (true, false) => "application/x-ndjson",
+            (false, false) => "application/json",
+        })
     }
 
     fn extension<'a>(&self, wrapper: &Wrapper, _: Option<&'a str>) -> &'a str {
@@ -64,7 +68,7 @@ impl FormatRules for JsonRules {
     }
 
     fn may_be_emptied(&self, wrapper: &Wrapper, shape: Shape) -> bool {
-        wrapper.parent == Parent::None && wrapper.prefix.is_empty() && !shape.is_flagged()
+        wrapper.parent == Parent::None && !shape.is_flagged()
     }
 
     fn unwrap(&self, edit: Replacement, _: &SplitOptions) -> Result<Part> {
@@ -87,6 +91,11 @@ impl FormatRules for JsonRules {
     fn editor(&'static self, _: &SplitOptions) -> Box<dyn Editor> {
         Box::<JsonEditor>::default()
     }
+}
+
+/// Whether a fragment is a batch of top-level values that each have a record separator before them.
+pub(crate) fn is_sequence(wrapper: &Wrapper) -> bool {
+    is_json_lines(wrapper) && !wrapper.prefix.is_empty()
 }
 
 /// Whether a fragment is a batch of top-level values.

@@ -7,27 +7,34 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::arrays;
 use super::exact::{Listener, Parser, tokens};
 use super::fast::{CheckedSpan, Index, boundary, scalar_lines};
 use super::path::Path;
 use super::select::{Selection, Selector, Verdicts, Wrappers};
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::simd::Isa;
-use crate::split::scanner::{Items, Scanner, Scout, Window};
+use crate::split::scanner::{Items, Scanner, Scout, UTF8_MARK, Window};
 
 /// The exact scanner reads a shorter span in less time than it takes to set up an index.
 const SHORTEST_SPAN: u64 = 32;
 /// Keeps the offsets in an index small, whatever the scan is asked for.
 const LONGEST_SPAN: u64 = 1 << 20;
 
-/// What counts as JSON.
+/// How much of the input is kept to give a hint for a path that matches nothing.
+const HEAD_LEN: u64 = 1 << 20;
+
+/// What counts as good input.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
     /// Without it, only quotes and brackets are checked.
     pub validate: bool,
     pub allow_nan: bool,
     pub allow_empty: bool,
+    /// Whether the caller has said that there may be several top-level values.
+    pub multiple: bool,
+    pub allow_unmatched: bool,
+    /// Whether a record separator stands before the first value, as in RFC 7464. The scanner finds this out.
+    pub is_sequence: bool,
     pub max_depth: usize,
 }
 
@@ -91,7 +98,7 @@ impl Scout for Span {
 pub(crate) struct JsonScanner {
     span: Span,
     reader: Reader,
-    /// The start of the input, kept while the path has not been found, for the error to list its arrays.
+    /// The start of the input, kept until the whole path has matched, so that an error can list what there is.
     head: Vec<u8>,
 }
 
@@ -142,32 +149,32 @@ impl JsonScanner {
     }
 
     fn keep_head(&mut self, window: Window) {
-        let end = window.end().min(arrays::SAMPLE);
-        if !self.reader.selector.has_found_path() && (window.base..end).contains(&(self.head.len() as u64)) {
+        let end = window.end().min(HEAD_LEN);
+        if self.reader.selector.may_be_unmatched() && (window.base..end).contains(&(self.head.len() as u64)) {
             self.head.extend_from_slice(window.get(self.head.len() as u64..end));
         }
+    }
+
+    /// Skips to the first value, on which the depth of the items may depend. Returns whether it has been found.
+    fn find_first_value(&mut self, window: Window, until: u64, is_whole: bool) -> bool {
+        let Self { span: Span { rules, .. }, reader: Reader { parser, selector, has_value, .. }, .. } = self;
+        while !*has_value && parser.position < until {
+            match window.from(parser.position) {
+                [tokens::RECORD_SEPARATOR, ..] => (parser.position, rules.is_sequence) = (parser.position + 1, true),
+                rest if tokens::is_whitespace(rest[0]) => parser.position += 1,
+                rest if rest.starts_with(UTF8_MARK) => parser.position += UTF8_MARK.len() as u64,
+                rest if UTF8_MARK.starts_with(rest) && !is_whole => break,
+                rest => {
+                    selector.start(rest[0], rules.is_sequence);
+                    *has_value = true;
+                }
+            }
+        }
+        *has_value
     }
 }
 
 impl Reader {
-    /// Passes the byte order mark, and looks at the first value, on which the depth of the items may depend.
-    fn find_first_value(&mut self, window: Window, until: u64, is_whole: bool) -> bool {
-        if !self.has_value {
-            if self.parser.position == 0 {
-                let Some(mark_len) = window.mark_len(is_whole) else { return false };
-                self.parser.position = mark_len;
-            }
-            let ahead = window.get(self.parser.position..until.max(self.parser.position));
-            let blanks = tokens::skip_whitespace(ahead, 0);
-            self.parser.position += blanks as u64;
-            if let Some(&first) = ahead.get(blanks) {
-                self.selector.start(first);
-                self.has_value = true;
-            }
-        }
-        self.has_value
-    }
-
     /// Adds a hint for JSON Lines: a line that is not closed swallows the next ones, so the error shows after its cause.
     #[cold]
     fn explain(&self, window: Window, error: Error) -> Error {
@@ -216,7 +223,7 @@ impl Scanner for JsonScanner {
     type Scout = Span;
 
     fn scan(&mut self, window: Window, until: u64, scouted: Option<&mut Span>, items: &mut Items) -> Result<()> {
-        if self.reader.find_first_value(window, until, false) {
+        if self.find_first_value(window, until, false) {
             self.scan_chunk(window, until, scouted, items).map_err(|error| self.reader.explain(window, error))?;
         }
         self.keep_head(window);
@@ -224,17 +231,14 @@ impl Scanner for JsonScanner {
     }
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
-        let reader = &mut self.reader;
-        if !reader.find_first_value(window, window.end(), true) {
+        if !self.find_first_value(window, window.end(), true) {
             let empty = || Error::format(window.end(), "the input is empty: it holds no JSON value");
             let hint = message!("for JSON Lines that may have no lines, set `multiple`");
             return if self.span.rules.allow_empty { Ok(()) } else { Err(empty().with_hint(hint)) };
         }
+        let reader = &mut self.reader;
         reader.parser.finish(window, &mut reader.selector, items).map_err(|error| reader.explain(window, error))?;
-        match reader.selector.absent_path() {
-            Some(path) => Err(arrays::absent(path, &self.head, self.span.rules, window.end())),
-            None => Ok(()),
-        }
+        reader.selector.finish(&self.head, window.end())
     }
 
     fn scout(&self) -> Option<Span> {

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::exact::tokens::{StringRead, ends_scalar, read_string, skip_whitespace};
+use super::exact::tokens::{StringRead, ends_scalar, read_string, skip_separators, skip_whitespace};
 
 /// A position in a text. As an iterator, it gives the range of each token from there on.
 pub(crate) struct Cursor<'a> {
@@ -34,6 +34,16 @@ pub(crate) fn children(text: &[u8], open: usize) -> impl Iterator<Item = Child<'
     let mut cursor = Cursor { text, at: if is_container { open } else { text.len() } };
     let in_object = text.get(open) == Some(&b'{');
     std::iter::from_fn(move || cursor.next_child(in_object))
+}
+
+/// The top-level values of a text. If it is cut off inside the last one, that runs to the end of the text.
+pub(crate) fn top_level_values(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = skip_separators(text, end);
+        end = value_end(text, start).unwrap_or(text.len());
+        (end > start).then(|| &text[start..end])
+    })
 }
 
 impl<'a> Cursor<'a> {

@@ -84,16 +84,17 @@ fn is_row_of_names(text: &[u8]) -> bool {
 impl Level {
     fn read(head: &Head, depth: usize, multiple: bool) -> Result<Self> {
         let mut by_name = BTreeMap::<String, Group>::new();
-        let problem = head.scan(&mut Xml::new().depth(depth).multiple(multiple).feeder()?, |found| {
-            for element in found.bodies() {
-                let name = element[1..].split(|byte| b" \t\r\n/>".contains(byte)).next().unwrap_or_default();
-                let name = String::from_utf8_lossy(name);
-                match by_name.get_mut(&*name) {
-                    Some(group) => group.add(element),
-                    None => by_name.entry(name.to_string()).or_insert(Group::named(name)).add(element),
+        let problem =
+            head.scan(&mut Xml::new().depth(depth).allow_unmatched(true).multiple(multiple).feeder()?, |found| {
+                for element in found.bodies() {
+                    let name = element[1..].split(|byte| b" \t\r\n/>".contains(byte)).next().unwrap_or_default();
+                    let name = String::from_utf8_lossy(name);
+                    match by_name.get_mut(&*name) {
+                        Some(group) => group.add(element),
+                        None => by_name.entry(name.to_string()).or_insert(Group::named(name)).add(element),
+                    }
                 }
-            }
-        })?;
+            })?;
         let mut groups: Vec<Group> = by_name.into_values().collect();
         groups.sort_by_key(|group| Reverse(group.rank()));
         Ok(Self { depth, groups, problem })

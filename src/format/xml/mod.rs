@@ -44,6 +44,7 @@ pub struct XmlOptions {
     element: Option<Pattern>,
     multiple: bool,
     envelope: bool,
+    allow_unmatched: bool,
     max_depth: usize,
 }
 
@@ -51,7 +52,7 @@ impl FindsItems for XmlOptions {}
 
 impl Default for XmlOptions {
     fn default() -> Self {
-        Self { depth: None, element: None, multiple: false, envelope: false, max_depth: 1024 }
+        Self { depth: None, element: None, multiple: false, envelope: false, allow_unmatched: false, max_depth: 1024 }
     }
 }
 
@@ -75,6 +76,13 @@ impl Xml {
     pub fn element(mut self, name: &str) -> Result<Self> {
         self.options.element = Some(Pattern::new(name)?);
         Ok(self)
+    }
+
+    /// Allows `element` or `depth` to find nothing. Without this that is an error, unless the root has no child elements.
+    #[must_use]
+    pub fn allow_unmatched(mut self, allow_unmatched: bool) -> Self {
+        self.options.allow_unmatched = allow_unmatched;
+        self
     }
 
     /// Takes any number of documents, joined end to end.
@@ -107,7 +115,14 @@ impl Xml {
             (None, Some(pattern)) => Target::Element(pattern.clone()),
             (Some(_), Some(_)) => return Err(Error::option("element", message!("cannot be combined with `depth`"))),
         };
-        Ok(XmlScanner::new(self.common.isa()?, target, self.options.multiple, self.options.max_depth, shape))
+        Ok(XmlScanner::new(
+            self.common.isa()?,
+            target,
+            self.options.multiple,
+            self.options.allow_unmatched,
+            self.options.max_depth,
+            shape,
+        ))
     }
 
     #[inline(always)]
@@ -121,6 +136,8 @@ impl Xml {
     fn record(&self, content: &Content) -> Result<Recording> {
         let recording = Recording::default();
         let common = Common { batch: None, max_size: None, parts: None, restorable: false, ..self.common.clone() };
+        // Were there no items, the whole input would be held as the envelope before the error came.
+        Stream::scanning(self.setup_with(Shape::Alone, &common)?, content.into()).next().transpose()?;
         let shape = Shape::Recording(Recorder::new(recording.clone(), common.max_item));
         let mut stream = Stream::scanning(self.setup_with(shape, &common)?, content.into());
         while stream.next_table().transpose()?.is_some() {}
@@ -171,6 +188,8 @@ impl Options for Xml {
             multiple: bool;
             /// Wrap each fragment in the whole document less its items.
             envelope: bool;
+            /// Accept an element or a depth that finds nothing, where that is otherwise an error.
+            allow_unmatched: bool [rare()];
             /// Refuse deeper nesting.
             max_depth: usize = 1024 [rare(), under("Limits")];
         })

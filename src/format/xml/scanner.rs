@@ -33,9 +33,16 @@ pub(crate) struct XmlScanner {
 
 impl XmlScanner {
     #[inline(always)]
-    pub fn new(isa: Isa, target: Target, multiple: bool, max_depth: usize, shape: Shape) -> Self {
+    pub fn new(
+        isa: Isa,
+        target: Target,
+        multiple: bool,
+        allow_unmatched: bool,
+        max_depth: usize,
+        shape: Shape,
+    ) -> Self {
         let (own, tree) = SPARE.try_with(Cell::take).unwrap_or_default();
-        Self { isa, parser: Parser::new(target, multiple, max_depth, shape, tree), own }
+        Self { isa, parser: Parser::new(target, multiple, allow_unmatched, max_depth, shape, tree), own }
     }
 
     fn assumptions(&self) -> Assumptions {

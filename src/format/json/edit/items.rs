@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::same_value;
 use crate::error::{Error, Result};
 use crate::format::json::minify::minified;
+use crate::format::json::rules::is_sequence;
 use crate::format::json::text::has_value_over_lines;
 use crate::format::json::walk::{Child, children};
 use crate::format::json::{Json, text};
@@ -30,7 +31,12 @@ pub(crate) fn unwrap(edit: Replacement) -> Result<Part> {
     if values.len() > 1 && !(wrapper.batched && wrapper.parent == Parent::None) {
         return Err(misfit(format!("it has {} values, where one is expected", values.len())));
     }
-    Ok(edit.with_body(if !wrapper.prefix.is_empty() {
+    Ok(edit.with_body(if is_sequence(wrapper) {
+        // Most tools write plain lines, so each value gets its record separator anew.
+        let spelled =
+            |value| if must_be_one_line && has_value_over_lines(value) { minified(value) } else { Ok(value.to_vec()) };
+        values.bodies().map(spelled).collect::<Result<Vec<_>>>()?.join(&b"\n\x1E"[..]).into()
+    } else if !wrapper.prefix.is_empty() {
         inside_wrapper(&all, wrapper)?
     } else if must_be_one_line && has_value_over_lines(&all) {
         values.bodies().map(minified).collect::<Result<Vec<_>>>()?.join(&b'\n').into()

@@ -9,6 +9,7 @@ use bytes::Bytes;
 pub(super) use self::items::{check_in_bulk, unwrap};
 use self::one_line::OneLine;
 pub(super) use self::same::same_value;
+use super::exact::tokens::RECORD_SEPARATOR;
 use super::text;
 use crate::error::Result;
 use crate::fragment::{Editor, Parent, Part, Wrapper};
@@ -52,7 +53,7 @@ impl JsonEditor {
     fn skip(&mut self, lead: Bytes, gap: &Bytes, wrapper: &Wrapper, out: &mut Vec<Bytes>) -> Result<()> {
         let before = match (wrapper.parent, wrapper.batched) {
             (Parent::None, _) => {
-                out.extend([lead, gap.clone()]);
+                out.extend([lead, gap.slice_ref(gap.strip_suffix(&[RECORD_SEPARATOR]).unwrap_or(gap))]);
                 self.pending = Pending::Whitespace;
                 return Ok(());
             }

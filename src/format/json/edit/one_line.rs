@@ -5,9 +5,9 @@
 use bytes::Bytes;
 
 use crate::error::Result;
+use crate::format::json::exact::tokens::skip_separators;
 use crate::format::json::minify::minified;
 use crate::merge::edit::misfit;
-use crate::split::scanner::UTF8_MARK;
 
 /// The most output that waits. A minified document may have no line end at all.
 const MOST_HELD: usize = 16 << 20;
@@ -27,11 +27,11 @@ impl OneLine {
         if self.is_json_lines.is_some() {
             return Ok(());
         }
-        let text = source.strip_prefix(UTF8_MARK).unwrap_or(source).trim_ascii_start();
+        let text = &source[skip_separators(source, 0)..];
         let Some(at) = memchr::memchr2(b'\n', b'\r', text) else { return Ok(()) };
         // Only between top-level values can a bracket open without a comma before it.
         let is_open = matches!(text[..at].trim_ascii_end(), [.., b'{' | b'[' | b',' | b':']);
-        let is_json_lines = !is_open && matches!(text[at..].trim_ascii_start(), [b'{' | b'[', ..]);
+        let is_json_lines = !is_open && matches!(text[skip_separators(text, at)..], [b'{' | b'[', ..]);
         if is_json_lines && self.held_len > MOST_HELD {
             return Err(misfit("an earlier edit has broken a very long line of JSON Lines")
                 .with_hint("give the edits of that line without line ends"));

@@ -4,11 +4,11 @@ pub(super) mod stack;
 pub(super) mod tokens;
 
 use self::stack::Stack;
-use self::tokens::{Scalar, StringRead, ends_scalar, is_whitespace};
+use self::tokens::{RECORD_SEPARATOR, Scalar, StringRead, ends_scalar, is_whitespace};
 use super::fast::scalar_lines;
 use super::scanner::Rules;
 use crate::error::{Error, Result, message};
-use crate::split::scanner::{Items, Window};
+use crate::split::scanner::{Items, UTF8_MARK, Window};
 
 /// Receives the events of a scan, down to some depth: where values begin and end, and containers open and close.
 pub(crate) trait Listener {
@@ -16,9 +16,10 @@ pub(crate) trait Listener {
     fn deepest_level(&self) -> usize;
 
     /// Whether every top-level value from here on is an item, so that the scanner can push them without any events.
-    fn takes_all_values(&self) -> bool {
-        false
-    }
+    fn takes_all_values(&self) -> bool;
+
+    /// A record separator or a byte order mark, of which this is the first byte, stands between two top-level values.
+    fn separator(&mut self, first: u8, items: &mut Items);
 
     /// A value, or a member with its key, starts at the first token from `from` on. The window has the value's first byte.
     fn begin(&mut self, window: Window, from: u64, items: &mut Items) -> Result<()>;
@@ -136,6 +137,7 @@ impl Parser {
             _ if self.stack.is_in_object() => "an object",
             _ if self.stack.depth() > 0 => "an array",
             Token::Scalar => return self.end_token(window, listener, items),
+            Token::None if self.position < window.end() => return Err(self.unexpected(window.from(self.position)[0])),
             Token::None => return Ok(()),
         };
         Err(Error::format(window.end(), format!("the input ends inside {inside}")).with_hint("the file may be cut off"))
@@ -149,8 +151,12 @@ impl Parser {
             Token::None => {
                 let start = tokens::skip_whitespace(&window.bytes[..limit], at);
                 self.position = window.base + start as u64;
-                if start < limit {
-                    self.start_token(window, window.bytes[start], listener, items)?;
+                match window.bytes[start..limit] {
+                    [] => {}
+                    [RECORD_SEPARATOR | 0xEF, ..] if self.stack.depth() == 0 => {
+                        return self.read_separator(&window.bytes[start..], listener, items);
+                    }
+                    [first, ..] => self.start_token(window, first, listener, items)?,
                 }
             }
             Token::Key | Token::String => match tokens::read_string(window.bytes, at, limit, self.rules.validate) {
@@ -177,6 +183,18 @@ impl Parser {
                 }
             }
         }
+        Ok(true)
+    }
+
+    /// Reads the record separator or the byte order mark that `rest` starts with. Returns false if it is cut off.
+    fn read_separator(&mut self, rest: &[u8], listener: &mut impl Listener, items: &mut Items) -> Result<bool> {
+        self.position += match rest {
+            [RECORD_SEPARATOR, ..] => 1,
+            _ if rest.starts_with(UTF8_MARK) => UTF8_MARK.len() as u64,
+            _ if UTF8_MARK.starts_with(rest) => return Ok(false),
+            _ => return Err(self.unexpected(rest[0])),
+        };
+        listener.separator(rest[0], items);
         Ok(true)
     }
 

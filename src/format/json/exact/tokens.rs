@@ -1,6 +1,10 @@
 //! Single tokens, read without vectors: strings, numbers and literals.
 
 use crate::format::json::text::unquote;
+use crate::split::scanner::UTF8_MARK;
+
+/// It stands before each value of a JSON text sequence (RFC 7464).
+pub(crate) const RECORD_SEPARATOR: u8 = 0x1E;
 
 #[inline(always)]
 pub(crate) fn is_whitespace(byte: u8) -> bool {
@@ -28,6 +32,20 @@ pub(crate) fn skip_whitespace(bytes: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
+}
+
+/// The first place from `at` on that is not one of the things allowed between top-level values: whitespace, a record
+/// separator, or the byte order mark of a file that was appended to another.
+#[inline]
+pub(crate) fn skip_separators(bytes: &[u8], mut at: usize) -> usize {
+    loop {
+        at = skip_whitespace(bytes, at);
+        match bytes.get(at..) {
+            Some([RECORD_SEPARATOR, ..]) => at += 1,
+            Some(rest) if rest.starts_with(UTF8_MARK) => at += UTF8_MARK.len(),
+            _ => return at,
+        }
+    }
 }
 
 /// The end of what comes before `end`, less any whitespace.

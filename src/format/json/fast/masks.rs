@@ -26,6 +26,8 @@ pub(super) struct Masks {
     pub ends_in_object: Option<bool>,
     /// How many values have no comma, colon or opening bracket before them. Only top-level values may.
     pub unseparated: usize,
+    /// How many record separators validation has taken for whitespace. They may only stand between top-level values.
+    pub record_separators: usize,
 }
 
 /// The brackets and commas of one block that are outside strings.
@@ -56,7 +58,7 @@ impl Masks {
             self.opens.resize(blocks * BLOCK / 8 + 16, 0);
             self.in_object.resize(blocks * BLOCK / 8 + 16, 0);
         }
-        (self.bracket_count, self.unseparated, self.ends_in_object) = (0, 0, None);
+        (self.bracket_count, self.unseparated, self.record_separators, self.ends_in_object) = (0, 0, 0, None);
     }
 
     /// Takes out the comma that [`Text`] adds.

@@ -67,7 +67,7 @@ impl Index {
         masks.prepare(text);
         structurals.found_for = None;
         let is_valid = if rules.validate {
-            isa.run(Validated { text, masks, scratch: &mut validated.0, allow_nan: rules.allow_nan })
+            isa.run(Validated { text, masks, scratch: &mut validated.0, rules })
         } else {
             isa.run(Trusted { text, masks, scratch: &mut trusted.0 })
         };

@@ -5,7 +5,7 @@
 use super::masks::Masks;
 use super::structurals::Structurals;
 use crate::format::json::exact::stack::{Stack, WORD_DEPTH};
-use crate::format::json::exact::tokens::skip_whitespace;
+use crate::format::json::exact::tokens::{RECORD_SEPARATOR, skip_whitespace};
 use crate::format::json::scanner::Rules;
 use crate::simd::{Kernel, Simd, apart};
 
@@ -29,7 +29,11 @@ impl Kernel for CheckNesting<'_> {
             return None;
         }
         let stack = apart!(simd, self.match_kinds(highest as usize))?;
-        let is_separated = if lowest == 0 { self.is_top_level_good() } else { self.masks.unseparated == 0 };
+        let is_separated = if lowest == 0 {
+            self.is_top_level_good()
+        } else {
+            self.masks.unseparated == 0 && self.masks.record_separators == 0
+        };
         is_separated.then_some(stack)
     }
 }
@@ -79,6 +83,14 @@ impl CheckNesting<'_> {
     fn is_top_level_good(&self) -> bool {
         // Only the containers down to the level have their brackets listed, so only those are counted.
         let (mut depth, mut values, mut blank_from) = (self.stack.depth().min(self.level.max(1)), 0, 0);
+        let mut record_separators = 0;
+        let mut skip_blanks = |mut at| loop {
+            at = skip_whitespace(self.bytes, at);
+            if !self.rules.is_sequence || self.bytes.get(at) != Some(&RECORD_SEPARATOR) {
+                return at;
+            }
+            (at, record_separators) = (at + 1, record_separators + 1);
+        };
         for at in self.structurals.offsets.as_slice().iter().map(|&at| at as usize) {
             let step = match self.bytes[at] {
                 b'[' | b'{' => 1,
@@ -86,15 +98,16 @@ impl CheckNesting<'_> {
                 _ => -1,
             };
             if depth == 0 {
-                if step != 1 || skip_whitespace(self.bytes, blank_from) != at {
+                if step != 1 || skip_blanks(blank_from) != at {
                     return false;
                 }
                 values += 1;
             }
             (depth, blank_from) = (depth.wrapping_add_signed(step), at + 1);
         }
-        (depth > 0 || skip_whitespace(self.bytes, blank_from) == self.bytes.len())
-            && (!self.rules.validate || self.masks.unseparated == values)
+        (depth > 0 || skip_blanks(blank_from) == self.bytes.len())
+            && (!self.rules.validate
+                || (self.masks.unseparated, self.masks.record_separators) == (values, record_separators))
     }
 }
 

@@ -9,6 +9,8 @@ use super::masks::{BlockMasks, BracketBits, Masks};
 use super::scalars::{Exponents, Numbers, are_literals};
 use super::strings::{escaped, find_insides};
 use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Mask, Text};
+use crate::format::json::exact::tokens::RECORD_SEPARATOR;
+use crate::format::json::scanner::Rules;
 use crate::simd::{Bits, Carry, Kernel, Planes, Simd, Utf8Carry, apart, ones};
 
 /// The masks of one block that one pass leaves for the next.
@@ -89,7 +91,7 @@ pub(super) struct Validated<'a> {
     pub text: &'a Text<'a>,
     pub masks: &'a mut Masks,
     pub scratch: &'a mut Scratch,
-    pub allow_nan: bool,
+    pub rules: Rules,
 }
 
 impl Kernel for Validated<'_> {
@@ -97,11 +99,14 @@ impl Kernel for Validated<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> bool {
-        let Self { text, masks, scratch, allow_nan } = self;
+        let Self { text, masks, scratch, rules: Rules { allow_nan, is_sequence, .. } } = self;
         let mut carries = Carries::new(simd.splat(0));
         for number in 0..text.blocks() {
             let (block, places) = (text.block(number), &mut masks.blocks[number].0);
             let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut carries.spills));
+            if is_sequence {
+                masks.record_separators += apart!(simd, scratch.blank_record_separators(simd, block));
+            }
             let mut is_valid =
                 backslashes == 0 || apart!(simd, scratch.escapes(simd, backslashes, &mut carries.escapes));
             is_valid &= non_ascii == 0 || apart!(simd, scratch.utf8(simd, non_ascii, &mut carries.utf8));
@@ -167,6 +172,21 @@ impl Scratch {
             *found = simd.extract(pairs | pairs >> 2, 0x1111_1111_1111_1111) & ((1 << block.strides) - 1);
         }
         found
+    }
+
+    /// Turns each record separator (0x1E) into a line feed (0x0A) by clearing two of its bits. Returns their number.
+    #[inline(always)]
+    fn blank_record_separators<S: Simd>(&mut self, simd: S, block: Block) -> usize {
+        let mut count = 0;
+        for stride in block.strides() {
+            let bytes = self.planes(simd, stride);
+            let separator = bytes.is(RECORD_SEPARATOR);
+            for plane in [2, 4] {
+                self.planes[stride][plane] = (bytes.0[plane] & !separator).words();
+            }
+            count += separator.words().iter().map(|word| word.count_ones() as usize).sum::<usize>();
+        }
+        count
     }
 
     #[inline(always)]

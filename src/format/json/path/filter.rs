@@ -13,6 +13,9 @@ use crate::format::json::walk::children;
 
 /// `..` and the comparison of containers recurse, and read each level again.
 const DEEPEST: usize = 128;
+/// The most memory for a compiled regex. A repeated Unicode class takes much: `\p{L}{1,255}` is over 10 MB.
+const LARGEST_LITERAL_REGEX: usize = 128 << 20;
+const LARGEST_REGEX_FROM_INPUT: usize = 10 << 20;
 
 /// The error says why the filter cannot be evaluated on a value.
 type Evaluated<T> = Result<T, &'static str>;
@@ -110,30 +113,40 @@ impl Operand {
 }
 
 impl Pattern {
-    /// `match` is anchored at both ends, and `search` is not.
-    pub fn new(source: Operand, is_anchored: bool) -> Self {
-        match &source {
-            Operand::Literal(literal) => Self::Fixed(compile(Value::of(literal.as_bytes()), is_anchored)),
+    /// `match` is anchored at both ends, and `search` is not. Returns `None` for a literal regex that is too large.
+    pub fn new(source: Operand, is_anchored: bool) -> Option<Self> {
+        Some(match &source {
+            Operand::Literal(literal) => {
+                Self::Fixed(compile(Value::of(literal.as_bytes()), is_anchored, LARGEST_LITERAL_REGEX).ok()?)
+            }
             _ => Self::FromValue { source, is_anchored },
-        }
+        })
     }
 
     fn matches(&self, text: &[u8], json: &[u8]) -> Evaluated<bool> {
         let matches = |regex: &Option<Regex>| regex.as_ref().is_some_and(|regex| regex.is_match(text));
         Ok(match self {
             Self::Fixed(regex) => matches(regex),
-            Self::FromValue { source, is_anchored } => matches(&compile(source.value(json)?, *is_anchored)),
+            Self::FromValue { source, is_anchored } => {
+                matches(&compile(source.value(json)?, *is_anchored, LARGEST_REGEX_FROM_INPUT)?)
+            }
         })
     }
 }
 
-/// In I-Regexp a dot matches neither LF nor CR, which is what `R` asks for.
-fn compile(source: Value, is_anchored: bool) -> Option<Regex> {
-    let Value::Text(source) = source else { return None };
+/// Returns `None` for what is not a regex, which by RFC 9535 matches nothing. One that is too large is an error.
+fn compile(source: Value, is_anchored: bool, max_size: usize) -> Evaluated<Option<Regex>> {
+    let Value::Text(source) = source else { return Ok(None) };
+    // It is parsed alone first, as `a)|(b` would close the group and lose its anchors.
+    let Some(source) = str::from_utf8(&source).ok().filter(|source| syntax::parse(source).is_ok()) else {
+        return Ok(None);
+    };
     let (start, end) = if is_anchored { ("^", "$") } else { ("", "") };
-    // Alone first, as `a)|(b` would close the group and lose its anchors.
-    let source = str::from_utf8(&source).ok().filter(|source| syntax::parse(source).is_ok())?;
-    Regex::new(&format!("(?R){start}(?:{source}){end}")).ok()
+    // In I-Regexp a dot matches neither LF nor CR, which is what `R` asks for.
+    let regex = Regex::builder()
+        .configure(Regex::config().nfa_size_limit(Some(max_size)))
+        .build(&format!("(?R){start}(?:{source}){end}"));
+    regex.map(Some).map_err(|_| "its regular expression is too large")
 }
 
 impl<'a> Value<'a> {

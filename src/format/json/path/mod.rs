@@ -7,9 +7,11 @@ mod query;
 use std::fmt;
 
 use self::filter::Filter;
+pub(super) use self::name::Name;
 use self::query::{Query, Segment, Selector};
 use super::exact::tokens::string_is;
 use crate::error::{Error, Result};
+use crate::simd::ones;
 
 /// A set of steps is one word, with a bit to spare for a match.
 const MOST_STEPS: usize = 63;
@@ -29,9 +31,14 @@ pub(crate) struct Step {
 
 #[derive(Debug)]
 pub(crate) enum Test {
-    Name(String),
+    /// One name, or a list such as `['a','b']`.
+    Names(Vec<Name>),
     Index(u64),
-    Slice { start: u64, end: u64, step: u64 },
+    Slice {
+        start: u64,
+        end: u64,
+        step: u64,
+    },
     Any,
     Filter(Filter),
 }
@@ -45,12 +52,16 @@ pub(crate) enum Place<'a> {
 }
 
 impl Test {
+    pub fn names(&self) -> &[Name] {
+        if let Self::Names(names) = self { names } else { &[] }
+    }
+
     /// A filter gives false here, as it needs the value.
     #[inline]
     pub fn accepts(&self, place: Place) -> bool {
         match (self, place) {
             (Self::Any, _) => true,
-            (Self::Name(name), Place::Key(key)) => string_is(key, name),
+            (Self::Names(names), Place::Key(key)) => names.iter().any(|name| string_is(key, &name.text)),
             (&Self::Index(wanted), Place::Index(index)) => index == wanted,
             (&Self::Slice { start, end, step }, Place::Index(index)) => {
                 (start..end).contains(&index) && (index - start).checked_rem(step) == Some(0)
@@ -92,6 +103,15 @@ impl Path {
         self.steps.iter().any(|step| matches!(step.test, Test::Filter(_)))
     }
 
+    /// The steps of a child, given those of its container, before filters add theirs. Both are sets of bits.
+    #[inline]
+    pub fn steps_of_child(&self, steps: u64, place: Place) -> u64 {
+        ones(steps).fold(0, |next, number| {
+            let step = &self.steps[number];
+            next | (u64::from(step.descends) | u64::from(step.test.accepts(place)) << 1) << number
+        })
+    }
+
     /// Whether it has only names and indexes.
     pub fn is_definite(&self) -> bool {
         self.leading_steps() == self.steps.len()
@@ -99,10 +119,8 @@ impl Path {
 
     /// The number of names and indexes that the path starts with.
     pub(crate) fn leading_steps(&self) -> usize {
-        self.steps
-            .iter()
-            .take_while(|step| !step.descends && matches!(step.test, Test::Name(_) | Test::Index(_)))
-            .count()
+        let picks_one = |step: &&Step| step.test.names().len() == 1 || matches!(step.test, Test::Index(_));
+        self.steps.iter().take_while(|step| !step.descends && picks_one(step)).count()
     }
 }
 
@@ -112,21 +130,40 @@ impl fmt::Display for Path {
     }
 }
 
+/// The step of a path that picks the member `name`.
+pub(super) fn step_to(name: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || letter == '_';
+    if name.starts_with(|first: char| !first.is_ascii_digit()) && name.chars().all(is_plain) {
+        format!(".{name}")
+    } else {
+        format!("[{}]", serde_json::Value::from(name))
+    }
+}
+
 /// The error names what cannot be followed in one pass.
 fn step(Segment { descends, selectors }: Segment) -> Result<Step, &'static str> {
-    let [selector] = selectors.try_into().map_err(|_| "a list of selectors")?;
+    let (mut names, mut others) = (Vec::new(), Vec::new());
+    for selector in selectors {
+        match selector {
+            Selector::Name(name) => names.push(name),
+            other => others.push(other),
+        }
+    }
+    if !others.is_empty() && names.len() + others.len() > 1 {
+        return Err("a list of selectors that are not all names");
+    }
     let forward = |number: Option<i64>, absent, refusal| number.map_or(Ok(absent), u64::try_from).map_err(|_| refusal);
     let from_the_end = "a slice that counts from the end";
-    let test = match selector {
-        Selector::Name(name) => Test::Name(name.text),
-        Selector::Index(index) => Test::Index(forward(Some(index), 0, "a negative index")?),
-        Selector::Slice { start, end, step } => Test::Slice {
+    let test = match others.pop() {
+        None | Some(Selector::Name(_)) => Test::Names(names),
+        Some(Selector::Index(index)) => Test::Index(forward(Some(index), 0, "a negative index")?),
+        Some(Selector::Slice { start, end, step }) => Test::Slice {
             start: forward(start, 0, from_the_end)?,
             end: forward(end, u64::MAX, from_the_end)?,
             step: forward(step, 1, "a backward slice")?,
         },
-        Selector::Any => Test::Any,
-        Selector::Filter(filter) => Test::Filter(filter),
+        Some(Selector::Any) => Test::Any,
+        Some(Selector::Filter(filter)) => Test::Filter(filter),
     };
     Ok(Step { descends, test })
 }

@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 
 use crate::format::json::exact::tokens::string_is;
-use crate::format::json::walk::children;
+use crate::format::json::walk::{Cursor, children, read_key};
 
 #[derive(Debug)]
 pub(crate) struct Name {
@@ -17,6 +17,13 @@ impl Name {
         let escape = if text.contains(|letter| matches!(letter, ..' ' | '"' | '/' | '\\')) { "\\" } else { "\\u" };
         let needles = [&format!("\"{text}\""), escape].map(|needle| Finder::new(needle).into_owned());
         Self { text, needles: Box::new(needles) }
+    }
+
+    /// Whether a key has this name anywhere in `value`, at any depth.
+    pub fn occurs_in(&self, value: &[u8]) -> bool {
+        let is_this_key = |start| read_key(value, start).is_some_and(|(key, _)| string_is(key, &self.text));
+        self.needles.iter().any(|needle| needle.find(value).is_some())
+            && (Cursor { text: value, at: 0 }).any(|token| is_this_key(token.start))
     }
 
     /// The value of this member of `object`. If the key is repeated, the last one counts, as in most JSON readers.

@@ -248,6 +248,7 @@ fn call(function: &str, mut arguments: Vec<Term>) -> Parsed<Term> {
         ("value", Some(Term::Query(query)), None, _) => Term::Value(Operand::Only(query)),
         ("match" | "search", Some(pattern), Some(text), true) => {
             let pattern = Pattern::new(pattern.into_value()?, function == "match");
+            let pattern = pattern.ok_or("a regular expression that compiles to at most 128 MiB to end")?;
             Term::Test(Filter::Matches(text.into_value()?, pattern))
         }
         _ => return Err("length(value), count(query), value(query), match(text, regex) or search(text, regex) to end"),

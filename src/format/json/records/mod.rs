@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use self::keys::KeyMembers;
 use super::Json;
-use super::arrays::step_to;
 use super::minify::minify;
-use super::path::Test;
+use super::path::{Test, step_to};
 use super::text::{last_string, unquote};
 use super::walk::children;
 use crate::content::Source;
@@ -43,7 +42,7 @@ impl JsonRecords {
     pub fn open(mut splitter: Json, is_lines: bool, keeps_bad_lines: bool, source: Source) -> Result<Self> {
         let bad_lines = Arc::<Mutex<BadLines>>::default();
         if is_lines {
-            splitter = splitter.multiple(true);
+            splitter = splitter.of_lines();
         }
         if is_lines && keeps_bad_lines {
             let shared = bad_lines.clone();
@@ -55,7 +54,7 @@ impl JsonRecords {
         let (stream, isa) = (splitter.stream(source)?, splitter.common.isa()?);
         let last_step = splitter.options.path.as_ref().and_then(|path| path.steps.last());
         let has_named_records = last_step.is_some_and(|step| matches!(step.test, Test::Any | Test::Filter(_)));
-        let is_by_default = splitter.options.path.is_none() && !splitter.options.multiple;
+        let is_by_default = splitter.options.path.is_none() && !splitter.options.rules.multiple;
         Ok(Self { stream, isa, bad_lines, is_sequence: is_lines.then_some(true), is_by_default, has_named_records })
     }
 }

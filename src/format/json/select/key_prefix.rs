@@ -1,6 +1,6 @@
 //! Rules out most keys by comparing one word with the name that a path wants.
 
-use crate::format::json::path::{Path, Test};
+use crate::format::json::path::{Name, Path};
 
 /// The first eight bytes of the wanted key, with its quotes.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(super) struct KeyPrefix {
 impl KeyPrefix {
     pub fn of(path: &Path, steps: u64) -> Option<Self> {
         let step = path.steps.get(steps.trailing_zeros() as usize).filter(|_| steps.is_power_of_two())?;
-        let Test::Name(name) = &step.test else { return None };
+        let [Name { text: name, .. }] = step.test.names() else { return None };
         let (mut start, mut covered) = (0, 0);
         for (at, &byte) in [b"\"", name.as_bytes(), b"\""].into_iter().flatten().take(8).enumerate() {
             (start, covered) = (start | u64::from(byte) << (8 * at), covered | 0xFF << (8 * at));

@@ -10,6 +10,7 @@
 
 mod key_prefix;
 mod structurals;
+mod unmatched;
 mod verdicts;
 mod wrappers;
 
@@ -19,9 +20,10 @@ use std::sync::{Arc, LazyLock};
 use smallvec::SmallVec;
 
 use self::key_prefix::KeyPrefix;
+use self::unmatched::MissingNames;
 pub(super) use self::verdicts::Verdicts;
 pub(crate) use self::wrappers::Wrappers;
-use super::exact::tokens::{skip_whitespace, trim_whitespace};
+use super::exact::tokens::{RECORD_SEPARATOR, skip_whitespace, trim_whitespace};
 use super::exact::{Listener, Parser};
 use super::path::{Path, Place, Test};
 use super::scanner::Rules;
@@ -85,6 +87,7 @@ pub(super) struct Selector {
     /// The bit of a value that the leading names and indexes of the path lead to.
     after_leading: u64,
     has_found_path: bool,
+    missing: MissingNames,
     frame: Frame,
     outer: SmallVec<[Frame; 4]>,
     /// The `steps` and `takes_all` of the next frame, if the value that has begun opens one.
@@ -121,7 +124,8 @@ impl Selector {
                 .rev()
                 .fold(0, |bits, step| bits << 1 | u64::from(matches!(step.test, Test::Filter(_)))),
             after_leading: 1 << path.leading_steps(),
-            has_found_path: path.leading_steps() == 0,
+            has_found_path: path.leading_steps() == 0 || rules.allow_unmatched,
+            missing: if rules.allow_unmatched { MissingNames::default() } else { MissingNames::of(&path) },
             frame: Frame { kind: Parent::None, steps: 1, takes_all: false, next_index: 0, key_prefix: None },
             outer: SmallVec::new(),
             entering: None,
@@ -140,7 +144,8 @@ impl Selector {
     }
 
     /// Takes the first byte of the first value, which decides whether the items are the elements of a root array.
-    pub fn start(&mut self, first: u8) {
+    pub fn start(&mut self, first: u8, is_sequence: bool) {
+        self.rules.is_sequence = is_sequence;
         if self.is_natural && first == b'[' {
             (self.unpacks, self.deepest_level) = (true, 1);
         }
@@ -150,13 +155,39 @@ impl Selector {
         &self.path
     }
 
-    pub fn has_found_path(&self) -> bool {
-        self.has_found_path
+    /// Whether [`finish`](Self::finish) may still be an error.
+    pub fn may_be_unmatched(&self) -> bool {
+        !self.has_found_path || self.missing.steps != 0
     }
 
-    /// The path, if its leading names and indexes have led nowhere.
-    pub fn absent_path(&self) -> Option<&Path> {
-        (!self.has_found_path).then_some(&self.path)
+    /// Fails if part of the path has matched nothing. The input starts with `head`, and has `len` bytes.
+    #[inline]
+    pub fn finish(&self, head: &[u8], len: u64) -> Result<()> {
+        if !self.has_found_path {
+            return Err(unmatched::absent_path(&self.path, head, len));
+        }
+        self.missing.error(&self.path, head, len).map_or(Ok(()), Err)
+    }
+
+    /// Fails where a second top-level value shows that the items are not those which the caller meant.
+    fn check_second_value(&self, offset: u64) -> Result<()> {
+        if self.is_natural && self.unpacks {
+            let hint = message!("to make an item of each top-level value, as in JSON Lines of arrays, set `multiple`");
+            return Err(Error::format(offset, "a value follows the root array").with_hint(hint));
+        }
+        if self.refuses_lines() {
+            let problem = format!("the filter of {} looks inside each value, and a second one starts here", self.path);
+            let hint = message!(
+                "to keep whole lines that meet a condition, convert them with `where`; to look inside each, set `multiple`"
+            );
+            return Err(Error::format(offset, problem).with_hint(hint));
+        }
+        Ok(())
+    }
+
+    /// On JSON Lines, `$[?@.id == 1]` tests the members of each line, where people expect it to test the lines.
+    fn refuses_lines(&self) -> bool {
+        self.filters & 1 == 1 && !self.path.steps[0].descends && !self.rules.multiple
     }
 
     pub fn hold(&self) -> u64 {
@@ -186,16 +217,13 @@ impl Selector {
         if self.frame.kind == Parent::None {
             return self.frame.steps;
         }
-        ones(self.frame.steps).fold(0, |steps, number| {
-            let step = &self.path.steps[number];
-            steps | (u64::from(step.descends) | u64::from(step.test.accepts(place)) << 1) << number
-        })
+        self.path.steps_of_child(self.frame.steps, place)
     }
 
     #[inline]
     fn start_run(&mut self, offset: u64, items: &mut Items) -> Result<()> {
         if !self.in_run {
-            items.begin_run(&self.wrappers.around(self.frame.kind, self.rules.allow_nan, offset), offset)?;
+            items.begin_run(&self.wrappers.around(self.frame.kind, self.rules, offset), offset)?;
             self.in_run = true;
         }
         Ok(())
@@ -218,10 +246,9 @@ impl Selector {
             Parent::Object => read_key(bytes, head)
                 .map(|(key, value)| (Place::Key(key), value))
                 .ok_or_else(|| lacks("a key and ':'", head))?,
-            Parent::None if self.is_natural && self.unpacks && self.frame.next_index > 0 => {
-                let hint =
-                    message!("to make an item of each top-level value, as in JSON Lines of arrays, set `multiple`");
-                return Err(Error::format(offset_of(head), "a value follows the root array").with_hint(hint));
+            Parent::None if self.frame.next_index > 0 => {
+                self.check_second_value(offset_of(head))?;
+                (Place::Index(self.frame.next_index), head)
             }
             _ => (Place::Index(self.frame.next_index), head),
         };
@@ -230,6 +257,11 @@ impl Selector {
             .filter(|byte| !matches!(byte, b',' | b']' | b'}'))
             .ok_or_else(|| lacks("a value", value))?;
         self.frame.next_index += 1;
+        if self.frame.steps & self.missing.steps != 0
+            && let Place::Key(key) = place
+        {
+            self.missing.note_key(&self.path, self.frame.steps, key);
+        }
         let mut steps = self.steps_of(place);
         let mut takes_all = false;
         if self.unpacks && steps == self.matched && !self.frame.takes_all {
@@ -280,10 +312,17 @@ impl Selector {
         Ok(false)
     }
 
-    fn reread(&self, window: Window, value: Range<u64>, steps: u64, items: &mut Items) -> Result<()> {
-        let mut inner = Self::new(Selection::Matches(self.path.clone()), self.wrappers.clone(), self.rules);
+    fn reread(&mut self, window: Window, value: Range<u64>, steps: u64, items: &mut Items) -> Result<()> {
+        let mut inner = Self::new(
+            Selection::Matches(self.path.clone()),
+            self.wrappers.clone(),
+            Rules { allow_unmatched: true, ..self.rules },
+        );
         (inner.frame.steps, inner.rereads) = (steps, self.rereads + 1);
-        Parser::new(self.rules, value.start).read(window, value.end, &mut inner, items)
+        std::mem::swap(&mut self.missing, &mut inner.missing);
+        let outcome = Parser::new(self.rules, value.start).read(window, value.end, &mut inner, items);
+        self.missing = inner.missing;
+        outcome
     }
 }
 
@@ -296,6 +335,13 @@ impl Listener for Selector {
     #[inline]
     fn takes_all_values(&self) -> bool {
         self.deepest_level == 0 && self.in_run
+    }
+
+    /// A batch may hold record separators only if it starts with one, and no byte order mark: other tools refuse those.
+    fn separator(&mut self, first: u8, items: &mut Items) {
+        if !(first == RECORD_SEPARATOR && self.rules.is_sequence) {
+            self.end_run(items);
+        }
     }
 
     #[inline]
@@ -321,6 +367,9 @@ impl Listener for Selector {
             let item = self.item_start(candidate)..end.max(candidate.value);
             if candidate.filters == 0 || self.apply_filters(window, candidate, item.end, items)? {
                 self.start_run(item.start, items)?;
+                if self.missing.steps != 0 {
+                    self.missing.note_item(&self.path, window.get(candidate.value..item.end));
+                }
                 items.push(item);
             }
         }
@@ -335,6 +384,9 @@ impl Listener for Selector {
         };
         if self.last_key_prefix.0 != steps {
             self.last_key_prefix = (steps, KeyPrefix::of(&self.path, steps));
+        }
+        if is_object {
+            self.missing.tried |= steps;
         }
         let kind = if is_object { Parent::Object } else { Parent::Array };
         let frame =

@@ -41,7 +41,6 @@ impl Selector {
                 }
                 bracket @ (b'[' | b'{') => {
                     if depth == 0 {
-                        self.end(window, offset, items)?;
                         self.begin(window, offset, items)?;
                     }
                     self.open(bracket == b'{');
@@ -54,6 +53,9 @@ impl Selector {
                     self.end(window, offset, items)?;
                     self.close(items);
                     depth = depth.saturating_sub(1);
+                    if depth == 0 {
+                        self.end(window, offset + 1, items)?;
+                    }
                 }
             }
         }

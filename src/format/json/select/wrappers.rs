@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use crate::format::json::scanner::Rules;
 use crate::fragment::{Parent, Syntax, Wrapper};
 
 /// What goes around the items.
@@ -14,7 +15,7 @@ pub(crate) enum Wrappers {
 }
 
 impl Wrappers {
-    pub(super) fn around(&self, parent: Parent, allow_nan: bool, offset: u64) -> Arc<Wrapper> {
+    pub(super) fn around(&self, parent: Parent, rules: Rules, offset: u64) -> Arc<Wrapper> {
         /// By parent, then by whether batched, then by whether NaN is allowed.
         static PLAIN: LazyLock<[[[Arc<Wrapper>; 2]; 2]; 3]> = LazyLock::new(|| {
             [(Parent::None, "", "\n"), (Parent::Array, "[", "]"), (Parent::Object, "{", "}")].map(
@@ -26,8 +27,17 @@ impl Wrappers {
                 },
             )
         });
+        /// A batch of a JSON text sequence is one too. Its body starts at the first value, after that value's separator.
+        static SEQUENCE: LazyLock<[Arc<Wrapper>; 2]> = LazyLock::new(|| {
+            let batches = &PLAIN[Parent::None as usize][1];
+            batches.each_ref().map(|lines| Arc::new(Wrapper { prefix: "\x1E".into(), ..Wrapper::clone(lines) }))
+        });
         let custom = if let Self::Custom(wrapper_at) = self { wrapper_at(offset) } else { None };
         let is_batch = !matches!(self, Self::Bare);
-        custom.unwrap_or_else(|| PLAIN[parent as usize][usize::from(is_batch)][usize::from(allow_nan)].clone())
+        custom.unwrap_or_else(|| {
+            let is_sequence = rules.is_sequence && is_batch && parent == Parent::None;
+            let by_syntax = if is_sequence { &SEQUENCE } else { &PLAIN[parent as usize][usize::from(is_batch)] };
+            by_syntax[usize::from(rules.allow_nan)].clone()
+        })
     }
 }

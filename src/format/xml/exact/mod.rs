@@ -60,9 +60,16 @@ pub(crate) struct Parser {
 impl Parser {
     /// `tree` must have no open elements.
     #[inline(always)]
-    pub fn new(target: Target, multiple: bool, max_depth: usize, shape: Shape, tree: Tree) -> Self {
+    pub fn new(
+        target: Target,
+        multiple: bool,
+        allow_unmatched: bool,
+        max_depth: usize,
+        shape: Shape,
+        tree: Tree,
+    ) -> Self {
         Self {
-            sample: matches!(target, Target::Element(_)).then(NameSample::default),
+            sample: (!allow_unmatched && !matches!(target, Target::Depth(0 | 1))).then(NameSample::default),
             target,
             max_depth,
             multiple,
@@ -218,9 +225,8 @@ impl Parser {
             } else {
                 self.wrappers.enter(tag.rest, items);
             }
-            if let (Some(sample), Target::Element(pattern)) = (&mut self.sample, &self.target) {
-                sample.add(name, &self.tree.scope, pattern);
-                sample.has_children |= depth > 0;
+            if let Some(sample) = &mut self.sample {
+                sample.add(name, depth, &self.tree.scope, &self.target);
             }
         }
         if is_empty {
@@ -271,10 +277,10 @@ impl Parser {
             _ if self.stage == Stage::Root || (self.multiple && self.stage < Stage::Prolog) => {}
             _ => return Err(Error::format(end, "the input has no root element")),
         }
-        if let (Some(sample), Target::Element(pattern)) = (&self.sample, &self.target)
+        if let Some(sample) = &self.sample
             && sample.has_children
         {
-            return Err(sample.absence(pattern, end));
+            return Err(sample.absence(&self.target, end));
         }
         self.wrappers
             .recorder()

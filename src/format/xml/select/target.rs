@@ -1,6 +1,6 @@
 //! Which elements are items.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, message};
 use crate::format::xml::exact::chars::{Charset, quoted};
 use crate::format::xml::exact::cursor::{Cursor, Name};
 use crate::format::xml::exact::scope::Scope;
@@ -77,7 +77,7 @@ impl Target {
 /// The first names in a document, for the error that no element matches.
 #[derive(Default)]
 pub(crate) struct NameSample {
-    names: Vec<Vec<u8>>,
+    names: Vec<String>,
     tags: usize,
     pub has_children: bool,
 }
@@ -91,22 +91,33 @@ impl NameSample {
         self.tags >= Self::TAGS
     }
 
-    pub fn add(&mut self, name: Name, scope: &Scope, pattern: &Pattern) {
+    pub fn add(&mut self, name: Name, depth: usize, scope: &Scope, target: &Target) {
+        self.has_children |= depth > 0;
         if self.is_complete() {
             return;
         }
         self.tags += 1;
-        let shown = match scope.uri(name.prefix()) {
-            Some(uri) if pattern.uri.is_some() => [b"{", uri, b"}", name.local()].concat(),
-            _ => name.whole.into(),
+        if self.names.len() == Self::NAMES {
+            return;
+        }
+        let shown = match (target, scope.uri(name.prefix())) {
+            (Target::Depth(_), _) => format!("{} at depth {depth}", quoted(name.whole)),
+            (Target::Element(pattern), Some(uri)) if pattern.has_uri() => {
+                quoted(&[b"{", uri, b"}", name.local()].concat())
+            }
+            _ => quoted(name.whole),
         };
-        if self.names.len() < Self::NAMES && !self.names.contains(&shown) {
+        if !self.names.contains(&shown) {
             self.names.push(shown);
         }
     }
 
-    pub fn absence(&self, pattern: &Pattern, at: u64) -> Error {
-        let names = self.names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
-        Error::format(at, format!("there is no element '{}'; among those that occur are {names}", pattern.text))
+    pub fn absence(&self, target: &Target, at: u64) -> Error {
+        let wanted = match target {
+            Target::Depth(depth) => format!("at depth {depth}"),
+            Target::Element(pattern) => format!("'{}'", pattern.text),
+        };
+        Error::format(at, format!("there is no element {wanted}; among those that occur are {}", self.names.join(", ")))
+            .with_hint(message!("if there may be none, set `allow_unmatched`"))
     }
 }

@@ -20,7 +20,8 @@
 //! | keep fragments as files | [`folder`] |
 //! | group records by key | `record::Partition` |
 //!
-//! The cargo features `archive` and `record` are on by default. The [`manual`] has a page for each topic.
+//! The cargo features `archive`, `record`, `gzip`, `zstd`, `bzip2` and `xz` are on by default. Only `zstd` and `xz` need
+//! a C compiler. The [`manual`] has a page for each topic.
 
 // A module uses only those above it.
 mod error;

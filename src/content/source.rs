@@ -137,6 +137,11 @@ impl Source {
         }
     }
 
+    /// Whether a read may have to wait for another program.
+    pub(crate) fn is_pipe(&self) -> bool {
+        matches!(self.0, SourceKind::Reader(..))
+    }
+
     pub(crate) fn content(&self) -> Option<&Content> {
         if let SourceKind::Content(content) = &self.0 { Some(content) } else { None }
     }

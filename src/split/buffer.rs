@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use super::reader::{Block, End};
 use crate::content::Encoding;
-use crate::content::decode::{Decoder, Decoding};
+use crate::content::decode::{Decoder, Decoding, Decompressor};
 use crate::error::{Error, Result, message};
 
 /// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
@@ -32,7 +32,7 @@ enum Route {
     /// The first bytes, until they show whether there is anything to decode.
     Unknown(Decoding, BytesMut),
     Direct,
-    Decoded(Box<Decoder<Fed>>, Block),
+    Decoded(Box<Decoder<Decompressor<Fed>>>, Block),
 }
 
 /// Bytes that wait to be decoded.

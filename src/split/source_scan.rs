@@ -26,8 +26,8 @@ impl Stream {
                 SourceScan { scan: Scan::over(setup, content), reader: None }
             }
             kind => {
-                let (reader, label) = Source(kind).into_reader();
-                let reader = Some(BlockReader::new(reader, setup.decoding, &setup.common));
+                let (reader, label) = BlockReader::new(Source(kind), setup.decoding, &setup.common);
+                let reader = Some(reader);
                 SourceScan { scan: Scan::new(Setup { decoding: Decoding::Nothing, ..setup }, label), reader }
             }
         };

@@ -78,7 +78,7 @@ fn scan_all(driver: &mut Driver, content: &[u8]) -> Result<()> {
 /// Scans the content while it is decoded, and gives the decoded bytes.
 fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
     driver.setup.common.max_decoded.get_or_insert(MAX_DECODED);
-    let mut reader = BlockReader::new(Box::new(content.reader()), driver.setup.decoding, &driver.setup.common);
+    let (mut reader, _) = BlockReader::new(content.into(), driver.setup.decoding, &driver.setup.common);
     let mut decoded = Vec::new();
     loop {
         let mut room = Ok(());

@@ -79,7 +79,7 @@ fn compare_file(id: &str, file: &Fragment, output: &Value) {
         unrecorded.push("fragment.identifier");
     }
     if ours.get("archive.format") == Some("zip") {
-        unrecorded.push("file.permissions");
+        unrecorded.extend(["file.permissions", "archive.dosTime", "archive.compression"]);
         // The vectors were recorded in UTC, and these zips have local times.
         if jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::from_second(TIME as i64).unwrap()).seconds() != 0 {
             unrecorded.extend(["file.creationTime", "file.lastModifiedTime"]);

@@ -6,6 +6,7 @@ mod support;
 #[cfg(unix)]
 mod changing;
 mod decode;
+mod parallel;
 mod pipes;
 mod plan;
 mod planning;

@@ -1,9 +1,5 @@
-//! Knows a compressed stream by its first bytes, and reads all its members.
+//! The kinds of compression, and the first bytes by which each is known.
 
-use std::io::{self, Read};
-
-use super::codec::{Codec, Fault, LARGEST_WINDOW, Step};
-use super::lookahead::Lookahead;
 use super::{Byte, exactly, recognise};
 use crate::error::{Error, ErrorKind};
 
@@ -49,6 +45,13 @@ impl Compression {
         recognise(&SIGNATURES, start, is_whole)
     }
 
+    /// Whether a member in this format can start with `byte`.
+    pub(super) fn may_start_with(self, byte: u8) -> bool {
+        let matches =
+            |&(signature, of): &(&[Byte], Self)| of == self && (signature[0].0..=signature[0].1).contains(&byte);
+        SIGNATURES.iter().any(matches)
+    }
+
     pub(crate) const ALL: [Self; 4] = [Self::Gzip, Self::Zstd, Self::Bzip2, Self::Xz];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
@@ -87,134 +90,5 @@ impl Compression {
             Self::Bzip2 => "bzip2",
             Self::Xz => "xz",
         }
-    }
-}
-
-/// Reads decompressed bytes, or the input's own if it is not compressed. Its faults are an [`Error`] in an `io::Error`.
-pub(crate) struct Decompressor<R> {
-    input: Lookahead<R>,
-    state: State,
-}
-
-enum State {
-    Unknown,
-    Plain,
-    Compressed(Members),
-}
-
-impl<R: Read> Decompressor<R> {
-    pub fn new(input: R) -> Self {
-        Self { input: Lookahead::new(input), state: State::Unknown }
-    }
-
-    pub(super) fn passing(input: R) -> Self {
-        Self { input: Lookahead::new(input), state: State::Plain }
-    }
-
-    /// Known once a read has succeeded.
-    pub fn compression(&self) -> Option<Compression> {
-        if let State::Compressed(members) = &self.state { Some(members.compression) } else { None }
-    }
-
-    pub(super) fn input_mut(&mut self) -> &mut R {
-        &mut self.input.input
-    }
-}
-
-impl<R: Read> Read for Decompressor<R> {
-    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        if let State::Unknown = self.state {
-            self.state =
-                self.input.sniff(Compression::sniff)?.map(Members::new).map_or(State::Plain, State::Compressed);
-        }
-        match &mut self.state {
-            State::Compressed(members) => members.read(&mut self.input, output),
-            _ => self.input.read(output),
-        }
-    }
-}
-
-struct Members {
-    compression: Compression,
-    codec: Option<Codec>,
-    is_in_member: bool,
-    /// Whether the codec stopped for lack of room, and so may have more to give without more input.
-    was_full: bool,
-    read: u64,
-    written: u64,
-    fault: Option<Error>,
-}
-
-impl Members {
-    fn new(compression: Compression) -> Self {
-        Self { compression, codec: None, is_in_member: false, was_full: false, read: 0, written: 0, fault: None }
-    }
-
-    fn read(&mut self, input: &mut Lookahead<impl Read>, output: &mut [u8]) -> io::Result<usize> {
-        let mut len = 0;
-        while len < output.len() && self.fault.is_none() {
-            if input.unread().is_empty() && !self.was_full {
-                if len > 0 {
-                    break;
-                }
-                if !input.fill()? {
-                    self.fault = self.is_in_member.then(|| self.cut_off());
-                    break;
-                }
-            }
-            let Step { read, written, outcome } = self.step(input.unread(), &mut output[len..]);
-            input.consume(read);
-            len += written;
-            (self.read, self.written) = (self.read + read as u64, self.written + written as u64);
-            match outcome {
-                Ok(is_complete) => self.is_in_member = !is_complete,
-                Err(fault) => self.fault = Some(self.describe(fault)),
-            }
-            self.was_full = self.is_in_member && len == output.len();
-        }
-        match &self.fault {
-            Some(fault) if len == 0 => Err(fault.clone().into()),
-            _ => Ok(len),
-        }
-    }
-
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
-        if let Some(codec) = self.codec.as_mut().filter(|_| self.is_in_member) {
-            return codec.step(input, output);
-        }
-        // Tapes and xz pad a member with zeros, and editors and `echo` add white space.
-        let padding = input.iter().take_while(|&&byte| byte == 0 || byte.is_ascii_whitespace()).count();
-        if padding > 0 {
-            return Step { read: padding, written: 0, outcome: Ok(true) };
-        }
-        let may_begin = |&(signature, compression): &(&[Byte], _)| {
-            compression == self.compression && (signature[0].0..=signature[0].1).contains(&input[0])
-        };
-        let codec = if SIGNATURES.iter().any(may_begin) {
-            Codec::new(self.compression, self.codec.take())
-        } else {
-            Err(Fault::Corrupt(format!("other data follows its first {} bytes", self.read)))
-        };
-        match codec {
-            Ok(codec) => self.codec.insert(codec).step(input, output),
-            Err(fault) => Step { read: 0, written: 0, outcome: Err(fault) },
-        }
-    }
-
-    #[cold]
-    fn cut_off(&self) -> Error {
-        let problem = format!("the {} stream is cut off after {} compressed bytes", self.compression.name(), self.read);
-        Error::format(self.written, problem).with_hint("the file may not have been copied or downloaded whole")
-    }
-
-    #[cold]
-    fn describe(&self, fault: Fault) -> Error {
-        let (kind, problem) = match fault {
-            Fault::FeatureIsOff => return self.compression.feature_is_off(),
-            Fault::Corrupt(cause) => (ErrorKind::Format, format!("is corrupt: {cause}")),
-            Fault::Window => (ErrorKind::Limit, format!("needs a window of over {} GiB", LARGEST_WINDOW >> 30)),
-            Fault::Memory => (ErrorKind::Limit, "needs more memory for its window than there is".into()),
-        };
-        Error::new(kind, format!("the {} stream {problem}", self.compression.name())).at(self.written)
     }
 }

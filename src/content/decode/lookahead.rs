@@ -13,7 +13,7 @@ pub(super) struct Lookahead<R> {
     buffer: Vec<u8>,
     unread: Range<usize>,
     /// Remembered, since a terminal would wait for a second end.
-    has_ended: bool,
+    pub has_ended: bool,
 }
 
 impl<R: Read> Lookahead<R> {
@@ -52,8 +52,23 @@ impl<R: Read> Lookahead<R> {
         Ok(!self.unread.is_empty())
     }
 
+    /// Reads once, and keeps what is unread.
+    pub fn append(&mut self) -> io::Result<()> {
+        let room = self.unread.len().clamp(SMALLEST_BUFFER, 2 * LARGEST_BUFFER);
+        if self.buffer.len() - self.unread.end < room {
+            // Moving the bytes to the front only once they are the smaller part keeps that cost linear.
+            if self.unread.start >= self.unread.len() {
+                self.buffer.copy_within(self.unread.clone(), 0);
+                self.unread = 0..self.unread.len();
+            }
+            self.buffer.resize(self.buffer.len().max(self.unread.end + room), 0);
+        }
+        self.read_more()
+    }
+
     fn read_more(&mut self) -> io::Result<()> {
-        let len = self.input.read(&mut self.buffer[self.unread.end..])?;
+        let end = self.buffer.len().min(self.unread.end + 2 * LARGEST_BUFFER);
+        let len = self.input.read(&mut self.buffer[self.unread.end..end])?;
         self.unread.end += len;
         self.has_ended = len == 0;
         Ok(())

@@ -3,17 +3,25 @@
 //! Each gives every byte that it can before it asks its input for more, and before it reports a fault. It passes its
 //! input's errors on and keeps its place, so an input that says `WouldBlock` turns it into a decoder that is fed.
 
+mod blocks;
+mod bzip2;
 mod codec;
 mod compression;
 #[cfg(feature = "gzip")]
 mod gzip;
 mod lookahead;
+mod parallel;
+mod serial;
 mod utf16;
+mod xz;
 
 use std::io::{self, Read};
 
+use bytes::Bytes;
+
 pub use self::compression::Compression;
-pub(crate) use self::compression::Decompressor;
+pub(crate) use self::parallel::{ParallelDecompressor, Parallelism};
+pub(crate) use self::serial::Decompressor;
 use self::utf16::Transcoder;
 use crate::error::{Error, message};
 
@@ -38,6 +46,10 @@ pub(crate) enum Decoding {
 }
 
 impl Decoding {
+    fn decompresses(self) -> bool {
+        matches!(self, Self::Compression | Self::Text)
+    }
+
     /// Whether content that begins with `start` has anything to undo. `None` until that is known.
     #[inline]
     pub fn applies_to(self, start: &[u8], is_whole: bool) -> Option<bool> {
@@ -57,18 +69,58 @@ fn may_start_signature(byte: u8) -> bool {
     matches!(byte, 0 | 0x1F | b'(' | b'B' | 0x50..=0x5F | 0xFD..)
 }
 
+/// A reader of decompressed bytes, on one thread or on several.
+pub(crate) trait Decompress: Read {
+    /// Known once a read has succeeded.
+    fn is_compressed(&self) -> bool;
+}
+
 /// Reads decoded content. Its faults are an [`Error`](crate::Error) in an `io::Error`, placed at the end of what was
 /// decoded. The byte order mark of UTF-16 comes out as that of UTF-8.
-pub(crate) struct Decoder<R> {
-    text: Transcoder<Decompressor<R>>,
+pub(crate) struct Decoder<D> {
+    text: Transcoder<D>,
     written: u64,
     max_decoded: u64,
 }
 
-impl<R: Read> Decoder<R> {
+impl<R: Read> Decoder<Decompressor<R>> {
     pub fn new(input: R, decoding: Decoding) -> Self {
-        let decompresses = matches!(decoding, Decoding::Compression | Decoding::Text);
-        let bytes = if decompresses { Decompressor::new(input) } else { Decompressor::passing(input) };
+        Self::over(
+            if decoding.decompresses() { Decompressor::new(input) } else { Decompressor::passing(input) },
+            decoding,
+        )
+    }
+
+    /// Undoes compression, and then the encoding that the user has named.
+    #[cfg(feature = "record")]
+    pub fn of_encoding(input: R, encoding: &'static encoding_rs::Encoding) -> Self {
+        Self { text: Transcoder::of_encoding(Decompressor::new(input), encoding), written: 0, max_decoded: u64::MAX }
+    }
+
+    pub fn input_mut(&mut self) -> &mut R {
+        self.text.input_mut().input_mut()
+    }
+}
+
+impl Decoder<ParallelDecompressor> {
+    pub fn parallel(input: Box<dyn Read + Send>, decoding: Decoding, settings: Parallelism) -> Self {
+        let bytes = ParallelDecompressor::new(input, settings);
+        Self::over(if decoding.decompresses() { bytes } else { bytes.passing() }, decoding)
+    }
+
+    /// The next bytes, at most `most`, if a worker has them and so they need no copy. Otherwise `read` gives them.
+    pub fn read_shared(&mut self, most: usize) -> io::Result<Option<Bytes>> {
+        if !self.text.is_transparent() {
+            return Ok(None);
+        }
+        self.allow(0)?;
+        let Some(bytes) = self.text.input_mut().read_shared(most)? else { return Ok(None) };
+        Ok(Some(bytes.slice(..self.allow(bytes.len())?)))
+    }
+}
+
+impl<D: Decompress> Decoder<D> {
+    fn over(bytes: D, decoding: Decoding) -> Self {
         let text = Transcoder::new(bytes, matches!(decoding, Decoding::Utf16 | Decoding::Text));
         Self { text, written: 0, max_decoded: u64::MAX }
     }
@@ -78,26 +130,16 @@ impl<R: Read> Decoder<R> {
         Self { max_decoded: bytes.unwrap_or(u64::MAX), ..self }
     }
 
-    /// Undoes compression, and then the encoding that the user has named.
-    #[cfg(feature = "record")]
-    pub fn of_encoding(input: R, encoding: &'static encoding_rs::Encoding) -> Self {
-        Self { text: Transcoder::of_encoding(Decompressor::new(input), encoding), written: 0, max_decoded: u64::MAX }
-    }
-
     /// Known once a read has succeeded.
     pub fn encoding(&self) -> Encoding {
         self.text.encoding()
-    }
-
-    pub fn input_mut(&mut self) -> &mut R {
-        self.text.input_mut().input_mut()
     }
 
     /// How many of the `len` bytes that have just been decoded are within the limit. If none is, that is the error.
     fn allow(&mut self, len: usize) -> io::Result<usize> {
         let room = self.max_decoded.saturating_sub(self.written);
         self.written += len as u64;
-        let is_decoded = self.encoding() != Encoding::Unchanged || self.text.input_mut().compression().is_some();
+        let is_decoded = self.encoding() != Encoding::Unchanged || self.text.input_mut().is_compressed();
         if self.written <= self.max_decoded || !is_decoded {
             return Ok(len);
         }
@@ -110,7 +152,7 @@ impl<R: Read> Decoder<R> {
     }
 }
 
-impl<R: Read> Read for Decoder<R> {
+impl<D: Decompress> Read for Decoder<D> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         // A read that was cut short at the limit is followed by the error, whatever the input does next.
         self.allow(0)?;

@@ -58,6 +58,11 @@ impl<R: Read> Transcoder<R> {
         if let State::Utf16(utf16) = &self.state { utf16.encoding } else { Encoding::Unchanged }
     }
 
+    /// Whether it is known to do nothing, and holds no bytes, so that its input can be read directly.
+    pub fn is_transparent(&self) -> bool {
+        matches!(self.state, State::Plain) && self.input.unread().is_empty()
+    }
+
     pub fn input_mut(&mut self) -> &mut R {
         &mut self.input.input
     }

@@ -6,21 +6,21 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{mem, process, thread};
 
-use super::{Block, Counted, End};
-use crate::content::decode::Decoder;
+use super::{Block, End};
+use crate::content::decode::{Decoder, ParallelDecompressor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::interrupt::interruptible;
 
 /// How far reading may run ahead. When it is this far, the scan gets a window that is worth its threads.
 const MOST_BLOCKS_AHEAD: usize = 24;
-/// Waking a thread is a system call that the decoder would wait for. So while bytes flow the scan naps this long, and
-/// only a silence makes it ask to be woken.
-const NAP: Duration = Duration::from_micros(500);
+/// Waking a thread is a system call that the decoder would wait for. So while bytes flow the scan only
+/// looks again after this long, and it asks to be woken when none have come.
+const POLL: Duration = Duration::from_micros(500);
 /// How often a wait asks whether it should stop.
 const PATIENCE: Duration = Duration::from_millis(20);
 
-/// The near end of the thread. Dropping it does not wait: the thread ends once its read returns.
+/// The scan's handle on the thread. Dropping it does not wait: the thread ends once its read returns.
 pub(super) struct ReadAhead {
     shared: Arc<Shared>,
     process: u32,
@@ -37,7 +37,7 @@ struct Shared {
 #[derive(Default)]
 struct Queue {
     /// Waits here for the thread, so that it is not lost if the thread cannot start.
-    decoder: Option<Box<Decoder<Counted>>>,
+    decoder: Option<Box<Decoder<ParallelDecompressor>>>,
     filled: VecDeque<Block>,
     spare: Vec<Block>,
     end: Option<thread::Result<Result<()>>>,
@@ -49,7 +49,7 @@ struct Queue {
 
 impl ReadAhead {
     /// Takes the decoder, unless the system has no thread to give.
-    pub fn start(decoder: &mut Option<Box<Decoder<Counted>>>, block_size: usize) -> Option<Self> {
+    pub fn start(decoder: &mut Option<Box<Decoder<ParallelDecompressor>>>, block_size: usize) -> Option<Self> {
         crate::threads::keep_library_loaded();
         let shared = Arc::<Shared>::default();
         shared.lock().decoder = decoder.take();
@@ -68,7 +68,7 @@ impl ReadAhead {
     }
 
     pub fn read(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
-        let (mut queue, mut patience) = (self.shared.lock(), NAP);
+        let (mut queue, mut patience) = (self.shared.lock(), POLL);
         while queue.filled.is_empty() && queue.end.is_none() {
             let (woken, wait) =
                 self.shared.changed.wait_timeout(queue, patience).unwrap_or_else(PoisonError::into_inner);
@@ -94,7 +94,7 @@ impl ReadAhead {
         for block in filled {
             to_come -= block.len;
             take(block.bytes(), to_come);
-            self.shared.lock().spare.push(block);
+            self.shared.lock().spare.push(Block { lent: None, ..block });
         }
         end.map(|end| end.unwrap_or_else(|payload| panic::resume_unwind(payload)))
     }
@@ -117,10 +117,10 @@ impl Shared {
 
     fn read_ahead(&self, block_size: usize) -> Result<()> {
         let mut decoder = self.lock().decoder.take().expect("`start` leaves it there");
-        let fresh = || Block { buffer: vec![0; block_size], len: 0 };
+        let fresh = || Block { buffer: vec![0; block_size], ..Block::default() };
         let mut block = fresh();
         loop {
-            if let Some(end) = block.read(&mut decoder, block_size) {
+            if let Some(end) = block.read_decoded(&mut decoder, block_size) {
                 return end;
             }
             let is_full = |queue: &mut Queue| {
@@ -133,7 +133,7 @@ impl Shared {
             }
             match queue.filled.back_mut() {
                 // The scan is behind, so there is time to pack a pipe's short reads together.
-                Some(last) if last.len + block.len <= block_size => {
+                Some(last) if last.lent.is_none() && last.len + block.len <= block_size => {
                     last.buffer[last.len..][..block.len].copy_from_slice(block.bytes());
                     last.len += block.len;
                 }

@@ -7,10 +7,12 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use bytes::Bytes;
+
 use self::ahead::ReadAhead;
 use super::options::Common;
-use crate::content::Encoding;
-use crate::content::decode::{Decoder, Decoding};
+use crate::content::decode::{Decoder, Decoding, ParallelDecompressor, Parallelism};
+use crate::content::{Encoding, Label, Source};
 use crate::error::Result;
 use crate::interrupt;
 use crate::threads::thread_count;
@@ -27,11 +29,27 @@ pub(super) type End = Option<Result<()>>;
 pub(super) struct Block {
     buffer: Vec<u8>,
     len: usize,
+    /// Bytes that a decoding thread has lent, in place of those in `buffer`.
+    lent: Option<Bytes>,
 }
 
 impl Block {
     pub fn bytes(&self) -> &[u8] {
-        &self.buffer[..self.len]
+        self.lent.as_deref().unwrap_or_else(|| &self.buffer[..self.len])
+    }
+
+    /// As [`read`](Self::read), without a copy where the decoder can lend its bytes.
+    fn read_decoded(&mut self, decoder: &mut Decoder<ParallelDecompressor>, largest: usize) -> End {
+        self.lent = None;
+        match decoder.read_shared(largest) {
+            Ok(None) => return self.read(decoder, largest),
+            Ok(Some(bytes)) => (self.len, self.lent) = (bytes.len(), Some(bytes)),
+            Err(error) => {
+                self.len = 0;
+                return Some(Err(error.into()));
+            }
+        }
+        None
     }
 
     /// Reads once. A reader that was interrupted gives no bytes, and no end.
@@ -65,7 +83,7 @@ impl Read for Counted {
 
 pub(super) struct BlockReader {
     /// `None` once the thread has it.
-    decoder: Option<Box<Decoder<Counted>>>,
+    decoder: Option<Box<Decoder<ParallelDecompressor>>>,
     block: Block,
     block_size: usize,
     threads: usize,
@@ -77,14 +95,16 @@ pub(super) struct BlockReader {
 }
 
 impl BlockReader {
-    pub fn new(reader: Box<dyn Read + Send>, decoding: Decoding, common: &Common) -> Self {
+    /// Also gives the source's label back.
+    pub fn new(source: Source, decoding: Decoding, common: &Common) -> (Self, Label) {
         let source_position = Arc::<AtomicU64>::default();
         let (chunk, threads) = (common.tuning.chunk, thread_count(common.threads));
-        Self {
-            decoder: Some(Box::new(
-                Decoder::new(Counted { reader, total: source_position.clone() }, decoding)
-                    .max_decoded(common.max_decoded),
-            )),
+        let settings = Parallelism { threads, chunk: chunk as usize, is_pipe: source.is_pipe() };
+        let (reader, label) = source.into_reader();
+        let decoder =
+            Decoder::parallel(Box::new(Counted { reader, total: source_position.clone() }), decoding, settings);
+        let reader = Self {
+            decoder: Some(Box::new(decoder.max_decoded(common.max_decoded))),
             block: Block::default(),
             block_size: chunk as usize,
             threads,
@@ -92,7 +112,8 @@ impl BlockReader {
             ahead: None,
             encoding: Encoding::Unchanged,
             source_position,
-        }
+        };
+        (reader, label)
     }
 
     /// Known once `take` has had bytes.
@@ -120,7 +141,7 @@ impl BlockReader {
             self.ahead = ReadAhead::start(&mut self.decoder, self.block_size);
         }
         let Some(decoder) = &mut self.decoder else { return self.ahead.as_mut()?.read(take) };
-        let end = self.block.read(decoder, self.block_size);
+        let end = self.block.read_decoded(decoder, self.block_size);
         self.encoding = decoder.encoding();
         self.until_thread = self.until_thread.map(|left| left.saturating_sub(self.block.len as u64));
         take(self.block.bytes(), 0);

@@ -1,17 +1,21 @@
 //! Opens a source: finds its format, decompresses it, and supplies the bytes that its reader asks for.
 
 use std::io::{self, BufWriter, Cursor, Read, Write};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Archive;
 use super::sequence::Sequence;
 use super::zip::ZipMembers;
-use crate::content::decode::{Compression, Decompressor};
+use crate::content::decode::{Compression, ParallelDecompressor, Parallelism};
 use crate::content::{Content, Label, Rereadable, Source, Spool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::ArchiveFormat;
 use crate::format::archive::entry::{Kind, Member};
 use crate::interrupt;
+use crate::split::Tuning;
+use crate::threads::thread_count;
 
 const READ_SIZE: usize = 256 << 10;
 const BATCH_LEN: usize = 4096;
@@ -52,17 +56,20 @@ struct Input {
 
 /// The bytes before decompression. The decompressor owns one handle, and another gives their count and their copy.
 #[derive(Clone)]
-struct SharedReader(Arc<Mutex<Tee>>);
+struct SharedReader {
+    tee: Arc<Mutex<Tee>>,
+    /// Outside the lock, which a read holds while it waits. It is only a count, so it is relaxed.
+    len: Arc<AtomicU64>,
+}
 
 struct Tee {
     reader: Reader,
-    len: u64,
     copy: Option<Spool>,
 }
 
 impl SharedReader {
     fn lock(&self) -> MutexGuard<'_, Tee> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.tee.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -70,9 +77,9 @@ impl Read for SharedReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let tee = &mut *self.lock();
         let len = tee.reader.read(buffer)?;
-        tee.len += len as u64;
+        let total = self.len.fetch_add(len as u64, Relaxed) + len as u64;
         // Few archives need the copy, so its failure is an error only at a hard link.
-        tee.copy.take_if(|copy| tee.len > MOST_KEPT || copy.write_all(&buffer[..len]).is_err());
+        tee.copy.take_if(|copy| total > MOST_KEPT || copy.write_all(&buffer[..len]).is_err());
         Ok(len)
     }
 }
@@ -150,8 +157,8 @@ impl Members {
         let mut head = input.read_head()?;
         let attributes = &self.label.attributes;
         if ArchiveFormat::detect(&head, &Default::default()).is_none() && Compression::of(&head).is_some() {
-            input.reader = Box::new(Decompressor::new(Cursor::new(head).chain(input.raw.clone())));
-            input.is_compressed = true;
+            input.reader = Box::new(Cursor::new(head).chain(input.raw.clone()));
+            input = input.decompressing(&self.options);
             head = input.read_head()?;
         }
         self.format = self.options.format_of(&head, attributes)?;
@@ -177,8 +184,14 @@ impl Input {
     fn new(stored: Option<Rereadable>, pipe: Option<Reader>, options: &Archive) -> Self {
         let copy = pipe.is_some().then(|| options.spool());
         let reader = pipe.or_else(|| Some(stored.as_ref()?.source().into_reader().0)).expect("one of the two is given");
-        let raw = SharedReader(Arc::new(Mutex::new(Tee { reader, len: 0, copy })));
+        let raw = SharedReader { tee: Arc::new(Mutex::new(Tee { reader, copy })), len: Arc::default() };
         Self { stored, reader: Box::new(raw.clone()), raw, block: Vec::new(), is_compressed: false, decoded: 0 }
+    }
+
+    fn decompressing(self, options: &Archive) -> Self {
+        let (threads, chunk) = (thread_count(options.threads), Tuning::default().chunk as usize);
+        let settings = Parallelism { threads, chunk, is_pipe: self.stored.is_none() };
+        Self { reader: Box::new(ParallelDecompressor::new(self.reader, settings)), is_compressed: true, ..self }
     }
 
     fn read_head(&mut self) -> Result<Vec<u8>> {
@@ -192,7 +205,7 @@ impl Input {
     }
 
     fn allow(&self, decoded: u64, offset: u64, options: &Archive) -> Result<()> {
-        let stored = self.stored.as_ref().map_or_else(|| self.raw.lock().len, Rereadable::len);
+        let stored = self.stored.as_ref().map_or_else(|| self.raw.len.load(Relaxed), Rereadable::len);
         options.allow_decoded(if self.is_compressed { decoded } else { 0 }, stored, offset)
     }
 
@@ -233,8 +246,7 @@ impl Input {
         if !self.is_compressed {
             return Ok(stored);
         }
-        let again = Self::new(Some(stored), None, options);
-        Self { reader: Box::new(Decompressor::new(again.reader)), is_compressed: true, ..again }.read_to_end(options)
+        Self::new(Some(stored), None, options).decompressing(options).read_to_end(options)
     }
 }
 

@@ -131,12 +131,12 @@ const CSV_ROWS: &[&str] = &[
 ];
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn json(
         values in made_of(JSON_VALUES),
-        path in select(&["$.r", "$.*[*]", "$.r[*].a", "$.m.*", "$.*.*.a", "$..a", "$.r[?@.b == 8]", "$.r[3:]"][..]),
+        path in select(&["$.r", "$.*[*]", "$.r[*].a", "$.m.*", "$.*.*.a", "$..a", "$.r[?@.b == 8]", "$.r[3:]", "$..['a','y']", "$[?@.r]"][..]),
         (grouping, damage, size) in (grouping(), damage(), size()),
     ) {
         let (elements, lines) = (values.join(","), values.join("\n"));
@@ -146,6 +146,8 @@ proptest! {
         assert_as_whole_split(&by_path, damaged(format!("{document}\n{document}"), damage), size);
         assert_as_whole_split(&grouped!(Json::new(), grouping), damaged(format!("\u{FEFF}[{elements}]\n"), damage), size);
         assert_as_whole_split(&grouped!(Json::new(), grouping), damaged(lines, damage), size);
+        let sequence = format!("\u{1E}{}", values.join("\n\u{1E}"));
+        assert_as_whole_split(&grouped!(Json::new(), grouping), damaged(sequence, damage), size);
     }
 
     #[test]

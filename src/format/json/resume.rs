@@ -1,16 +1,19 @@
 //! Starts a scan of JSON at any item. The context is the open brackets with their keys, as in `{"orders":[`.
+//! For a JSON sequence, a record separator stands before them.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::Json;
-use super::exact::tokens::skip_whitespace;
+use super::exact::tokens::{RECORD_SEPARATOR, skip_whitespace};
 use super::path::{Path, Test};
 use crate::error::Result;
 use crate::fragment::Wrapper;
 use crate::split::Scanned;
 use crate::split::plan::{ContextTracker, Resumable, Resumed};
+
+const VALUE_STARTS: &[u8] = b"{[\"-0123456789tfn";
 
 impl Json {
     /// Whether the context is all that the scanner knows at an item. It does not tell an index, or what a filter has
@@ -18,7 +21,11 @@ impl Json {
     pub(super) fn can_resume(&self) -> bool {
         let needs_no_more = |path: &Arc<Path>| {
             let steps = &path.steps[..path.steps.len() - usize::from(path.last_filter().is_some())];
-            steps.iter().all(|step| matches!(step.test, Test::Name(_) | Test::Any))
+            // Each name of a list must occur somewhere in the source, which no single block can tell.
+            let is_plain = |test: &Test| {
+                test.names().len() == 1 || (self.options.rules.allow_unmatched && !test.names().is_empty())
+            };
+            steps.iter().all(|step| matches!(step.test, Test::Any) || is_plain(&step.test))
         };
         let options = &self.options;
         options.rules.validate
@@ -38,10 +45,11 @@ impl Resumable for Json {
 
     fn guess_item_start(&self, context: &[u8], bytes: &[u8]) -> Option<usize> {
         let ([one, other], first_bytes): (_, &[u8]) = match context.last() {
-            None => (*b"\n}", b"{[\"-0123456789tfn"),
+            Some(&RECORD_SEPARATOR) => ([RECORD_SEPARATOR; 2], VALUE_STARTS),
+            None => (*b"\n}", VALUE_STARTS),
             Some(b'{') => (*b",,", b"\""),
-            Some(b':') => (*b"::", b"{[\"-0123456789tfn"),
-            Some(_) => (*b",,", b"{[\"-0123456789tfn"),
+            Some(b':') => (*b"::", VALUE_STARTS),
+            Some(_) => (*b",,", VALUE_STARTS),
         };
         let mut from = 0;
         loop {
@@ -64,6 +72,8 @@ struct OpenBrackets {
     brackets: Vec<usize>,
     string: Option<StringKind>,
     is_escaped: bool,
+    /// Whether a record separator stands before the first value. `None` until that value.
+    is_sequence: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,6 +95,9 @@ impl ContextTracker for OpenBrackets {
                 self.is_escaped = byte == b'\\' && !self.is_escaped;
                 continue;
             }
+            if byte == RECORD_SEPARATOR || byte.is_ascii_graphic() {
+                self.is_sequence.get_or_insert(byte == RECORD_SEPARATOR);
+            }
             match byte {
                 b'"' if self.text.ends_with(b"{") => {
                     self.text.push(byte);
@@ -103,7 +116,12 @@ impl ContextTracker for OpenBrackets {
         }
     }
 
+    fn pass_item(&mut self) {
+        self.is_sequence.get_or_insert(false);
+    }
+
     fn context(&self, _: Option<&Arc<Wrapper>>) -> Vec<u8> {
-        self.text.clone()
+        let separator: &[u8] = if self.is_sequence == Some(true) { &[RECORD_SEPARATOR] } else { &[] };
+        [separator, &self.text].concat()
     }
 }

@@ -1,31 +1,29 @@
 //! Starts a scan of JSON at any item. The context is the open brackets with their keys, as in `{"orders":[`.
-//! For a JSON sequence, a record separator stands before them.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::Json;
-use super::exact::tokens::{RECORD_SEPARATOR, skip_whitespace};
+use super::exact::tokens::{RECORD_SEPARATOR, skip_separators};
 use super::path::{Path, Test};
 use crate::error::Result;
 use crate::fragment::Wrapper;
 use crate::split::Scanned;
 use crate::split::plan::{ContextTracker, Resumable, Resumed};
 
-const VALUE_STARTS: &[u8] = b"{[\"-0123456789tfn";
-
 impl Json {
     /// Whether the context is all that the scanner knows at an item. It does not tell an index, or what a filter has
     /// made of a value around the item. Bad lines must be reported once and in order, and only valid text has a context.
     pub(super) fn can_resume(&self) -> bool {
         let needs_no_more = |path: &Arc<Path>| {
-            let steps = &path.steps[..path.steps.len() - usize::from(path.last_filter().is_some())];
-            // Each name of a list must occur somewhere in the source, which no single block can tell.
-            let is_plain = |test: &Test| {
-                test.names().len() == 1 || (self.options.rules.allow_unmatched && !test.names().is_empty())
-            };
-            steps.iter().all(|step| matches!(step.test, Test::Any) || is_plain(&step.test))
+            path.steps.iter().enumerate().all(|(number, step)| match &step.test {
+                // An item shows that a single name occurs, but only a whole scan shows that each name of a list does.
+                Test::Names(names) => names.len() == 1 || self.options.rules.allow_unmatched,
+                Test::Any => true,
+                Test::Filter(_) => number + 1 == path.steps.len() && path.steps.iter().all(|step| !step.descends),
+                Test::Index(_) | Test::Slice { .. } => false,
+            })
         };
         let options = &self.options;
         options.rules.validate
@@ -38,22 +36,21 @@ impl Json {
 impl Resumable for Json {
     fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
         // Among top-level items, an array is one more item and not a root array.
-        let is_top_level = context.is_some_and(Bytes::is_empty);
+        let is_top_level = context.is_some_and(|context| matches!(context[..], [] | [RECORD_SEPARATOR]));
         let setup = if is_top_level { self.clone().multiple(true).setup(None) } else { self.setup(None) };
         Ok(Resumed::after_text(setup?, context, OpenBrackets::default()))
     }
 
     fn guess_item_start(&self, context: &[u8], bytes: &[u8]) -> Option<usize> {
         let ([one, other], first_bytes): (_, &[u8]) = match context.last() {
-            Some(&RECORD_SEPARATOR) => ([RECORD_SEPARATOR; 2], VALUE_STARTS),
-            None => (*b"\n}", VALUE_STARTS),
+            None | Some(&RECORD_SEPARATOR) => (*b"\n}", b"{[\"-0123456789tfn"),
             Some(b'{') => (*b",,", b"\""),
-            Some(b':') => (*b"::", VALUE_STARTS),
-            Some(_) => (*b",,", VALUE_STARTS),
+            Some(b':') => (*b"::", b"{[\"-0123456789tfn"),
+            Some(_) => (*b",,", b"{[\"-0123456789tfn"),
         };
         let mut from = 0;
         loop {
-            from = skip_whitespace(bytes, from + memchr::memchr2(one, other, &bytes[from..])? + 1);
+            from = skip_separators(bytes, from + memchr::memchr2(one, other, &bytes[from..])? + 1);
             if first_bytes.contains(bytes.get(from)?) {
                 return Some(from);
             }
@@ -72,7 +69,7 @@ struct OpenBrackets {
     brackets: Vec<usize>,
     string: Option<StringKind>,
     is_escaped: bool,
-    /// Whether a record separator stands before the first value. `None` until that value.
+    /// Whether a record separator came before the first value. The context then starts with one.
     is_sequence: Option<bool>,
 }
 
@@ -95,9 +92,6 @@ impl ContextTracker for OpenBrackets {
                 self.is_escaped = byte == b'\\' && !self.is_escaped;
                 continue;
             }
-            if byte == RECORD_SEPARATOR || byte.is_ascii_graphic() {
-                self.is_sequence.get_or_insert(byte == RECORD_SEPARATOR);
-            }
             match byte {
                 b'"' if self.text.ends_with(b"{") => {
                     self.text.push(byte);
@@ -105,7 +99,9 @@ impl ContextTracker for OpenBrackets {
                 }
                 b'"' => self.string = Some(StringKind::Value),
                 b':' => self.text.push(byte),
+                RECORD_SEPARATOR => _ = self.is_sequence.get_or_insert(true),
                 b'[' | b'{' => {
+                    self.is_sequence.get_or_insert(false);
                     self.brackets.push(self.text.len());
                     self.text.push(byte);
                 }
@@ -121,7 +117,7 @@ impl ContextTracker for OpenBrackets {
     }
 
     fn context(&self, _: Option<&Arc<Wrapper>>) -> Vec<u8> {
-        let separator: &[u8] = if self.is_sequence == Some(true) { &[RECORD_SEPARATOR] } else { &[] };
-        [separator, &self.text].concat()
+        let separator = (self.is_sequence == Some(true)).then_some(RECORD_SEPARATOR);
+        separator.into_iter().chain(self.text.iter().copied()).collect()
     }
 }

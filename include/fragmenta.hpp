@@ -22,6 +22,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -641,6 +642,23 @@ public:
     Feeder feeder(const Label &label = {}) const {
         return Feeder(detail::get<fragmenta_feeder *>(fragmenta_feeder_new, raw(), detail::LabelArgument(label)));
     }
+    // Writes `source` with each fragment changed by `function`, which returns the whole new fragment as a string, or the
+    // fragment, or an edit of it. It is called from several threads at once.
+    template <class Function> Summary map(const Source &source, const Output &output, Function function) const {
+        auto call = [](void *context, const fragmenta_fragment *raw, fragmenta_change *change) {
+            return detail::run_callback([&] {
+                const Fragment fragment(detail::get<fragmenta_fragment *>(fragmenta_fragment_clone, raw));
+                const auto changed = (*static_cast<Function *>(context))(fragment);
+                if constexpr (std::is_same_v<decltype(changed), const Fragment>) {
+                    detail::check(fragmenta_change_to(change, changed.raw()));
+                } else {
+                    const std::string_view bytes(changed);
+                    detail::check(fragmenta_change_replace(change, fragmenta_copy(bytes.data(), bytes.size())));
+                }
+            });
+        };
+        return detail::summary(fragmenta_map, raw(), source.raw(), output, call, &function);
+    }
     Plan plan(const RangeSource &source, uint64_t size) const {
         return Plan(detail::get<fragmenta_plan *>(fragmenta_plan_new, raw(), source.raw(), size));
     }
@@ -664,6 +682,17 @@ public:
         return detail::summary(fragmenta_extract, raw(), source.raw(), detail::text(folder),
                                options.empty() ? nullptr : fragmenta_pairs(pairs));
     }
+};
+
+// Restores fragments that come in any order. A stream that is given as the output must outlive it.
+class Restorer : public detail::Handle<fragmenta_restorer, fragmenta_restorer_free> {
+public:
+    explicit Restorer(const Output &output) : Handle(make(fragmenta_restorer_new, output)) {}
+    void push(const Fragment &fragment) { detail::check(fragmenta_restorer_push(raw(), fragment.raw())); }
+    size_t waiting() const { return detail::get<size_t>(fragmenta_restorer_waiting, raw()); }
+    void finish() { detail::check(fragmenta_restorer_finish(raw(), nullptr)); }
+    // With the stream, a source that has no items comes back whole.
+    void finish(const Stream &stream) { detail::check(fragmenta_restorer_finish(raw(), stream.raw())); }
 };
 
 class Merged : public detail::Handle<fragmenta_merged, fragmenta_merged_free> {

@@ -15,6 +15,7 @@
 //! | split | [`Segments`], [`Delimiter`], [`Lines`], [`Text`], [`Frames`], [`Json`], [`Xml`], [`Csv`] and `archive::Archive` |
 //! | split what is bigger than memory, or arrives in pieces | Their `stream` and `feeder`: [`Stream`], [`Feeder`] |
 //! | edit and send | [`Fragment::replace`], [`Fragment::skip`], [`Fragment::pack`] |
+//! | change each item of a file, and keep every other byte | [`map`](SplitterOf::map), or a [`Restorer`] behind your own pool |
 //! | put a set back together | [`merge()`], or a [`Defragmenter`] where fragments arrive in any order |
 //! | join what was never one | [`BinPacker`], [`Joiner`], [`Compactor`] |
 //! | keep fragments as files | [`folder`] |
@@ -80,7 +81,7 @@ pub use crate::interrupt::interruptible;
 pub use crate::merge::{
     AttributeStrategy, BinPacker, BinPackerOptions, Defragmenter, DefragmenterOptions, Ending, EvictionReason,
     FragmentSet, Framing, MergeOptions, Merged, Partial, Placed, Pushed, Reassembler, RejectReason, Rejected, Released,
-    Unmerged, merge, route,
+    Restorer, Unmerged, merge, route,
 };
 pub use crate::options::parse_size;
 pub use crate::output::{OutputFile, OutputOptions};
@@ -94,12 +95,15 @@ pub use crate::tools::attribute_file::AttributeFile;
 pub use crate::tools::compact::{Compacted, Compactor};
 pub use crate::tools::document::{DocumentMerger, DocumentOptions, DocumentOutcome, PartialDocument};
 pub use crate::tools::join::{JoinOptions, Joiner};
+pub use crate::tools::map::{Change, Mapped};
 pub use crate::tools::{inspect, settings};
 
 /// What the command and the bindings share with the library. It is not part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::content::{ForkGuard, Inputs, Provenance, check_all_mapped};
+    pub use crate::merge::RestorerTarget;
+    pub use crate::tools::map::{Changes, MapCommand, Mapper};
 }
 
 #[cfg(all(any(doc, doctest), feature = "archive", feature = "record"))]

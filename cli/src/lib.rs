@@ -3,6 +3,7 @@
 mod args;
 mod convert;
 mod input;
+mod map;
 mod merge;
 mod options;
 mod output;
@@ -67,6 +68,7 @@ fn with_tip(mut usage: clap::Error) -> clap::Error {
 fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Split(splitter) => split::run(splitter),
+        Command::Map(args) => map::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Partition(args) => partition::run(args),
         Command::Convert(args) => convert::run(args),

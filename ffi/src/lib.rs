@@ -21,6 +21,7 @@ mod planning;
 mod splitter;
 mod stream;
 
+mod map;
 mod merged;
 mod merger;
 mod outcome;
@@ -34,6 +35,7 @@ pub use crate::error::*;
 pub use crate::files::*;
 pub use crate::fragment::*;
 pub use crate::fragments::*;
+pub use crate::map::*;
 pub use crate::merged::*;
 pub use crate::merger::*;
 pub use crate::outcome::*;

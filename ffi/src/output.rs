@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::ptr;
 
-use fragmenta::internal::Inputs;
+use fragmenta::internal::{Inputs, RestorerTarget};
 use fragmenta::{OutputFile, OutputOptions};
 
 use crate::descriptor::duplicate;
@@ -45,7 +45,21 @@ pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) ->
     Output { path: None.into(), options: Pairs::default(), write, context, has_descriptor: false, descriptor: -1 }
 }
 
-impl Output<'_> {
+impl<'a> Output<'a> {
+    /// `None` for a descriptor or a callback.
+    pub(crate) fn file_path(&self) -> Result<Option<&'a std::path::Path>> {
+        (self.write.is_none() && !self.has_descriptor).then(|| self.path.path("output")).transpose()
+    }
+
+    /// The output, for writes that come after this call has returned.
+    pub(crate) fn into_target(self) -> Result<RestorerTarget> {
+        Ok(match (self.file_path()?, self.write) {
+            (Some(path), _) => RestorerTarget::Path(path.into(), self.options.set(OutputOptions::new())?),
+            (_, Some(write)) => RestorerTarget::Writer(Box::new(Callback(write, Context::new(self.context, None)))),
+            _ => RestorerTarget::Writer(Box::new(duplicate(self.descriptor)?)),
+        })
+    }
+
     /// The path and its options, if this is a file.
     pub(crate) fn file(&self) -> Result<Option<(&std::path::Path, OutputOptions)>> {
         if self.write.is_some() || self.has_descriptor {

@@ -69,7 +69,7 @@ fn feed(stream: Option<&mut Stream>) -> Result<fragmenta::Stream> {
     })
 }
 
-fn of_splitter(stream: Option<&Stream>) -> Result<&fragmenta::Stream> {
+pub(crate) fn of_splitter(stream: Option<&Stream>) -> Result<&fragmenta::Stream> {
     match &need(stream, "stream")?.origin {
         Some(Origin::Split(stream)) => Ok(stream),
         _ => Err(misuse("stream is used up, or not a splitter's")),

@@ -270,7 +270,34 @@ static void records_are_grouped() {
     EXPECT(partition_append(table, {{"by", "key=/k"}, {"from", "csv"}, {"prefix", "more"}}, "hive").count("file") == 2);
 }
 
+static void sources_are_mapped_and_restored() {
+    auto source = [](const char *text) { return Source(Content(std::string(text))); };
+    Splitter json("json", {{"restorable", "true"}});
+    std::ostringstream doubled, without_second;
+    auto summary = json.map(source("[1, 2]"), doubled, [](const Fragment &item) { return item.to_string() + "0"; });
+    EXPECT(doubled.str() == "[10, 20]" && summary.number("edited") == 2);
+    json.map(source("[1, 2]"), without_second, [](const Fragment &item) { return item.index() ? item.skip() : item; });
+    EXPECT(without_second.str() == "[1]");
+    EXPECT(status_of([&] { json.map(source("[1]"), "mapped", [](const Fragment &) { return "{"; }); }) == FRAGMENTA_MERGE);
+    EXPECT(access("mapped", F_OK) != 0);
+
+    auto rows = Splitter("csv").split(Content(std::string("n\nx\ny\n")));
+    Restorer restorer("restored");
+    restorer.push(rows[1].replace_body(std::string("z")));
+    EXPECT(restorer.waiting() == 1 && status_of([&] { restorer.push(rows[1]); }) == FRAGMENTA_MERGE);
+    restorer.push(rows[0]);
+    restorer.finish();
+    EXPECT(contents("restored") == "n\nx\nz\n");
+
+    std::ostringstream whole;
+    auto none = json.stream(source("[ ]"));
+    EXPECT(texts(none).empty());
+    Restorer{whole}.finish(none);
+    EXPECT(whole.str() == "[ ]");
+}
+
 int main() {
+    sources_are_mapped_and_restored();
     edits_are_restored();
     streams_read_from_anywhere();
     exceptions_of_callbacks_come_out_as_they_were_thrown();

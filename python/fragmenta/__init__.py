@@ -25,6 +25,7 @@ from ._native import (
     Planning,
     RangeSource,
     RecordPath,
+    Restorer,
     SourceRange,
     Stream,
     parse_size,
@@ -36,7 +37,7 @@ from ._splitters import Splitter
 if TYPE_CHECKING:
     from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
     from ._partition import Partition, convert
-    from ._results import BadLine, Compacted, Extracted, MergedParts, Partitioned, PartitionSummary, Report, Summary
+    from ._results import BadLine, Compacted, Extracted, Mapped, MergedParts, Partitioned, PartitionSummary, Report, Summary
 else:
 
     def __getattr__(name: str) -> object:
@@ -66,6 +67,7 @@ __all__ = [
     "Fragment",
     "Fragments",
     "LimitError",
+    "Mapped",
     "MergeError",
     "Merged",
     "MergedParts",
@@ -81,6 +83,7 @@ __all__ = [
     "RecordPath",
     "Rejected",
     "Report",
+    "Restorer",
     "SourceRange",
     "Splitter",
     "Stream",

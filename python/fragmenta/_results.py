@@ -30,6 +30,17 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Mapped:
+    """What `map` did."""
+
+    fragments: int
+    edited: int
+    """How many fragments were given other bytes than they had."""
+    removed: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class MergedParts:
     """What merging a folder found."""
 

@@ -53,6 +53,25 @@ class Splitter(Configured, _native.Splitter):
         """
         return fragmenta.Summary(**self._print(source, target, style, map))
 
+    def map(
+        self,
+        source: Source,
+        target: Target,
+        function: Callable[[_native.Fragment], "Buffer | str | _native.Fragment"],
+        *,
+        attributes: dict[str, str] | None = None,
+        map: bool = True,
+    ) -> "fragmenta.Mapped":
+        """Writes a source with each fragment changed by `function` and every other byte kept, in flat memory.
+
+        The function is called in order, on this thread. It returns the whole new fragment as bytes or text, or the
+        fragment itself, or what `replace_body` or `skip` makes of it. The target is a binary file object, or the path
+        of a file that appears whole or not at all. That may be the source, and a name such as `x.gz` is compressed.
+        """
+        if not callable(function):
+            raise TypeError(f"the function must be callable, not {type(function).__name__}")
+        return fragmenta.Mapped(**self._map(source, target, function, attributes, map))
+
     def write(
         self,
         source: Source,

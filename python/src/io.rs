@@ -108,6 +108,15 @@ impl Write for Writer {
         })
     }
 
+    /// One call of Python costs more than joining the slices does.
+    fn write_vectored(&mut self, slices: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        let mut joined = Vec::new();
+        for slice in slices {
+            joined.extend_from_slice(&slice[..slice.len().min(READ_SIZE - joined.len())]);
+        }
+        self.write(&joined)
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
@@ -126,11 +135,16 @@ pub(crate) fn write_to<T: Send>(
             OutputOptions::new().replace(true).create_from(path, &inputs)?.fill(|file| fill(file))
         });
     }
+    let mut out = BufWriter::with_capacity(READ_SIZE / 4, file_writer(target)?);
+    without_gil(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
+}
+
+/// A binary file object as a writer, with no buffer.
+pub(crate) fn file_writer(target: &Bound<'_, PyAny>) -> PyResult<impl Write + Send + use<>> {
     let write = target.getattr_opt("write")?;
     let write = write.ok_or_else(|| PyTypeError::new_err("the target must be a path or a binary file object"))?;
-    let is_raw = target.is_instance(&py.import("io")?.getattr("RawIOBase")?)?;
-    let mut out = BufWriter::with_capacity(READ_SIZE / 4, Writer(write.unbind(), is_raw));
-    without_gil(py, move || fill(&mut out).and_then(|done| Ok(out.flush().map(|()| done)?)))
+    let is_raw = target.is_instance(&target.py().import("io")?.getattr("RawIOBase")?)?;
+    Ok(Writer(write.unbind(), is_raw))
 }
 
 /// An iterable's items, each converted when the library asks for it.

@@ -12,6 +12,7 @@ mod files;
 mod fragment;
 mod fragments;
 mod io;
+mod map;
 mod merged;
 mod mergers;
 mod plan;
@@ -33,7 +34,7 @@ const _: () = assert!(
             plan::SourceRange
         ),
         (merged::Merged, merged::Partial, merged::PartialDocument, record::Partition, record::RecordPath),
-        (mergers::BinPacker, mergers::Defragmenter, mergers::DocumentMerger, mergers::Reassembler),
+        (map::Restorer, mergers::BinPacker, mergers::Defragmenter, mergers::DocumentMerger, mergers::Reassembler),
     )>() <= 16
 );
 
@@ -52,6 +53,8 @@ mod _native {
     use crate::fragment::Fragment;
     #[pymodule_export]
     use crate::fragments::{Fragments, FragmentsIterator};
+    #[pymodule_export]
+    use crate::map::Restorer;
     #[pymodule_export]
     use crate::merged::{Merged, Partial, PartialDocument, join, merge};
     #[pymodule_export]

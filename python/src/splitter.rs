@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use fragmenta::Summary;
 use fragmenta::folder::Writer;
+use fragmenta::internal::{Inputs, Mapper};
 use fragmenta::settings;
 use fragmenta::{Compression, Error};
 use pyo3::prelude::*;
@@ -180,6 +181,25 @@ impl Splitter {
             _ => Err(Error::option("style", format_args!("must be one of lines, raw, ranges, not {style:?}"))),
         });
         summary(target.py(), &printed?)
+    }
+
+    #[pyo3(signature = (source: "Source", target: "Target", function, attributes, map) -> "dict[str, Any]")]
+    fn _map<'py>(
+        &self,
+        source: &Bound<'py, PyAny>,
+        target: &Bound<'py, PyAny>,
+        function: Py<PyAny>,
+        attributes: Option<Attributes>,
+        map: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let source = source::open(source, Label { attributes, ..Label::default() }, map)?;
+        let (inputs, path) = (Inputs::from(source.provenance()).replaceable(), source::as_path(target)?);
+        let mapped = write_to(target, inputs, |out| {
+            Mapper::new(&*self.0, source)?.writing(path.as_deref()).run_in_order(out, |fragments, changes| {
+                Ok(call_back(|py| crate::map::call_on_each(function.bind(py), fragments, changes))?)
+            })
+        })?;
+        Ok(fields!(target.py(), mapped => fragments edited removed, notes = error::notes(&mapped.notes)))
     }
 
     #[pyo3(signature = (source: "Source", folder, options, attributes, identifier, map) -> "dict[str, Any]")]

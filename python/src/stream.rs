@@ -55,6 +55,14 @@ impl Stream {
         }
     }
 
+    pub(crate) fn without_items(&mut self) -> Option<fragmenta::Fragments> {
+        match inner(&mut self.producer) {
+            Producer::Stream(stream) | Producer::Small(stream) => stream.without_items(),
+            Producer::File(feeder, _) => feeder.without_items(),
+            Producer::Folder(_) | Producer::Taken => None,
+        }
+    }
+
     fn pull(&mut self, py: Python<'_>) -> PyResult<Option<fragmenta::Fragments>> {
         let (feeder, file) = match inner(&mut self.producer) {
             Producer::Stream(stream) => return without_gil(py, || stream.next_many().transpose()),
@@ -173,5 +181,11 @@ impl Feeder {
     #[getter]
     fn position(&mut self) -> u64 {
         fragmenta::Feeder::position(inner(&mut self.0))
+    }
+}
+
+impl Feeder {
+    pub(crate) fn without_items(&mut self) -> Option<fragmenta::Fragments> {
+        inner(&mut self.0).without_items()
     }
 }

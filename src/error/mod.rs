@@ -118,6 +118,17 @@ impl Error {
         self
     }
 
+    /// Moves a place that is in other bytes than the source's into the message. `bytes` says which those are.
+    pub(crate) fn with_place_in_message(mut self, bytes: &str) -> Self {
+        let place = match (self.0.line_and_column.take(), self.0.offset.take()) {
+            (Some((line, column)), _) => format!(", at line {line}, column {column} of {bytes}"),
+            (None, Some(offset)) => format!(", at byte {offset} of {bytes}"),
+            (None, None) => return self,
+        };
+        self.0.message = self.0.message + place;
+        self
+    }
+
     pub(crate) fn without_hint(mut self) -> Self {
         self.0.hint = None;
         self

@@ -108,6 +108,22 @@ impl Fragments {
         self.lengths.get_or_init(|| self.ranges().map(|range| range.end - range.start).collect())
     }
 
+    /// Lends each fragment in turn. For the rows of a table this touches no reference count, which threads would share.
+    #[inline]
+    pub(crate) fn try_lend_each<E>(&self, mut take: impl FnMut(&Fragment) -> Result<(), E>) -> Result<(), E> {
+        let table = match &self.store {
+            Store::Table(table) => table,
+            Store::List(list) => return list[self.rows.clone()].iter().try_for_each(take),
+        };
+        let mut fragment = Fragment(Repr::Row(table.clone(), 0));
+        self.rows.clone().try_for_each(|next| {
+            if let Repr::Row(_, row) = &mut fragment.0 {
+                *row = next;
+            }
+            take(&fragment)
+        })
+    }
+
     /// The size of each whole fragment.
     pub(crate) fn sizes(&self) -> impl ExactSizeIterator<Item = u64> {
         self.slices().map(|slices| slices.iter().map(|slice| slice.len() as u64).sum())

@@ -9,8 +9,10 @@ mod merged;
 mod options;
 mod replay;
 mod resplit;
+mod restorer;
 mod set;
 pub(crate) mod splice;
+mod target;
 
 pub use self::attributes::AttributeStrategy;
 pub use self::bins::{BinPacker, BinPackerOptions, Ending, Released};
@@ -21,4 +23,6 @@ pub use self::defragment::{
 pub use self::merged::Merged;
 pub(crate) use self::options::Framer;
 pub use self::options::{Framing, MergeOptions};
+pub use self::restorer::Restorer;
 pub use self::set::{FragmentSet, merge};
+pub use self::target::RestorerTarget;

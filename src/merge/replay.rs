@@ -74,8 +74,7 @@ pub(super) fn restore(fragments: &[Fragment]) -> Result<Vec<Bytes>> {
     let work = |job| Ok((job, unwrap_edits(model, job)));
     let commit = |(job, edits): (&[Fragment], Vec<_>)| {
         let mut edits = edits.into_iter();
-        let longest_run = if replay.splicer.reads_every_gap() { 1 } else { job.len() };
-        for run in runs(job).flat_map(|run| run.chunks(longest_run)) {
+        for run in runs(job) {
             replay.push(run, if run[0].edit().is_some() { edits.next().flatten() } else { None })?;
         }
         Ok(())
@@ -126,25 +125,16 @@ impl<S: Sink> Replay<S> {
             return Err(Error::new(ErrorKind::Merge, format!("fragment {index} is {own}, and an earlier one {other}")));
         }
         if let Some((table, first)) = fragment.row().filter(|(table, _)| table.restorable) {
-            // The last row goes alone, as what follows may depend on it.
-            let last = first + run.len() - 1;
-            for rows in [first..last, last..last + 1].into_iter().filter(|rows| !rows.is_empty()) {
-                let bodies = table.bytes.slice(table.body(rows.start).start..table.body(rows.end - 1).end);
-                let place =
-                    Place { index: table.first_index + rows.start as u64, offset: table.rows.bodies.start(rows.start) };
-                let [before, after] =
-                    [table.gap(rows.start), gap_after(table, &rows)].map(|gap| table.bytes.slice(gap));
-                let gap = self.follow(place, Some(Gaps { before, after }), Some(bodies.len()))?;
-                self.splicer.push(place, gap, table.wrapper(rows.start), Ok(Part::Unchanged(bodies)))?;
-            }
-            return Ok(());
+            let rows = first..first + run.len();
+            let [before, after] = [table.gap(first), gap_after(table, &rows)].map(|gap| table.bytes.slice(gap));
+            let len = table.body(rows.end - 1).end - table.body(first).start;
+            self.follow(Place { index, offset: fragment.offset() }, Some(Gaps { before, after }), Some(len))?;
+            return self.splicer.push_rows(table, rows);
         }
         fragment.check_edit()?;
-        let (place, gaps) = (Place { index, offset: fragment.offset() }, fragment.gaps());
-        if gaps.is_none() && (self.needs_gaps || fragment.needs_gaps()) {
-            return Err(without_gaps(index));
-        }
-        let gap = self.follow(place, gaps, fragment.old_body().map(<[u8]>::len))?;
+        self.check_gaps(fragment)?;
+        let place = Place { index, offset: fragment.offset() };
+        let gap = self.follow(place, fragment.gaps(), fragment.old_body().map(<[u8]>::len))?;
         let part = match edit {
             Some(edit) => edit,
             None if fragment.is_skipped() => Ok(Part::Skipped),
@@ -165,6 +155,16 @@ impl<S: Sink> Replay<S> {
         let Gaps { before, after } = gaps.unwrap_or_default();
         self.last_gap = after;
         Ok(before)
+    }
+
+    /// Fails for a fragment that this set cannot be restored with, whatever its place.
+    fn check_gaps(&self, fragment: &Fragment) -> Result<()> {
+        let has_gaps = fragment.row().map_or_else(|| fragment.gaps().is_some(), |(table, _)| table.restorable);
+        if has_gaps || !(self.needs_gaps || fragment.needs_gaps()) {
+            Ok(())
+        } else {
+            Err(without_gaps(fragment.index()))
+        }
     }
 
     pub fn finish(mut self) -> Result<S> {

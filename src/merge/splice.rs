@@ -2,12 +2,14 @@
 //!
 //! Every way of restoring ends here: `merge`, the defragmenter, a `Restorer`, a folder and `map`.
 
+use std::ops::Range;
+
 use bytes::{Bytes, BytesMut};
 
 use super::resplit::{Refusal, ResplitCheck};
 use crate::content::Encoding;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Editor, Part, Verbatim, Wrapper};
+use crate::fragment::{Editor, Part, Table, Verbatim, Wrapper};
 use crate::interrupt;
 use crate::output::Sink;
 
@@ -73,11 +75,6 @@ impl<S: Sink> Splicer<S> {
         Self { is_join: true, ..Self::new(editor, Encoding::Unchanged, sink) }
     }
 
-    /// As [`Editor::reads_every_gap`].
-    pub fn reads_every_gap(&self) -> bool {
-        self.editor.reads_every_gap()
-    }
-
     /// Adds the next fragment, with the gap before it. `part` is an error if the edit has failed its own check.
     #[inline]
     pub fn push(&mut self, place: Place, gap: Bytes, wrapper: &Wrapper, part: Result<Part>) -> Result<()> {
@@ -91,6 +88,26 @@ impl<S: Sink> Splicer<S> {
             self.check_fragment(place, wrapper, is_edited, is_skipped)?;
         }
         self.pass_on().map_err(|error| self.blame(place, kind, error))
+    }
+
+    /// Adds unchanged rows with their gaps, in as few slices as the editor allows.
+    pub fn push_rows(&mut self, table: &Table, rows: Range<usize>) -> Result<()> {
+        let mut start = rows.start;
+        while start < rows.end {
+            // The last row goes alone, as what follows may depend on it.
+            let end = if self.editor.reads_every_gap() { start + 1 } else { (start + 1).max(rows.end - 1) };
+            let bodies = table.bytes.slice(table.body(start).start..table.body(end - 1).end);
+            self.push_row(table, start, Ok(Part::Unchanged(bodies)))?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Adds what has become of a row, with the gap before it.
+    #[inline]
+    pub fn push_row(&mut self, table: &Table, row: usize, part: Result<Part>) -> Result<()> {
+        let place = Place { index: table.first_index + row as u64, offset: table.rows.bodies.start(row) };
+        self.push(place, table.bytes.slice(table.gap(row)), table.wrapper(row), part)
     }
 
     /// Adds a piece of the gap before the next fragment, or before the end.
@@ -111,6 +128,11 @@ impl<S: Sink> Splicer<S> {
             self.pass_on()?;
         }
         Ok(())
+    }
+
+    /// Whether an error can be about an earlier fragment than the one that is pushed.
+    pub fn checks_neighbours(&self) -> bool {
+        !matches!(self.check, Check::Off)
     }
 
     /// Brings the check of the content up to date, so that an error comes as early as it can.

@@ -72,7 +72,8 @@ impl<W: Write> Gather<W> {
         if self.waiting >= BATCH { self.write_waiting() } else { Ok(()) }
     }
 
-    fn write_waiting(&mut self) -> Result<()> {
+    /// Writes all that it has been given, and does not flush.
+    pub fn write_waiting(&mut self) -> Result<()> {
         self.close_copied();
         let mut vectors: Vec<_> = self.vectors.iter().map(|bytes| IoSlice::new(bytes)).collect();
         let mut rest = &mut vectors[..];

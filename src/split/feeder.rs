@@ -75,6 +75,12 @@ impl Feeder {
         self.producer.notes()
     }
 
+    /// Once it has ended: the whole content, if it was restorable and had no items.
+    #[doc(hidden)]
+    pub fn without_items(&self) -> Option<Fragments> {
+        self.pending.without_items.clone()
+    }
+
     /// The number of bytes that have been scanned, after decoding.
     pub fn position(&self) -> u64 {
         self.producer.position()

@@ -20,6 +20,7 @@ mod collect;
 pub(crate) mod driver;
 mod existing;
 mod feeder;
+mod locator;
 pub(crate) mod options;
 mod parts;
 pub(crate) mod plan;
@@ -40,6 +41,7 @@ pub use self::feeder::Feeder;
 pub(crate) use self::feeder::item_finder;
 #[cfg(feature = "archive")]
 pub(crate) use self::feeder::{FedProducer, fed_after_finish};
+pub(crate) use self::locator::Locator;
 pub(crate) use self::options::at_least_one;
 pub use self::options::{Oversize, Tuning};
 pub use self::plan::{Planning, RangeSource, SourceRange};

@@ -8,6 +8,7 @@ use super::buffer::InputBuffer;
 use super::collect::Holding;
 use super::driver::{Driver, Setup};
 use super::feeder::{FedProducer, fed_after_finish};
+use super::locator::Locator;
 use super::scanner::{LineCounter, Window};
 use super::stream::{Producer, Stretch};
 use crate::content::{Content, Label, Provenance};
@@ -96,6 +97,16 @@ impl Scan {
 
     pub(super) fn set_wrapper(&mut self, wrapper: Option<Arc<Wrapper>>) {
         self.driver.set_wrapper(wrapper);
+    }
+
+    /// For the table that was given last.
+    pub(super) fn locator(&self, table: &Table) -> Locator {
+        let (bytes, base) = match &self.input {
+            Input::Whole(content) => (content.bytes.clone(), 0),
+            Input::Fed(..) => (table.bytes.clone(), table.base),
+        };
+        let isa = self.driver.setup.common.isa().ok().filter(|_| self.driver.setup.has_lines());
+        Locator { label: self.label.clone(), bytes, base, lines: isa.map(|isa| (isa, self.lines_before_table)) }
     }
 
     pub(super) fn set_threads(&mut self, threads: usize) {

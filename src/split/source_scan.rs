@@ -69,6 +69,10 @@ impl Producer for SourceScan {
         self.reader.is_some()
     }
 
+    fn locator(&self, table: &Table) -> super::Locator {
+        self.scan.locator(table)
+    }
+
     fn place(&mut self, table: &Table, error: Error) -> Error {
         self.scan.place(table, error)
     }

@@ -42,6 +42,11 @@ pub(crate) trait Producer: Send {
     fn place(&mut self, _table: &Table, error: Error) -> Error {
         error
     }
+
+    /// What does the same for the last table that was given, at any later time.
+    fn locator(&self, _table: &Table) -> super::Locator {
+        super::Locator::default()
+    }
 }
 
 /// The fragments that one step of a producer gives.
@@ -63,26 +68,40 @@ impl From<Stretch> for Fragments {
 
 /// The fragments of the last stretch that the caller has not taken yet.
 #[derive(Default)]
-pub(super) struct Pending(Option<FragmentsIter>);
+pub(super) struct Pending {
+    rest: Option<FragmentsIter>,
+    /// All of a restorable source that had no items, which no fragment carries.
+    pub without_items: Option<Fragments>,
+}
 
 impl Pending {
     fn take(&mut self) -> Option<Fragments> {
-        self.0.take().map(|pending| pending.rest()).filter(|rest| !rest.is_empty())
+        self.rest.take().map(|pending| pending.rest()).filter(|rest| !rest.is_empty())
     }
 
     pub fn next_many(&mut self, producer: &mut dyn Producer) -> Option<Result<Fragments>> {
-        let mut stretches = std::iter::from_fn(|| producer.next_stretch()).map(|stretch| stretch.map(Fragments::from));
-        self.take().map(Ok).or_else(|| stretches.find(|stretch| !stretch.as_ref().is_ok_and(Fragments::is_empty)))
+        if let Some(rest) = self.take() {
+            return Some(Ok(rest));
+        }
+        loop {
+            match producer.next_stretch()?.map(Fragments::from) {
+                Ok(none) if none.is_empty() => {
+                    let is_whole = none.table().is_some_and(|table| table.restorable && table.count == Some(0));
+                    self.without_items = is_whole.then_some(none);
+                }
+                stretch => return Some(stretch),
+            }
+        }
     }
 
     #[inline]
     pub fn next(&mut self, producer: &mut dyn Producer) -> Option<Result<Fragment>> {
         loop {
-            if let Some(fragment) = self.0.as_mut().and_then(Iterator::next) {
+            if let Some(fragment) = self.rest.as_mut().and_then(Iterator::next) {
                 return Some(Ok(fragment));
             }
             match self.next_many(producer)? {
-                Ok(fragments) => self.0 = Some(fragments.into_iter()),
+                Ok(fragments) => self.rest = Some(fragments.into_iter()),
                 Err(error) => return Some(Err(error)),
             }
         }
@@ -127,6 +146,12 @@ impl Stream {
     /// What a person should be told about the content so far, such as a title above a CSV header.
     pub fn notes(&self) -> Vec<Message> {
         self.producer.notes()
+    }
+
+    /// Once it has ended: the whole content, if it was restorable and had no items.
+    #[doc(hidden)]
+    pub fn without_items(&self) -> Option<Fragments> {
+        self.pending.without_items.clone()
     }
 
     /// The number of bytes that have been scanned, after decoding.

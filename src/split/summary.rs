@@ -51,7 +51,7 @@ pub(super) type Progress = dyn FnMut(&Summary) + Send;
 
 /// Takes a stream to its end, and counts what passes.
 pub(crate) struct Tally {
-    stream: Stream,
+    pub stream: Stream,
     pub summary: Summary,
     started: Instant,
 }

@@ -5,5 +5,6 @@ pub(crate) mod compact;
 pub(crate) mod document;
 pub mod inspect;
 pub(crate) mod join;
+pub(crate) mod map;
 mod print;
 pub mod settings;

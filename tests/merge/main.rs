@@ -7,6 +7,7 @@ mod fragment_joins;
 mod join;
 mod json;
 mod leaks;
+mod map;
 mod neighbours;
 mod output;
 mod rows;

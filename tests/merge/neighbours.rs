@@ -10,15 +10,15 @@ use crate::{KEEP, SKIP, assert_refused, edited, merge_changed, try_edits};
 /// No source has this byte, so counting it shows whether an edit is there.
 const MARK: u8 = b'Z';
 
-struct Case {
+pub struct Case {
     /// What makes the fragments, and what makes single items in the same way.
-    splitters: [Box<dyn Splitter>; 2],
-    source: &'static str,
+    pub splitters: [Box<dyn Splitter>; 2],
+    pub source: &'static str,
     /// What edits are made of.
-    syntax: &'static [&'static str],
+    pub syntax: &'static [&'static str],
 }
 
-fn cases() -> Vec<Case> {
+pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     macro_rules! add {
         ($splitter:expr, $syntax:expr, $($source:expr),+) => {$(

@@ -23,6 +23,7 @@ Examples:
   fragmenta split json dump.json.gz --path '$.orders' --batch 1000 -o parts
   fragmenta split csv sales.csv --max-size 100MB -o parts
   fragmenta merge parts -o restored.csv
+  fragmenta map json users.json --path '$..ssn' --set null -o public.json
 
 Sizes: 10MB is decimal, and 10MiB and 10M are binary.
 Literal text takes \\n, \\r, \\t, \\0, \\\\ and \\xNN. Regexes and paths are taken as typed.
@@ -43,6 +44,9 @@ pub(crate) enum Command {
     /// Cut a file into fragments, and count, print or write them
     #[command(subcommand, subcommand_value_name = "SPLITTER", subcommand_help_heading = "Splitters")]
     Split(ByFormat<SplitArgs>),
+    /// Change each item of a file, and keep every other byte
+    #[command(subcommand, subcommand_value_name = "SPLITTER", subcommand_help_heading = "Splitters")]
+    Map(ByFormat<crate::map::MapArgs>),
     /// Restore a folder of fragments, or join files
     Merge(MergeArgs),
     /// Group records by key, and convert them between formats

@@ -3,6 +3,8 @@
 mod cases;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(unix)]
+mod mapping;
 mod merging;
 mod saved;
 #[cfg(target_os = "linux")]

@@ -146,3 +146,41 @@ fn slow_million_parts_in_flat_memory() {
     scratch.write("a", text + "one more");
     mentions(scratch.fails(1, "split delimiter a --sequence , -o parts"), &["--max-files, 1000000"]);
 }
+
+/// Pipes `source` through `map`, and compares the output with a document of as many blocks, each of which is `block`.
+fn assert_mapped(source: &Document, block: &str, line: &str) {
+    let scratch = Scratch::with(&[]);
+    let mut child = capped(&scratch, 100, line).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+    let (input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut pieces = source.pieces();
+    std::thread::scope(|scope| {
+        scope.spawn(move || pieces.try_for_each(|piece| (&input).write_all(piece)));
+        let mut buffer = vec![0; block.len()];
+        for piece in
+            [source.head].into_iter().chain(std::iter::repeat_n(block, source.blocks() as usize)).chain([source.tail])
+        {
+            output.read_exact(&mut buffer[..piece.len()]).unwrap();
+            assert!(buffer[..piece.len()] == *piece.as_bytes());
+        }
+        assert_eq!(output.read(&mut buffer).unwrap(), 0);
+    });
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_json_is_mapped_from_a_pipe() {
+    let item = |id, card| format!("{{\"id\":{id},\"card\":{card},\"note\":\"{}\"}},\n", "x".repeat(id as usize % 300));
+    let document = Document::new("{\"orders\":[", |id| item(id, "4111"), "{}]}");
+    let block: String = (0..ITEMS_PER_BLOCK).map(|id| item(id, "null")).collect();
+    assert_mapped(&document, &block, "map json - --path $.orders[*].card --set null");
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_xml_is_mapped_from_a_pipe() {
+    let item = |id, card| format!("<order id='{id}'>{card}<note>{}</note></order>\n", "x".repeat(id as usize % 300));
+    let document = Document::new("<orders>", |id| item(id, "<card>4111</card>"), "</orders>");
+    let block: String = (0..ITEMS_PER_BLOCK).map(|id| item(id, "<card/>")).collect();
+    assert_mapped(&document, &block, "map xml - --element card --set <card/>");
+}

@@ -83,6 +83,9 @@ typedef enum fragmenta_outcome_kind {
     FRAGMENTA_PENDING = 6,
 } fragmenta_outcome_kind;
 
+// What becomes of a fragment in `fragmenta_map`. Unless a `fragmenta_change_` call says otherwise, it stays as it is.
+typedef struct fragmenta_change fragmenta_change;
+
 // Bytes that are at hand: a mapped file, a buffer, or the result of a call.
 typedef struct fragmenta_content fragmenta_content;
 
@@ -110,6 +113,10 @@ typedef struct fragmenta_planning fragmenta_planning;
 
 // What is planned, and then read range by range.
 typedef struct fragmenta_range_source fragmenta_range_source;
+
+// Restores one set of fragments that come in any order. It writes each as soon as all those before it have come, and
+// holds only the ones that came early.
+typedef struct fragmenta_restorer fragmenta_restorer;
 
 // Input of any size. The first call that reads it uses it up, and it must still be freed.
 typedef struct fragmenta_source fragmenta_source;
@@ -268,6 +275,12 @@ typedef int (*fragmenta_reject_fn)(void *context,
 
 // Writes the size of some UTF-8, such as its number of tokens, to `size`. Returns 0, or an `errno` to fail.
 typedef int (*fragmenta_measure_fn)(void *context, struct fragmenta_bytes text, uint64_t *size);
+
+// Says what becomes of `fragment`. Returns 0, or an `errno` to fail. The calls come from several threads at once, in any
+// order, and the arguments live until each returns.
+typedef int (*fragmenta_map_fn)(void *context,
+                                const struct fragmenta_fragment *fragment,
+                                struct fragmenta_change *change);
 
 // Says yes or no of a fragment, which is lent for the call. It must not call its own merger.
 typedef bool (*fragmenta_test_fn)(void *context, const struct fragmenta_fragment *fragment);
@@ -733,6 +746,47 @@ enum fragmenta_status fragmenta_feeder_progress(const struct fragmenta_feeder *f
 
 // Frees a feeder. Its fragments stay valid.
 void fragmenta_feeder_free(struct fragmenta_feeder *feeder);
+
+// Writes `source` with each fragment changed by `function` and every other byte kept, in flat memory. A file may
+// replace the source, and is compressed if it has a name such as `x.gz`. The summary has `fragments`, `edited`,
+// `removed` and each `note`.
+enum fragmenta_status fragmenta_map(const struct fragmenta_splitter *splitter,
+                                    struct fragmenta_source *source,
+                                    struct fragmenta_output output,
+                                    fragmenta_map_fn function,
+                                    void *context,
+                                    fragmenta_owned_pairs *summary);
+
+// Gives the fragment other bytes, as `fragmenta_fragment_replace` does.
+enum fragmenta_status fragmenta_change_replace(struct fragmenta_change *change, struct fragmenta_buffer bytes);
+
+// Gives the fragment another body, as `fragmenta_fragment_replace_body` does.
+enum fragmenta_status fragmenta_change_replace_body(struct fragmenta_change *change, struct fragmenta_buffer body);
+
+// Leaves the fragment out, as `fragmenta_fragment_skip` does.
+enum fragmenta_status fragmenta_change_skip(struct fragmenta_change *change);
+
+// Takes the edit of `edited`, which was made from the fragment.
+enum fragmenta_status fragmenta_change_to(struct fragmenta_change *change, const struct fragmenta_fragment *edited);
+
+// A restorer that writes to `output`. A file appears whole at `fragmenta_restorer_finish`. A callback and its context
+// must stay valid until the restorer is finished or freed.
+enum fragmenta_status fragmenta_restorer_new(struct fragmenta_output output, struct fragmenta_restorer **out);
+
+// Takes a fragment. One that is of another set, has come before or has an invalid edit fails, and changes nothing.
+enum fragmenta_status fragmenta_restorer_push(struct fragmenta_restorer *restorer,
+                                              const struct fragmenta_fragment *fragment);
+
+// The number of fragments that wait for an earlier one.
+enum fragmenta_status fragmenta_restorer_waiting(const struct fragmenta_restorer *restorer, size_t *out);
+
+// Writes the end of the content, or fails if a fragment is missing. `stream` may be NULL. Give the restorable stream
+// that the fragments came from, so that a source with no items comes back whole.
+enum fragmenta_status fragmenta_restorer_finish(struct fragmenta_restorer *restorer,
+                                                const struct fragmenta_stream *stream);
+
+// Frees a restorer. If it was not finished, it leaves no file.
+void fragmenta_restorer_free(struct fragmenta_restorer *restorer);
 
 // Merges one complete set, given in any order. Without options, the fragments of a split are restored, with their
 // edits and skips, and fragments made by hand are concatenated.

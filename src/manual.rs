@@ -29,6 +29,7 @@ pages! {
     inspect "docs/inspect.md"
     json "docs/json.md"
     limits "docs/limits.md"
+    map "docs/map.md"
     merging "docs/merging.md"
     nifi "docs/nifi.md"
     partition "docs/partition.md"

@@ -11,12 +11,8 @@ int main(int argc, char **argv) {
         return 2;
     }
     try {
-        auto content = fragmenta::Content::open(argv[1]);
-        auto secrets = fragmenta::Splitter("json", {{"path", argv[2]}}).split(content);
-        std::vector<fragmenta::Fragment> blanked;
-        for (auto secret : secrets) blanked.push_back(secret.replace(R"("***")"));
-        // A split with no fragments still has its content.
-        fragmenta::merge(secrets.empty() ? secrets : blanked).write(std::cout);
+        fragmenta::Splitter json("json", {{"path", argv[2]}});
+        json.map(fragmenta::Source::open(argv[1]), std::cout, [](const fragmenta::Fragment &) { return R"("***")"; });
     } catch (const fragmenta::Error &error) {
         std::cerr << error.what() << '\n';
         return 1;

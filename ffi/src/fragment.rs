@@ -201,15 +201,6 @@ pub extern "C" fn fragmenta_fragment_pack_within(
     })
 }
 
-/// Another handle to the same fragment. It shares the bytes.
-#[unsafe(no_mangle)]
-pub extern "C" fn fragmenta_fragment_clone(
-    fragment: Option<&Fragment>,
-    out: Option<&mut MaybeUninit<Box<Fragment>>>,
-) -> Status {
-    make(out, || Ok(Fragment(inner(fragment)?.clone())))
-}
-
 /// A copy that shares no memory with the source, so that holding it does not keep a large buffer alive.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_fragment_detach(

@@ -1,6 +1,6 @@
 //! Edited and skipped fragments merge the same after travelling, and into a document that is still valid.
 
-use fragmenta::{Format, Fragment, Json, Xml, merge};
+use fragmenta::{Fragment, Json, Xml, merge};
 
 use crate::choices::{Choices, is_encoded, seed};
 use crate::samples::WAYS;
@@ -34,13 +34,16 @@ pub fn check(data: &[u8]) {
         _ => fragment.replace(replacement.to_vec()),
     };
     let edited: Vec<_> = fragments.iter().map(edit).collect();
-    let travelled: Vec<_> = edited.iter().map(|fragment| Fragment::unpack(fragment.pack().unwrap()).unwrap()).collect();
+    let Ok(packed) = edited.iter().map(Fragment::pack_private).collect::<Result<Vec<_>, _>>() else {
+        return assert!(merge(edited).is_err(), "what cannot be packed is a mistaken edit");
+    };
+    let travelled: Vec<_> = packed.into_iter().map(|message| Fragment::unpack(message).unwrap()).collect();
     let [direct, travelled] = [edited, travelled].map(|set| merge(set).ok().map(|merged| merged.to_bytes()));
     assert_eq!(direct, travelled);
     let Some(merged) = direct else { return };
-    let checked = match format {
-        Format::Json => Json::new().multiple(true).allow_nan(true).max_depth(1 << 16).split(&merged.clone().into()),
-        Format::Xml => Xml::new().depth(0).max_depth(1 << 16).split(&merged.clone().into()),
+    let checked = match format.name() {
+        "json" => Json::new().multiple(true).allow_nan(true).max_depth(1 << 16).split(&merged.clone().into()),
+        "xml" => Xml::new().depth(0).max_depth(1 << 16).split(&merged.clone().into()),
         _ => return,
     };
     assert!(checked.is_ok(), "{merged:?}: {checked:?}");

@@ -22,7 +22,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 /// With the right length and checksum, mutations reach the code behind them.
 fn sealed(fields: &[u8]) -> Vec<u8> {
-    let message = [&b"\x89FRG\x01"[..], &((HEAD + fields.len() + 4) as u64).to_le_bytes(), fields].concat();
+    let message = [&b"\x89FRG\x02"[..], &((HEAD + fields.len() + 4) as u64).to_le_bytes(), fields].concat();
     [&message[..], &crc32fast::hash(&message).to_le_bytes()].concat()
 }
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import pickle
 import subprocess
 import sys
@@ -101,7 +102,7 @@ assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 100_000_000 / 1024
 """
 
 
-@pytest.mark.slow
+@pytest.mark.skipif("FRAGMENTA_SLOW" not in os.environ, reason="slow")
 @pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is in KiB only there")
 @pytest.mark.parametrize(
     ("splitter", "head", "item", "tail", "edited"),

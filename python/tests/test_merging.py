@@ -19,7 +19,7 @@ def piece(body: bytes, index: int, count: int | None = None, identifier: str = "
 
 
 def test_edits_and_skips_travel_and_merge(tmp_path: Path) -> None:
-    parts = fr.Json("$.a").split(b'{"a": [1, 2, 3], "b": 1.10}')
+    parts = fr.Json("$.a", restorable=True).split(b'{"a": [1, 2, 3], "b": 1.10}')
     edited = [parts[2], parts[0].replace(b"10"), parts[1].skip()]
     for travelled in (pickle.loads(pickle.dumps(edited)), [fr.Fragment.unpack(part.pack()) for part in edited]):
         merged = fr.merge(travelled)

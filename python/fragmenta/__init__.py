@@ -37,7 +37,17 @@ from ._splitters import Splitter
 if TYPE_CHECKING:
     from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
     from ._partition import Partition, convert
-    from ._results import BadLine, Compacted, Extracted, Mapped, MergedParts, Partitioned, PartitionSummary, Report, Summary
+    from ._results import (
+        BadLine,
+        Compacted,
+        Extracted,
+        Mapped,
+        MergedParts,
+        Partitioned,
+        PartitionSummary,
+        Report,
+        Summary,
+    )
 else:
 
     def __getattr__(name: str) -> object:

@@ -32,7 +32,8 @@ class Batching(TypedDict, total=False):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.
@@ -77,7 +78,8 @@ class Delimiter(Splitter):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.
@@ -108,7 +110,8 @@ class Lines(Splitter):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.
@@ -138,7 +141,8 @@ class Text(Splitter):
     - `oversize`: What to do with a grapheme that is too big for `max_size`. With allow, it gets a chunk of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `decompress`: Undo gzip, zstd, bzip2 or xz first, if the content starts like one of them.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
@@ -171,7 +175,8 @@ class Frames(Splitter):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.
@@ -192,8 +197,6 @@ class Json(Splitter):
     - `multiple`: Make an item of every top-level value, arrays too. The input may then be empty.
     - `envelope`: Wrap each fragment in the whole document around the items.
     - `omit`: Leave the matches of this path out of the envelope.
-    - `allow_unmatched`: Accept a path with a name that occurs nowhere in the input, where that is otherwise an
-      error.
     - `allow_nan`: Accept NaN, Infinity and -Infinity, as Python writes them.
     - `validate`: Check all of the syntax. Without it, for trusted input, only quotes and brackets are checked.
     - `max_depth`: Refuse deeper nesting. The default is `1024`.
@@ -204,7 +207,8 @@ class Json(Splitter):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.
@@ -218,7 +222,6 @@ class Json(Splitter):
         multiple: bool = False,
         envelope: bool = False,
         omit: str | Sequence[str] = (),
-        allow_unmatched: bool = False,
         allow_nan: bool = False,
         validate: bool = True,
         max_depth: int | None = None,
@@ -235,7 +238,6 @@ class Xml(Splitter):
     - `depth`: Take the XML elements this far below the root. By default they are the root's children, at depth 1.
     - `multiple`: Accept documents that are joined end to end.
     - `envelope`: Wrap each fragment in the whole document less its items.
-    - `allow_unmatched`: Accept an element or a depth that finds nothing, where that is otherwise an error.
     - `max_depth`: Refuse deeper nesting. The default is `1024`.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
@@ -243,7 +245,8 @@ class Xml(Splitter):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.
@@ -257,7 +260,6 @@ class Xml(Splitter):
         depth: int | None = None,
         multiple: bool = False,
         envelope: bool = False,
-        allow_unmatched: bool = False,
         max_depth: int | None = None,
         **options: Unpack[Batching],
     ) -> Self:
@@ -281,7 +283,8 @@ class Csv(Splitter):
     - `oversize`: What to do with an item that is too big for `max_size`. With allow, it gets a fragment of its own.
       The default is `error`.
     - `max_item`: Refuse a longer item. The default is `1GiB`.
-    - `restorable`: Make streams and feeders keep the gaps, so that merging restores the content.
+    - `restorable`: Keep all that lies between the fragments, so that they merge back. Without this a stream keeps
+      none of it, a packed fragment only separators, and a folder none where a filter left data out.
     - `threads`: The most threads to use. By default, and with 0, that is the available cores.
     - `max_decoded`: Refuse content that decompresses to more. By default a whole split allows 4GiB, and a stream
       any size.

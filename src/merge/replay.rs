@@ -178,6 +178,9 @@ fn without_gaps(index: u64) -> Error {
         "split with `restorable`, send fragments with pack(), change them with replace() and leave their count alone; \
          or give a `header`, `demarcator` or `footer` to join them as they are"
     );
-    let problem = message!("fragment {} came without its gaps, so the content cannot be restored; is its splitter `restorable`?", index);
+    let problem = message!(
+        "fragment {} came without its gaps, so the content cannot be restored; is its splitter `restorable`?",
+        index
+    );
     Error::new(ErrorKind::Merge, problem).with_hint(hint)
 }

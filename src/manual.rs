@@ -39,6 +39,7 @@ pages! {
     queues "docs/queues.md"
     recipes "docs/recipes.md"
     record_path "docs/record-path.md"
+    selecting "docs/selecting.md"
     speed "docs/speed.md"
     splitting "docs/splitting.md"
     wire_form "docs/wire-form.md"

@@ -10,13 +10,14 @@ use fragmenta::{Error, OutputOptions, Result, message};
 
 use crate::args::Resources;
 use crate::options::{Flags, Options, add_flags};
-use crate::records::{RecordArgs, shorten_help};
+use crate::records::{RecordArgs, adjust_flag};
 use crate::{output, signals, values};
 
 const EXAMPLES: &str = "\
 Examples:
   fragmenta convert sales.csv
   fragmenta convert dump.json --path '$.orders' -o orders.csv.gz
+  fragmenta convert dump.json --path '$.orders[*].lines[*]' --select order=../id sku --where '/n > 1' --to csv
   fragmenta convert 2025-*.csv --encoding windows-1252 -o 2025.jsonl
   fragmenta convert feed.xml --element item --schema item.avsc -o items.avro";
 
@@ -58,7 +59,7 @@ impl Flags for Conversion {
     fn add_to(command: Command) -> Command {
         let to = "The output's format [default: by the output's name, or else jsonl]";
         add_flags(command, &Self(Partition::new()))
-            .mut_args(shorten_help)
+            .mut_args(adjust_flag)
             .mut_arg("to", |flag| flag.help(to).long_help(None))
     }
 }

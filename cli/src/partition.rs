@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{StringValueParser, TypedValueParser};
 use clap::{Args, Command};
 use fragmenta::record::Partition;
 use fragmenta::{OutputOptions, Result};
 
 use crate::args::{FolderFlags, Input};
-use crate::options::{Flags, Options, add_flags, with_parser};
-use crate::records::{RecordArgs, shorten_help};
+use crate::options::{Flags, Options, add_flags};
+use crate::records::{RecordArgs, adjust_flag};
 use crate::values;
 
 const EXAMPLES: &str = "\
@@ -43,23 +42,7 @@ pub(crate) struct PartitionArgs {
 
 impl Flags for Partition {
     fn add_to(command: Command) -> Command {
-        add_flags(command, &Self::new()).mut_args(|flag| match flag.get_id().as_str() {
-            "by" => {
-                let pair = StringValueParser::new().try_map(|text| key(&text).map(|(name, path)| name + "=" + &path));
-                let help = format!("{}; a field's name alone will do", flag.get_help().unwrap_or_default());
-                with_parser(flag, "by", pair).num_args(1..).help(help).long_help(None)
-            }
-            _ => shorten_help(flag),
-        })
-    }
-}
-
-/// A chain of names is called after the last of them.
-fn key(text: &str) -> Result<(String, String), &'static str> {
-    match text.split_once('=').filter(|(name, _)| !name.contains(['/', '(', '['])) {
-        Some((name, path)) => Ok((name.trim().into(), path.into())),
-        None if text.contains(['=', '<', '>', '(', '[', '*', '\'', '"']) => Err("needs a name, as in day=PATH"),
-        None => Ok((text.rsplit('/').next().unwrap_or(text).trim().into(), text.into())),
+        add_flags(command, &Self::new()).mut_args(adjust_flag)
     }
 }
 

@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clap::builder::{StringValueParser, TypedValueParser};
 use clap::{Arg, Args};
 use fragmenta::record::{BadRecords, Partition, PartitionSummary, Sources};
 use fragmenta::{Error, OutputOptions, Result, Source};
 
+use crate::options::with_parser;
 use crate::progress::Progress;
 use crate::{input, output, spelling, values};
 
@@ -30,12 +32,25 @@ fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|error| Error::from(error).in_file(path))
 }
 
-/// Keeps the flags that few people need out of `-h`.
-pub(crate) fn shorten_help(flag: Arg) -> Arg {
-    if flag.get_id() == "depth" || flag.get_help_heading() == Some("CSV input") {
+/// Lets `--by` and `--select` take several paths, and keeps the flags that few people need out of `-h`.
+pub(crate) fn adjust_flag(flag: Arg) -> Arg {
+    if let Some(option) = ["by", "select"].into_iter().find(|option| flag.get_id() == option) {
+        let pair = StringValueParser::new().try_map(|text| key(&text).map(|(name, path)| name + "=" + &path));
+        let help = format!("{}; a field's name alone will do", flag.get_help().unwrap_or_default());
+        with_parser(flag, option, pair).num_args(1..).help(help).long_help(None)
+    } else if flag.get_id() == "depth" || flag.get_help_heading() == Some("CSV input") {
         flag.hide_short_help(true)
     } else {
         flag
+    }
+}
+
+/// A chain of names is called after the last of them.
+fn key(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').filter(|(name, _)| !name.contains(['/', '(', '['])) {
+        Some((name, path)) => Ok((name.trim().into(), path.into())),
+        None if text.contains(['=', '<', '>', '(', '[', '*', '\'', '"']) => Err("needs a name, as in day=PATH"),
+        None => Ok((text.rsplit('/').next().unwrap_or(text).trim().into(), text.into())),
     }
 }
 

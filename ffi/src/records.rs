@@ -17,6 +17,7 @@ fn describe(done: &record::PartitionSummary) -> Summary {
         .one("records_in", done.records_in)
         .one("records_out", done.records_out)
         .one("rejected", done.rejected)
+        .one("left_out", done.left_out)
         .one("partitions", done.partitions)
         .one("outputs", done.outputs)
         .one("format", done.format.name())
@@ -32,8 +33,8 @@ fn describe(done: &record::PartitionSummary) -> Summary {
 }
 
 /// Groups records by the options `by`, into fragments that are all in memory. The summary has `text`, `records_in`,
-/// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, for CSV `dialect`, and each `reason`,
-/// `unmatched` and `note`.
+/// `records_out`, `rejected`, `left_out`, `partitions`, `outputs`, `format`, `rejects`, for CSV `dialect`, and each
+/// `reason`, `unmatched` and `note`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fragmenta_partition(
     source: Option<&mut Source>,

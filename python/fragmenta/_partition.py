@@ -15,6 +15,9 @@ class Partition(Configured):
     each group. With none, it converts and batches. It never changes: threads may share it, and it pickles.
     Its methods take one source, or a list of them.
 
+    - `select`: the fields that the records get, as a dict of paths or a list such as `["title", "order=../id"]`.
+    - `where`: a path that must be true for a record to be kept.
+    - `name`: a template such as `"{state}/{index}.csv"` for the files' names, in place of the Hive layout.
     - `from_`, `to`: the formats. By default the input's is detected, and the outputs keep it.
     - `schema`: an Avro schema that sets the fields and their types.
     - `unknown_fields`: a field that the schema lacks makes a bad record, or with `"drop"` is left out.
@@ -41,6 +44,8 @@ class Partition(Configured):
         cls,
         by: Mapping[str, str] | None = None,
         *,
+        select: Mapping[str, str] | Sequence[str] | None = None,
+        where: str | Sequence[str] | None = None,
         from_: RecordFormat | None = None,
         to: RecordFormat | None = None,
         schema: str | dict[str, Any] | None = None,
@@ -59,6 +64,7 @@ class Partition(Configured):
         allow_unmatched: bool = False,
         is_piece: bool = False,
         shape: str | Sequence[str] | None = None,
+        name: str | None = None,
         prefix: str | None = None,
         grok: str | None = None,
         grok_patterns: str | None = None,
@@ -79,6 +85,7 @@ class Partition(Configured):
         given = arguments(locals())
         options = given | {
             "by": pairs("by", by or {}),
+            "select": pairs("select", select) if isinstance(select, Mapping) else select,
             "from_": None,
             "from": from_,
             "schema": json.dumps(schema) if isinstance(schema, dict) else schema,

@@ -89,11 +89,13 @@ class Compacted:
 
 @dataclass(frozen=True)
 class PartitionSummary:
-    """What became of the records. `records_in` is always `records_out` plus `rejected`."""
+    """What became of the records. `records_in` is always `records_out` plus `rejected` plus `left_out`."""
 
     records_in: int
     records_out: int
     rejected: int
+    left_out: int
+    """The records that `where` did not keep."""
     partitions: int
     outputs: int
     format: str
@@ -103,6 +105,8 @@ class PartitionSummary:
     """Why each was rejected, with `rejects="keep"`. Otherwise, why the first ten were."""
     unmatched: list[str]
     """The names of the paths that matched no record, with `allow_unmatched`."""
+    unmatched_paths: list[str]
+    """The parts of those paths that matched none, such as `/b` of `/a = 1 or /b = 2`."""
     dialect: str | None
     """How CSV was read, as in `delimiter ';', quote '"'`."""
     notes: list[str]

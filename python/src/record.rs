@@ -55,7 +55,7 @@ fn summary<'py>(py: Python<'py>, summary: &PartitionSummary) -> PyResult<Bound<'
     let reasons: Vec<_> = summary.reasons.iter().map(|reason| error::value(py, reason)).collect();
     let (format, rejects) = (summary.format.name(), PyBytes::new(py, &summary.rejects));
     Ok(
-        fields!(py, summary => records_in records_out rejected partitions outputs unmatched dialect, notes = crate::error::notes(&summary.notes),
+        fields!(py, summary => records_in records_out rejected left_out partitions outputs unmatched unmatched_paths dialect, notes = crate::error::notes(&summary.notes),
         format = format, rejects = rejects, reasons = reasons, files = files),
     )
 }

@@ -133,7 +133,7 @@ macro_rules! options {
     )*}) => {
         $crate::options::Table::<$holder>(vec![$((
             $crate::options::Declaration::new(
-                stringify!($name),
+                stringify!($name).trim_start_matches("r#"),
                 <$type as $crate::options::OptionType>::TYPE,
                 concat!($($help),+),
             )$(.by_default(concat!($default)))?$($(.$trait($($argument)?))*)?,

@@ -113,12 +113,12 @@ impl RecordFormat {
     }
 }
 
-/// Whether the first line is a field that a key or the schema needs, which shows that the text is one column of CSV.
+/// Whether the first line is a field that a path or the schema needs, which shows that the text is one column of CSV.
 fn names_a_field(text: &[u8], options: &Partition) -> bool {
     let line = text.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
     let Ok(name) = str::from_utf8(line) else { return false };
     let mut wanted = Wanted::Only(options.schema.as_ref().and_then(|schema| schema.field_names()).unwrap_or_default());
-    options.keys.iter().for_each(|key| key.path.want(&mut wanted));
+    options.paths().for_each(|key| key.path.want(&mut wanted));
     wanted.has(name.as_bytes())
 }
 

@@ -83,7 +83,14 @@ pub(super) fn decoded(options: &Partition, source: Source) -> Result<Source> {
 /// What makes the records of the pass's input fit the schema, if there is one.
 pub(super) fn fitter(pass: &Pass) -> Result<Option<AvroWriter>> {
     let Some(schema) = pass.plan.schema.clone() else { return Ok(None) };
-    let stored_in = pass.input.records.avro_schema().map(Schema::parse).transpose()?.map(Arc::new);
+    let stored_in = pass
+        .input
+        .records
+        .avro_schema()
+        .filter(|_| pass.options.selected.is_empty())
+        .map(Schema::parse)
+        .transpose()?
+        .map(Arc::new);
     Ok(Some(AvroWriter { schema, stored_in, drops_unknown: pass.options.unknown_fields == UnknownFields::Drop }))
 }
 
@@ -97,6 +104,7 @@ pub(super) fn writer(pass: &Pass, to: RecordFormat) -> Result<Box<dyn RecordWrit
         RecordFormat::Csv => {
             let columns = match &pass.plan.schema {
                 Some(schema) => schema.field_names(),
+                None if !pass.options.selected.is_empty() => pass.options.selected_names(),
                 None if pass.plan.shape.is_some() => Some(shape.field_names()),
                 None => pass.input.records.field_names(),
             };

@@ -1,5 +1,7 @@
 //! The records of one input, whatever its format.
 
+use std::sync::Arc;
+
 use super::format::RecordFormat;
 use super::formats;
 use super::options::Partition;
@@ -7,12 +9,15 @@ use crate::content::{Label, Source};
 use crate::error::{Error, Result};
 use crate::fragment::Table;
 use crate::value::bad_lines::BadLines;
+use crate::value::parents::Parents;
 use crate::value::read::RecordSource;
 
 pub(super) struct Input {
     pub records: Box<dyn RecordSource>,
     pub format: RecordFormat,
     pub label: Label,
+    /// What encloses the records, where a path looks at that.
+    pub parents: Option<Arc<Parents>>,
     /// Taken early, since the first records tell how to read them all.
     first: Option<(Table, BadLines)>,
     /// The error to give at the end, as long as there has been one record, which looks like a list of them.
@@ -22,8 +27,14 @@ pub(super) struct Input {
 impl Input {
     pub fn open(options: &Partition, format: RecordFormat, source: Source) -> Result<Self> {
         let label = source.label().clone();
-        let mut input =
-            Self { records: formats::open(options, format, source)?, format, label, first: None, misreading: None };
+        let mut input = Self {
+            records: formats::open(options, format, source)?,
+            format,
+            label,
+            parents: None,
+            first: None,
+            misreading: None,
+        };
         input.first = input.next_table()?;
         if let Some((table, _)) = input.first.as_ref().filter(|(table, _)| table.len() == 1 && !options.is_piece) {
             input.misreading = input.records.other_reading(table).map(|error| input.label.add_path(error));

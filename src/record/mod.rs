@@ -20,6 +20,8 @@ mod formats;
 mod input;
 mod key;
 mod options;
+mod parents;
+mod selection;
 mod settings;
 mod sources;
 mod summary;

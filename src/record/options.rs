@@ -8,8 +8,8 @@ use encoding_rs::Encoding;
 
 use super::format::RecordFormat;
 use super::key::Key;
-use super::path::RecordPath;
 use super::summary::Progress;
+use super::write::Template;
 use crate::attributes::Attributes;
 use crate::content::decode::Compression;
 use crate::error::{Error, Result, message};
@@ -22,7 +22,7 @@ use crate::output::OutputOptions;
 use crate::split::{Oversize, Tuning};
 use crate::value::shape::RecordShape;
 
-/// Groups records by the values of named [`RecordPath`]s, into one output for each group. With no path, it converts
+/// Groups records by the values of named [`RecordPath`](super::RecordPath)s, into one output for each group. With no path, it converts
 /// and batches.
 ///
 /// Records keep their order within a group, and groups come in order of first appearance. Where the format stays the
@@ -30,6 +30,11 @@ use crate::value::shape::RecordShape;
 #[derive(Clone, Debug)]
 pub struct Partition {
     pub(super) keys: Vec<Key>,
+    /// The fields of `select`. With none, a record keeps its own.
+    pub(super) selected: Vec<Key>,
+    /// The tests of `where`.
+    pub(super) tests: Vec<Key>,
+    pub(super) name: Option<Template>,
     pub(super) from: Option<RecordFormat>,
     pub(super) to: Option<RecordFormat>,
     pub(super) schema: Option<Arc<Schema>>,
@@ -108,6 +113,9 @@ impl Default for Partition {
     fn default() -> Self {
         Self {
             keys: Vec::new(),
+            selected: Vec::new(),
+            tests: Vec::new(),
+            name: None,
             from: None,
             to: None,
             schema: None,
@@ -132,7 +140,7 @@ impl Default for Partition {
             unknown_fields: UnknownFields::Error,
             shape: None,
             compress: None,
-            prefix: "part-".into(),
+            prefix: Self::DEFAULT_PREFIX.into(),
             threads: 0,
             // Records are read twice, to find them and to place them, so a window should stay in the last cache.
             tuning: Tuning { window: 8 << 20, ..Tuning::default() },
@@ -166,12 +174,14 @@ macro_rules! reader_options {
 }
 
 impl Partition {
+    pub(super) const DEFAULT_PREFIX: &str = "part-";
+
     /// All records in one group, in the format that they have.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Groups by a [`RecordPath`] too. `name` names its attribute and its level of folders.
+    /// Groups by a [`RecordPath`](super::RecordPath) too. `name` names its attribute and its level of folders.
     ///
     /// # Errors
     /// If the path does not compile, or the name is empty or taken.
@@ -182,8 +192,62 @@ impl Partition {
         } else if is_own || self.keys.iter().any(|key| key.name == name) {
             return Err(Error::option("by", format_args!("the name {name} is taken")));
         }
-        let path = RecordPath::new(path).map_err(|error| error.prefixed(message!("`by` {}: ", name)))?;
-        self.keys.push(Key::new(name, path));
+        self.keys.push(Key::new("by", name, path)?);
+        Ok(self.with_selected_keys())
+    }
+
+    /// Adds a field to the records that are written, which then have only such fields. A path that may give several
+    /// values gives an array.
+    ///
+    /// ```
+    /// let orders = fragmenta::Content::from(r#"[{"lines": [{"sku": "a", "n": 1}, {"sku": "b", "n": 4}], "id": 7}]"#);
+    /// let lines = fragmenta::record::Partition::new().path("$[*].lines[*]")?.r#where("/n > 1")?;
+    /// let mut table = Vec::new();
+    /// lines.select("order", "../id")?.select("sku", "/sku")?.convert(orders, &mut table)?;
+    /// assert_eq!(table, b"{\"order\":7,\"sku\":\"b\"}\n");
+    /// # Ok::<(), fragmenta::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the path does not compile, or the name is empty or taken.
+    pub fn select(mut self, name: &str, path: &str) -> Result<Self> {
+        if name.is_empty() || self.selected.iter().any(|field| field.name == name) {
+            return Err(Error::option("select", format!("each field needs a name of its own, as in id={path}")));
+        }
+        self.selected.push(Key::new("select", name, path)?);
+        Ok(self.with_selected_keys())
+    }
+
+    /// A key that is just the name of a selected field stands for that field.
+    fn with_selected_keys(mut self) -> Self {
+        for key in &mut self.keys {
+            let is_named = |field: &&Key| {
+                field.name == key.name && matches!(key.names.as_deref(), Some([name]) if *name == field.name)
+            };
+            if let Some(field) = self.selected.iter().find(is_named) {
+                *key = Key { option: key.option, ..field.clone() };
+            }
+        }
+        self
+    }
+
+    /// Keeps only the records for which this path is true, and every other that has been given.
+    ///
+    /// # Errors
+    /// If it does not compile.
+    pub fn r#where(mut self, test: &str) -> Result<Self> {
+        self.tests.push(Key::new("where", test, test)?);
+        Ok(self)
+    }
+
+    /// Names the files by a template such as `{state}/{index}.csv`, in place of the Hive layout. It has each key's name in
+    /// braces, and `{index}` for the file's number in its group. Its extension gives the format and the compression,
+    /// unless other options do.
+    ///
+    /// # Errors
+    /// If it is not the path of a file inside the folder.
+    pub fn name(mut self, template: &str) -> Result<Self> {
+        self.name = Some(Template::parse(template)?);
         Ok(self)
     }
 
@@ -357,6 +421,10 @@ impl Partition {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         if self.prefix.len() > 200 || self.prefix.starts_with(['.', '_']) || !self.prefix.bytes().all(is_plain) {
             return Err(Error::option("prefix", "may have 200 letters, digits, '-', and after the start '_' and '.'"));
+        }
+        if let Some(template) = &self.name {
+            let has_several = self.batch < u64::MAX || self.max_size < u64::MAX || self.prefix != Self::DEFAULT_PREFIX;
+            template.check(&self.keys, has_several, &self.prefix)?;
         }
         if self.max_rejects < u64::MAX && matches!(self.rejects, BadRecords::Fail) {
             return Err(Error::option("max_rejects", message!("needs `rejects`")));

@@ -33,6 +33,13 @@ impl Options for Partition {
         let own = options!(|partition: Self| {
             /// Group by the value of a RecordPath, such as state=/address/state.
             by: Pair [repeated(), label("NAME=RECORDPATH")] => partition.by(by.0, by.1);
+            /// Make the record only these fields, such as city=/address/city.
+            select: Text [repeated(), label("NAME=RECORDPATH")] => {
+                let (name, path) = select.split_once('=').unwrap_or((select.rsplit('/').next().unwrap_or(select), select));
+                partition.select(name, path)
+            };
+            /// Keep only the records for which a RecordPath is true, such as "/state = 'NY' and /total > 100".
+            r#where: Pattern [repeated(), label("RECORDPATH")];
             /// The input's format. By default the other options tell it, or else its extension or its first bytes.
             from: RecordFormat [label("FORMAT"), under("Input")];
             /// The encoding of the input's text, such as windows-1252 or shift_jis. The output is UTF-8.
@@ -65,6 +72,8 @@ impl Options for Partition {
             max_size: Size [under("Output")];
             /// What to do with a record that is too big for `max_size`. With allow, it gets an output of its own.
             oversize: Oversize = "error" [label("ACTION"), rare(), under("Output")];
+            /// Name the files by a template such as {state}/{index}.csv, in place of the Hive layout.
+            name: Text [label("TEMPLATE"), rare(), under("Output")];
             /// What the files' names start with.
             prefix: Text = "part-" [rare(), under("Output")];
             /// Whether a bad record is an error, or is kept in the summary.

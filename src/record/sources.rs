@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::format::RecordFormat;
-use super::formats;
 use super::input::Input;
 use super::options::Partition;
+use super::{formats, parents};
 use crate::content::{Inputs, Label, Rereadable, Source, SourceKind};
 use crate::error::{Error, ErrorKind, Result};
+use crate::value::parents::Parents;
 
 type Open = Box<dyn Fn(&Path) -> Result<Source> + Send + Sync>;
 
@@ -84,7 +85,10 @@ impl fmt::Debug for Sources {
 }
 
 /// The inputs, with the format of each. There is at least one.
-pub(super) struct SourceList(pub Vec<Listed>);
+pub(super) struct SourceList(pub Vec<Listed>, Mutex<FoundParents>);
+
+/// The parents of the input that was opened last, by its index, for the next pass over it.
+type FoundParents = Option<(usize, Option<Arc<Parents>>)>;
 
 pub(super) struct Listed {
     pub format: RecordFormat,
@@ -128,7 +132,7 @@ impl SourceList {
         if listed.is_empty() {
             Err(Error::new(ErrorKind::InvalidOption, "there is no input"))
         } else {
-            Ok(Self(listed))
+            Ok(Self(listed, Mutex::default()))
         }
     }
 
@@ -147,14 +151,25 @@ impl SourceList {
 
     /// Starts to read the input at `index`.
     pub fn open(&self, options: &Partition, index: usize) -> Result<Input> {
-        let listed = &self.0[index];
-        let source = match &mut *listed.access.lock().unwrap_or_else(PoisonError::into_inner) {
+        let open = || Input::open(options, self.0[index].format, self.source(options, index)?);
+        let Some(needs) = options.parent_needs() else { return open() };
+        let found = &mut *self.1.lock().unwrap_or_else(PoisonError::into_inner);
+        if found.as_ref().is_none_or(|(own, _)| *own != index) {
+            let parents = parents::find(open()?, self.source(options, index)?, needs, options.max_item)?;
+            *found = Some((index, parents.map(Arc::new)));
+        }
+        let mut input = open()?;
+        input.parents = found.as_ref().and_then(|(_, parents)| parents.clone());
+        Ok(input)
+    }
+
+    fn source(&self, options: &Partition, index: usize) -> Result<Source> {
+        Ok(match &mut *self.0[index].access.lock().unwrap_or_else(PoisonError::into_inner) {
             Access::Once(pipe) => pipe.take().expect("a pipe is copied before it is read twice"),
             Access::Copy(copy) => copy.source(),
             Access::Again(file) => formats::decoded(options, file.source())?,
             Access::Reopen(path, open) => formats::decoded(options, open(path)?)?,
-        };
-        Input::open(options, listed.format, source)
+        })
     }
 
     /// What `look` finds at the start of each input, if that is the same for all. They must be rereadable.

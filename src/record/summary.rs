@@ -33,7 +33,7 @@ pub struct Partitioned {
     pub summary: PartitionSummary,
 }
 
-/// What became of the records. `records_in` is always `records_out` plus `rejected`.
+/// What became of the records. `records_in` is always `records_out` plus `rejected` plus `left_out`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PartitionSummary {
@@ -43,6 +43,8 @@ pub struct PartitionSummary {
     pub records_out: u64,
     /// The bad records.
     pub rejected: u64,
+    /// The records that `where` did not keep.
+    pub left_out: u64,
     /// The groups.
     pub partitions: u64,
     /// The files or the fragments.
@@ -55,6 +57,8 @@ pub struct PartitionSummary {
     pub reasons: Vec<Error>,
     /// The names of the paths that matched no record, with [`allow_unmatched`](super::Partition::allow_unmatched).
     pub unmatched: Vec<String>,
+    /// The parts of those paths that matched none, such as `/b` of `/a = 1 or /b = 2`.
+    pub unmatched_paths: Vec<String>,
     /// How CSV was read, as in `delimiter ';', quote '"'`. Of several inputs it is about the first.
     pub dialect: Option<String>,
     /// What a person should be told, such as that a title above a CSV header was passed over.
@@ -79,6 +83,9 @@ impl fmt::Display for PartitionSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { records_in, records_out, rejected, partitions, outputs, .. } = *self;
         write!(f, "{} in, {records_out} out, {rejected} rejected", counted(records_in, "record"))?;
+        if self.left_out > 0 {
+            write!(f, ", {} left out", self.left_out)?;
+        }
         if !self.is_conversion {
             let files = counted(outputs, &format!("{} file", self.format.name()));
             write!(f, "\n{}, {files}", counted(partitions, "partition"))?;

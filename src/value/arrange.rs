@@ -82,7 +82,7 @@ impl Arranger {
         match (entry.kind, shape.map(|shape| shape.fields.as_deref())) {
             (Kind::Record, None) => self.object(node, None, false)?,
             (Kind::Record, Some(Some(fields))) => self.object(node, Some(fields), true)?,
-            (Kind::Record, Some(None)) if entry.role == Role::Element => {
+            (Kind::Record, Some(None)) if entry.role == Role::Element || entry.text.len > 0 => {
                 self.out.push(Entry { kind: Kind::Markup, size: 1, ..entry });
             }
             (Kind::Record | Kind::Array, _) => {

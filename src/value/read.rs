@@ -5,6 +5,7 @@ use bytes::Bytes;
 use super::Wanted;
 use super::bad_lines::BadLines;
 use super::key::KeyFinder;
+use super::parents::GapWalker;
 use super::tape::Tape;
 use super::write::{Copier, CopyStyle};
 use crate::content::Label;
@@ -70,6 +71,11 @@ pub(crate) trait RecordSource: Send {
         0
     }
 
+    /// What finds the records' parents, if they can have any.
+    fn gap_walker(&self) -> Option<Box<dyn GapWalker>> {
+        None
+    }
+
     /// Whether each record is to be written with its own name, as a member that a wildcard picks is.
     fn has_named_records(&self) -> bool {
         false
@@ -91,6 +97,11 @@ pub(crate) trait RecordSource: Send {
 pub(crate) trait RecordReader: Send + Sync {
     /// Empties `tape`, and puts the record on it.
     fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()>;
+
+    /// As `read`, for the `text` that the format's [`GapWalker`] has stored of one of the record's parents.
+    fn read_parent(&mut self, _text: &[u8], _table: &Table, _row: usize, _tape: &mut Tape) -> Result<()> {
+        unreachable!("only a format with a walker has parents")
+    }
 
     /// Another reader like this one.
     fn fork(&self) -> Box<dyn RecordReader>;

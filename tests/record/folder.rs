@@ -34,9 +34,9 @@ fn no_key_leaves_the_folder_or_takes_anothers_file() {
         (json!("ny"), "k=%6E%79/part-000000"),
         (json!("../a/b\\"), "k=..%2Fa%2Fb%5C/part-000000"),
         (json!(".."), "k=.%2E/part-000000"),
-        (json!("a=b%41 é\0"), "k=a%3Db%2541%20%C3%A9%00/part-000000"),
-        (json!(""), "k=/part-000000"),
-        (json!(null), "k=__HIVE_DEFAULT_PARTITION__/part-000000"),
+        (json!("a=b%41 é\0"), "k=a%3Db%2541%20é%00/part-000000"),
+        (json!(""), "k=__HIVE_DEFAULT_PARTITION__/part-000000"),
+        (json!(null), "k=__HIVE_DEFAULT_PARTITION__/part-000001"),
         (json!("__HIVE_DEFAULT_PARTITION__"), "k=%5F_HIVE_DEFAULT_PARTITION__/part-000000"),
         (json!("NULL"), "k=%4EULL/part-000000"),
         (json!(1), "k=1/part-000000"),
@@ -182,4 +182,41 @@ fn progress_follows_both_passes() {
     let mut seen: Vec<_> = seen.try_iter().map(|so_far| (so_far.is_first_pass, so_far.read, so_far.records)).collect();
     seen.retain(|(.., records)| *records == 2);
     assert_eq!(seen, [(true, 16, 2), (false, 16, 2)]);
+}
+
+#[test]
+fn appending_uses_the_folders_that_an_earlier_version_named() {
+    let scratch = tempfile::tempdir().unwrap();
+    let old = ["_k=Z%C3%BCrich", "_k=", "_k=%6E%79"];
+    old.iter().for_each(|name| fs::create_dir(scratch.path().join(name)).unwrap());
+    let input = content("{\"k\":\"Zürich\"}\n{\"k\":\"\"}\n{\"k\":\"ny\"}\n{\"k\":\"Genève\"}\n");
+    let summary = Partition::new().by("_k", "k").unwrap().prefix("b-").append(input, scratch.path()).unwrap();
+    let folders: Vec<_> =
+        summary.files().map(|(path, _)| path.parent().unwrap().to_str().unwrap().to_owned()).collect();
+    assert_eq!(folders, [old[0], old[1], old[2], "%5Fk=Genève"]);
+    assert!(summary.notes[0].contains(old[0]));
+}
+
+#[test]
+fn a_template_names_the_files() {
+    let names = |partition: Partition, template: &str, input: &str| {
+        let scratch = tempfile::tempdir().unwrap();
+        let summary = partition.name(template)?.write(content(input), &Writer::new(scratch.path().join("out")))?;
+        let paths: Vec<_> = summary.files().map(|(path, _)| path.to_str().unwrap().to_owned()).collect();
+        assert!(paths.iter().all(|path| scratch.path().join("out").join(path).is_file()));
+        Ok::<_, fragmenta::Error>((paths, summary.format.name()))
+    };
+    let input = "k,n\na,1\n../b,2\nA,3\n_manifest.parts,4\n,5\n";
+    let expected = ["a", "%2E.%2Fb", "%41", "%5Fmanifest.parts", "__HIVE_DEFAULT_PARTITION__"];
+    assert_eq!(names(by("k"), "{k}", input).unwrap().0, expected);
+    let (paths, format) = names(by("k").batch(1), "of {k}/{index}.jsonl", "k\na\na\n").unwrap();
+    assert_eq!((paths.join(" | "), format), ("of a/000000.jsonl | of a/000001.jsonl".into(), "jsonl"));
+    assert_eq!(names(by("k"), "{k}.csv", &format!("k\n{}\n", "x".repeat(999))).unwrap().0[0].len(), 255);
+
+    for template in ["x.csv", "{k}{other}", "../{k}", "/{k}", "{k}/", "{k", "_manifest{k}"] {
+        assert_eq!(names(by("k"), template, input).unwrap_err().option_name(), Some("name"), "{template}");
+    }
+    assert!(names(by("k").batch(9), "{k}.csv", input).unwrap_err().message().contains("{index}"));
+    let clash = names(by("k"), "{k}.jsonl", "{\"k\":1}\n{\"k\":\"1\"}\n").unwrap_err();
+    assert_eq!((clash.line(), clash.hint()), (Some(2), Some("put {index} in the template")));
 }

@@ -10,6 +10,7 @@ mod group_by;
 mod logs;
 mod paths;
 mod reading;
+mod select;
 #[path = "../support/mod.rs"]
 mod support;
 

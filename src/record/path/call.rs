@@ -60,6 +60,11 @@ impl Function {
         matches!(self.body, Filter(_))
     }
 
+    /// Whether it gives a value for each value of its first argument.
+    pub fn maps_each_value(&self) -> bool {
+        matches!(self.body, Each(_)) || matches!(self.name, "replaceNull" | "fieldName" | "text" | "xml")
+    }
+
     /// Whether it is there to make up for fields that are missing.
     pub fn takes_alternatives(&self) -> bool {
         matches!(self.name, "coalesce" | "replaceNull")

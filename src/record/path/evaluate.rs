@@ -5,11 +5,12 @@ use std::cmp::Ordering;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Expression, Operator, Path, RecordPath, Step};
+use super::{Expression, Logic, Operator, Path, RecordPath, Step};
 use crate::error::Result;
 use crate::value::number::Decimal;
+use crate::value::parents::Parent;
 use crate::value::tape::{Syntax, Tape};
-use crate::value::{SOLE_FIELD, Value, number};
+use crate::value::{SOLE_FIELD, Value, bad_record, number};
 
 static NULL: Value = Value::Null;
 
@@ -39,6 +40,16 @@ pub(super) struct Scope {
     pub current: usize,
 }
 
+/// A record as paths see it.
+#[derive(Clone, Copy)]
+pub(in crate::record) struct Subject<'r> {
+    pub record: &'r Value<'r>,
+    /// The tape that it was read from, which knows its name and its source.
+    pub tape: &'r Tape,
+    /// What encloses it, the nearest first.
+    pub parents: &'r [Parent],
+}
+
 pub(in crate::record) struct Evaluator<'r> {
     pub(super) nodes: SmallVec<[Node<'r>; 4]>,
     /// XML cannot tell one element from a list of one.
@@ -56,10 +67,14 @@ impl<'r> Evaluator<'r> {
         Self { nodes, singles_are_lists, tape: None, matched: 0 }
     }
 
-    /// For a `record` that was read from `tape`, which knows its name and its source.
-    pub fn on_tape(record: &'r Value<'r>, tape: &'r Tape) -> Self {
-        let mut evaluator = Self { tape: Some(tape), ..Self::new(record, tape.syntax == Syntax::Elements) };
+    /// `matched` has the bits of the paths that earlier records have matched.
+    pub fn of(Subject { record, tape, parents }: Subject<'r>, matched: u64) -> Self {
+        let mut evaluator = Self { tape: Some(tape), matched, ..Self::new(record, tape.syntax == Syntax::Elements) };
         evaluator.nodes[0].name = tape.name.and_then(|name| str::from_utf8(tape.slice(name)).ok());
+        for (below, Parent { name, fields, .. }) in parents.iter().enumerate() {
+            let parent = evaluator.add(Node { value: Some(fields), name: name.as_deref(), parent: None });
+            evaluator.nodes[below].parent = Some(parent);
+        }
         evaluator
     }
 
@@ -79,11 +94,26 @@ impl<'r> Evaluator<'r> {
                 nodes.into_iter().map(|node| Cow::Borrowed(self.nodes[node].value.unwrap_or(&NULL))).collect()
             }
             Expression::Call(function, arguments) => function.call(self, arguments, scope)?,
+            Expression::Logic(logic) => smallvec![Cow::Owned(Value::Bool(self.holds(logic, scope)?))],
             Expression::Compare(sides, operator) => {
                 let (left, right) = (self.evaluate(&sides[0], scope)?, self.first(&sides[1], scope)?);
                 smallvec![Cow::Owned(Value::Bool(left.iter().any(|left| operator.holds(left, &right))))]
             }
         })
+    }
+
+    fn holds(&mut self, logic: &'r Logic, scope: Scope) -> Result<bool> {
+        let mut tests = logic.tests.iter();
+        while let Some(test) = tests.next() {
+            if is_true(&self.evaluate(test, scope)?)? == logic.settling {
+                // The other tests have no say, but their paths must not seem to be typos for lack of a try.
+                if self.matched & logic.bits != logic.bits {
+                    tests.for_each(|test| drop(self.evaluate(test, scope)));
+                }
+                return Ok(logic.settling);
+            }
+        }
+        Ok(!logic.settling)
     }
 
     /// The first value that is not null, or else null.
@@ -133,6 +163,12 @@ impl<'r> Evaluator<'r> {
         };
         match step {
             Step::Parent => out.extend(node.parent),
+            // An element that repeats is no array in its document, so a step goes into each.
+            Step::Child(_) if self.singles_are_lists && matches!(value, Value::Array(_)) => {
+                for current in self.spread(at) {
+                    self.step(step, Scope { current, ..scope }, out)?;
+                }
+            }
             // An element's text is its `value` in the records where it has attributes, so that name works in all.
             Step::Child(name) if self.singles_are_lists && name == SOLE_FIELD && matches!(value, Value::Text(_)) => {
                 out.push(self.child(at, name, Some(value)));
@@ -185,6 +221,18 @@ impl<'r> Evaluator<'r> {
             _ => {}
         }
     }
+}
+
+/// Whether any of a test's values is true. The text of CSV and XML may spell it, and null is false.
+pub(in crate::record) fn is_true(values: &[Cow<Value>]) -> Result<bool> {
+    values.iter().try_fold(false, |any, value| match &**value {
+        Value::Bool(truth) => Ok(any || *truth),
+        Value::Null => Ok(any),
+        Value::Text(text) if text.eq_ignore_ascii_case("true") => Ok(true),
+        Value::Text(text) if text.eq_ignore_ascii_case("false") => Ok(any),
+        other => Err(bad_record(format!("a test gives {}, which is neither true nor false", other.shown()))
+            .with_hint("compare it, as in /state = 'NY' or count(/items[*]) > 0")),
+    })
 }
 
 impl Operator {

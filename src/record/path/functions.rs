@@ -26,7 +26,7 @@ static FUNCTIONS: [Function; 47] = [
     function("matchesRegex", "text, whole regex", Filter(is_match)),
     function("isEmpty", "text", Filter(|s, _| Ok(s.is_none_or(str::is_empty)))),
     function("isBlank", "text", Filter(|s, _| Ok(s.is_none_or(|s| s.trim().is_empty())))),
-    function("not", "test", Filter(|s, _| Ok(s != Some("true")))),
+    function("not", "test", Filter(|s, _| Ok(!s.is_some_and(|s| s.eq_ignore_ascii_case("true"))))),
     function("substring", "text, from, to", Each(substring)),
     function("substringBefore", "text, part", Each(|v, o| cut(v, o, |s, x| Some(s.split_once(x)?.0)))),
     function("substringBeforeLast", "text, part", Each(|v, o| cut(v, o, |s, x| Some(s.rsplit_once(x)?.0)))),

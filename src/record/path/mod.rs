@@ -5,6 +5,7 @@ mod dates;
 mod evaluate;
 mod functions;
 mod markup;
+mod needs;
 mod parse;
 mod settings;
 mod zones;
@@ -12,10 +13,10 @@ mod zones;
 use std::ops::RangeInclusive;
 
 use self::call::Function;
-pub(super) use self::evaluate::Evaluator;
+pub(super) use self::evaluate::{Evaluator, Subject, is_true};
 use self::settings::Setting;
 use crate::error::Result;
-use crate::value::{Value, Wanted, json};
+use crate::value::{Value, json};
 
 /// A compiled RecordPath. A bare name is short for `/name`.
 ///
@@ -36,7 +37,18 @@ enum Expression {
     Literal(Value<'static>),
     Path(Path),
     Compare(Box<[Expression; 2]>, Operator),
+    /// `and` or `or`, of two or more tests.
+    Logic(Box<Logic>),
     Call(&'static Function, Vec<Argument>),
+}
+
+#[derive(Clone, Debug)]
+struct Logic {
+    /// The value of a test that settles the whole: true for `or`, and false for `and`.
+    settling: bool,
+    tests: Vec<Expression>,
+    /// The bits of the required paths in the tests.
+    bits: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -96,44 +108,19 @@ impl RecordPath {
         Ok(values.iter().map(|value| json::to_text(value)).collect())
     }
 
-    /// Adds the record's own fields that the path can look at.
-    pub(super) fn want(&self, wanted: &mut Wanted) {
-        self.expression.want(true, wanted);
-    }
-
     /// The names, if the path is nothing but a chain of them.
     pub(super) fn names(&self) -> Option<Vec<String>> {
         let Expression::Path(path) = &self.expression else { return None };
         path.steps.iter().map(|step| if let Step::Child(name) = step { Some(name.clone()) } else { None }).collect()
     }
 
-    /// A path within the expression that has no bit in `matched`.
-    pub(super) fn unmatched(&self, matched: u64) -> Option<&str> {
-        self.required.get(matched.trailing_ones() as usize).map(String::as_str)
+    /// The paths within the expression that have no bit in `matched`.
+    pub(super) fn unmatched(&self, matched: u64) -> impl Iterator<Item = &str> {
+        self.required.iter().enumerate().filter(move |(bit, _)| matched >> bit & 1 == 0).map(|(_, path)| &**path)
     }
-}
 
-impl Expression {
-    /// `at_root` says whether a relative path may start from the record itself.
-    fn want(&self, at_root: bool, wanted: &mut Wanted) {
-        match self {
-            Self::Literal(_) => {}
-            Self::Compare(sides, _) => sides.iter().for_each(|side| side.want(at_root, wanted)),
-            Self::Call(_, arguments) => arguments.iter().for_each(|argument| argument.expression.want(at_root, wanted)),
-            Self::Path(path) => {
-                match path.steps.first() {
-                    _ if !at_root && !path.is_absolute => {}
-                    Some(Step::Child(name)) => wanted.add(name),
-                    _ => *wanted = Wanted::All,
-                }
-                for step in &path.steps {
-                    match step {
-                        Step::Parent => *wanted = Wanted::All,
-                        Step::Predicate(test) => test.want(false, wanted),
-                        _ => {}
-                    }
-                }
-            }
-        }
+    #[inline]
+    pub(super) fn is_matched(&self, matched: u64) -> bool {
+        matched.trailing_ones() as usize >= self.required.len()
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::settings::Setting;
-use super::{Argument, Expression, Operator, Path, RecordPath, Step, functions};
+use super::{Argument, Expression, Logic, Operator, Path, RecordPath, Step, functions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::Value;
 use crate::value::number::Decimal;
@@ -22,7 +22,7 @@ const OPERATORS: [(&str, Operator); 6] = [
 
 pub(super) fn compile(text: &str) -> Result<RecordPath> {
     let name = text.trim();
-    if !name.is_empty() && name != "." && !name.contains(|c| PUNCTUATION.contains(c)) {
+    if !name.is_empty() && ![".", ".."].contains(&name) && !name.contains(|c| PUNCTUATION.contains(c)) {
         let path = Path { is_absolute: true, steps: vec![Step::Child(name.into())], bit: 1 };
         return Ok(RecordPath { expression: Expression::Path(path), required: vec![format!("/{name}")] });
     }
@@ -114,6 +114,30 @@ impl<'a> Parser<'a> {
         if self.nesting > MAX_NESTING {
             return Err(self.error(self.at, format_args!("more than {MAX_NESTING} levels of brackets")));
         }
+        let expression = self.logic("or", |parser| parser.logic("and", Self::comparison))?;
+        self.nesting -= 1;
+        Ok(expression)
+    }
+
+    /// One or more of what `test` reads, with `word` between them.
+    fn logic(&mut self, word: &str, test: fn(&mut Self) -> Result<Expression>) -> Result<Expression> {
+        let (first_bit, mut tests) = (self.required.len(), vec![test(self)?]);
+        loop {
+            let before = self.at;
+            if !self.word().eq_ignore_ascii_case(word) {
+                self.at = before;
+                break;
+            }
+            tests.push(test(self)?);
+        }
+        let bits = (first_bit..self.required.len()).fold(0, |bits, bit| bits | 1 << bit);
+        Ok(match <[Expression; 1]>::try_from(tests) {
+            Ok([only]) => only,
+            Err(tests) => Expression::Logic(Box::new(Logic { settling: word == "or", tests, bits })),
+        })
+    }
+
+    fn comparison(&mut self) -> Result<Expression> {
         let (left_at, mut expression) = self.operand()?;
         if let Some(&(_, operator)) = OPERATORS.iter().find(|(token, _)| self.eat(token)) {
             let (right_at, right) = self.operand()?;
@@ -128,7 +152,6 @@ impl<'a> Parser<'a> {
             }
             expression = Expression::Compare(Box::new([expression, right]), operator);
         }
-        self.nesting -= 1;
         Ok(expression)
     }
 
@@ -140,6 +163,10 @@ impl<'a> Parser<'a> {
         }
         if rest.starts_with(['/', '.']) {
             return Ok((start, Expression::Path(self.path()?)));
+        }
+        if self.eat("(") {
+            let inner = self.expression()?;
+            return self.expect(")", "')'").map(|()| (start, inner));
         }
         let word = self.word();
         let operand = match word {
@@ -261,7 +288,9 @@ impl<'a> Parser<'a> {
         let outer = std::mem::replace(&mut self.requirement, Requirement::None);
         let test = self.expression()?;
         self.requirement = outer;
-        if !matches!(&test, Expression::Compare(..)) && !matches!(&test, Expression::Call(f, _) if f.is_filter()) {
+        if !matches!(&test, Expression::Compare(..) | Expression::Logic(_))
+            && !matches!(&test, Expression::Call(f, _) if f.is_filter())
+        {
             return Err(self.error(start, "expected indexes, quoted keys, a comparison or a filter function"));
         }
         self.expect("]", "']'").map(|()| Step::Predicate(test))

@@ -63,7 +63,7 @@ impl Partition {
     /// As [`split`](Self::split), and if the folder's place is taken or writing fails.
     pub fn write(&self, sources: impl Into<Sources>, folder: &Writer) -> Result<PartitionSummary> {
         let (folder, compress) = folder.take_compression();
-        let options = Self { compress: self.compress.or(compress), ..self.clone() };
+        let options = Self { compress: self.compress.or(compress), ..self.clone() }.named_by_template()?;
         Ok(run(options, sources.into(), Destination::NewFolder(&folder))?.0)
     }
 
@@ -74,7 +74,7 @@ impl Partition {
     /// As [`split`](Self::split), and if writing fails or one of the files, or that of the
     /// rejects, is there with other bytes.
     pub fn append(&self, sources: impl Into<Sources>, folder: impl AsRef<Path>) -> Result<PartitionSummary> {
-        Ok(run(self.clone(), sources.into(), Destination::SharedFolder(folder.as_ref()))?.0)
+        Ok(run(self.clone().named_by_template()?, sources.into(), Destination::SharedFolder(folder.as_ref()))?.0)
     }
 
     /// Writes all the records to `target` as one document, in flat memory. The default format is JSON Lines.
@@ -103,15 +103,31 @@ impl Partition {
         path: impl AsRef<Path>,
         options: OutputOptions,
     ) -> Result<PartitionSummary> {
-        let name = path.as_ref().file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let named = self.clone().named_by(&path.as_ref().file_name().unwrap_or_default().to_string_lossy())?;
+        named.convert_into(sources.into(), Destination::File(path.as_ref(), options))
+    }
+
+    fn named_by_template(self) -> Result<Self> {
+        match self.name.as_ref().map(|template| template.text.clone()) {
+            // Rows that keep their bytes may have tabs.
+            Some(name) if extension(Some(&name)).is_some_and(|extension| extension == "tsv") => {
+                Ok(Self { compress: self.compress.or(Compression::split_suffix(&name).1), ..self })
+            }
+            Some(name) => self.named_by(&name),
+            None => Ok(self),
+        }
+    }
+
+    /// With the format and the compression that a file's name gives, unless options do.
+    fn named_by(self, name: &str) -> Result<Self> {
+        let name = name.to_ascii_lowercase();
         let to = match extension(Some(&name)).as_deref() {
             Some("tsv") if self.to.is_none() => {
                 return Err(Error::option("to", "CSV is written with commas, and the file's name says tabs"));
             }
             extension => self.to.or_else(|| RecordFormat::named(extension?)),
         };
-        let named = Self { to, compress: self.compress.or(Compression::split_suffix(&name).1), ..self.clone() };
-        named.convert_into(sources.into(), Destination::File(path.as_ref(), options))
+        Ok(Self { to, compress: self.compress.or(Compression::split_suffix(&name).1), ..self })
     }
 
     fn convert_into(self, sources: Sources, destination: Destination) -> Result<PartitionSummary> {
@@ -121,8 +137,12 @@ impl Partition {
     }
 
     pub(super) fn check_one_output(&self) -> Result<()> {
-        let several =
-            [("by", !self.keys.is_empty()), ("batch", self.batch < u64::MAX), ("max_size", self.max_size < u64::MAX)];
+        let several = [
+            ("by", !self.keys.is_empty()),
+            ("name", self.name.is_some()),
+            ("batch", self.batch < u64::MAX),
+            ("max_size", self.max_size < u64::MAX),
+        ];
         match several.into_iter().find(|&(_, is_given)| is_given) {
             Some((option, _)) => Err(Error::option(option, "makes several outputs, and a conversion has one")),
             None => Ok(()),

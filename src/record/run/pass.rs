@@ -189,7 +189,7 @@ impl Pass {
         let (records_in, rejected) =
             (self.records + self.rejected_lines, self.rejects.as_ref().map_or(0, |rejects| rejects.count));
         let unmatched = self.matches.finish(records_in > rejected);
-        let unmatched = unmatched
+        let (unmatched, unmatched_paths) = unmatched
             .map_err(|error| if self.has_several_inputs() { error } else { self.input.label.add_path(error) })?;
         let own_notes = std::mem::take(&mut self.notes);
         self.take_notes();
@@ -205,7 +205,9 @@ impl Pass {
             format: listing.format,
             rejects: Default::default(),
             reasons: self.rejects.as_mut().map(|rejects| std::mem::take(&mut rejects.reasons)).unwrap_or_default(),
+            left_out: records_in - rejected - listing.records(),
             unmatched,
+            unmatched_paths,
             dialect: self.dialect.take(),
             notes: std::mem::take(&mut self.notes),
             is_conversion: false,

@@ -9,11 +9,15 @@ use super::plan::Plan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::avro::AvroWriter;
 use crate::fragment::Table;
+use crate::record::format::RecordFormat;
 use crate::record::formats;
 use crate::record::key::{KeyFinder, Keys};
 use crate::record::options::Partition;
+use crate::record::parents::LastParents;
+use crate::record::selection::Selection;
 use crate::simd::Isa;
 use crate::value::Wanted;
+use crate::value::parents::Parents;
 use crate::value::read::RecordReader;
 use crate::value::shape::{Detail, RecordShape};
 use crate::value::tape::{NAME_FIELD, Node, Syntax, Tape};
@@ -23,8 +27,8 @@ pub(in crate::record) struct Pipeline {
     plan: Arc<Plan>,
     /// Each thread reads with a fork of this.
     reader: Box<dyn RecordReader>,
-    /// The fields that the keys' paths look at, unless the keys are not needed.
-    key_fields: Option<Wanted>,
+    selection: Selection,
+    parents: Option<Arc<Parents>>,
     finder: Option<(Box<dyn KeyFinder>, Isa)>,
     /// Whether a record's own name becomes its first field.
     shows_names: bool,
@@ -41,13 +45,17 @@ pub(in crate::record) struct Pipeline {
 pub(in crate::record) struct Scratch {
     reader: Option<Box<dyn RecordReader>>,
     tape: Tape,
+    computed: Tape,
+    parents: LastParents,
     buffer: Vec<u8>,
     shape: RecordShape,
     has_grown: bool,
     pub keys: Keys,
-    /// For each key, the bits of its paths that have matched.
+    /// For each path, the bits of its paths that have matched.
     pub matched: Vec<u64>,
     pub bad: VecDeque<(usize, Error)>,
+    /// The rows that `where` leaves out.
+    pub left_out: VecDeque<usize>,
 }
 
 impl Scratch {
@@ -60,13 +68,8 @@ impl Scratch {
 impl Pipeline {
     fn new(pass: &Pass, mut wanted: Wanted, needs_keys: bool) -> Self {
         let (options, plan, records) = (pass.options.clone(), pass.plan.clone(), &pass.input.records);
-        let mut key_fields = (needs_keys && !options.keys.is_empty()).then(|| Wanted::Only(Vec::new()));
-        if let Some(key_fields) = &mut key_fields {
-            for key in &options.keys {
-                key.path.want(key_fields);
-                key.path.want(&mut wanted);
-            }
-        }
+        let selection =
+            Selection::new(options.clone(), needs_keys, pass.input.format == RecordFormat::Xml, &mut wanted);
         let shows_names = match &plan.schema {
             Some(schema) => schema.has_field(NAME_FIELD),
             None => records.has_named_records(),
@@ -76,7 +79,8 @@ impl Pipeline {
             options,
             plan,
             reader,
-            key_fields,
+            selection,
+            parents: pass.input.parents.clone(),
             finder: None,
             shows_names,
             observes: None,
@@ -89,7 +93,10 @@ impl Pipeline {
     pub fn for_copying(pass: &Pass) -> Result<Self> {
         let names =
             pass.options.keys.iter().map(|key| if let [name] = key.names.as_deref()? { Some(&**name) } else { None });
-        let finder = names.collect::<Option<Vec<_>>>().and_then(|names| pass.input.records.key_finder(&names));
+        let finder = names
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| pass.options.tests.is_empty())
+            .and_then(|names| pass.input.records.key_finder(&names));
         let isa = pass.options.tuning.isa.map_or_else(Isa::chosen, Ok)?;
         Ok(Self { finder: finder.map(|finder| (finder, isa)), ..Self::new(pass, Wanted::Only(Vec::new()), true) })
     }
@@ -107,8 +114,11 @@ impl Pipeline {
     pub fn for_shape(pass: &Pass) -> Self {
         // A record whose key cannot be computed is not written, so it has no say in the shape.
         let keys_can_fail = pass.options.keys.iter().any(|key| key.names.is_none());
-        let wanted =
-            if pass.plan.detail == Some(Detail::Names) && !keys_can_fail { Wanted::Names } else { Wanted::All };
+        let wanted = if pass.plan.detail == Some(Detail::Names) && !keys_can_fail && pass.options.tests.is_empty() {
+            Wanted::Names
+        } else {
+            Wanted::All
+        };
         Self { observes: pass.plan.detail, ..Self::new(pass, wanted, keys_can_fail) }
     }
 
@@ -116,7 +126,8 @@ impl Pipeline {
         scratch.keys.bytes.clear();
         scratch.keys.ends.clear();
         scratch.bad.clear();
-        scratch.matched.resize(self.options.keys.len(), 0);
+        scratch.left_out.clear();
+        scratch.matched.resize(self.options.paths().count(), 0);
     }
 
     /// Finds the keys of `rows`.
@@ -146,7 +157,8 @@ impl Pipeline {
                 && self.observes == Some(Detail::Names)
                 && !self.reader.may_add_fields(&table.bytes[table.body(row)]);
             if !is_known {
-                has_first |= self.read(table, row, scratch).and_then(|()| self.observe(scratch)).is_ok();
+                has_first |=
+                    self.read(table, row, scratch).is_ok_and(|is_kept| is_kept && self.observe(scratch).is_ok());
             }
         }
     }
@@ -163,39 +175,37 @@ impl Pipeline {
         self.begin_job(scratch);
         for row in rows {
             let original = &table.bytes[table.body(row)];
-            let prepared = self
-                .read(table, row, scratch)
-                .and_then(|()| self.observe(scratch))
-                .and_then(|()| self.finish(original, scratch));
-            if let Err(error) = prepared.and_then(|()| write(row, scratch.tape.root(), original)) {
+            let written = match self.read(table, row, scratch) {
+                Ok(true) => self
+                    .observe(scratch)
+                    .and_then(|()| self.finish(original, scratch))
+                    .and_then(|()| write(row, scratch.tape.root(), original)),
+                other => other.map(drop),
+            };
+            if let Err(error) = written {
                 scratch.bad.push_back((row, error));
             }
             scratch.keys.ends.push(scratch.keys.bytes.len());
         }
     }
 
-    /// Puts a record on the tape, and appends its key.
+    /// Puts a record on the tape, and appends its key. Says whether the record is kept.
     #[inline]
-    fn read(&self, table: &Table, row: usize, scratch: &mut Scratch) -> Result<()> {
-        let Scratch { reader, tape, keys, matched, .. } = scratch;
-        reader.get_or_insert_with(|| self.reader.fork()).read(table, row, tape)?;
+    fn read(&self, table: &Table, row: usize, scratch: &mut Scratch) -> Result<bool> {
+        let Scratch { reader, tape, computed, parents, keys, matched, left_out, .. } = scratch;
+        let reader = reader.get_or_insert_with(|| self.reader.fork());
+        reader.read(table, row, tape)?;
         if tape.text.len() > i32::MAX as usize {
             return Err(Error::new(ErrorKind::Limit, "the record's values have more than 2 GiB"));
         }
-        let Some(key_fields) = &self.key_fields else { return Ok(()) };
-        // Paths see a record as it is by itself, whatever the others have.
-        let is_xml = tape.syntax == Syntax::Elements;
-        if is_xml {
-            tape.arrange(None)?;
+        if let Some(all) = &self.parents {
+            parents.update(all, &mut **reader, table, row)?;
         }
-        let record = tape.to_value(key_fields)?;
-        for (key, matched) in self.options.keys.iter().zip(matched) {
-            *matched |= key.encode(&record, tape, &mut keys.bytes)?;
+        let is_kept = self.selection.apply(tape, &parents.list, computed, &mut keys.bytes, matched)?;
+        if !is_kept {
+            left_out.push_back(row);
         }
-        if is_xml {
-            tape.undo_arrange();
-        }
-        Ok(())
+        Ok(is_kept)
     }
 
     /// The steps up to the record's part in the shape, which are the same in both passes.

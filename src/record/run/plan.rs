@@ -24,6 +24,8 @@ pub(in crate::record) struct Plan {
     pub schema: Option<Arc<Schema>>,
     /// Whether all the inputs keep their records' bytes.
     copies_all: bool,
+    /// Whether the records are made of selected fields.
+    selects: bool,
     /// How much must be known of all the records before the first is written, if anything.
     pub detail: Option<Detail>,
     syntax: Syntax,
@@ -45,11 +47,15 @@ impl Plan {
             return Err(error.with_hint("convert the XML by itself first, or give a schema"));
         }
         let syntax = if has_xml { Syntax::Elements } else { Syntax::Typed };
-        let mut plan = Self { to, schema, copies_all: false, detail: None, syntax, shape: None, sample: None };
+        if options.parent_needs().is_some() {
+            sources.make_rereadable(scratch)?;
+        }
+        let selects = !options.selected.is_empty();
+        let mut plan = Self { to, schema, selects, copies_all: false, detail: None, syntax, shape: None, sample: None };
         if plan.schema.is_some() {
             return Ok(plan);
         }
-        plan.copies_all = sources.all(|format| format == to || (format.is_json() && to.is_json()));
+        plan.copies_all = !selects && sources.all(|format| format == to || (format.is_json() && to.is_json()));
         if plan.copies_all && sources.0.len() > 1 && matches!(to, Csv | Avro) {
             sources.make_rereadable(scratch)?;
             let head =
@@ -58,11 +64,11 @@ impl Plan {
         }
         plan.detail = match to {
             _ if plan.copies_all => None,
-            Avro if sources.all(|format| format == Csv) => Some(Detail::Names),
+            Avro if !selects && sources.all(|format| format == Csv) => Some(Detail::Names),
             Avro => Some(Detail::Kinds),
             _ if has_xml => Some(Detail::Structure),
-            // The pattern has the names.
-            Csv if sources.all(|format| format == Log) => None,
+            // The selection or the pattern has the names.
+            Csv if selects || sources.all(|format| format == Log) => None,
             Csv => Some(Detail::Names),
             _ => None,
         };
@@ -109,7 +115,7 @@ impl Plan {
 
     /// Whether an input of this format keeps its records' bytes.
     pub fn copies(&self, format: RecordFormat) -> bool {
-        self.copies_all || (self.schema.is_none() && format.is_json() && self.to.is_json())
+        self.copies_all || (self.schema.is_none() && !self.selects && format.is_json() && self.to.is_json())
     }
 
     /// The form that copied records get. `to` is the outputs' format, now that the first input is open.
@@ -126,7 +132,8 @@ impl Plan {
 fn schema_for(options: &Partition, sources: &SourceList, to: RecordFormat) -> Result<Option<Arc<Schema>>> {
     if matches!(to, Xml | Log) {
         let problem = match (sources.all(|format| format == to), &options.schema) {
-            (true, None) => return Ok(None),
+            (true, None) if options.selected.is_empty() => return Ok(None),
+            (true, None) => format!("selected fields cannot be written as {}", to.name()),
             (true, Some(_)) => format!("{} cannot follow a schema", to.name()),
             (false, _) => format!("only {0} can be written as {0}", to.name()),
         };

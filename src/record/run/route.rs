@@ -121,7 +121,7 @@ pub(super) fn route(
     }
 
     groups.end_stream(frames.last());
-    if let Some(note) = groups.notes() {
+    for note in groups.notes() {
         pass.note(note);
     }
     if formulas > 0 {
@@ -155,6 +155,8 @@ fn place(
     for (number, (row, &key_end)) in rows.zip(&scratch.keys.ends).enumerate() {
         if scratch.bad.front().is_some_and(|(bad, _)| *bad == row) {
             scratch.bad.pop_front().map_or(Ok(()), |(_, error)| pass.reject(table, row, error))?;
+        } else if scratch.left_out.front() == Some(&row) {
+            scratch.left_out.pop_front();
         } else {
             let record = match places.get(number) {
                 Some(Some(place)) => &written.bytes[place.clone()],

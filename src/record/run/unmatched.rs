@@ -15,7 +15,7 @@ const MOST_FIELDS: usize = 60;
 
 pub(super) struct Matches {
     options: Arc<Partition>,
-    /// For each key, the bits of its paths that have matched.
+    /// For each of the options' paths, the bits of its parts that have matched.
     bits: Vec<u64>,
     /// The paths that the first records have.
     fields: Vec<String>,
@@ -25,13 +25,13 @@ pub(super) struct Matches {
 
 impl Matches {
     pub fn new(options: Arc<Partition>) -> Self {
-        Self { bits: vec![0; options.keys.len()], options, fields: Vec::new(), unreadable: None }
+        Self { bits: vec![0; options.paths().count()], options, fields: Vec::new(), unreadable: None }
     }
 
     /// Notes the first records' fields. For the only input, it fails at once on a field that the header, the schema or
     /// the pattern lacks.
     pub fn sample(&mut self, input: &Input, table: &Table, is_only_input: bool) -> Result<()> {
-        if !self.fields.is_empty() || self.options.allow_unmatched || self.options.keys.is_empty() {
+        if !self.fields.is_empty() || self.options.allow_unmatched || self.bits.is_empty() {
             return Ok(());
         }
         let (mut reader, mut tape) = (input.records.reader(Wanted::All), Tape::default());
@@ -45,7 +45,7 @@ impl Matches {
         }
         let is_lacking =
             |key: &&Key| is_only_input && key.names.iter().flatten().take(1).any(|name| input.records.lacks(name));
-        self.options.keys.iter().find(is_lacking).map_or(Ok(()), |key| Err(self.error(key, 0)))
+        self.options.paths().find(is_lacking).map_or(Ok(()), |key| Err(self.error(key, 0)))
     }
 
     fn list(&mut self, value: &Value, path: &str) {
@@ -68,29 +68,36 @@ impl Matches {
         self.bits.iter_mut().zip(matched).for_each(|(bits, more)| *bits |= more);
     }
 
-    /// The names of the keys that have matched nothing, where that is allowed or there was nothing to match.
-    pub fn finish(&self, has_records: bool) -> Result<Vec<String>> {
-        let unmatched =
-            self.options.keys.iter().zip(&self.bits).filter(|(key, bits)| key.path.unmatched(**bits).is_some());
+    /// The names of the keys that have matched nothing, and the paths within them, where that is allowed or there was
+    /// nothing to match.
+    pub fn finish(&self, has_records: bool) -> Result<(Vec<String>, Vec<String>)> {
+        let unmatched = self.options.paths().zip(&self.bits).filter(|(key, bits)| !key.path.is_matched(**bits));
         match unmatched.clone().next() {
             Some((key, &bits)) if has_records && !self.options.allow_unmatched => Err(self.error(key, bits)),
-            _ => Ok(unmatched.map(|(key, _)| key.name.clone()).collect()),
+            _ => {
+                let paths = unmatched.clone().flat_map(|(key, &bits)| key.path.unmatched(bits)).map(String::from);
+                Ok((unmatched.map(|(key, _)| key.name.clone()).collect(), paths.collect()))
+            }
         }
     }
 
     fn error(&self, key: &Key, bits: u64) -> Error {
-        let path = key.path.unmatched(bits).unwrap_or_default();
+        let path = key.path.unmatched(bits).next().unwrap_or_default();
         if let Some(error) = self.unreadable.clone().filter(|_| self.fields.is_empty()) {
-            return error.prefixed(message!("`by` {}: no record has {}, and ", key.name, path));
+            return error.prefixed(key.lead() + format!("no record has {path}, and "));
         }
         let listed = self.fields[..self.fields.len().min(MOST_FIELDS)].join(", ");
         let more = if self.fields.len() > MOST_FIELDS { ", ..." } else { "" };
         let fields = if listed.is_empty() { String::new() } else { format!("; the first records have {listed}{more}") };
-        let error = Error::new(ErrorKind::Format, message!("`by` {}: no record has {}{}", key.name, path, fields));
+        let error = Error::new(ErrorKind::Format, key.lead() + format!("no record has {path}{fields}"));
         let is_loosely =
             |field: &&String| field.replace(['\'', ' '], "").eq_ignore_ascii_case(&path.replace(['\'', ' '], ""));
         match self.fields.iter().find(is_loosely) {
+            Some(near) if key.option != "by" => error.with_hint(format!("case and spaces count: write {near}")),
             Some(near) => error.with_hint(format!("case and spaces count: group by \"{}={near}\"", key.name)),
+            None if path.starts_with("..") => {
+                error.with_hint("each .. is one object or element above the record, and arrays do not count")
+            }
             None if listed.starts_with('[') => {
                 error.with_hint(message!("each record is an array: if their elements are the records, set `path=$[*]`"))
             }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::hive::Spelling;
+use super::hive::Site;
 use super::listing::{Entry, Listing};
 use super::queue::Target;
 use crate::content::{Inputs, Source};
@@ -41,16 +41,12 @@ impl Disk {
         self.is_shared
     }
 
-    /// How values that differ only in case are kept apart.
-    pub(super) fn spelling(&self) -> Spelling {
+    pub(super) fn site(&self) -> Site {
         let scratch = self.scratch();
-        let ignores_case =
-            || scratch.file_name().is_some_and(|name| scratch.with_file_name(name.to_ascii_uppercase()).exists());
-        match self.is_shared {
-            false => Spelling::FirstIsPlain,
-            true if ignores_case() => Spelling::CapitalsEncoded,
-            true => Spelling::AllArePlain,
-        }
+        let ignores_case = scratch.file_name().is_some_and(|name| {
+            name != name.to_ascii_uppercase() && scratch.with_file_name(name.to_ascii_uppercase()).exists()
+        });
+        Site { shared: self.is_shared.then(|| self.folder.clone()), ignores_case }
     }
 
     /// Where to make a file that is to be at `path`, if that is in the new folder.

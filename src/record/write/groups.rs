@@ -10,7 +10,7 @@ use super::hive::Hive;
 use super::listing::{Entry, Listing};
 use super::part::Part;
 use super::queue::{Queue, Target};
-use crate::error::{Error, ErrorKind, Result, message};
+use crate::error::{Error, ErrorKind, Message, Result, message};
 use crate::record::options::Partition;
 use crate::split::Oversize;
 use crate::value::write::Frame;
@@ -74,7 +74,7 @@ impl<'a, 'q> Groups<'a, 'q> {
             held: 0,
             full: limit(options.tuning.chunk, chunks_per_piece) / 2,
             most_held: limit(options.tuning.window, 16),
-            hive: disk.map_or_else(Hive::default, |disk| Hive::new(disk.spelling())),
+            hive: disk.map_or_else(Hive::default, |disk| Hive::new(disk.site())),
             listing,
             bodies: Vec::new(),
         }
@@ -126,7 +126,7 @@ impl<'a, 'q> Groups<'a, 'q> {
             return Err(error.with_hint("group by a hash of the value, as with hash(/text, 'SHA-256')"));
         }
         let key = Arc::<[u8]>::from(key);
-        self.listing.groups.push((key.clone(), self.disk.map(|_| self.hive.folder(&self.options.keys, &key))));
+        self.listing.groups.push((key.clone(), self.disk.map(|_| self.hive.folder(self.options, &key))));
         match as_word(&key) {
             Some(word) => self.short_places.insert(word, group),
             None => self.places.insert(key, group),
@@ -149,7 +149,7 @@ impl<'a, 'q> Groups<'a, 'q> {
                 "raise `max_size`, or give such records an output of their own with `oversize=allow`"
             )));
         }
-        let number = self.listing.groups[group].1.as_ref().map_or(0, |folder| self.hive.number(folder));
+        let number = self.listing.groups[group].1.as_ref().map_or(Ok(0), |folder| self.hive.number(folder))?;
         let entry = Entry { group, serial, number, records: 0 };
         let file = self.disk.map(|disk| disk.target(&self.listing, &entry)).or_else(|| self.stream.clone());
         self.bodies.extend(file.is_none().then(Bytes::new));
@@ -202,9 +202,8 @@ impl<'a, 'q> Groups<'a, 'q> {
         }
     }
 
-    pub fn notes(&self) -> Option<String> {
-        let note = "values too long for a folder's name are cut short there, and end in ~ and a hash";
-        self.hive.has_shortened.then(|| note.into())
+    pub fn notes(&self) -> impl Iterator<Item = Message> + use<> {
+        self.hive.notes()
     }
 
     /// Ends every part. Gives the outputs by group and, if they are in memory, their bytes by serial number.

@@ -60,7 +60,7 @@ impl Listing {
     /// The output's place within the folder, if it is a file.
     pub fn path(&self, entry: &Entry) -> Option<String> {
         let folder = self.groups[entry.group].1.as_ref()?;
-        Some(format!("{}{}{:06}.{}", folder.path, self.prefix, entry.number, self.extension))
+        Some(folder.file(&self.prefix, entry.number, &self.extension))
     }
 
     pub fn group_count(&self) -> usize {

@@ -8,9 +8,11 @@ mod listing;
 mod part;
 mod queue;
 mod rejects;
+mod template;
 
 pub(super) use self::disk::Disk;
 pub(super) use self::groups::Groups;
 pub(super) use self::listing::Listing;
 pub(super) use self::queue::{Queue, Store};
 pub(super) use self::rejects::{RejectSink, SHOWN_REASONS, is_stream};
+pub(super) use self::template::Template;

@@ -1,10 +1,12 @@
 //! Reads and writes the records of JSON and JSON Lines.
 
 mod keys;
+mod parents;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use self::keys::KeyMembers;
+use self::parents::JsonWalker;
 use super::Json;
 use super::minify::minify;
 use super::path::{Test, step_to};
@@ -17,6 +19,7 @@ use crate::simd::Isa;
 use crate::split::Stream;
 use crate::value::bad_lines::BadLines;
 use crate::value::key::KeyFinder;
+use crate::value::parents::GapWalker;
 use crate::value::read::{RecordReader, RecordSource};
 use crate::value::tape::{Node, Syntax, Tape};
 use crate::value::write::{Copier, CopyStyle, Frame, Frames, RecordWriter, Respell, Written};
@@ -35,6 +38,7 @@ pub(crate) struct JsonRecords {
     /// Whether no option says what the records are.
     is_by_default: bool,
     has_named_records: bool,
+    has_bad_lines: bool,
 }
 
 impl JsonRecords {
@@ -55,7 +59,15 @@ impl JsonRecords {
         let last_step = splitter.options.path.as_ref().and_then(|path| path.steps.last());
         let has_named_records = last_step.is_some_and(|step| matches!(step.test, Test::Any | Test::Filter(_)));
         let is_by_default = splitter.options.path.is_none() && !splitter.options.rules.multiple;
-        Ok(Self { stream, isa, bad_lines, is_sequence: is_lines.then_some(true), is_by_default, has_named_records })
+        Ok(Self {
+            stream,
+            isa,
+            bad_lines,
+            is_sequence: is_lines.then_some(true),
+            is_by_default,
+            has_named_records,
+            has_bad_lines: is_lines && keeps_bad_lines,
+        })
     }
 }
 
@@ -109,6 +121,10 @@ impl RecordSource for JsonRecords {
         self.is_sequence == Some(true)
     }
 
+    fn gap_walker(&self) -> Option<Box<dyn GapWalker>> {
+        Some(Box::new(JsonWalker::new(self.has_bad_lines)))
+    }
+
     fn has_named_records(&self) -> bool {
         self.has_named_records
     }
@@ -152,6 +168,11 @@ impl RecordReader for JsonReader {
             tape.name = last_string(&gap).and_then(|key| unquote(&gap[key])).map(|name| tape.add_text(name.as_bytes()));
         }
         Ok(())
+    }
+
+    fn read_parent(&mut self, text: &[u8], _: &Table, _: usize, tape: &mut Tape) -> Result<()> {
+        tape.start(Syntax::Typed);
+        json::read(text, &Wanted::All, tape)
     }
 
     fn fork(&self) -> Box<dyn RecordReader> {

@@ -1,11 +1,13 @@
 //! Reads XML elements as records: their attributes and their children, by their local names.
 
 mod ancestors;
+mod parents;
 mod read;
 
 use foldhash::HashMap;
 
 use self::ancestors::{Ancestors, ancestor_starts};
+use self::parents::XmlWalker;
 use self::read::{Stop, read};
 use super::Xml;
 use super::walk::{self, Cursor, Piece};
@@ -13,6 +15,7 @@ use crate::content::Source;
 use crate::error::{Error, ErrorKind, Message, Result, message};
 use crate::fragment::{Table, Wrapper};
 use crate::split::Stream;
+use crate::value::parents::GapWalker;
 use crate::value::read::{RecordReader, RecordSource};
 use crate::value::tape::{Syntax, Tape, as_str};
 use crate::value::text::one_line_end;
@@ -65,6 +68,10 @@ impl RecordSource for XmlRecords {
 
     fn copier(&self, _: CopyStyle) -> Copier {
         Copier { frames: Frames::by_wrapper(frame), respell: None }
+    }
+
+    fn gap_walker(&self) -> Option<Box<dyn GapWalker>> {
+        Some(Box::new(XmlWalker))
     }
 
     fn other_reading(&self, table: &Table) -> Option<Error> {
@@ -127,22 +134,34 @@ struct XmlReader {
     ancestors: Ancestors,
 }
 
-impl RecordReader for XmlReader {
-    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
-        self.ancestors.update(table.wrapper(row))?;
-        let element = self.ancestors.decode(&table.bytes[table.body(row)])?;
+impl XmlReader {
+    #[inline]
+    fn read_element(&mut self, element: &[u8], wrapper: &Wrapper, is_record: bool, tape: &mut Tape) -> Result<()> {
+        self.ancestors.update(wrapper)?;
+        let (element, wanted) = (self.ancestors.decode(element)?, self.wanted.as_deref().filter(|_| is_record));
         tape.start(Syntax::Elements);
-        let mut outcome = read(&element, &self.ancestors, self.wanted.as_deref(), tape);
+        let mut outcome = read(&element, &self.ancestors, wanted, tape);
         if let Err(Stop::Entity) = outcome {
             let expanded = self.ancestors.expand(&element)?;
             tape.start(Syntax::Elements);
-            outcome = read(&expanded, &self.ancestors, self.wanted.as_deref(), tape);
+            outcome = read(&expanded, &self.ancestors, wanted, tape);
         }
         outcome.map_err(|stop| match stop {
             Stop::TooDeep => too_deep(),
             Stop::TooManyNamespaces => Error::new(ErrorKind::Limit, "the record has more than 65,535 namespaces"),
             Stop::Entity | Stop::Changed => changed(),
         })
+    }
+}
+
+impl RecordReader for XmlReader {
+    fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        self.read_element(&table.bytes[table.body(row)], table.wrapper(row), true, tape)
+    }
+
+    fn read_parent(&mut self, text: &[u8], table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
+        self.read_element(text, table.wrapper(row), false, tape)?;
+        tape.arrange(None)
     }
 
     fn fork(&self) -> Box<dyn RecordReader> {

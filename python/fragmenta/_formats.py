@@ -197,6 +197,8 @@ class Json(Splitter):
     - `multiple`: Make an item of every top-level value, arrays too. The input may then be empty.
     - `envelope`: Wrap each fragment in the whole document around the items.
     - `omit`: Leave the matches of this path out of the envelope.
+    - `allow_unmatched`: Accept a path with a name that occurs nowhere in the input, where that is otherwise an
+      error.
     - `allow_nan`: Accept NaN, Infinity and -Infinity, as Python writes them.
     - `validate`: Check all of the syntax. Without it, for trusted input, only quotes and brackets are checked.
     - `max_depth`: Refuse deeper nesting. The default is `1024`.
@@ -222,6 +224,7 @@ class Json(Splitter):
         multiple: bool = False,
         envelope: bool = False,
         omit: str | Sequence[str] = (),
+        allow_unmatched: bool = False,
         allow_nan: bool = False,
         validate: bool = True,
         max_depth: int | None = None,
@@ -238,6 +241,7 @@ class Xml(Splitter):
     - `depth`: Take the XML elements this far below the root. By default they are the root's children, at depth 1.
     - `multiple`: Accept documents that are joined end to end.
     - `envelope`: Wrap each fragment in the whole document less its items.
+    - `allow_unmatched`: Accept an element or a depth that finds nothing, where that is otherwise an error.
     - `max_depth`: Refuse deeper nesting. The default is `1024`.
     - `batch`: Put up to this many items in each fragment. With neither this nor `max_size`, a fragment is one item.
     - `max_size`: Fill each fragment up to this size, such as 100MB. Its wrapper counts too.
@@ -260,6 +264,7 @@ class Xml(Splitter):
         depth: int | None = None,
         multiple: bool = False,
         envelope: bool = False,
+        allow_unmatched: bool = False,
         max_depth: int | None = None,
         **options: Unpack[Batching],
     ) -> Self:

@@ -12,7 +12,7 @@ from typing import overload
 
 from ._types import Buffer, Headers, Size, Source, StrPath, Target
 
-__all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "RangeSource", "Reassembler", "RecordPath", "SourceRange", "Splitter", "Stream", "compact", "declarations", "formats", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
+__all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "Planning", "RangeSource", "Reassembler", "RecordPath", "Restorer", "SourceRange", "Splitter", "Stream", "compact", "declarations", "formats", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
 
 VERSION: Final[str]
 
@@ -86,7 +86,7 @@ class Folder:
         """
         The count, the size, the format and the identifier.
         """
-    def merge(self, /, target: "Target") -> None: ...
+    def merge(self, /, target: "Target") -> tuple[int, int, int]: ...
     def stream(self, /) -> Stream: ...
 
 @final
@@ -167,7 +167,8 @@ class Fragment:
         """
     def pack(self, /) -> bytes:
         """
-        The versioned, checksummed form for a queue, with all that merging needs.
+        The versioned, checksummed form for a queue. Gaps that hold more than separators are left out, unless the
+        splitter was `restorable`.
         """
     def pack_within(self, /, limit: "int | str") -> list[bytes]:
         """
@@ -176,6 +177,10 @@ class Fragment:
     def replace(self, /, content: "Buffer") -> Fragment:
         """
         This fragment with other bytes, given whole: with the wrapper, if it has one.
+        """
+    def replace_body(self, /, body: "Buffer") -> Fragment:
+        """
+        This fragment with another body, in the same wrapper.
         """
     def skip(self, /) -> Fragment:
         """
@@ -362,10 +367,38 @@ class PartialDocument:
 @final
 class Partition:
     def __new__(cls, /, options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]]) -> Partition: ...
-    def split(self, /, source: "Source", attributes: dict[str, str] | None, identifier: str | None, map: bool) -> "tuple[Fragments, dict[str, Any]]": ...
-    def write(self, /, source: "Source", folder: str | PathLike[str], options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]] | None, attributes: dict[str, str] | None, map: bool) -> "dict[str, Any]":
+    def convert(self, /, source: "Source | Sequence[Source]", target: "Target", attributes: dict[str, str] | None, map: bool) -> "dict[str, Any]": ...
+    def find_shape(self, /, source: "Source | Sequence[Source]", attributes: dict[str, str] | None, map: bool) -> str | None: ...
+    def split(self, /, source: "Source | Sequence[Source]", attributes: dict[str, str] | None, identifier: str | None, map: bool) -> "tuple[Fragments, dict[str, Any]]": ...
+    def write(self, /, source: "Source | Sequence[Source]", folder: str | PathLike[str], options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]] | None, attributes: dict[str, str] | None, map: bool) -> "dict[str, Any]":
         """
         Without `options` for a new folder, it appends.
+        """
+
+@final
+class Planning:
+    """
+    A plan that is being made on many workers, from `Splitter.planning`.
+
+    Give each of its `tasks()` to a worker, which calls `Splitter.run_task`, and `submit` what that returns. Do so until
+    there are no more tasks, and then `finish`.
+    """
+    def finish(self, /) -> list[SourceRange]:
+        """
+        The ranges, none of which needs a count.
+        """
+    @property
+    def is_done(self, /) -> bool:
+        """
+        Whether the whole source has been checked.
+        """
+    def submit(self, /, summary: bytes) -> None:
+        """
+        Takes what a worker has made of a task. Summaries may come in any order, and more than once.
+        """
+    def tasks(self, /) -> list[bytes]:
+        """
+        The tasks of the next round, which can all run at once. There are none only when the plan is done.
         """
 
 @final
@@ -406,6 +439,33 @@ class RecordPath:
     def expression(self, /) -> str:
         """
         The text that it was compiled from.
+        """
+
+@final
+class Restorer:
+    """
+    Restores one set of fragments that come in any order, with their edits and skips. It writes each as soon as all those
+    before it have come, and holds only the ones that came early. Threads may share it.
+
+    The target is a binary file object, or the path of a file that appears whole at `finish` and may be the source.
+    A `with` block finishes it, or after an exception leaves no file.
+    """
+    def __enter__(self, /) -> Restorer: ...
+    def __exit__(self, kind: "object", _value: "object", _traceback: "object", /) -> None: ...
+    def __new__(cls, /, target: "Target") -> Restorer: ...
+    def finish(self, /, stream: "Stream | Feeder | None" = None) -> None:
+        """
+        Writes the end of the content, or raises if a fragment is missing. Give the restorable `stream` that the fragments
+        came from, so that a source with no items comes back whole.
+        """
+    def push(self, /, fragment: Fragment) -> None:
+        """
+        Takes a fragment. One that is of another set, has come before or has an invalid edit raises, and changes nothing.
+        """
+    @property
+    def waiting(self, /) -> int:
+        """
+        The number of fragments that wait for an earlier one.
         """
 
 @final
@@ -468,6 +528,7 @@ class Splitter:
     def __new__(cls, /, kind: str, options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]], rejects: Any | None, measure: Any | None) -> Self: ...
     def _dry_run(self, /, source: "Source", map: bool) -> "dict[str, Any]": ...
     def _extract(self, /, source: "Source", folder: str | PathLike[str], options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]], map: bool) -> "dict[str, Any]": ...
+    def _map(self, /, source: "Source", target: "Target", function: Any, attributes: dict[str, str] | None, map: bool) -> "dict[str, Any]": ...
     def _print(self, /, source: "Source", target: "Target", style: str, map: bool) -> "dict[str, Any]": ...
     def _write(self, /, source: "Source", folder: str | PathLike[str], options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]], attributes: dict[str, str] | None, identifier: str | None, map: bool) -> "dict[str, Any]": ...
     def count_range(self, /, source: "RangeSource | StrPath | Buffer", range: SourceRange) -> int:
@@ -482,6 +543,14 @@ class Splitter:
         """
         Cuts a source into ranges of about `size` bytes, which workers split alone with `split_range`. A source that is
         small, compressed or UTF-16 is one range.
+        """
+    def planning(self, /, source: "RangeSource | StrPath | Buffer", size: "Size") -> Planning:
+        """
+        Starts a plan that many workers make together, each by scanning blocks of `size` bytes. It reads nothing.
+        """
+    def run_task(self, /, source: "RangeSource | StrPath | Buffer", task: bytes) -> bytes:
+        """
+        Does one of a `Planning`'s tasks, and gives its summary. Broken input raises here.
         """
     def split(self, /, source: "Source", *, attributes: dict[str, str] | None = None, identifier: str | None = None, map: bool = True) -> Fragments:
         """

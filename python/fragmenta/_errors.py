@@ -1,9 +1,12 @@
 """The exceptions. Trouble with a file is the usual `OSError`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ._native import Fragment
+
+if TYPE_CHECKING:
+    from ._results import PartitionSummary
 
 
 class Error(Exception):
@@ -27,6 +30,8 @@ class Error(Exception):
     """The column of `offset`, in bytes from 1."""
     fragments: Sequence[Fragment] = ()
     """Fragments that the failing call hands over, so that they are not lost."""
+    summaries: Sequence["PartitionSummary"] = ()
+    """Those of a run on Dask that failed for its rejects, which they have."""
 
 
 class FormatError(Error, ValueError):

@@ -29,7 +29,7 @@ class Partition(Configured):
     - `rejects`: a bad record is an error, or with `"keep"` goes to the summary. `rejects_file` takes them to a file,
       and their reasons to that name with `.reasons`.
     - `max_rejects`: more rejects than this fail the run, as it does if every record is rejected.
-    - `is_piece`, `shape`: for an input that is partitioned in pieces. See `find_shape`.
+    - `is_piece`, `is_mixed`, `shape`: for an input that is partitioned in pieces. See `find_shape`.
     - `allow_unmatched`: lets a path match no record.
     - `prefix`: what the files' names start with. The default is `part-`.
     - `grok`, `grok_patterns`: the pattern of a log's lines, and definitions as in a patterns file.
@@ -63,6 +63,7 @@ class Partition(Configured):
         max_rejects: int | None = None,
         allow_unmatched: bool = False,
         is_piece: bool = False,
+        is_mixed: bool = False,
         shape: str | Sequence[str] | None = None,
         name: str | None = None,
         prefix: str | None = None,
@@ -124,7 +125,12 @@ class Partition(Configured):
         return PartitionSummary(**self._inner.write(source, folder, encode(options), attributes, map))
 
     def append(
-        self, source: Source | Sequence[Source], folder: StrPath, *, attributes: dict[str, str] | None = None, map: bool = True
+        self,
+        source: Source | Sequence[Source],
+        folder: StrPath,
+        *,
+        attributes: dict[str, str] | None = None,
+        map: bool = True,
     ) -> PartitionSummary:
         """Adds files to a Hive layout that other runs may be adding to, each with a `prefix` of its own. To run again
         changes nothing.

@@ -136,6 +136,16 @@ impl Partition {
         summary(py, &done?)
     }
 
+    #[pyo3(signature = (source: "Source") -> "dict[str, Any]")]
+    fn find_reading<'py>(&self, source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
+        let (py, source) = (source.py(), source::open(source, Label::default(), true)?);
+        let reading = without_gil(py, || self.0.find_reading(source))?;
+        let options = PyDict::new(py);
+        reading.options.iter().try_for_each(|(name, value)| options.set_item(name, PyBytes::new(py, value)))?;
+        let (from, to, head) = (reading.from.name(), reading.to.name(), PyBytes::new(py, &reading.head));
+        Ok(fields!(py, reading => can_be_cut needs_shape, from_ = from, to = to, options = options, head = head))
+    }
+
     #[pyo3(signature = (source: "Source | Sequence[Source]", attributes, map))]
     fn find_shape(
         &self,

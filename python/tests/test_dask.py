@@ -265,6 +265,8 @@ def test_a_set_that_cannot_be_merged_comes_back() -> None:
         ("array.json", {"to": "csv"}),
         ("nested.json", {"path": "$.orders"}),
         ("members.json", {"path": "$.*"}),
+        ("members.json", {"path": "$.*", "select": ["key=fieldName(.)", "state"], "to": "csv"}),
+        ("orders.jsonl", {"where": "/id > 250 or /state = 'CA'", "select": ["id"]}),
         ("orders.jsonl", {}),
         ("orders.jsonl", {"path": "$"}),
         ("lines.json", {}),
@@ -282,6 +284,63 @@ def test_partition_equals_one_machine(data: Path, tmp_path: Path, name: str, opt
     assert (len(summaries) == 1) == (name.endswith(".gz") or options == {"path": "$"})
     assert sum(summary.records_out for summary in summaries) == expected.records_out
     assert layout(tmp_path / "many") == layout(tmp_path / "one")
+
+
+def files_of(folder: Path) -> list[bytes]:
+    return [path.read_bytes() for path in sorted(folder.glob("part-*"))]
+
+
+def rows_of(parts: list[bytes]) -> list[bytes]:
+    """The lines of CSV files, with the header that they all have only once."""
+    [header] = {part.splitlines()[0] for part in parts}
+    return [header, *(row for part in parts for row in part.splitlines()[1:])]
+
+
+@pytest.mark.parametrize(
+    ("contents", "options"),
+    [
+        ([b"item\tsize; cm\n" + b"a\t5\n" * 2000 + b"b\t5; 6\n" * 2000], {}),
+        ([b"id,7\n" + b"a,x\n" * 2000 + b"b,8\n" * 2000], {}),
+        ([b'{"a":1}\n' * 2000 + b'{"b":2,"a":3}\n' * 2000], {}),
+        ([b"<r>" + b"<o><t>a</t></o>" * 1000 + b"<p><t>b</t><t>c</t></p></r>"], {}),
+        ([json.dumps({f"u{n}": {"n": n} for n in range(1000)}).encode()], {"path": "$.*"}),
+        ([b"x,y\n" + b"1,a\n" * 2000, b"y;z\n" + b"b;c\n" * 2000], {}),
+        ([b"x,y\n" + b"1,a\n" * 2000, b'{"z":1}\n' * 2000], {}),
+    ],
+    ids=["delimiter", "header", "columns", "lists", "names", "headers", "formats"],
+)
+def test_blocks_have_one_reading_and_one_shape(tmp_path: Path, contents: list[bytes], options: dict[str, Any]) -> None:
+    paths = [tmp_path / f"in-{number}" for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_bytes(content)
+    partitioner = fr.Partition(to="csv", **options)
+    partitioner.write(paths, tmp_path / "one")
+    assert len(fd.partition(paths, partitioner, tmp_path / "many", blocksize=BLOCK)) > len(paths)
+    assert rows_of(files_of(tmp_path / "many")) == rows_of(files_of(tmp_path / "one"))
+
+
+def test_a_file_is_one_block_where_paths_go_above_the_record(data: Path, tmp_path: Path) -> None:
+    partitioner = fr.Partition(path="$.orders", select=["../before"], to="jsonl")
+    assert len(fd.partition(data / "nested.json", partitioner, tmp_path / "out", blocksize=BLOCK)) == 1
+    assert files_of(tmp_path / "out") == [b'{"before":[1]}\n' * len(RECORDS)]
+    with pytest.raises(fr.FormatError, match="the whole input is one record"):
+        fd.partition(data / "nested.json", fr.Partition(), tmp_path / "whole", blocksize=BLOCK)
+
+
+def test_paths_and_rejects_are_judged_on_the_whole_run(tmp_path: Path) -> None:
+    source, out = tmp_path / "events.jsonl", tmp_path / "out"
+    source.write_bytes(b'{"a":1}\n' * 1000 + b"oops\n" * 2000 + b'{"b":1}\n' * 1000)
+    lenient = fr.Partition(rejects="keep", where="/a = 1 or /b = 1")
+    with pytest.raises(fr.LimitError, match="2000 of 4000") as caught:
+        fd.partition(source, lenient.with_options(max_rejects=1999), out, blocksize=BLOCK)
+    assert b"".join(summary.rejects for summary in caught.value.summaries) == b"oops\n" * 2000
+    with pytest.raises(fr.FormatError, match="every record was rejected"):
+        fd.partition(source, lenient.with_options(where="toNumber('x') = 1"), out, blocksize=BLOCK)
+    with pytest.raises(fr.FormatError, match="no record has /typo"):
+        fd.partition(source, lenient.with_options(where="/a = 1 or /b = 1 or /typo = 1"), out, blocksize=BLOCK)
+    assert not out.exists()
+    summaries = fd.partition(source, lenient.with_options(max_rejects=2000), out, blocksize=BLOCK)
+    assert sum(summary.records_out for summary in summaries) == 2000
 
 
 def test_partition_keys_and_bad_records(tmp_path: Path) -> None:

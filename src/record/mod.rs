@@ -32,6 +32,7 @@ mod run;
 pub use self::format::RecordFormat;
 pub use self::options::{BadRecords, Formulas, Partition, UnknownFields};
 pub use self::path::RecordPath;
+pub use self::run::Reading;
 pub use self::sources::Sources;
 pub use self::summary::{PartitionSummary, Partitioned, Progress};
 pub use crate::format::avro::merge_avro;

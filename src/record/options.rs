@@ -55,6 +55,7 @@ pub struct Partition {
     pub(super) allow_unmatched: bool,
     pub(super) max_rejects: u64,
     pub(super) is_piece: bool,
+    pub(super) is_mixed: bool,
     pub(super) encoding: Option<&'static Encoding>,
     pub(super) formulas: Formulas,
     pub(super) unknown_fields: UnknownFields,
@@ -135,6 +136,7 @@ impl Default for Partition {
             allow_unmatched: false,
             max_rejects: u64::MAX,
             is_piece: false,
+            is_mixed: false,
             encoding: None,
             formulas: Formulas::Escape,
             unknown_fields: UnknownFields::Error,
@@ -287,6 +289,9 @@ impl Partition {
         /// Says that the input is one piece of a larger one. What is judged on a whole input is then left to the caller:
         /// the number of rejects, and whether a lone record is really a list of records.
         is_piece: bool;
+        /// Says that other pieces have another format, header or schema. The records are then written anew, in the
+        /// [`shape`](Self::shape) of them all.
+        is_mixed: bool;
         /// What becomes of text that a spreadsheet would run. By default it is escaped.
         formulas: Formulas;
         /// What becomes of a field that the schema lacks. By default it makes a bad record.

@@ -66,6 +66,8 @@ impl Options for Partition {
             shape: Text [repeated(), library_only()];
             /// The input is one piece of a larger one, so the caller judges the number of rejects.
             is_piece: bool [library_only()];
+            /// Other pieces have another format, header or schema, so the records are written anew.
+            is_mixed: bool [library_only()];
             /// Put up to this many records in each output.
             batch: u64 [under("Output")];
             /// Fill each output up to this size, such as 100MB.

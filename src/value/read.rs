@@ -86,6 +86,11 @@ pub(crate) trait RecordSource: Send {
         None
     }
 
+    /// The options that a piece of the input needs, in place of what was found out from its start.
+    fn piece_options(&self) -> Vec<(&'static str, Vec<u8>)> {
+        Vec::new()
+    }
+
     /// The error to give if the table's first record is all that the input has, since it looks like a list of records
     /// and no option says what the records are.
     fn other_reading(&self, _table: &Table) -> Option<Error> {

@@ -14,7 +14,24 @@ import pyarrow.json
 import pyarrow.parquet
 import pytest
 
-KEYS = ["NY", "ny", "Zürich", "ZÜRICH", "Москва", "МОСКВА", "東京", "🍃", "a b/c", "50%", "a=b", "x+y", "..", "NULL", "", None]
+KEYS = [
+    "NY",
+    "ny",
+    "Zürich",
+    "ZÜRICH",
+    "Ялта",
+    "Ялта".upper(),
+    "東京",
+    "🍃",
+    "a b/c",
+    "50%",
+    "a=b",
+    "x+y",
+    "..",
+    "NULL",
+    "",
+    None,
+]
 # Empty text has no folder's name that Spark reads, so it shares that of null.
 EXPECTED = [(number, key or None) for number, key in enumerate(KEYS)]
 
@@ -42,7 +59,10 @@ def test_pyarrow_needs_the_type_of_a_numeric_key_that_is_a_column_too(tmp_path: 
 @pytest.mark.parametrize("name", ["city", "città"])
 def test_duckdb(tmp_path: Path, name: str) -> None:
     files = f"{layout(tmp_path, name)}/*/*.jsonl"
-    assert duckdb.sql(f"select id, {name} from read_json('{files}', hive_partitioning = true) order by id").fetchall() == EXPECTED
+    assert (
+        duckdb.sql(f"select id, {name} from read_json('{files}', hive_partitioning = true) order by id").fetchall()
+        == EXPECTED
+    )
 
 
 def test_polars(tmp_path: Path) -> None:

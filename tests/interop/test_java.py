@@ -6,9 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import fragmenta
+import pytest
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("FRAGMENTA_SLOW") or not shutil.which("java"), reason="slow, and needs Java 17 or later"
@@ -43,7 +42,9 @@ public class Oracle {
 """
 Case = tuple[str, str, str, str]
 
-SHORT_IDS = "ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT ECT EST HST IET IST JST MIT MST NET NST PLT PNT PRT PST SST VST"
+SHORT_IDS = (
+    "ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT ECT EST HST IET IST JST MIT MST NET NST PLT PNT PRT PST SST VST"
+)
 IN_TEXT = "PST PDT EST EDT CST MST HST JST KST CET CEST EEST AEST NZST HKT SGT MSK AKST SAST UTC GMT Europe/Paris"
 CLASSES = "Alnum Alpha ASCII Blank Cntrl Digit Graph Lower Print Punct Space Upper XDigit L Lu IsLatin"
 TEXT = "aB3 \t<é>+$^`|~«»-_.Ω\u00a0"

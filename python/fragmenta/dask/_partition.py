@@ -1,33 +1,24 @@
-"""Partitions files into one Hive layout, with a task for each block of records."""
+"""Partitions files into one Hive layout, with a task for each piece of their records."""
 
 import errno
-import io
+import itertools
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from .._errors import Error
-from .._files import join_files
-from .._formats import Csv, Json, Lines, Xml
-from .._mergers import join
+from .._errors import Error, FormatError, LimitError, UnsupportedError
 from .._options import option_error
 from .._partition import Partition
 from .._results import PartitionSummary
-from .._splitters import Splitter
 from .._types import Size, Source, StrPath
 from ._files import File, Paths, find
-from ._plan import BLOCKSIZE, Block, Request, block_size, plan, run
+from ._pieces import Piece, cut
+from ._plan import BLOCKSIZE, block_size, run
 
-_EXTENSIONS = {"csv": "csv", "tsv": "csv", "json": "json", "jsonl": "jsonl", "ndjson": "jsonl", "xml": "xml"}
-_OPTIONS = {
-    "log": ["grok"],
-    "csv": ["header_rows", "delimiter", "quote", "escape", "skip_rows"],
-    "json": ["path", "allow_nan"],
-    "xml": ["element", "depth"],
-}
+Outcome = TypeVar("Outcome")
 
 
 def partition(
@@ -42,8 +33,10 @@ def partition(
     """Groups the records of all the files into one new Hive layout, and gives a summary for each block, in order.
 
     `folder` is a path that the caller and all workers share. It appears whole or not at all, and each block adds its
-    own files to it. CSV, JSON, JSON Lines and XML are cut into blocks if `from_`, another option or the extension tells
-    the format. Any other file is one block. The other arguments are those of `read`.
+    own files to it. CSV, JSON, JSON Lines and XML are cut into blocks, and any other file is one block. All blocks of a
+    file are read in one way, and all outputs have one schema. The other arguments are those of `read`.
+
+    If the run fails for its rejects, the error's `summaries` has them.
     """
     if "://" in os.fspath(folder):
         raise option_error("folder", "must be a path that all workers share, not a URL")
@@ -53,124 +46,107 @@ def partition(
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(folder))
     files = find(paths, attributes, storage_options)
-    blocks = _plan(files, partitioner, size)
+    pieces = cut(files, partitioner, size)
 
+    options = partitioner._arguments
+    # Dask runs as many tasks as there are cores.
+    task = partitioner.with_options(allow_unmatched=True, is_piece=True, threads=options["threads"] or 1)
+    task = _with_one_shape(task, pieces)
     staging = target.with_name(f".{uuid4().hex}.partial")
     staging.mkdir(_mode(files), parents=True)
     try:
-        lenient = partitioner.with_options(allow_unmatched=True)
-        written = run(lambda job: _write(job[0], job[1], lenient, staging), list(enumerate(blocks)))
-        if not partitioner._arguments["allow_unmatched"]:
-            _check_matched(blocks, written, partitioner, staging)
+        written = run(lambda job: _write(job[0], job[1], task, staging), list(enumerate(pieces)))
+        summaries = [summary for summaries in written for summary in summaries]
+        _judge_rejects(summaries, options["max_rejects"])
+        if not options["allow_unmatched"]:
+            _check_matched(pieces, written, task)
         _commit(staging, target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    return [summary for summaries in written for summary in summaries]
-
-
-def _plan(files: list[File], partitioner: Partition, size: int) -> list[Block | File]:
-    """The work of each task, in order. A file that is not cut stands for itself."""
-    requests = run(lambda file: _request(file.pinned(), partitioner, size), files)
-    plans = iter(plan([request for request in requests if isinstance(request, Request)], size))
-    work: list[Block | File] = []
-    for request in requests:
-        if isinstance(request, File):
-            work.append(request)
-        else:
-            blocks = next(plans)
-            work += blocks if len(blocks) > 1 else [request.file]
-    return work
-
-
-def _request(file: File, partitioner: Partition, size: int) -> Request | File:
-    splitter = _splitter(file, partitioner._arguments, size) if file.size > size else None
-    return file if splitter is None else Request(file, splitter, size)
-
-
-def _splitter(file: File, options: dict[str, Any], size: int) -> Splitter | None:
-    """What cuts this file between records, if anything does."""
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
-    told = (format for format, names in _OPTIONS.items() if any(name in given for name in names))
-    named = _EXTENSIONS.get(Path(file.attributes["filename"]).suffix[1:].lower())
-    format = given.get("from_") or next(told, named)
-    if (format, named) == ("json", "jsonl") and "from_" not in given:
-        format = "jsonl"
-    own = {name: given[name] for name in [*_OPTIONS.get(format or "", []), "max_item"] if name in given}
-    batched: dict[str, Any] = own | {"max_size": size, "oversize": "allow"}
-    match format:
-        case "csv":
-            return Csv(**batched)
-        case "xml" if "multiple" not in given:
-            return Xml(**batched)
-        case "json" if "path" not in given:
-            return Json(multiple="multiple" in given, **batched)
-        case "json":
-            # A batch of an object's members would be one record.
-            return Json(multiple="multiple" in given, **own)
-        # A path that one block lacks would be an error there.
-        case "jsonl" if "path" not in given:
-            return Lines(newline="lf", **own)
-    return None
-
-
-def _documents(block: Block | File) -> Iterator[tuple[Source, dict[str, Any]]]:
-    """The block's records as sources that stand alone, each with the options that differ from the whole file's."""
-    if isinstance(block, File):
-        yield block.open(), {}
-        return
-    assert block.range is not None
-    match block.splitter:
-        case Lines():
-            yield block.file.read(block.range.start, block.range.end), {"from_": "jsonl"}
-        case Csv():
-            yield from ((batch, {"from_": "csv", "skip_rows": 0}) for batch in block.split())
-        case Xml():
-            # Each parent has batches of its own, which should not each make files.
-            joined = io.BytesIO()
-            join_files(block.split(), joined, format="xml")
-            yield joined.getvalue(), {"from_": "xml"}
-        case Json() if block.splitter._arguments["path"] is None:
-            yield from ((batch, {"from_": "json"}) for batch in block.split())
-        case _:
-            array = join(block.split(), header="[", demarcator=",", footer="]")
-            yield bytes(array), {"from_": "json", "path": None, "multiple": False}
-
-
-def _write(number: int, block: Block | File, partitioner: Partition, staging: Path) -> list[PartitionSummary]:
-    if not staging.is_dir():
-        raise FileNotFoundError(errno.ENOENT, "This worker does not share the caller's folder", os.fspath(staging))
-    file, options = block if isinstance(block, File) else block.file, partitioner._arguments
-    summaries = []
-    for part, (source, changed) in enumerate(_documents(block)):
-        prefix = f"{'part-' if options['prefix'] is None else options['prefix']}{number:06}-{part}-"
-        task = partitioner.with_options(prefix=prefix, threads=options["threads"] or 1, is_piece=True, **changed)
-        try:
-            summaries.append(task.append(source, staging, attributes=file.attributes))
-        except Error as error:
-            _place(error, block)
-            raise
-        for reason in summaries[-1].reasons:
-            _place(reason, block)
-    file.check()
     return summaries
 
 
-def _place(error: Error, block: Block | File) -> None:
-    if isinstance(block, Block) and block.range is not None and error.offset is not None:
-        error.path = block.file.path
-        error.add_note(f"the position is within the block of {block.file.path} from byte {block.range.start}")
+def _for_documents(piece: Piece, task: Partition, work: Callable[[Partition, Source], Outcome]) -> list[Outcome]:
+    try:
+        outcomes = [work(task.with_options(**changed), source) for source, changed in piece.documents()]
+    except Error as error:
+        piece.place(error)
+        raise
+    piece.file.check()
+    return outcomes
 
 
-def _check_matched(
-    blocks: list[Block | File], written: list[list[PartitionSummary]], partitioner: Partition, staging: Path
-) -> None:
-    """A block may lack a key, but a key that all lack is a typo."""
-    filled = [(number, each) for number, summaries in enumerate(written) for each in summaries if each.records_out]
-    if filled and (names := set.intersection(*(set(summary.unmatched) for _, summary in filled))):
-        # One block, asked for just that key, raises the error that lists the fields that there are.
-        name, first = min(names), filled[0][0]
-        strict = partitioner.with_options(by={name: partitioner._arguments["by"][name]})
-        run(lambda block: _write(first, block, strict, staging), [blocks[first]])
+def _with_one_shape(task: Partition, pieces: list[Piece]) -> Partition:
+    """Where the outputs depend on all the records, as the columns of CSV do, the workers first find their shape."""
+    readings = [piece.reading for piece in pieces]
+    # Without a format for the outputs, each file keeps its own.
+    tables = {reading.to for reading in readings} - {"json", "jsonl", "xml", "log"}
+    if len({reading.to for reading in readings}) == 1 and tables and task._arguments["schema"] is None:
+        formats = {reading.from_ for reading in readings}
+        if "xml" in formats and len(formats) > 1:
+            raise UnsupportedError("XML cannot be given one shape with inputs of other formats: give a schema")
+        if len({(reading.from_, reading.head) for reading in readings}) > 1:
+            task = task.with_options(is_mixed=True)
+
+    def find_shapes(piece: Piece) -> list[str | None]:
+        return _for_documents(piece, task, lambda own, source: own.find_shape(source, attributes=piece.file.attributes))
+
+    found = run(find_shapes, [piece for piece in pieces if piece.reading.needs_shape or task._arguments["is_mixed"]])
+    shapes = dict.fromkeys(shape for shapes in found for shape in shapes if shape is not None)
+    return task.with_options(shape=list(shapes)) if shapes else task
+
+
+def _write(number: int, piece: Piece, task: Partition, staging: Path) -> list[PartitionSummary]:
+    if not staging.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "This worker does not share the caller's folder", os.fspath(staging))
+    prefix, parts = task._arguments["prefix"], itertools.count()
+
+    def append(own: Partition, source: Source) -> PartitionSummary:
+        own = own.with_options(prefix=f"{'part-' if prefix is None else prefix}{number:06}-{next(parts)}-")
+        summary = own.append(source, staging, attributes=piece.file.attributes)
+        for reason in summary.reasons:
+            piece.place(reason)
+        return summary
+
+    return _for_documents(piece, task, append)
+
+
+def _judge_rejects(summaries: list[PartitionSummary], max_rejects: int | None) -> None:
+    """One block may be all bad records, but the whole run may not."""
+    records, rejected = sum(each.records_in for each in summaries), sum(each.rejected for each in summaries)
+    error: Error
+    if max_rejects is not None and rejected > max_rejects:
+        error = LimitError(
+            f"{rejected} of {records} records were rejected, which is more than max_rejects, {max_rejects}"
+        )
+        error.option = "max_rejects"
+    elif rejected == records > 0:
+        error = FormatError(f"every record was rejected, {rejected} in all")
+    else:
+        return
+    error.message, error.summaries = str(error), summaries
+    error.add_note(f"the first was {next(reason for each in summaries for reason in each.reasons)}")
+    raise error
+
+
+def _check_matched(pieces: list[Piece], written: list[list[PartitionSummary]], task: Partition) -> None:
+    """A block may lack a field, but a path that no block matches is a typo."""
+    filled = [
+        (piece, summary)
+        for piece, summaries in zip(pieces, written, strict=True)
+        for summary in summaries
+        if summary.records_in > summary.rejected
+    ]
+    if not filled or not (missing := set.intersection(*(set(summary.unmatched_paths) for _, summary in filled))):
+        return
+    path, (piece, summary) = min(missing), filled[0]
+    if summary.unmatched_paths[0] in missing:
+        # That block, read again with no allowance, raises the error that lists the fields that there are.
+        strict = task.with_options(allow_unmatched=False, compress=None)
+        run(lambda piece: _for_documents(piece, strict, lambda own, source: own.split(source).summary), [piece])
+    error = FormatError(f"no record has {path}")
+    error.message = str(error)
+    raise error
 
 
 def _mode(files: list[File]) -> int:

@@ -57,6 +57,8 @@ pub struct JsonOptions {
     envelope: bool,
     omit: Vec<Arc<Path>>,
     rejects: Option<Rejects>,
+    /// Whether the caller judges the number of bad lines, so that all of them may be bad.
+    may_reject_all: bool,
 }
 
 impl FindsItems for JsonOptions {}
@@ -81,7 +83,7 @@ impl Default for JsonOptions {
             is_sequence: false,
             max_depth: 1024,
         };
-        Self { path: None, rules, envelope: false, omit: Vec::new(), rejects: None }
+        Self { path: None, rules, envelope: false, omit: Vec::new(), rejects: None, may_reject_all: false }
     }
 }
 
@@ -189,7 +191,8 @@ impl Json {
         let setup = match self.options.rejects.clone() {
             None => Setup::new(JsonScanner::new(isa, self.options.rules, selection, wrappers), Format::Json, common),
             Some(Rejects(sink)) => Setup::new(
-                RejectingScanner::new(isa, self.options.rules, selection, wrappers, sink),
+                RejectingScanner::new(isa, self.options.rules, selection, wrappers, sink)
+                    .may_reject_all(self.options.may_reject_all),
                 Format::Json,
                 common,
             ),

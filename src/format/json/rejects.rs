@@ -110,16 +110,21 @@ struct Router {
     position: u64,
     lines: LineCounter,
     rejected: u64,
-    /// Whether a line has had a value.
-    has_accepted: bool,
+    /// Whether the input will be an error if it ends now, as every line so far has been rejected.
+    fails_at_end: bool,
 }
 
 impl RejectingScanner {
+    pub fn may_reject_all(mut self, is_allowed: bool) -> Self {
+        self.router.fails_at_end = !is_allowed;
+        self
+    }
+
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers, sink: RejectSink) -> Self {
         let rules = Rules { allow_empty: true, ..rules };
         let trusting = JsonScanner::new(isa, Rules { validate: false, ..rules }, selection, wrappers);
         let router =
-            Router { trusting, sink, position: 0, lines: LineCounter::default(), rejected: 0, has_accepted: false };
+            Router { trusting, sink, position: 0, lines: LineCounter::default(), rejected: 0, fails_at_end: true };
         Self { checker: LineChecker::new(isa, rules), router, searched: 0 }
     }
 
@@ -150,7 +155,7 @@ impl Router {
     }
 
     fn accept_until(&mut self, window: Window, end: u64, items: &mut Items) -> Result<()> {
-        self.has_accepted = self.has_accepted || window.get(self.position..end).iter().any(u8::is_ascii_graphic);
+        self.fails_at_end = self.fails_at_end && !window.get(self.position..end).iter().any(u8::is_ascii_graphic);
         self.position = end;
         self.trusting.scan(window.until(end), end, None, items)
     }
@@ -180,7 +185,7 @@ impl Scanner for RejectingScanner {
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
         self.route_to(window, window.end(), items)?;
-        if self.router.rejected > 0 && !self.router.has_accepted {
+        if self.router.rejected > 0 && self.router.fails_at_end {
             let error =
                 Error::format(window.end(), format!("every line was rejected, {} in all", self.router.rejected));
             return Err(error.with_hint(message!("with `rejects`, each JSON value must be on one line")));

@@ -7,6 +7,7 @@
 mod attempt;
 mod infer;
 mod pass;
+mod pieces;
 mod pipeline;
 mod plan;
 mod route;
@@ -15,16 +16,15 @@ mod unmatched;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
 use self::attempt::{Destination, run};
 use self::pass::Job;
 pub(super) use self::pass::Pass;
-use self::plan::Plan;
+pub use self::pieces::Reading;
 use super::format::{RecordFormat, extension};
 use super::input::Input;
 use super::options::Partition;
-use super::sources::{SourceList, Sources};
+use super::sources::Sources;
 use super::summary::{PartitionSummary, Partitioned};
 use crate::content::decode::Compression;
 use crate::error::{Error, Result};
@@ -32,7 +32,6 @@ use crate::fragment::{Fragment, Table};
 use crate::output::OutputOptions;
 use crate::store::folder::Writer;
 use crate::threads::{thread_count, try_in_order};
-use crate::value::shape::RecordShape;
 
 impl Partition {
     /// Gives the outputs as fragments, which are all in memory.
@@ -147,21 +146,6 @@ impl Partition {
             Some((option, _)) => Err(Error::option(option, "makes several outputs, and a conversion has one")),
             None => Ok(()),
         }
-    }
-
-    /// The shape of the records as text, if the outputs depend on it. Where one input is partitioned in pieces, find
-    /// this for each piece, and give them all to each piece's run with [`shape`](Self::shape), in order.
-    ///
-    /// # Errors
-    /// As [`split`](Self::split). A bad record is passed over.
-    pub fn find_shape(&self, sources: impl Into<Sources>) -> Result<Option<String>> {
-        let (options, sources) = (Arc::new(self.clone()), Arc::new(SourceList::new(self, sources.into())?));
-        let (plan, mut shape) = (Plan::new(self, &sources, None)?, RecordShape::default());
-        if plan.detail.is_none() {
-            return Ok(None);
-        }
-        infer::find_shape(&mut Pass::new(&options, &sources, &plan, None, true)?, None, u64::MAX, &mut shape)?;
-        Ok(Some(shape.to_text()))
     }
 }
 

@@ -55,7 +55,9 @@ impl Plan {
         if plan.schema.is_some() {
             return Ok(plan);
         }
-        plan.copies_all = !selects && sources.all(|format| format == to || (format.is_json() && to.is_json()));
+        // The formats of the inputs at hand then say nothing about the records that are written.
+        let is_rewritten = selects || options.is_mixed;
+        plan.copies_all = !is_rewritten && sources.all(|format| format == to || (format.is_json() && to.is_json()));
         if plan.copies_all && sources.0.len() > 1 && matches!(to, Csv | Avro) {
             sources.make_rereadable(scratch)?;
             let head =
@@ -64,7 +66,7 @@ impl Plan {
         }
         plan.detail = match to {
             _ if plan.copies_all => None,
-            Avro if !selects && sources.all(|format| format == Csv) => Some(Detail::Names),
+            Avro if !is_rewritten && sources.all(|format| format == Csv) => Some(Detail::Names),
             Avro => Some(Detail::Kinds),
             _ if has_xml => Some(Detail::Structure),
             // The selection or the pattern has the names.

@@ -110,6 +110,11 @@ impl RecordSource for CsvRecords {
         self.columns.names.iter().map(|name| name.len() + 4).sum()
     }
 
+    fn piece_options(&self) -> Vec<(&'static str, Vec<u8>)> {
+        let header_rows = self.columns.header.len().to_string();
+        vec![("delimiter", vec![self.columns.dialect.delimiter]), ("header_rows", header_rows.into())]
+    }
+
     fn dialect(&self) -> Option<String> {
         let Dialect { delimiter, quote, escape, .. } = self.columns.dialect;
         let shown = |(name, byte): (&str, Option<u8>)| Some(format!("{name} {:?}", char::from(byte?)));

@@ -49,6 +49,7 @@ impl JsonRecords {
             splitter = splitter.of_lines();
         }
         if is_lines && keeps_bad_lines {
+            splitter.options.may_reject_all = true;
             let shared = bad_lines.clone();
             splitter = splitter.rejects(move |line| {
                 shared.lock().unwrap_or_else(PoisonError::into_inner).push(line.offset, line.bytes, line.error);
@@ -123,6 +124,10 @@ impl RecordSource for JsonRecords {
 
     fn gap_walker(&self) -> Option<Box<dyn GapWalker>> {
         Some(Box::new(JsonWalker::new(self.has_bad_lines)))
+    }
+
+    fn piece_options(&self) -> Vec<(&'static str, Vec<u8>)> {
+        if self.has_named_records { vec![("path", "$.*".into())] } else { Vec::new() }
     }
 
     fn has_named_records(&self) -> bool {

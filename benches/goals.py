@@ -105,6 +105,7 @@ VALIDATING, MARKUP = "simdjson DOM, sonic-rs", "pugixml, quick-xml"
 RARE = ("delimiter ' ERROR '", "delimiter 'req=abc'")
 PRINTING = both("command", "JSON to JSON Lines")
 DECODING = [f"stream of {codec}" for codec in ("gzip", "zstd", "bzip2", "xz")]
+IN_BLOCKS = [f"stream of {kind}" for kind in ("bzip2 in blocks", "xz in blocks", "zstd in frames", "BGZF")]
 
 GOALS = [
     Goal("JSON, 1 thread", VALIDATING, 1.3, large(ONE, "JSON")),
@@ -124,6 +125,7 @@ GOALS = [
     Goal("rare delimiters, 1 thread", "memmem", 1, large(ONE, *RARE)),
     Goal("lines and delimiters", "memchr, memmem", 2.5, large(ALL, "lines", "delimiter", *RARE), or_memory=True),
     Goal("compressed input", "the decompressor alone", 0.9, both(ALL, *DECODING)),
+    Goal("compressed in blocks", "lbzip2, xz -T2, pzstd, bgzip", 1, both(ALL, *IN_BLOCKS)),
     *(
         Goal(f"defragmenter's `{way}`, threads={threads}", "DashMap", threads, pushes(threads, way))
         for way in ("push", "push_many")

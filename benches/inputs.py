@@ -60,7 +60,14 @@ REAL_FILES = {
     "aawiki": ("aawiki-20260101-pages-meta-current.xml.bz2", "page"),
     "birdstrikes": ("birdstrikes.csv", ""),
 }
-COMPRESSORS = {"zst": ["zstd"], "bz2": ["bzip2"], "xz": ["xz", "-1"]}
+COMPRESSORS = {
+    "zst": ["zstd"],
+    "bz2": ["bzip2"],
+    "xz": ["xz", "-1", "-T1"],
+    "blocks.xz": ["xz", "-1", "-T2"],
+    "frames.zst": ["pzstd", "-p2"],
+    "bgzf.gz": ["bgzip"],
+}
 
 
 def real_pieces(name: str) -> list[str]:

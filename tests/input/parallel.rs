@@ -5,6 +5,7 @@ use std::io::{self, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use fragmenta::internal::{BlockFile, FileWindow, Found};
 use fragmenta::{Compression, Content, Error, Lines, Segments, Source, Tuning};
 use liblzma::stream::{Action, Check, Status, Stream};
 use proptest::prelude::*;
@@ -129,6 +130,32 @@ proptest! {
     #[test]
     fn blocks_and_false_marks_decode_to_what_was_compressed((packed, plain) in file(), chunk in chunk(), reads in reads()) {
         prop_assert!(one_answer(&packed, chunk, &reads) == Ok(plain));
+    }
+
+    #[test]
+    fn ranges_that_are_decoded_alone_join_to_the_whole((packed, plain) in file(), range_len in 40..3000u64) {
+        let (file, end) = (BlockFile::new(&packed).unwrap(), 8 * packed.len() as u64);
+        // A worker reads from its own place on, and no further than it is asked to.
+        let read = |bit: u64, look: &dyn Fn(FileWindow) -> Found| {
+            let rest = &packed[bit as usize / 8..];
+            let windows = (4..).map(|power| &rest[..rest.len().min(1 << power)]);
+            let mut looks = windows.map(|bytes| look(FileWindow { bytes, offset: bit / 8, is_last: bytes.len() == rest.len() }));
+            looks.find(|found| *found != Found::NeedMore).unwrap()
+        };
+        let (mut joined, mut next) = (Vec::new(), file.start());
+        for start in (0..end).step_by(8 * range_len as usize) {
+            let range = start..end.min(start + 8 * range_len);
+            let mut found = read(start, &|window| file.find(window, range.clone()));
+            // Nothing in these files is a whole block by chance, so no guess is wrong.
+            prop_assert_eq!(range.contains(&next), found != Found::Nothing);
+            while let Found::Block { bits, bytes } = found {
+                prop_assert_eq!(bits.start, next);
+                joined.extend(bytes);
+                next = bits.end;
+                found = if range.contains(&next) { read(next, &|window| file.decode_at(window, next)) } else { Found::Nothing };
+            }
+        }
+        prop_assert!(next == end && joined == plain);
     }
 
     #[test]

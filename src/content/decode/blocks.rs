@@ -13,6 +13,9 @@ use memchr::memmem;
 use super::serial::padding_len;
 use super::{Compression, bzip2, xz};
 
+/// How often a piece that fails is tried again up to a later mark, before it is taken to be damaged.
+pub(super) const MOST_FALSE_MARKS: usize = 4;
+
 /// A place in compressed input at which decoding can start, with what a decoder must know there.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Boundary {

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use super::blocks::{Boundary, Cut, Piece};
 
-pub(super) const BLOCK_MARK: u64 = 0x3141_5926_5359;
+const BLOCK_MARK: u64 = 0x3141_5926_5359;
 const END_MARK: u64 = 0x1772_4538_5090;
 /// A mark and the checksum after it.
 const HEADER_BITS: usize = 48 + 32;
@@ -30,7 +30,7 @@ pub(super) struct AtMark {
 }
 
 /// `len` bits from bit `at` on, the first of them highest. `len` is at most 56.
-pub(super) fn bits(bytes: &[u8], at: usize, len: usize) -> Option<u64> {
+fn bits(bytes: &[u8], at: usize, len: usize) -> Option<u64> {
     let covering = bytes.get(at / 8..(at + len).div_ceil(8))?;
     let word = covering.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
     Some(word >> (8 * covering.len() - at % 8 - len) & ((1 << len) - 1))
@@ -53,6 +53,10 @@ pub(super) fn find_mark(bytes: &[u8], from: usize) -> Option<usize> {
         .filter(|&at| in_a_mark[usize::from(u16::from_be_bytes([bytes[at], bytes[at + 1]]))])
         .flat_map(|at| (8 * at).saturating_sub(31).max(from)..=8 * at)
         .find(|&bit| matches!(bits(bytes, bit, 48), Some(BLOCK_MARK | END_MARK)))
+}
+
+pub(super) fn starts_block(at: AtMark, bytes: &[u8]) -> bool {
+    bits(bytes, at.bit.into(), 48) == Some(BLOCK_MARK)
 }
 
 pub(super) fn cut_header(bytes: &[u8]) -> Cut {

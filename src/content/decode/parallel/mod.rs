@@ -19,15 +19,13 @@ use std::time::Duration;
 use bytes::{Buf, Bytes};
 
 use self::background::{Background, JobId, Outcome};
-use super::blocks::{Boundary, Cut, Cutter, Piece};
+use super::blocks::{Boundary, Cut, Cutter, MOST_FALSE_MARKS, Piece};
 use super::lookahead::Lookahead;
 use super::serial::Members;
 use super::{Compression, Decompress, xz};
 
 /// Pieces are started only while those under way decode to less than this.
 const MOST_BYTES_UNDER_WAY: usize = 1 << 30;
-/// How often a block of bzip2 that fails is tried again up to a later mark, before it is taken to be damaged.
-const MOST_FALSE_MARKS: usize = 4;
 /// A pipe that is silent this long may be live, so what it has sent is decoded without waiting for the piece's end.
 const SILENCE: Duration = Duration::from_millis(20);
 

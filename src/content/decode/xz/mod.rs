@@ -16,7 +16,7 @@ use crc32fast::Hasher;
 pub(super) use self::serial::Xz;
 use super::blocks::{Boundary, Cut, Piece};
 
-const HEADER_LEN: usize = 12;
+pub(super) const HEADER_LEN: usize = 12;
 
 /// A place in a stream where a block or the index is due.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,20 @@ impl BetweenBlocks {
         let start =
             Self { check: *bytes.get(7).filter(|&&check| check < 16)?, blocks: 0, records_len: 0, records_crc: 0 };
         bytes.starts_with(&start.header()).then_some(start)
+    }
+
+    /// The place before the index that `bytes` start with, for a reader that has not seen all the blocks and so takes
+    /// the index's word for them. If the index is cut off, the result asks for more bytes than there are.
+    pub fn as_listed_in(self, bytes: &[u8]) -> Self {
+        let listed = || {
+            let mut ends = (1..bytes.len()).filter(|&at| bytes[at] < 0x80).map(|at| at + 1);
+            let start = ends.next()?;
+            let blocks = bytes[1..start].iter().rev().fold(0_u64, |number, byte| number << 7 | u64::from(byte & 0x7F));
+            let end = (0..blocks.saturating_mul(2)).try_fold(start, |_, _| ends.next())?;
+            let records = &bytes[start..end];
+            Some(Self { blocks, records_len: records.len() as u64, records_crc: crc32fast::hash(records), ..self })
+        };
+        listed().unwrap_or(Self { records_len: bytes.len() as u64 + 1, ..self })
     }
 
     fn header(self) -> Vec<u8> {
@@ -188,6 +202,14 @@ pub(super) fn cut_header(bytes: &[u8]) -> Cut {
         None if bytes.len() < HEADER_LEN => Cut::NeedMore,
         None => Cut::Impossible,
     }
+}
+
+/// Whether `bytes` start with a block's header, which ends with its own CRC-32.
+pub(super) fn starts_block(bytes: &[u8]) -> bool {
+    const RESERVED_FLAGS: u8 = 0x3C;
+    let [words @ 1..=0xFF, flags, ..] = *bytes else { return false };
+    let header = bytes.get(..4 * usize::from(words) + 4).filter(|_| flags & RESERVED_FLAGS == 0);
+    header.and_then(<[u8]>::split_last_chunk).is_some_and(|(fields, crc)| crc32fast::hash(fields).to_le_bytes() == *crc)
 }
 
 /// Whether the block that `bytes` start with states its size. Only encoders that make many blocks write that.

@@ -83,6 +83,9 @@ typedef enum fragmenta_outcome_kind {
     FRAGMENTA_PENDING = 6,
 } fragmenta_outcome_kind;
 
+// The struct of Arrow's C stream interface. Its definition comes from Arrow's or nanoarrow's header.
+typedef struct ArrowArrayStream ArrowArrayStream;
+
 // What becomes of a fragment in `fragmenta_map`. Unless a `fragmenta_change_` call says otherwise, it stays as it is.
 typedef struct fragmenta_change fragmenta_change;
 
@@ -747,6 +750,17 @@ enum fragmenta_status fragmenta_feeder_progress(const struct fragmenta_feeder *f
 // Frees a feeder. Its fragments stay valid.
 void fragmenta_feeder_free(struct fragmenta_feeder *feeder);
 
+// Gives the records of the sources as Arrow batches, with one schema that fits them all, by the options of
+// `fragmenta_partition`. Unless a `schema` is given, this call reads all the input to find it. The caller releases
+// the stream as Arrow prescribes, and a later error is that of its `get_next`.
+//
+// # Safety
+// `sources` has `len` handles, and `out` has room for the struct.
+enum fragmenta_status fragmenta_records(struct fragmenta_source *const *sources,
+                                        size_t len,
+                                        fragmenta_pairs options,
+                                        struct ArrowArrayStream *out);
+
 // Writes `source` with each fragment changed by `function` and every other byte kept, in flat memory. A file may
 // replace the source, and is compressed if it has a name such as `x.gz`. The summary has `fragments`, `edited`,
 // `removed` and each `note`.
@@ -972,8 +986,8 @@ enum fragmenta_status fragmenta_extract(const struct fragmenta_splitter *splitte
                                         fragmenta_owned_pairs *summary);
 
 // Groups records by the options `by`, into fragments that are all in memory. The summary has `text`, `records_in`,
-// `records_out`, `rejected`, `partitions`, `outputs`, `format`, `rejects`, for CSV `dialect`, and each `reason`,
-// `unmatched` and `note`.
+// `records_out`, `rejected`, `left_out`, `partitions`, `outputs`, `format`, `rejects`, for CSV `dialect`, and each
+// `reason`, `unmatched` and `note`.
 enum fragmenta_status fragmenta_partition(struct fragmenta_source *source,
                                           fragmenta_pairs options,
                                           struct fragmenta_fragments **out,

@@ -866,6 +866,16 @@ inline Summary convert(const Source &source, const Output &output, const Options
     return detail::summary(fragmenta_convert, &raw, size_t{1}, detail::Pairs(options), output);
 }
 
+// Fills `out`, which the caller releases as Arrow prescribes.
+inline void records(const std::vector<Source> &sources, ArrowArrayStream *out, const Options &options = {}) {
+    detail::check(fragmenta_records(detail::raws(sources).data(), sources.size(), detail::Pairs(options), out));
+}
+
+inline void records(const Source &source, ArrowArrayStream *out, const Options &options = {}) {
+    fragmenta_source *raw = source.raw();
+    detail::check(fragmenta_records(&raw, 1, detail::Pairs(options), out));
+}
+
 inline Summary partition_append(const Source &source, const Options &options, const std::string &folder) {
     return detail::summary(fragmenta_partition_append, source.raw(), detail::Pairs(options), detail::text(folder));
 }

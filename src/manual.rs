@@ -32,6 +32,8 @@ pages! {
     map "docs/map.md"
     merging "docs/merging.md"
     nifi "docs/nifi.md"
+    convert "docs/convert.md"
+    tables "docs/tables.md"
     partition "docs/partition.md"
     plans "docs/plans.md"
     promises "docs/promises.md"

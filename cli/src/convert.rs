@@ -18,7 +18,7 @@ Examples:
   fragmenta convert sales.csv
   fragmenta convert dump.json --path '$.orders' -o orders.csv.gz
   fragmenta convert dump.json --path '$.orders[*].lines[*]' --select order=../id sku --where '/n > 1' --to csv
-  fragmenta convert 2025-*.csv --encoding windows-1252 -o 2025.jsonl
+  fragmenta convert 2025-*.csv --encoding windows-1252 -o 2025.parquet
   fragmenta convert feed.xml --element item --schema item.avsc -o items.avro";
 
 #[derive(Args)]

@@ -20,6 +20,7 @@ mod plan;
 mod planning;
 mod splitter;
 mod stream;
+mod table;
 
 mod map;
 mod merged;

@@ -9,6 +9,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// The structs of Arrow's C data and stream interfaces, which a program takes from Arrow's own header.
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    ArrowArray **children, *dictionary;
+    void (*release)(ArrowArray *);
+    void *private_data;
+};
+
+struct ArrowArrayStream {
+    int (*get_schema)(ArrowArrayStream *, struct ArrowSchema *);
+    int (*get_next)(ArrowArrayStream *, ArrowArray *);
+    const char *(*get_last_error)(ArrowArrayStream *);
+    void (*release)(ArrowArrayStream *);
+    void *private_data;
+};
+
 using namespace fragmenta;
 using Texts = std::vector<std::string>;
 
@@ -268,6 +285,20 @@ static void records_are_grouped() {
     auto written = partition_write(table, {{"by", "key=/k"}, {"from", "csv"}}, "hive");
     EXPECT(contents("hive/" + first(written, "file")) == texts(groups)[0] && first(written, "file.key") == "x");
     EXPECT(partition_append(table, {{"by", "key=/k"}, {"from", "csv"}, {"prefix", "more"}}, "hive").count("file") == 2);
+
+    std::ostringstream lines;
+    EXPECT(convert(Content(std::string("k,v\na,1\n")), lines).find("records_out")->second == "1");
+    EXPECT(lines.str() == "{\"k\":\"a\",\"v\":\"1\"}\n");
+    EXPECT(convert(table, "table.parquet", {{"from", "csv"}}).find("format")->second == "parquet");
+
+    ArrowArrayStream stream;
+    ArrowArray batch;
+    records(Content(std::string("k,v\na,7\nb,8\n")), &stream);
+    EXPECT(stream.get_next(&stream, &batch) == 0 && batch.length == 2 && batch.n_children == 2);
+    EXPECT(static_cast<const int64_t *>(batch.children[1]->buffers[1])[1] == 8);
+    batch.release(&batch);
+    EXPECT(stream.get_next(&stream, &batch) == 0 && !batch.release);
+    stream.release(&stream);
 }
 
 static void sources_are_mapped_and_restored() {

@@ -25,6 +25,7 @@ from ._native import (
     Planning,
     RangeSource,
     RecordPath,
+    Records,
     Restorer,
     SourceRange,
     Stream,
@@ -36,7 +37,7 @@ from ._splitters import Splitter
 # These need `dataclasses` and `json`, which would double the time of an import, so they are loaded on first use.
 if TYPE_CHECKING:
     from ._files import AttributeFile, Folder, compact, inspect, join_files, write_archive, write_folder
-    from ._partition import Partition, convert
+    from ._partition import Partition, convert, records
     from ._results import (
         BadLine,
         Compacted,
@@ -91,6 +92,7 @@ __all__ = [
     "RangeSource",
     "Reassembler",
     "RecordPath",
+    "Records",
     "Rejected",
     "Report",
     "Restorer",
@@ -107,6 +109,7 @@ __all__ = [
     "join_files",
     "merge",
     "parse_size",
+    "records",
     "route",
     "write_archive",
     "write_folder",

@@ -22,7 +22,8 @@ class Partition(Configured):
     - `schema`: an Avro schema that sets the fields and their types.
     - `unknown_fields`: a field that the schema lacks makes a bad record, or with `"drop"` is left out.
     - `formulas`: in CSV, text that a spreadsheet would run gets a `'` before it, unless this is `"keep"`.
-    - `compress`: the codec of each file.
+    - `compress`: the codec of each file, or for Parquet that within it.
+    - `keep_keys`: keeps a column in Parquet files that their folder names.
     - `encoding`: that of the input's text, such as `"windows-1252"`. The outputs are UTF-8.
     - `batch`, `max_size`, `oversize`: the most records and bytes in an output.
     - `max_partitions` (100,000), `max_item` (1 GiB): refuse more groups, or a longer record.
@@ -52,6 +53,7 @@ class Partition(Configured):
         unknown_fields: Literal["error", "drop"] = "error",
         formulas: Literal["escape", "keep"] = "escape",
         compress: Literal["gzip", "zstd", "bzip2", "xz"] | None = None,
+        keep_keys: bool = False,
         encoding: str | None = None,
         batch: int | None = None,
         max_size: Size | None = None,
@@ -148,6 +150,12 @@ class Partition(Configured):
         """As the function `convert`, with these options."""
         return PartitionSummary(**self._inner.convert(source, target, attributes, map))
 
+    def records(
+        self, source: Source | Sequence[Source], *, attributes: dict[str, str] | None = None, map: bool = True
+    ) -> _native.Records:
+        """As the function `records`, with these options."""
+        return self._inner.records(source, attributes, map)
+
     def find_shape(
         self, source: Source | Sequence[Source], *, attributes: dict[str, str] | None = None, map: bool = True
     ) -> str | None:
@@ -171,3 +179,14 @@ def convert(
     the file appears whole or not at all, in place of any other. Otherwise the format is `jsonl`, unless `to` is given.
     """
     return Partition(**options).convert(source, target, attributes=attributes, map=map)
+
+
+def records(
+    source: Source | Sequence[Source], *, attributes: dict[str, str] | None = None, map: bool = True, **options: Any
+) -> _native.Records:
+    """The records of one source, or of a list of them, as an Arrow stream: give it to `pyarrow.table`,
+    `polars.DataFrame` or a DuckDB query. The options are those of `Partition`.
+
+    One schema fits all the records. Unless `schema` gives it, this call reads all the input to find it.
+    """
+    return Partition(**options).records(source, attributes=attributes, map=map)

@@ -34,7 +34,7 @@ Text: TypeAlias = bytes | str
 Headers: TypeAlias = Mapping[str, Text | int] | Iterable[tuple[Text, Text | int]]
 Oversize: TypeAlias = Literal["error", "allow"]
 ArchiveFormat: TypeAlias = Literal["tar", "zip", "flowfile", "flowfile-v1", "flowfile-v2", "flowfile-v3"]
-RecordFormat: TypeAlias = Literal["csv", "json", "jsonl", "xml", "avro", "log", "grok"]
+RecordFormat: TypeAlias = Literal["csv", "json", "jsonl", "xml", "avro", "log", "parquet", "grok"]
 JoinFormat: TypeAlias = Literal["concat", "json", "xml", "csv", "avro"] | ArchiveFormat
 
 

@@ -20,6 +20,7 @@ mod record;
 mod source;
 mod splitter;
 mod stream;
+mod table;
 
 // Python aligns its objects to no more than this, and PyO3 does not check.
 const _: () = assert!(
@@ -67,6 +68,8 @@ mod _native {
     use crate::splitter::{Splitter, parse_size};
     #[pymodule_export]
     use crate::stream::{Feeder, Stream};
+    #[pymodule_export]
+    use crate::table::Records;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -49,7 +49,7 @@ impl RecordPath {
 #[pyclass(frozen, module = "fragmenta._native")]
 pub(crate) struct Partition(record::Partition);
 
-fn summary<'py>(py: Python<'py>, summary: &PartitionSummary) -> PyResult<Bound<'py, PyDict>> {
+pub(crate) fn summary<'py>(py: Python<'py>, summary: &PartitionSummary) -> PyResult<Bound<'py, PyDict>> {
     let files = PyDict::new(py);
     summary.files().try_for_each(|(path, attributes)| files.set_item(path.as_os_str(), to_map(&attributes)))?;
     let reasons: Vec<_> = summary.reasons.iter().map(|reason| error::value(py, reason)).collect();
@@ -155,5 +155,16 @@ impl Partition {
     ) -> PyResult<Option<String>> {
         let sources = sources(source, attributes, None, map)?;
         without_gil(source.py(), || self.0.find_shape(sources))
+    }
+
+    #[pyo3(signature = (source: "Source | Sequence[Source]", attributes, map))]
+    fn records(
+        &self,
+        source: &Bound<'_, PyAny>,
+        attributes: Option<Attributes>,
+        map: bool,
+    ) -> PyResult<crate::table::Records> {
+        let sources = sources(source, attributes, None, map)?;
+        without_gil(source.py(), || self.0.records(sources)).map(Into::into)
     }
 }

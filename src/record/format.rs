@@ -23,11 +23,14 @@ pub enum RecordFormat {
     Avro,
     /// Log entries that a Grok pattern takes apart. Only a log can be written as a log.
     Log,
+    /// Typed columns. It can be written, with the cargo feature `arrow`, and not read.
+    Parquet,
 }
 
 impl RecordFormat {
     /// Every format.
-    pub const ALL: [Self; 6] = [Self::Csv, Self::Json, Self::JsonLines, Self::Xml, Self::Avro, Self::Log];
+    pub const ALL: [Self; 7] =
+        [Self::Csv, Self::Json, Self::JsonLines, Self::Xml, Self::Avro, Self::Log, Self::Parquet];
 
     /// The name on the command line, which is also the extension of its files.
     pub fn name(self) -> &'static str {
@@ -38,6 +41,7 @@ impl RecordFormat {
             Self::Xml => "xml",
             Self::Avro => "avro",
             Self::Log => "log",
+            Self::Parquet => "parquet",
         }
     }
 
@@ -60,6 +64,7 @@ impl RecordFormat {
             Self::Xml => "application/xml",
             Self::Avro => "application/avro-binary",
             Self::Log => "text/plain",
+            Self::Parquet => "application/vnd.apache.parquet",
         }
     }
 

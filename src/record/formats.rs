@@ -54,6 +54,11 @@ pub(super) fn open(options: &Partition, format: RecordFormat, source: Source) ->
             )?;
             Box::new(LogRecords::new(limited!(Lines::new()).stream(source)?, grok.into(), options.max_item))
         }
+        RecordFormat::Parquet => {
+            return Err(source
+                .label()
+                .add_path(Error::new(crate::ErrorKind::Unsupported, "Parquet can be written, and not read")));
+        }
         RecordFormat::Avro => {
             let label = source.label().clone();
             let container = Container::open(source, options.max_item).map_err(|error| label.add_path(error))?;
@@ -110,6 +115,7 @@ pub(super) fn writer(pass: &Pass, to: RecordFormat) -> Result<Box<dyn RecordWrit
             };
             Box::new(CsvWriter::new(columns.unwrap_or_default(), pass.options.formulas == Formulas::Escape))
         }
-        _ => Box::new(JsonWriter { is_lines: to == RecordFormat::JsonLines }),
+        // Records that are grouped for Parquet wait as JSON Lines.
+        _ => Box::new(JsonWriter { is_lines: to != RecordFormat::Json }),
     })
 }

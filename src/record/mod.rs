@@ -28,6 +28,11 @@ mod summary;
 mod write;
 
 mod run;
+#[cfg(feature = "arrow")]
+mod table;
+
+#[cfg(feature = "arrow")]
+pub use {arrow_array, arrow_schema};
 
 pub use self::format::RecordFormat;
 pub use self::options::{BadRecords, Formulas, Partition, UnknownFields};
@@ -35,4 +40,6 @@ pub use self::path::RecordPath;
 pub use self::run::Reading;
 pub use self::sources::Sources;
 pub use self::summary::{PartitionSummary, Partitioned, Progress};
+#[cfg(feature = "arrow")]
+pub use self::table::Records;
 pub use crate::format::avro::merge_avro;

@@ -56,6 +56,7 @@ pub struct Partition {
     pub(super) max_rejects: u64,
     pub(super) is_piece: bool,
     pub(super) is_mixed: bool,
+    pub(super) keep_keys: bool,
     pub(super) encoding: Option<&'static Encoding>,
     pub(super) formulas: Formulas,
     pub(super) unknown_fields: UnknownFields,
@@ -137,6 +138,7 @@ impl Default for Partition {
             max_rejects: u64::MAX,
             is_piece: false,
             is_mixed: false,
+            keep_keys: false,
             encoding: None,
             formulas: Formulas::Escape,
             unknown_fields: UnknownFields::Error,
@@ -296,7 +298,9 @@ impl Partition {
         formulas: Formulas;
         /// What becomes of a field that the schema lacks. By default it makes a bad record.
         unknown_fields: UnknownFields;
-        /// Compresses each file. `max_size` counts the bytes before that.
+        /// Keeps a column in Parquet files that their folder names. By default it is left out, as Spark leaves it out.
+        keep_keys: bool;
+        /// Compresses each file, and `max_size` counts the bytes before that. For Parquet it is the codec within the file.
         compress: Compression;
         /// What the files' names start with. The default is `part-`.
         prefix: &str;

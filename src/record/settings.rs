@@ -60,7 +60,9 @@ impl Options for Partition {
             unknown_fields: UnknownFields = "error" [label("ACTION"), rare(), under("Output")];
             /// CSV: whether text that a spreadsheet would run gets a ' before it.
             formulas: Formulas = "escape" [label("ACTION"), rare(), under("Output")];
-            /// Compress the output.
+            /// Parquet: keep a column in the files that their folder names.
+            keep_keys: bool [rare(), under("Output")];
+            /// Compress the output. For Parquet this is the codec within the file, which is otherwise snappy.
             compress: Compression [label("CODEC"), under("Output")];
             /// The shape of a piece of the input, from find_shape.
             shape: Text [repeated(), library_only()];

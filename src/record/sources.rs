@@ -165,7 +165,10 @@ impl SourceList {
 
     fn source(&self, options: &Partition, index: usize) -> Result<Source> {
         Ok(match &mut *self.0[index].access.lock().unwrap_or_else(PoisonError::into_inner) {
-            Access::Once(pipe) => pipe.take().expect("a pipe is copied before it is read twice"),
+            Access::Once(pipe) => {
+                let used_up = || Error::new(ErrorKind::Unsupported, "the input is a pipe, and has been read already");
+                pipe.take().ok_or_else(|| self.0[index].label.add_path(used_up()))?
+            }
             Access::Copy(copy) => copy.source(),
             Access::Again(file) => formats::decoded(options, file.source())?,
             Access::Reopen(path, open) => formats::decoded(options, open(path)?)?,

@@ -5,6 +5,8 @@
 
 mod arrange;
 pub(crate) mod bad_lines;
+#[cfg(feature = "arrow")]
+pub(crate) mod column_type;
 pub(crate) mod json;
 pub(crate) mod key;
 pub(crate) mod number;

@@ -13,6 +13,7 @@ mod reading;
 mod select;
 #[path = "../support/mod.rs"]
 mod support;
+mod table;
 
 use fragmenta::record::Partition;
 use fragmenta::{Content, Error};

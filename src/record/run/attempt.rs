@@ -78,8 +78,16 @@ pub(super) fn run(
             _ => None,
         };
         let mut failed_table = None;
-        let outcome =
-            route::route(&mut pass, store.map(|store| Queue::new(store, options.compress)).as_ref(), &mut failed_table);
+        let outcome = match store {
+            #[cfg(feature = "arrow")]
+            store if plan.to == crate::record::RecordFormat::Parquet => {
+                crate::record::table::write(&mut pass, store, &mut failed_table)
+            }
+            store => {
+                let queue = store.map(|store| Queue::new(store, options.compress));
+                route::route(&mut pass, queue.as_ref(), &|_| Ok(()), &mut failed_table)
+            }
+        };
         outputs.rejects = pass.rejects.take();
         if let Some(mut shape) = pass.seen.take().filter(|_| pass.is_outgrown) {
             // The records so far have been seen, so the same pass goes on to find the rest of the shape.

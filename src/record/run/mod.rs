@@ -21,6 +21,13 @@ use self::attempt::{Destination, run};
 use self::pass::Job;
 pub(super) use self::pass::Pass;
 pub use self::pieces::Reading;
+pub(super) use self::plan::Plan;
+#[cfg(feature = "arrow")]
+pub(super) use self::{
+    attempt::judge_rejects,
+    pipeline::{Pipeline, Scratch},
+    route::route,
+};
 use super::format::{RecordFormat, extension};
 use super::input::Input;
 use super::options::Partition;
@@ -41,7 +48,7 @@ impl Partition {
     /// there are no [`rejects`](Self::rejects). With those, if every record is bad or more than
     /// [`max_rejects`](Self::max_rejects) are.
     pub fn split(&self, sources: impl Into<Sources>) -> Result<Partitioned> {
-        if self.compress.is_some() {
+        if self.compress.is_some() && self.to != Some(RecordFormat::Parquet) {
             return Err(Error::option("compress", "is for files, and these outputs stay in memory"));
         }
         let sources = sources.into();
@@ -124,6 +131,12 @@ impl Partition {
             Some("tsv") if self.to.is_none() => {
                 return Err(Error::option("to", "CSV is written with commas, and the file's name says tabs"));
             }
+            Some("parquet") if Compression::split_suffix(&name).1.is_some() => {
+                return Err(Error::option(
+                    "compress",
+                    "Parquet is compressed within the file, so its name ends in .parquet",
+                ));
+            }
             extension => self.to.or_else(|| RecordFormat::named(extension?)),
         };
         Ok(Self { to, compress: self.compress.or(Compression::split_suffix(&name).1), ..self })
@@ -150,7 +163,7 @@ impl Partition {
 }
 
 /// Has `work` done for the table's jobs on all cores, and `commit` for each of them in order.
-fn in_parallel<W: Default + Send>(
+pub(super) fn in_parallel<W: Default + Send>(
     options: &Partition,
     table: &Table,
     jobs: &[Job],

@@ -53,7 +53,7 @@ pub(in crate::record) struct Pass {
 pub(in crate::record) struct Job {
     pub rows: Range<usize>,
     /// The same for the last job of a table and the first of the next, if the table's end has cut one job in two.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     pub number: u64,
 }
 
@@ -178,6 +178,12 @@ impl Pass {
             None if error.hint().is_some() => Err(error),
             None => Err(error.with_hint(message!("`rejects` sets bad records aside"))),
         }
+    }
+
+    /// The same for each of a job's bad records.
+    #[cfg(feature = "arrow")]
+    pub fn reject_all(&mut self, table: &Table, scratch: &mut Scratch) -> Result<()> {
+        scratch.bad.drain(..).try_for_each(|(row, error)| self.reject(table, row, error))
     }
 
     pub fn note(&mut self, note: impl Into<Message>) {

@@ -106,7 +106,7 @@ impl Pipeline {
         let fitter = formats::fitter(pass)?.filter(|_| !fits);
         let wanted = fitter.as_ref().map_or(wanted, crate::value::write::RecordWriter::wanted);
         let mut pipeline = Self::new(pass, wanted, true);
-        pipeline.needs_objects |= !fits && !pass.plan.to.is_json();
+        pipeline.needs_objects |= !fits && pass.plan.to == RecordFormat::Csv;
         Ok(Self { observes: pass.plan.detail.filter(|_| pass.seen.is_some()), fitter, ..pipeline })
     }
 

@@ -7,7 +7,7 @@ use super::infer;
 use super::pass::Pass;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::avro::Schema;
-use crate::record::format::RecordFormat::{self, Avro, Csv, Log, Xml};
+use crate::record::format::RecordFormat::{self, Avro, Csv, Log, Parquet, Xml};
 use crate::record::options::Partition;
 use crate::record::sources::SourceList;
 use crate::value::shape::{Detail, RecordShape};
@@ -22,6 +22,8 @@ pub(in crate::record) struct Plan {
     pub to: RecordFormat,
     /// The schema that the records must fit.
     pub schema: Option<Arc<Schema>>,
+    /// The schema that all the inputs are stored in, where that gives a table its columns.
+    pub stored_schema: Option<Arc<Schema>>,
     /// Whether all the inputs keep their records' bytes.
     copies_all: bool,
     /// Whether the records are made of selected fields.
@@ -51,7 +53,17 @@ impl Plan {
             sources.make_rereadable(scratch)?;
         }
         let selects = !options.selected.is_empty();
-        let mut plan = Self { to, schema, selects, copies_all: false, detail: None, syntax, shape: None, sample: None };
+        let mut plan = Self {
+            to,
+            schema,
+            selects,
+            stored_schema: None,
+            copies_all: false,
+            detail: None,
+            syntax,
+            shape: None,
+            sample: None,
+        };
         if plan.schema.is_some() {
             return Ok(plan);
         }
@@ -64,7 +76,13 @@ impl Plan {
                 |input: &super::Input| Some(input.records.copier(plan.style(options, to)).frames.last().head.clone());
             plan.copies_all = sources.common(options, head)?.is_some();
         }
+        if to == Parquet && !selects && sources.all(|format| format == Avro) {
+            sources.make_rereadable(scratch)?;
+            let schema = |input: &super::Input| Schema::parse(input.records.avro_schema()?).ok();
+            plan.stored_schema = sources.common(options, schema)?.map(Arc::new);
+        }
         plan.detail = match to {
+            Parquet => plan.stored_schema.is_none().then_some(Detail::Types),
             _ if plan.copies_all => None,
             Avro if !is_rewritten && sources.all(|format| format == Csv) => Some(Detail::Names),
             Avro => Some(Detail::Kinds),
@@ -132,14 +150,16 @@ impl Plan {
 
 /// The schema that records must fit. It also refuses a conversion that there is no writer for.
 fn schema_for(options: &Partition, sources: &SourceList, to: RecordFormat) -> Result<Option<Arc<Schema>>> {
-    if matches!(to, Xml | Log) {
+    if to == Parquet && cfg!(not(feature = "arrow")) {
+        return Err(Error::option("to", "parquet needs the cargo feature arrow"));
+    } else if matches!(to, Xml | Log) {
         let problem = match (sources.all(|format| format == to), &options.schema) {
             (true, None) if options.selected.is_empty() => return Ok(None),
             (true, None) => format!("selected fields cannot be written as {}", to.name()),
             (true, Some(_)) => format!("{} cannot follow a schema", to.name()),
             (false, _) => format!("only {0} can be written as {0}", to.name()),
         };
-        return Err(Error::option("to", format!("{problem}: choose csv, json, jsonl or avro")));
+        return Err(Error::option("to", format!("{problem}: choose csv, json, jsonl, avro or parquet")));
     }
     match (&options.schema, sources.0[0].label.attributes.get(SCHEMA_ATTRIBUTE)) {
         (None, Some(text)) => {

@@ -84,10 +84,11 @@ impl Rewriter {
 }
 
 /// Gives the summary and, where there is no queue, the outputs' bytes by serial number. If it fails because the records
-/// have outgrown a guessed shape, `failed_table` is the table in which they did.
-pub(super) fn route(
+/// have outgrown a guessed shape, `failed_table` is the table in which they did. A record is bad if `check_key` fails.
+pub(in crate::record) fn route(
     pass: &mut Pass,
     queue: Option<&Queue>,
+    check_key: &(dyn Fn(&[u8]) -> Result<()> + Sync),
     failed_table: &mut Option<Table>,
 ) -> Result<(PartitionSummary, Vec<Bytes>)> {
     let options = pass.options.clone();
@@ -108,7 +109,7 @@ pub(super) fn route(
         let prepare = |rows, prepared: &mut Prepared| drain().map(|()| rewriter.prepare(&table, rows, prepared));
         let placed = super::in_parallel(&options, &table, &jobs, prepare, |job, prepared| {
             formulas += std::mem::take(&mut prepared.written.formulas);
-            place(pass, &mut groups, &mut frames, &table, job.rows.clone(), prepared)
+            place(pass, (&mut groups, check_key), &mut frames, &table, job.rows.clone(), prepared)
         });
         if let Err(error) = placed {
             *failed_table = Some(table);
@@ -144,19 +145,21 @@ pub(super) fn route(
 
 fn place(
     pass: &mut Pass,
-    groups: &mut Groups,
+    (groups, check_key): (&mut Groups, &(dyn Fn(&[u8]) -> Result<()> + Sync)),
     frames: &mut Frames,
     table: &Table,
     rows: Range<usize>,
     Prepared { scratch, written, places }: &mut Prepared,
 ) -> Result<()> {
     pass.accept(scratch)?;
-    let mut key_start = 0;
+    let (mut key_start, is_table) = (0, pass.plan.to == RecordFormat::Parquet);
     for (number, (row, &key_end)) in rows.zip(&scratch.keys.ends).enumerate() {
         if scratch.bad.front().is_some_and(|(bad, _)| *bad == row) {
             scratch.bad.pop_front().map_or(Ok(()), |(_, error)| pass.reject(table, row, error))?;
         } else if scratch.left_out.front() == Some(&row) {
             scratch.left_out.pop_front();
+        } else if is_table && let Err(error) = check_key(&scratch.keys.bytes[key_start..key_end]) {
+            pass.reject(table, row, error)?;
         } else {
             let record = match places.get(number) {
                 Some(Some(place)) => &written.bytes[place.clone()],

@@ -66,7 +66,24 @@ impl Disk {
     }
 
     pub(super) fn target(&self, listing: &Listing, entry: &Entry) -> Arc<Target> {
-        Target::named(self.staged_name(listing, entry))
+        Target::named(self.staged_name(listing, entry), entry.serial)
+    }
+
+    /// Makes an output's file for a caller who writes all of it, and gives its name too.
+    #[cfg(feature = "arrow")]
+    pub fn create(&self, listing: &Listing, entry: &Entry) -> Result<(fs::File, String)> {
+        let name = self.staged_name(listing, entry);
+        Ok((self.staging.create(&name)?, name))
+    }
+
+    #[cfg(feature = "arrow")]
+    pub fn close(&self, name: &str, file: fs::File) -> Result<()> {
+        self.staging.close(name, file)
+    }
+
+    #[cfg(feature = "arrow")]
+    pub fn add_path(&self, name: &str, error: io::Error) -> Error {
+        self.staging.add_path(name, error)
     }
 
     pub(super) fn write(&self, Target { name, made, .. }: &Target, offset: u64, bytes: &[u8]) -> Result<()> {

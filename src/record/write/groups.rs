@@ -11,6 +11,7 @@ use super::listing::{Entry, Listing};
 use super::part::Part;
 use super::queue::{Queue, Target};
 use crate::error::{Error, ErrorKind, Message, Result, message};
+use crate::record::format::RecordFormat;
 use crate::record::options::Partition;
 use crate::split::Oversize;
 use crate::value::write::Frame;
@@ -31,6 +32,8 @@ pub(in crate::record) struct Groups<'a, 'q> {
     /// The places of the keys that fit in a word, which is quicker to look up.
     short_places: HashMap<u64, usize>,
     key_bytes: usize,
+    /// The cap on a part. A Parquet file's size is known only when it is written, so its part has none.
+    max_size: u64,
     /// Each group's open part.
     open: Vec<Option<Open>>,
     /// The memory that the open parts hold.
@@ -70,6 +73,7 @@ impl<'a, 'q> Groups<'a, 'q> {
             places: HashMap::default(),
             short_places: HashMap::default(),
             key_bytes: 0,
+            max_size: if listing.format == RecordFormat::Parquet { u64::MAX } else { options.max_size },
             open: Vec::new(),
             held: 0,
             full: limit(options.tuning.chunk, chunks_per_piece) / 2,
@@ -86,7 +90,7 @@ impl<'a, 'q> Groups<'a, 'q> {
             Some(&group) => group,
             None => self.add_group(key)?,
         };
-        let Partition { batch, max_size, .. } = *self.options;
+        let (batch, max_size) = (self.options.batch, self.max_size);
         let has_room = self.open[group].as_ref().is_some_and(|Open { part, .. }| {
             part.records < batch
                 && part.accepts(frame)
@@ -139,7 +143,7 @@ impl<'a, 'q> Groups<'a, 'q> {
     fn begin_part(&mut self, group: usize, frame: &Arc<Frame>, record: &[u8]) -> Result<()> {
         self.close(group);
         let (part, serial) = (Part::new(frame), self.listing.entries.len());
-        let (size, cap) = (part.size_with(frame, record), self.options.max_size);
+        let (size, cap) = (part.size_with(frame, record), self.max_size);
         if size > cap && self.options.oversize == Oversize::Error {
             let error = Error::new(
                 ErrorKind::Limit,

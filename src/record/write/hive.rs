@@ -137,6 +137,14 @@ fn level(name: &str, value: Option<&str>, encoded: Encoded, is_old: bool) -> (St
     (format!("{name}={value}"), is_short)
 }
 
+/// Whether readers get a value back from its folder's name. Empty text reads as null, and a long one is cut short.
+#[cfg(feature = "arrow")]
+pub(in crate::record) fn gives_back(name: &str, text: &str) -> bool {
+    // A value may be encoded in full, where another differs from it only in case.
+    let is_short = 3 * (name.len() + text.len()) < MAX_NAME_LEN;
+    !text.is_empty() && (is_short || !level(name, Some(text), Encoded::default(), false).1)
+}
+
 /// One folder's or file's name from a template.
 fn filled(pieces: &[Piece], keys: &[Key], values: &[Option<&str>], encoded: Encoded, room: usize) -> (String, bool) {
     let (mut name, mut is_short) = (String::new(), false);
@@ -229,6 +237,7 @@ impl Hive {
 
     /// The number of the folder's next file.
     pub fn number(&mut self, folder: &Folder) -> Result<u64> {
+        self.next_numbers.resize(self.next_numbers.len().max(folder.place + 1), 0);
         let number = self.next_numbers[folder.place];
         self.next_numbers[folder.place] += 1;
         if number > 0 && !folder.path.is_empty() && !folder.path.ends_with('/') && !folder.path.contains(INDEX) {

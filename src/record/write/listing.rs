@@ -33,7 +33,21 @@ pub(in crate::record) struct Entry {
     pub serial: usize,
     /// The number in its file's name.
     pub(super) number: u64,
-    pub(super) records: u64,
+    pub records: u64,
+}
+
+/// Numbers the files anew, where one part becomes several.
+#[cfg(feature = "arrow")]
+#[derive(Default)]
+pub(in crate::record) struct Numbers(super::hive::Hive);
+
+#[cfg(feature = "arrow")]
+impl Numbers {
+    /// The entry for the next file of `part`, with no records yet.
+    pub fn next_after(&mut self, listing: &Listing, part: &Entry, serial: usize) -> crate::Result<Entry> {
+        let number = listing.groups[part.group].1.as_ref().map_or(Ok(0), |folder| self.0.number(folder))?;
+        Ok(Entry { group: part.group, serial, number, records: 0 })
+    }
 }
 
 impl Listing {
@@ -51,7 +65,7 @@ impl Listing {
             prefix: options.prefix.clone(),
             format: to,
             extension: String::from(if is_tsv { "tsv" } else { to.name() })
-                + options.compress.map_or("", Compression::suffix),
+                + options.compress.filter(|_| to != RecordFormat::Parquet).map_or("", Compression::suffix),
             groups: Vec::new(),
             entries: Vec::new(),
         }
@@ -61,6 +75,14 @@ impl Listing {
     pub fn path(&self, entry: &Entry) -> Option<String> {
         let folder = self.groups[entry.group].1.as_ref()?;
         Some(folder.file(&self.prefix, entry.number, &self.extension))
+    }
+
+    /// For a conversion, which has no groups of its own.
+    #[cfg(feature = "arrow")]
+    pub fn with_one_output(mut self, records: u64) -> Self {
+        self.groups.push((Arc::default(), None));
+        self.entries.push(Entry { group: 0, serial: 0, number: 0, records });
+        self
     }
 
     pub fn group_count(&self) -> usize {

@@ -8,6 +8,8 @@ mod listing;
 mod part;
 mod queue;
 mod rejects;
+#[cfg(feature = "arrow")]
+mod spool;
 mod template;
 
 pub(super) use self::disk::Disk;
@@ -16,3 +18,9 @@ pub(super) use self::listing::Listing;
 pub(super) use self::queue::{Queue, Store};
 pub(super) use self::rejects::{RejectSink, SHOWN_REASONS, is_stream};
 pub(super) use self::template::Template;
+#[cfg(feature = "arrow")]
+pub(super) use self::{
+    hive::gives_back,
+    listing::{Entry, Numbers},
+    spool::Spool,
+};

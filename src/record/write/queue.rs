@@ -18,6 +18,9 @@ const MOST_SPARE_BUFFERS: usize = 64;
 /// Where the pieces go.
 pub(in crate::record) enum Store<'a> {
     Files(&'a Disk),
+    /// For files that are made later from what is in the spool.
+    #[cfg(feature = "arrow")]
+    Spooled(&'a Disk, &'a super::Spool),
     /// One output, which takes its bytes in order.
     Stream(Mutex<&'a mut (dyn Write + Send)>),
 }
@@ -41,6 +44,8 @@ struct Waiting {
 #[derive(Default)]
 pub(super) struct Target {
     pub name: String,
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
+    serial: usize,
     /// Its file is made by the first thread to write to it.
     pub made: OnceLock<Result<()>>,
     /// The bytes that have been queued. One thread at a time queues, so this orders nothing.
@@ -59,8 +64,8 @@ struct Turn {
 }
 
 impl Target {
-    pub fn named(name: String) -> Arc<Self> {
-        Arc::new(Self { name, ..Self::default() })
+    pub fn named(name: String, serial: usize) -> Arc<Self> {
+        Arc::new(Self { name, serial, ..Self::default() })
     }
 }
 
@@ -74,7 +79,12 @@ impl<'a> Queue<'a> {
     }
 
     pub fn disk(&self) -> Option<&'a Disk> {
-        if let Store::Files(disk) = self.store { Some(disk) } else { None }
+        match self.store {
+            Store::Files(disk) => Some(disk),
+            #[cfg(feature = "arrow")]
+            Store::Spooled(disk, _) => Some(disk),
+            Store::Stream(_) => None,
+        }
     }
 
     /// An empty piece counts only as the first, so that even a compressed output with no bytes is a valid file.
@@ -100,6 +110,8 @@ impl<'a> Queue<'a> {
             let len = bytes.len() as u64;
             match (self.compression, &self.store) {
                 (None, Store::Files(disk)) => disk.write(&target, offset, &bytes)?,
+                #[cfg(feature = "arrow")]
+                (None, Store::Spooled(_, spool)) => spool.write(target.serial, offset, &bytes)?,
                 (None, Store::Stream(_)) => self.write_in_turn(&target, offset, len, &mut bytes)?,
                 (Some(compression), _) => {
                     let mut member = Vec::new();
@@ -124,6 +136,8 @@ impl<'a> Queue<'a> {
         while let Some((len, piece)) = turn.early.remove(&turn.next) {
             match &self.store {
                 Store::Files(disk) => disk.write(target, turn.stored, &piece)?,
+                #[cfg(feature = "arrow")]
+                Store::Spooled(_, spool) => spool.write(target.serial, turn.stored, &piece)?,
                 Store::Stream(out) => lock(out).write_all(&piece)?,
             }
             (turn.next, turn.stored) = (turn.next + len, turn.stored + piece.len() as u64);

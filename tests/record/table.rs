@@ -1,0 +1,29 @@
+//! Parquet does not depend on how the work was cut up. What is in it is checked by other readers, in `tests/interop`.
+
+#![cfg(feature = "arrow")]
+
+use fragmenta::record::{Partition, RecordFormat};
+use fragmenta::{OutputOptions, Tuning};
+use proptest::prelude::*;
+
+use crate::content;
+use crate::reading::{json_records, xml_records};
+use crate::support::{Trickle, cuts, seeded};
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn a_guess_a_first_pass_and_a_group_give_one_file(input in prop_oneof![json_records(), xml_records()], cuts in cuts()) {
+        let (parquet, mut expected) = (Partition::new().to(RecordFormat::Parquet), Vec::new());
+        let summary = parquet.convert(content(&input), &mut expected).unwrap();
+        let tuned = parquet.threads(cuts.threads).tuning(Tuning { chunk: cuts.chunk, window: cuts.window, ..Tuning::default() });
+        let scratch = tempfile::tempdir().unwrap();
+        let (file, pipe) = (scratch.path().join("out.parquet"), Trickle::source(input.as_bytes(), &cuts.feeds));
+        tuned.convert_to_file(pipe, &file, OutputOptions::new()).unwrap();
+        prop_assert!(std::fs::read(file).unwrap() == expected);
+        prop_assert!(crate::bodies(&tuned, &input) == [expected]);
+        let batches = Partition::new().records(content(&input)).unwrap();
+        prop_assert_eq!(batches.map(|batch| batch.unwrap().num_rows() as u64).sum::<u64>(), summary.records_in);
+    }
+}

@@ -112,8 +112,11 @@ impl Merged {
     /// Whether [`of_set`](Self::of_set) takes these as they are, and so cannot fail.
     #[inline]
     pub(crate) fn needs_no_check(fragments: &[Fragment], options: &MergeOptions) -> bool {
-        if !options.restores() || fragments.iter().all(is_bare) {
+        if !options.restores() {
             return options.container.is_none() && fragments.iter().all(|fragment| fragment.check_edit().is_ok());
+        }
+        if fragments.iter().all(is_bare) {
+            return true;
         }
         fragments.iter().all(is_untouched_row)
             && are_adjacent(fragments)

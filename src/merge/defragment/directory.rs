@@ -4,6 +4,7 @@
 //! one becomes a branch, which is all the resizing there is. Branches stay until the directory is dropped.
 
 use std::array::from_fn;
+use std::ops::ControlFlow::{Break, Continue};
 use std::{ptr, slice};
 
 use super::set::Set;
@@ -168,19 +169,30 @@ impl Directory {
     }
 
     /// The slot that the hash leads to, what it holds, and the level that a branch in it would have.
-    #[inline]
+    #[inline(always)]
     fn descend<'g>(&'g self, hash: u64, guard: &'g Guard) -> (&'g AtomicPtr, Leaf<'g>, Level) {
-        let (mut slot, mut level) = (&self.root[Level::ROOT.digit(hash)], Level::ROOT.below());
-        loop {
+        let below = |slot: &'g AtomicPtr, level: Level| {
             let word = slot.load();
-            let Some(branch) = level.branch(word) else { return (slot, Leaf { word, guard }, level) };
-            // SAFETY: a shared branch lives as long as the directory.
-            slot = &unsafe { &*branch }[level.digit(hash)];
-            level = level.below();
+            match level.branch(word) {
+                // SAFETY: a shared branch lives as long as the directory.
+                Some(branch) => Continue((&unsafe { &*branch }[level.digit(hash)], level.below())),
+                None => Break((slot, Leaf { word, guard }, level)),
+            }
+        };
+        // Nearly every path ends in the first branch. Outside the loop, the widths on the way there are constants.
+        let mut next = below(&self.root[Level::ROOT.digit(hash)], Level::ROOT.below());
+        if let Continue((slot, level)) = next {
+            next = below(slot, level);
+        }
+        loop {
+            match next {
+                Continue((slot, level)) => next = below(slot, level),
+                Break(end) => return end,
+            }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leaf<'g>(&'g self, hash: u64, guard: &'g Guard) -> Leaf<'g> {
         self.descend(hash, guard).1
     }
@@ -218,6 +230,13 @@ impl Directory {
         self.open[Level::ROOT.digit(hash)].fetch_add(1);
         loop {
             let (slot, leaf, level) = self.descend(hash, guard);
+            // The usual case, which needs no bucket.
+            if leaf.word == EMPTY {
+                if Self::replace(slot, leaf, set.word(), level) {
+                    return true;
+                }
+                continue;
+            }
             if leaf.find(hash, |other| other.identifier() == set.identifier()).is_some() {
                 self.note_closed(set);
                 return false;
@@ -247,11 +266,14 @@ impl Directory {
     pub fn remove(&self, set: Set, guard: &Guard) {
         loop {
             let (slot, leaf, level) = self.descend(set.hash(), guard);
-            if leaf.entries().all(|entry| entry.set != set.word()) {
-                return;
-            }
-            if Self::replace(slot, leaf, Leaf::allocate(leaf.entries().filter(|entry| entry.set != set.word())), level)
-            {
+            let others = match leaf.bucket() {
+                None if leaf.word == set.word() => EMPTY,
+                Some(entries) if entries.iter().any(|entry| entry.set == set.word()) => {
+                    Leaf::allocate(entries.iter().copied().filter(|entry| entry.set != set.word()))
+                }
+                _ => return,
+            };
+            if Self::replace(slot, leaf, others, level) {
                 return;
             }
         }

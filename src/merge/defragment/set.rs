@@ -79,8 +79,8 @@ pub(super) enum Key {
 #[inline]
 pub(super) fn prefetch_parts(fragment: &Fragment) {
     let start = fragment.as_word().cast::<u8>();
-    for at in (0..size_of::<Parts>()).step_by(CACHE_LINE).chain([size_of::<Parts>() - 1]) {
-        prefetch(start.wrapping_add(at));
+    for line in 0..=size_of::<Parts>().div_ceil(CACHE_LINE) {
+        prefetch(start.wrapping_add((line * CACHE_LINE).min(size_of::<Parts>() - 1)));
     }
 }
 
@@ -222,7 +222,7 @@ impl<'g> Set<'g> {
     }
 
     /// The slot with this key, and those that lie right after it in memory. With `grow`, a missing page is added.
-    #[inline]
+    #[inline(always)]
     fn slots_from(self, key: Key, grow: bool) -> Option<&'g [AtomicPtr]> {
         let inline = self.inline_slots();
         match key {
@@ -238,7 +238,7 @@ impl<'g> Set<'g> {
     }
 
     /// Puts the fragment in the slot if that is empty. If this returns true, the caller must forget the fragment.
-    #[inline]
+    #[inline(always)]
     pub fn place(self, fragment: &Fragment, key: Key) -> bool {
         self.slots_from(key, true).is_some_and(|slots| slots[0].compare_exchange(EMPTY, fragment.as_word()).is_ok())
     }
@@ -254,7 +254,7 @@ impl<'g> Set<'g> {
     }
 
     /// Whether every index below the count has arrived. The slots beside `index` are in the cache, so they are read first.
-    #[inline]
+    #[inline(always)]
     pub fn is_complete(self, index: u64) -> bool {
         let Some(count) = self.count() else { return false };
         let inline = self.inline_slots();
@@ -262,9 +262,10 @@ impl<'g> Set<'g> {
             return self.first_missing(count) >= count;
         }
         let inline = &inline[..count as usize];
-        // `&` and not `&&`, as the processor could not predict a branch for each slot.
-        let is_full = |slots: &[AtomicPtr]| slots.iter().fold(true, |is_full, slot| is_full & is_filled(slot.load()));
-        inline.chunks(LINE_SLOTS).nth(index as usize / LINE_SLOTS).is_none_or(is_full) && is_full(inline)
+        // The lowest word tells, without a branch for each slot, which the processor could not predict.
+        let is_full = |slots: &[AtomicPtr]| slots.iter().map(AtomicPtr::load).min().is_none_or(is_filled);
+        let (lines, _) = inline.as_chunks::<LINE_SLOTS>();
+        lines.get(index as usize / LINE_SLOTS).is_none_or(|line| is_full(line)) && is_full(inline)
     }
 
     /// Whether `index` is the only one below `count` that has not arrived.
@@ -273,6 +274,7 @@ impl<'g> Set<'g> {
     }
 
     /// The first index that has not arrived, or at least `count`. All calls together read each slot about once.
+    #[inline(never)]
     fn first_missing(self, count: u64) -> u64 {
         let start = self.header().filled.load();
         let missing = self.next_missing(start, count);

@@ -168,10 +168,15 @@ mod real {
     }
 
     /// Keeps all that is retired from now on alive until the guard is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn pin() -> Guard {
-        // A thread that is exiting may have lost its handle already.
-        HANDLE.try_with(LocalHandle::pin).unwrap_or_else(|_| COLLECTOR.register().pin())
+        HANDLE.try_with(LocalHandle::pin).unwrap_or_else(|_| pin_while_exiting())
+    }
+
+    /// For a thread whose thread-locals have been dropped already.
+    #[cold]
+    fn pin_while_exiting() -> Guard {
+        COLLECTOR.register().pin()
     }
 
     /// Tells the time in nanoseconds. It starts at [`CLOCK_START`].

@@ -18,6 +18,8 @@ from records import words
 from semantic_text_splitter import TextSplitter
 
 SIZE = 2000
+# text-splitter takes quadratic time in the number of paragraphs, so the races are also run at this size.
+BOOK = 2_000_000
 SPLITTER = fr.Text(SIZE, "characters", oversize="allow")
 CHINESE = [chr(0x4E00 + 7 * n) for n in range(2500)]
 
@@ -56,24 +58,23 @@ def race(name: str, text: str) -> None:
     data = text.encode()
 
     def chunks() -> list[str]:
-        return [chunk.decode() for chunk in SPLITTER.split(text.encode()).to_list()]
+        return [chunk.text() for chunk in SPLITTER.split(text.encode())]
 
     assert "".join(chunks()) == text and max(map(len, chunks())) <= SIZE
-    # text-splitter slows down as its input grows, so it gets no more than a book.
-    sample = text[: len(text) * 2_000_000 // len(data)]
-    peer = speed(lambda: TextSplitter(SIZE, trim=False).chunks(sample), len(sample.encode()), laps=2)
+    peer = speed(lambda: TextSplitter(SIZE, trim=False).chunks(text), len(data), laps=1 if len(data) > BOOK * 2 else 5)
     ours, raw = speed(chunks, len(data)), speed(lambda: SPLITTER.split(data).to_list(), len(data))
     chonkie = speed(lambda: [bytes(chunk) for chunk in chonkie_core.chunk(data, size=SIZE)], len(data))
     print(f"| {name} | {peer:.1f} | {ours:.0f} | {ours / peer:.0f}x | {raw:.0f} | {raw / peer:.0f}x | {chonkie:.0f} |")
 
 
 def main() -> None:
-    size = int(float(sys.argv[1]) * 1e6) if sys.argv[1:] else 32_000_000
+    size = int(float(sys.argv[1]) * 1e6) if sys.argv[1:] else 256_000_000
     print("| MB/s | text-splitter | fragmenta | ratio | bytes in and out | ratio | chonkie-core, on bytes |")
     print("|---|---|---|---|---|---|---|")
     for language, sentence in [("English", english), ("Chinese", chinese)]:
-        race(language, prose(sentence, size, "\n\n"))
-        race(f"{language}, on one line", prose(sentence, size, ""))
+        race(f"{language}, {size // 10**6} MB", prose(sentence, size, "\n\n"))
+        race(f"{language}, {BOOK // 10**6} MB", prose(sentence, BOOK, "\n\n"))
+        race(f"{language}, {BOOK // 10**6} MB on one line", prose(sentence, BOOK, ""))
     for path in map(Path, sys.argv[2:]):
         race(path.name, path.read_text("utf-8"))
 

@@ -1,4 +1,4 @@
-//! Any message is unpacked or refused. What is unpacked can be read, packed again, edited and merged.
+//! Any message is unpacked or refused. What is unpacked can be read, packed again, edited, merged and checkpointed.
 
 use fragmenta::{Defragmenter, Fragment, merge};
 
@@ -17,7 +17,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let edits: [fn(Fragment) -> Fragment; 3] = [|it| it, |it| it.replace(it.to_bytes()), |it| it.skip()];
     let sets =
         WAYS.iter().flat_map(|way| edits.map(|edit| way.fragments().iter().map(edit).map(fields).collect::<Vec<_>>()));
-    sets.map(|messages| messages.join(&BETWEEN)).collect()
+    let pieces = Fragment::new("0123456789".repeat(20), "a", 0).with_count(1).pack_within(150).unwrap();
+    let pieces = pieces.into_iter().map(|piece| fields(Fragment::unpack(piece).unwrap())).collect();
+    sets.chain([pieces]).map(|messages| messages.join(&BETWEEN)).collect()
 }
 
 /// With the right length and checksum, mutations reach the code behind them.
@@ -36,6 +38,10 @@ pub fn check(data: &[u8]) {
         _ = fragment.text();
         _ = defragmenter.push(again);
     }
+    let resumed = Defragmenter::new();
+    resumed.resume(defragmenter.checkpoint().unwrap()).unwrap();
+    assert!(resumed.identifiers().iter().all(|set| defragmenter.missing(set).is_some()));
+    _ = resumed.drain();
     _ = merge(fragments.iter().map(|fragment| fragment.replace(fragment.to_bytes())).collect::<Vec<_>>());
     _ = merge(fragments);
 }

@@ -28,6 +28,7 @@ impl Fragment {
         if let Some(frame) = &mut parts.frame {
             let wrapper = Arc::make_mut(&mut frame.wrapper);
             shared.extend([&mut wrapper.prefix, &mut wrapper.insertion, &mut wrapper.suffix]);
+            shared.push(&mut frame.options.pattern);
             if let Some(Gaps { before, after }) = &mut frame.gaps {
                 shared.extend([before, after]);
             }

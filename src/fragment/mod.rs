@@ -283,10 +283,13 @@ impl Fragment {
     /// If the fragment is not UTF-8.
     pub fn text(&self) -> Result<Cow<'_, str>> {
         // A `str` must stay valid, and mapped or foreign bytes can change. So it is the copy that is checked.
-        let text = String::from_utf8(self.slices().concat()).map_err(|error| {
-            let valid = error.utf8_error().valid_up_to();
-            Error::new(ErrorKind::Format, format!("fragment {} is not UTF-8 after {valid} bytes", self.index()))
-        })?;
+        let copy = self.slices().concat();
+        if let Err(error) = simdutf8::compat::from_utf8(&copy) {
+            let problem = format!("fragment {} is not UTF-8 after {} bytes", self.index(), error.valid_up_to());
+            return Err(Error::new(ErrorKind::Format, problem));
+        }
+        // SAFETY: the copy has just been checked, and nothing else can change it.
+        let text = unsafe { String::from_utf8_unchecked(copy) };
         Ok(self.format().rules().unquote(&text).unwrap_or(text).into())
     }
 

@@ -19,13 +19,21 @@ impl FormatRules for PieceRules {
     }
 
     fn container(&self, piece: &Fragment) -> Result<Option<Arc<dyn Container>>> {
-        let problem = format!("fragment {} is only a piece of one that was packed as several messages", piece.index());
-        Err(Error::new(ErrorKind::Merge, problem).with_hint("push the pieces, unedited, to a Defragmenter"))
+        Err(only_a_piece(piece))
+    }
+
+    fn join(&'static self, pieces: &[Fragment]) -> Result<Option<Vec<Bytes>>> {
+        Err(only_a_piece(&pieces[0]))
     }
 
     fn unpack_pieces(&self) -> Option<Unpack> {
         Some(Fragment::unpack)
     }
+}
+
+fn only_a_piece(piece: &Fragment) -> Error {
+    let problem = format!("fragment {} is only a piece of one that was packed as several messages", piece.index());
+    Error::new(ErrorKind::Merge, problem).with_hint("push the pieces, unedited, to a Defragmenter")
 }
 
 impl Fragment {

@@ -121,6 +121,7 @@ fn a_fragment_is_a_retry_however_it_was_cut() {
 fn a_piece_never_passes_for_its_fragment() {
     let pieces = unpacked(&piece(vec![7; 600], "a", 0, Some(1)), 300);
     assert!(merge([pieces[0].clone()]).unwrap_err().message().contains("only a piece"));
+    assert!(fragmenta::MergeOptions::new().join(pieces.clone()).unwrap_err().message().contains("only a piece"));
     assert!(matches!(Defragmenter::new().push(pieces[0].replace("edited")), Pushed::Failed(_)));
 
     // One piece is changed on the way, and given a checksum that fits.

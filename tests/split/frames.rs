@@ -102,3 +102,14 @@ fn an_edit_that_does_not_fit_is_an_error() {
     assert_eq!(edited(Frames::new(Prefix::U8).batch(2), b"\x02hi\x00".into()).unwrap(), 8);
     assert_eq!(edited(Frames::new(Prefix::U8).batch(2), b"\x02hi\x01".into()).unwrap_err().kind(), ErrorKind::Merge);
 }
+
+#[test]
+fn map_gives_each_frame_its_new_length() {
+    let payloads: Vec<_> = (0..2000).map(|n| vec![n as u8; n % 100]).collect();
+    let doubled: Vec<_> = payloads.iter().map(|payload| payload.repeat(2)).collect();
+    for &prefix in PREFIXES {
+        let (source, mut mapped) = (fragmenta::Content::from(framed(prefix, &payloads)), Vec::new());
+        Frames::new(prefix).map(source, &mut mapped, |frame| Ok(frame.body().repeat(2))).unwrap();
+        assert!(mapped == framed(prefix, &doubled));
+    }
+}

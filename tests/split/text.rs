@@ -151,10 +151,10 @@ fn edits_leave_the_overlap_to_the_chunk_before() {
     let chunks = Text::new(14).overlap(6).split(&"\u{feff}one two three four five".into()).unwrap();
     let with_second = |edit: fn(Fragment) -> Fragment| {
         let edited = chunks.iter().map(|chunk| if chunk.index() == 1 { edit(chunk) } else { chunk });
-        merge(edited.map(|chunk| chunk.detach().unwrap())).map(|merged| merged.to_bytes())
+        merge(edited.map(|chunk| Fragment::unpack(chunk.pack().unwrap()).unwrap())).map(|merged| merged.to_bytes())
     };
     assert_eq!(chunks.get(1).unwrap().to_bytes(), "three four ");
-    assert_eq!(with_second(|chunk| chunk.replace("three 4 ")).unwrap(), "\u{feff}one two three 4 five");
+    assert_eq!(with_second(|chunk| chunk.replace_body("4 ")).unwrap(), "\u{feff}one two three 4 five");
     assert_eq!(with_second(|chunk| chunk.skip()).unwrap(), "\u{feff}one two three five");
     assert!(with_second(|chunk| chunk.replace("3 4 ")).unwrap_err().to_string().contains("replace_body"));
     assert!(with_second(|chunk| chunk.replace(&b"three \xFF"[..])).unwrap_err().to_string().contains("not UTF-8"));
@@ -180,4 +180,12 @@ fn bad_options_and_a_failing_function_are_errors() {
     for unbounded in [Text::new(u64::MAX), Text::new(u64::MAX).measure(Measure::Characters).overlap(u64::MAX - 1)] {
         assert_eq!(chunks(&unbounded, "text"), ["text"]);
     }
+}
+
+#[test]
+fn map_changes_the_bodies_of_overlapping_chunks() {
+    let (text, mut loud) = (prose(300), Vec::new());
+    let shout = |chunk: &Fragment| Ok(chunk.replace_body(chunk.body().to_ascii_uppercase()));
+    let mapped = Text::new(200).overlap(30).map(fragmenta::Content::from(text.clone()), &mut loud, shout).unwrap();
+    assert_eq!((loud, mapped.edited), (text.to_uppercase().into_bytes(), mapped.fragments));
 }

@@ -1,6 +1,6 @@
 //! The options of [`Text`].
 //!
-//! `scan` reads as much text as the next chunk could take, `cut` chooses its end among the `boundaries`, and `search`
+//! `scanner` reads as much text as the next chunk could take, `cut` chooses its end among the `boundaries`, and `search`
 //! does that with few calls where a function measures the chunks.
 
 mod boundaries;
@@ -8,13 +8,13 @@ mod classes;
 mod cut;
 mod edit;
 pub(super) mod rules;
-mod scan;
+mod scanner;
 mod search;
 
 use std::fmt;
 use std::sync::Arc;
 
-use self::scan::TextScanner;
+use self::scanner::TextScanner;
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;

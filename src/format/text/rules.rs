@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 
-use super::edit::TextEditor;
+use super::edit;
 use crate::error::Result;
 use crate::format::lines::rules::text_extension;
-use crate::fragment::{Editor, FormatRules, Fragment, SplitOptions, Wrapper};
+use crate::fragment::{FormatRules, Fragment, Part, Replacement, SplitOptions, Wrapper};
 
 pub(crate) struct TextRules;
 
@@ -32,7 +32,12 @@ impl FormatRules for TextRules {
         Ok(Some([chunks[0].to_bytes()].into_iter().chain(chunks.windows(2).map(without_repeat)).collect()))
     }
 
-    fn editor(&self, _: &SplitOptions) -> Box<dyn Editor> {
-        Box::new(TextEditor)
+    /// The only gap is a byte order mark.
+    fn is_separator(&self, _: &[u8], _: &Wrapper) -> bool {
+        true
+    }
+
+    fn unwrap(&self, edit: Replacement, _: &SplitOptions) -> Result<Part> {
+        edit::unwrap(edit)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use fragmenta::{Content, Csv, Json, Lines, RangeSource, Result, SourceRange, Splitter, Xml};
+use crate::{COMPRESSIONS, compress};
+use fragmenta::{Compression, Content, Csv, Json, Lines, RangeSource, Result, SourceRange, Splitter, Xml};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -75,8 +76,8 @@ fn damage() -> impl Strategy<Value = Option<(prop::sample::Index, Option<u8>)>> 
     proptest::option::weighted(0.3, (any::<prop::sample::Index>(), proptest::option::of(select(&b"\"<]}\n\xFFx"[..]))))
 }
 
-fn damaged(text: String, damage: Option<(prop::sample::Index, Option<u8>)>) -> Vec<u8> {
-    let mut bytes = text.into_bytes();
+fn damaged(text: impl Into<Vec<u8>>, damage: Option<(prop::sample::Index, Option<u8>)>) -> Vec<u8> {
+    let mut bytes = text.into();
     match damage.filter(|_| !bytes.is_empty()) {
         Some((place, Some(byte))) => *place.get_mut(&mut bytes) = byte,
         Some((place, None)) => bytes.truncate(place.index(bytes.len())),
@@ -174,6 +175,83 @@ proptest! {
         let csv = header_rows.map_or(Csv::new(), |rows| Csv::new().header_rows(rows)).skip_empty(skip_empty);
         let csv = if has_escape { csv.escape(b'\\') } else { csv };
         assert_as_whole_split(&grouped!(csv, grouping), damaged([head, &rows.concat()].concat(), damage), size);
+    }
+}
+
+/// Compresses `input` in members of these lengths, the last of which is repeated.
+fn in_members(compression: Compression, mut input: &[u8], lengths: &[usize]) -> Vec<u8> {
+    let mut lengths = lengths.iter().chain(lengths.last().into_iter().cycle());
+    let mut file = Vec::new();
+    while !input.is_empty() {
+        file.extend(compress(compression, input.split_off(..input.len().min(*lengths.next().unwrap())).unwrap()));
+    }
+    file
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn compressed_members(
+        values in made_of(JSON_VALUES),
+        compression in select(&COMPRESSIONS[..]),
+        lengths in (proptest::collection::vec(0..300usize, 0..5), 40..300usize),
+        (grouping, damage_inside, damage, size) in (grouping(), damage(), damage(), size()),
+    ) {
+        let content = damaged(format!("[{}]", values.join(",")), damage_inside);
+        let file = in_members(compression, &content, &[&lengths.0[..], &[lengths.1]].concat());
+        assert_as_whole_split(&grouped!(Json::new(), grouping), damaged(file, damage), size);
+    }
+}
+
+/// Lines of letters that compress badly, so that one stream of bzip2 has several blocks.
+fn noise(len: usize, letters: &[u8]) -> Vec<u8> {
+    let mut state = 1u64;
+    let letter = |_| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        letters[(state >> 33) as usize % letters.len()]
+    };
+    (0..len).map(letter).collect()
+}
+
+#[test]
+fn one_stream_of_bzip2_is_cut_at_its_blocks() {
+    let (splitter, file) =
+        (Lines::new().batch(50), compress(Compression::Bzip2, &noise(450_000, b"abcdefghijklmnopqrstuvw\n")));
+    let effort = assert_as_whole_split(&splitter, &file, 100_000);
+    let ranges = plan_in_blocks(&splitter, &remote(&file).0, 100_000).unwrap().0;
+    assert!(effort.rounds == 2 && ranges.len() >= 4, "{effort:?} {ranges:?}");
+    assert!(ranges.iter().all(|range| range.bytes().count() < file.len() * 3 / 4), "{ranges:?}");
+
+    // A block in the middle, and then the checksum of the whole stream, which no block shows to be wrong.
+    for place in [file.len() / 2, file.len() - 2] {
+        let mut corrupt = file.clone();
+        corrupt[place] ^= 1;
+        assert!(splitter.split(&corrupt.clone().into()).is_err());
+        assert_as_whole_split(&splitter, corrupt, 100_000);
+    }
+}
+
+#[test]
+fn a_mark_of_bzip2_that_occurs_by_chance_changes_nothing() {
+    // A block's header has a bit for each byte value in use. With just these, three words of it spell the mark.
+    let used = |word: u16, first: u8| (0..16).filter(move |bit| word << bit >> 15 == 1).map(move |bit| first + bit);
+    let letters: Vec<u8> = used(0x3141, 0x40).chain(used(0x5926, 0x50)).chain(used(0x5359, 0x60)).collect();
+    let mut content = noise(500_000, &letters);
+    // Runs are stored with their lengths, which would be further byte values.
+    content.dedup();
+    let file = compress(Compression::Bzip2, &content);
+    let splitter = fragmenta::Delimiter::new(&letters[..1]).decompress(true).batch(1000);
+    assert_as_whole_split(&splitter, &file, 100_000);
+    assert!(plan_in_blocks(&splitter, &remote(&file).0, 100_000).unwrap().0.len() >= 4);
+}
+
+#[test]
+fn members_of_gzip_and_zstd_take_two_rounds() {
+    let rows = repeated("id,note\n", |n| format!("{n},\"a\n{}\"\n", n * n), "");
+    for compression in [Compression::Gzip, Compression::Zstd] {
+        let effort = assert_as_whole_split(&Csv::new(), in_members(compression, rows.as_bytes(), &[5000]), 30_000);
+        assert!(effort.rounds == 2 && effort.tasks > 4, "{effort:?}");
     }
 }
 

@@ -15,6 +15,7 @@ mod compression;
 mod gzip;
 mod lookahead;
 mod parallel;
+pub(crate) mod seek;
 mod random_access;
 mod serial;
 mod utf16;

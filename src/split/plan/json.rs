@@ -9,11 +9,14 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
+use super::decoded::AccessPoint;
 use super::range::{Method, Numbers, Set, SourceRange};
 use super::replay::{Replay, ReplayAndList};
 use super::resume::Checkpoint;
 use super::rows::Row;
 use super::seek::FreshScan;
+use crate::content::decode::Compression;
+use crate::content::decode::seek::Place;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Format, Rows, Wrapper};
 
@@ -24,11 +27,11 @@ const VERSION: u64 = 2;
 impl SourceRange {
     /// The range as one line of JSON, which every later release can read.
     pub fn to_json(&self) -> String {
-        let Set { source_len, source_version, identifier, attributes, format, has_gaps } = &*self.set;
+        let Set { source_len, content_len, source_version, identifier, attributes, format, has_gaps } = &*self.set;
         let mut value = json!({
             KIND: 1,
-            "start": self.bytes.start,
-            "end": self.bytes.end,
+            "start": self.bytes().start,
+            "end": self.bytes().end,
             "source": { "size": source_len, "version": source_version },
             "identifier": &**identifier,
             "attributes": attributes.iter().collect::<Value>(),
@@ -37,6 +40,11 @@ impl SourceRange {
         });
         if let Some(Numbers { first, count, total }) = self.numbers {
             value["fragments"] = json!({ "first": first, "count": count, "total": total });
+        }
+        if let Some((AccessPoint { compression, place, offset }, _)) = self.compressed {
+            value["compressed"] =
+                json!({ "format": compression.name(), "level": place.level, "bit": place.bit, "offset": offset });
+            value["content"] = json!({ "start": self.bytes.start, "end": self.bytes.end, "size": content_len });
         }
         match &self.method {
             Method::Whole => {}
@@ -103,14 +111,28 @@ fn read(value: &Value) -> Option<SourceRange> {
     let attributes = value["attributes"].as_object()?.iter().map(|(name, value)| Some((name, value.as_str()?)));
     let set = Set {
         source_len: value["source"]["size"].as_u64()?,
+        content_len: value.get("content").unwrap_or(&value["source"])["size"].as_u64()?,
         source_version: value["source"]["version"].as_str()?.into(),
         identifier: value["identifier"].as_str()?.into(),
         attributes: attributes.collect::<Option<_>>()?,
         format: Format::named(value["format"].as_str()?)?,
         has_gaps: value["has_gaps"].as_bool()?,
     };
-    let bytes = value["start"].as_u64()?..value["end"].as_u64()?;
-    if bytes.start > bytes.end || bytes.end > set.source_len {
+    let span = |value: &Value, len: u64| {
+        Some(value["start"].as_u64()?..value["end"].as_u64()?).filter(|span| span.start <= span.end && span.end <= len)
+    };
+    let to_read = span(value, set.source_len)?;
+    let bytes = span(value.get("content").unwrap_or(value), set.content_len)?;
+    let compressed = optional(&value["compressed"], |compressed| {
+        let byte = |name: &str| u8::try_from(compressed[name].as_u64()?).ok();
+        let place = Place { offset: to_read.start, level: byte("level")?, bit: byte("bit").filter(|&bit| bit < 8)? };
+        let offset = compressed["offset"].as_u64().filter(|&offset| offset <= bytes.start)?;
+        Some((
+            AccessPoint { compression: Compression::named(compressed["format"].as_str()?)?, place, offset },
+            to_read.end,
+        ))
+    })?;
+    if compressed.is_some() != value.get("content").is_some() {
         return None;
     }
     let numbers = optional(&value["fragments"], |numbers| {
@@ -132,7 +154,7 @@ fn read(value: &Value) -> Option<SourceRange> {
     } else {
         (bytes == (0..set.source_len)).then_some(Method::Whole)?
     };
-    Some(SourceRange { set: Arc::new(set), bytes, numbers, method })
+    Some(SourceRange { set: Arc::new(set), bytes, compressed, numbers, method })
 }
 
 /// `None` if the value is there and `read` refuses it.

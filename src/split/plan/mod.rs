@@ -4,6 +4,7 @@
 //! that restores it. `seek` finds such ends by reading a few bytes, where the format allows; `replay` scans for them on
 //! one machine; and `parallel` on many, for the formats whose scan can `resume` at any item.
 
+mod decoded;
 mod json;
 mod parallel;
 mod range;
@@ -51,8 +52,9 @@ struct Cuts {
 }
 
 impl Cuts {
-    fn into_ranges(mut self, set: Set) -> Result<Vec<SourceRange>> {
+    fn into_ranges(mut self, mut set: Set) -> Result<Vec<SourceRange>> {
         if self.ranges.len() < 2 {
+            set.content_len = set.source_len;
             self.ranges = vec![(set.source_len, None, Method::Whole)];
         }
         let counts: Option<Vec<u64>> = self.ranges.iter().map(|&(_, count, _)| count).collect();
@@ -60,6 +62,7 @@ impl Cuts {
         let range = |(end, _, method)| SourceRange {
             set: set.clone(),
             bytes: std::mem::replace(&mut start, end)..end,
+            compressed: None,
             numbers: None,
             method,
         };
@@ -69,11 +72,6 @@ impl Cuts {
         }
         Ok(ranges)
     }
-}
-
-/// Whether a source is small, or has to be decoded from its start.
-fn is_one_range(setup: &Setup, source: &RangeSource, size: u64) -> Result<bool> {
-    Ok(source.len() <= size || setup.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true))
 }
 
 impl<'a> Planner<'a> {
@@ -108,7 +106,7 @@ impl<'a> Planner<'a> {
     }
 
     fn cut(&self, setup: Setup, source: &RangeSource, size: u64) -> Result<Cuts> {
-        if is_one_range(&setup, source, size)? {
+        if source.len() <= size || setup.decoding.applies_to(&source.read(0..SIGNATURE)?, true) == Some(true) {
             return Ok(Cuts::default());
         }
         match &self.seek {
@@ -135,10 +133,13 @@ impl<'a> Planner<'a> {
     }
 
     fn table(&self, source: &RangeSource, range: &SourceRange) -> Result<Table> {
-        let SourceRange { set, bytes: place, numbers, method } = range;
+        let SourceRange { set, bytes: place, compressed, numbers, method } = range;
         source.guarded(|| {
             source.expect(set.source_len, &set.source_version)?;
-            let bytes = source.read(place.clone())?;
+            let mut bytes = source.read(range.bytes())?;
+            if let Some((start, _)) = compressed {
+                bytes = start.decode(&bytes, place.clone())?;
+            }
             let (identifier, attributes) = (Some(set.identifier.clone()), set.attributes.clone());
             let label = Label { identifier, attributes, ..source.label.clone() };
             let rows = match (method, &self.seek) {
@@ -152,7 +153,7 @@ impl<'a> Planner<'a> {
                         self.resumable().ok_or_else(other_fragments)?,
                         place,
                         &bytes,
-                        place.end == set.source_len,
+                        place.end == set.content_len,
                     )
                 }
             };

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::RangeSource;
+use super::decoded::AccessPoint;
 use super::replay::ReplayAndList;
 use super::resume::Checkpoint;
 use super::seek::FreshScan;
@@ -12,11 +13,14 @@ use crate::attributes::Attributes;
 use crate::error::{Error, Result};
 use crate::fragment::{Format, Origin};
 
-/// A stretch of a source, with what a worker needs to split it alone. The ranges of a plan tile their source.
+/// A stretch of a source, with what a worker needs to split it alone. The ranges of a plan tile its content.
 #[derive(Clone)]
 pub struct SourceRange {
     pub(super) set: Arc<Set>,
+    /// The offsets of the range in the content.
     pub(super) bytes: Range<u64>,
+    /// Inside a compressed source: where decoding starts, and where in the file the bytes that it needs end.
+    pub(super) compressed: Option<(AccessPoint, u64)>,
     pub(super) numbers: Option<Numbers>,
     pub(super) method: Method,
 }
@@ -25,6 +29,8 @@ pub struct SourceRange {
 #[derive(Clone, PartialEq)]
 pub(super) struct Set {
     pub source_len: u64,
+    /// After decoding, for a source that is cut inside its compression. Otherwise it is `source_len`.
+    pub content_len: u64,
     pub source_version: String,
     pub identifier: Arc<str>,
     pub attributes: Attributes,
@@ -38,6 +44,7 @@ impl Set {
         let Origin { identifier, inherited, .. } = Origin::new(&source.label, format);
         Self {
             source_len: source.len(),
+            content_len: source.len(),
             source_version: source.version().into(),
             identifier: identifier.as_str().into(),
             attributes: inherited,
@@ -67,9 +74,9 @@ pub(super) enum Method {
 }
 
 impl SourceRange {
-    /// The bytes of the source that a worker reads.
+    /// The bytes of the source that a worker reads. Those of a compressed source overlap, as its blocks hold several items.
     pub fn bytes(&self) -> Range<u64> {
-        self.bytes.clone()
+        self.compressed.map_or(self.bytes.clone(), |(start, end)| start.place.offset..end)
     }
 
     /// The identifier of the fragments.
@@ -101,7 +108,7 @@ impl SourceRange {
         let follows = |pair: &[Self]| pair[0].bytes.end == pair[1].bytes.start && pair[0].set == pair[1].set;
         if !ranges.windows(2).all(follows)
             || ranges.first().is_none_or(|first| first.bytes.start > 0)
-            || ranges.last().is_none_or(|last| last.bytes.end < last.set.source_len)
+            || ranges.last().is_none_or(|last| last.bytes.end < last.set.content_len)
         {
             return Err(Error::option("ranges", "must be all the ranges of one plan, in order"));
         }
@@ -121,7 +128,7 @@ impl SourceRange {
 impl fmt::Debug for SourceRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SourceRange")
-            .field("bytes", &self.bytes)
+            .field("bytes", &self.bytes())
             .field("indexes", &self.indexes())
             .finish_non_exhaustive()
     }

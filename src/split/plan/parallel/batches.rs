@@ -131,6 +131,16 @@ impl Batches {
         Self { next_offset: offset, outcomes, ..Self::default() }
     }
 
+    pub fn shift(&mut self, base: u64) {
+        self.next_offset += base;
+        for body in &mut self.leading.bodies {
+            *body = body.start + base..body.end + base;
+        }
+        for Outcome { last, .. } in &mut self.outcomes {
+            last.limit = last.limit.saturating_add(base);
+        }
+    }
+
     /// `earlier` is the batch that is open at the start of the block.
     pub fn join(&self, limits: Limits, earlier: Option<OpenBatch>) -> Joined {
         let bodies = &self.leading.bodies;

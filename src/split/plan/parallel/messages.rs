@@ -1,15 +1,14 @@
-//! Tasks and summaries, and the bytes in which they travel.
-//!
-//! They live only while one plan is made, so they are no stored format: only the release that wrote one reads it.
+//! Tasks and summaries: what the caller and the workers tell each other.
 
-use bytes::{Buf, Bytes};
-use twox_hash::XxHash3_64;
+use std::ops::Range;
 
-use super::batches::{Batches, ItemList, OpenBatch, Outcome};
-use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::Format;
-use crate::fragment::wire::{put_bytes, put_number, take_bytes, take_number, take_text};
+use bytes::Bytes;
+
+use super::batches::Batches;
+use super::index::{DecodedStretch, Stretches};
+use crate::error::Error;
 use crate::split::plan::SourceRange;
+use crate::split::plan::decoded::AccessPoint;
 use crate::split::plan::resume::Checkpoint;
 
 pub(super) struct Task {
@@ -17,9 +16,21 @@ pub(super) struct Task {
     pub identifier: String,
     pub source_len: u64,
     pub source_version: String,
-    pub block_size: u64,
-    pub number: u64,
+    /// The size that blocks should have.
+    pub size: u64,
+    /// The offsets of the block in the content or, for [`Access::Unindexed`], those of a stretch in the file.
+    pub block: Range<u64>,
+    pub access: Access,
     pub start: Start,
+}
+
+/// How a worker gets at the content.
+#[derive(Clone, Copy)]
+pub(super) enum Access {
+    Plain,
+    /// The source is compressed, and it is not known yet where its pieces lie.
+    Unindexed(Stretches),
+    Decoded(AccessPoint),
 }
 
 /// Where the scan of a block starts.
@@ -36,16 +47,23 @@ pub(super) enum Start {
 }
 
 pub(super) enum Summary {
-    /// The whole plan, for a source or a splitter that cannot be planned in blocks.
+    /// The whole plan, for a splitter that cannot be planned in blocks.
     Planned(Vec<SourceRange>),
-    FirstItem {
-        format: Format,
-        has_gaps: bool,
-        item: Option<(Checkpoint, LinePosition)>,
-    },
+    /// The source is small, has no item, or has to be decoded from its start.
+    OneRange,
+    FirstItem(FirstItem),
+    Decoded(DecodedStretch),
     Scanned(BlockScan),
     /// The guess has led to an error, or to no item.
     Failed,
+}
+
+pub(super) struct FirstItem {
+    pub has_gaps: bool,
+    pub item: Checkpoint,
+    pub position: LinePosition,
+    /// For a compressed source.
+    pub stretches: Option<Stretches>,
 }
 
 pub(super) struct BlockScan {
@@ -58,6 +76,18 @@ pub(super) struct BlockScan {
     pub ends_run: bool,
     pub last_item_end: u64,
     pub batches: Batches,
+}
+
+impl BlockScan {
+    /// Moves the offsets on, where the scan has counted them from `base`.
+    pub fn shift(&mut self, base: u64) {
+        self.entry.offset += base;
+        if let Some(exit) = &mut self.exit {
+            exit.offset += base;
+        }
+        self.last_item_end += base;
+        self.batches.shift(base);
+    }
 }
 
 /// A line and a column. As the way between two places, it is the line ends on that way and then the column, which
@@ -80,253 +110,5 @@ impl LinePosition {
 
     pub fn after(self, way: Self) -> Self {
         Self { line: self.line + way.line, column: if way.line == 0 { self.column + way.column } else { way.column } }
-    }
-}
-
-/// A value that can be written to a message, and read back.
-trait Wire: Sized {
-    fn put(&self, out: &mut Vec<u8>);
-
-    fn take(input: &mut Bytes) -> Option<Self>;
-}
-
-/// Writes a struct as its fields, in order.
-macro_rules! wire_struct {
-    ($($type:ident { $($field:ident),* })*) => {$(
-        impl Wire for $type {
-            fn put(&self, out: &mut Vec<u8>) {
-                $(self.$field.put(out);)*
-            }
-
-            fn take(input: &mut Bytes) -> Option<Self> {
-                Some(Self { $($field: Wire::take(input)?),* })
-            }
-        }
-    )*};
-}
-
-wire_struct! {
-    Task { identifier, source_len, source_version, block_size, number, start }
-    BlockScan { entry, exit, lines, ends_run, last_item_end, batches }
-    Batches { leading, next_offset, next_context, outcomes }
-    Checkpoint { offset, context }
-    LinePosition { line, column }
-}
-
-impl Wire for u64 {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_number(out, *self);
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        take_number(input)
-    }
-}
-
-impl Wire for bool {
-    fn put(&self, out: &mut Vec<u8>) {
-        out.push(u8::from(*self));
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        Some(take_number(input)? == 1)
-    }
-}
-
-impl Wire for Bytes {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_bytes(out, self);
-    }
-
-    /// A copy, so that a context does not keep its whole summary alive.
-    fn take(input: &mut Bytes) -> Option<Self> {
-        take_bytes(input).map(|bytes| Self::copy_from_slice(&bytes))
-    }
-}
-
-impl Wire for String {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_bytes(out, self.as_bytes());
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        take_text(input)
-    }
-}
-
-impl<T: Wire> Wire for Option<T> {
-    fn put(&self, out: &mut Vec<u8>) {
-        self.is_some().put(out);
-        if let Some(value) = self {
-            value.put(out);
-        }
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        if bool::take(input)? { T::take(input).map(Some) } else { Some(None) }
-    }
-}
-
-impl<A: Wire, B: Wire> Wire for (A, B) {
-    fn put(&self, out: &mut Vec<u8>) {
-        self.0.put(out);
-        self.1.put(out);
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        Some((A::take(input)?, B::take(input)?))
-    }
-}
-
-/// Writes each number as its difference from the last, and a run of equal numbers as a 0 and its length.
-fn put_column(out: &mut Vec<u8>, numbers: impl ExactSizeIterator<Item = u64>) {
-    put_number(out, numbers.len() as u64);
-    let (mut numbers, mut last) = (numbers.peekable(), 0u64);
-    while let Some(number) = numbers.next() {
-        // Zigzag encoding keeps a small negative difference short.
-        let difference = number.wrapping_sub(last) as i64;
-        put_number(out, (difference << 1 ^ difference >> 63) as u64);
-        if difference == 0 {
-            put_number(out, std::iter::from_fn(|| numbers.next_if_eq(&last)).count() as u64);
-        }
-        last = number;
-    }
-}
-
-fn take_column(input: &mut Bytes) -> Option<Vec<u64>> {
-    let (len, mut numbers, mut last) = (take_number(input)?, Vec::new(), 0u64);
-    while (numbers.len() as u64) < len {
-        let zigzag = take_number(input)?;
-        last = last.wrapping_add(zigzag >> 1 ^ (zigzag & 1).wrapping_neg());
-        let repeats = if zigzag == 0 { usize::try_from(take_number(input)?).ok()? } else { 0 };
-        numbers.try_reserve(repeats).ok()?;
-        numbers.extend(std::iter::repeat_n(last, repeats + 1));
-    }
-    Some(numbers)
-}
-
-/// The leading items, which are all of one run.
-impl Wire for ItemList {
-    fn put(&self, out: &mut Vec<u8>) {
-        let mut end = 0;
-        self.runs.first().map_or(0, |&(_, wrapper_len)| wrapper_len).put(out);
-        put_column(out, self.bodies.iter().map(|body| body.start - std::mem::replace(&mut end, body.end)));
-        put_column(out, self.bodies.iter().map(|body| body.end - body.start));
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        let (runs, mut end) = (vec![(0, u64::take(input)?)], 0u64);
-        let bodies = take_column(input)?.into_iter().zip(take_column(input)?).map(|(gap, len)| {
-            let start = end.checked_add(gap)?;
-            end = start.checked_add(len)?;
-            Some(start..end)
-        });
-        Some(Self { bodies: bodies.collect::<Option<_>>()?, runs })
-    }
-}
-
-impl Wire for Vec<Outcome> {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_column(out, self.iter().map(|outcome| outcome.count));
-        put_column(out, self.iter().map(|outcome| outcome.last.items));
-        put_column(out, self.iter().map(|outcome| outcome.last.limit));
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        let columns = take_column(input)?.into_iter().zip(take_column(input)?).zip(take_column(input)?);
-        Some(columns.map(|((count, items), limit)| Outcome { count, last: OpenBatch { items, limit } }).collect())
-    }
-}
-
-impl Wire for Start {
-    fn put(&self, out: &mut Vec<u8>) {
-        match self {
-            Self::Beginning => out.push(0),
-            Self::Known(entry, position) => (1, (entry.clone(), *position)).put(out),
-            Self::Likely(entry) => (2, entry.clone()).put(out),
-            Self::Guessed(context) => (3, context.clone()).put(out),
-        }
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        Some(match u64::take(input)? {
-            0 => Self::Beginning,
-            1 => Self::Known(Wire::take(input)?, Wire::take(input)?),
-            2 => Self::Likely(Wire::take(input)?),
-            _ => Self::Guessed(Wire::take(input)?),
-        })
-    }
-}
-
-impl Wire for Summary {
-    fn put(&self, out: &mut Vec<u8>) {
-        match self {
-            Self::Planned(ranges) => {
-                (0, ranges.iter().map(SourceRange::to_json).collect::<Vec<_>>().join("\n")).put(out)
-            }
-            Self::FirstItem { format, has_gaps, item } => {
-                (1, (format.name().to_string(), (*has_gaps, item.clone()))).put(out);
-            }
-            Self::Scanned(scan) => {
-                out.push(2);
-                scan.put(out);
-            }
-            Self::Failed => out.push(3),
-        }
-    }
-
-    fn take(input: &mut Bytes) -> Option<Self> {
-        Some(match u64::take(input)? {
-            0 => Self::Planned(take_text(input)?.lines().map(SourceRange::from_json).collect::<Result<_>>().ok()?),
-            1 => Self::FirstItem {
-                format: Format::named(&take_text(input)?)?,
-                has_gaps: Wire::take(input)?,
-                item: Wire::take(input)?,
-            },
-            2 => Self::Scanned(Wire::take(input)?),
-            _ => Self::Failed,
-        })
-    }
-}
-
-/// Covers the release and the message's purpose too, so that any mix-up shows as damage.
-fn checksum(bytes: &[u8], purpose: &str) -> u64 {
-    XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot([env!("CARGO_PKG_VERSION"), purpose].concat().as_bytes()), bytes)
-}
-
-fn encode(message: &impl Wire, purpose: &str) -> Vec<u8> {
-    let mut out = Vec::new();
-    message.put(&mut out);
-    out.extend(checksum(&out, purpose).to_le_bytes());
-    out
-}
-
-fn decode<T: Wire>(mut bytes: Bytes, purpose: &str) -> Option<T> {
-    let expected = bytes.split_off(bytes.len().checked_sub(8)?).get_u64_le();
-    if checksum(&bytes, purpose) == expected { T::take(&mut bytes) } else { None }
-}
-
-fn refusal(problem: &str) -> Error {
-    Error::new(ErrorKind::Format, problem).with_hint("the caller and the workers need the same release of fragmenta")
-}
-
-impl Task {
-    pub fn encode(&self) -> Vec<u8> {
-        encode(self, "task")
-    }
-
-    pub fn decode(bytes: Bytes) -> Result<Self> {
-        decode(bytes, "task").ok_or_else(|| refusal("this is not a task of a plan, or it is damaged"))
-    }
-}
-
-impl Summary {
-    pub fn encode(&self, identifier: &str) -> Vec<u8> {
-        encode(self, &format!("summary {identifier}"))
-    }
-
-    pub fn decode(bytes: Bytes, identifier: &str) -> Result<Self> {
-        let summary = decode(bytes, &format!("summary {identifier}"));
-        summary.ok_or_else(|| refusal("this is not a summary for this plan, or it is damaged"))
     }
 }

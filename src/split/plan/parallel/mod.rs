@@ -14,17 +14,23 @@
 //! The first round finds the first item, whose context is the guess for every block. Most sources then take one more.
 
 mod batches;
-mod block;
+mod index;
+mod item_scan;
 mod messages;
+mod wire;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use bytes::Bytes;
 
 use self::batches::{Limits, OpenBatch};
-pub(super) use self::block::run;
-use self::messages::{BlockScan, LinePosition, Start, Summary, Task};
+use self::index::{DecodedStretch, Index};
+use self::messages::{Access, BlockScan, FirstItem, LinePosition, Start, Summary, Task};
+pub(super) use self::worker::run;
+use self::worker::run_up;
 use super::range::{Method, Set};
 use super::resume::Checkpoint;
 use super::{Cuts, Planner, RangeSource, SourceRange};
@@ -54,6 +60,8 @@ use crate::split::at_least_one;
 pub struct Planning {
     set: Set,
     block_size: u64,
+    /// Of a compressed source, once all of it has been decoded.
+    index: Option<Index>,
     limits: Limits,
     stage: Stage,
     /// By number, the blocks that have been tried and are not passed yet.
@@ -69,6 +77,8 @@ pub struct Planning {
 
 enum Stage {
     Unstarted,
+    /// The stretches of a compressed source are being decoded. These are done, by number.
+    Decoding(FirstItem, BTreeMap<u64, DecodedStretch>),
     /// All that comes before this item has been checked.
     At(Checkpoint, LinePosition),
     Done,
@@ -85,9 +95,10 @@ impl Planning {
         at_least_one("size", size)?;
         let setup = planner.resumable().map(|_| planner.setup(None)).transpose()?;
         Ok(Self {
-            // The first summary tells the format.
-            set: Set::new(source, Default::default()),
+            // Without a setup, the first summary tells the format.
+            set: Set::new(source, setup.as_ref().map(|setup| setup.format).unwrap_or_default()),
             block_size: size,
+            index: None,
             limits: setup.map(|setup| Limits::of(&setup.common)).unwrap_or_default(),
             stage: Stage::Unstarted,
             blocks: BTreeMap::new(),
@@ -109,18 +120,19 @@ impl Planning {
     /// A task whose summary is lost can be run again, or left out: a later round then makes up for it.
     pub fn tasks(&mut self) -> Vec<Vec<u8>> {
         let (entry, position) = match &self.stage {
-            Stage::Unstarted => return vec![self.task(0, Start::Beginning)],
+            Stage::Unstarted => return vec![self.encode(0..0, Access::Plain, Start::Beginning)],
+            Stage::Decoding(first, done) => return self.decoding_tasks(first, done),
             Stage::At(entry, position) => (entry.clone(), *position),
             Stage::Done => return Vec::new(),
         };
-        let first = entry.offset / self.block_size;
+        let first = self.block_at(entry.offset);
         let mut tasks = vec![self.task(first, Start::Known(entry.clone(), position))];
         // Follows the scans that there are, to expect each later block's entry as well as can be done now.
         let (mut offset, mut context) = (Some(entry.offset), entry.context);
-        for number in first..self.set.source_len.div_ceil(self.block_size) {
+        for number in first..=self.block_at(self.set.content_len) {
             if tasks.len() as u64 > self.allowance {
                 break;
-            } else if offset.is_some_and(|offset| offset / self.block_size > number) {
+            } else if offset.is_some_and(|offset| self.block_at(offset) > number) || self.block(number).is_empty() {
                 continue;
             }
             let block = self.blocks.entry(number).or_default();
@@ -151,11 +163,59 @@ impl Planning {
         tasks
     }
 
+    fn decoding_tasks(&self, first: &FirstItem, done: &BTreeMap<u64, DecodedStretch>) -> Vec<Vec<u8>> {
+        let Some(stretches) = first.stretches else { return Vec::new() };
+        let task = |number: u64| {
+            let start = if number == 0 {
+                Start::Likely(first.item.clone())
+            } else {
+                Start::Guessed(first.item.context.clone())
+            };
+            self.encode(number * stretches.len..(number + 1) * stretches.len, Access::Unindexed(stretches), start)
+        };
+        (0..self.set.source_len.div_ceil(stretches.len)).filter(|number| !done.contains_key(number)).map(task).collect()
+    }
+
     fn task(&self, number: u64, start: Start) -> Vec<u8> {
+        let block = self.block(number);
+        let access = match (&self.index, &start) {
+            (None, _) => Access::Plain,
+            (Some(index), Start::Known(entry, _) | Start::Likely(entry)) => {
+                Access::Decoded(index.point_before(entry.offset))
+            }
+            (Some(index), _) => {
+                Access::Decoded(index.point_before(block.start.saturating_sub(run_up(self.block_size))))
+            }
+        };
+        self.encode(block, access, start)
+    }
+
+    fn encode(&self, block: Range<u64>, access: Access, start: Start) -> Vec<u8> {
         let Set { identifier, source_len, source_version, .. } = &self.set;
         let (identifier, source_version) = (identifier.to_string(), source_version.clone());
-        Task { identifier, source_len: *source_len, source_version, block_size: self.block_size, number, start }
+        Task { identifier, source_len: *source_len, source_version, size: self.block_size, block, access, start }
             .encode()
+    }
+
+    /// The offsets of a block in the content. That of a compressed source starts a run-up after its stretch does.
+    fn block(&self, number: u64) -> Range<u64> {
+        let start = |number: u64| match &self.index {
+            Some(index) if number > 0 => {
+                index.stretch_starts.get(number as usize).map_or(u64::MAX, |start| start + run_up(self.block_size))
+            }
+            _ => number.saturating_mul(self.block_size),
+        };
+        let end = self.set.content_len;
+        start(number).min(end)..start(number + 1).min(end)
+    }
+
+    fn block_at(&self, offset: u64) -> u64 {
+        match &self.index {
+            Some(index) => {
+                index.stretch_starts[1..].partition_point(|start| start + run_up(self.block_size) <= offset) as u64
+            }
+            None => offset / self.block_size,
+        }
     }
 
     /// Takes what a worker has made of a task. Summaries may come in any order, and more than once.
@@ -166,18 +226,26 @@ impl Planning {
         let summary = Summary::decode(Bytes::copy_from_slice(summary), &self.set.identifier)?;
         match (summary, &self.stage) {
             (Summary::Planned(ranges), Stage::Unstarted) => {
-                for SourceRange { set, bytes, numbers, method } in ranges {
+                for SourceRange { set, bytes, numbers, method, .. } in ranges {
                     (self.set.format, self.cuts.has_gaps) = (set.format, set.has_gaps);
                     self.cuts.ranges.push((bytes.end, numbers.map(|numbers| numbers.count), method));
                 }
                 self.stage = Stage::Done;
             }
-            (Summary::FirstItem { format, has_gaps, item }, Stage::Unstarted) => {
-                (self.set.format, self.cuts.has_gaps) = (format, has_gaps);
-                self.stage = item.map_or(Stage::Done, |(item, position)| Stage::At(item, position));
+            (Summary::FirstItem(first), Stage::Unstarted) => {
+                self.cuts.has_gaps = first.has_gaps;
+                self.stage = match first.stretches {
+                    Some(_) => Stage::Decoding(first, BTreeMap::new()),
+                    None => Stage::At(first.item, first.position),
+                };
+            }
+            (Summary::Decoded(stretch), Stage::Decoding(..)) => self.add_stretch(stretch),
+            (Summary::OneRange, Stage::Unstarted | Stage::Decoding(..) | Stage::At(..)) => {
+                (self.cuts, self.stage) = (Cuts::default(), Stage::Done)
             }
             (Summary::Scanned(scan), Stage::At(entry, _)) if scan.entry.offset >= entry.offset => {
-                self.blocks.entry(scan.entry.offset / self.block_size).or_default().scans.push(scan);
+                let number = self.block_at(scan.entry.offset);
+                self.blocks.entry(number).or_default().scans.push(scan);
                 self.advance();
             }
             _ => {}
@@ -185,10 +253,35 @@ impl Planning {
         Ok(())
     }
 
+    /// Once all of a compressed source is decoded, its offsets are known and the checks can start.
+    fn add_stretch(&mut self, stretch: DecodedStretch) {
+        let Stage::Decoding(FirstItem { item, position, stretches: Some(stretches), .. }, done) = &mut self.stage
+        else {
+            return;
+        };
+        done.insert(stretch.number, stretch);
+        if (done.len() as u64) < self.set.source_len.div_ceil(stretches.len) {
+            return;
+        }
+        let Some(index) = Index::join(stretches.compression, done.values(), self.set.source_len) else {
+            self.stage = Stage::Done;
+            return;
+        };
+        for (number, stretch) in std::mem::take(done) {
+            if let Some(mut scan) = stretch.scan {
+                scan.shift(index.stretch_starts[number as usize]);
+                self.blocks.entry(number).or_default().scans.push(scan);
+            }
+        }
+        self.stage = Stage::At(item.clone(), *position);
+        (self.set.content_len, self.index, self.allowance) = (index.content_len, Some(index), u64::MAX);
+        self.advance();
+    }
+
     /// Passes each block that has a scan from the right entry.
     fn advance(&mut self) {
         while let Stage::At(entry, position) = &self.stage {
-            let (number, position) = (entry.offset / self.block_size, *position);
+            let (number, position) = (self.block_at(entry.offset), *position);
             let Some(block) = self.blocks.get_mut(&number) else { return };
             let Some(right) = block.scans.iter().position(|scan| scan.entry == *entry) else { return };
             let scan = block.scans.swap_remove(right);
@@ -199,7 +292,7 @@ impl Planning {
             self.stage = match scan.exit {
                 Some(exit) => Stage::At(exit, position.after(scan.lines)),
                 None => {
-                    self.close_range(self.set.source_len);
+                    self.close_range(self.set.content_len);
                     Stage::Done
                 }
             };
@@ -232,7 +325,13 @@ impl Planning {
         if !self.is_done() {
             return Err(Error::new(ErrorKind::InvalidOption, "the plan still has tasks to run"));
         }
-        self.cuts.clone().into_ranges(self.set.clone())
+        let mut ranges = self.cuts.clone().into_ranges(self.set.clone())?;
+        if let Some(index) = &self.index {
+            for range in ranges.iter_mut().filter(|range| !range.is_whole()) {
+                range.compressed = Some(index.locate(&range.bytes));
+            }
+        }
+        Ok(ranges)
     }
 }
 

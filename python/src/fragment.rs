@@ -188,9 +188,20 @@ impl Fragment {
         true
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>, u64))> {
         let packed = buffer::concatenate(py, &[&self.0.pack_private().or_raise()?])?;
-        Ok((py.get_type::<Self>().getattr("unpack")?, (packed,)))
+        Ok((py.get_type::<Self>().getattr("_unpickle")?, (packed, self.0.provenance().readers_code())))
+    }
+
+    /// A pickle remembers who may read the source, so that what is written from it is no more readable.
+    #[staticmethod]
+    fn _unpickle(packed: &Bound<'_, PyBytes>, readers: u64) -> PyResult<Self> {
+        let fragment = fragmenta::Fragment::unpack(buffer::share(packed)).or_raise()?;
+        Ok(Self(if readers == 0 {
+            fragment
+        } else {
+            fragment.with_provenance(fragmenta::internal::Provenance::of_readers_code(readers))
+        }))
     }
 
     fn __repr__(&self) -> String {

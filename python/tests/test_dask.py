@@ -1,5 +1,6 @@
 """`fragmenta.dask` on a cluster of separate processes on loopback, against the same calls on one machine."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -389,3 +390,80 @@ def test_partition_survives_a_killed_worker(client: Client, data: Path, tmp_path
     )
     assert (tmp_path / "died").exists() and killed == calm
     client.wait_for_workers(2, timeout=120)
+
+
+def shout(fragment: fr.Fragment) -> fr.Fragment:
+    """Skips whole blocks, the first and the last among them, and edits the rest."""
+    assert fragment.count is not None
+    if fragment.index < 60 or 120 <= fragment.index < 200 or fragment.index > fragment.count - 60:
+        return fragment.skip()
+    return fragment.replace(bytes(fragment).replace(b"NY", b"New York"))
+
+
+@pytest.mark.parametrize(
+    ("name", "splitter"), [("nested.json", fr.Json("$.orders")), ("orders.xml", fr.Xml("o")), ("orders.csv", fr.Csv())]
+)
+def test_map_equals_one_machine(data: Path, tmp_path: Path, name: str, splitter: fr.Splitter) -> None:
+    fd.map(data / name, splitter, tmp_path / name, shout, blocksize=BLOCK)
+    assert (tmp_path / name).read_bytes() == bytes(fr.merge(map(shout, splitter.split(data / name))))
+
+
+def test_map_gives_back_a_document_with_no_items(tmp_path: Path) -> None:
+    empty, out = b'{"orders": [], "note": "' + b"x" * 2 * BLOCK + b'"}', io.BytesIO()
+    (tmp_path / "empty.json").write_bytes(empty)
+    fd.map(tmp_path / "empty.json", fr.Json("$.orders"), out, shout, blocksize=BLOCK)
+    assert out.getvalue() == empty
+
+
+@pytest.mark.parametrize("name", ["orders.csv", "orders.csv.gz"])
+@pytest.mark.parametrize("scheduler", [None, "threads"])
+def test_write_restores_a_bag(data: Path, name: str, scheduler: str | None) -> None:
+    with dask.config.set(scheduler=scheduler or "dask.distributed"):
+        bag = fd.read(data / name, fr.Csv(), blocksize=BLOCK)
+        for each in (bag, bag.persist()):
+            fd.write(each, out := io.BytesIO())
+            assert out.getvalue() == FILES["orders.csv"]
+
+
+def test_write_leaves_no_file_if_a_fragment_is_missing(data: Path, tmp_path: Path) -> None:
+    bag = fd.read(data / "array.json", fr.Json(), blocksize=BLOCK)
+    with pytest.raises(fr.MergeError, match="fragment 200 is missing"):
+        fd.write(bag.filter(lambda fragment: fragment.index != 200), tmp_path / "out.json")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it has no modes")
+def test_a_written_file_is_no_more_readable_than_its_source(tmp_path: Path) -> None:
+    (tmp_path / "secret.json").write_bytes(ARRAY)
+    (tmp_path / "secret.json").chmod(0o600)
+    fd.write(fd.read(tmp_path / "secret.json", fr.Json(), blocksize=BLOCK), tmp_path / "out.json")
+    assert (tmp_path / "out.json").stat().st_mode & 0o077 == 0
+
+
+def in_streams(content: bytes) -> bytes:
+    return b"".join(bz2.compress(content[at : at + 1500]) for at in range(0, len(content), 1500))
+
+
+def test_a_file_of_bzip2_is_shared_out_and_survives_a_killed_worker(client: Client, tmp_path: Path) -> None:
+    path, splitter, die = tmp_path / "orders.xml.bz2", fr.Xml("o"), dying_once(tmp_path / "died")
+    path.write_bytes(in_streams(FILES["orders.xml"]))
+
+    def die_in_the_next_block() -> None:
+        run_task = fr.Splitter.run_task
+        # The class is compiled, but its subclasses can be changed.
+        fr.Xml.run_task = lambda self, source, task: (len(task) > 100 and die()) or run_task(self, source, task)
+
+    client.run(die_in_the_next_block)
+    bag = fd.read(path, splitter, blocksize=BLOCK)
+    assert (tmp_path / "died").exists() and bag.npartitions > 2
+    assert_split_alike(bag.compute(), splitter, path)
+    client.wait_for_workers(2, timeout=120)
+
+
+@pytest.mark.parametrize("name", ["orders.jsonl", "orders.xml", "orders.csv"])
+def test_partition_cuts_a_file_of_bzip2(data: Path, tmp_path: Path, name: str) -> None:
+    (tmp_path / f"{name}.bz2").write_bytes(in_streams(FILES[name]))
+    partitioner = fr.Partition({"state": "/state"}, **({"element": "o"} if name.endswith("xml") else {}))
+    assert len(fd.partition(tmp_path / f"{name}.bz2", partitioner, tmp_path / "cut", blocksize=BLOCK)) > 2
+    partitioner.write(data / name, tmp_path / "whole")
+    assert layout(tmp_path / "cut") == layout(tmp_path / "whole")

@@ -29,6 +29,25 @@ impl Provenance {
         Self { readers: Readers::of(metadata), file: Some(FileId::of(metadata)) }
     }
 
+    /// Who may read the file, as a number that can travel to another process. It is 0 for everyone.
+    pub fn readers_code(self) -> u64 {
+        match self.readers {
+            Readers::Everyone => 0,
+            Readers::Group(group) => 2 + u64::from(group),
+            Readers::Owner => 1,
+        }
+    }
+
+    /// Content with those readers, and no file.
+    pub fn of_readers_code(code: u64) -> Self {
+        let readers = match code.checked_sub(2).and_then(|group| group.try_into().ok()) {
+            Some(group) => Readers::Group(group),
+            None if code == 0 => Readers::Everyone,
+            None => Readers::Owner,
+        };
+        Self { readers, file: None }
+    }
+
     /// The same file, for content that also holds something from `other`, such as an attribute.
     pub(crate) fn restricted_by(self, other: Self) -> Self {
         Self { readers: self.readers.intersect(other.readers), ..self }

@@ -330,7 +330,9 @@ impl Fragment {
         }
     }
 
-    pub(crate) fn with_provenance(self, provenance: Provenance) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_provenance(self, provenance: Provenance) -> Self {
         self.changed(|parts| parts.provenance = provenance)
     }
 

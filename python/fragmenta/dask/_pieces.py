@@ -57,7 +57,7 @@ class Piece:
         as_json = {"from_": reading.from_, "to": reading.to}
         match block.splitter:
             case Lines():
-                yield self.file.read(block.range.start, block.range.end), as_json
+                yield bytes(join(block.split(), demarcator="")), as_json
             case Csv():
                 yield from ((batch, {"from_": "csv", "skip_rows": 0, **reading.dialect}) for batch in block.split())
             case Xml():
@@ -92,7 +92,7 @@ def cut(files: list[File], partitioner: Partition, size: int) -> list[Piece]:
     requests = {
         number: Request(whole.file, splitter, size)
         for number, whole in enumerate(wholes)
-        if whole.reading.can_be_cut and whole.file.size > size
+        if whole.reading.can_be_cut
         if (splitter := _splitter(whole.reading, partitioner._arguments, size)) is not None
     }
     plans = dict(zip(requests, plan(list(requests.values()), size), strict=True))

@@ -38,14 +38,18 @@ def read(
 
     `paths` are files, globs or fsspec URLs, for which `storage_options` has the credentials. The fragments inherit
     `attributes`. Each of the bag's partitions is about `blocksize` bytes of one file, and its worker reads only those.
-    A compressed file or an archive is one partition.
+    An archive is one partition, and so is a compressed file that has no blocks or members to start at.
 
     All the workers plan the files during this call, which reads them once. To change one afterwards is an error.
     """
     size = block_size(blocksize)
     files = run(File.pinned, find(paths, attributes, storage_options))
     plans = plan([Request(file, splitter, size) for file in files], size)
-    bag: Bag = from_sequence([block for blocks in plans for block in blocks], partition_size=1).map_partitions(_split)
+    return bag_of([block for blocks in plans for block in blocks])
+
+
+def bag_of(blocks: list[Block]) -> Bag:
+    bag: Bag = from_sequence(blocks, partition_size=1).map_partitions(_split)
     return bag
 
 

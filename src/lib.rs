@@ -101,7 +101,6 @@ pub use crate::tools::{inspect, settings};
 /// What the command and the bindings share with the library. It is not part of the API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::content::decode::{BlockFile, FileWindow, Found};
     pub use crate::content::{ForkGuard, Inputs, Provenance, check_all_mapped};
     pub use crate::merge::RestorerTarget;
     pub use crate::tools::map::{Changes, MapCommand, Mapper};

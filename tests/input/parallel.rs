@@ -5,12 +5,12 @@ use std::io::{self, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use fragmenta::internal::{BlockFile, FileWindow, Found};
-use fragmenta::{Compression, Content, Error, Lines, Segments, Source, Tuning};
+use fragmenta::{Compression, Content, Delimiter, Error, Lines, Segments, Source, Tuning};
 use liblzma::stream::{Action, Check, Status, Stream};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
+use crate::planning::{assert_as_whole_split, plan_in_blocks};
 use crate::support::{Trickle, seeded};
 use crate::{COMPRESSIONS, compress, numbered_lines};
 
@@ -133,29 +133,11 @@ proptest! {
     }
 
     #[test]
-    fn ranges_that_are_decoded_alone_join_to_the_whole((packed, plain) in file(), range_len in 40..3000u64) {
-        let (file, end) = (BlockFile::new(&packed).unwrap(), 8 * packed.len() as u64);
-        // A worker reads from its own place on, and no further than it is asked to.
-        let read = |bit: u64, look: &dyn Fn(FileWindow) -> Found| {
-            let rest = &packed[bit as usize / 8..];
-            let windows = (4..).map(|power| &rest[..rest.len().min(1 << power)]);
-            let mut looks = windows.map(|bytes| look(FileWindow { bytes, offset: bit / 8, is_last: bytes.len() == rest.len() }));
-            looks.find(|found| *found != Found::NeedMore).unwrap()
-        };
-        let (mut joined, mut next) = (Vec::new(), file.start());
-        for start in (0..end).step_by(8 * range_len as usize) {
-            let range = start..end.min(start + 8 * range_len);
-            let mut found = read(start, &|window| file.find(window, range.clone()));
-            // Nothing in these files is a whole block by chance, so no guess is wrong.
-            prop_assert_eq!(range.contains(&next), found != Found::Nothing);
-            while let Found::Block { bits, bytes } = found {
-                prop_assert_eq!(bits.start, next);
-                joined.extend(bytes);
-                next = bits.end;
-                found = if range.contains(&next) { read(next, &|window| file.decode_at(window, next)) } else { Found::Nothing };
-            }
+    fn plans_inside_the_file_give_the_serial_answer((mut packed, _) in file(), size in 40..3000u64, damage: Option<(Index, u8)>) {
+        if let Some((at, bit)) = damage {
+            *at.get_mut(&mut packed) ^= 1 << (bit % 8);
         }
-        prop_assert!(next == end && joined == plain);
+        assert_as_whole_split(&Delimiter::new("\n").decompress(true).batch(3), packed, size);
     }
 
     #[test]
@@ -186,6 +168,19 @@ fn the_false_marks_of_these_tests_are_really_there() {
         let packed = member(compression, &with_signatures(100));
         assert_eq!(packed.windows(4).filter(|bytes| bytes == signature).count(), 2, "{compression:?}");
     }
+}
+
+#[test]
+fn a_plan_cuts_xz_at_its_blocks_and_checks_its_index() {
+    let parts: Vec<_> = (50..58).map(numbered_lines).collect();
+    let packed = xz_in_blocks(&parts.iter().map(String::as_bytes).collect::<Vec<_>>(), Check::Crc64);
+    assert!(plan_in_blocks(&Lines::new(), &Content::from(packed.clone()).into(), 400).unwrap().0.len() > 4);
+    assert_as_whole_split(&Lines::new(), &packed, 400);
+    // Without its first block, each block and the index are sound, but they do not belong together.
+    let second = 12 + packed[13..].windows(8).position(|bytes| bytes == &packed[12..20]).unwrap() + 1;
+    let shortened = [&packed[..12], &packed[second..]].concat();
+    assert!(Lines::new().split(&shortened.clone().into()).is_err());
+    assert_as_whole_split(&Lines::new(), shortened, 400);
 }
 
 /// The framing of xz is checked here and not by its library, so the two must agree on every byte of it.

@@ -19,7 +19,7 @@ pub struct Effort {
 }
 
 /// Runs each round's tasks from the last to the first, since their order must not matter.
-fn plan_in_blocks(splitter: &dyn Splitter, source: &RangeSource, size: u64) -> Result<(Vec<SourceRange>, Effort)> {
+pub fn plan_in_blocks(splitter: &dyn Splitter, source: &RangeSource, size: u64) -> Result<(Vec<SourceRange>, Effort)> {
     let (mut planning, mut effort) = (splitter.planning(source, size)?, Effort::default());
     while !planning.is_done() {
         effort.rounds += 1;
@@ -340,5 +340,16 @@ fn plans_of_the_second_version_give_the_fragments_of_a_whole_split() {
         let found = ranges.flat_map(|range| splitter.split_range(&remote(input.as_bytes()).0, &range).unwrap());
         let whole = splitter.split(&Content::from(input.clone())).unwrap();
         assert!(found.map(|fragment| fragment.to_bytes()).eq(whole.iter().map(|fragment| fragment.to_bytes())));
+    }
+}
+
+/// Each line has the bytes of a compressed file, and its ranges.
+#[test]
+fn stored_plans_inside_compressed_files_give_their_content() {
+    for line in include_str!("../data/ranges-v2-compressed.jsonl").lines() {
+        let (file, ranges): (Vec<u8>, Vec<serde_json::Value>) = serde_json::from_str(line).unwrap();
+        let ranges: Vec<_> = ranges.iter().map(|range| SourceRange::from_json(&range.to_string()).unwrap()).collect();
+        let found = ranges.iter().flat_map(|range| Lines::new().split_range(&remote(&file).0, range).unwrap());
+        assert!(ranges.len() > 1 && fragmenta::merge(found).unwrap().to_bytes() == crate::numbered_lines(30));
     }
 }

@@ -55,6 +55,11 @@ pub(super) fn find_mark(bytes: &[u8], from: usize) -> Option<usize> {
         .find(|&bit| matches!(bits(bytes, bit, 48), Some(BLOCK_MARK | END_MARK)))
 }
 
+/// The checksum after a mark: that of its block, or the combined one of the stream that it ends.
+pub(super) fn stated_crc(at: AtMark, bytes: &[u8]) -> u32 {
+    bits(bytes, usize::from(at.bit) + 48, 32).unwrap_or(0) as u32
+}
+
 pub(super) fn starts_block(at: AtMark, bytes: &[u8]) -> bool {
     bits(bytes, at.bit.into(), 48) == Some(BLOCK_MARK)
 }

@@ -4,7 +4,7 @@
 //! input's errors on and keeps its place, so an input that says `WouldBlock` turns it into a decoder that is fed.
 //!
 //! `serial` decompresses on one thread, through `codec`. `blocks` cuts input into pieces that decode alone, with what
-//! `bzip2` and `xz` know of their formats. `parallel` gives such pieces to threads, and `random_access` finds them in the
+//! `bzip2` and `xz` know of their formats. `parallel` gives such pieces to threads, and `seek` finds them in the
 //! middle of a file.
 
 mod blocks;
@@ -16,7 +16,7 @@ mod gzip;
 mod lookahead;
 mod parallel;
 pub(crate) mod seek;
-mod random_access;
+
 mod serial;
 mod utf16;
 mod xz;
@@ -27,7 +27,6 @@ use bytes::Bytes;
 
 pub use self::compression::Compression;
 pub(crate) use self::parallel::{ParallelDecompressor, Parallelism};
-pub use self::random_access::{BlockFile, FileWindow, Found};
 pub(crate) use self::serial::Decompressor;
 use self::utf16::Transcoder;
 use crate::error::{Error, message};

@@ -43,7 +43,7 @@ impl SourceRange {
         }
         if let Some((AccessPoint { compression, place, offset }, _)) = self.compressed {
             value["compressed"] =
-                json!({ "format": compression.name(), "level": place.level, "bit": place.bit, "offset": offset });
+                json!({ "format": compression.name(), "stream": place.stream, "bit": place.bit, "offset": offset });
             value["content"] = json!({ "start": self.bytes.start, "end": self.bytes.end, "size": content_len });
         }
         match &self.method {
@@ -125,7 +125,7 @@ fn read(value: &Value) -> Option<SourceRange> {
     let bytes = span(value.get("content").unwrap_or(value), set.content_len)?;
     let compressed = optional(&value["compressed"], |compressed| {
         let byte = |name: &str| u8::try_from(compressed[name].as_u64()?).ok();
-        let place = Place { offset: to_read.start, level: byte("level")?, bit: byte("bit").filter(|&bit| bit < 8)? };
+        let place = Place { offset: to_read.start, stream: byte("stream")?, bit: byte("bit").filter(|&bit| bit < 8)? };
         let offset = compressed["offset"].as_u64().filter(|&offset| offset <= bytes.start)?;
         Some((
             AccessPoint { compression: Compression::named(compressed["format"].as_str()?)?, place, offset },

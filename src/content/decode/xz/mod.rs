@@ -16,7 +16,7 @@ use crc32fast::Hasher;
 pub(super) use self::serial::Xz;
 use super::blocks::{Boundary, Cut, Piece};
 
-pub(super) const HEADER_LEN: usize = 12;
+const HEADER_LEN: usize = 12;
 
 /// A place in a stream where a block or the index is due.
 #[derive(Clone, Copy, Debug)]
@@ -32,9 +32,22 @@ pub(super) struct BetweenBlocks {
 impl BetweenBlocks {
     /// The place after a stream's header, if `bytes` start with a valid one.
     pub fn after_header(bytes: &[u8]) -> Option<Self> {
-        let start =
-            Self { check: *bytes.get(7).filter(|&&check| check < 16)?, blocks: 0, records_len: 0, records_crc: 0 };
+        let start = Self::with_check(*bytes.get(7).filter(|&&check| check < 16)?);
         bytes.starts_with(&start.header()).then_some(start)
+    }
+
+    /// The place before a block of a stream that is entered in the middle. It counts only the blocks from there on.
+    pub fn with_check(check: u8) -> Self {
+        Self { check, blocks: 0, records_len: 0, records_crc: 0 }
+    }
+
+    pub fn check(self) -> u8 {
+        self.check
+    }
+
+    /// The CRC-32 and the length of the index's records for the blocks that have been counted.
+    pub fn records(self) -> (u32, u64) {
+        (self.records_crc, self.records_len)
     }
 
     /// The place before the index that `bytes` start with, for a reader that has not seen all the blocks and so takes
@@ -79,7 +92,7 @@ impl BetweenBlocks {
 
     /// The index and the footer of a stream that has only this block.
     fn trailer_of_one(self, block: &BlockWalk) -> Vec<u8> {
-        let (before, after) = Self { blocks: 0, records_len: 0, records_crc: 0, ..self }.after(block).around_records();
+        let (before, after) = Self::with_check(self.check).after(block).around_records();
         [before, block.record(), after].concat()
     }
 }

@@ -15,8 +15,8 @@ use crate::split::plan::decoded::AccessPoint;
 #[derive(Clone, Copy)]
 pub(super) struct Stretches {
     pub compression: Compression,
-    /// For bzip2, the level of the first stream.
-    pub level: u8,
+    /// [`Place::stream`] of the first piece, which is the guess for all.
+    pub stream: u8,
     /// The compressed bytes that are expected to decode to one block.
     pub len: u64,
 }
@@ -46,7 +46,7 @@ pub(super) struct Index {
 }
 
 impl Index {
-    /// `None` unless the pieces are the whole file, each once, and every bzip2 stream has the checksum that it states.
+    /// `None` unless the pieces are the whole file, each once, and each stream passes its check.
     pub fn join<'a>(
         compression: Compression,
         stretches: impl Iterator<Item = &'a DecodedStretch>,
@@ -79,7 +79,7 @@ impl Index {
     /// Where to start decoding this part of the content, and where in the file the bytes that it needs end.
     pub fn locate(&self, content: &Range<u64>) -> (AccessPoint, u64) {
         let end = match self.points.get(self.points.partition_point(|point| point.offset < content.end)) {
-            Some(AccessPoint { place, .. }) if place.level > 0 => place.offset + MARK_BYTES,
+            Some(AccessPoint { place, .. }) if place.stream > 0 => place.offset + MARK_BYTES,
             Some(AccessPoint { place, .. }) => place.offset,
             None => self.source_len,
         };

@@ -43,11 +43,11 @@ macro_rules! wire_struct {
 wire_struct! {
     Task { identifier, source_len, source_version, size, block, access, start }
     FirstItem { has_gaps, item, position, stretches }
-    Stretches { compression, level, len }
+    Stretches { compression, stream, len }
     DecodedStretch { number, pieces, next, scan }
     PieceInfo { place, decoded_len, check }
     AccessPoint { compression, place, offset }
-    Place { offset, level, bit }
+    Place { offset, stream, bit }
     BlockScan { entry, exit, lines, ends_run, last_item_end, batches }
     Batches { leading, next_offset, next_context, outcomes }
     Checkpoint { offset, context }
@@ -222,19 +222,21 @@ impl Wire for Vec<PieceInfo> {
 
 impl Wire for StreamCheck {
     fn put(&self, out: &mut Vec<u8>) {
-        let (kind, crc) = match *self {
-            Self::Nothing => (0u8, 0),
-            Self::Block(crc) => (1, crc),
-            Self::End(crc) => (2, crc),
-        };
-        (kind, u64::from(crc)).put(out);
+        match *self {
+            Self::Nothing => out.push(0),
+            Self::Block(crc) => (1u8, u64::from(crc)).put(out),
+            Self::Record(crc, len) => (2u8, (u64::from(crc), len)).put(out),
+            Self::End(crc) => (3u8, u64::from(crc)).put(out),
+        }
     }
 
     fn take(input: &mut Bytes) -> Option<Self> {
-        Some(match <(u8, u64)>::take(input)? {
-            (0, _) => Self::Nothing,
-            (1, crc) => Self::Block(crc as u32),
-            (_, crc) => Self::End(crc as u32),
+        let crc = |input: &mut Bytes| u32::try_from(take_number(input)?).ok();
+        Some(match u8::take(input)? {
+            0 => Self::Nothing,
+            1 => Self::Block(crc(input)?),
+            2 => Self::Record(crc(input)?, take_number(input)?),
+            _ => Self::End(crc(input)?),
         })
     }
 }

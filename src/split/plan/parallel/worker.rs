@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::index::{DecodedStretch, PieceInfo, Stretches};
 use super::item_scan::ItemScan;
 use super::messages::{Access, BlockScan, FirstItem, LinePosition, Start, Summary, Task};
-use crate::content::decode::seek::{Piece, PieceReader, Place};
+use crate::content::decode::seek::{Piece, Place};
 use crate::content::decode::{Compression, Decoding};
 use crate::error::{ErrorKind, Result};
 use crate::split::plan::decoded::{AccessPoint, DecodedReader};
@@ -112,16 +112,19 @@ impl Worker<'_> {
 
     /// Decodes the first piece, to learn how well the source is compressed. `None` if it must be read from its start.
     fn start_decoding(&mut self, decoding: Decoding) -> Result<Option<Stretches>> {
-        let compression = Compression::of(&self.bytes_from(0)?).filter(|&found| PieceReader::supports(found));
+        let compression = Compression::of(&self.bytes_from(0)?);
         let Some(compression) = compression else { return Ok(None) };
         let mut reader =
             DecodedReader::new(self.source, AccessPoint { compression, place: Place::default(), offset: 0 });
         reader.pieces.goal = self.size / 16;
-        let mut level = 0;
+        if reader.pieces.is_at_last_piece()? {
+            return Ok(None);
+        }
+        let mut stream = 0;
         while reader.end == 0 && !reader.pieces.is_at_end() {
             match reader.next_piece() {
                 Err(_) if reader.has_failed => return Ok(None),
-                piece => level = piece?.place.level,
+                piece => stream = piece?.place.stream,
             }
         }
         let is_utf16 =
@@ -129,7 +132,7 @@ impl Worker<'_> {
         let (compressed, decoded) = (reader.pieces.place.offset, reader.end.max(1));
         let len = (u128::from(self.size) * u128::from(compressed) / u128::from(decoded)).try_into().unwrap_or(u64::MAX);
         self.input = Input::Decoded(reader.into());
-        Ok((!is_utf16).then_some(Stretches { compression, level, len: compressed.max(len) }))
+        Ok((!is_utf16).then_some(Stretches { compression, stream, len: compressed.max(len) }))
     }
 
     /// Decodes the pieces that start in the task's stretch of the file, and scans them as a block.
@@ -139,7 +142,7 @@ impl Worker<'_> {
         };
         let number = stretch.start / stretches.len;
         reader.pieces.goal = stretch.end;
-        let first = if number == 0 { Some(reader.next_piece()?) } else { reader.pieces.seek(stretches.level)? };
+        let first = if number == 0 { Some(reader.next_piece()?) } else { reader.pieces.seek(stretches.stream)? };
         let Some(first) = first else {
             return Ok(Summary::Decoded(DecodedStretch {
                 number,

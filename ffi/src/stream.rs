@@ -191,7 +191,7 @@ pub extern "C" fn fragmenta_stream_print(
             _ => return Err(fragmenta::Error::option("style", "must be one of lines, raw, ranges").into()),
         };
         let mut feed = feed(stream)?;
-        output.fill(feed.provenance().into(), |out| print(feed, out)).map(self::summary)
+        output.fill(feed.inputs(), |out| print(feed, out)).map(self::summary)
     })
 }
 
@@ -205,14 +205,13 @@ pub extern "C" fn fragmenta_stream_write_archive(
     guard(|| {
         let writer = options.set(MergeSettings::default())?.archive()?;
         let writer = writer.ok_or_else(|| fragmenta::Error::option("format", "must be tar, zip or flowfile"))?;
-        let fragments: Box<dyn Iterator<Item = _>> = match use_up(stream)? {
+        let fragments: Box<dyn Iterator<Item = _> + Send> = match use_up(stream)? {
             Origin::Split(stream) => Box::new(stream),
             Origin::Folder(parts) => parts,
             Origin::Listed(fragments) => Box::new(fragments.into_iter().map(Ok)),
         };
-        let mut fragments = fragments.peekable();
-        let inputs = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
-        output.fill(inputs, |out| writer.write(fragments, out))
+        let mut fragments = fragmenta::Stream::loose(fragments);
+        output.fill(fragments.inputs(), |out| writer.write(fragments, out))
     })
 }
 

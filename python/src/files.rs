@@ -75,7 +75,7 @@ pub(crate) fn write_folder<'py>(
 #[pyo3(signature = (fragments: "Iterable[Fragment]", target: "Target", options))]
 pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyAny>, options: Options) -> PyResult<()> {
     let settings = configure(MergeSettings::default(), &options)?;
-    let (writer, mut fragments) = (settings.archive().or_raise()?, pull(fragments, unwrap)?.peekable());
+    let (writer, mut fragments) = (settings.archive().or_raise()?, fragmenta::Stream::loose(pull(fragments, unwrap)?));
     if writer.is_none() && options.iter().any(|(name, _)| name == "format") {
         return Err(fragmenta::Error::option("format", "must be an archive's")).or_raise();
     }
@@ -83,8 +83,7 @@ pub(crate) fn write_archive(fragments: &Bound<'_, PyAny>, target: &Bound<'_, PyA
     if let Some(path) = as_path(target)?.filter(|path| !path.exists() || path.is_dir()) {
         OutputOptions::new().create(path).or_raise()?;
     }
-    let inputs = fragments.peek().into_iter().flatten().map(|first| first.provenance()).collect();
-    write_to(target, inputs, |out| match writer {
+    write_to(target, fragments.inputs(), |out| match writer {
         Some(writer) => writer.write(fragments, out),
         None => archive::restore(fragments, out),
     })

@@ -96,6 +96,12 @@ def test_output_is_no_more_readable_than_its_source(tmp_path: Path) -> None:
     fr.Partition({"id": "/id"}, rejects_file=tmp_path / "rejects").write(source, tmp_path / "groups")
     fr.write_folder(fr.Partition({"id": "/id"}).split(source)[0], tmp_path / "kept")
     fr.write_folder(fr.Lines().split(rows[0]), tmp_path / "nested")
+    public_first = [*fr.Lines().split(b"public\n" * 300), *rows]
+    fr.write_folder(public_first, tmp_path / "late")
+    fr.write_archive(public_first, tmp_path / "late.tar", format="tar")
+    (tmp_path / "key").write_text("secret")
+    (tmp_path / "key").chmod(0o600)
+    fr.write_folder([fr.AttributeFile("key", tmp_path / "key").apply(public_first[0])], tmp_path / "keyed")
     source.unlink()
     fr.merge(rows).write(tmp_path / "after")
     assert [path for path in tmp_path.rglob("*") if path.stat().st_mode & 0o077] == []

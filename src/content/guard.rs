@@ -52,7 +52,7 @@ pub(super) fn find(address: usize) -> Option<(&'static Entry, usize)> {
 /// Whether any mapping is known to be truncated, or `faults` at its last byte. It takes no lock and does not allocate.
 #[cfg(unix)]
 pub(super) fn any_truncated(faults: impl Fn(usize) -> bool) -> bool {
-    // The mark comes before the zeros, so it is read after them.
+    // The handler sets the flag before it puts zeros in, so a mapping that no longer faults has the flag by now.
     entries().any(|entry| entry.range().is_some_and(|range| faults(range.end - 1) || entry.is_truncated.load(SeqCst)))
 }
 
@@ -69,7 +69,7 @@ impl Entry {
         entry
     }
 
-    /// An entry that changes meanwhile is passed over: nobody can be reading its mapping.
+    /// `None` also if the entry changes meanwhile: its mapping is then being made or dropped, so nobody is reading it.
     fn range(&self) -> Option<std::ops::Range<usize>> {
         let version = self.version.load(SeqCst);
         let range = self.start.load(SeqCst)..self.end.load(SeqCst);

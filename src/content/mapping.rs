@@ -64,7 +64,7 @@ impl AsRef<[u8]> for Mapping {
     }
 }
 
-/// A range whose pages stop counting as the process's memory once nobody holds it.
+/// A range of a mapping whose pages are given back to the system when it is dropped.
 struct Passing {
     mapping: Mapping,
     range: Range<usize>,

@@ -6,6 +6,7 @@ use std::fs::Metadata;
 use std::hash::{BuildHasher, Hash};
 use std::num::NonZeroU64;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The file that content was read from, as it was when it was opened. Each fragment carries a copy.
 ///
@@ -60,6 +61,8 @@ pub struct Inputs {
     readers: Readers,
     files: HashSet<FileId>,
     folder: Option<FolderInput>,
+    /// Shared by all clones, where more inputs may turn up while the output is being written.
+    late_readers: Option<Arc<Mutex<Readers>>>,
 }
 
 /// A folder of which only some files are read, and the test of their names.
@@ -73,13 +76,26 @@ impl Inputs {
 
     /// The files directly in `folder` whose names pass `is_input`. The folder is not listed, as it may be large.
     pub(crate) fn in_folder(folder: Provenance, is_input: fn(&OsStr) -> bool) -> Self {
-        Self { readers: folder.readers, files: HashSet::new(), folder: folder.file.map(|id| (id, is_input)) }
+        Self { readers: folder.readers, folder: folder.file.map(|id| (id, is_input)), ..Self::default() }
     }
 
     /// For a fragment that is made from all of them. It names the file only if there is just one.
     #[cfg(feature = "record")]
     pub(crate) fn as_provenance(&self) -> Provenance {
         Provenance { readers: self.readers, file: self.files.iter().next().copied().filter(|_| self.files.len() == 1) }
+    }
+
+    /// Inputs to which [`add_late`](Self::add_late) can add after the output has been started.
+    pub(crate) fn open_ended() -> Self {
+        Self { late_readers: Some(Arc::default()), ..Self::default() }
+    }
+
+    /// Makes the outputs of all clones no more readable than `input`, once they are committed.
+    pub(crate) fn add_late(&self, input: Provenance) {
+        if let Some(readers) = self.late_readers.as_ref().filter(|_| input.readers != Readers::Everyone) {
+            let mut readers = readers.lock().unwrap_or_else(PoisonError::into_inner);
+            *readers = readers.intersect(input.readers);
+        }
     }
 
     /// Adds one more file.
@@ -93,7 +109,7 @@ impl Inputs {
     /// Lets the output take the place of one of the files, as an edited document may replace its original.
     #[must_use]
     pub fn replaceable(self) -> Self {
-        Self { readers: self.readers, ..Self::default() }
+        Self { readers: self.readers, late_readers: self.late_readers, ..Self::default() }
     }
 
     /// Whether the file at `path`, which has this metadata, is one of the inputs.
@@ -113,7 +129,8 @@ impl Inputs {
     /// The Unix permissions for a new file at `destination` that let nobody read it who cannot read all the inputs.
     #[cfg_attr(not(unix), allow(unused_variables))]
     pub(crate) fn mode_at(&self, destination: &Path) -> u32 {
-        match self.readers {
+        let late = self.late_readers.as_ref().map(|readers| *readers.lock().unwrap_or_else(PoisonError::into_inner));
+        match self.readers.intersect(late.unwrap_or_default()) {
             Readers::Everyone => 0o666,
             #[cfg(unix)]
             Readers::Group(group) if group_at(destination) == group => 0o660,

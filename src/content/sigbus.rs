@@ -1,11 +1,13 @@
 //! The SIGBUS handler. It takes only faults inside our mappings, and passes every other signal on.
 //!
-//! Another handler, such as Python's faulthandler, may be installed over ours, and would end the process. So ours goes
-//! on top again before a mapping is used. That handler still passes signals down to ours. To keep them from going round
-//! in a circle, each handler that we displace gets its own copy of ours, which passes signals to that one alone.
+//! Another handler, such as Python's faulthandler, may be installed over ours, and would end the process. So ours is
+//! installed again before a mapping is used. The other handler still passes signals on to our old one. To keep signals
+//! from going round in a circle, there are several copies of our handler, each of which passes signals only to the
+//! handler that it displaced.
 //!
-//! Reading one fragment cannot afford that system call, so the other handler may still get a fault of ours. It reports
-//! it, puts ours back and raises the signal again, without the address. Ours then returns, and the read faults anew.
+//! Reading a single fragment cannot afford that system call, so the other handler may still get one of our faults. It
+//! reports the fault, restores our handler and raises the signal again, but without the address. Our handler then
+//! returns, and the read faults again, this time into our handler.
 
 use std::ffi::{c_int, c_void};
 use std::os::fd::AsRawFd;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
 use super::preallocate::Preallocator;
-use super::system::{close, sync_folder};
+use super::system::{close, restricted, sync_folder};
 use crate::content::Inputs;
 use crate::error::{Error, ErrorKind, InFile, Result, message};
 
@@ -81,13 +81,10 @@ impl OutputOptions {
         if existing.is_some() && !self.replace {
             return Err(already_there());
         }
-        let mut open = OpenOptions::new();
+        let (mut open, mode) = (OpenOptions::new(), self.mode.unwrap_or_else(|| inputs.mode_at(&target)));
         // A file that replaces another is private until it has that one's owners.
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(
-            &mut open,
-            if existing.is_some() { 0o600 } else { self.mode.unwrap_or_else(|| inputs.mode_at(&target)) & 0o777 },
-        );
+        std::os::unix::fs::OpenOptionsExt::mode(&mut open, if existing.is_some() { 0o600 } else { mode & 0o777 });
         let (file, name) = match unnamed::open(open.read(true).write(true), &target) {
             Some(file) => (file, Name::None),
             None => {
@@ -98,7 +95,9 @@ impl OutputOptions {
         if let Some(existing) = &existing {
             copy_permissions(&file, existing);
         }
-        Ok(output(file, name, target))
+        let mut output = output(file, name, target);
+        output.follows = (existing.is_none() && self.mode.is_none()).then(|| (inputs.clone().replaceable(), mode));
+        Ok(output)
     }
 }
 
@@ -163,6 +162,8 @@ pub struct OutputFile {
     shown: PathBuf,
     options: OutputOptions,
     preallocator: Preallocator,
+    /// The inputs that decide its permissions, if they do, and what they had decided when it was made.
+    follows: Option<(Inputs, u32)>,
 }
 
 #[derive(Debug)]
@@ -175,7 +176,7 @@ enum Name {
 
 impl OutputFile {
     fn new(file: File, name: Name, target: PathBuf, shown: &Path, options: OutputOptions) -> Self {
-        Self { file, name, target, shown: shown.into(), options, preallocator: Preallocator::default() }
+        Self { file, name, target, shown: shown.into(), options, preallocator: Preallocator::default(), follows: None }
     }
 
     /// Writes straight to a file that is open already, such as standard output. Errors call it `name`.
@@ -226,6 +227,12 @@ impl OutputFile {
     }
 
     fn rename(&mut self) -> Result<()> {
+        if let Some((inputs, first_mode)) = &self.follows
+            && let mode = inputs.mode_at(&self.target)
+            && mode != *first_mode
+        {
+            self.file.set_permissions(restricted(&self.file.metadata()?, mode))?;
+        }
         let is_direct = matches!(self.name, Name::Final);
         if self.options.sync && !is_direct {
             self.file.sync_all()?;

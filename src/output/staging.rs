@@ -18,7 +18,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use twox_hash::XxHash3_64;
 
 use super::system::{
-    close, exchange, folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode, sync_folder, sync_tree, walk,
+    close, exchange, folder_builder, is_mount_point, is_ours, is_unlinked, kept_mode, restricted, sync_folder,
+    sync_tree, walk,
 };
 use crate::content::Inputs;
 use crate::error::{Error, ErrorKind, InFile, Result, message};
@@ -71,6 +72,7 @@ impl FolderOptions {
 #[derive(Debug)]
 pub(crate) struct Staging {
     options: FolderOptions,
+    inputs: Inputs,
     file_mode: u32,
     target: PathBuf,
     new: PathBuf,
@@ -120,7 +122,16 @@ impl Staging {
         let temporary = TemporaryFolder::claim(parent.join(format!(".fragmenta-{name:016x}.tmp")), &target)?;
         let (new, file_mode) = (temporary.path.join(NEW), options.mode.unwrap_or_else(|| inputs.mode_at(&target)));
         folder_builder(folder_mode(file_mode) & kept_mode(&target)).create(&new)?;
-        Ok(Self { options: options.clone(), file_mode, target, new, new_parents, files: AtomicU64::new(0), temporary })
+        Ok(Self {
+            options: options.clone(),
+            inputs: inputs.clone().replaceable(),
+            file_mode,
+            target,
+            new,
+            new_parents,
+            files: AtomicU64::new(0),
+            temporary,
+        })
     }
 
     /// Where the files are until the commit.
@@ -168,6 +179,16 @@ impl Staging {
     }
 
     fn move_into_place(&self) -> Result<()> {
+        // An input that turned up late may be more private than the first ones.
+        let mode = self.options.mode.unwrap_or_else(|| self.inputs.mode_at(&self.target));
+        if mode != self.file_mode {
+            let restrict = |path: &Path| match path.symlink_metadata()? {
+                link if link.is_symlink() => Ok(()),
+                metadata => fs::set_permissions(path, restricted(&metadata, folder_mode(mode))),
+            };
+            restrict(&self.new)?;
+            walk(&self.new, |entry, _| restrict(&entry.path()))?;
+        }
         if self.options.sync {
             sync_tree(&self.new)?;
         }

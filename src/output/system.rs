@@ -23,6 +23,15 @@ pub(crate) fn close(file: File) -> io::Result<()> {
     }
 }
 
+/// `old` without the Unix permissions that `mode` lacks.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub(super) fn restricted(old: &fs::Metadata, mode: u32) -> fs::Permissions {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::from_mode(std::os::unix::fs::MetadataExt::mode(old) & (mode | !0o777));
+    #[cfg(not(unix))]
+    old.permissions()
+}
+
 /// Waits until the names in a folder are on the disk, where the system can.
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(not(unix)) {

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use super::stream::{Producer, Stream, Stretch};
-use crate::content::{Provenance, check_unchanged};
+use crate::content::{Inputs, Provenance, check_unchanged};
 use crate::error::Result;
 use crate::fragment::{Fragment, Fragments};
 
@@ -15,7 +15,7 @@ impl Stream {
     /// A stream of any fragments. A folder keeps their whole bytes and their attributes, and numbers them in this
     /// order.
     pub fn loose(fragments: impl Iterator<Item = Result<Fragment>> + Send + 'static) -> Self {
-        Self::new(Loose { fragments: fragments.fuse().peekable(), position: 0 }, None, 0)
+        Self::new(Loose { fragments: fragments.fuse().peekable(), position: 0, inputs: Inputs::open_ended() }, None, 0)
     }
 }
 
@@ -54,14 +54,15 @@ impl Producer for WholeSplit {
         if self.steps == 0 { 0 } else { self.len }
     }
 
-    fn provenance(&mut self) -> Provenance {
-        self.provenance
+    fn inputs(&mut self) -> Inputs {
+        self.provenance.into()
     }
 }
 
 struct Loose<I: Iterator> {
     fragments: Peekable<I>,
     position: u64,
+    inputs: Inputs,
 }
 
 impl<I: Iterator<Item = Result<Fragment>> + Send> Producer for Loose<I> {
@@ -80,6 +81,7 @@ impl<I: Iterator<Item = Result<Fragment>> + Send> Producer for Loose<I> {
             group.push(fragment);
         }
         self.position += bytes as u64;
+        group.iter().for_each(|fragment| self.inputs.add_late(fragment.provenance()));
         Some(Ok(Stretch::List(group.into_iter().collect())))
     }
 
@@ -87,8 +89,9 @@ impl<I: Iterator<Item = Result<Fragment>> + Send> Producer for Loose<I> {
         self.position
     }
 
-    fn provenance(&mut self) -> Provenance {
-        self.fragments.peek().and_then(|first| first.as_ref().ok()).map(Fragment::provenance).unwrap_or_default()
+    fn inputs(&mut self) -> Inputs {
+        let first = self.fragments.peek().and_then(|first| first.as_ref().ok());
+        self.inputs.clone().with(first.map(Fragment::provenance).unwrap_or_default())
     }
 
     fn is_loose(&self) -> bool {

@@ -11,7 +11,7 @@ use super::feeder::{FedProducer, fed_after_finish};
 use super::locator::Locator;
 use super::scanner::{LineCounter, Window};
 use super::stream::{Producer, Stretch};
-use crate::content::{Content, Label, Provenance};
+use crate::content::{Content, Inputs, Label};
 use crate::error::{Error, Message, Result};
 use crate::fragment::{Origin, Table, Wrapper};
 use crate::interrupt;
@@ -210,8 +210,8 @@ impl Producer for Scan {
         self.driver.setup.scanner.notes()
     }
 
-    fn provenance(&mut self) -> Provenance {
-        self.label.provenance
+    fn inputs(&mut self) -> Inputs {
+        self.label.provenance.into()
     }
 }
 

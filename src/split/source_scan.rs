@@ -5,7 +5,7 @@ use super::reader::BlockReader;
 use super::scan::Scan;
 use super::stream::{Producer, Stream, Stretch};
 use crate::content::decode::Decoding;
-use crate::content::{Content, Provenance, Source, SourceKind};
+use crate::content::{Content, Inputs, Source, SourceKind};
 use crate::error::{Error, Message, Result};
 use crate::fragment::Table;
 
@@ -61,8 +61,8 @@ impl Producer for SourceScan {
         self.scan.notes()
     }
 
-    fn provenance(&mut self) -> Provenance {
-        self.scan.provenance()
+    fn inputs(&mut self) -> Inputs {
+        self.scan.inputs()
     }
 
     fn copies(&self) -> bool {

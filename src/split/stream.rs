@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::summary::{Progress, Summary, Tally};
-use crate::content::Provenance;
+use crate::content::Inputs;
 use crate::error::{Error, Message, Result};
 use crate::fragment::{Fragment, Fragments, FragmentsIter, Table};
 
@@ -23,8 +23,8 @@ pub(crate) trait Producer: Send {
         Vec::new()
     }
 
-    /// Who may read the source. To find out, a producer may have to fetch its first fragment.
-    fn provenance(&mut self) -> Provenance;
+    /// The files that the fragments come from. To find out, a producer may have to fetch its first fragment.
+    fn inputs(&mut self) -> Inputs;
 
     /// Whether the fragments are copies on the heap, and not slices of content that is at hand.
     fn copies(&self) -> bool {
@@ -186,10 +186,9 @@ impl Stream {
         Ok(tally.finish())
     }
 
-    /// Who may read the source.
     #[doc(hidden)]
-    pub fn provenance(&mut self) -> Provenance {
-        self.producer.provenance()
+    pub fn inputs(&mut self) -> Inputs {
+        self.producer.inputs()
     }
 
     /// The next fragments. Unlike [`next_many`](Self::next_many), it also gives the tables that hold only a gap.

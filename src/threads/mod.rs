@@ -16,7 +16,7 @@ pub(crate) use self::ordered::try_in_order;
 /// The number of threads to use, where 0 asks for the available cores.
 pub(crate) fn thread_count(asked: usize) -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-    // Buffers are made for each thread, so a number that no machine could use must not pass.
+    // Each thread gets buffers, so an absurd number is capped.
     if asked == 0 { *CORES } else { asked.min(CORES.max(256)) }
 }
 

@@ -1,14 +1,16 @@
 //! Runs numbered jobs on several threads, and commits them in order.
 //!
-//! No thread is set aside for the in-order step. Whoever finds the next job ready commits it, which is mostly the
-//! thread that has just done it and has it in cache.
+//! No thread is set aside for committing. Any thread that finds the next job ready commits it. That is usually the
+//! thread that has just done the job, and still has its data in the cache.
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-struct Board<W, C, E> {
+struct State<W, C, E> {
+    /// The workspaces that no job has.
     idle: Vec<W>,
+    /// The jobs that are done and wait for their commit, by number.
     ready: BTreeMap<usize, W>,
     /// `None` while a thread is using it.
     commit: Option<C>,
@@ -16,11 +18,12 @@ struct Board<W, C, E> {
     next_to_commit: usize,
     stopped: bool,
     outcome: Result<(), E>,
+    /// The number of threads that wait for a workspace.
     waiting: usize,
 }
 
 struct Shared<W, C, E> {
-    board: Mutex<Board<W, C, E>>,
+    state: Mutex<State<W, C, E>>,
     changed: Condvar,
     jobs: usize,
 }
@@ -34,7 +37,7 @@ pub(crate) fn in_order<W: Send, E: Send>(
     work: impl Fn(usize, &mut W) + Sync,
     commit: impl FnMut(usize, &mut W) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let board = Board {
+    let state = State {
         idle: workspaces,
         ready: BTreeMap::new(),
         commit: Some(commit),
@@ -44,15 +47,15 @@ pub(crate) fn in_order<W: Send, E: Send>(
         outcome: Ok(()),
         waiting: 0,
     };
-    let shared = Shared { board: Mutex::new(board), changed: Condvar::new(), jobs };
+    let shared = Shared { state: Mutex::new(state), changed: Condvar::new(), jobs };
     thread::scope(|scope| {
         for _ in 1..threads.min(jobs) {
-            // Where the system has no thread to give, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, || shared.serve(&work));
+            // If a thread cannot be started, the others do its share.
+            let _ = thread::Builder::new().spawn_scoped(scope, || shared.run_jobs(&work));
         }
-        shared.serve(&work);
+        shared.run_jobs(&work);
     });
-    shared.board.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
+    shared.state.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
 }
 
 /// [`in_order`] for jobs that can fail. It ends at the first error in their order.
@@ -74,46 +77,46 @@ pub(crate) fn try_in_order<W: Default + Send>(
 }
 
 impl<W, C, E> Shared<W, C, E> {
-    fn lock(&self) -> MutexGuard<'_, Board<W, C, E>> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, State<W, C, E>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<W, C: FnMut(usize, &mut W) -> Result<(), E>, E> Shared<W, C, E> {
-    fn serve(&self, work: &impl Fn(usize, &mut W)) {
+    fn run_jobs(&self, work: &impl Fn(usize, &mut W)) {
         let _stop_on_panic = StopOnPanic(self);
-        let mut board = self.lock();
-        while !board.stopped {
-            let job = board.next_to_commit;
-            if board.ready.contains_key(&job)
-                && let Some(mut commit) = board.commit.take()
-                && let Some(mut workspace) = board.ready.remove(&job)
+        let mut state = self.lock();
+        while !state.stopped {
+            let job = state.next_to_commit;
+            if state.ready.contains_key(&job)
+                && let Some(mut commit) = state.commit.take()
+                && let Some(mut workspace) = state.ready.remove(&job)
             {
-                drop(board);
+                drop(state);
                 let outcome = commit(job, &mut workspace);
-                board = self.lock();
-                board.commit = Some(commit);
-                board.idle.push(workspace);
-                board.next_to_commit += 1;
-                board.stopped |= outcome.is_err();
-                board.outcome = outcome;
-                if board.waiting > 0 {
+                state = self.lock();
+                state.commit = Some(commit);
+                state.idle.push(workspace);
+                state.next_to_commit += 1;
+                state.stopped |= outcome.is_err();
+                state.outcome = outcome;
+                if state.waiting > 0 {
                     self.changed.notify_all();
                 }
-            } else if board.next_to_start == self.jobs {
-                // What is left is in other threads' hands, and the last of them commits it.
+            } else if state.next_to_start == self.jobs {
+                // Other threads are doing the remaining jobs, and will commit them.
                 return;
-            } else if let Some(mut workspace) = board.idle.pop() {
-                let job = board.next_to_start;
-                board.next_to_start += 1;
-                drop(board);
+            } else if let Some(mut workspace) = state.idle.pop() {
+                let job = state.next_to_start;
+                state.next_to_start += 1;
+                drop(state);
                 work(job, &mut workspace);
-                board = self.lock();
-                board.ready.insert(job, workspace);
+                state = self.lock();
+                state.ready.insert(job, workspace);
             } else {
-                board.waiting += 1;
-                board = self.changed.wait(board).unwrap_or_else(PoisonError::into_inner);
-                board.waiting -= 1;
+                state.waiting += 1;
+                state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state.waiting -= 1;
             }
         }
     }

@@ -20,15 +20,17 @@ pub(crate) const JOB_BYTES: u64 = 1 << 20;
 const FEWEST_BYTES: u64 = 1 << 20;
 /// Jobs wait for a thread only while all that are under way hold less than this.
 const QUEUED_BYTES: u64 = 8 << 20;
-/// The usual budget, which lets every thread have a large job.
+/// The usual budget. It is large enough for every thread to have a large job.
 pub(crate) const MOST_BYTES: u64 = 1 << 30;
-/// The budget for jobs that hold copies and end soon: a large one is done before the next is made.
+/// The budget for quick jobs whose bytes are on the heap. With it, a large job is finished before the next is made.
 pub(crate) const MOST_COPIED_BYTES: u64 = 24 << 20;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
-/// Calls `work` on up to `threads` threads (0 is the cores) for each job that `next` gives, and `commit` with each result. A job comes
-/// with the bytes that it holds, and none is made while those under way hold more than `budget`. An error ends it, and
-/// interrupts the work under way.
+/// Calls `work` for each job that `next` gives, on up to `threads` threads (0 means the cores), and then `commit` for each
+/// result in order.
+///
+/// `next` also says how many bytes a job holds. It is not called while the jobs under way hold more than `budget`. The
+/// first error ends the run, and interrupts the work under way.
 pub(crate) fn run<J: Send, R: Send>(
     threads: usize,
     budget: u64,
@@ -84,7 +86,7 @@ struct Queue<'a, J, R> {
     sender: Sender<(J, SyncSender<Result<R>>)>,
     under_way: VecDeque<(Receiver<Result<R>>, u64)>,
     held: u64,
-    /// Only saves the workers time, so it orders nothing.
+    /// Relaxed, since it only saves the workers time.
     has_ended: &'a AtomicBool,
 }
 

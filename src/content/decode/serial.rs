@@ -7,6 +7,7 @@ use super::blocks::Boundary;
 use super::codec::{Codec, Fault, LARGEST_WINDOW, Step};
 use super::lookahead::Lookahead;
 use super::{Compression, Decompress};
+use crate::content::prefer_huge_pages;
 use crate::error::{Error, ErrorKind};
 
 /// Reads decompressed bytes, or the input's own if it is not compressed. Its faults are an [`Error`] in an `io::Error`.
@@ -116,14 +117,16 @@ impl Members {
         is_wanted: impl Fn() -> bool,
     ) -> Option<usize> {
         const STEP: usize = 256 << 10;
+        // Room that is never written costs nothing, and faulting it in by small pages costs a tenth of zstd's time.
+        output.try_reserve((lens.start.max(8 * input.len()).min(lens.end) + 1).saturating_sub(output.len())).ok()?;
+        prefer_huge_pages(output);
         let mut len = 0;
         while self.is_in_member || !input.is_empty() {
             if len > lens.end || !is_wanted() {
                 return None;
             }
             if len == output.len() {
-                // The spare byte lets the decoder reach the end after exactly the expected bytes.
-                output.try_reserve((lens.start + 1).saturating_sub(len).max(1)).ok()?;
+                output.try_reserve(1).ok()?;
                 output.resize(output.capacity().min(len + STEP), 0);
             }
             let end = output.len().min(len + STEP);

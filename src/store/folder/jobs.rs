@@ -65,7 +65,7 @@ pub(super) struct Planner<'a> {
     gaps: ManifestFile<'a>,
     /// The stretch under way, and how many of its fragments are in jobs.
     stretch: Option<(Fragments, usize)>,
-    /// Settled by the first fragment.
+    /// What the first fragment says of the whole folder.
     first: Option<(Origin, Naming)>,
     count: u64,
     /// The bytes of gap since the last body.

@@ -97,14 +97,14 @@ impl Writer {
     /// fails. Nothing is left behind then.
     pub fn write(&self, fragments: impl Into<Stream>) -> Result<Summary> {
         let mut stream = fragments.into();
-        // A refusal must not take a fragment from the caller's iterator.
+        // Finding the inputs takes a fragment from the caller's iterator, so a folder that is in the way is refused first.
         if stream.producer.is_loose() {
             self.check()?;
         }
-        let staging = Staging::begin(&self.options, &stream.provenance().into())?;
+        let staging = Staging::begin(&self.options, &stream.inputs())?;
         let (mut index, mut encoder, mut record) = (ManifestFile::new(&staging, INDEX), Encoder::default(), Vec::new());
-        let is_brief = stream.producer.copies() && self.compress.is_none();
-        let budget = if is_brief { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };
+        let holds_copies = stream.producer.copies() && self.compress.is_none();
+        let budget = if holds_copies { pipeline::MOST_COPIED_BYTES } else { pipeline::MOST_BYTES };
         let mut tally = Tally::new(stream);
         let mut planner = Planner::new(self, &staging, &mut tally);
         let commit = |entries: Vec<Entry>| {

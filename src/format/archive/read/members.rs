@@ -136,7 +136,7 @@ impl Members {
                     bytes += member.body.len() as u64;
                     members.push(member);
                 }
-                // A pipe may keep us waiting, so what is complete leaves first.
+                // A read from a pipe may wait, so the members that are complete are given out first.
                 None if sequence.has_all_input() || (input.stored.is_none() && !members.is_empty()) => break,
                 None => {
                     let awaited = sequence.awaited();
@@ -232,7 +232,7 @@ impl Input {
         spool.into_rereadable()
     }
 
-    /// The whole tar, decompressed, as `link` needs bytes that have passed.
+    /// The whole tar from its start, decompressed. `link` needs it, since its target's bytes have gone by.
     fn again(&mut self, link: &Member, options: &Archive) -> Result<Rereadable> {
         let stored = match &self.stored {
             Some(stored) => stored.clone(),

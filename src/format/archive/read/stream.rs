@@ -9,7 +9,7 @@ use super::members::{Members, link_too_late};
 use super::sequence::Sequence;
 use crate::attributes::Attributes;
 use crate::content::decode::Compression;
-use crate::content::{Label, Provenance, Source};
+use crate::content::{Inputs, Label, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::entry::{Kind, Member};
 use crate::format::archive::{ArchiveFormat, flowfile, write};
@@ -175,8 +175,8 @@ impl Producer for Entries {
         self.members.position()
     }
 
-    fn provenance(&mut self) -> Provenance {
-        self.members.label.provenance
+    fn inputs(&mut self) -> Inputs {
+        self.members.label.provenance.into()
     }
 }
 
@@ -254,8 +254,8 @@ impl Producer for FedEntries {
         self.sequence.as_ref().map_or(0, |(_, sequence)| sequence.offset)
     }
 
-    fn provenance(&mut self) -> Provenance {
-        self.label.provenance
+    fn inputs(&mut self) -> Inputs {
+        self.label.provenance.into()
     }
 }
 

@@ -16,7 +16,7 @@ use crate::interrupt;
 
 /// Below this size, reading costs less than mapping.
 const SMALLEST_MAPPED: u64 = 1 << 20;
-/// More files are worth a thread whatever their size.
+/// More files than this are worth a thread, whatever their size.
 const FEW: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -47,7 +47,7 @@ proptest! {
     ) {
         let document = json!({"a": "old", "items": items, "x": [1.0, "old"]});
         let text = if pretty { format!("{document:#}\n") } else { document.to_string() };
-        let (content, json) = (Content::from(text.clone()), Json::new().path(path).unwrap());
+        let (content, json) = (Content::from(text.clone()), Json::new().path(path).unwrap().allow_unmatched(true));
         let single = json.split(&content).unwrap();
         let json = if batch > 0 { json.batch(batch) } else { json };
         let parts = json.envelope(envelope).split(&content).unwrap();

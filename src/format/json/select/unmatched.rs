@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use smallvec::SmallVec;
+
 use crate::error::{Error, message};
 use crate::format::json::describe::array_paths;
 use crate::format::json::exact::tokens::string_is;
@@ -19,7 +21,7 @@ const DEEPEST_LISTED: usize = 32;
 #[derive(Clone, Default)]
 pub(crate) struct MissingNames {
     /// The number of each one's step, and its position in that step's list.
-    names: Vec<(usize, usize)>,
+    names: SmallVec<[(usize, usize); 2]>,
     /// The steps that have any of them, as bits.
     pub steps: u64,
     /// The steps that have been applied to an object. If there was none to look in, a missing name is no error.
@@ -51,7 +53,7 @@ impl MissingNames {
     }
 
     fn remove(&mut self, path: &Path, is_found: impl Fn(usize, &Name) -> bool) {
-        self.names.retain(|&(step, position)| !is_found(step, &path.steps[step].test.names()[position]));
+        self.names.retain(|&mut (step, position)| !is_found(step, &path.steps[step].test.names()[position]));
         self.steps = self.names.iter().fold(0, |steps, (step, _)| steps | 1 << step);
     }
 

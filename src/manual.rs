@@ -44,6 +44,7 @@ pages! {
     selecting "docs/selecting.md"
     speed "docs/speed.md"
     splitting "docs/splitting.md"
+    tutorial "docs/tutorial.md"
     wire_form "docs/wire-form.md"
     xml "docs/xml.md"
 }

@@ -158,6 +158,12 @@ GOALS = [
     Goal("C, small inputs", "Rust", 1 / 1.05, from_c(True), is_mean=True),
     Goal("C, large inputs", "Rust", 1 / 1.05, from_c(False), is_mean=True),
     Goal(
+        "nested paths, `..` and filters",
+        "a plain split",
+        1 / 1.5,
+        cells("options", lambda one: "json" in one.row["job"] and ": path=" in one.row["job"]),
+    ),
+    Goal(
         "options with no stated cost", "the job without", 0.5, cells("options", lambda one: not REASONS[one.row["job"]])
     ),
 ]

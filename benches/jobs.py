@@ -233,7 +233,6 @@ def options(input: str, plain: str, *added: str | tuple[str, str]) -> list[Job]:
 
 
 BATCHES = ("batch=100", "max_size=1MB")
-NESTED = "Every member down to the path's depth is visited, on one thread."
 COMPRESSING = "Compressing is nearly all of the work."
 OPTIONS = [
     *options("log", "delimiter sequence=req= {} | split", "keep=leading", "skip_empty=true", *BATCHES),
@@ -249,12 +248,12 @@ OPTIONS = [
         "json-records",
         "json {} | split",
         *("allow_nan=true", "validate=false", *BATCHES),
-        *((f"path={path}", NESTED) for path in ("$[*].customer", "$[*].items[*]")),
-        ("path=$..price", "Every member at every depth is visited, on one thread."),
-        ("""path='$[?@.state=="NY"]'""", "Each value is read again, member by member."),
+        *("path=$[*].customer", "path=$[*].customer.name", "path=$[*].items[*]", "path=$[*].items[*].sku"),
+        *("path=$..price", """path='$..["name","note"]'""", """path='$[?@.state=="NY"]'"""),
+        ("path=$[*].items[?@.price>50]", "The filter is evaluated three times in each record."),
     ),
     *options("json-wrapped", "json path=$.orders {} | split", ("envelope=true", "The source is read twice.")),
-    *options("jsonl", "json {} | split", "multiple=true", ("path=$.items", NESTED), *BATCHES),
+    *options("jsonl", "json {} | split", "multiple=true", "path=$.items", "path=$.customer.name", *BATCHES),
     *options(
         "xml-records",
         "xml {} | split",

@@ -7,8 +7,20 @@ use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{JSON, JSON_LINES, cases};
 use crate::support::{grouped, outcome_of};
 
-
-const PATHS: [&str; 9] = ["$", "$.a", "$.*", "$..b", "$[*].*", "$[1::2]", "$.a[0].b", "$.a[?@.b]", "$..[?@ > 1]"];
+const PATHS: [&str; 12] = [
+    "$",
+    "$.a",
+    "$.*",
+    "$..b",
+    "$[*].*",
+    "$[1::2]",
+    "$.a[0].b",
+    "$.a[?@.b]",
+    "$..[?@ > 1]",
+    "$[*].b",
+    "$..['a','b']",
+    "$[?@.b < 0].c[*]",
+];
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let item = r#"{"b": -1.5e3, "c": ["é\n\\", true, null]},"#;

@@ -88,6 +88,19 @@ impl Ranges {
         }
     }
 
+    /// Adds many ranges with uneven gaps between them, a column at a time.
+    #[inline]
+    pub fn extend_uneven(&mut self, mut ranges: impl Iterator<Item = Range<u64>> + Clone) {
+        let Some(first) = ranges.next() else { return };
+        self.push(first);
+        if ranges.clone().next().is_some() {
+            // No gap is this long, so every start up to here gets stored.
+            self.set_spacing(u64::MAX);
+            self.later_starts.extend(ranges.clone().map(|range| range.start));
+            self.ends.extend(ranges.map(|range| range.end));
+        }
+    }
+
     /// Takes the last range back.
     pub fn pop(&mut self) -> Option<Range<u64>> {
         let last = self.get(self.len().checked_sub(1)?);

@@ -341,6 +341,17 @@ static FULL_WORDS: Aligned<[[u64; 4]; 16]> = {
     Aligned(table)
 };
 
+/// For each place in a stride, the mask of the bytes before it.
+pub(crate) static BEFORE: [[u64; 4]; STRIDE + 1] = {
+    let (mut masks, mut at) = ([[0; 4]; STRIDE + 1], 0);
+    while at < STRIDE {
+        masks[at + 1] = masks[at];
+        masks[at + 1][at / 64] |= 1 << (at % 64);
+        at += 1;
+    }
+    masks
+};
+
 /// Keeps vector loads within cache lines.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(32))]

@@ -155,3 +155,37 @@ fn a_name_matches_its_key_however_that_is_spelled_and_no_other() {
         }
     }
 }
+
+#[test]
+fn a_search_finds_each_spelling_of_a_key_and_no_other_string() {
+    let long = "n".repeat(62);
+    let names = [
+        ("id", r"i\u0064"),
+        ("", ""),
+        ("a/b", r"a\/b"),
+        ("q\"", r#"q\""#),
+        ("é", r"\u00e9"),
+        (&long, &long),
+        ("nine byte", "nine byte"),
+    ];
+    for (name, spelling) in names {
+        let key = serde_json::Value::from(name);
+        let decoys = format!(
+            r#""x\"{spelling}":0,"{spelling}x":{key} ,"text":"{}""#,
+            key.to_string().replace('\\', "").replace('"', "\\\"")
+        );
+        // The padding moves the keys across every edge of a word, a stride and a block.
+        let record = |pad: usize| format!(r#"{{{decoys},{:pad$}{key}:1,"in":{{"{spelling}" :2}}}}"#, "");
+        let text = format!("[{}]", (0..300).map(record).collect::<Vec<_>>().join(","));
+        for (path, expected) in
+            [(format!("$[*][{key}]"), "1"), (format!("$..[{key}]"), "12"), (format!("$[?@[{key}]==1].in.*"), "2")]
+        {
+            let found = at(&path).split(&text.clone().into()).unwrap();
+            assert_eq!(
+                found.bodies().flatten().copied().collect::<Vec<_>>(),
+                expected.repeat(300).as_bytes(),
+                "{path}"
+            );
+        }
+    }
+}

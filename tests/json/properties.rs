@@ -3,9 +3,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde::de::IgnoredAny;
 
-use crate::documents::{damaged, document};
+use crate::documents::{damaged, document, value};
 use crate::reference::{self, Node, Step, Test, spell};
-use crate::support::{Grouping, Outcome, assert_one_answer, cuts, grouped, grouping, outcome_of, seeded};
+use crate::support::{Cuts, Grouping, Outcome, assert_one_answer, cuts, grouped, grouping, outcome_of, seeded};
 
 fn path() -> impl Strategy<Value = Vec<Step>> {
     use Test::{AOrB, Any, HasB, Index, Name, Odd};
@@ -95,6 +95,31 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(seeded(60))]
+
+    /// Records that repeat make the scouts' guesses come true, so their searches are used.
+    #[test]
+    fn nested_paths_have_one_answer_on_many_records(
+        records in proptest::collection::vec(value().prop_filter("short", |text| text.len() < 300), 1..6),
+        is_lines: bool,
+        mut path in path(),
+        mut grouping in grouping(),
+        (threads, chunk) in (2..4usize, 300..1500u32),
+    ) {
+        let record = |number: usize| format!(r#"{{"{}":{}}}"#, ["a", "b", "c"][number % 7 % 3], records[number % records.len()]);
+        let all: Vec<_> = (0..200).map(record).collect();
+        let text = if is_lines { all.join("\n") } else { format!("[{}]", all.join(",")) }.into_bytes();
+        if !is_lines {
+            path.insert(0, (false, Test::Any));
+        }
+        grouping.max_item = None;
+        let cuts = Cuts { threads, chunk, window: 1 << 20, feeds: vec![20_000] };
+        let expected = expected(&text, &reference::parse(&text, false).unwrap(), Some(&path), &grouping);
+        assert_one_answer(&grouped!(splitter(Some(&path)), grouping), &text, &cuts, &expected);
+    }
+}
+
+proptest! {
     #![proptest_config(seeded(1500))]
 
     #[test]
@@ -117,7 +142,7 @@ proptest! {
     #![proptest_config(seeded(20))]
 
     #[test]
-    fn a_filter_gives_one_answer_on_an_array_that_scouts_judge(cuts in cuts(), mut grouping in grouping()) {
+    fn a_filter_gives_one_answer_on_an_array_that_scouts_search(cuts in cuts(), mut grouping in grouping()) {
         let element = |number: usize| {
             [r#"{"a":[1,2]}"#, r#" {"b":"],"} "#, "7", r#"{"a":{"b":1}}"#, r#"{"b":0}"#][number * number % 7 % 5]
         };

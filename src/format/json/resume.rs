@@ -1,16 +1,19 @@
 //! Starts a scan of JSON at any item. The context is the open brackets with their keys, as in `{"orders":[`.
+//! For a JSON sequence, a record separator stands before them.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::Json;
-use super::exact::tokens::{RECORD_SEPARATOR, skip_separators};
+use super::exact::tokens::{RECORD_SEPARATOR, skip_whitespace};
 use super::path::{Path, Test};
 use crate::error::Result;
 use crate::fragment::Wrapper;
 use crate::split::Scanned;
 use crate::split::plan::{ContextTracker, Resumable, Resumed};
+
+const VALUE_STARTS: &[u8] = b"{[\"-0123456789tfn";
 
 impl Json {
     /// Whether the context is all that the scanner knows at an item. It does not tell an index, or what a filter has
@@ -36,21 +39,22 @@ impl Json {
 impl Resumable for Json {
     fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
         // Among top-level items, an array is one more item and not a root array.
-        let is_top_level = context.is_some_and(|context| matches!(context[..], [] | [RECORD_SEPARATOR]));
+        let is_top_level = context.is_some_and(Bytes::is_empty);
         let setup = if is_top_level { self.clone().multiple(true).setup(None) } else { self.setup(None) };
         Ok(Resumed::after_text(setup?, context, OpenBrackets::default()))
     }
 
     fn guess_item_start(&self, context: &[u8], bytes: &[u8]) -> Option<usize> {
         let ([one, other], first_bytes): (_, &[u8]) = match context.last() {
-            None | Some(&RECORD_SEPARATOR) => (*b"\n}", b"{[\"-0123456789tfn"),
+            Some(&RECORD_SEPARATOR) => ([RECORD_SEPARATOR; 2], VALUE_STARTS),
+            None => (*b"\n}", VALUE_STARTS),
             Some(b'{') => (*b",,", b"\""),
-            Some(b':') => (*b"::", b"{[\"-0123456789tfn"),
-            Some(_) => (*b",,", b"{[\"-0123456789tfn"),
+            Some(b':') => (*b"::", VALUE_STARTS),
+            Some(_) => (*b",,", VALUE_STARTS),
         };
         let mut from = 0;
         loop {
-            from = skip_separators(bytes, from + memchr::memchr2(one, other, &bytes[from..])? + 1);
+            from = skip_whitespace(bytes, from + memchr::memchr2(one, other, &bytes[from..])? + 1);
             if first_bytes.contains(bytes.get(from)?) {
                 return Some(from);
             }
@@ -69,7 +73,7 @@ struct OpenBrackets {
     brackets: Vec<usize>,
     string: Option<StringKind>,
     is_escaped: bool,
-    /// Whether a record separator came before the first value. The context then starts with one.
+    /// Whether a record separator stands before the first value. `None` until that value.
     is_sequence: Option<bool>,
 }
 
@@ -92,6 +96,9 @@ impl ContextTracker for OpenBrackets {
                 self.is_escaped = byte == b'\\' && !self.is_escaped;
                 continue;
             }
+            if byte == RECORD_SEPARATOR || byte.is_ascii_graphic() {
+                self.is_sequence.get_or_insert(byte == RECORD_SEPARATOR);
+            }
             match byte {
                 b'"' if self.text.ends_with(b"{") => {
                     self.text.push(byte);
@@ -99,9 +106,7 @@ impl ContextTracker for OpenBrackets {
                 }
                 b'"' => self.string = Some(StringKind::Value),
                 b':' => self.text.push(byte),
-                RECORD_SEPARATOR => _ = self.is_sequence.get_or_insert(true),
                 b'[' | b'{' => {
-                    self.is_sequence.get_or_insert(false);
                     self.brackets.push(self.text.len());
                     self.text.push(byte);
                 }
@@ -117,7 +122,7 @@ impl ContextTracker for OpenBrackets {
     }
 
     fn context(&self, _: Option<&Arc<Wrapper>>) -> Vec<u8> {
-        let separator = (self.is_sequence == Some(true)).then_some(RECORD_SEPARATOR);
-        separator.into_iter().chain(self.text.iter().copied()).collect()
+        let separator: &[u8] = if self.is_sequence == Some(true) { &[RECORD_SEPARATOR] } else { &[] };
+        [separator, &self.text].concat()
     }
 }

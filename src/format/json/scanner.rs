@@ -8,9 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::exact::{Listener, Parser, tokens};
+use super::fast::keys::KeyPattern;
 use super::fast::{CheckedSpan, Index, boundary, scalar_lines};
 use super::path::Path;
-use super::select::{Selection, Selector, Verdicts, Wrappers};
+use super::select::search::{Context, Matches, Search};
+use super::select::{Selection, Selector, Wrappers};
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::simd::Isa;
 use crate::split::scanner::{Items, Scanner, Scout, UTF8_MARK, Window};
@@ -38,6 +40,17 @@ pub(crate) struct Rules {
     pub max_depth: usize,
 }
 
+/// What the in-order scan has learnt from the last span, and expects of the next ones.
+#[derive(Clone, Copy)]
+struct Guess {
+    /// Whether to search for the path's keys, rather than list the structurals.
+    searches: bool,
+    /// The lowest depth in a span, and the level of its structurals.
+    depths: Option<(i64, usize)>,
+    /// The selector's state in the longest run of a span.
+    context: Option<Context>,
+}
+
 /// One span and its index. As a scout, it guesses where in its chunk a span can start.
 pub(crate) struct Span {
     isa: Isa,
@@ -45,34 +58,45 @@ pub(crate) struct Span {
     /// Empty if the fast scanner declined it.
     range: Range<u64>,
     index: Index,
-    /// The lowest depth that a scout expects in its span, and the level of the items.
-    guess: Option<(i64, usize)>,
-    /// For a scout, the path whose filter it applies.
+    guess: Guess,
+    /// Whether the index has a tree with the path's keys.
+    has_tree: bool,
+    /// For a scout, the path that it searches for, and what it has found in its longest run.
     path: Option<Arc<Path>>,
-    verdicts: Verdicts,
+    matches: Matches,
     /// Set for a scout among top-level items. If it holds any values, they fill the range, and there is no index.
     scalars: Option<scalar_lines::Lines>,
 }
 
 impl Span {
-    fn new(isa: Isa, rules: Rules) -> Self {
-        Self {
-            isa,
-            rules,
-            range: 0..0,
-            index: Index::default(),
-            guess: None,
-            path: None,
-            verdicts: Verdicts::default(),
-            scalars: None,
+    fn new(isa: Isa, rules: Rules, guess: Guess) -> Self {
+        let (index, matches) = (Index::default(), Matches::default());
+        Self { isa, rules, range: 0..0, index, guess, has_tree: false, path: None, matches, scalars: None }
+    }
+
+    /// The rules of the index. A search needs valid JSON, so it validates even input that is trusted.
+    fn index_rules(&self) -> Rules {
+        if self.has_tree && !self.rules.validate {
+            Rules { validate: true, allow_nan: true, ..self.rules }
+        } else {
+            self.rules
         }
     }
 
     /// Indexes the span from `start` to a boundary near `until`.
-    fn index_from(&mut self, window: Window, start: u64, until: u64) {
-        let end = boundary::near(window, start, until).filter(|end| end - start >= SHORTEST_SPAN);
-        let end = end.filter(|&end| self.index.build(self.isa, window.get(start..end), self.rules));
-        self.range = start..end.unwrap_or(start);
+    fn index_from(&mut self, window: Window, start: u64, until: u64, patterns: Option<&[KeyPattern]>) {
+        self.range = start..start;
+        let Some(end) = boundary::near(window, start, until).filter(|end| end - start >= SHORTEST_SPAN) else { return };
+        let (bytes, patterns) = (window.get(start..end), patterns.filter(|_| self.guess.searches));
+        self.has_tree = patterns.is_some();
+        let mut is_valid = self.index.build(self.isa, bytes, self.index_rules(), patterns);
+        if !is_valid && self.has_tree && !self.rules.validate {
+            self.has_tree = false;
+            is_valid = self.index.build(self.isa, bytes, self.rules, None);
+        }
+        if is_valid {
+            self.range.end = end;
+        }
     }
 }
 
@@ -82,15 +106,23 @@ impl Scout for Span {
             self.range = range;
             return;
         }
-        match boundary::first(window, chunk.clone()) {
-            Some(start) => self.index_from(window, start, chunk.end),
-            None => self.range = 0..0,
+        let path = self.path.clone();
+        (self.range, self.matches.searched) = (0..0, None);
+        if let Some(start) = boundary::first(window, chunk.clone()) {
+            self.index_from(window, start, chunk.end, path.as_ref().and_then(|path| path.patterns.as_deref()));
         }
-        if let Some((lowest, level)) = self.guess.filter(|_| !self.range.is_empty()) {
-            let structurals = self.index.guess(self.isa, lowest, level);
-            if let Some(filter) = self.path.as_deref().and_then(Path::last_filter) {
-                self.verdicts.judge(filter, window, self.range.start, structurals);
-            }
+        if self.range.is_empty() {
+            return;
+        }
+        if let Some((lowest, level)) = self.guess.depths {
+            self.index.guess(self.isa, lowest, level);
+        }
+        if self.has_tree
+            && let (Some(path), Some(context)) = (&path, self.guess.context)
+            && let Some(tree) = &self.index.tree(window.get(self.range.clone()))
+            && let Some(run) = tree.longest_run()
+        {
+            self.isa.run(Search { path, tree, run, context, matches: &mut self.matches });
         }
     }
 }
@@ -109,14 +141,25 @@ struct Reader {
     has_value: bool,
     /// The lowest depth in the last span.
     lowest: i64,
+    guess: Guess,
+    /// For the runs that no scout has searched.
+    matches: Matches,
 }
 
 impl JsonScanner {
     #[inline(always)]
     pub fn new(isa: Isa, rules: Rules, selection: Selection, wrappers: Wrappers) -> Self {
         let selector = Selector::new(selection, wrappers, rules);
-        let reader = Reader { parser: Parser::new(rules, 0), selector, has_value: false, lowest: 0 };
-        Self { span: Span::new(isa, rules), reader, head: Vec::new() }
+        let guess = Guess { searches: selector.starts_with_search(), depths: None, context: None };
+        let reader = Reader {
+            parser: Parser::new(rules, 0),
+            selector,
+            has_value: false,
+            lowest: 0,
+            guess,
+            matches: Matches::default(),
+        };
+        Self { span: Span::new(isa, rules, guess), reader, head: Vec::new() }
     }
 
     /// Between two top-level values, passes over what comes before `offset`.
@@ -140,7 +183,8 @@ impl JsonScanner {
             until = end.min(until + LONGEST_SPAN);
             reader.parser.read_to_value_end(window, until, &mut reader.selector, items)?;
             if reader.parser.is_after_value() && reader.parser.position + SHORTEST_SPAN <= until {
-                span.index_from(window, reader.parser.position, until);
+                span.guess = reader.guess;
+                span.index_from(window, reader.parser.position, until, reader.selector.path().patterns.as_deref());
                 reader.adopt(window, span, items)?;
             }
             reader.parser.read(window, until, &mut reader.selector, items)?;
@@ -192,30 +236,67 @@ impl Reader {
 
     /// Takes the items of a span, if it starts just where the parser stands and its brackets match the open containers.
     fn adopt(&mut self, window: Window, span: &mut Span, items: &mut Items) -> Result<()> {
-        let Span { isa, rules, range, index, guess, verdicts, scalars, .. } = span;
+        let (index_rules, range) = (span.index_rules(), span.range.clone());
         if range.is_empty() || range.start != self.parser.position || !self.parser.is_after_value() {
             return Ok(());
         }
-        if let Some(scalar_lines::Lines(values)) = scalars.as_ref().filter(|lines| !lines.0.is_empty()) {
+        if let Some(scalar_lines::Lines(values)) = span.scalars.as_ref().filter(|lines| !lines.0.is_empty()) {
             if self.parser.is_between_items(&self.selector) {
                 values.iter().for_each(|value| items.push(value.clone()));
                 self.parser.resume_after(range.end);
             }
             return Ok(());
         }
-        let (bytes, level) = (window.get(range.clone()), self.selector.deepest_level());
+        // A search needs no structurals, except those that check the top level.
+        let level = if span.has_tree { 0 } else { self.selector.deepest_level() };
         let Some(CheckedSpan { stack, structurals, lowest }) =
-            index.check_nesting(*isa, bytes, &self.parser.stack, level, *rules)
+            span.index.check_nesting(span.isa, window.get(range.clone()), &self.parser.stack, level, index_rules)
         else {
             return Ok(());
         };
+        let first_item = items.found.bodies.len();
+        if span.has_tree {
+            self.search(window, span, items)?;
+        } else {
+            self.selector.follow(window, range.start, structurals, self.parser.stack.depth(), items)?;
+            self.parser.resume_at(range.end, stack);
+            self.parser.end_value(window, &mut self.selector, items)?;
+        }
+        self.guess.searches = self.selector.prefers_search(lowest as usize, first_item, items);
+        let level = if self.guess.searches { 0 } else { self.selector.deepest_level() };
         // Where items are much smaller than a chunk, every span has the same lowest depth.
-        *guess = (lowest == self.lowest).then_some((lowest, level));
-        self.lowest = lowest;
-        std::mem::swap(&mut self.selector.verdicts, verdicts);
-        self.selector.follow(window, range.start, structurals, self.parser.stack.depth(), items)?;
-        self.parser.resume_at(range.end, stack);
-        self.parser.end_value(window, &mut self.selector, items)
+        self.guess.depths = (lowest == self.lowest).then_some((lowest, level));
+        (self.lowest, span.guess) = (lowest, self.guess);
+        Ok(())
+    }
+
+    /// Takes each run of whole values in a span from a search. The parser reads the few brackets and keys between
+    /// the runs, and any run that the search gives up on.
+    fn search(&mut self, window: Window, span: &mut Span, items: &mut Items) -> Result<()> {
+        let Self { parser, selector, guess, matches: own, .. } = self;
+        let (base, Some(tree)) = (span.range.start, &span.index.tree(window.get(span.range.clone()))) else {
+            return Ok(());
+        };
+        let longest = tree.longest_run();
+        for &run in tree.runs {
+            parser.read(window, base + run.start as u64, selector, items)?;
+            let context = selector.context(parser.stack.depth(), items);
+            if Some(run) == longest {
+                guess.context = context;
+            }
+            if let Some(context) = context {
+                let mut matches = &span.matches;
+                if matches.searched != Some((run, context)) {
+                    span.isa.run(Search { path: selector.path(), tree, run, context, matches: own });
+                    matches = own;
+                }
+                if matches.searched.is_none() || !selector.take_run(window, base, run, matches, items)? {
+                    continue;
+                }
+            }
+            parser.skip_values(base + run.end as u64);
+        }
+        parser.read(window, span.range.end, selector, items)
     }
 }
 
@@ -244,7 +325,7 @@ impl Scanner for JsonScanner {
     fn scout(&self) -> Option<Span> {
         let selector = &self.reader.selector;
         let (path, scalars) = (Some(selector.path().clone()), selector.takes_all_values().then(Default::default));
-        Some(Span { path, scalars, ..Span::new(self.span.isa, self.span.rules) })
+        Some(Span { path, scalars, ..Span::new(self.span.isa, self.span.rules, self.reader.guess) })
     }
 
     fn hold(&self) -> u64 {

@@ -19,6 +19,7 @@ pub(crate) struct Cursor<'a> {
 }
 
 /// What [`Cursor::step`] has stepped over.
+#[cfg_attr(not(feature = "record"), expect(dead_code, reason = "only records read the text"))]
 pub(crate) enum Piece {
     /// The `<` of a start tag. Go on with `name`, `attribute` and `close_tag`, or with `skip_element`.
     StartTag,

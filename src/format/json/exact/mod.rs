@@ -116,6 +116,11 @@ impl Parser {
         }
     }
 
+    /// Skips whole values or members from here to `end`, which have been validated and need no events.
+    pub fn skip_values(&mut self, end: u64) {
+        (self.position, self.token_end, self.expect) = (end, end, Expect::Separator);
+    }
+
     /// Reads until a value has just ended, or until `until`.
     pub fn read_to_value_end(
         &mut self,

@@ -9,7 +9,7 @@
 //! ```
 
 use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Text};
-use crate::simd::{Aligned, Simd};
+use crate::simd::{Aligned, BEFORE, STRIDE, Simd};
 
 #[derive(Default)]
 pub(super) struct Masks {
@@ -66,6 +66,40 @@ impl Masks {
     pub fn forget_comma(&mut self) {
         let at = self.len;
         self.blocks[at / BLOCK].0.commas.as_flattened_mut()[at % BLOCK / 64] &= !(1 << (at % 64));
+    }
+
+    /// The number of brackets before an offset.
+    #[inline(always)]
+    pub fn rank(&self, at: usize) -> usize {
+        let (block, stride) = (&self.blocks[at / BLOCK].0, at % BLOCK / STRIDE);
+        let earlier = block.brackets[stride].iter().zip(&BEFORE[at % STRIDE]);
+        earlier.fold(block.brackets_before[stride], |rank, (word, before)| rank + (word & before).count_ones()) as usize
+    }
+
+    /// The offset of the bracket that has `rank` brackets before it. It must exist, and not lie before `from`.
+    #[inline(always)]
+    pub fn select<S: Simd>(&self, simd: S, rank: usize, from: usize) -> usize {
+        let mut number = from / STRIDE;
+        loop {
+            let (block, stride) = (&self.blocks[number / BLOCK_STRIDES].0, number % BLOCK_STRIDES);
+            if block.brackets_before[stride + 1] as usize > rank {
+                let (words, rank) = (&block.brackets[stride], rank as u32 - block.brackets_before[stride]);
+                let (first, second, third) = (words[0].count_ones(), words[1].count_ones(), words[2].count_ones());
+                let before = [0, first, first + second, first + second + third];
+                let word =
+                    usize::from(before[1] <= rank) + usize::from(before[2] <= rank) + usize::from(before[3] <= rank);
+                let bit = simd.deposit(1 << (rank - before[word]), words[word]).trailing_zeros();
+                return STRIDE * number + 64 * word + bit as usize;
+            }
+            number += 1;
+        }
+    }
+
+    /// The brackets and commas among the 64 bytes from `64 * word` on.
+    #[inline(always)]
+    pub fn structurals(&self, word: usize) -> u64 {
+        let (block, word) = (&self.blocks[word / (BLOCK / 64)].0, word % (BLOCK / 64));
+        block.brackets.as_flattened()[word] | block.commas.as_flattened()[word]
     }
 
     /// Appends the two bits of each bracket in a block.

@@ -8,29 +8,36 @@
 //!    starts, which a scout can guess.
 //! 3. [`nesting`] checks the brackets against the containers that are really open. Only this must run in order.
 //!
+//! For a path that goes inside the records, the first stage also finds the path's [`keys`], and the selector moves from
+//! key to key through a [`tree`] of the span.
+//!
 //! No stage reports an error. It declines the span, and the exact scanner then reads it.
 
 pub(super) mod boundary;
+pub(super) mod keys;
 mod masks;
 mod nesting;
 pub(super) mod scalar_lines;
 mod scalars;
 mod strings;
 mod structurals;
+pub(super) mod tree;
 mod trusted;
 mod validated;
 
 use std::cell::Cell;
 use std::ops::Range;
 
+use self::keys::{KeyPattern, Keys};
 use self::masks::Masks;
 use self::nesting::CheckNesting;
 use self::structurals::{Guess, Structurals};
+use self::tree::{Run, Tree};
 use self::trusted::Trusted;
 use self::validated::Validated;
 use super::exact::stack::Stack;
 use super::scanner::Rules;
-use crate::simd::{Aligned, Isa, STRIDE, Simd};
+use crate::simd::{Aligned, Isa, Kernel, STRIDE, Simd};
 
 /// Each pass covers a block of this many strides, so that its masks stay in the first-level cache for the next pass.
 const BLOCK_STRIDES: usize = 16;
@@ -44,6 +51,8 @@ type BlockMask = [Mask; BLOCK_STRIDES];
 struct Buffers {
     masks: Masks,
     structurals: Structurals,
+    keys: Aligned<Keys>,
+    runs: Vec<Run>,
     validated: Aligned<validated::Scratch>,
     trusted: Aligned<trusted::Scratch>,
 }
@@ -59,28 +68,47 @@ pub(super) struct Index(Option<Box<Buffers>>);
 
 impl Index {
     /// Indexes a span. Returns whether it is valid, as far as that shows without knowing the open containers.
-    pub fn build(&mut self, isa: Isa, bytes: &[u8], rules: Rules) -> bool {
+    /// With `patterns`, which need validation, it also prepares a [`tree`](Self::tree) that has those keys.
+    pub fn build(&mut self, isa: Isa, bytes: &[u8], rules: Rules, patterns: Option<&[KeyPattern]>) -> bool {
         let buffers = self.0.get_or_insert_with(|| SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default());
-        let Buffers { masks, structurals, validated, trusted } = &mut **buffers;
+        let Buffers { masks, structurals, keys: Aligned(keys), runs, validated, trusted } = &mut **buffers;
         let mut last = Aligned([b' '; STRIDE]);
         let text = &Text::new(bytes, &mut last.0);
         masks.prepare(text);
         structurals.found_for = None;
+        if patterns.is_some() {
+            keys.clear();
+        }
         let is_valid = if rules.validate {
-            isa.run(Validated { text, masks, scratch: &mut validated.0, rules })
+            isa.run(Validated {
+                text,
+                masks,
+                scratch: &mut validated.0,
+                rules,
+                keys,
+                patterns: patterns.unwrap_or_default(),
+            })
         } else {
             isa.run(Trusted { text, masks, scratch: &mut trusted.0 })
         };
         masks.forget_comma();
+        if is_valid && let Some(patterns) = patterns {
+            isa.run(PrepareTree { bytes, masks, patterns, keys, runs });
+        }
         is_valid
+    }
+
+    /// The tree of the span `bytes`, which must have been indexed with patterns.
+    pub fn tree<'a>(&'a self, bytes: &'a [u8]) -> Option<Tree<'a>> {
+        let Buffers { masks, keys, runs, .. } = self.0.as_deref()?;
+        Some(Tree { bytes, masks, keys: &keys.0.found, runs })
     }
 
     /// Lists the structurals ahead of time, on the guess that the lowest depth in the span is `lowest`.
     /// If the guess is right, [`check_nesting`](Self::check_nesting) need not list them again.
-    pub fn guess(&mut self, isa: Isa, lowest: i64, level: usize) -> &[u32] {
-        let Some(Buffers { masks, structurals, .. }) = self.0.as_deref_mut() else { return &[] };
+    pub fn guess(&mut self, isa: Isa, lowest: i64, level: usize) {
+        let Some(Buffers { masks, structurals, .. }) = self.0.as_deref_mut() else { return };
         isa.run(Guess { structurals, masks, lowest, level });
-        structurals.offsets.as_slice()
     }
 
     /// Checks the span against the open containers in `stack`, and lists its structurals down to `level`.
@@ -96,6 +124,26 @@ impl Index {
         let Buffers { masks, structurals, .. } = self.0.as_deref_mut()?;
         let stack = isa.run(CheckNesting { structurals, masks, bytes, stack, level, rules })?;
         Some(CheckedSpan { stack, structurals: structurals.offsets.as_slice(), lowest: structurals.depths.0 })
+    }
+}
+
+struct PrepareTree<'a> {
+    bytes: &'a [u8],
+    masks: &'a Masks,
+    patterns: &'a [KeyPattern],
+    keys: &'a mut Keys,
+    runs: &'a mut Vec<Run>,
+}
+
+impl Kernel for PrepareTree<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { bytes, masks, patterns, keys, runs } = self;
+        keys.confirm(bytes, masks, patterns);
+        runs.clear();
+        Tree { bytes, masks, keys: &[], runs: &[] }.find_runs(simd, runs);
     }
 }
 

@@ -154,7 +154,7 @@ fn bits_from(shallow: &[u8], passed: usize) -> u64 {
 
 /// What eight brackets do to the depth: its lowest, its highest and its final value, relative to the start.
 /// The index has a one for each opening bracket. For `]][[[[][` the entry is `[-2, 2, 2, 0]`.
-static SLOPES: [[i8; 4]; 256] = {
+pub(super) static SLOPES: [[i8; 4]; 256] = {
     let mut table = [[0; 4]; 256];
     let mut at = 0;
     while at < 256 * 8 {
@@ -174,7 +174,7 @@ static SLOPES: [[i8; 4]; 256] = {
 /// opens      ..111...
 /// shallow    111...11
 /// ```
-static SHALLOW: [[u8; 256]; 18] = {
+pub(super) static SHALLOW: [[u8; 256]; 18] = {
     let mut table = [[0; 256]; 18];
     let mut at = 0;
     while at < 18 * 256 * 8 {

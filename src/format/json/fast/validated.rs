@@ -5,6 +5,7 @@
 //!
 //! The work goes in passes over a block, each small enough to keep its carries in registers.
 
+use super::keys::{KeyPattern, Keys, Tokens};
 use super::masks::{BlockMasks, BracketBits, Masks};
 use super::scalars::{Exponents, Numbers, are_literals};
 use super::strings::{escaped, find_insides};
@@ -32,6 +33,8 @@ pub(super) struct Scratch {
     /// Where a brace or a comma should have led to a colon, were it in an object.
     keyless: BlockMask,
     bracket_bits: BracketBits,
+    /// Whether the last block that had a backslash had a `\u`.
+    has_unicode_escape: bool,
 }
 
 /// What each pass carries from one stride to the next.
@@ -92,6 +95,8 @@ pub(super) struct Validated<'a> {
     pub masks: &'a mut Masks,
     pub scratch: &'a mut Scratch,
     pub rules: Rules,
+    pub keys: &'a mut Keys,
+    pub patterns: &'a [KeyPattern],
 }
 
 impl Kernel for Validated<'_> {
@@ -99,8 +104,9 @@ impl Kernel for Validated<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> bool {
-        let Self { text, masks, scratch, rules: Rules { allow_nan, is_sequence, .. } } = self;
+        let Self { text, masks, scratch, rules: Rules { allow_nan, is_sequence, .. }, keys, patterns } = self;
         let mut carries = Carries::new(simd.splat(0));
+        let has_short_escapes = patterns.iter().any(KeyPattern::has_short_escape);
         for number in 0..text.blocks() {
             let (block, places) = (text.block(number), &mut masks.blocks[number].0);
             let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut carries.spills));
@@ -129,6 +135,12 @@ impl Kernel for Validated<'_> {
             }
             if !is_valid {
                 return false;
+            }
+            if !patterns.is_empty() {
+                // A backslash in the block's last word may have its `u` in the next block.
+                let may_spell_name =
+                    backslashes != 0 && (has_short_escapes || scratch.has_unicode_escape || carries.spills[0] != 0);
+                apart!(simd, scratch.keys(simd, (number, block), patterns, may_spell_name, keys));
             }
             apart!(simd, masks.pack(simd, number, block, &scratch.bracket_bits));
         }
@@ -208,19 +220,21 @@ impl Scratch {
     #[inline(always)]
     fn escapes<S: Simd>(&mut self, simd: S, strides: u64, carried: &mut EscapeCarry<S::Bits>) -> bool {
         let (EscapeCarry { mut escaping, mut previous_u }, mut faults) = (*carried, simd.splat(0));
+        let mut any_u = simd.splat(0);
         for stride in ones(strides).map(|stride| stride % BLOCK_STRIDES) {
             let bytes = self.planes(simd, stride);
             let (backslash, quote) = (bytes.is(b'\\'), simd.bits(self.quotes[stride]));
             let escaped = escaped(simd, backslash, &mut escaping);
             self.quotes[stride] = (quote & !escaped).words();
             let u = escaped & bytes.is(b'u');
+            any_u = any_u | u;
             let before = std::mem::replace(&mut previous_u, u);
             let digits = u.shifted(before, 1) | u.shifted(before, 2) | u.shifted(before, 3) | u.shifted(before, 4);
             let letter = bytes.is(b'b') | bytes.is(b'f') | bytes.is(b'n') | bytes.is(b'r') | bytes.is(b't');
             let is_known = letter | u | backslash | quote | bytes.is(b'/');
             faults = faults | (escaped & !is_known) | (digits & !bytes.hex_digit());
         }
-        *carried = EscapeCarry { escaping, previous_u };
+        (*carried, self.has_unicode_escape) = (EscapeCarry { escaping, previous_u }, any_u.any());
         !faults.any()
     }
 
@@ -330,6 +344,30 @@ impl Scratch {
         }
         *carried = carry;
         !faults.any()
+    }
+
+    #[inline(always)]
+    fn keys<S: Simd>(
+        &self,
+        simd: S,
+        block: (usize, Block),
+        patterns: &[KeyPattern],
+        has_escapes: bool,
+        keys: &mut Keys,
+    ) {
+        keys.mark(
+            simd,
+            block,
+            patterns,
+            has_escapes,
+            #[inline(always)]
+            |stride| Tokens {
+                bytes: self.planes(simd, stride),
+                quotes: simd.bits(self.quotes[stride]),
+                insides: simd.bits(self.insides[stride]),
+                colons_and_blanks: simd.bits(self.colons[stride]) | simd.bits(self.blanks[stride]),
+            },
+        );
     }
 
     /// Checks the numbers. If they pass, returns the words in which a literal starts, and whether there may be exponents.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
+use super::name::Name;
 use super::query::{Query, Segment, Selector};
 use crate::format::json::text::unquote;
 use crate::format::json::walk::children;
@@ -20,21 +21,55 @@ const LARGEST_REGEX_FROM_INPUT: usize = 10 << 20;
 /// The error says why the filter cannot be evaluated on a value.
 type Evaluated<T> = Result<T, &'static str>;
 
+/// A value that a filter looks at. Plain text is one, and the fast scanner has another that finds members by its index.
+pub(crate) trait Node<'a>: Copy {
+    fn text(&self) -> &'a [u8];
+
+    /// The value of a member. If the key is repeated, the last one counts.
+    fn member(&self, name: &Name) -> Option<Self>;
+
+    fn children(&self) -> impl Iterator<Item = Self>;
+}
+
+impl<'a> Node<'a> for &'a [u8] {
+    fn text(&self) -> &'a [u8] {
+        self
+    }
+
+    fn member(&self, name: &Name) -> Option<Self> {
+        name.find(self)
+    }
+
+    fn children(&self) -> impl Iterator<Item = Self> {
+        children(self, 0).map(|child| child.value)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Filter {
     Any(Vec<Filter>),
     All(Vec<Filter>),
     Not(Box<Filter>),
     Exists(Query),
-    /// Holds if comparing the operands gives one of these orderings: `<=` is `[Less, Equal]`.
-    Compares(Operand, &'static [Ordering], Operand),
+    /// Holds if comparing the operands gives one of these orderings.
+    Compares(Operand, Orderings, Operand),
     Matches(Operand, Pattern),
+}
+
+/// Which of less, equal and greater an operator accepts.
+#[derive(Debug)]
+pub(crate) struct Orderings([bool; 3]);
+
+impl Orderings {
+    #[inline(always)]
+    fn has(&self, order: Ordering) -> bool {
+        self.0[(order as i8 + 1) as usize]
+    }
 }
 
 #[derive(Debug)]
 pub(crate) enum Operand {
-    /// As JSON.
-    Literal(String),
+    Literal(Value<'static>),
     /// What a query picks, if that is one value.
     Only(Query),
     Count(Query),
@@ -51,7 +86,8 @@ pub(crate) enum Pattern {
     },
 }
 
-enum Value<'a> {
+#[derive(Debug)]
+pub(crate) enum Value<'a> {
     Nothing,
     /// An integer is also kept exactly, since identifiers pass 2^53.
     Number(f64, Option<i128>),
@@ -70,34 +106,61 @@ impl Filter {
             ">=" => &[Greater, Equal],
             _ => &[Equal],
         };
-        let comparison = Self::Compares(left, orders, right);
+        let comparison =
+            Self::Compares(left, Orderings([Less, Equal, Greater].map(|order| orders.contains(&order))), right);
         if operator == "!=" { Self::Not(Box::new(comparison)) } else { comparison }
     }
 
-    pub fn accepts(&self, json: &[u8]) -> Evaluated<bool> {
-        let any_gives = |tests: &[Self], wanted| {
-            tests.iter().try_fold(false, |found, test| Ok::<_, &str>(found || test.accepts(json)? == wanted))
-        };
+    /// It is inlined into a search, which is compiled for the processor's instruction set.
+    #[inline(always)]
+    pub fn accepts<'a>(&self, json: &impl Node<'a>) -> Evaluated<bool> {
         Ok(match self {
-            Self::Any(tests) => any_gives(tests, true)?,
-            Self::All(tests) => !any_gives(tests, false)?,
-            Self::Not(test) => !test.accepts(json)?,
+            Self::Any(tests) => any_gives(tests, json, true)?,
+            Self::All(tests) => !any_gives(tests, json, false)?,
+            Self::Not(test) => any_gives(std::slice::from_ref(test), json, false)?,
             Self::Exists(query) => pick(query, json)?.0 > 0,
             Self::Compares(left, orders, right) => {
-                order(left.value(json)?, right.value(json)?, 0)?.is_some_and(|order| orders.contains(&order))
+                let order = match (left, right) {
+                    (Operand::Only(query), Operand::Literal(literal)) => match pick(query, json)? {
+                        (1, only) => order_to_literal(only, literal)?,
+                        _ => None,
+                    },
+                    _ => order(left.value(json)?, right.value(json)?, 0)?,
+                };
+                order.is_some_and(|order| orders.has(order))
             }
-            Self::Matches(text, pattern) => {
-                matches!(text.value(json)?, Value::Text(text) if pattern.matches(&text, json)?)
-            }
+            Self::Matches(text, pattern) => pattern.matches(text, json)?,
         })
     }
 }
 
+/// Whether any of the tests gives the `wanted` answer. The tests after the first that does are not evaluated.
+#[inline(never)]
+fn any_gives<'a>(tests: &[Filter], json: &impl Node<'a>, wanted: bool) -> Evaluated<bool> {
+    for test in tests {
+        if test.accepts(json)? == wanted {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 impl Operand {
-    fn value<'a>(&'a self, json: &'a [u8]) -> Evaluated<Value<'a>> {
+    /// `json` is a string, a number, `true`, `false` or `null`.
+    pub fn literal(json: &str) -> Self {
+        Self::Literal(match Value::of(json.as_bytes()) {
+            Value::Number(float, integer) => Value::Number(float, integer),
+            Value::Text(text) => Value::Text(text.into_owned().into()),
+            Value::Other(b"true") => Value::Other(b"true"),
+            Value::Other(b"false") => Value::Other(b"false"),
+            _ => Value::Other(b"null"),
+        })
+    }
+
+    fn value<'a, 'b: 'a>(&'a self, json: &impl Node<'b>) -> Evaluated<Value<'a>> {
         let number = |count: usize| Value::Number(count as f64, None);
         Ok(match self {
-            Self::Literal(literal) => Value::of(literal.as_bytes()),
+            Self::Literal(literal) => literal.borrowed(),
             Self::Only(query) => match pick(query, json)? {
                 (1, only) => Value::of(only),
                 _ => Value::Nothing,
@@ -117,14 +180,16 @@ impl Pattern {
     pub fn new(source: Operand, is_anchored: bool) -> Option<Self> {
         Some(match &source {
             Operand::Literal(literal) => {
-                Self::Fixed(compile(Value::of(literal.as_bytes()), is_anchored, LARGEST_LITERAL_REGEX).ok()?)
+                Self::Fixed(compile(literal.borrowed(), is_anchored, LARGEST_LITERAL_REGEX).ok()?)
             }
             _ => Self::FromValue { source, is_anchored },
         })
     }
 
-    fn matches(&self, text: &[u8], json: &[u8]) -> Evaluated<bool> {
-        let matches = |regex: &Option<Regex>| regex.as_ref().is_some_and(|regex| regex.is_match(text));
+    #[inline(never)]
+    fn matches<'a>(&self, text: &Operand, json: &impl Node<'a>) -> Evaluated<bool> {
+        let Value::Text(text) = text.value(json)? else { return Ok(false) };
+        let matches = |regex: &Option<Regex>| regex.as_ref().is_some_and(|regex| regex.is_match(&*text));
         Ok(match self {
             Self::Fixed(regex) => matches(regex),
             Self::FromValue { source, is_anchored } => {
@@ -150,6 +215,16 @@ fn compile(source: Value, is_anchored: bool, max_size: usize) -> Evaluated<Optio
 }
 
 impl<'a> Value<'a> {
+    #[inline(always)]
+    fn borrowed(&self) -> Value<'_> {
+        match *self {
+            Self::Nothing => Value::Nothing,
+            Self::Number(float, integer) => Value::Number(float, integer),
+            Self::Text(ref text) => Value::Text(Cow::Borrowed(text)),
+            Self::Other(json) => Value::Other(json),
+        }
+    }
+
     fn of(json: &'a [u8]) -> Self {
         match json {
             [b'"', ..] => Self::Text(text(json)),
@@ -165,9 +240,43 @@ impl<'a> Value<'a> {
 /// The text of a string that is given with its quotes.
 fn text(string: &[u8]) -> Cow<'_, [u8]> {
     match string {
-        [_, inner @ .., _] if !inner.contains(&b'\\') => inner.into(),
+        [_, inner @ .., _] if inner.iter().all(|&byte| byte != b'\\') => inner.into(),
         _ => unquote(string).unwrap_or_default().into_owned().into_bytes().into(),
     }
+}
+
+/// [`order`] for the commonest comparison, which mostly needs no [`Value`] to be made.
+#[inline(always)]
+fn order_to_literal(json: &[u8], literal: &Value) -> Evaluated<Option<Ordering>> {
+    match (json, literal) {
+        ([b'"', text @ .., _], Value::Text(wanted)) if text.iter().all(|&byte| byte != b'\\') => {
+            return Ok(Some(text.iter().cmp(wanted.iter())));
+        }
+        // A short integer is exact as a float, so it is ordered rightly even against one that is not.
+        (_, Value::Number(wanted, _)) => {
+            if let Some(number) = short_number(json) {
+                return Ok(number.partial_cmp(wanted));
+            }
+        }
+        _ => {}
+    }
+    order(Value::of(json), literal.borrowed(), 0)
+}
+
+/// Reads a number of up to 15 bytes with no exponent. Its digits and its power of ten are both exact as floats, so
+/// their quotient is rounded correctly.
+#[inline(always)]
+fn short_number(json: &[u8]) -> Option<f64> {
+    let (unsigned, sign) = json.strip_prefix(b"-").map_or((json, 1.0), |unsigned| (unsigned, -1.0));
+    let (mut digits, mut scale) = (0_i64, 0_i64);
+    for &byte in (1..=15).contains(&unsigned.len()).then_some(unsigned)? {
+        match byte {
+            b'0'..=b'9' => (digits, scale) = (10 * digits + i64::from(byte - b'0'), 10 * scale),
+            b'.' => scale = 1,
+            _ => return None,
+        }
+    }
+    Some(sign * if scale == 0 { digits as f64 } else { digits as f64 / scale as f64 })
 }
 
 /// Only numbers and strings have an order. Other values are equal, or have none.
@@ -201,28 +310,46 @@ fn deeper(depth: usize) -> Evaluated<usize> {
 }
 
 /// The number of values that a query picks, and one of them.
-fn pick<'a>(query: &Query, json: &'a [u8]) -> Evaluated<(usize, &'a [u8])> {
-    let mut picked = (0, json);
-    follow(&query.0, json, 0, &mut picked).map(|()| picked)
+#[inline(always)]
+fn pick<'a>(query: &Query, json: &impl Node<'a>) -> Evaluated<(usize, &'a [u8])> {
+    // Most queries are only names.
+    let (mut segments, mut json) = (&query.0[..], *json);
+    while let [Segment { descends: false, selectors }, later @ ..] = segments
+        && let [Selector::Name(name)] = &selectors[..]
+    {
+        let Some(member) = json.member(name) else { return Ok((0, &[])) };
+        (segments, json) = (later, member);
+    }
+    if segments.is_empty() { Ok((1, json.text())) } else { pick_all(segments, json) }
 }
 
-fn follow<'a>(segments: &[Segment], json: &'a [u8], depth: usize, picked: &mut (usize, &'a [u8])) -> Evaluated<()> {
+fn pick_all<'a>(segments: &[Segment], json: impl Node<'a>) -> Evaluated<(usize, &'a [u8])> {
+    let mut picked = (0, json.text());
+    follow(segments, json, 0, &mut picked).map(|()| picked)
+}
+
+fn follow<'a, N: Node<'a>>(
+    segments: &[Segment],
+    json: N,
+    depth: usize,
+    picked: &mut (usize, &'a [u8]),
+) -> Evaluated<()> {
     let Some((segment, later)) = segments.split_first() else {
-        *picked = (picked.0 + 1, json);
+        *picked = (picked.0 + 1, json.text());
         return Ok(());
     };
-    let (depth, values) = (deeper(depth)?, || children(json, 0).map(|child| child.value));
+    let (depth, values) = (deeper(depth)?, || json.children());
     let mut take = |value| follow(later, value, depth, picked);
     for selector in &segment.selectors {
         // The length is counted only where an index needs it.
         let from_start = |index: i64| if index < 0 { index + values().count() as i64 } else { index };
         match selector {
-            Selector::Name(name) => name.find(json).map_or(Ok(()), &mut take),
+            Selector::Name(name) => json.member(name).map_or(Ok(()), &mut take),
             Selector::Any => values().try_for_each(&mut take),
-            Selector::Filter(filter) => {
-                values().try_for_each(|value| if filter.accepts(value)? { take(value) } else { Ok(()) })
-            }
-            _ if !json.starts_with(b"[") => Ok(()),
+            Selector::Filter(filter) => values().try_for_each(|value| {
+                if any_gives(std::slice::from_ref(filter), &value, true)? { take(value) } else { Ok(()) }
+            }),
+            _ if !json.text().starts_with(b"[") => Ok(()),
             &Selector::Index(index) => {
                 usize::try_from(from_start(index)).ok().and_then(|index| values().nth(index)).map_or(Ok(()), &mut take)
             }

@@ -10,6 +10,7 @@ use self::filter::Filter;
 pub(super) use self::name::Name;
 use self::query::{Query, Segment, Selector};
 use super::exact::tokens::string_is;
+use super::fast::keys::KeyPattern;
 use crate::error::{Error, Result};
 use crate::simd::ones;
 
@@ -20,6 +21,8 @@ const MOST_STEPS: usize = 63;
 pub(crate) struct Path {
     text: String,
     pub(crate) steps: Vec<Step>,
+    /// The distinct names of the steps and their filters, unless the fast scanner cannot search for them.
+    pub(crate) patterns: Option<Vec<KeyPattern>>,
 }
 
 #[derive(Debug)]
@@ -56,6 +59,10 @@ impl Test {
         if let Self::Names(names) = self { names } else { &[] }
     }
 
+    pub fn needs_index(&self) -> bool {
+        matches!(self, Self::Index(_) | Self::Slice { .. })
+    }
+
     /// A filter gives false here, as it needs the value.
     #[inline]
     pub fn accepts(&self, place: Place) -> bool {
@@ -72,18 +79,10 @@ impl Test {
 }
 
 impl Path {
-    /// The last step's filter, if there is no other and it judges the values of one level.
-    pub(crate) fn last_filter(&self) -> Option<&Filter> {
-        let (Step { test: Test::Filter(filter), descends: false, .. }, before) = self.steps.split_last()? else {
-            return None;
-        };
-        before.iter().all(|step| !step.descends && !matches!(step.test, Test::Filter(_))).then_some(filter)
-    }
-
     /// `option` is the name that an error gives.
     pub fn parse(option: &str, text: &str) -> Result<Self> {
         let refuse = |problem: String| Error::option(option, format!("{text:?} {problem}"));
-        let (query, looks_at_root) = Query::parse(text).map_err(|error| {
+        let (query, looks_at_root, names) = Query::parse(text).map_err(|error| {
             refuse(format!("is not a JSONPath: {error}"))
                 .with_hint("a path looks like $.orders, $.*.items[0] or $['odd key']")
         })?;
@@ -96,11 +95,17 @@ impl Path {
         if steps.len() > MOST_STEPS {
             return Err(refuse(format!("has more than {MOST_STEPS} steps")));
         }
-        Ok(Self { text: text.into(), steps })
+        let patterns = KeyPattern::for_names(&names).filter(|_| !steps.is_empty());
+        Ok(Self { text: text.into(), steps, patterns })
     }
 
     pub fn has_filter(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.test, Test::Filter(_)))
+    }
+
+    /// The set of the steps for which `is_wanted` holds, as bits.
+    pub fn steps_where(&self, is_wanted: impl Fn(&Step) -> bool) -> u64 {
+        self.steps.iter().rev().fold(0, |bits, step| bits << 1 | u64::from(is_wanted(step)))
     }
 
     /// The steps of a child, given those of its container, before filters add theirs. Both are sets of bits.

@@ -8,15 +8,17 @@ use crate::format::json::walk::{Cursor, children, read_key};
 #[derive(Debug)]
 pub(crate) struct Name {
     pub text: String,
+    /// Its position among the distinct names of the path and its filters.
+    pub number: usize,
     /// A key with this name contains one of these: the name in quotes, or an escape that could spell part of it.
     needles: Box<[Finder<'static>; 2]>,
 }
 
 impl Name {
-    pub fn new(text: String) -> Self {
+    pub fn new(text: String, number: usize) -> Self {
         let escape = if text.contains(|letter| matches!(letter, ..' ' | '"' | '/' | '\\')) { "\\" } else { "\\u" };
         let needles = [&format!("\"{text}\""), escape].map(|needle| Finder::new(needle).into_owned());
-        Self { text, needles: Box::new(needles) }
+        Self { text, number, needles: Box::new(needles) }
     }
 
     /// Whether a key has this name anywhere in `value`, at any depth.

@@ -30,12 +30,13 @@ pub(crate) enum Selector {
 }
 
 impl Query {
-    /// Gives the query, and whether a filter in it looks at the root. The error says what was expected, and where.
-    pub fn parse(text: &str) -> Result<(Self, bool), String> {
-        let mut parser = Parser { rest: text, depth: 0, looks_at_root: false };
+    /// Returns the query, whether a filter in it looks at the root, and its distinct names.
+    /// The error says what was expected, and where.
+    pub fn parse(text: &str) -> Result<(Self, bool, Vec<String>), String> {
+        let mut parser = Parser { rest: text, depth: 0, looks_at_root: false, names: Vec::new() };
         let query = parser.expect("$", "'$', which every path starts with,").and_then(|()| parser.segments());
         match query.and_then(|query| if parser.rest.is_empty() { Ok(query) } else { Err("'.' or '['") }) {
-            Ok(query) => Ok((query, parser.looks_at_root)),
+            Ok(query) => Ok((query, parser.looks_at_root, parser.names)),
             Err(wanted) if parser.rest.is_empty() => Err(format!("expected {wanted} at the end")),
             Err(wanted) => Err(format!("expected {wanted} at {:?}", parser.rest)),
         }
@@ -80,6 +81,7 @@ struct Parser<'a> {
     rest: &'a str,
     depth: usize,
     looks_at_root: bool,
+    names: Vec<String>,
 }
 
 impl<'a> Parser<'a> {
@@ -128,10 +130,18 @@ impl<'a> Parser<'a> {
         }
     }
 
+    fn name(&mut self, text: String) -> Selector {
+        let number = self.names.iter().position(|known| *known == text).unwrap_or(self.names.len());
+        if number == self.names.len() {
+            self.names.push(text.clone());
+        }
+        Selector::Name(Name::new(text, number))
+    }
+
     fn shorthand(&mut self) -> Parsed<Selector> {
         let name = self.peek(|letter| letter.is_ascii_alphanumeric() || letter == '_' || !letter.is_ascii());
         if name.starts_with(|first: char| !first.is_ascii_digit()) && self.eat(name) {
-            return Ok(Selector::Name(Name::new(name.into())));
+            return Ok(self.name(name.into()));
         }
         self.expect("*", "a name or '*'").map(|()| Selector::Any)
     }
@@ -142,7 +152,7 @@ impl<'a> Parser<'a> {
         } else if self.eat("?") {
             return self.filter().map(Selector::Filter);
         } else if self.rest.starts_with(['\'', '"']) {
-            return self.string().map(|name| Selector::Name(Name::new(name)));
+            return self.string().map(|name| self.name(name));
         }
         let start = self.integer()?;
         if !self.spaced().eat(":") {
@@ -237,7 +247,7 @@ impl<'a> Parser<'a> {
         } else {
             return Err("'@', a literal or a function");
         };
-        Ok(Term::Value(Operand::Literal(literal)))
+        Ok(Term::Value(Operand::literal(&literal)))
     }
 }
 

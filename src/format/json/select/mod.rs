@@ -9,9 +9,10 @@
 //! ```
 
 mod key_prefix;
+mod runs;
+pub(super) mod search;
 mod structurals;
 mod unmatched;
-mod verdicts;
 mod wrappers;
 
 use std::ops::Range;
@@ -21,7 +22,6 @@ use smallvec::SmallVec;
 
 use self::key_prefix::KeyPrefix;
 use self::unmatched::MissingNames;
-pub(super) use self::verdicts::Verdicts;
 pub(crate) use self::wrappers::Wrappers;
 use super::exact::tokens::{RECORD_SEPARATOR, skip_whitespace, trim_whitespace};
 use super::exact::{Listener, Parser};
@@ -100,8 +100,6 @@ pub(super) struct Selector {
     /// Whether the last value in this container was an item.
     in_run: bool,
     rereads: usize,
-    /// Empty unless the path has a [`last_filter`](Path::last_filter).
-    pub verdicts: Verdicts,
 }
 
 impl Selector {
@@ -119,10 +117,7 @@ impl Selector {
         Self {
             deepest_level: if descends { usize::MAX } else { steps.len() + usize::from(unpacks) },
             matched: 1 << steps.len(),
-            filters: steps
-                .iter()
-                .rev()
-                .fold(0, |bits, step| bits << 1 | u64::from(matches!(step.test, Test::Filter(_)))),
+            filters: path.steps_where(|step| matches!(step.test, Test::Filter(_))),
             after_leading: 1 << path.leading_steps(),
             has_found_path: path.leading_steps() == 0 || rules.allow_unmatched,
             missing: if rules.allow_unmatched { MissingNames::default() } else { MissingNames::of(&path) },
@@ -134,7 +129,6 @@ impl Selector {
             candidate: None,
             in_run: false,
             rereads: 0,
-            verdicts: Verdicts::default(),
             path,
             wrappers,
             rules,
@@ -293,7 +287,7 @@ impl Selector {
         let unsupported = |problem: String| Error::new(ErrorKind::Unsupported, problem).at(candidate.value);
         for number in ones(candidate.filters) {
             if let Test::Filter(filter) = &self.path.steps[number].test {
-                let accepts = self.verdicts.take(candidate.value..end).map_or_else(|| filter.accepts(value), Ok);
+                let accepts = filter.accepts(&value);
                 let accepts =
                     accepts.map_err(|error| unsupported(format!("this value is unsupported in a filter: {error}")))?;
                 steps |= u64::from(accepts) << (number + 1);

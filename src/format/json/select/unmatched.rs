@@ -45,6 +45,11 @@ impl MissingNames {
         self.remove(path, |step, name| steps >> step & 1 == 1 && string_is(key, &name.text));
     }
 
+    /// Notes what a search has found: for each name, the steps that applied to an object which has it.
+    pub fn note_names(&mut self, path: &Path, steps_by_name: &[u64]) {
+        self.remove(path, |step, name| steps_by_name[name.number] >> step & 1 == 1);
+    }
+
     /// Notes the keys inside an item. With `..`, only the outermost match is an item, and it may hide the others.
     pub fn note_item(&mut self, path: &Path, item: &[u8]) {
         if matches!(item.last(), Some(b']' | b'}')) && path.steps.iter().any(|step| step.descends) {

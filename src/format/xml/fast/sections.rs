@@ -4,7 +4,7 @@ use super::masks::first_one;
 use crate::format::xml::exact::chars::Charset;
 use crate::format::xml::exact::cursor::Cursor;
 use crate::format::xml::exact::lexer::Section;
-use crate::simd::STRIDE;
+use crate::simd::{BEFORE, STRIDE};
 
 pub(super) struct Sections<'a> {
     bytes: &'a [u8],
@@ -82,17 +82,6 @@ impl<'a> Sections<'a> {
         (self.open, self.from, self.first_stop) = (None, at + len, self.first_stop.min(at));
     }
 }
-
-/// For each place in a stride, the mask of the bytes before it.
-static BEFORE: [[u64; 4]; STRIDE + 1] = {
-    let (mut masks, mut at) = ([[0; 4]; STRIDE + 1], 0);
-    while at < STRIDE {
-        masks[at + 1] = masks[at];
-        masks[at + 1][at / 64] |= 1 << (at % 64);
-        at += 1;
-    }
-    masks
-};
 
 #[inline(never)]
 fn has_good_target(instruction: &[u8], charset: Charset) -> bool {

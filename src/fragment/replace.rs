@@ -25,7 +25,9 @@ impl Mistake {
 
     pub fn error(self, index: u64) -> Error {
         let problem = match self {
-            Self::BodyForWhole => "its own body in place of the whole fragment; a body goes to replace_body",
+            Self::BodyForWhole => {
+                "its own body without its header or wrapper; in a program, a body goes to replace_body"
+            }
             Self::WholeForBody => "the whole of itself in place of its body; a whole fragment goes to replace",
         };
         Error::new(ErrorKind::Merge, format!("fragment {index} was given {problem}"))
@@ -104,6 +106,12 @@ impl Fragment {
     pub(crate) fn replacement(&self) -> Option<Replacement<'_>> {
         let (Edit::Replaced(whole), wrapper) = (self.edit()?, self.wrapper()) else { return None };
         let is_same = self.old_body().is_some_and(|old| wrapper.makes(whole, old));
-        (!is_same).then(|| Replacement { whole: whole.clone(), shape: self.shape(), wrapper, item: None })
+        (!is_same).then(|| Replacement {
+            whole: whole.clone(),
+            old: self.old_body(),
+            shape: self.shape(),
+            wrapper,
+            item: None,
+        })
     }
 }

@@ -65,9 +65,13 @@ impl Measures {
         while let Some(first) = rows.next() {
             let Range { start, end } = items.get(first);
             if self.parent >= self.parts {
-                let problem =
-                    message!("the items lie under more than {} parents, and a fragment cannot span two", self.parts);
-                let hint = message!("raise `parts`, or split nearer to the root");
+                let problem = message!(
+                    "the items lie under more than {} parents, or in as many runs with other values between them",
+                    self.parts
+                );
+                let hint = message!(
+                    "a fragment holds only items that follow each other in one parent; raise `parts`, or select otherwise"
+                );
                 return Err(Error::new(ErrorKind::Limit, problem).at(start).with_hint(hint));
             }
             self.push(Group { start, end, items: 1, parent: self.parent });

@@ -36,10 +36,14 @@ pub(crate) enum ColumnType {
 }
 
 impl ColumnType {
-    /// The columns for records of a shape that has been settled for types.
-    pub fn of_records(shape: &Shape) -> Vec<(String, Self)> {
-        let columns = Self::of_fields(shape, 0);
-        if columns.is_empty() { vec![(SOLE_FIELD.into(), Self::Text)] } else { columns }
+    /// The columns for records of a shape that has been settled for types. Where no record has a field, they are those
+    /// that were `selected`, so that a query on an empty result still finds them. A table needs at least one.
+    pub fn of_records(shape: &Shape, selected: Option<&[String]>) -> Vec<(String, Self)> {
+        match (Self::of_fields(shape, 0), selected) {
+            (columns, _) if !columns.is_empty() => columns,
+            (_, Some(names)) => names.iter().map(|name| (name.clone(), Self::Text)).collect(),
+            (_, None) => vec![(SOLE_FIELD.into(), Self::Text)],
+        }
     }
 
     fn of_fields(shape: &Shape, depth: usize) -> Vec<(String, Self)> {

@@ -217,3 +217,12 @@ proptest! {
         prop_assert_eq!(found, wanted);
     }
 }
+
+#[test]
+fn xml_text_is_found_whether_or_not_its_element_repeats_or_has_attributes() {
+    let xml = r#"<r><o id="1"><t l="en">a</t></o><o id="2"><t>b</t><t>a</t></o><o id="3"><t>a</t></o><o id="4"><t>b</t></o></r>"#;
+    for test in ["/t = 'a'", "startsWith(/t, 'a')", "toUpperCase(/t) = 'A'", "endsWith(concat(/t, '!'), 'a!')"] {
+        let ids = fragmenta::record::Partition::new().r#where(test).unwrap().select("id", "/id").unwrap();
+        assert_eq!(crate::texts(&ids.to(fragmenta::record::RecordFormat::Csv), xml), ["id\n1\n2\n3\n"], "{test}");
+    }
+}

@@ -27,3 +27,10 @@ proptest! {
         prop_assert_eq!(batches.map(|batch| batch.unwrap().num_rows() as u64).sum::<u64>(), summary.records_in);
     }
 }
+
+#[test]
+fn an_empty_result_has_the_selected_columns() {
+    let none = Partition::new().r#where("/id > 5").unwrap().select("id", "/id").unwrap().select("p", "/p").unwrap();
+    let schema = arrow_array::RecordBatchReader::schema(&none.records(content("id,p\n1,2\n")).unwrap());
+    assert!(schema.fields().iter().map(|field| field.name()).eq(["id", "p"]));
+}

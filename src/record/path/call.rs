@@ -77,6 +77,9 @@ impl Function {
             Whole(body) => body(&mut call),
             Each(body) => {
                 let (mut values, others) = (call.values(0)?, call.others(self)?);
+                if self.name != "escapeJson" {
+                    values = call.evaluator.contents(values);
+                }
                 for value in values.iter_mut().filter(|value| !value.is_null()) {
                     *value = Cow::Owned(body(value, &others).map_err(named)?);
                 }
@@ -84,6 +87,7 @@ impl Function {
             }
             Filter(body) => {
                 let (values, others) = (call.values(0)?, call.others(self)?);
+                let values = call.evaluator.contents(values);
                 let mut holds = values.is_empty() && body(None, &others)?;
                 for value in values {
                     holds |= body(value.text().as_deref(), &others).map_err(named)?;
@@ -116,7 +120,8 @@ impl<'r> Call<'_, 'r> {
     }
 
     pub fn texts(&mut self, position: usize) -> Result<Vec<String>> {
-        Ok(self.all(position)?.filter_map(|value| value.text().map(Cow::into_owned)).collect())
+        let values = self.all(position)?.collect();
+        Ok(self.evaluator.contents(values).iter().filter_map(|value| value.text().map(Cow::into_owned)).collect())
     }
 
     /// The nodes of the first argument, if it is a path.

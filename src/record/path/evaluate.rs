@@ -97,6 +97,7 @@ impl<'r> Evaluator<'r> {
             Expression::Logic(logic) => smallvec![Cow::Owned(Value::Bool(self.holds(logic, scope)?))],
             Expression::Compare(sides, operator) => {
                 let (left, right) = (self.evaluate(&sides[0], scope)?, self.first(&sides[1], scope)?);
+                let (left, right) = (self.contents(left), self.content(right));
                 smallvec![Cow::Owned(Value::Bool(left.iter().any(|left| operator.holds(left, &right))))]
             }
         })
@@ -114,6 +115,35 @@ impl<'r> Evaluator<'r> {
             }
         }
         Ok(!logic.settling)
+    }
+
+    /// The values for a comparison or a function of text. In XML they must not depend on whether an element happens to
+    /// repeat or to have attributes in this record, so `/t = 'a'` holds for `<t lang="en">a</t><t>b</t>` too.
+    #[inline]
+    pub(super) fn contents(&self, values: Values<'r>) -> Values<'r> {
+        if !self.singles_are_lists {
+            return values;
+        }
+        let mut contents = Values::new();
+        for value in values {
+            match value {
+                Cow::Borrowed(Value::Array(repeated)) => {
+                    contents.extend(repeated.iter().map(|element| self.content(Cow::Borrowed(element))));
+                }
+                single => contents.push(self.content(single)),
+            }
+        }
+        contents
+    }
+
+    /// The text of an XML element that has attributes. Any other value stays as it is.
+    pub(super) fn content(&self, value: Given<'r>) -> Given<'r> {
+        match value {
+            Cow::Borrowed(element) if self.singles_are_lists => {
+                Cow::Borrowed(element.field(SOLE_FIELD).unwrap_or(element))
+            }
+            other => other,
+        }
     }
 
     /// The first value that is not null, or else null.

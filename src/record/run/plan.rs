@@ -26,8 +26,8 @@ pub(in crate::record) struct Plan {
     pub stored_schema: Option<Arc<Schema>>,
     /// Whether all the inputs keep their records' bytes.
     copies_all: bool,
-    /// Whether the records are made of selected fields.
-    selects: bool,
+    /// The names of the selected fields, if the records are made of those.
+    pub selected: Option<Vec<String>>,
     /// How much must be known of all the records before the first is written, if anything.
     pub detail: Option<Detail>,
     syntax: Syntax,
@@ -56,7 +56,7 @@ impl Plan {
         let mut plan = Self {
             to,
             schema,
-            selects,
+            selected: options.selected_names(),
             stored_schema: None,
             copies_all: false,
             detail: None,
@@ -135,7 +135,7 @@ impl Plan {
 
     /// Whether an input of this format keeps its records' bytes.
     pub fn copies(&self, format: RecordFormat) -> bool {
-        self.copies_all || (self.schema.is_none() && !self.selects && format.is_json() && self.to.is_json())
+        self.copies_all || (self.schema.is_none() && self.selected.is_none() && format.is_json() && self.to.is_json())
     }
 
     /// The form that copied records get. `to` is the outputs' format, now that the first input is open.

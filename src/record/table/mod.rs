@@ -66,7 +66,9 @@ impl Layout {
     pub fn of(plan: &Plan) -> Self {
         let (columns, are_fields) = match (plan.schema.as_ref().or(plan.stored_schema.as_ref()), &plan.shape) {
             (Some(schema), _) => schema.columns(),
-            (None, shape) => (ColumnType::of_records(&shape.clone().unwrap_or_default().root), true),
+            (None, shape) => {
+                (ColumnType::of_records(&shape.clone().unwrap_or_default().root, plan.selected.as_deref()), true)
+            }
         };
         Self { schema: Arc::new(columns::schema(&columns)), columns, are_fields, omitted: Vec::new() }
     }

@@ -121,7 +121,13 @@ pub(super) fn check(
         if let Some(Edit::Replaced(whole)) = edit
             && !wrapper.makes(&whole, old)
         {
-            edits.push(Replacement { whole, shape: Shape::of(format, options, wrapper, old), wrapper, item: None });
+            edits.push(Replacement {
+                whole,
+                old: Some(old),
+                shape: Shape::of(format, options, wrapper, old),
+                wrapper,
+                item: None,
+            });
             edited.push(position);
         }
     }

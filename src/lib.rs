@@ -22,7 +22,7 @@
 //! | group records by key | `record::Partition` |
 //!
 //! The cargo features `archive`, `record`, `gzip`, `zstd`, `bzip2` and `xz` are on by default. Only `zstd` and `xz` need
-//! a C compiler. The [`manual`] has a page for each topic.
+//! a C compiler. The feature `arrow` adds Arrow batches and Parquet. The [`manual`] has a page for each topic.
 
 // A module uses only those above it.
 mod error;

@@ -10,9 +10,7 @@ pub(crate) fn find<const N: usize>(bytes: &[u8], range: Range<usize>, needles: [
     let mut at = range.start;
     while at < range.end {
         let Some(block) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk) else {
-            let is_needle = |byte: &u8| *byte < below || needles.iter().any(|needle| needle == byte);
-            let rest = bytes.get(at..range.end).unwrap_or_default();
-            return rest.iter().position(is_needle).map_or(range.end, |found| at + found);
+            return find_near_end(bytes, at..range.end, needles, below);
         };
         if let Some(found) = first_in(block, needles, below) {
             return range.end.min(at + found);
@@ -20,6 +18,19 @@ pub(crate) fn find<const N: usize>(bytes: &[u8], range: Range<usize>, needles: [
         at += 16;
     }
     range.end
+}
+
+/// The same, where fewer than 16 bytes are left.
+#[inline]
+fn find_near_end<const N: usize>(bytes: &[u8], range: Range<usize>, needles: [u8; N], below: u8) -> usize {
+    let Some(last) = bytes.last_chunk().filter(|_| range.start < bytes.len()) else {
+        let is_needle = |byte: &u8| *byte < below || needles.iter().any(|needle| needle == byte);
+        let rest = bytes.get(range.clone()).unwrap_or_default();
+        return rest.iter().position(is_needle).map_or(range.end, |found| range.start + found);
+    };
+    // What the shift fills in lies past the range, so it does no harm if it matches.
+    let block = (u128::from_le_bytes(*last) >> (8 * (range.start + 16 - bytes.len()))).to_le_bytes();
+    first_in(&block, needles, below).map_or(range.end, |found| range.end.min(range.start + found))
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -16,6 +16,7 @@ use crate::simd::short;
 
 /// Up to this many children are compared with each other, and more are looked up.
 const FEW: usize = 24;
+const HUGE: usize = 1 << 18;
 
 impl Tape {
     /// Gives the record the settled `shape` of all the records or, with none, the shape that it has by itself.
@@ -28,10 +29,14 @@ impl Tape {
         self.text.extend_from_slice(&arranger.names);
         self.spare_entries = std::mem::replace(&mut self.entries, arranger.out);
         self.stack = arranger.children;
+        // A record that has its final shape is not arranged back, so a huge one need not be in memory twice.
+        if shape.is_some() && self.spare_entries.len() > HUGE {
+            (self.spare_entries, self.stack) = Default::default();
+        }
         outcome.ok_or_else(changed)
     }
 
-    /// Undoes [`arrange`](Self::arrange).
+    /// Undoes [`arrange`](Self::arrange) with no shape.
     pub fn undo_arrange(&mut self) {
         std::mem::swap(&mut self.entries, &mut self.spare_entries);
     }

@@ -141,7 +141,10 @@ impl Fields {
     /// The position of a node's field. `next` is the one after that of the node before, where it most likely is.
     #[inline(always)]
     pub fn place(&self, node: Node, next: usize) -> Option<usize> {
-        if self.list.get(next).is_some_and(|field| field.id.is(node)) { Some(next) } else { self.look_up(node, next) }
+        match self.list.get(next) {
+            Some(field) if field.id.is(node) => Some(next),
+            _ => self.look_up(node, next),
+        }
     }
 
     fn look_up(&self, node: Node, next: usize) -> Option<usize> {
@@ -519,13 +522,14 @@ fn untyped(text: &[u8], visit: &Visit) -> u16 {
         [] => 0,
         [..=b' ', ..] if visit.syntax == Syntax::Elements && text.trim_ascii().is_empty() => seen::BLANK,
         _ if visit.detail < Detail::Types => seen::TEXT,
-        [b'0'..=b'9' | b'-', ..] => number(text).unwrap_or_else(|| match Moment::parse(text) {
+        [b'0'..=b'9', _, b':', ..] | [b'0'..=b'9', _, _, b'0'..=b'9', b'-', ..] => match Moment::parse(text) {
             Some(Moment::Date(_)) => seen::DATE,
             Some(Moment::Time(_)) => seen::TIME,
             Some(Moment::Local(_)) => seen::LOCAL_TIMESTAMP,
             Some(Moment::Instant(_)) => seen::INSTANT,
             None => seen::TEXT,
-        }),
+        },
+        [b'0'..=b'9' | b'-', ..] => number(text).unwrap_or(seen::TEXT),
         b"true" | b"false" | b"TRUE" | b"FALSE" | b"True" | b"False" => seen::BOOL,
         _ => seen::TEXT,
     }

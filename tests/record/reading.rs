@@ -393,4 +393,5 @@ fn a_conversion_has_one_output() {
     assert_eq!(try_convert(&by("a"), "{}").unwrap_err().option_name(), Some("by"));
     assert_eq!(texts(&to(JsonLines), "[]").len(), 0);
     assert_eq!(records(&to(JsonLines), "[]"), json!([]));
+    assert_eq!(try_convert(&to(Csv), "[]").unwrap(), "");
 }

@@ -194,6 +194,12 @@ impl<'a> Encoder<'a> {
                     self.out.push(0);
                     return Ok(());
                 }
+                (Type::String, Kind::Text) => {
+                    write_long(1, self.out);
+                    write_long(value.entry().text.len.into(), self.out);
+                    short::append(&value.tape.text, value.entry().text.range(), self.out);
+                    return Ok(());
+                }
                 (_, Kind::Record | Kind::Array | Kind::LongArray) => {}
                 (only, _) => {
                     write_long(1, self.out);
@@ -273,7 +279,8 @@ impl<'a> Encoder<'a> {
     ) -> Result<(), Misfit> {
         let mut given: SmallVec<[_; 32]> = smallvec![None; listed.len()];
         for (likely, value) in record.children().enumerate() {
-            let is_likely = listed.get(likely).is_some_and(|field| short::equal(field.name.as_bytes(), value.name()));
+            let is_likely =
+                matches!(listed.get(likely), Some(field) if short::equal(field.name.as_bytes(), value.name()));
             let problem = match if is_likely { Some(&likely) } else { places.get(value.name()) } {
                 Some(&place) if given[place].replace(value).is_some() => Misfit::twice(),
                 None if !self.is_null(value) && !self.drops_unknown => Misfit::unknown(),

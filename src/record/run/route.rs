@@ -121,7 +121,10 @@ pub(in crate::record) fn route(
         }
     }
 
-    groups.end_stream(frames.last());
+    // CSV with no records and no known fields has no header either.
+    let has_no_columns =
+        to == RecordFormat::Csv && pass.plan.shape.as_ref().is_some_and(|shape| shape.field_names().is_empty());
+    groups.end_stream(&if has_no_columns { Default::default() } else { frames.last().clone() });
     for note in groups.notes() {
         pass.note(note);
     }

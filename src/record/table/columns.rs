@@ -171,7 +171,7 @@ impl Struct {
     fn push(&mut self, record: Node, rows: usize) -> Option<()> {
         let (mut next, mut filled) = (0, 0);
         for field in record.children() {
-            if !self.names.get(next).is_some_and(|name| short::equal(name, field.name())) {
+            if !matches!(self.names.get(next), Some(name) if short::equal(name, field.name())) {
                 let Some(place) = *self.places.get(field.name())? else { continue };
                 next = place;
             }
@@ -355,10 +355,11 @@ impl Column {
 
 #[inline(always)]
 fn to_double(text: &[u8]) -> Option<f64> {
-    match (text.len() <= 15).then(|| Number::parse(text)) {
-        Some(Some(Number::Float(float))) => Some(float),
-        Some(Some(Number::Integer(integer))) => Some(integer as f64),
-        _ => str::from_utf8(text).ok()?.parse().ok(),
+    // A long number has been checked already, which costs more than to parse it.
+    match if text.len() <= 15 { Number::parse(text) } else { None } {
+        Some(Number::Float(float)) => Some(float),
+        Some(Number::Integer(integer)) => Some(integer as f64),
+        None => str::from_utf8(text).ok()?.parse().ok(),
     }
 }
 

@@ -27,6 +27,10 @@ const ROW_GROUP_ROWS: usize = 1 << 20;
 /// An empty dictionary takes some tens of kilobytes, which is too much for each of very many columns.
 const MOST_DICTIONARIES: usize = 500;
 
+/// The size at which a column's dictionary is given up. A number takes little more room than its index, and a text much more.
+const NUMBER_DICTIONARY: usize = 512 << 10;
+const TEXT_DICTIONARY: usize = 4 << 20;
+
 pub(super) struct ParquetFile<W: Write + Send> {
     writer: SerializedFileWriter<W>,
     factory: ArrowRowGroupWriterFactory,
@@ -71,16 +75,21 @@ fn for_each<T: Send>(
 
 impl<W: Write + Send> ParquetFile<W> {
     pub fn new(out: W, layout: &Layout, options: &Partition, threads: usize) -> Result<Self> {
-        let properties = WriterProperties::builder()
+        let schema =
+            ArrowSchemaConverter::new().with_coerce_types(true).convert(&layout.schema).map_err(library_error)?;
+        let mut properties = WriterProperties::builder()
             .set_compression(codec(options.compress)?)
             .set_dictionary_enabled(layout.leaf_count() <= MOST_DICTIONARIES)
+            .set_dictionary_page_size_limit(NUMBER_DICTIONARY)
             // An index of the pages would stay in memory until the file's end.
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
-            .set_coerce_types(true)
-            .build();
-        let schema =
-            ArrowSchemaConverter::new().with_coerce_types(true).convert(&layout.schema).map_err(library_error)?;
+            .set_coerce_types(true);
+        for text in schema.columns().iter().filter(|column| column.physical_type() == parquet::basic::Type::BYTE_ARRAY)
+        {
+            properties = properties.set_column_dictionary_page_size_limit(text.path().clone(), TEXT_DICTIONARY);
+        }
+        let properties = properties.build();
         let writer =
             SerializedFileWriter::new(out, schema.root_schema_ptr(), Arc::new(properties)).map_err(library_error)?;
         let factory = ArrowRowGroupWriterFactory::try_new(&writer, layout.schema.clone()).map_err(library_error)?;

@@ -10,6 +10,7 @@ use crate::format::csv::Csv;
 use crate::format::csv::dialect::Dialect;
 use crate::format::csv::scanner::Layout;
 use crate::fragment::Table;
+use crate::simd::short;
 use crate::value::Wanted;
 use crate::value::read::RecordReader;
 use crate::value::tape::{Kind, Span, Syntax, Tape};
@@ -130,6 +131,27 @@ impl CsvReader {
     }
 }
 
+impl CsvReader {
+    /// Adds the first cells, for as long as they have no quotes and end in a delimiter. Returns where the next starts,
+    /// and how many there were.
+    #[inline(always)]
+    fn push_plain_cells(&self, row: &[u8], tape: &mut Tape) -> (usize, usize) {
+        let Dialect { delimiter, quote, escape: None, skips_spaces: false } = self.columns.dialect else {
+            return (0, 0);
+        };
+        let (mut start, offset) = (0, self.names.len());
+        for (count, &(_, name)) in self.picked.iter().enumerate() {
+            let end = short::find(row, start..row.len(), [delimiter, quote.unwrap_or(delimiter)], 0);
+            if row.get(end) != Some(&delimiter) {
+                return (start, count);
+            }
+            tape.push(if end == start { Kind::Null } else { Kind::Text }, name, Span::of(offset + start..offset + end));
+            start = end + 1;
+        }
+        (start, self.picked.len())
+    }
+}
+
 impl RecordReader for CsvReader {
     /// A short row has null for the rest. An empty cell past the header's last is no field.
     fn read(&mut self, table: &Table, row: usize, tape: &mut Tape) -> Result<()> {
@@ -138,8 +160,9 @@ impl RecordReader for CsvReader {
         tape.add_text(&self.names);
         let copy = tape.add_text(row);
         tape.push(Kind::Record, Span::EMPTY, Span::EMPTY);
-        let (mut cells, mut next) = (columns.dialect.fields(row), 0);
-        for &(position, name) in &*self.picked {
+        let (start, mut next) = if self.wants_all { self.push_plain_cells(row, tape) } else { (0, 0) };
+        let mut cells = columns.dialect.fields(&row[start..]);
+        for &(position, name) in &self.picked[next..] {
             let written = if position == next { cells.next() } else { cells.nth(position - next) };
             if written.is_some() || position < columns.names.len() {
                 self.push(name, written.unwrap_or_default(), row, tape);

@@ -46,7 +46,7 @@ impl RecordWriter for CsvWriter {
         let mut cells: SmallVec<[_; 32]> = smallvec![None; self.columns.len()];
         let mut next = 0;
         for field in record.children() {
-            if !self.columns.get(next).is_some_and(|name| short::equal(name.as_bytes(), field.name())) {
+            if !matches!(self.columns.get(next), Some(name) if short::equal(name.as_bytes(), field.name())) {
                 next = *self.places.get(field.name()).ok_or_else(changed)?;
             }
             cells[next] = Some(field);

@@ -1,5 +1,7 @@
 //! Finds the members of a key with bit masks.
 
+use std::ops::Range;
+
 use crate::simd::{Simd, ones, short};
 use crate::value::Value;
 use crate::value::key::{FindKey, encode_text, encode_value};
@@ -50,6 +52,7 @@ fn encode_scalar(json: &[u8], out: &mut Vec<u8>) -> Option<()> {
 #[inline(always)]
 fn last_member<'b>(simd: impl Simd, bytes: &'b [u8], len: usize, quoted: &[u8]) -> Option<&'b [u8]> {
     let (mut depth, mut in_string, mut is_first_escaped, mut found) = (0u32, 0u64, false, None);
+    let mut has_looked_ahead = false;
     (bytes.first() == Some(&b'{')).then_some(())?;
     for base in (0..len).step_by(64) {
         let (block, next) = (bytes[base..].first_chunk()?, bytes.get(base + 1..)?.first_chunk()?);
@@ -82,8 +85,34 @@ fn last_member<'b>(simd: impl Simd, bytes: &'b [u8], len: usize, quoted: &[u8]) 
             }
         }
         (depth, in_string) = (depth_after(u64::MAX), (inside >> 63).wrapping_neg());
+        if found.is_some()
+            && !std::mem::replace(&mut has_looked_ahead, true)
+            && !may_have(simd, bytes, base + 64..len, quoted)?
+        {
+            break;
+        }
     }
     found
+}
+
+/// Whether `quoted` may start within `range`, in any spelling and at any depth. This costs less than following the strings.
+#[inline(always)]
+fn may_have(simd: impl Simd, bytes: &[u8], range: Range<usize>, quoted: &[u8]) -> Option<bool> {
+    let last = quoted.len() - 1;
+    for base in range.clone().step_by(64) {
+        let block_at = |offset: usize| bytes.get(base + offset..)?.first_chunk();
+        let (block, next) = (block_at(0)?, block_at(1)?);
+        let names = simd.all_equal([block, next, block_at(last)?], [b'"', quoted[1], b'"']);
+        let escapes = simd.all_equal([block, next, next], *b"\\uu");
+        for at in ones((names | escapes) & (u64::MAX >> (base + 64).saturating_sub(range.end))) {
+            if bytes[base + at..].starts_with(quoted)
+                || (escapes >> at & 1 != 0 && may_spell(&bytes[base + at..], quoted))
+            {
+                return Some(true);
+            }
+        }
+    }
+    Some(false)
 }
 
 /// Whether `escape` starts with `\u` and a character that may be in `name`, which could then be spelled another way.

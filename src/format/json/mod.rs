@@ -240,7 +240,8 @@ impl Scanned for Json {
         if rules.max_depth == 0 || !self.options.omit.is_empty() {
             return None;
         }
-        scan_message(JsonScanner::new(self.common.isa().ok()?, rules, self.selection(), Wrappers::Bare), bytes, items)
+        let scanner = JsonScanner::new(self.common.isa().ok()?, rules, self.selection(), Wrappers::Bare);
+        scan_message(scanner.without_search(), bytes, items)
     }
 }
 

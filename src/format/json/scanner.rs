@@ -162,6 +162,13 @@ impl JsonScanner {
         Self { span: Span::new(isa, rules, guess), reader, head: Vec::new() }
     }
 
+    /// For a small message. A search for a path's keys pays only in long spans, and it allocates.
+    #[inline(always)]
+    pub fn without_search(mut self) -> Self {
+        self.reader.guess.searches = false;
+        self
+    }
+
     /// Between two top-level values, passes over what comes before `offset`.
     pub fn skip_to(&mut self, offset: u64, items: &mut Items) {
         self.reader.parser.position = offset;

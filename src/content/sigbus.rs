@@ -64,9 +64,10 @@ unsafe extern "C" fn handle<const COPY: usize>(signal: c_int, info: *mut siginfo
     let is_ours = match fault {
         // SAFETY: a fault has an address.
         Some(fault) => cover_with_zeros(unsafe { fault.si_addr() }.addr()),
-        // SAFETY: a signal that was sent has a sender.
         None => {
-            details.is_some_and(|sent| unsafe { sent.si_pid() } as u32 == process::id() && guard::any_truncated(faults))
+            // SAFETY: a signal that was sent has a sender.
+            let is_from_us = details.is_some_and(|sent| unsafe { sent.si_pid() } as u32 == process::id());
+            is_from_us && guard::any_truncated(faults)
         }
     };
     if is_ours {

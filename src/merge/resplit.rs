@@ -62,6 +62,10 @@ impl ResplitCheck {
 
     pub fn body(&mut self, place: Place, is_edited: bool, body: &[u8]) -> Result<(), Refusal> {
         let range = self.fed..self.fed + body.len() as u64;
+        // Edits that leave nothing give no item to end them, so they must not pile up.
+        if self.extents.len() > 1 && self.extents.back().is_some_and(|last| last.is_edited && last.range == range) {
+            self.extents.pop_back();
+        }
         self.extents.push_back(Extent { range, place, is_edited, last_change: self.last_change });
         self.gap(body)
     }

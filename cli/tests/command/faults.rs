@@ -352,3 +352,28 @@ fn output_is_no_more_readable_than_an_attribute_file() {
         assert_eq!(scratch.path("out").join(manifest).metadata().unwrap().mode() & 0o077, 0);
     }
 }
+
+#[test]
+fn merging_a_folder_does_not_hold_a_large_gap() {
+    const GAP: usize = 120_000_000;
+    let scratch = Scratch::with(&[]);
+    let mut source = std::fs::File::create(scratch.path("a.json")).unwrap();
+    let parts: [(&[u8], usize); 3] = [(b"{\"k\":\"", 1), (&[b'x'; 10_000], GAP / 10_000), (b"\",\"a\":[1]}", 1)];
+    for (bytes, times) in parts {
+        (0..times).for_each(|_| std::io::Write::write_all(&mut source, bytes).unwrap());
+    }
+    scratch.ok("split json a.json --path $.a -o parts");
+    for flags in ["", "--edited"] {
+        // Its output fills the pipe, so it is still running when nearly all of that has been read.
+        let mut child = scratch.command(&format!("merge parts {flags}")).spawn().unwrap();
+        let mut merged = child.stdout.take().unwrap();
+        std::io::copy(&mut std::io::Read::take(&mut merged, GAP as u64 - 2_000_000), &mut std::io::sink()).unwrap();
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<usize>().ok());
+        assert!(peak.unwrap() * 1024 < GAP / 2, "{peak:?} kB with {flags:?}");
+        assert_eq!(std::io::copy(&mut merged, &mut std::io::sink()).unwrap(), 2_000_016);
+        assert!(child.wait().unwrap().success());
+    }
+}

@@ -6,7 +6,7 @@ use super::Csv;
 use super::dialect::Dialect;
 use crate::content::decode::Compression;
 use crate::error::Result;
-use crate::format::lines::edit::Rows;
+use crate::format::lines::edit::RowSyntax;
 use crate::fragment::shape::line_end;
 use crate::fragment::{Part, Replacement, Resplitter, SplitOptions, Syntax, Wrapper};
 use crate::merge::edit::{decoded, emptied, misfit, quoted, threads_for, to_check};
@@ -19,7 +19,7 @@ pub(super) struct CsvRows {
     pub skips_empty: bool,
 }
 
-impl Rows for CsvRows {
+impl RowSyntax for CsvRows {
     const CAN_BE_TRIMMED: bool = false;
 
     fn header(wrapper: &Wrapper) -> Bytes {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::edit::{self, CsvRows};
 use crate::error::Result;
-use crate::format::lines::edit::{Headed, Rows, join_overhead};
+use crate::format::lines::edit::{Headed, RowSyntax, join_overhead};
 use crate::fragment::{
     Editor, FormatRules, Fragment, Part, PrintStyle, Replacement, SplitOptions, Table, Wrapper, push_line,
 };
@@ -23,7 +23,7 @@ impl FormatRules for CsvRules {
         Some("text/csv")
     }
 
-    /// Rows keep their delimiter, so their files keep an extension that tells it.
+    /// RowSyntax keep their delimiter, so their files keep an extension that tells it.
     fn extension<'a>(&self, _: &Wrapper, of_source: Option<&'a str>) -> &'a str {
         let tells_delimiter = |own: &&str| ["tsv", "tab", "psv"].iter().any(|known| own.eq_ignore_ascii_case(known));
         of_source.filter(tells_delimiter).unwrap_or("csv")

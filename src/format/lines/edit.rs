@@ -20,7 +20,7 @@ pub(super) fn flags(trim: bool, newline: Newline, has_record_start: bool) -> u8 
 }
 
 /// What tells lines and CSV apart.
-pub(crate) trait Rows: Send {
+pub(crate) trait RowSyntax: Send {
     /// Whether a line's own end can be in the gap after it.
     const CAN_BE_TRIMMED: bool;
 
@@ -57,7 +57,7 @@ pub(crate) struct Headed<R> {
     drops_line_end: bool,
 }
 
-impl<R: Rows> Headed<R> {
+impl<R: RowSyntax> Headed<R> {
     pub fn new(rows: R, options: &SplitOptions) -> Self {
         let knows_options = options.flags.is_some();
         Self { rows, knows_options, agreed: None, is_header_changed: false, held: Vec::new(), drops_line_end: false }
@@ -70,7 +70,8 @@ impl<R: Rows> Headed<R> {
         if self.agreed.is_some() {
             out.push(gap);
         } else if !gap.is_empty() {
-            self.held.push(gap);
+            // A copy, since a slice would keep its whole table in memory while every fragment is skipped.
+            self.held.push(Bytes::copy_from_slice(&gap));
         }
     }
 
@@ -102,7 +103,7 @@ impl<R: Rows> Headed<R> {
     }
 }
 
-impl<R: Rows> Editor for Headed<R> {
+impl<R: RowSyntax> Editor for Headed<R> {
     fn push(&mut self, gap: Bytes, wrapper: &Wrapper, part: Part, out: &mut Vec<Bytes>) -> Result<()> {
         self.take_gap(gap, out);
         match part {
@@ -202,7 +203,7 @@ impl TextLines {
     }
 }
 
-impl Rows for TextLines {
+impl RowSyntax for TextLines {
     const CAN_BE_TRIMMED: bool = true;
 
     fn header(wrapper: &Wrapper) -> Bytes {

@@ -4,8 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
+
+use bytes::Bytes;
 
 use super::Change;
 use crate::error::{Error, ErrorKind, Result};
@@ -32,7 +35,7 @@ impl MapCommand {
     pub const BATCH_BYTES: u64 = 4_000_000;
 
     /// The command is ended if `should_stop` says so, or the call is interrupted.
-    pub(super) fn run(&self, fragment: &Fragment, should_stop: impl Fn() -> bool) -> Result<Change> {
+    pub(super) fn run(&self, fragment: &Fragment, buffers: &Buffers, should_stop: impl Fn() -> bool) -> Result<Change> {
         let check =
             || if should_stop() { Err(Error::new(ErrorKind::Interrupted, "interrupted")) } else { interrupt::check() };
         check()?;
@@ -45,10 +48,9 @@ impl MapCommand {
         let given = fragment.clone();
         thread::Builder::new().spawn(move || given.slices().iter().try_for_each(|slice| input.write_all(slice)))?;
         let ((sender, printed), len) = (mpsc::sync_channel(1), fragment.len());
-        thread::Builder::new().spawn(move || {
-            let mut bytes = Vec::with_capacity(len + len / 8 + 64);
-            sender.send(output.take(len as u64 + MOST_GROWTH).read_to_end(&mut bytes).map(|_| bytes))
-        })?;
+        let mut bytes = buffers.take(len + len / 8 + 64);
+        thread::Builder::new()
+            .spawn(move || sender.send(output.take(len as u64 + MOST_GROWTH).read_to_end(&mut bytes).map(|_| bytes)))?;
         let printed = loop {
             match printed.recv_timeout(BETWEEN_CHECKS) {
                 Ok(printed) => break printed?,
@@ -64,7 +66,7 @@ impl MapCommand {
         process.has_succeeded = true;
 
         if !printed.is_empty() || len == 0 {
-            Ok(Change::Replace(printed.into()))
+            Ok(Change::Replace(Bytes::from_owner(Lent(printed, buffers.clone()))))
         } else if io::copy(&mut unread, &mut io::sink())? == len as u64 {
             Err(self.failed("read nothing and printed nothing").with_hint("the fragment is on its standard input"))
         } else if fragment.format().rules().may_be_emptied(fragment.wrapper(), fragment.shape()) {
@@ -104,6 +106,36 @@ impl MapCommand {
 
     fn failed(&self, problem: &str) -> Error {
         Error::new(ErrorKind::Merge, format!("{} {problem}", self.program.display()))
+    }
+}
+
+/// The buffers for the commands' output. Faulting in a new one for each would take longer than filling it.
+#[derive(Clone, Default)]
+pub(super) struct Buffers(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl Buffers {
+    fn take(&self, capacity: usize) -> Vec<u8> {
+        let mut buffer = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+        buffer.clear();
+        buffer.reserve_exact(capacity);
+        buffer
+    }
+}
+
+/// A buffer that goes back once nothing uses its bytes, unless one large item has made it too large to keep.
+struct Lent(Vec<u8>, Buffers);
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        if self.0.capacity() as u64 <= 4 * MapCommand::BATCH_BYTES {
+            self.1.0.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.0));
+        }
     }
 }
 

@@ -2,11 +2,15 @@
 
 use std::io::Write;
 use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use bytes::Bytes;
 
 use super::change::{self, Change, Changes};
+use super::command::Buffers;
 use super::{MapCommand, Mapped, Mapper};
 use crate::content::check_unchanged;
 use crate::content::decode::Compression;
@@ -16,6 +20,7 @@ use crate::merge::splice::Splicer;
 use crate::output::{Compressor, Gather};
 use crate::split::{Locator, Tally};
 use crate::threads::pipeline::{self, JOB_BYTES};
+use crate::threads::thread_count;
 
 /// A job of a function has at most this many fragments, so that their results stay in the cache.
 const MOST_FRAGMENTS: usize = 2048;
@@ -104,7 +109,7 @@ impl Jobs {
         &mut self,
         plan: Plan,
         check: impl Fn(&mut Job) -> Result<T> + Sync,
-        mut commit: impl FnMut(Job, T) -> Result<()>,
+        commit: &mut dyn FnMut((Job, T)) -> Result<()>,
     ) -> Result<()> {
         let (on_workers, mut in_order, command) = match plan {
             Plan::OnWorkers(function) => (Some(function), None, None),
@@ -123,12 +128,12 @@ impl Jobs {
             Ok(Some((job, if command.is_some() { bytes.max(JOB_BYTES) } else { bytes })))
         };
         // One failure ends all the commands, even if an earlier one is still at work.
-        let failure = OnceLock::<Error>::new();
+        let (failure, buffers) = (OnceLock::<Error>::new(), Buffers::default());
         let work = |mut job: Job| {
             let changed = match (on_workers, command) {
                 (Some(function), _) => job.change(function),
                 (_, Some(command)) => job.change(|fragments, changes| {
-                    let run = |fragment: &Fragment| command.run(fragment, || failure.get().is_some());
+                    let run = |fragment: &Fragment| command.run(fragment, &buffers, || failure.get().is_some());
                     fragments.try_lend_each(|fragment| run(fragment).map(|change| changes.push(change)))
                 }),
                 _ => Ok(()),
@@ -140,8 +145,24 @@ impl Jobs {
                 Err(error) => Err(error),
             }
         };
-        pipeline::run(threads, pipeline::MOST_BYTES, next, work, |(job, checked)| commit(job, checked))
+        pipeline::run(threads, pipeline::MOST_BYTES, next, work, commit)
     }
+}
+
+/// Runs `consume` on another thread, with the items that `produce` hands over. If both fail, the consumer's error
+/// is about an earlier item, so that is the one to give.
+fn beside<T: Send>(
+    produce: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()>,
+    consume: impl FnOnce(Receiver<T>) -> Result<()> + Send,
+) -> Result<()> {
+    thread::scope(|scope| {
+        let (sender, items) = mpsc::sync_channel(2);
+        let consumer = thread::Builder::new().spawn_scoped(scope, || consume(items))?;
+        let produced =
+            produce(&mut |item| sender.send(item).map_err(|_| Error::new(ErrorKind::Io, "the writer has stopped")));
+        drop(sender);
+        consumer.join().unwrap_or_else(|panic| resume_unwind(panic)).and(produced)
+    })
 }
 
 pub(super) fn run(Mapper { stream, compression }: Mapper, target: Target, plan: Plan) -> Result<Mapped> {
@@ -179,7 +200,7 @@ fn map_rows(jobs: &mut Jobs, origin: &Origin, target: Target, plan: Plan, mapped
     };
     // An edit may prove wrong only when the fragment after it comes, so the last two stretches with rows are kept.
     let mut recent = Vec::<Arc<Stretch>>::new();
-    let commit = |Job { stretch, rows, .. }, parts| {
+    let mut commit = |(Job { stretch, rows, .. }, parts)| {
         if rows.start == 0 && (recent.is_empty() || !rows.is_empty()) {
             recent.drain(..recent.len().saturating_sub(usize::from(splicer.checks_neighbours())));
             recent.push(stretch.clone());
@@ -187,7 +208,16 @@ fn map_rows(jobs: &mut Jobs, origin: &Origin, target: Target, plan: Plan, mapped
         let spliced = splice(table_of(&stretch), rows, parts, &mut splicer, mapped);
         stretch.fragments.check_mapped().and(spliced)
     };
-    let spliced = jobs.run(plan, check, commit).and_then(|()| splicer.finish(Bytes::new()));
+    // Writing takes about as long as scanning does, so it gets a thread. Beside commands it stays on this one, which a
+    // signal interrupts even in a write, so that they can be ended.
+    let stream = &jobs.tally.stream;
+    let is_small = stream.source_len().is_some_and(|len| len < JOB_BYTES);
+    let spliced = if is_small || matches!(plan, Plan::Command(_)) || thread_count(stream.threads) == 1 {
+        jobs.run(plan, check, &mut commit)
+    } else {
+        beside(|send| jobs.run(plan, check, send), |results| results.into_iter().try_for_each(commit))
+    };
+    let spliced = spliced.and_then(|()| splicer.finish(Bytes::new()));
     if let (Err(error), Some(culprit)) = (&spliced, splicer.culprit) {
         let stretch = recent.iter().rfind(|stretch| stretch.locator.starts_by(culprit.offset)).unwrap_or(&recent[0]);
         return Err(at_source(error.clone(), &stretch.locator, culprit.offset));
@@ -235,23 +265,18 @@ fn map_entries(jobs: &mut Jobs, target: Target, plan: Plan, mapped: &mut Mapped)
         };
         changes.map(apply).collect::<Result<Vec<_>>>()
     };
-    std::thread::scope(|scope| {
-        let (sender, files) = std::sync::mpsc::sync_channel(0);
-        let writer =
-            std::thread::Builder::new().spawn_scoped(scope, || crate::format::archive::restore(files, target))?;
-        let mut has_writer_stopped = false;
-        let outcome = jobs.run(plan, check, |_, files| {
-            for file in files {
+    let produce = |send: &mut dyn FnMut(Result<Fragment>) -> Result<()>| {
+        let outcome = jobs.run(plan, check, &mut |(_, files)| {
+            files.into_iter().try_for_each(|file| {
                 mapped.removed += u64::from(file.is_skipped());
                 mapped.edited += u64::from(file.replacement().is_some());
-                has_writer_stopped |= sender.send(Ok(file)).is_err();
-            }
-            if has_writer_stopped { Err(Error::new(ErrorKind::Io, "the archive's writer has stopped")) } else { Ok(()) }
+                send(Ok(file))
+            })
         });
-        drop(sender);
-        let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        if has_writer_stopped { written.and(outcome) } else { outcome.and(written) }
-    })
+        // Otherwise the writer would only say that a file is missing.
+        outcome.or_else(|error| send(Err(error)))
+    };
+    beside(produce, |files| crate::format::archive::restore(files, target))
 }
 
 #[cfg(not(feature = "archive"))]

@@ -3,7 +3,7 @@
 //! ```text
 //! the caller's thread   scans, and cuts the fragments into jobs              jobs.rs
 //! all cores             call the function or the command, check the edits    change.rs, command.rs
-//! the caller's thread   puts the results between the gaps in order, and writes
+//! one more thread       puts the results between the gaps in order, and writes
 //! ```
 
 mod change;

@@ -98,8 +98,10 @@ impl Editor for JsonEditor {
     }
 
     fn pass(&mut self, gap: &mut Bytes, out: &mut Vec<Bytes>) -> Result<()> {
-        // Both sides of the cut must have more than whitespace, since that is where a comma is looked for.
-        let cut = memchr::memrchr3(b',', b'[', b'{', &gap[..gap.len().saturating_sub(GAP_TAIL)]);
+        // Both sides of the cut must have more than whitespace, since that is where a comma is looked for. A quote
+        // after the cut could pass for the start of a key.
+        let front = &gap[..gap.len().saturating_sub(GAP_TAIL)];
+        let cut = front.iter().rposition(|&byte| !byte.is_ascii_whitespace() && byte != b'"');
         let Some(cut) = cut.filter(|&cut| gap[..cut].trim_ascii().len() > 1) else { return Ok(()) };
         if memchr::memchr2(b'\n', b'\r', &gap[..cut]).is_some() {
             self.one_line.observe(gap)?;

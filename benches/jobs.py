@@ -166,6 +166,19 @@ MATRIX = [
     Job("partition through Grok", "log", f"| partition by=level=/level {GROK}", share=8),
     Job("CSV to JSON Lines", "csv", "| partition from=csv to=jsonl", ("DuckDB to JSON Lines",), share=4),
     Job("JSON Lines to CSV", "jsonl", "| partition from=jsonl to=csv", ("DuckDB to CSV",), share=4),
+    Job(
+        "three fields of JSON Lines",
+        "jsonl",
+        "| partition from=jsonl to=csv select=id select=state select=/customer/name",
+        share=4,
+    ),
+    Job("filtered JSON Lines", "jsonl", """| partition from=jsonl "where=/state = 'NY'" """, share=4),
+    Job(
+        "rows with a parent's field",
+        "json-records",
+        "| partition path=$[*].items[*] to=csv select=../id select=sku",
+        share=4,
+    ),
     Job("CSV to Avro", "csv", "| partition from=csv to=avro", share=4),
 ]
 

@@ -320,6 +320,36 @@ def test_blocks_have_one_reading_and_one_shape(tmp_path: Path, contents: list[by
     assert rows_of(files_of(tmp_path / "many")) == rows_of(files_of(tmp_path / "one"))
 
 
+def test_parquet_has_one_schema_across_blocks(tmp_path: Path) -> None:
+    parquet = pytest.importorskip("pyarrow.parquet")
+    contents = {
+        "late.jsonl": b'{"k":"a","n":1}\n' * 1000 + b'{"k":"b","n":2.5,"tags":["x"]}\n',
+        "zips.csv": b"k,zip,n\n" + b"a,10001,1\n" * 1000 + b"b,02134,2\n",
+        "items.xml": b"<r>" + b"<o k='a'><t>1</t></o>" * 500 + b"<o k='b'><t>2</t><t>3</t></o></r>",
+    }
+    partitioner = fr.Partition({"k": "k"}, to="parquet")
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+        one, many = tmp_path / f"one-{name}", tmp_path / f"many-{name}"
+        partitioner.write(tmp_path / name, one)
+        assert len(fd.partition(tmp_path / name, partitioner, many, blocksize=BLOCK)) > 1
+        schemas = {parquet.read_schema(path) for folder in [one, many] for path in folder.glob("*/*.parquet")}
+        assert len(schemas) == 1
+        assert parquet.read_table(many).to_pylist() == parquet.read_table(one).to_pylist()
+
+
+def test_avro_files_of_two_schemas_give_parquet_of_one(tmp_path: Path) -> None:
+    parquet = pytest.importorskip("pyarrow.parquet")
+    fr.convert(b'[{"day":"01 a","x":1},{"day":"02 b","x":2}]', tmp_path / "a.avro")
+    fr.convert(b'[{"day":"01 c","y":true},{"day":"01 d","y":false}]', tmp_path / "b.avro")
+    fd.partition(tmp_path / "*.avro", fr.Partition(to="parquet"), tmp_path / "out")
+    assert [parquet.read_schema(path).names for path in (tmp_path / "out").iterdir()] == [["day", "x", "y"]] * 2
+
+    by_day = fr.Partition({"day": "day"}, select=["day=substring(/day, 0, 2)", "x"], to="parquet")
+    fd.partition(tmp_path / "*.avro", by_day, tmp_path / "days")
+    assert {tuple(parquet.read_schema(path).names) for path in tmp_path.glob("days/*/*")} == {("x",)}
+
+
 def test_a_file_is_one_block_where_paths_go_above_the_record(data: Path, tmp_path: Path) -> None:
     partitioner = fr.Partition(path="$.orders", select=["../before"], to="jsonl")
     assert len(fd.partition(data / "nested.json", partitioner, tmp_path / "out", blocksize=BLOCK)) == 1

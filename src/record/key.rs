@@ -13,15 +13,17 @@ pub(super) struct Key {
     /// The option that has given it.
     pub option: &'static str,
     pub name: String,
+    /// The path as it was written.
+    pub text: String,
     pub path: RecordPath,
     /// The path as a chain of names, which needs no evaluator.
     pub names: Option<Vec<String>>,
 }
 
 impl Key {
-    pub fn new(option: &'static str, name: &str, path: &str) -> Result<Self> {
-        let path = RecordPath::new(path).map_err(|error| error.prefixed(lead(option, name)))?;
-        Ok(Self { option, name: name.into(), names: path.names(), path })
+    pub fn new(option: &'static str, name: &str, text: &str) -> Result<Self> {
+        let path = RecordPath::new(text).map_err(|error| error.prefixed(lead(option, name)))?;
+        Ok(Self { option, name: name.into(), text: text.into(), names: path.names(), path })
     }
 
     /// What an error about the path starts with.

@@ -113,6 +113,22 @@ fn a_first_row_of_data_is_an_error_unless_the_header_rows_are_given() {
 }
 
 #[test]
+fn a_row_above_the_names_that_heads_groups_of_columns_is_an_error() {
+    let rows = ["1,Ada,x,y,2026-01-02,3.50\n", "2,Bo,x,y,2026-01-03,7\n"];
+    for groups in ["Customer,,,,Order,\n", "A,B,C,D,E,\n"] {
+        let header = format!("{groups}id,name,p,q,day,total\n");
+        let error = Csv::new().split(&(header.clone() + &rows.concat()).into()).unwrap_err();
+        assert!(
+            ["header_rows=2", "skip_rows=1"].iter().all(|option| error.hint().unwrap().contains(option)),
+            "{error}"
+        );
+        assert_table(&Csv::new().header_rows(2), "", &header, &rows);
+        assert_table(&Csv::new(), "", groups, &rows);
+    }
+    assert_table(&Csv::new(), "", ",name,total\n", &["a,Ada,NA\n", "b,Bo,7\n"]);
+}
+
+#[test]
 fn numbers_that_name_columns_are_a_header() {
     for header in
         ["land,2020,2021\n", "land,2020,2010\n", ",0,1\n", "0,1,2\n", "land,2020-01,2020-02\n", "land,5,all\n"]

@@ -307,3 +307,17 @@ fn a_shell_reads_the_command_as_its_arguments() {
         assert!(arguments[2].as_bytes().ends_with(name) && !arguments[2].as_bytes().starts_with(b"-"));
     }
 }
+
+#[cfg(feature = "record")]
+#[test]
+fn a_conversion_notes_what_inspect_notes() {
+    let table = "Harvest;;\n\nfield;2020;2021\nA;1;2\nB;3\n;;\n";
+    let summary = fragmenta::record::Partition::new().convert(Content::from(table), Vec::new()).unwrap();
+    assert_eq!((summary.notes.len(), summary.notes), (4, report(table).notes));
+}
+
+#[test]
+fn a_json_text_sequence_is_recognised() {
+    let report = report("\u{1E}{\"id\":1}\n\u{1E}{\"id\":2}\n");
+    assert_eq!((&*report.description, counts(&report)), ("JSON text sequence", vec![("values", 2)]));
+}

@@ -63,3 +63,9 @@ fn record_start_gives_the_pattern_all_the_lines_of_an_entry() {
     assert_eq!(failure(&to_json("%{INT:n} rows").record_start(r"^\d\d:").unwrap(), log).line(), Some(1));
     assert_eq!(texts(&to_json("%{GREEDYDATA:m}").record_start("^never").unwrap().batch(1), log).len(), 4);
 }
+
+#[test]
+fn nuls_before_a_line_are_not_part_of_it() {
+    let expected = "{\"n\":\"1\",\"stackTrace\":null}\n".repeat(2);
+    assert_eq!(texts(&to_json("^%{INT:n}"), "\0\0\x001\n\0\x001\n"), [expected]);
+}

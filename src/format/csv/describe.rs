@@ -1,7 +1,7 @@
 //! Tells a table from other text, and describes its dialect and its columns.
 
 use super::Csv;
-use crate::error::{Result, message};
+use crate::error::{Message, Result, message};
 use crate::format::sniff::{Describer, Description, Group, Head, Table};
 use crate::fragment::Format;
 
@@ -24,17 +24,22 @@ impl Describer for CsvDescriber {
 
     fn describe(&self, head: &Head) -> Result<Description> {
         let mut best = Trial::best(head, &Csv::new())?;
-        if let ragged @ 1.. = best.ragged_rows() {
-            best.found.notes.push(format!("rows with more or fewer fields than the header: {ragged}").into());
-        }
-        let is_number = |name: &String| name.bytes().any(|byte| byte.is_ascii_digit()) && name.parse::<f64>().is_ok();
-        if best.columns().iter().any(is_number) {
-            best.found
-                .notes
-                .push(message!("the header has numbers in it; if it is a row of data, add `header_rows=0`"));
-        }
+        let notes = table_notes(best.columns(), best.ragged_rows(), best.found.groups[0].count);
+        best.found.notes.extend(notes);
         Ok(Description { encoding: Some(head.encoding(None)), ..best.found })
     }
+}
+
+/// What a person should know of a table with these `columns`, of whose first `rows` some are `ragged`.
+pub(super) fn table_notes(columns: &[String], ragged: u64, rows: u64) -> Vec<Message> {
+    let mut notes = Vec::new();
+    if ragged > 0 {
+        notes.push(format!("rows with more or fewer fields than the header: {ragged} of the first {rows}").into());
+    }
+    if columns.iter().any(|name| name.bytes().any(|byte| byte.is_ascii_digit()) && name.parse::<f64>().is_ok()) {
+        notes.push(message!("the header has numbers in it; if it is a row of data, add `header_rows=0`"));
+    }
+    notes
 }
 
 /// The text as one set of options reads it.

@@ -179,7 +179,7 @@ impl RowSorter {
     pub fn notes(&self) -> Vec<Message> {
         let empty = (self.empty_rows > 0).then(|| {
             let rows = count_rows(self.empty_rows);
-            message!("kept {} with only delimiters or spaces; a split with `skip_empty` passes over such rows", rows)
+            message!("kept {} with only delimiters or spaces; `skip_empty` passes over such rows", rows)
         });
         self.title_note.iter().cloned().chain(empty).collect()
     }

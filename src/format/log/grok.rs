@@ -20,6 +20,8 @@ const STACK_TRACE: &str = "stackTrace";
 /// What the groups of `%{NAME:field}` are called in the regex, before their numbers.
 const GROUP: &str = "grok__";
 const LONGEST_REGEX: usize = 1 << 20;
+/// A crash or a rotation leaves a run of these before the next line.
+const HOLE: char = '\0';
 const MAX_NESTING: usize = 50;
 /// The levels of `java.util.logging` that NiFi adds to `LOGLEVEL`.
 const JAVA_LEVELS: &str = "FINE(?:R|ST)?|CONFIG";
@@ -84,7 +86,9 @@ fn with_range(captures: Captures<'_, str>) -> Option<(Captures<'_, str>, Range<u
 }
 
 fn is_match(regex: &Regex, line: &[u8]) -> bool {
-    regex.is_match(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n'])).unwrap_or(false)
+    regex
+        .is_match(String::from_utf8_lossy(line).trim_start_matches(HOLE).trim_end_matches(['\r', '\n']))
+        .unwrap_or(false)
 }
 
 impl<'a> Expansion<'a> {
@@ -163,6 +167,7 @@ impl Grok {
     }
 
     pub(crate) fn read<'a>(&'a self, entry: &'a str, mut fields: Fields<'a>) -> Result<Value<'a>> {
+        let entry = entry.trim_start_matches(HOLE);
         let (line, trace) = entry.split_once(['\r', '\n']).unwrap_or((entry, ""));
         let searched = if self.record_start.is_some() { entry.trim_end_matches(['\r', '\n']) } else { line };
         let (captures, matched) = match self.anywhere.captures(searched).map(|found| found.and_then(with_range)) {

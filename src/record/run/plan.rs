@@ -76,7 +76,7 @@ impl Plan {
                 |input: &super::Input| Some(input.records.copier(plan.style(options, to)).frames.last().head.clone());
             plan.copies_all = sources.common(options, head)?.is_some();
         }
-        if to == Parquet && !selects && sources.all(|format| format == Avro) {
+        if to == Parquet && !is_rewritten && sources.all(|format| format == Avro) {
             sources.make_rereadable(scratch)?;
             let schema = |input: &super::Input| Schema::parse(input.records.avro_schema()?).ok();
             plan.stored_schema = sources.common(options, schema)?.map(Arc::new);

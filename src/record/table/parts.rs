@@ -42,8 +42,9 @@ impl Omitted {
         let keys = options.keys.iter().enumerate().filter(|(_, key)| {
             let selected = options.selected.iter().find(|field| field.name == key.name);
             let source = selected.map_or(Some(std::slice::from_ref(&key.name)), |field| field.names.as_deref());
-            key.names.as_deref().is_some_and(|names| Some(names) == source)
-                && columns.iter().any(|(name, column)| *name == key.name && is_scalar(column))
+            let is_column = key.names.as_deref().is_some_and(|names| Some(names) == source)
+                || selected.is_some_and(|field| field.text == key.text);
+            is_column && columns.iter().any(|(name, column)| *name == key.name && is_scalar(column))
         });
         let keys: Vec<_> = keys.map(|(place, key)| (place, key.name.clone())).collect();
         if options.keep_keys || keys.len() == columns.len() { Self::default() } else { Self(keys) }

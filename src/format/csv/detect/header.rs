@@ -1,4 +1,5 @@
-//! Refuses a first row that would be misread as the header: one of data, or one with a delimiter of several bytes.
+//! Refuses a first row that would be misread as the header: one of data, one that only heads groups of columns, or one
+//! with a delimiter of several bytes.
 
 use std::borrow::Cow;
 
@@ -27,7 +28,7 @@ pub(super) fn check(sample: &Sample, title_rows: usize, options: Options) -> Res
         );
         return Err(Error::format(offset, problem).with_hint(hint));
     }
-    if options.header_rows.is_none() && looks_like_data(dialect, header, body) {
+    if options.header_rows.is_none() && looks_like_data(dialect, header, body.clone()) {
         let mut hint =
             message!("if there is no header, set `header_rows=0`; if this is the header, set `header_rows=1`");
         if title_rows > 0 {
@@ -36,7 +37,39 @@ pub(super) fn check(sample: &Sample, title_rows: usize, options: Options) -> Res
         let problem = "this row has numbers or dates wherever the rows below do, so it may not be a header";
         return Err(Error::format(offset, problem).with_hint(hint));
     }
+    if options.header_rows.is_none() && heads_groups(dialect, header, body) {
+        let problem = "this row leaves columns unnamed, and the next has only names, so the header may have two rows";
+        let hint = message!(
+            "to join their names, set `header_rows=2`; to take the second alone, set `skip_rows={}`; \
+             if the second is data, set `header_rows=1`",
+            options.skip_rows.unwrap_or(title_rows as u64) + 1
+        );
+        return Err(Error::format(offset, problem).with_hint(hint));
+    }
     Ok(())
+}
+
+/// Whether `first` is what a spreadsheet makes of merged cells above the real names:
+///
+/// ```text
+/// Customer,,Order,
+/// id,name,day,total
+/// 1,Ada,2026-01-02,3.50
+/// ```
+fn heads_groups<'a>(dialect: Dialect, first: &[u8], mut body: impl Iterator<Item = &'a [u8]>) -> bool {
+    let kinds = |row: &[u8]| dialect.fields(row).map(|field| kind(&dialect.unquote(field))).collect::<Vec<_>>();
+    let (first, Some(second)) = (kinds(first), body.next().map(kinds)) else { return false };
+    // A first column with no name is an index, as pandas and R write it.
+    let has_gap = first.iter().zip(&second).skip(1).any(|pair| pair == (&Kind::Empty, &Kind::Text));
+    if !has_gap || second.iter().any(|kind| matches!(kind, Kind::Number | Kind::Date)) {
+        return false;
+    }
+    let rows: Vec<_> = body.map(kinds).collect();
+    let is_typed = |column: usize| {
+        let mut cells = rows.iter().filter_map(|row| row.get(column)).filter(|&&kind| kind != Kind::Empty).peekable();
+        cells.peek().is_some() && cells.all(|&kind| kind != Kind::Text)
+    };
+    (0..second.len()).any(|column| second[column] == Kind::Text && is_typed(column))
 }
 
 /// The run of punctuation that stands between all the row's cells, if it is more than the delimiter: `||`, `|~|` or `~|~`.

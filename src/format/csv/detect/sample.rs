@@ -80,7 +80,7 @@ impl<'a> Sample<'a> {
                 && (names >= MIN_SURE_NAMES || (names > 1 && starts_with_value()))
         };
         (options.delimiter.is_some() || is_delimiter_sure())
-            && (options.header_rows.is_some() || !has_typed_cell)
+            && (options.header_rows.is_some() || (!has_typed_cell && (names == cells || starts_with_value())))
             && (!options.may_have_title() || lacks_title())
     }
 

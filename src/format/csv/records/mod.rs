@@ -15,6 +15,7 @@ use self::repeats::RepeatedHeaders;
 pub(crate) use self::write::CsvWriter;
 use self::write::write_with_commas;
 use super::Csv;
+use super::describe::table_notes;
 use super::dialect::Dialect;
 use super::scanner::LayoutSlot;
 use crate::content::Source;
@@ -26,6 +27,9 @@ use crate::value::key::KeyFinder;
 use crate::value::read::{RecordReader, RecordSource};
 use crate::value::write::{Copier, CopyStyle, Frame, Written};
 
+/// The rows whose fields are counted, for a note. To count those of all would slow a copy down.
+const CHECKED_ROWS: u64 = 1000;
+
 pub(crate) struct CsvRecords {
     stream: Stream,
     /// Where the splitter puts the dialect and the header, until they have been taken.
@@ -34,6 +38,8 @@ pub(crate) struct CsvRecords {
     /// The header as it is written, with any byte order mark.
     header: Bytes,
     repeats: RepeatedHeaders,
+    checked_rows: u64,
+    ragged_rows: u64,
     /// Whether rows that are written with commas get a `'` before a formula.
     guards_formulas: bool,
 }
@@ -47,6 +53,8 @@ impl CsvRecords {
             columns: Arc::default(),
             header: Bytes::new(),
             repeats: RepeatedHeaders::default(),
+            checked_rows: 0,
+            ragged_rows: 0,
             guards_formulas,
         })
     }
@@ -64,6 +72,13 @@ impl RecordSource for CsvRecords {
         }
         if let Some(table) = &mut table {
             self.repeats.remove_from(table);
+            let Columns { dialect, names, .. } = &*self.columns;
+            for row in
+                (0..table.len()).take(if names.is_empty() { 0 } else { (CHECKED_ROWS - self.checked_rows) as usize })
+            {
+                self.checked_rows += 1;
+                self.ragged_rows += u64::from(dialect.fields(&table.bytes[table.body(row)]).count() != names.len());
+            }
         }
         Ok(table)
     }
@@ -78,6 +93,7 @@ impl RecordSource for CsvRecords {
 
     fn notes(&self) -> Vec<Message> {
         let mut notes = self.stream.notes();
+        notes.extend(table_notes(&self.columns.names, self.ragged_rows, self.checked_rows));
         match self.repeats.count {
             0 => {}
             1 => notes.push("the header comes once more among the rows, and was passed over there".into()),

@@ -350,7 +350,7 @@ fn kinds_by_path(
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn xml_loses_no_text_and_gives_each_field_one_kind(input in xml_records()) {

@@ -34,3 +34,11 @@ fn an_empty_result_has_the_selected_columns() {
     let schema = arrow_array::RecordBatchReader::schema(&none.records(content("id,p\n1,2\n")).unwrap());
     assert!(schema.fields().iter().map(|field| field.name()).eq(["id", "p"]));
 }
+
+#[test]
+fn short_rows_under_a_wide_header_come_in_batches_of_bounded_size() {
+    let header: Vec<_> = (0..2000).map(|column| format!("c{column}")).collect();
+    let records = Partition::new().records(content(header.join(",") + &"\n1,2".repeat(600))).unwrap();
+    let rows: Vec<_> = records.map(|batch| batch.unwrap().num_rows()).collect();
+    assert!(rows.iter().sum::<usize>() == 600 && (4..20).contains(&rows.len()), "{rows:?}");
+}

@@ -18,8 +18,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use self::attempt::{Destination, run};
-use self::pass::Job;
-pub(super) use self::pass::Pass;
+pub(super) use self::pass::{Job, Pass};
 pub use self::pieces::Reading;
 pub(super) use self::plan::Plan;
 #[cfg(feature = "arrow")]

@@ -1,5 +1,6 @@
 //! Turns the records of a pass into Arrow batches, one for each job.
 
+use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,19 +11,16 @@ use super::{Columns, Layout, library_error};
 use crate::error::{Error, Result};
 use crate::fragment::Table;
 use crate::record::format::RecordFormat;
-use crate::record::run::{Pass, Pipeline, Scratch, in_parallel};
+use crate::record::run::{Job, Pass, Pipeline, Scratch, in_parallel};
 use crate::record::summary::PartitionSummary;
 use crate::record::write::Listing;
 use crate::threads::thread_count;
 use crate::value::Wanted;
 
-/// The size of a job, in the chunks that a scanner takes.
-pub(super) const CHUNKS_PER_BATCH: u64 = 4;
-/// What a record takes in a column where it is null.
-pub(super) const BYTES_PER_NULL: usize = 8;
-
 pub(super) struct Batches {
     pub layout: Arc<Layout>,
+    /// The table that is being worked on, and the jobs that are left of it.
+    open: Option<(Table, VecDeque<Job>)>,
     /// The batch of the last job so far, and that job's input and number. The next table may have the rest of it.
     unfinished: Option<((usize, u64), RecordBatch)>,
     /// The builders that are not in use. They are kept from table to table, since they know how much room they need.
@@ -39,18 +37,35 @@ struct Built {
 
 impl Batches {
     pub fn new(layout: Arc<Layout>) -> Self {
-        Self { layout, unfinished: None, spare: Mutex::default(), rows: 0 }
+        Self { layout, open: None, unfinished: None, spare: Mutex::default(), rows: 0 }
     }
 
-    /// The batches that end within `table`. They are the same however the input was cut into tables.
-    pub fn of_table(&mut self, pass: &mut Pass, table: &Table) -> Result<Vec<RecordBatch>> {
+    /// The next few batches, of which there may be none yet. `None` once the pass has ended. They are the same however
+    /// the input was cut into tables.
+    pub fn next_few(&mut self, pass: &mut Pass) -> Result<Option<Vec<RecordBatch>>> {
+        let (size, at_once) = self.layout.batching(&pass.options);
+        let (table, mut jobs) = match self.open.take() {
+            Some(open) => open,
+            None => {
+                let Some(table) = pass.next_table()? else { return Ok(None) };
+                let jobs = pass.jobs(&table, self.layout.record_overhead(), size as u64);
+                (table, jobs.into())
+            }
+        };
+        let now: Vec<_> = jobs.drain(..jobs.len().min(2 * at_once)).collect();
+        let batches = self.build(pass, &table, &now);
+        if batches.is_ok() && jobs.is_empty() {
+            pass.reject_lines(&table, u64::MAX)?;
+        } else {
+            self.open = Some((table, jobs));
+        }
+        batches.map(Some)
+    }
+
+    /// The batches that end within these jobs.
+    fn build(&mut self, pass: &mut Pass, table: &Table, jobs: &[Job]) -> Result<Vec<RecordBatch>> {
         let (options, pipeline) = (pass.options.clone(), Pipeline::for_writing(pass, Wanted::All, false)?);
-        let jobs = pass.jobs(
-            table,
-            BYTES_PER_NULL * self.layout.leaf_count(),
-            CHUNKS_PER_BATCH * u64::from(options.tuning.chunk),
-        );
-        let Self { layout, unfinished, spare, rows } = self;
+        let Self { layout, unfinished, spare, rows, .. } = self;
         let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
         let build = |rows: std::ops::Range<usize>, built: &mut Built| {
             let spare_columns = spare().pop();
@@ -69,7 +84,7 @@ impl Batches {
             Ok(())
         };
         let mut batches = Vec::new();
-        in_parallel(&options, table, &jobs, build, |job, Built { scratch, batch }| {
+        in_parallel(&options, table, jobs, build, |job, Built { scratch, batch }| {
             pass.accept(scratch)?;
             let batch =
                 batch.take().expect("the job is done").map_err(|(row, error)| pass.input.place(table, row, error))?;
@@ -88,7 +103,6 @@ impl Batches {
             *unfinished = Some((key, batch));
             Ok(())
         })?;
-        pass.reject_lines(table, u64::MAX)?;
         Ok(batches)
     }
 
@@ -112,10 +126,10 @@ pub(super) fn write_one_file(
 ) -> Result<PartitionSummary> {
     let mut batches = Batches::new(Layout::of(&pass.plan).into());
     let mut file = ParquetFile::new(out, &batches.layout, &pass.options, thread_count(pass.options.threads))?;
-    while let Some(table) = pass.next_table()? {
-        let outcome = batches.of_table(pass, &table);
-        *failed_table = outcome.is_err().then_some(table);
-        outcome?.into_iter().try_for_each(|batch| file.push(batch))?;
+    while let Some(few) =
+        batches.next_few(pass).inspect_err(|_| *failed_table = batches.open.take().map(|(table, _)| table))?
+    {
+        few.into_iter().try_for_each(|batch| file.push(batch))?;
     }
     batches.last().map_or(Ok(()), |batch| file.push(batch))?;
     let summary = batches.summary(pass)?;

@@ -18,12 +18,20 @@ use self::batches::write_one_file;
 use self::columns::Columns;
 use self::parts::{Omitted, write_parts};
 pub use self::stream::Records;
+use super::options::Partition;
 use super::run::{Pass, Plan, route};
 use super::summary::PartitionSummary;
 use super::write::{Queue, Spool, Store};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::Table;
 use crate::value::column_type::ColumnType;
+
+/// The usual size of a job, in the chunks that a scanner takes.
+const CHUNKS_PER_BATCH: usize = 4;
+/// There must be enough batches at once to be worth the threads.
+const BATCHES_AT_ONCE: usize = 16;
+const BYTES_PER_ARRAY: usize = 1 << 10;
+const BYTES_PER_NULL: usize = 8;
 
 /// As [`route`], for Parquet. With no `store`, the files stay in memory.
 pub(super) fn write(
@@ -76,6 +84,19 @@ impl Layout {
     fn without(mut self, omitted: Vec<String>) -> Self {
         self.columns.retain(|(name, _)| !omitted.contains(name));
         Self { schema: Arc::new(columns::schema(&self.columns)), omitted, ..self }
+    }
+
+    /// The size of a job that makes one batch, and how many of those are worked on together. Each array of a batch has a
+    /// fixed cost, so a wide table has larger batches, and fewer at once.
+    fn batching(&self, options: &Partition) -> (usize, usize) {
+        let usual = CHUNKS_PER_BATCH * options.tuning.chunk as usize;
+        let size = usual.max(BYTES_PER_ARRAY * self.leaf_count());
+        (size, (BATCHES_AT_ONCE * usual / size).max(1))
+    }
+
+    /// What a record takes even if all its values are null.
+    fn record_overhead(&self) -> usize {
+        BYTES_PER_NULL * self.leaf_count()
     }
 
     fn leaf_count(&self) -> usize {

@@ -19,8 +19,6 @@ use crate::error::{Error, Result};
 use crate::record::options::Partition;
 use crate::threads::in_order;
 
-/// The batches that are encoded together. There must be enough of them to be worth the threads.
-const BATCHES_AT_ONCE: usize = 12;
 /// A row group ends once its encoders hold this much memory, or once it has this many rows.
 pub(super) const ROW_GROUP_MEMORY: usize = 32 << 20;
 const ROW_GROUP_ROWS: usize = 1 << 20;
@@ -35,6 +33,7 @@ pub(super) struct ParquetFile<W: Write + Send> {
     writer: SerializedFileWriter<W>,
     factory: ArrowRowGroupWriterFactory,
     threads: usize,
+    batches_at_once: usize,
     /// The open row group: an encoder for each leaf column, and the batches that those have not had yet.
     encoders: Vec<Mutex<ArrowColumnWriter>>,
     waiting: Vec<RecordBatch>,
@@ -93,14 +92,22 @@ impl<W: Write + Send> ParquetFile<W> {
         let writer =
             SerializedFileWriter::new(out, schema.root_schema_ptr(), Arc::new(properties)).map_err(library_error)?;
         let factory = ArrowRowGroupWriterFactory::try_new(&writer, layout.schema.clone()).map_err(library_error)?;
-        Ok(Self { writer, factory, threads, encoders: Vec::new(), waiting: Vec::new(), rows: 0 })
+        Ok(Self {
+            writer,
+            factory,
+            threads,
+            batches_at_once: layout.batching(options).1,
+            encoders: Vec::new(),
+            waiting: Vec::new(),
+            rows: 0,
+        })
     }
 
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
         self.rows += batch.num_rows();
         let is_huge = batch.get_array_memory_size() > ROW_GROUP_MEMORY;
         self.waiting.push(batch);
-        if self.waiting.len() >= BATCHES_AT_ONCE || is_huge {
+        if self.waiting.len() >= self.batches_at_once || is_huge {
             self.encode()?;
             let encoders =
                 self.encoders.iter_mut().map(|encoder| encoder.get_mut().unwrap_or_else(PoisonError::into_inner));

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 
-use super::batches::{BYTES_PER_NULL, CHUNKS_PER_BATCH};
 use super::parquet::{ParquetFile, ROW_GROUP_MEMORY, stored_size};
 use super::{Columns, Layout};
 use crate::error::{Error, ErrorKind, Result, message};
@@ -162,8 +161,7 @@ impl<'a> PartWriter<'a> {
 
     /// The batches for some pieces of JSON Lines, each of which has whole lines.
     fn batches<'b>(&'b self, mut pieces: impl Iterator<Item = Result<Bytes>> + 'b) -> Batches<'b> {
-        let size = (CHUNKS_PER_BATCH * u64::from(self.options.tuning.chunk)) as usize;
-        let overhead = BYTES_PER_NULL * self.layout.leaf_count();
+        let ((size, at_once), overhead) = (self.layout.batching(self.options), self.layout.record_overhead());
         let (mut piece, mut ready) = (Bytes::new(), VecDeque::new());
         // The lines of the next batch, as slices of pieces.
         let mut next_job = move || -> Result<Vec<Bytes>> {
@@ -189,7 +187,7 @@ impl<'a> PartWriter<'a> {
         };
         let mut fill = move |ready: &mut VecDeque<RecordBatch>| {
             crate::interrupt::check()?;
-            let mut jobs = (0..4 * self.threads).map(|_| next_job()).collect::<Result<Vec<_>>>()?;
+            let mut jobs = (0..at_once.min(4 * self.threads)).map(|_| next_job()).collect::<Result<Vec<_>>>()?;
             jobs.retain(|job| !job.is_empty());
             let build = |job: usize, batch: &mut Option<_>| self.batch(&jobs[job]).map(|built| *batch = Some(built));
             try_in_order(self.threads, jobs.len(), build, |_, batch| {

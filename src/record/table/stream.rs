@@ -102,8 +102,8 @@ impl Records {
                 self.pass.insert(Pass::new(&self.options, &self.sources, &self.plan, rejects, false)?)
             }
         };
-        if let Some(table) = pass.next_table()? {
-            self.ready = self.batches.of_table(pass, &table)?.into();
+        if let Some(few) = self.batches.next_few(pass)? {
+            self.ready = few.into();
             return Ok(());
         }
         let mut summary = self.batches.summary(pass)?;

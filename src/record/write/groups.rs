@@ -77,7 +77,8 @@ impl<'a, 'q> Groups<'a, 'q> {
             open: Vec::new(),
             held: 0,
             full: limit(options.tuning.chunk, chunks_per_piece) / 2,
-            most_held: limit(options.tuning.window, 16),
+            // For Parquet the buffers go to one file, so it costs little to write them more often.
+            most_held: limit(options.tuning.window, if listing.format == RecordFormat::Parquet { 6 } else { 16 }),
             hive: disk.map_or_else(Hive::default, |disk| Hive::new(disk.site())),
             listing,
             bodies: Vec::new(),

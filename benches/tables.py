@@ -3,8 +3,8 @@
 
     benches/tables.py [MB] [WORD...]      256 MB by default; only the races whose titles have those words
 
-It needs a release build of the package, and duckdb, chdb, polars, pyarrow and xml2arrow. Each lap is a process of its own,
-and its imports are not timed. Every side writes Snappy, and fragmenta's time includes finding the schema.
+It needs a release build of the package, and duckdb, chdb, polars, pyarrow and xml2arrow. Each lap is a process of its
+own, and its imports are not timed. Every side writes Snappy, and fragmenta's time includes finding the schema.
 """
 
 import json

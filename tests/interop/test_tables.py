@@ -14,13 +14,12 @@ from typing import Any
 
 import duckdb
 import fastavro
+import fragmenta as fr
 import polars
 import pyarrow
 import pyarrow.parquet
 import pytest
 from lxml import etree
-
-import fragmenta as fr
 
 REAL = Path(os.environ.get("FRAGMENTA_SUITES", "missing"), "real")
 CASES = [json.loads(line) for line in (REAL / "expected.jsonl").read_text().splitlines()] if REAL.is_dir() else []
@@ -108,7 +107,9 @@ def parsed(case: dict[str, Any]) -> tuple[list[Any], Callable[[Any, Any], None]]
 
 @pytest.mark.skipif(not CASES, reason="needs FRAGMENTA_SUITES")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
-def test_real_files_give_the_values_of_an_independent_parser(case: dict[str, Any], tmp_path: Path) -> None:
+def test_the_suite_of_real_files_gives_the_values_of_an_independent_parser(
+    case: dict[str, Any], tmp_path: Path
+) -> None:
     source, stored = REAL / case["file"], tmp_path / "out.parquet"
     options = {name: case[name] for name in ("path", "element") if name in case}
     expected, check = parsed(case)
@@ -225,7 +226,7 @@ def test_max_size_is_a_hard_cap_for_parquet(cap: int, tmp_path: Path) -> None:
 def test_a_stream_reports_bad_records_and_can_be_read_again() -> None:
     schema = {"type": "record", "name": "R", "fields": [{"name": "n", "type": "long"}]}
     source = b'{"n": 1}\n{"n": "x"}\n{"n": 3}\n'
-    with pytest.raises(Exception, match="line 2.*should be a long"):
+    with pytest.raises(Exception, match=r"line 2.*should be a long"):
         pyarrow.table(fr.records(source, schema=schema))
     records = fr.records(io.BytesIO(source), schema=schema, rejects="keep")
     assert records.summary is None and duckdb.sql("select sum(n) from records").fetchall() == [(4,)]

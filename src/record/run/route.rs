@@ -18,6 +18,9 @@ use crate::value::write::{Copier, Frames, RecordWriter, Respell, Written};
 /// Files that are worth a thread to write.
 const FILES_PER_THREAD: usize = 8;
 
+/// Fails for a key whose record is bad.
+type CheckKey<'a> = dyn Fn(&[u8]) -> Result<()> + Sync + 'a;
+
 /// What is done to each record of one input on its way to an output.
 struct Rewriter {
     pipeline: Pipeline,
@@ -88,7 +91,7 @@ impl Rewriter {
 pub(in crate::record) fn route(
     pass: &mut Pass,
     queue: Option<&Queue>,
-    check_key: &(dyn Fn(&[u8]) -> Result<()> + Sync),
+    check_key: &CheckKey,
     failed_table: &mut Option<Table>,
 ) -> Result<(PartitionSummary, Vec<Bytes>)> {
     let options = pass.options.clone();
@@ -148,7 +151,7 @@ pub(in crate::record) fn route(
 
 fn place(
     pass: &mut Pass,
-    (groups, check_key): (&mut Groups, &(dyn Fn(&[u8]) -> Result<()> + Sync)),
+    (groups, check_key): (&mut Groups, &CheckKey),
     frames: &mut Frames,
     table: &Table,
     rows: Range<usize>,

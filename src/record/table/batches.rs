@@ -66,6 +66,7 @@ impl Batches {
     fn build(&mut self, pass: &mut Pass, table: &Table, jobs: &[Job]) -> Result<Vec<RecordBatch>> {
         let (options, pipeline) = (pass.options.clone(), Pipeline::for_writing(pass, Wanted::All, false)?);
         let Self { layout, unfinished, spare, rows, .. } = self;
+        let spare = &*spare;
         let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
         let build = |rows: std::ops::Range<usize>, built: &mut Built| {
             let spare_columns = spare().pop();

@@ -53,7 +53,7 @@ impl<'a> Choices<'a> {
     }
 
     /// Checks the splitter on one or two of the routes and vector paths.
-    pub fn assert_answer(&mut self, splitter: &impl input: &[u8], expected: &Outcome) {
+    pub fn assert_answer(&mut self, splitter: &dyn fragmenta::Splitter, input: &[u8], expected: &Outcome) {
         let all: Vec<(Isa, Route)> = routes().collect();
         let (first, second) = (self.among(&all), all.get(usize::from(self.byte())).copied());
         assert_one_answer_on([first].into_iter().chain(second), splitter, input, &self.cuts(input.len()), expected);

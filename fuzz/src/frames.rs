@@ -35,7 +35,9 @@ pub fn check(data: &[u8]) {
     while at < input.len() && expected.error.is_none() {
         match read(prefix, width, &input[at..]).map(|(size, length)| (at + size, length)) {
             Some((_, length)) if length > u64::MAX.into() => expected.error = Some((ErrorKind::Format, at as u64)),
-            Some((start, length)) if length > max_item.into() => expected.error = Some((ErrorKind::Limit, start as u64)),
+            Some((start, length)) if length > max_item.into() => {
+                expected.error = Some((ErrorKind::Limit, start as u64))
+            }
             Some((start, length)) if length as usize <= input.len() - start => {
                 at = start + length as usize;
                 expected.pieces.push((start as u64..at as u64, input[start..at].to_vec()));

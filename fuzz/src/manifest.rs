@@ -46,7 +46,7 @@ pub fn check(data: &[u8]) {
     let folder = folder.edited(choices.flag()).skip_missing(choices.flag()).threads(1);
     let mut streamed = Vec::new();
     let merged = folder.fragments().collect::<Result<Vec<_>, _>>().and_then(fragmenta::merge);
-    if let (Ok(()), Ok(merged)) = (folder.merge_to(&mut streamed), merged) {
+    if let (Ok(_), Ok(merged)) = (folder.merge_to(&mut streamed), merged) {
         assert_eq!(merged.to_bytes(), streamed);
     }
 }

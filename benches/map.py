@@ -63,7 +63,7 @@ def show(name: str, cost: Cost, size: int, peer: Cost | None = None) -> None:
 
 
 def through_commands(fragmenta: str, size: int) -> None:
-    # Through `cat` nothing changes. `tr` changes a letter that JSON has only in strings, so its output is checked again.
+    # Through `cat` nothing changes. `tr` changes a letter that JSON has only in strings, so its output is validated.
     for filter in ("cat", "tr k q"):
         peer = run(["parallel", "--will-cite", "--pipepart", "-k", "--block", "4M", "-a", "a.jsonl", filter], 3)
         os.replace("out", "expected")

@@ -79,7 +79,7 @@ fn looks_like_rows(text: &[u8], quote: Option<u8>) -> bool {
     is_plain(text.first())
         && Compression::of(text).is_none()
         && last_row.last().is_some_and(|byte| !byte.is_ascii_whitespace())
-        && quote.is_none_or(|quote| memchr::memchr_iter(quote, text).count() % 2 == 0)
+        && quote.is_none_or(|quote| memchr::memchr_iter(quote, text).count().is_multiple_of(2))
 }
 
 pub(super) fn dialect_of(wrapper: &Wrapper) -> Dialect {

@@ -12,7 +12,7 @@ from typing import overload
 
 from ._types import Buffer, Headers, Size, Source, StrPath, Target
 
-__all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "Planning", "RangeSource", "Reassembler", "RecordPath", "Restorer", "SourceRange", "Splitter", "Stream", "compact", "declarations", "formats", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
+__all__ = ["VERSION", "AttributeFile", "BinPacker", "Defragmenter", "DocumentMerger", "Feeder", "Folder", "Fragment", "Fragments", "FragmentsIterator", "Merged", "Partial", "PartialDocument", "Partition", "Planning", "RangeSource", "Reassembler", "RecordPath", "Records", "Restorer", "SourceRange", "Splitter", "Stream", "compact", "declarations", "formats", "inspect", "join", "join_files", "merge", "parse_size", "route", "run", "write_archive", "write_folder"]
 
 VERSION: Final[str]
 
@@ -106,8 +106,13 @@ class Fragment:
     def __bytes__(self, /) -> bytes: ...
     def __len__(self, /) -> int: ...
     def __new__(cls, /, body: "Buffer", *, identifier: str, index: SupportsIndex, count: SupportsIndex | None = None, attributes: dict[str, str] | None = None) -> Fragment: ...
-    def __reduce__(self, /) -> tuple[Any, tuple[bytes]]: ...
+    def __reduce__(self, /) -> tuple[Any, tuple[bytes, int]]: ...
     def __repr__(self, /) -> str: ...
+    @staticmethod
+    def _unpickle(packed: bytes, readers: SupportsIndex) -> Fragment:
+        """
+        A pickle remembers who may read the source, so that what is written from it is no more readable.
+        """
     @property
     def attributes(self, /) -> dict[str, str]:
         """
@@ -370,6 +375,7 @@ class Partition:
     def convert(self, /, source: "Source | Sequence[Source]", target: "Target", attributes: dict[str, str] | None, map: bool) -> "dict[str, Any]": ...
     def find_reading(self, /, source: "Source") -> "dict[str, Any]": ...
     def find_shape(self, /, source: "Source | Sequence[Source]", attributes: dict[str, str] | None, map: bool) -> str | None: ...
+    def records(self, /, source: "Source | Sequence[Source]", attributes: dict[str, str] | None, map: bool) -> Records: ...
     def split(self, /, source: "Source | Sequence[Source]", attributes: dict[str, str] | None, identifier: str | None, map: bool) -> "tuple[Fragments, dict[str, Any]]": ...
     def write(self, /, source: "Source | Sequence[Source]", folder: str | PathLike[str], options: SupportsGetItem[int, tuple[str, SupportsGetItem[int, SupportsIndex]]] | None, attributes: dict[str, str] | None, map: bool) -> "dict[str, Any]":
         """
@@ -440,6 +446,21 @@ class RecordPath:
     def expression(self, /) -> str:
         """
         The text that it was compiled from.
+        """
+
+@final
+class Records:
+    """
+    The records of some sources, as a table that pyarrow, Polars and DuckDB read a batch at a time. Each of them reads
+    from the first record.
+    """
+    def __arrow_c_schema__(self, /) -> "object": ...
+    def __arrow_c_stream__(self, /, requested_schema: Any | None = None) -> "object": ...
+    def __repr__(self, /) -> str: ...
+    @property
+    def summary(self, /) -> Any | None:
+        """
+        What became of the records, once a reader has come to their end.
         """
 
 @final

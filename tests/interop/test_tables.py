@@ -107,9 +107,7 @@ def parsed(case: dict[str, Any]) -> tuple[list[Any], Callable[[Any, Any], None]]
 
 @pytest.mark.skipif(not CASES, reason="needs FRAGMENTA_SUITES")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
-def test_the_suite_of_real_files_gives_the_values_of_an_independent_parser(
-    case: dict[str, Any], tmp_path: Path
-) -> None:
+def test_the_real_suite_gives_the_values_of_an_independent_parser(case: dict[str, Any], tmp_path: Path) -> None:
     source, stored = REAL / case["file"], tmp_path / "out.parquet"
     options = {name: case[name] for name in ("path", "element") if name in case}
     expected, check = parsed(case)

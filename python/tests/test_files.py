@@ -149,9 +149,9 @@ def test_a_folder_of_a_stream_restores(tmp_path: Path) -> None:
     assert (tmp_path / "merged").read_bytes() == b" [1, 2]\n" and list(stream) == []
 
 
-def test_results_cannot_be_compressed(tmp_path: Path) -> None:
+def test_extracted_files_cannot_be_compressed(tmp_path: Path) -> None:
     with pytest.raises(fr.OptionError, match="compress"):
-        fr.Partition(from_="csv").write(b"a\n1\n", tmp_path / "out", compress="gzip")
+        fr.Archive().extract(bytes(1024), tmp_path / "out", compress="gzip")  # type: ignore[call-arg]
 
 
 @pytest.mark.parametrize("fresh", [lambda: fr.Lines().stream(b"a\nb\n"), lambda: iter(fr.Lines().split(b"a\nb\n"))])

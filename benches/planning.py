@@ -2,6 +2,7 @@
 
     store     planning one file on 1 and 8 workers, from a store that limits each reader
     scan      the rate at which one core plans a file that is in memory
+    tasks     the cost of each block to the caller and the scheduler
     bzip2     a .xml.bz2 to Parquet on 1 and 2 workers
     write     restoring an edited document through the caller
 
@@ -24,34 +25,15 @@ import fragmenta.dask as fd
 import fsspec
 from distributed import Client, LocalCluster
 from inputs import cached
+from slow_store import SlowStore
 
-BYTES_PER_SECOND = 50e6
-LATENCY = 0.02
+BLOCKS = 1000
 SPLITS: list[tuple[str, fr.Splitter]] = [
     ("json-records", fr.Json()),
     ("xml-records", fr.Xml()),
     ("csv", fr.Csv()),
     ("csv", fr.Csv(batch=1000)),
 ]
-
-
-class SlowStore(fsspec.AbstractFileSystem):  # type: ignore[misc]
-    """Local files, of which each reader gets `BYTES_PER_SECOND` after `LATENCY`."""
-
-    protocol = "slow"
-    given_here = 0
-    """The bytes that this process has been given."""
-
-    def info(self, path: str, **_: Any) -> dict[str, Any]:
-        return {"name": path, "size": os.path.getsize(path), "type": "file"}
-
-    def cat_file(self, path: str, start: int = 0, end: int = 0, **_: Any) -> bytes:
-        due = time.perf_counter() + LATENCY + (end - start) / BYTES_PER_SECOND
-        with open(path, "rb") as file:
-            content = os.pread(file.fileno(), end - start, start)
-        SlowStore.given_here += len(content)
-        time.sleep(max(0, due - time.perf_counter()))
-        return content
 
 
 def size(default: int) -> int:
@@ -77,8 +59,8 @@ def plan_here(splitter: fr.Splitter, path: Path, blocksize: int) -> tuple[int, i
     """Plans in this process, and gives the number of fragments and the bytes of all the summaries."""
     source, summary_bytes = fr.RangeSource(path), 0
     planning = splitter.planning(source, blocksize)
-    while tasks := planning.tasks():
-        for task in tasks:
+    while round_ := planning.tasks():
+        for task in round_:
             summary = splitter.run_task(source, task)
             summary_bytes += len(summary)
             planning.submit(summary)
@@ -112,6 +94,14 @@ def scan() -> None:
         print(f"| {splitter} | {rate:.0f} MB per second of CPU time |", flush=True)
 
 
+def tasks() -> None:
+    path = cached("json-records", size(256))
+    with cluster(2):
+        start = time.process_time()
+        bag = fd.read(path, fr.Json(), blocksize=path.stat().st_size // BLOCKS + 1)
+        print(f"| {bag.npartitions} blocks | caller and scheduler: {time.process_time() - start:.1f} s of CPU time |")
+
+
 def bzip2() -> None:
     path, seconds = cached("xml-records", size(256)), {}
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -127,9 +117,7 @@ def bzip2() -> None:
                 assert sum(summary.records_out for summary in done) == fr.Xml().dry_run(path).fragments
         alone, _ = timed(fr.Partition(to="parquet", threads=1).write, packed, Path(folder, "alone"))
     speedup = seconds[1] / seconds[2]
-    print(
-        f"| one worker {seconds[1]:.1f} s | two {seconds[2]:.1f} s | {speedup:.2f}x | one thread, no Dask {alone:.1f} s |"
-    )
+    print(f"| one worker {seconds[1]:.1f} s | two {seconds[2]:.1f} s | {speedup:.2f}x | no Dask {alone:.1f} s |")
 
 
 def write() -> None:
@@ -142,11 +130,11 @@ def write() -> None:
             assert Path(folder, "out").read_bytes() == path.read_bytes()
             megabytes = path.stat().st_size / 1e6
             print(
-                f"| {splitter} | {megabytes / seconds:.0f} MB/s | the caller: {megabytes / own:.0f} MB per second of CPU time |"
+                f"| {splitter} | {megabytes / seconds:.0f} MB/s | the caller: {megabytes / own:.0f} MB per CPU second |"
             )
 
 
 if __name__ == "__main__":
-    for race in (store, scan, bzip2, write):
+    for race in (store, scan, tasks, bzip2, write):
         if race.__name__ in sys.argv[1:] or not sys.argv[1:]:
             race()

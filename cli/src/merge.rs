@@ -20,7 +20,7 @@ pub(crate) fn run(args: MergeArgs) -> Result<()> {
     {
         let folder = resources.configure_opening(FolderSettings::default(), options)?.open(path)?;
         let parts = write_file(&args, Some(folder.size()), &folder.inputs(), |out| folder.merge_to(out))?;
-        if options.has("edited") || options.has("skip-missing") {
+        if options.has("edited") || options.has("skip_missing") {
             output::tell(format_args!("{parts}"));
         }
         return Ok(());

@@ -1,6 +1,6 @@
 //! The ranges of a plan give the fragments of a whole split, and a range with any text is read or refused.
 
-use fragmenta::{Bytes, Content, Csv, Delimiter, Json, Lines, RangeSource, Result, SourceRange, Xml};
+use fragmenta::{Bytes, Content, Csv, Delimiter, Json, Lines, RangeSource, Result, SourceRange, Splitter, Xml};
 
 use crate::choices::{Choices, is_encoded, seed};
 use crate::samples::{CSV, JSON, JSON_LINES, XML};
@@ -49,7 +49,9 @@ pub fn check(data: &[u8]) {
         let content = Content::from(input.to_vec()).with_identifier("set");
         let whole = with_splitter!(choice, |splitter| splitter.split(&content));
         let whole = whole.and_then(|fragments| fragments.iter().map(|fragment| fragment.pack()).collect());
-        assert_eq!(planned(choice, &source(input), size).ok(), whole.ok());
+        let (whole, source) = (whole.ok(), source(input));
+        assert_eq!(planned(choice, &source, size).ok(), whole);
+        assert_eq!(with_splitter!(choice, |splitter| planned_in_blocks(&splitter, &source, size)).ok(), whole);
     }
 }
 
@@ -67,4 +69,17 @@ fn planned(choice: usize, source: &RangeSource, size: u64) -> Result<Vec<Bytes>>
         }
         Ok(packed)
     })
+}
+
+fn planned_in_blocks(splitter: &dyn Splitter, source: &RangeSource, size: u64) -> Result<Vec<Bytes>> {
+    let (mut planning, mut packed) = (splitter.planning(source, size)?, Vec::new());
+    while !planning.is_done() {
+        for task in planning.tasks() {
+            planning.submit(&splitter.run_task(source, &task)?)?;
+        }
+    }
+    for range in planning.finish()? {
+        packed.extend(splitter.split_range(source, &range)?.iter().map(|fragment| fragment.pack().unwrap()));
+    }
+    Ok(packed)
 }

@@ -353,3 +353,30 @@ fn stored_plans_inside_compressed_files_give_their_content() {
         assert!(ranges.len() > 1 && fragmenta::merge(found).unwrap().to_bytes() == crate::numbered_lines(30));
     }
 }
+
+#[test]
+fn a_damaged_range_of_the_second_version_causes_no_panic() {
+    let line = include_str!("../data/ranges-v2-compressed.jsonl").lines().nth(2).unwrap();
+    let (file, ranges): (Vec<u8>, Vec<serde_json::Value>) = serde_json::from_str(line).unwrap();
+    let text = ranges[1].to_string();
+    for (at, digits) in (0..text.len()).flat_map(|at| [(at, "0"), (at, "9"), (at, "18446744073709551615")]) {
+        if let Ok(range) = SourceRange::from_json(&[&text[..at], digits, &text[at + 1..]].concat())
+            && let Ok(fragments) = Lines::new().split_range(&remote(&file).0, &range)
+        {
+            assert!(fragments.iter().all(|fragment| fragment.pack().is_ok()));
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_planned_in_blocks_is_planned_by_one_task() {
+    let text = "Some words. ".repeat(200);
+    let cases: [(&dyn Splitter, &str); 3] = [
+        (&fragmenta::Segments::new(70), &text),
+        (&fragmenta::Text::new(50), &text),
+        (&Json::new().validate(false), &"[1, 2]\n".repeat(200).replacen('[', "0 [", 1)),
+    ];
+    for (splitter, input) in cases {
+        assert_eq!(assert_as_whole_split(splitter, input, 500).tasks, 1);
+    }
+}

@@ -126,3 +126,14 @@ fn a_format_that_never_moves_on_is_an_error() {
     let error = Custom::new(&Stuck).split(&Content::from("a")).unwrap_err();
     assert_eq!(error.message(), "the format stuck answers Item(0..0) for 1 bytes, which cannot be");
 }
+
+#[test]
+fn its_plans_travel_to_workers() {
+    let source = fragmenta::RangeSource::from(Content::from("2:ab ".repeat(20)));
+    let mut planning = counted().planning(&source, 30).unwrap();
+    let task = planning.tasks().remove(0);
+    planning.submit(&counted().run_task(&source, &task).unwrap()).unwrap();
+    let ranges = planning.finish().unwrap();
+    let found = ranges.iter().flat_map(|range| counted().split_range(&source, range).unwrap());
+    assert!(ranges.len() > 1 && found.map(|item| item.to_bytes()).eq(["ab"; 20]));
+}

@@ -3,9 +3,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
+from uuid import uuid4
 
-import dask
+from dask import threaded
+from dask.base import get_scheduler
 
 from .._formats import Archive, Segments
 from .._native import Fragment, SourceRange, parse_size
@@ -70,9 +73,10 @@ def block_size(blocksize: Size) -> int:
 
 def run(work: Callable[[Job], Outcome], jobs: list[Job]) -> list[Outcome]:
     """Has a task do each job, and waits for them all."""
-    task = dask.delayed(work, pure=False)
-    # Dask would take a dataclass apart to look for collections in it.
-    return list(dask.compute(*(task(dask.delayed(job, traverse=False)) for job in jobs)))
+    # One plain graph, since a collection for each of many thousand jobs would cost more than the jobs.
+    name = f"fragmenta-{uuid4().hex}"
+    graph = {(name, number): (partial(work, job),) for number, job in enumerate(jobs)}
+    return list((get_scheduler() or threaded.get)(graph, list(graph))) if jobs else []
 
 
 def plan(requests: list[Request], most_held: int) -> list[list[Block]]:

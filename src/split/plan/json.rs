@@ -115,7 +115,7 @@ fn read(value: &Value) -> Option<SourceRange> {
         source_version: value["source"]["version"].as_str()?.into(),
         identifier: value["identifier"].as_str()?.into(),
         attributes: attributes.collect::<Option<_>>()?,
-        format: Format::named(value["format"].as_str()?)?,
+        format: Format::stored(value["format"].as_str()?),
         has_gaps: value["has_gaps"].as_bool()?,
     };
     let span = |value: &Value, len: u64| {

@@ -29,7 +29,8 @@ impl<T> Options<T> {
         Ok(settings)
     }
 
-    pub fn get(&self, name: &str) -> Option<&[u8]> { debug_assert!(!name.contains('-'), "{name} is a flag, and not the name of an option");
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        debug_assert!(!name.contains('-'), "{name} is a flag, and not the name of an option");
         self.0.iter().find(|setting| setting.0 == name).map(|setting| &*setting.1)
     }
 

@@ -285,6 +285,8 @@ static void records_are_grouped() {
     auto written = partition_write(table, {{"by", "key=/k"}, {"from", "csv"}}, "hive");
     EXPECT(contents("hive/" + first(written, "file")) == texts(groups)[0] && first(written, "file.key") == "x");
     EXPECT(partition_append(table, {{"by", "key=/k"}, {"from", "csv"}, {"prefix", "more"}}, "hive").count("file") == 2);
+    auto picked = partition_write(table, {{"by", "k=/k"}, {"select", "v"}, {"where", "/v > 1"}, {"name", "{k}.csv"}}, "named");
+    EXPECT(contents("named/x.csv") == "v\n3\n" && picked.number("left_out") == 1);
 
     std::ostringstream lines;
     EXPECT(convert(Content(std::string("k,v\na,1\n")), lines).find("records_out")->second == "1");

@@ -85,10 +85,9 @@ pub use crate::merge::{
 };
 pub use crate::options::parse_size;
 pub use crate::output::{OutputFile, OutputOptions};
-pub use crate::simd::Isa;
 pub use crate::split::scanner::Newline;
 pub use crate::split::{
-    BorrowedItems, Feeder, Oversize, Planning, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary, Tuning,
+    BorrowedItems, Feeder, Oversize, Planning, RangeSource, SourceRange, Splitter, SplitterOf, Stream, Summary,
 };
 pub use crate::store::folder;
 pub use crate::tools::attribute_file::AttributeFile;
@@ -103,6 +102,8 @@ pub use crate::tools::{inspect, settings};
 pub mod internal {
     pub use crate::content::{ForkGuard, Inputs, Provenance, check_all_mapped};
     pub use crate::merge::RestorerTarget;
+    pub use crate::simd::Isa;
+    pub use crate::split::Tuning;
     pub use crate::tools::map::{Changes, MapCommand, Mapper};
 }
 

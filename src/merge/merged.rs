@@ -195,7 +195,7 @@ impl Merged {
         }
         let mut splicer = Splicer::unedited(table.origin.encoding, Vec::new());
         splicer.finish(table.bytes.clone())?;
-        crate::check_mapped(&table.bytes).map(|()| merged.laid_out(splicer.sink))
+        crate::content::check_mapped(&table.bytes).map(|()| merged.laid_out(splicer.sink))
     }
 
     fn layout(&self) -> &Layout {

@@ -57,7 +57,7 @@ pub(super) fn open(options: &Partition, format: RecordFormat, source: Source) ->
         RecordFormat::Parquet => {
             return Err(source
                 .label()
-                .add_path(Error::new(crate::ErrorKind::Unsupported, "Parquet can be written, and not read")));
+                .add_path(Error::new(crate::error::ErrorKind::Unsupported, "Parquet can be written, and not read")));
         }
         RecordFormat::Avro => {
             let label = source.label().clone();

@@ -63,9 +63,9 @@ pub(crate) fn in_order<W: Send, E: Send>(
 pub(crate) fn try_in_order<W: Default + Send>(
     threads: usize,
     jobs: usize,
-    work: impl Fn(usize, &mut W) -> crate::Result<()> + Sync,
-    mut commit: impl FnMut(usize, &mut W) -> crate::Result<()> + Send,
-) -> crate::Result<()> {
+    work: impl Fn(usize, &mut W) -> crate::error::Result<()> + Sync,
+    mut commit: impl FnMut(usize, &mut W) -> crate::error::Result<()> + Send,
+) -> crate::error::Result<()> {
     let workspaces = (0..jobs.min(4 * threads - 3)).map(|_| (W::default(), Ok(()))).collect();
     in_order(
         threads,

@@ -1,6 +1,7 @@
 //! Input on which a scan that goes back over its bytes would never end. The benchmark times the same kinds.
 
-use fragmenta::{Csv, Tuning};
+use fragmenta::Csv;
+use fragmenta::internal::Tuning;
 
 const SIZE: usize = 2 << 20;
 

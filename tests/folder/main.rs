@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use fragmenta::folder::{Folder, Writer};
+use fragmenta::internal::Tuning;
 use fragmenta::{
-    Compression, Content, Csv, Delimiter, ErrorKind, Fragment, Framing, Json, Lines, Result, Segments, Source, Tuning,
-    Xml,
+    Compression, Content, Csv, Delimiter, ErrorKind, Fragment, Framing, Json, Lines, Result, Segments, Source, Xml,
 };
 use proptest::prelude::*;
 

@@ -8,7 +8,8 @@ use std::process::{Command, Output};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::{env, thread};
 
-use fragmenta::{Compression, Content, Csv, Delimiter, Error, Json, Lines, Source, Tuning, Xml, check_mapped, merge};
+use fragmenta::internal::Tuning;
+use fragmenta::{Compression, Content, Csv, Delimiter, Error, Json, Lines, Source, Xml, check_mapped, merge};
 use tempfile::NamedTempFile;
 
 use crate::{compress, numbered_lines};

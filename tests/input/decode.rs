@@ -1,4 +1,5 @@
-use fragmenta::{Compression, Content, Delimiter, Error, ErrorKind, Fragment, Lines, Result, Segments, Tuning, merge};
+use fragmenta::internal::Tuning;
+use fragmenta::{Compression, Content, Delimiter, Error, ErrorKind, Fragment, Lines, Result, Segments, merge};
 use proptest::prelude::*;
 
 use crate::support::{Cuts, Piece, Trickle, cuts, piece, seeded};

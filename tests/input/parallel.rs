@@ -5,7 +5,8 @@ use std::io::{self, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use fragmenta::{Compression, Content, Delimiter, Error, Lines, Segments, Source, Tuning};
+use fragmenta::internal::Tuning;
+use fragmenta::{Compression, Content, Delimiter, Error, Lines, Segments, Source};
 use liblzma::stream::{Action, Check, Status, Stream};
 use proptest::prelude::*;
 use proptest::sample::Index;

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use fragmenta::{ErrorKind, Lines, Source, Stream, Tuning, interruptible};
+use fragmenta::internal::Tuning;
+use fragmenta::{ErrorKind, Lines, Source, Stream, interruptible};
 
 use crate::numbered_lines;
 

@@ -1,6 +1,7 @@
 use std::sync::{Arc, Mutex};
 
-use fragmenta::{Json, Tuning};
+use fragmenta::Json;
+use fragmenta::internal::Tuning;
 use proptest::prelude::*;
 
 use crate::documents::{damaged, value};

@@ -2,9 +2,9 @@
 
 use std::io::Cursor;
 
+use fragmenta::internal::Tuning;
 use fragmenta::{
-    Change, Content, Delimiter, Error, ErrorKind, Fragment, Json, Lines, Restorer, Result, Source, Splitter, Tuning,
-    Xml, merge,
+    Change, Content, Delimiter, Error, ErrorKind, Fragment, Json, Lines, Restorer, Result, Source, Splitter, Xml, merge,
 };
 use proptest::prelude::*;
 use proptest::sample::select;

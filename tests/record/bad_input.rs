@@ -1,8 +1,9 @@
 //! Bad records, typos and bad options.
 
+use fragmenta::internal::Tuning;
 use fragmenta::record::RecordFormat::{self, Avro, Csv, Json, JsonLines, Log, Xml};
 use fragmenta::record::{BadRecords, Partition};
-use fragmenta::{ErrorKind, OutputOptions, Oversize, Source, Tuning};
+use fragmenta::{ErrorKind, OutputOptions, Oversize, Source};
 use proptest::prelude::*;
 
 use crate::avro::{container, string};

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use fragmenta::Source;
 use fragmenta::folder::Writer;
+use fragmenta::internal::Tuning;
 use fragmenta::record::{Partition, RecordFormat};
-use fragmenta::{Source, Tuning};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

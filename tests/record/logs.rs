@@ -1,6 +1,6 @@
 //! Grok patterns as NiFi reads them, and which lines make an entry.
 
-use fragmenta::Tuning;
+use fragmenta::internal::Tuning;
 use fragmenta::record::{BadRecords, Partition, RecordFormat};
 
 use crate::{content, failure, texts};

@@ -1,8 +1,9 @@
 //! Files as people really have them give the right records, or an error that names the cause.
 
+use fragmenta::internal::Tuning;
 use fragmenta::record::RecordFormat::{self, Avro, Csv, JsonLines};
 use fragmenta::record::{BadRecords, Formulas, Partition, Sources};
-use fragmenta::{Error, ErrorKind, OutputOptions, Tuning};
+use fragmenta::{Error, ErrorKind, OutputOptions};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

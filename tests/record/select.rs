@@ -1,7 +1,8 @@
 //! `select`, `where`, and paths that go above the record.
 
+use fragmenta::Source;
+use fragmenta::internal::Tuning;
 use fragmenta::record::{BadRecords, Partition, RecordFormat};
-use fragmenta::{Source, Tuning};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

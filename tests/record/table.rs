@@ -2,8 +2,9 @@
 
 #![cfg(feature = "arrow")]
 
+use fragmenta::OutputOptions;
+use fragmenta::internal::Tuning;
 use fragmenta::record::{Partition, RecordFormat};
-use fragmenta::{OutputOptions, Tuning};
 use proptest::prelude::*;
 
 use crate::content;

@@ -1,4 +1,5 @@
-use fragmenta::{Content, Csv, ErrorKind, Fragments, Json, Lines, Source, Tuning, Xml, merge};
+use fragmenta::internal::Tuning;
+use fragmenta::{Content, Csv, ErrorKind, Fragments, Json, Lines, Source, Xml, merge};
 use proptest::prelude::*;
 
 use crate::support::seeded;

@@ -5,7 +5,8 @@
 use std::io::Read;
 use std::ops::Range;
 
-use fragmenta::{Content, Error, ErrorKind, Feeder, Fragment, Fragments, Isa, Result, Source, Splitter, Tuning};
+use fragmenta::internal::{Isa, Tuning};
+use fragmenta::{Content, Error, ErrorKind, Feeder, Fragment, Fragments, Result, Source, Splitter};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -1,7 +1,8 @@
 //! Input on which a careless scanner takes quadratic or exponential time. These tests check the results.
 //! The benchmark `awkward` measures how the time grows.
 
-use fragmenta::{Content, Tuning, Xml};
+use fragmenta::internal::Tuning;
+use fragmenta::{Content, Xml};
 
 fn numbered(count: usize, text: impl Fn(usize) -> String) -> String {
     (0..count).map(text).collect()

@@ -20,6 +20,6 @@ impl FormatRules for ArchiveRules {
     #[cfg(not(feature = "archive"))]
     fn container(&self, entry: &Fragment) -> Result<Option<Arc<dyn Container>>> {
         let problem = format!("fragment {} is an archive's entry, and needs the feature `archive`", entry.index());
-        Err(crate::Error::new(crate::ErrorKind::Unsupported, problem))
+        Err(crate::error::Error::new(crate::error::ErrorKind::Unsupported, problem))
     }
 }

@@ -175,5 +175,5 @@ pub(super) fn in_parallel<W: Default + Send>(
         |job, workspace| work(jobs[job].rows.clone(), workspace),
         |job, workspace| commit(&jobs[job], workspace),
     );
-    crate::check_mapped(&table.bytes).and(outcome)
+    crate::content::check_mapped(&table.bytes).and(outcome)
 }

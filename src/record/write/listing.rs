@@ -44,7 +44,7 @@ pub(in crate::record) struct Numbers(super::hive::Hive);
 #[cfg(feature = "arrow")]
 impl Numbers {
     /// The entry for the next file of `part`, with no records yet.
-    pub fn next_after(&mut self, listing: &Listing, part: &Entry, serial: usize) -> crate::Result<Entry> {
+    pub fn next_after(&mut self, listing: &Listing, part: &Entry, serial: usize) -> crate::error::Result<Entry> {
         let number = listing.groups[part.group].1.as_ref().map_or(Ok(0), |folder| self.0.number(folder))?;
         Ok(Entry { group: part.group, serial, number, records: 0 })
     }

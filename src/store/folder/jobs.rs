@@ -257,7 +257,7 @@ impl Job {
             let name = self.naming.name(index, entry.extension());
             let file = staging.create_trusted(&name)?;
             let written = part::write(&file, slices, self.naming.compression);
-            crate::check_mapped(slices[1])?;
+            crate::content::check_mapped(slices[1])?;
             entry.checksum = written.map_err(|error| staging.add_path(&name, error))?;
             staging.close(name, file)?;
         }

@@ -107,7 +107,7 @@ impl Members {
     /// Adds the next members to `members`, which is empty, up to any error. At the end it adds none.
     pub fn next_batch(&mut self, members: &mut Vec<Member>) -> Result<()> {
         let outcome = self.stored.clone().guarded(|| self.fill(members));
-        if crate::check_mapped(&self.stored).is_err() {
+        if crate::content::check_mapped(&self.stored).is_err() {
             members.clear();
         }
         outcome.map_err(|error| self.label.add_path(error))

@@ -83,7 +83,7 @@ impl<'a> Packer<'a> {
     fn write(&mut self, prepared: Prepared) -> Result<()> {
         let bytes = prepared.content.bytes().clone();
         // A file that shrinks under its mapping can fail the write, and is then the better error.
-        self.put(prepared).map_err(|error| crate::check_mapped(&bytes).err().unwrap_or(error))?;
+        self.put(prepared).map_err(|error| crate::content::check_mapped(&bytes).err().unwrap_or(error))?;
         self.unchecked_len += bytes.len();
         self.unchecked.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
         while let Some(oldest) = self.unchecked.front().filter(|oldest| self.unchecked_len - oldest.len() > HELD_BACK) {

@@ -63,7 +63,7 @@ fn use_up(stream: Option<&mut Stream>) -> Result<Origin> {
 
 fn feed(stream: Option<&mut Stream>) -> Result<fragmenta::Stream> {
     Ok(match use_up(stream)? {
-        Origin::Split(stream) => stream.into(),
+        Origin::Split(stream) => stream,
         Origin::Folder(parts) => fragmenta::Stream::loose(parts),
         Origin::Listed(fragments) => fragments.into(),
     })

@@ -44,7 +44,7 @@ unsafe impl Send for Array {}
 /// What an array's buffers point into.
 struct Held {
     buffers: [*const c_void; 3],
-    _owners: (Fragments, Vec<i64>, Option<Vec<i32>>, Option<Vec<u8>>),
+    _owners: Box<dyn Send>,
 }
 
 unsafe extern "C" fn release_schema(schema: *mut Schema) {
@@ -101,7 +101,7 @@ pub(crate) fn export<'py>(
     let data = copy.as_deref().or_else(|| fragments.bodies().next()).unwrap_or_default().as_ptr();
     let length = fragments.len().try_into()?;
     let buffers = [ptr::null(), offsets_buffer, data.cast()];
-    let held = Box::into_raw(Box::new(Held { buffers, _owners: (fragments, offsets, narrow_offsets, copy) }));
+    let held = Box::into_raw(Box::new(Held { buffers, _owners: Box::new((fragments, offsets, narrow_offsets, copy)) }));
     let array = Array {
         length,
         null_count: 0,

@@ -64,7 +64,7 @@ pub(crate) fn write_folder<'py>(
         Err(_) => None,
     };
     let feed = match (stream, fragments.cast::<Fragments>()) {
-        (Some(stream), _) => stream.into(),
+        (Some(stream), _) => stream,
         (_, Ok(split)) => fragmenta::Fragments::clone(&split.get().0).into(),
         _ => fragmenta::Stream::loose(pull(fragments, unwrap)?),
     };

@@ -188,6 +188,7 @@ impl Fragment {
         true
     }
 
+    #[expect(clippy::type_complexity, reason = "pickle asks for this shape")]
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>, u64))> {
         let packed = buffer::concatenate(py, &[&self.0.pack_private().or_raise()?])?;
         Ok((py.get_type::<Self>().getattr("_unpickle")?, (packed, self.0.provenance().readers_code())))

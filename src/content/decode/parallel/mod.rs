@@ -25,7 +25,7 @@ use super::serial::Members;
 use super::{Compression, Decompress, xz};
 
 /// Pieces are started only while those under way decode to less than this.
-const MOST_BYTES_UNDER_WAY: usize = 1 << 30;
+const MOST_BYTES_UNDER_WAY: usize = 256 << 20;
 /// A pipe that is silent this long may be live, so what it has sent is decoded without waiting for the piece's end.
 const SILENCE: Duration = Duration::from_millis(20);
 
@@ -50,11 +50,12 @@ impl Parallelism {
         4 * self.chunk
     }
 
-    /// The most that a piece may decode to. `xz -9` makes blocks of 192 MiB.
+    /// The most that a piece may decode to. Larger ones are decoded serially, which keeps memory flat. pzstd makes frames
+    /// of 8 MiB by default, and `xz -6` blocks of 24 MiB.
     fn largest_piece(self, compression: Compression) -> usize {
         match compression {
-            Compression::Gzip | Compression::Zstd => self.chunk.saturating_mul(256),
-            Compression::Xz => self.chunk.saturating_mul(1024),
+            Compression::Gzip | Compression::Zstd => self.chunk.saturating_mul(64),
+            Compression::Xz => self.chunk.saturating_mul(128),
             // The format's own limit is lower.
             Compression::Bzip2 => 64 << 20,
         }

@@ -39,7 +39,7 @@ impl Json {
 impl Resumable for Json {
     fn resume(&self, context: Option<&Bytes>) -> Result<Resumed> {
         // Among top-level items, an array is one more item and not a root array.
-        let is_top_level = context.is_some_and(Bytes::is_empty);
+        let is_top_level = context.is_some_and(|context| matches!(context[..], [] | [RECORD_SEPARATOR]));
         let setup = if is_top_level { self.clone().multiple(true).setup(None) } else { self.setup(None) };
         Ok(Resumed::after_text(setup?, context, OpenBrackets::default()))
     }

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/speed.md, and the README's chart, from the files in figures/."""
+"""Writes the tables of benches/README.md, and the README's chart, from the files in figures/."""
 
 import re
 from collections.abc import Iterable
@@ -148,12 +148,12 @@ def chart() -> str:
 
 def main() -> None:
     """Each table goes between two comments that name it."""
-    page = ROOT / "docs/speed.md"
+    page = ROOT / "benches/README.md"
     tables = {make.__name__: make() for make in (goals, matrix, worst, options)}
     marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- /\2 -->)", re.DOTALL)
     page.write_text(marked.sub(lambda m: f"{m[1]}\n{tables[m[2]]}\n{m[3]}", page.read_text("utf-8")), "utf-8")
     if all(large(way, job) for job in CHARTED for way in BARS):
-        page.with_suffix(".svg").write_text(chart(), "utf-8")
+        (ROOT / "docs/speed.svg").write_text(chart(), "utf-8")
     print(f"{sum(bool(goal.cells) and goal.is_met() for goal in GOALS)} of {len(GOALS)} goals are met")
 
 

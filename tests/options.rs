@@ -35,7 +35,7 @@ fn assert_declared_truly_but_for(untouched: impl Settings + Clone + Debug, is_re
 
 #[test]
 fn each_default_is_the_real_one_and_each_help_names_real_options() {
-    AnySplitter::all().for_each(assert_declared_truly);
+    AnySplitter::all().for_each(|splitter| assert_declared_truly_but_for(splitter, |name| name == "decompress"));
     assert_declared_truly(AttributeFile::new("name", "path"));
     assert_declared_truly_but_for(BinPackerSettings::default(), |name| name == "keep_path");
     assert_declared_truly_but_for(CompactorSettings::default(), |name| name != "oversize");

@@ -23,7 +23,9 @@ pub(crate) struct RecordArgs {
     /// An Avro schema that every record must fit: a file, or the JSON itself
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     schema: Option<PathBuf>,
-    /// Set bad records aside in this file, with their reasons in FILE.reasons, and go on
+    /// Set bad records aside in this file, and go on
+    ///
+    /// Their reasons go to FILE.reasons.
     #[arg(long, value_name = "FILE", value_parser = values::output(), help_heading = "Output")]
     rejects: Option<PathBuf>,
 }

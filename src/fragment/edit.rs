@@ -18,8 +18,6 @@ use crate::error::Result;
 pub(crate) struct Replacement<'a> {
     /// With the wrapper.
     pub whole: Bytes,
-    /// The body that is replaced, unless the edit was stored without it.
-    pub old: Option<&'a [u8]>,
     /// Of the body that is replaced.
     pub shape: Shape,
     pub wrapper: &'a Wrapper,

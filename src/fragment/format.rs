@@ -90,6 +90,11 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
         None
     }
 
+    /// What an edit has been given by mistake, where only the old body shows that.
+    fn mistake_in(&self, _whole: &[u8], _wrapper: &Wrapper, _old_body: &[u8]) -> Option<&'static str> {
+        None
+    }
+
     /// What restores one set of fragments with its edits and skips.
     fn editor(&'static self, _options: &SplitOptions) -> Box<dyn Editor> {
         Box::new(Verbatim)

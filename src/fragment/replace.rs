@@ -2,14 +2,17 @@
 
 use bytes::Bytes;
 
-use super::{Edit, Fragment, Replacement, Shape, Wrapper};
+use super::{Edit, Format, Fragment, Replacement, Shape, Wrapper};
 use crate::error::{Error, ErrorKind, Result};
 
-/// An edit that was given to the wrong call. Taken at its word, it would drop or double a header.
+/// An edit that is valid, but cannot be what was meant. Most were given to the wrong call, and would drop or double a
+/// header. Only the old body shows them, so they are noticed at once, before the fragment travels without it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Mistake {
     BodyForWhole,
     WholeForBody,
+    /// What the format says that the fragment was given.
+    OfFormat(&'static str),
 }
 
 impl Mistake {
@@ -23,11 +26,18 @@ impl Mistake {
         (has_opening(wrapper) && wrapper.makes(body, old_body)).then_some(Self::WholeForBody)
     }
 
+    /// The mistake that the format finds in a whole edit, if any.
+    #[inline]
+    pub fn of_format(format: Format, whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<Self> {
+        has_opening(wrapper).then(|| format.rules().mistake_in(whole, wrapper, old_body))?.map(Self::OfFormat)
+    }
+
     pub fn error(self, index: u64) -> Error {
         let problem = match self {
             Self::BodyForWhole => {
                 "its own body without its header or wrapper; in a program, a body goes to replace_body"
             }
+            Self::OfFormat(given) => given,
             Self::WholeForBody => "the whole of itself in place of its body; a whole fragment goes to replace",
         };
         Error::new(ErrorKind::Merge, format!("fragment {index} was given {problem}"))
@@ -75,6 +85,12 @@ impl Fragment {
     }
 
     fn edited(&self, edit: Edit, mistake: Option<Mistake>) -> Self {
+        let mistake = match (&edit, self.old_body()) {
+            (Edit::Replaced(whole), Some(old)) => {
+                mistake.or_else(|| Mistake::of_format(self.format(), whole, self.wrapper(), old))
+            }
+            _ => mistake,
+        };
         self.clone().changed(|parts| {
             let frame = parts.frame.get_or_insert_default();
             (frame.edit, frame.mistake) = (Some(edit), mistake);
@@ -106,12 +122,6 @@ impl Fragment {
     pub(crate) fn replacement(&self) -> Option<Replacement<'_>> {
         let (Edit::Replaced(whole), wrapper) = (self.edit()?, self.wrapper()) else { return None };
         let is_same = self.old_body().is_some_and(|old| wrapper.makes(whole, old));
-        (!is_same).then(|| Replacement {
-            whole: whole.clone(),
-            old: self.old_body(),
-            shape: self.shape(),
-            wrapper,
-            item: None,
-        })
+        (!is_same).then(|| Replacement { whole: whole.clone(), shape: self.shape(), wrapper, item: None })
     }
 }

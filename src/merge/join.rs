@@ -82,10 +82,7 @@ pub(crate) fn as_neighbours(
         let part = if fragment.edit().is_none() && wrapper == first.wrapper() && shape == fragment.shape() {
             Ok(Part::Unchanged(fragment.body_bytes()))
         } else {
-            rules.unwrap(
-                Replacement { whole: fragment.to_bytes(), old: Some(fragment.body()), shape, wrapper, item: None },
-                options,
-            )
+            rules.unwrap(Replacement { whole: fragment.to_bytes(), shape, wrapper, item: None }, options)
         };
         splicer.push(Place { index: fragment.index(), offset: fragment.offset() }, gap, wrapper, part)?;
     }

@@ -43,7 +43,7 @@ impl Options for Partition {
             /// The input's format. By default the other options tell it, or else its extension or its first bytes.
             from: RecordFormat [label("FORMAT"), under("Input")];
             /// The encoding of the input's text, such as windows-1252 or shift_jis. The output is UTF-8.
-            encoding: Text [label("NAME"), under("Input")];
+            encoding: Text [label("NAME"), rare(), under("Input")];
             /// Read every top-level JSON value as a record, or any number of XML documents.
             multiple: bool [rare(), under("Input")];
             /// Logs: the Grok pattern that takes a line apart.
@@ -63,7 +63,7 @@ impl Options for Partition {
             /// Parquet: keep a column in the files that their folder names.
             keep_keys: bool [rare(), under("Output")];
             /// Compress the output. For Parquet this is the codec within the file, which is otherwise snappy.
-            compress: Compression [label("CODEC"), under("Output")];
+            compress: Compression [label("CODEC"), rare(), under("Output")];
             /// The shape of a piece of the input, from find_shape.
             shape: Text [repeated(), library_only()];
             /// The input is one piece of a larger one, so the caller judges the number of rejects.
@@ -71,7 +71,7 @@ impl Options for Partition {
             /// Other pieces have another format, header or schema, so the records are written anew.
             is_mixed: bool [library_only()];
             /// Put up to this many records in each output.
-            batch: u64 [under("Output")];
+            batch: u64 [rare(), under("Output")];
             /// Fill each output up to this size, such as 100MB.
             max_size: Size [under("Output")];
             /// What to do with a record that is too big for `max_size`. With allow, it gets an output of its own.

@@ -184,7 +184,7 @@ fn a_row_does_not_become_the_header() {
         let rows = fragmenta::Csv::new().batch(9);
         rows.map(fragmenta::Content::from("id,n\n1,a\n2,b\n"), Vec::new(), |batch| Ok(batch.replace(new))).map(drop)
     };
-    assert!(map("2,b\n").unwrap_err().message().contains("its header is missing"));
+    assert!(map("2,b\n").unwrap_err().message().contains("without their header"));
     assert!(map("ID,N\n2,b\n").is_ok());
 }
 
@@ -194,6 +194,6 @@ fn utf8_does_not_go_into_a_document_of_another_encoding() {
         let document = fragmenta::Content::from(r#"<?xml version="1.0" encoding="ISO-8859-1"?><r><i>x</i></r>"#);
         fragmenta::Xml::new().map(document, Vec::new(), |item| Ok(item.replace_body(new))).map(drop)
     };
-    assert!(map("<i>é</i>".as_bytes()).unwrap_err().message().contains("it is in UTF-8"));
+    assert!(map("<i>é</i>".as_bytes()).unwrap_err().message().contains("declares another encoding"));
     assert!(map(b"<i>\xE9</i>").is_ok() && map(b"<i>&#233;</i>").is_ok());
 }

@@ -108,7 +108,7 @@ fn a_file_size_limit_leaves_nothing_and_keeps_the_old_result() {
         ("split lines big --max-size 1M --compress gzip -o parts --force", "parts/part-000000.txt.gz", 1000),
         ("split delimiter old --sequence l -o parts --force", "parts/_manifest.json", 100),
         (
-            "partition big --from csv --header-rows 0 --by k=/column_1 -o parts --force",
+            "partition big --from csv --header-rows 0 --by k=/column_2 -o parts --force",
             "parts/k=key/part-000000.csv",
             100_000,
         ),

@@ -29,7 +29,7 @@ fn assert_clean(splitter: &str, name: impl AsRef<OsStr>, bytes: impl AsRef<[u8]>
     let encoding = if is_undeclared { "--encoding windows-1252" } else { "" };
     run(&format!("partition {pattern} {encoding} --by city=/city -o groups"));
     let groups: Vec<_> = scratch.list("groups").into_iter().filter(|name| !name.starts_with("_manifest")).collect();
-    assert_eq!(groups, ["city=Paris", "city=Z%C3%BCrich"]);
+    assert_eq!(groups, ["city=Paris", "city=Zürich"]);
 }
 
 #[test]
@@ -111,14 +111,17 @@ fn a_slip_gets_a_message_that_names_it() {
     scratch.write("orders.json", r#"{"orders": [{"state": "NY"}]}"#);
     scratch.write("a.avro", b"Obj\x01\0");
     mentions(scratch.fails(1, "split csv book.xlsx"), &["Excel workbook"]);
-    mentions(scratch.fails(1, "split json open.jsonl"), &["the line at byte 8 is not closed", "--rejects"]);
+    mentions(
+        scratch.fails(1, "split json open.jsonl"),
+        &["an earlier line is not closed (1 above this one)", "--rejects"],
+    );
     mentions(scratch.fails(1, "partition orders.json --by state -o groups"), &["those in /orders", "--path"]);
     mentions(scratch.fails(2, "partition orders.json -o -"), &["./-"]);
     mentions(scratch.fails(2, "partition --by state orders.json -o groups"), &["put the file before it"]);
     mentions(scratch.fails(2, "partition orders.json -o o --rejects o/_manifest.tree"), &["manifest"]);
     mentions(scratch.fails(1, "merge . --format json"), &["is a folder", "no --format"]);
     mentions(scratch.fails(2, "merge orders.json --format json --level 3"), &["--level: is only for an archive"]);
-    mentions(String::from_utf8(succeeded(scratch.command("inspect a.avro").output().unwrap())).unwrap(), &["Avro"]);
+    mentions(scratch.fails(1, "inspect a.avro"), &["Avro"]);
 }
 
 #[test]
@@ -127,5 +130,5 @@ fn an_xml_declaration_may_have_any_whitespace() {
     let scratch = Scratch::with(&[]);
     scratch.write("a.xml", windows_1252(&text));
     succeeded(scratch.command("partition a.xml --by city -o groups").output().unwrap());
-    assert!(scratch.list("groups").iter().any(|name| name == "city=Z%C3%BCrich"));
+    assert!(scratch.list("groups").iter().any(|name| name == "city=Zürich"));
 }

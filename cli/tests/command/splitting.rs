@@ -11,10 +11,7 @@ const ORDERS: &str = "{\"orders\": [\n  {\n    \"note\": \"a \\\" b\"\n  },\n  \
 fn with_no_output_flag_it_only_counts() {
     let scratch = Scratch::with(&[("a.txt", "one\nthree\n")]);
     let summary = scratch.ok("split lines a.txt");
-    assert!(
-        summary.starts_with("2 fragments, 3 records\nsizes: 4 B to 6 B, 5 B on average, 10 B in all\nspeed: "),
-        "{summary}"
-    );
+    assert!(summary.starts_with("2 fragments\nsizes: 4 B to 6 B, 5 B on average, 10 B in all\nspeed: "), "{summary}");
     assert_eq!(scratch.list("."), ["a.txt"]);
 }
 
@@ -62,7 +59,7 @@ fn a_live_pipe_is_printed_as_it_comes() {
 #[test]
 fn notes_go_to_standard_error_and_data_does_not() {
     let scratch = Scratch::with(&[("a.csv", "Sales;;\n\nid;n;x\n1;2;3\n4;5;6\n")]);
-    for (flags, data) in [("--print", "id;n;x\n1;2;3\nid;n;x\n4;5;6\n"), ("-o parts", "")] {
+    for (flags, data) in [("--print", "id;n;x\n1;2;3\n4;5;6\n"), ("-o parts", "")] {
         let output = scratch.command(&format!("split csv a.csv {flags}")).output().unwrap();
         mentions(String::from_utf8_lossy(&output.stderr), &["note: ", "title"]);
         assert_eq!(succeeded(output), data.as_bytes());

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::format::lines::edit::RowSyntax;
 use crate::fragment::shape::line_end;
 use crate::fragment::{Part, Replacement, Resplitter, SplitOptions, Syntax, Wrapper};
-use crate::merge::edit::{decoded, emptied, misfit, quoted, threads_for, to_check};
+use crate::merge::edit::{decoded, emptied, quoted, threads_for, to_check};
 use crate::split::scanner::UTF8_MARK;
 use crate::split::{Scanned, item_finder};
 
@@ -39,7 +39,7 @@ impl RowSyntax for CsvRows {
 
 /// Takes the header off an edit.
 pub(super) fn unwrap(edit: Replacement, options: &SplitOptions) -> Result<Part> {
-    let Replacement { whole, old, shape, wrapper, .. } = edit;
+    let Replacement { whole, shape, wrapper, .. } = edit;
     let part = |header, body| Ok(Part::Edited { body, header: Some(header), shape });
     // Where the result is split again, that checks the rows. They are read here only to explain what looks wrong.
     if options.flags.is_some()
@@ -54,22 +54,21 @@ pub(super) fn unwrap(edit: Replacement, options: &SplitOptions) -> Result<Part> 
     let (csv, layout) = csv.header_rows(header_rows).batch(u64::MAX).observed();
     let rows = csv.split(&to_check(whole))?;
     let header = layout.get().ok_or_else(emptied)?.header.clone();
-    if header != CsvRows::header(wrapper) && old.is_some_and(|old| has_row(old, &header)) {
-        return Err(misfit(format!("its header is missing, and the row {} stands first", quoted(&header)))
-            .with_hint("an edited fragment keeps its header; sed and awk can pass the first line on"));
-    }
     let Some(body) = rows.ranges().next() else { return part(header, Bytes::new()) };
     let owns_mark = shape.is_marked() && wrapper.prefix.is_empty();
     part(header, decoded(&rows).slice(if owns_mark { 0 } else { body.start as usize }..body.end as usize))
 }
 
-/// Whether `row` is a whole line of `rows`.
-fn has_row(rows: &[u8], row: &[u8]) -> bool {
-    let row = &row[..row.len() - line_end(row).len()];
+/// Whether an edit starts with one of its old rows, as it does after `grep` has dropped the header.
+pub(super) fn starts_with_old_row(whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> bool {
+    let line_len = |text: &[u8]| memchr::memchr2(b'\r', b'\n', text).unwrap_or(text.len());
+    let (first, header) = (&whole[..line_len(whole)], CsvRows::header(wrapper));
     let is_edge = |byte: Option<&u8>| matches!(byte, None | Some(b'\r' | b'\n'));
-    !row.is_empty()
-        && memchr::memmem::find_iter(rows, row)
-            .any(|at| is_edge(rows[..at].last()) && is_edge(rows.get(at + row.len())))
+    let is_row = |at: usize| is_edge(old_body[..at].last()) && is_edge(old_body.get(at + first.len()));
+    !first.is_empty()
+        && !header.is_empty()
+        && first.strip_prefix(UTF8_MARK).unwrap_or(first) != &header[..line_len(&header)]
+        && memchr::memmem::find_iter(old_body, first).any(is_row)
 }
 
 /// Whether text starts and ends with a row, has no byte order mark or signature, and seems to close its quotes.

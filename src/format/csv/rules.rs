@@ -64,6 +64,11 @@ impl FormatRules for CsvRules {
         join_overhead(fragment)
     }
 
+    fn mistake_in(&self, whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<&'static str> {
+        super::edit::starts_with_old_row(whole, wrapper, old_body)
+            .then_some("its rows without their header; an edit keeps the header")
+    }
+
     fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {
         Box::new(Headed::new(CsvRows { skips_empty: options.has(edit::SKIPS_EMPTY) }, options))
     }

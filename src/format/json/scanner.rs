@@ -234,7 +234,7 @@ impl Reader {
         let value = window.get(start..window.end().min(at + 1));
         match memchr::memchr(b'\n', value).map(|end| value.split_at(end + 1)) {
             Some((_, [b'{', ..])) if error.kind() == ErrorKind::Format => error.with_hint(message!(
-                "if this is JSON Lines, the line {} above this one is not closed; `rejects` sets such lines aside",
+                "if this is JSON Lines, an earlier line is not closed ({} above this one); `rejects` sets such lines aside",
                 memchr::memchr_iter(b'\n', &value[..value.len() - 1]).count()
             )),
             _ => error,

@@ -217,7 +217,7 @@ impl Envelopes for XmlEnvelopes {
         let [prefix, suffix] = [prefix, suffix].map(Bytes::copy_from_slice);
         let wrapper = Wrapper { prefix, suffix, batched: true, ..Wrapper::NONE };
         let whole = as_output([opening, b"<_/>", closing].concat().into());
-        match unwrap(Replacement { whole, old: None, shape: Shape::default(), wrapper: &wrapper, item: None }) {
+        match unwrap(Replacement { whole, shape: Shape::default(), wrapper: &wrapper, item: None }) {
             Ok(Part::Edited { body, .. }) if body == "<_/>" => Ok(()),
             _ => Err(misfit("the document around its items differs from the first file's, and would be lost")),
         }

@@ -75,6 +75,17 @@ impl FormatRules for XmlRules {
         super::join::batches(fragments).map(Some)
     }
 
+    /// Text that a tool wrote as UTF-8 would pass for other characters of a one-byte encoding, as `é` does for `Ã©`.
+    fn mistake_in(&self, whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<&'static str> {
+        let is_utf8_beyond_ascii = |bytes: &[u8]| !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
+        let declared = walk::declaration(&wrapper.prefix)
+            .filter(|(declaration, _)| whole.starts_with(declaration) && is_utf8_beyond_ascii(whole))
+            .and_then(|_| walk::declared_encoding(&wrapper.prefix))?;
+        (walk::check_encoding(whole, None, Some(&declared)).is_err() && !is_utf8_beyond_ascii(old_body)).then_some(
+            "UTF-8, and its document declares another encoding; write that, or ASCII with character references",
+        )
+    }
+
     fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {
         Box::new(XmlEditor::new(options))
     }

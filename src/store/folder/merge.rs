@@ -111,13 +111,7 @@ impl Folder {
         let unwrap = |loaded: &Loaded| {
             let edits = loaded.iter().filter_map(|(Listed { entry, .. }, found, _)| {
                 let Found::Edited(whole) = found else { return None };
-                Some(Replacement {
-                    whole: whole.clone(),
-                    old: None,
-                    shape: entry.shape,
-                    wrapper: &entry.wrapper,
-                    item: None,
-                })
+                Some(Replacement { whole: whole.clone(), shape: entry.shape, wrapper: &entry.wrapper, item: None })
             });
             unwrap_all(format, options, edits.collect())
         };

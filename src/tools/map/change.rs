@@ -121,13 +121,8 @@ pub(super) fn check(
         if let Some(Edit::Replaced(whole)) = edit
             && !wrapper.makes(&whole, old)
         {
-            edits.push(Replacement {
-                whole,
-                old: Some(old),
-                shape: Shape::of(format, options, wrapper, old),
-                wrapper,
-                item: None,
-            });
+            refuse(Mistake::of_format(format, &whole, wrapper, old))?;
+            edits.push(Replacement { whole, shape: Shape::of(format, options, wrapper, old), wrapper, item: None });
             edited.push(position);
         }
     }

@@ -17,7 +17,7 @@ use crate::merge::edit::{decoded, emptied, misfit, threads_for, to_check};
 
 /// Checks an edit. The part's body is empty where a batch has no items left.
 pub(crate) fn unwrap(edit: Replacement) -> Result<Part> {
-    let Replacement { whole, shape, wrapper, item, .. } = &edit;
+    let Replacement { whole, shape, wrapper, item } = &edit;
     let must_be_one_line = wrapper.parent == Parent::None && !shape.is_flagged();
     if let Some(item) = item.clone().filter(|_| wrapper.prefix.is_empty())
         && !(must_be_one_line && has_value_over_lines(&whole[item.clone()]))

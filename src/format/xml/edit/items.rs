@@ -14,22 +14,14 @@ use crate::merge::edit::{decoded, emptied, threads_for, to_check};
 
 /// Checks an edit. Where its items are not ASCII, the part's header is the edit's XML declaration.
 pub(crate) fn unwrap(edit: Replacement) -> Result<Part> {
-    let Replacement { whole, old, shape, wrapper, .. } = &edit;
+    let Replacement { whole, shape, wrapper, .. } = &edit;
     let (text, items) = match in_same_wrapper(&edit) {
         Some(items) => (whole.clone(), whole.slice_ref(items)),
         None => by_structure(whole, wrapper)?,
     };
     let declaration = || text.slice(..walk::declaration(&text).map_or(0, |(_, end)| end));
     let header = (!items.is_ascii()).then(declaration);
-    // Text that a tool wrote as UTF-8 would pass for other characters of a one-byte encoding, as `é` does for `Ã©`.
-    if header.is_some() && is_utf8_beyond_ascii(&items) && !old.is_some_and(is_utf8_beyond_ascii) {
-        walk::check_encoding(&items, None, walk::declared_encoding(&wrapper.prefix).as_deref())?;
-    }
     Ok(Part::Edited { body: without_inherited(items, wrapper), header, shape: *shape })
-}
-
-fn is_utf8_beyond_ascii(bytes: &[u8]) -> bool {
-    !bytes.is_ascii() && str::from_utf8(bytes).is_ok()
 }
 
 pub(crate) fn check_in_bulk(edits: Bytes, _: &Wrapper) -> Result<Fragments> {

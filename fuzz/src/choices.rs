@@ -1,7 +1,7 @@
 //! The first bytes of an input choose the options. The rest is the content, as it would be in a file.
 
-use fragmenta::internal::{Isa};
-use fragmenta::{Compression};
+use fragmenta::Compression;
+use fragmenta::internal::Isa;
 
 use crate::support::{Cuts, Grouping, Outcome, Route, assert_one_answer_on, routes};
 

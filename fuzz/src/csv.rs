@@ -7,7 +7,6 @@ use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{CSV, cases};
 use crate::support::{grouped, outcome_of};
 
-
 pub fn seeds() -> Vec<Vec<u8>> {
     let titled = ["sep=;\nSales;;\n\na;b;c\n1;\"2,\n\";3\n", "# note\na\tb\n1\t'x\\'\n'\n"];
     let long = stretched_seeds(9, ["a,b,c\r\n", "1,\"x,\n\"\"y\"\"\",5\" disk\r\n2,plain text,é\n", "3,\"\",z"]);

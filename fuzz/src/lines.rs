@@ -6,7 +6,6 @@ use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{CSV, cases};
 use crate::support::{grouped, outcome_of};
 
-
 pub fn seeds() -> Vec<Vec<u8>> {
     let long = stretched_seeds(8, ["# title\n", "x first\n  and some more text\rx second\r\n\n", "x last"]);
     [cases("lines", &[CSV]), long].concat()

@@ -5,7 +5,6 @@ use fragmenta::{Delimiter, Keep, Segments};
 use crate::choices::{Choices, stretched_seeds};
 use crate::support::{Outcome, Siblings, grouped};
 
-
 pub fn seeds() -> Vec<Vec<u8>> {
     let long = stretched_seeds(8, ["", "some text,and more of it,,abababa,", "ab,"]);
     [crate::samples::cases("delimiter", &[&"abababa".repeat(30)]), long].concat()

@@ -7,7 +7,6 @@ use crate::choices::{Choices, is_encoded, stretched_seeds};
 use crate::samples::{XML, cases};
 use crate::support::{grouped, outcome_of};
 
-
 const WITH_DOCTYPE: &str = r#"<?xml version="1.0" encoding="ISO-8859-1" standalone="yes"?>
 <!DOCTYPE r [<!ENTITY a "x&b;"><!ENTITY b '<i/>'><!ENTITY % p "<!ELEMENT r (e|f)*>">%p;<!NOTATION n PUBLIC "n">
 <!ATTLIST e xmlns:p CDATA "v" k (x|y) #IMPLIED>]><r><e>&a;<![CDATA[]]]]><?t d?>&#x41;</e></r>"#;

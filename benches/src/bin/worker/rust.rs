@@ -5,9 +5,7 @@ use std::io::Write;
 
 use fragmenta::folder::Writer;
 use fragmenta::record::Partition;
-use fragmenta::settings::{
-    BinPackerSettings, CompactorSettings, FolderSettings, JoinSettings, Settings, AnySplitter,
-};
+use fragmenta::settings::{AnySplitter, BinPackerSettings, CompactorSettings, FolderSettings, JoinSettings, Settings};
 use fragmenta::{
     Bytes, Content, Defragmenter, Fragment, Fragments, OutputOptions, Pushed, RangeSource, Released, Result, Source,
     merge,

@@ -14,6 +14,7 @@ pub(super) struct Key {
     pub option: &'static str,
     pub name: String,
     /// The path as it was written.
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     pub text: String,
     pub path: RecordPath,
     /// The path as a chain of names, which needs no evaluator.

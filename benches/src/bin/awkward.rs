@@ -81,7 +81,7 @@ fn main() {
                 ("reader", 1, &|input| count(splitter.stream(Source::reader(Cursor::new(input))))),
                 ("bytewise", BYTEWISE_SHARE, &|input| count_bytewise(splitter.feeder().unwrap(), &input)),
             ];
-            $(measure($job, $name, $shape, &mut input);)+
+            $(measure($job, $name, $shape, ways, &mut input);)+
         };
     }
 

@@ -20,11 +20,11 @@ use std::path::Path;
 use self::attempt::{Destination, run};
 pub(super) use self::pass::{Job, Pass};
 pub use self::pieces::Reading;
-pub(super) use self::plan::Plan;
 #[cfg(feature = "arrow")]
 pub(super) use self::{
     attempt::judge_rejects,
     pipeline::{Pipeline, Scratch},
+    plan::Plan,
     route::route,
 };
 use super::format::{RecordFormat, extension};

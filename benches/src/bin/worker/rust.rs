@@ -68,7 +68,7 @@ fn join(job: &Job) -> Result<()> {
         return serve_ok(|| compactor.write(&parts, &Writer::new(output)), written);
     }
     let settings = set(JoinSettings::default(), &job.options)?;
-    serve_ok(|| fill(job, |out| settings.files(&parts)?.write(|path| Source::open(path), out)), written)
+    serve_ok(|| fill(job, |out| settings.files(&parts)?.write(|path, _| Source::open(path), out)), written)
 }
 
 pub fn run(job: &Job) -> Result<()> {
@@ -110,9 +110,9 @@ fn split_bytes(job: &Job, splitter: &AnySplitter) -> Result<()> {
     let content = || Content::from(Bytes::from_static(black_box(bytes)));
     match &*job.action {
         "split" => serve_ok(|| splitter.split(&content()), |found| ends(found.ranges().map(|range| range.end))),
-        "stream" => serve_ok(|| visit(splitter.stream(content())?), counted),
+        "stream" => serve_ok(|| visit(splitter.stream(content().into())?), counted),
         "items" => serve_ok(|| Ok(splitter.items(black_box(bytes))?.map(black_box).count()), counted),
-        "iterate" => serve_ok(|| splitter.stream(content())?.map(|one| Ok(black_box(one?).len())).sum(), sized),
+        "iterate" => serve_ok(|| splitter.stream(content().into())?.map(|one| Ok(black_box(one?).len())).sum(), sized),
         "feed" => serve_ok(|| feed(splitter.feeder()?, bytes), counted),
         _ => put_together(job, &splitter.split(&content())?),
     }

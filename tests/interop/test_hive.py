@@ -46,13 +46,17 @@ def layout(folder: Path, name: str, keys: list[Any] = KEYS) -> Path:
 
 @pytest.mark.parametrize("name", ["city", "_city", "città"])
 def test_pyarrow(tmp_path: Path, name: str) -> None:
-    table = pyarrow.dataset.dataset(layout(tmp_path, name), format="json", partitioning="hive").to_table()
+    table = pyarrow.dataset.dataset(layout(tmp_path, name), format="json", partitioning="hive").to_table(
+        use_threads=False
+    )
     assert sorted((row["id"], row[name]) for row in table.to_pylist()) == EXPECTED
 
 
 def test_pyarrow_needs_the_type_of_a_numeric_key_that_is_a_column_too(tmp_path: Path) -> None:
     folders = pyarrow.dataset.partitioning(pyarrow.schema([("k", pyarrow.int64())]), flavor="hive")
-    table = pyarrow.dataset.dataset(layout(tmp_path, "k", [7, 8]), format="json", partitioning=folders).to_table()
+    table = pyarrow.dataset.dataset(layout(tmp_path, "k", [7, 8]), format="json", partitioning=folders).to_table(
+        use_threads=False
+    )
     assert table.to_pylist() == [{"id": 0, "k": 7}, {"id": 1, "k": 8}]
 
 

@@ -234,3 +234,8 @@ def test_a_stream_reports_bad_records_and_can_be_read_again() -> None:
     twice = fr.records([io.BytesIO(b"a,b\nx,1\n"), b'{"c": true}'])
     assert polars.DataFrame(twice).to_dicts() == pyarrow.table(twice).to_pylist()
     assert pyarrow.table(twice).to_pylist() == [{"a": "x", "b": 1, "c": None}, {"a": None, "b": None, "c": True}]
+
+
+def test_a_header_with_no_rows_gives_its_columns() -> None:
+    table = table_of(io.BytesIO(b"id,name\n"), from_="csv")
+    assert (table.schema.names, table.num_rows) == (["id", "name"], 0)

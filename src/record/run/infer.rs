@@ -49,6 +49,13 @@ pub(super) fn find_shape(
             return Ok(false);
         }
     }
+    // With no records, a header still says which columns there are.
+    if shape.root.fields.is_none()
+        && plan.selected.is_none()
+        && let Some(names) = pass.input.records.field_names()
+    {
+        *shape = RecordShape::of_names(&names);
+    }
     Ok(true)
 }
 

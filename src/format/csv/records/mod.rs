@@ -122,6 +122,10 @@ impl RecordSource for CsvRecords {
         Copier { respell: Some(Box::new(respell)), ..frame.into() }
     }
 
+    fn field_names(&self) -> Option<Vec<String>> {
+        Some(self.columns.names.clone()).filter(|names| !names.is_empty())
+    }
+
     fn record_overhead(&self) -> usize {
         self.columns.names.iter().map(|name| name.len() + 4).sum()
     }

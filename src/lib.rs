@@ -31,6 +31,8 @@ mod options;
 
 mod interrupt;
 
+mod varint;
+
 mod threads;
 
 mod attributes;

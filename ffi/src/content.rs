@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 
 use crate::descriptor::{CloseOnDrop, closable, duplicate};
 use crate::error::{Result, Status, free, make, misuse, need};
-use crate::{Buffer, Bytes, Context, Pairs, Release, Text, errno};
+use crate::{Buffer, Bytes, Context, Pairs, Release, Text, array, errno};
 
 /// What input is called, and what its fragments inherit. The label and each of its members may be NULL.
 #[repr(C)]
@@ -88,6 +88,16 @@ impl From<fragmenta::Source> for Source {
 
 pub(crate) fn take(source: Option<&mut Source>) -> Result<fragmenta::Source> {
     need(source, "source")?.unused.take().ok_or_else(|| misuse("source is used up"))
+}
+
+/// # Safety
+/// `sources` has `len` handles.
+pub(crate) unsafe fn take_all<C: FromIterator<fragmenta::Source>>(
+    sources: *const *mut Source,
+    len: usize,
+) -> Result<C> {
+    // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
+    unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) }.collect()
 }
 
 fn open(path: Text, map: bool, label: Option<&Label>) -> Result<fragmenta::Source> {

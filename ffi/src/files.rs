@@ -7,7 +7,9 @@ use fragmenta::folder::Writer;
 use fragmenta::settings::{CompactorSettings, FolderSettings, JoinSettings};
 
 use crate::error::{Result, Status, guard, make, misuse, need};
-use crate::{Origin, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, summarize, take};
+use crate::{
+    Origin, Output, OwnedPairs, Pairs, Source, Splitter, Stream, Summary, Text, array, summarize, take, take_all,
+};
 
 /// The fragments of a folder that fragmenta wrote, each checked against the manifest. The summary has `count`, `size`,
 /// `format` and `identifier`.
@@ -53,9 +55,8 @@ pub unsafe extern "C" fn fragmenta_join_sources(
 ) -> Status {
     summarize(summary, || {
         let settings = options.set(JoinSettings::default())?;
-        // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
-        let sources = unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) };
-        let sources = sources.collect::<Result<Vec<_>>>()?;
+        // SAFETY: the caller's promise.
+        let sources: Vec<_> = unsafe { take_all(sources, len) }?;
         let inputs = sources.iter().map(fragmenta::Source::provenance).collect();
         let notes = output.fill(inputs, |out| settings.join(sources.into_iter().map(Ok), out))?;
         Ok(Summary::default().each("note", notes))

@@ -6,10 +6,9 @@ use fragmenta::folder::Writer;
 use fragmenta::inspect::Report;
 use fragmenta::record::{self, Partition, Sources};
 
-use crate::arguments::array;
-use crate::error::{Result, Status, give, make};
+use crate::error::{Status, give, make};
 use crate::output::Output;
-use crate::{Fragments, OwnedPairs, Pairs, Source, Summary, Text, summarize, take};
+use crate::{Fragments, OwnedPairs, Pairs, Source, Summary, Text, summarize, take, take_all};
 
 fn describe(done: &record::PartitionSummary) -> Summary {
     let summary = Summary::default()
@@ -76,13 +75,6 @@ pub extern "C" fn fragmenta_partition_append(
     summarize(summary, || Ok(describe(&options.set(Partition::new())?.append(take(source)?, folder.path("folder")?)?)))
 }
 
-/// # Safety
-/// `sources` has `len` handles.
-pub(crate) unsafe fn take_all(sources: *const *mut Source, len: usize) -> Result<Sources> {
-    // SAFETY: the caller's promise. Each handle is borrowed alone, so one that is there twice is found used up.
-    unsafe { array(sources, len, "sources")?.iter().map(|source| take(source.as_mut())) }.collect()
-}
-
 /// As `fragmenta_partition_write`, for the records of several sources.
 ///
 /// # Safety
@@ -100,7 +92,7 @@ pub unsafe extern "C" fn fragmenta_partition_sources(
         let (partition, writer) =
             (options.set(Partition::new())?, folder_options.set(Writer::new(folder.path("folder")?))?);
         // SAFETY: the caller's promise.
-        Ok(describe(&partition.write(unsafe { take_all(sources, len) }?, &writer)?))
+        Ok(describe(&partition.write(unsafe { take_all::<Sources>(sources, len) }?, &writer)?))
     })
 }
 
@@ -119,7 +111,7 @@ pub unsafe extern "C" fn fragmenta_convert(
 ) -> Status {
     summarize(summary, || {
         // SAFETY: the caller's promise.
-        let (conversion, sources) = (options.set(Partition::new())?, unsafe { take_all(sources, len) }?);
+        let (conversion, sources) = (options.set(Partition::new())?, unsafe { take_all::<Sources>(sources, len) }?);
         Ok(describe(&match output.file()? {
             Some((path, options)) => conversion.convert_to_file(sources, path, options)?,
             None => output.fill(sources.inputs(), |out| conversion.convert(sources, out))?,

@@ -2,14 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use fragmenta::record::Partition;
 use fragmenta::record::arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use fragmenta::record::arrow_array::{RecordBatchIterator, RecordBatchReader};
 use fragmenta::record::arrow_schema::ArrowError;
+use fragmenta::record::{Partition, Sources};
 
 use crate::error::{Status, guard, misuse};
-use crate::records::take_all;
-use crate::{Pairs, Source};
+use crate::{Pairs, Source, take_all};
 
 /// The struct of Arrow's C stream interface. Its definition comes from Arrow's or nanoarrow's header.
 pub struct ArrowArrayStream;
@@ -32,7 +31,7 @@ pub unsafe extern "C" fn fragmenta_records(
             return Err(misuse("out is NULL"));
         }
         // SAFETY: the caller's promise.
-        let mut records = options.set(Partition::new())?.records(unsafe { take_all(sources, len) }?)?;
+        let mut records = options.set(Partition::new())?.records(unsafe { take_all::<Sources>(sources, len) }?)?;
         let schema = records.schema();
         // No panic may leave `get_next`, and its message becomes a C string.
         let next = move || match catch_unwind(AssertUnwindSafe(|| records.next_batch())) {

@@ -3,15 +3,7 @@
 use bytes::{Buf, Bytes};
 
 use super::{Parent, Syntax, Wrapper};
-
-/// Unsigned LEB128.
-pub(crate) fn put_number(out: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
+pub(crate) use crate::varint::put_number;
 
 pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_number(out, bytes.len() as u64);

@@ -203,6 +203,12 @@ impl Stream {
             Stretch::List(_) => unreachable!("a scan gives only tables"),
         }))
     }
+
+    /// Gives an error the place of a row of `table`, which is the last that [`next_table`](Self::next_table) gave.
+    #[cfg(feature = "record")]
+    pub(crate) fn place_at_row(&mut self, table: &Table, row: usize, error: Error) -> Error {
+        self.producer.place(table, error.at(table.rows.bodies.start(row)))
+    }
 }
 
 impl Iterator for Stream {

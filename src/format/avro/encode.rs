@@ -10,17 +10,13 @@ use crate::simd::short;
 use crate::value::number::{Number, exact_double, exact_float};
 use crate::value::tape::{Kind, Node, Span, Tape, as_str};
 use crate::value::{MAX_DEPTH, SOLE_FIELD, bad_record, json};
+use crate::varint::put_number;
 
 const MOST_RETRIES: usize = 1 << 20;
 
 #[inline]
 pub(super) fn write_long(long: i64, out: &mut Vec<u8>) {
-    let mut bits = ((long << 1) ^ (long >> 63)) as u64;
-    while bits >= 0x80 {
-        out.push(bits as u8 | 0x80);
-        bits >>= 7;
-    }
-    out.push(bits as u8);
+    put_number(out, ((long << 1) ^ (long >> 63)) as u64);
 }
 
 pub(super) fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {

@@ -15,6 +15,7 @@ use crc32fast::Hasher;
 #[cfg(feature = "xz")]
 pub(super) use self::serial::Xz;
 use super::blocks::{Boundary, Cut, Piece};
+use crate::varint::put_number;
 
 const HEADER_LEN: usize = 12;
 
@@ -78,7 +79,7 @@ impl BetweenBlocks {
 
     /// What must follow the last block: the bytes before the index's records, and those after them.
     fn around_records(self) -> (Vec<u8>, Vec<u8>) {
-        let before = [vec![0], varint(self.blocks)].concat();
+        let before = [vec![0], varints(&[self.blocks])].concat();
         let unpadded = before.len() as u64 + self.records_len;
         let padding = vec![0; unpadded.wrapping_neg() as usize % 4];
         let mut index_crc = Hasher::new();
@@ -97,14 +98,9 @@ impl BetweenBlocks {
     }
 }
 
-/// Seven bits in each byte, the lowest first.
-fn varint(mut number: u64) -> Vec<u8> {
+fn varints(numbers: &[u64]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
+    numbers.iter().for_each(|&number| put_number(&mut bytes, number));
     bytes
 }
 
@@ -167,7 +163,7 @@ impl BlockWalk {
 
     /// The block's record in the index.
     fn record(&self) -> Vec<u8> {
-        [varint(self.unpadded_len.unwrap_or(0)), varint(self.decoded_len)].concat()
+        varints(&[self.unpadded_len.unwrap_or(0), self.decoded_len])
     }
 }
 

@@ -84,7 +84,7 @@ impl RecordSource for CsvRecords {
     }
 
     fn place(&mut self, table: &Table, row: usize, error: Error) -> Error {
-        self.stream.producer.place(table, error.at(table.rows.bodies.start(row)))
+        self.stream.place_at_row(table, row, error)
     }
 
     fn position(&self) -> u64 {

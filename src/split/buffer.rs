@@ -1,11 +1,20 @@
 //! Holds the bytes of a stream from their arrival until a table takes them, and decodes those that are fed.
+//!
+//! A scan needs its bytes in one slice, so they are usually copied together. A large piece that a decoding thread lends is
+//! copied only until the item that began before it has left. The rest of it is scanned where it lies.
+//!
+//! ```text
+//! owned    ..an open item, its end, and
+//! piece                    its end, and more items, which need no copy..
+//! ```
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::mem;
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::reader::{Block, End};
+use super::reader::{Arrival, Block, End};
 use crate::content::Encoding;
 use crate::content::decode::{Decoder, Decoding, Decompressor};
 use crate::error::{Error, Result, message};
@@ -13,12 +22,24 @@ use crate::error::{Error, Result, message};
 /// The most that is decoded before it is scanned, in chunks. It keeps memory flat however well the input compresses.
 const CHUNKS_PER_STEP: usize = 4;
 
+/// Enough for a table that is being written, one that waits for that, and one that has just been scanned.
+const MOST_RETIRED: usize = 3;
+/// An allocation that has grown past this for a large fragment is freed with it.
+const LARGEST_RETIRED: usize = 8 << 20;
+
 /// Only a large fragment makes a table this long.
 const LONG_TABLE: usize = 32 << 20;
 
 pub(super) struct InputBuffer {
-    /// Decoded bytes that are in no table yet.
-    pub bytes: BytesMut,
+    /// The decoded bytes that are in no table yet, unless `lent` has them. One of the two is empty.
+    bytes: BytesMut,
+    lent: Bytes,
+    /// A piece whose first bytes have been copied to the end of `bytes`, and their number.
+    entered: Option<(Bytes, usize)>,
+    /// The allocations that `bytes` had before, oldest first. One is used again once its tables have been dropped.
+    retired: VecDeque<BytesMut>,
+    /// The most that `bytes` has been asked to hold since it was last replaced.
+    most_held: usize,
     /// The offset of `bytes`.
     base: u64,
     /// What comes after `bytes`. Once it is set, no more bytes are taken in.
@@ -56,7 +77,23 @@ impl InputBuffer {
     pub fn new(decoding: Decoding, max_decoded: Option<u64>) -> Self {
         let route =
             if decoding == Decoding::Nothing { Route::Direct } else { Route::Unknown(decoding, BytesMut::new()) };
-        Self { bytes: BytesMut::new(), base: 0, end: None, encoding: Encoding::Unchanged, route, max_decoded }
+        Self {
+            bytes: BytesMut::new(),
+            lent: Bytes::new(),
+            entered: None,
+            retired: VecDeque::new(),
+            most_held: 0,
+            base: 0,
+            end: None,
+            encoding: Encoding::Unchanged,
+            route,
+            max_decoded,
+        }
+    }
+
+    /// The decoded bytes that are in no table yet.
+    pub fn bytes(&self) -> &[u8] {
+        if self.lent.is_empty() { &self.bytes } else { &self.lent }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -77,22 +114,70 @@ impl InputBuffer {
         }
     }
 
+    /// Adds decoded bytes. All those before must have been [taken in](Self::refill).
+    pub fn receive(&mut self, arrival: Arrival) {
+        let open = mem::take(&mut self.lent);
+        match arrival {
+            Arrival::Short(bytes, to_come) => {
+                self.append(&open, bytes.len() + to_come);
+                self.append(bytes, to_come);
+            }
+            Arrival::Piece(piece) => {
+                self.append(&open, 0);
+                self.entered = Some((piece.clone(), 0));
+            }
+        }
+    }
+
+    /// Takes in more of a piece, or decodes more of what has been fed. Call it once all the bytes have been scanned.
+    pub fn refill(&mut self, chunk: usize) {
+        let Some((piece, copied)) = self.entered.take() else { return self.decode(chunk) };
+        if let Some(start) = copied.checked_sub(self.bytes.len()) {
+            self.bytes.clear();
+            self.lent = piece.slice(start..);
+            return;
+        }
+        let until = piece.len().min(copied + (chunk / 8).max(copied / 2).max(1));
+        self.append(&piece[copied..until], 0);
+        self.entered = (until < piece.len()).then_some((piece, until));
+    }
+
     /// Adds decoded bytes, with room for `to_come` more. Tables keep whole allocations alive, so these are made to
     /// measure: left to itself, the buffer doubles what it has already given away.
-    pub fn append(&mut self, bytes: &[u8], to_come: usize) {
+    fn append(&mut self, bytes: &[u8], to_come: usize) {
         let (held, wanted) = (self.bytes.len(), bytes.len() + to_come);
         if held < LONG_TABLE && !self.bytes.try_reclaim(wanted) {
-            let mut buffer = BytesMut::with_capacity(held + wanted.max(held));
+            let mut buffer = self.allocate(held + wanted.max(held));
             buffer.extend_from_slice(&self.bytes);
-            self.bytes = buffer;
+            let mut last = mem::replace(&mut self.bytes, buffer);
+            last.clear();
+            if mem::take(&mut self.most_held) <= LARGEST_RETIRED {
+                self.retired.push_back(last);
+            }
         }
+        self.most_held = self.most_held.max(held + wanted.max(held));
         extend(&mut self.bytes, bytes, self.base, &mut self.end);
+    }
+
+    /// An empty buffer. The pages of a new one would have to be faulted in, which takes longer than scanning them.
+    fn allocate(&mut self, capacity: usize) -> BytesMut {
+        let free = self.retired.iter_mut().position(|buffer| buffer.try_reclaim(capacity));
+        if let Some(buffer) = free.and_then(|at| self.retired.remove(at)) {
+            return buffer;
+        }
+        if self.retired.len() >= MOST_RETIRED {
+            self.retired.pop_front();
+        }
+        BytesMut::with_capacity(capacity)
     }
 
     /// Takes the first `len` bytes out, for a table.
     pub fn take(&mut self, len: usize) -> Bytes {
-        let bytes = self.bytes.split_to(len).freeze();
         self.base += len as u64;
+        if !self.lent.is_empty() {
+            return self.lent.split_to(len);
+        }
+        let bytes = self.bytes.split_to(len).freeze();
         // More bytes in the same allocation would add to the memory that the table keeps alive.
         if len >= LONG_TABLE && self.bytes.len() <= 2 * len {
             self.bytes = BytesMut::from(&self.bytes[..]);
@@ -116,7 +201,7 @@ impl InputBuffer {
     }
 
     /// Decodes some more of what has been fed.
-    pub fn decode(&mut self, chunk: usize) {
+    fn decode(&mut self, chunk: usize) {
         let Route::Decoded(decoder, block) = &mut self.route else { return };
         let enough = self.bytes.len() + CHUNKS_PER_STEP * chunk;
         while self.end.is_none() && self.bytes.len() < enough {

@@ -49,7 +49,7 @@ impl Input {
     fn window(&self, released: u64) -> Window<'_> {
         match self {
             Self::Whole(content) => Window { bytes: content, base: 0 },
-            Self::Fed(fed, _) => Window { bytes: &fed.bytes, base: released },
+            Self::Fed(fed, _) => Window { bytes: fed.bytes(), base: released },
         }
     }
 
@@ -130,9 +130,9 @@ impl Scan {
         while let State::Scanning = self.state {
             if let Input::Fed(fed, _) = &mut self.input {
                 let is_scanned =
-                    |fed: &InputBuffer| self.driver.scanned == self.driver.released + fed.bytes.len() as u64;
+                    |fed: &InputBuffer| self.driver.scanned == self.driver.released + fed.bytes().len() as u64;
                 if is_scanned(fed) {
-                    fed.decode(self.driver.setup.common.tuning.chunk as usize);
+                    fed.refill(self.driver.setup.common.tuning.chunk as usize);
                 }
                 if is_scanned(fed) && fed.end.is_none() {
                     return None;

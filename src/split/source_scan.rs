@@ -42,7 +42,7 @@ impl Producer for SourceScan {
                 return Some(stretch);
             }
             let (reader, buffer) = self.reader.as_mut().zip(self.scan.open_buffer())?;
-            let end = reader.read(|bytes, to_come| buffer.append(bytes, to_come));
+            let end = reader.read(|arrival| buffer.receive(arrival));
             buffer.end = buffer.end.take().or(end);
             buffer.encoding = reader.encoding();
             self.scan.set_threads(reader.scan_threads());

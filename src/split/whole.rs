@@ -82,9 +82,9 @@ fn decode(driver: &mut Driver, content: &Content) -> Result<Bytes> {
     let mut decoded = Vec::new();
     loop {
         let mut room = Ok(());
-        let end = reader.read(|bytes, _| {
+        let end = reader.read(|arrival| {
             if room.is_ok() {
-                room = append(&mut decoded, bytes);
+                room = append(&mut decoded, arrival.bytes());
             }
         });
         driver.set_encoding(reader.encoding());

@@ -1,4 +1,4 @@
-//! Decompression on several threads gives the bytes and the errors of one thread, and of the libraries themselves.
+//! Decompression on several threads gives the bytes and the errors of the serial decoder, and of the libraries themselves.
 
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read, Write};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use fragmenta::internal::Tuning;
-use fragmenta::{Compression, Content, Delimiter, Error, Lines, Segments, Source};
+use fragmenta::{Compression, Content, Delimiter, Error, Fragment, Lines, Segments, Source};
 use liblzma::stream::{Action, Check, Status, Stream};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -24,16 +24,20 @@ fn bytes_splitter(threads: usize, chunk: u32) -> Segments {
 }
 
 /// The error, which says how many bytes came before it, or else the bytes.
-fn decoded(splitter: &Segments, source: Source) -> Result<Vec<u8>, String> {
-    let fragments = splitter.stream(source).unwrap().collect::<Result<Vec<_>, Error>>();
+fn bytes_of(fragments: impl Iterator<Item = Result<Fragment, Error>>) -> Result<Vec<u8>, String> {
+    let fragments = fragments.collect::<Result<Vec<_>, Error>>();
     Ok(fragments.map_err(|error| error.to_string())?.iter().flat_map(|fragment| fragment.body().to_vec()).collect())
 }
 
-/// What one thread gives, after checking that several give the same from content and from a pipe.
+fn decoded(splitter: &Segments, source: Source) -> Result<Vec<u8>, String> {
+    bytes_of(splitter.stream(source).unwrap())
+}
+
+/// What a feeder gives, whose decoder is always the serial one, after checking that streams give the same.
 fn one_answer(packed: &[u8], chunk: u32, reads: &[usize]) -> Result<Vec<u8>, String> {
     let content = Content::from(packed.to_vec());
-    let serial = decoded(&bytes_splitter(1, chunk), (&content).into());
-    for (threads, source) in [(2, content.into()), (3, Trickle::source(packed, reads))] {
+    let serial = bytes_of(bytes_splitter(1, chunk).feeder().unwrap().feed(packed).finish());
+    for (threads, source) in [(1, (&content).into()), (2, content.into()), (3, Trickle::source(packed, reads))] {
         let parallel = decoded(&bytes_splitter(threads, chunk), source);
         assert_eq!(parallel.as_ref().err(), serial.as_ref().err(), "{threads} threads");
         assert!(parallel == serial, "{threads} threads");
@@ -131,6 +135,26 @@ proptest! {
     #[test]
     fn blocks_and_false_marks_decode_to_what_was_compressed((packed, plain) in file(), chunk in chunk(), reads in reads()) {
         prop_assert!(one_answer(&packed, chunk, &reads) == Ok(plain));
+    }
+
+    /// The scan reads a large piece where it lies, and a fragment may begin in one and end several later.
+    #[test]
+    fn fragments_across_pieces_are_those_of_the_plain_text(
+        (packed, plain) in file(),
+        chunk in chunk(),
+        batch in prop_oneof![Just(1), 2..400u64],
+        restorable: bool,
+        threads in 1..4usize,
+    ) {
+        let splitter = Delimiter::new("\n").decompress(true).batch(batch).restorable(restorable).threads(threads);
+        let tuned = splitter.clone().tuning(Tuning { chunk, ..Tuning::default() });
+        let streamed: Vec<_> = tuned.stream(Content::from(packed)).unwrap().map(Result::unwrap).collect();
+        let whole = splitter.decompress(false).split(&Content::from(plain.clone())).unwrap();
+        let seen = |fragment: &Fragment| (fragment.offset(), fragment.body().to_vec());
+        prop_assert!(streamed.iter().map(seen).eq(whole.iter().map(|fragment| seen(&fragment))));
+        if restorable {
+            prop_assert!(fragmenta::merge(streamed).unwrap().to_bytes() == plain);
+        }
     }
 
     #[test]

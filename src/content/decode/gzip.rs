@@ -6,6 +6,7 @@ use sirocco::Format;
 use sirocco::inflate::Decoder;
 
 use super::codec::{Fault, Step};
+use super::whole::Output;
 
 /// The library decodes into a buffer that also holds its 32 KiB of history.
 const BUFFER: usize = 192 << 10;
@@ -45,6 +46,19 @@ impl Gzip {
             }
         };
         Step { read, written, outcome }
+    }
+
+    /// Inflates the first member of `input` straight into `output`, and gives its compressed length.
+    pub fn decode_member(&mut self, input: &[u8], output: &mut Output) -> Option<usize> {
+        let (start, mut read) = (output.len, 0);
+        loop {
+            output.make_room()?;
+            let progress = self.decoder.decompress(&input[read..], &mut output.buffer[start..], true).ok()?;
+            (read, output.len) = (read + progress.consumed, output.len + progress.output.len());
+            if progress.done {
+                return Some(read);
+            }
+        }
     }
 
     /// Gives the number of bytes that it took.

@@ -4,8 +4,8 @@
 //! input's errors on and keeps its place, so an input that says `WouldBlock` turns it into a decoder that is fed.
 //!
 //! `serial` decompresses on one thread, through `codec`. `blocks` cuts input into pieces that decode alone, with what
-//! `bzip2` and `xz` know of their formats. `parallel` gives such pieces to threads, and `seek` finds them in the
-//! middle of a file.
+//! `bzip2` and `xz` know of their formats, and `whole` decodes one. `parallel` gives such pieces to threads, and `seek`
+//! finds them in the middle of a file.
 
 mod blocks;
 mod bzip2;
@@ -16,9 +16,9 @@ mod gzip;
 mod lookahead;
 mod parallel;
 pub(crate) mod seek;
-
 mod serial;
 mod utf16;
+mod whole;
 mod xz;
 
 use std::io::{self, Read};
@@ -114,13 +114,13 @@ impl Decoder<ParallelDecompressor> {
         Self::over(if decoding.decompresses() { bytes } else { bytes.passing() }, decoding)
     }
 
-    /// The next bytes, at most `most`, if a worker has them and so they need no copy. Otherwise `read` gives them.
-    pub fn read_shared(&mut self, most: usize) -> io::Result<Option<Bytes>> {
+    /// The next bytes, if a worker has them and so they need no copy. Otherwise `read` gives them.
+    pub fn read_shared(&mut self) -> io::Result<Option<Bytes>> {
         if !self.text.is_transparent() {
             return Ok(None);
         }
         self.allow(0)?;
-        let Some(bytes) = self.text.input_mut().read_shared(most)? else { return Ok(None) };
+        let Some(bytes) = self.text.input_mut().read_shared()? else { return Ok(None) };
         Ok(Some(bytes.slice(..self.allow(bytes.len())?)))
     }
 }

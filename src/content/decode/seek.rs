@@ -10,7 +10,7 @@ use crc32fast::Hasher;
 use super::Compression;
 use super::blocks::{self, Boundary, Cut, Cutter, MOST_FALSE_MARKS};
 use super::bzip2::{self, AtMark};
-use super::serial::Members;
+use super::whole::{Output, WholeDecoder};
 use super::xz::{self, BetweenBlocks};
 use crate::error::Result;
 use crate::interrupt;
@@ -201,11 +201,10 @@ impl<'a> PieceReader<'a> {
     }
 
     fn decode(&self, file: &[u8]) -> Option<Bytes> {
-        let mut decoded = Vec::new();
-        let lens = LARGEST_DECODED.min(4 * file.len())..LARGEST_DECODED;
-        let len = Members::new(self.compression).decode_all(file, &mut decoded, lens, || true)?;
-        decoded.truncate(len);
-        Some(decoded.into())
+        let mut output = Output { most: LARGEST_DECODED, ..Output::default() };
+        WholeDecoder::new(self.compression).decode(file, &mut output, || true)?;
+        output.buffer.truncate(output.len);
+        Some(output.buffer.into_boxed_slice().into())
     }
 
     /// The first piece with data that starts from here on and before `goal`, by its mark or its signature.

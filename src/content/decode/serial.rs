@@ -1,13 +1,11 @@
 //! Decompresses on one thread: all the members of a file, one after the other.
 
 use std::io::{self, Read};
-use std::ops::Range;
 
 use super::blocks::Boundary;
 use super::codec::{Codec, Fault, LARGEST_WINDOW, Step};
 use super::lookahead::Lookahead;
 use super::{Compression, Decompress};
-use crate::content::prefer_huge_pages;
 use crate::error::{Error, ErrorKind};
 
 /// Reads decompressed bytes, or the input's own if it is not compressed. Its faults are an [`Error`] in an `io::Error`.
@@ -105,39 +103,6 @@ impl Members {
             }
             Err(fault) => self.fault = Some(self.describe(fault)),
         }
-    }
-
-    /// Decodes a whole compressed file into the start of `output`, which it lengthens as needed, and returns the decoded
-    /// length. `lens` goes from the length that is expected to the most that is allowed. `None` is any failure.
-    pub fn decode_all(
-        &mut self,
-        mut input: &[u8],
-        output: &mut Vec<u8>,
-        lens: Range<usize>,
-        is_wanted: impl Fn() -> bool,
-    ) -> Option<usize> {
-        const STEP: usize = 256 << 10;
-        // Room that is never written costs nothing, and faulting it in by small pages costs a tenth of zstd's time.
-        output.try_reserve((lens.start.max(8 * input.len()).min(lens.end) + 1).saturating_sub(output.len())).ok()?;
-        prefer_huge_pages(output);
-        let mut len = 0;
-        while self.is_in_member || !input.is_empty() {
-            if len > lens.end || !is_wanted() {
-                return None;
-            }
-            if len == output.len() {
-                output.try_reserve(1).ok()?;
-                output.resize(output.capacity().min(len + STEP), 0);
-            }
-            let end = output.len().min(len + STEP);
-            let step = self.step(&input[..input.len().min(STEP)], &mut output[len..end]);
-            self.is_in_member = !step.outcome.ok()?;
-            if self.is_in_member && input.is_empty() && step.written == 0 {
-                return None;
-            }
-            (input, len) = (&input[step.read..], len + step.written);
-        }
-        Some(len)
     }
 
     /// Reads as [`Read::read`] does. `None` says that it has paused at a boundary, with more input at hand.

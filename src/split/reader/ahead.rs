@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{mem, process, thread};
 
-use super::{Block, End};
+use super::{Arrival, Block, End};
 use crate::content::decode::{Decoder, ParallelDecompressor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
@@ -24,6 +24,7 @@ const PATIENCE: Duration = Duration::from_millis(20);
 pub(super) struct ReadAhead {
     shared: Arc<Shared>,
     process: u32,
+    block_size: usize,
     /// Whether the last `read` found the thread far ahead.
     pub was_behind: bool,
 }
@@ -47,6 +48,13 @@ struct Queue {
     is_abandoned: bool,
 }
 
+impl Queue {
+    /// A piece that a decoding thread has lent counts as the blocks that it would fill.
+    fn blocks_ahead(&self, block_size: usize) -> usize {
+        self.filled.iter().map(|block| block.len.div_ceil(block_size).max(1)).sum()
+    }
+}
+
 impl ReadAhead {
     /// Takes the decoder, unless the system has no thread to give.
     pub fn start(decoder: &mut Option<Box<Decoder<ParallelDecompressor>>>, block_size: usize) -> Option<Self> {
@@ -64,10 +72,10 @@ impl ReadAhead {
             *decoder = shared.lock().decoder.take();
             return None;
         }
-        Some(Self { shared, process: process::id(), was_behind: false })
+        Some(Self { shared, process: process::id(), block_size, was_behind: false })
     }
 
-    pub fn read(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
+    pub fn read(&mut self, threads: usize, mut take: impl FnMut(Arrival)) -> End {
         let (mut queue, mut patience) = (self.shared.lock(), POLL);
         while queue.filled.is_empty() && queue.end.is_none() {
             let (woken, wait) =
@@ -83,17 +91,25 @@ impl ReadAhead {
             queue.wants_bytes = true;
         }
         queue.wants_bytes = false;
-        let (filled, end) = (mem::take(&mut queue.filled), queue.end.take());
+        self.was_behind = queue.blocks_ahead(self.block_size) > MOST_BLOCKS_AHEAD / 2;
+        let short = queue.filled.iter().take_while(|block| block.large_piece(self.block_size, threads).is_none());
+        let (count, mut to_come) = short.fold((0, 0), |(count, len), block| (count + 1, len + block.len));
+        let (blocks, piece): (Vec<_>, _) = (queue.filled.drain(..count).collect(), queue.filled.pop_front());
+        // The end must wait until the piece has been scanned.
+        let end = queue.end.take_if(|_| piece.is_none());
         let wants_room = mem::take(&mut queue.wants_room);
         drop(queue);
         if wants_room {
             self.shared.changed.notify_one();
         }
-        self.was_behind = filled.len() > MOST_BLOCKS_AHEAD / 2;
-        let mut to_come: usize = filled.iter().map(|block| block.len).sum();
-        for block in filled {
-            to_come -= block.len;
-            take(block.bytes(), to_come);
+        for (number, block) in blocks.into_iter().chain(piece).enumerate() {
+            match &block.lent {
+                Some(piece) if number == count => take(Arrival::Piece(piece)),
+                _ => {
+                    to_come -= block.len;
+                    take(Arrival::Short(block.bytes(), to_come));
+                }
+            }
             self.shared.lock().spare.push(Block { lent: None, ..block });
         }
         end.map(|end| end.unwrap_or_else(|payload| panic::resume_unwind(payload)))
@@ -123,17 +139,11 @@ impl Shared {
             if let Some(end) = block.read_decoded(&mut decoder, block_size) {
                 return end;
             }
-            let is_full = |queue: &mut Queue| {
-                queue.wants_room = queue.filled.len() >= MOST_BLOCKS_AHEAD && !queue.is_abandoned;
-                queue.wants_room
-            };
-            let mut queue = self.changed.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner);
-            if queue.is_abandoned {
-                return Ok(());
-            }
+            let mut queue = self.lock();
+            let before = queue.blocks_ahead(block_size);
             match queue.filled.back_mut() {
                 // The scan is behind, so there is time to pack a pipe's short reads together.
-                Some(last) if last.lent.is_none() && last.len + block.len <= block_size => {
+                Some(last) if last.lent.is_none() && block.lent.is_none() && last.len + block.len <= block_size => {
                     last.buffer[last.len..][..block.len].copy_from_slice(block.bytes());
                     last.len += block.len;
                 }
@@ -142,10 +152,18 @@ impl Shared {
                     queue.filled.push_back(mem::replace(&mut block, next));
                 }
             }
-            let is_awaited = mem::take(&mut queue.wants_bytes) || queue.filled.len() == MOST_BLOCKS_AHEAD / 2;
+            let is_half_full = (before + 1..=queue.blocks_ahead(block_size)).contains(&(MOST_BLOCKS_AHEAD / 2));
+            let is_awaited = mem::take(&mut queue.wants_bytes) || is_half_full;
             drop(queue);
             if is_awaited {
                 self.changed.notify_one();
+            }
+            let is_full = |queue: &mut Queue| {
+                queue.wants_room = queue.blocks_ahead(block_size) >= MOST_BLOCKS_AHEAD && !queue.is_abandoned;
+                queue.wants_room
+            };
+            if self.changed.wait_while(self.lock(), is_full).unwrap_or_else(PoisonError::into_inner).is_abandoned {
+                return Ok(());
             }
         }
     }

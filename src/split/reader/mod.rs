@@ -24,6 +24,23 @@ const CHUNKS_BEFORE_THREAD: u64 = 2;
 /// `None` while the source goes on.
 pub(super) type End = Option<Result<()>>;
 
+/// Some of the bytes that one read has brought.
+pub(super) enum Arrival<'a> {
+    /// They must be copied, and so must this many more after them.
+    Short(&'a [u8], usize),
+    /// They can be kept, and are the last of this read.
+    Piece(&'a Bytes),
+}
+
+impl Arrival<'_> {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Short(bytes, _) => bytes,
+            Self::Piece(piece) => piece,
+        }
+    }
+}
+
 /// A buffer to read into, which grows to a chunk while reads fill it.
 #[derive(Default)]
 pub(super) struct Block {
@@ -38,10 +55,15 @@ impl Block {
         self.lent.as_deref().unwrap_or_else(|| &self.buffer[..self.len])
     }
 
+    /// The bytes, if they are lent and enough to keep `threads` busy. They are then scanned where they lie.
+    fn large_piece(&self, chunk: usize, threads: usize) -> Option<&Bytes> {
+        self.lent.as_ref().filter(|piece| piece.len() >= chunk * threads.min(16))
+    }
+
     /// As [`read`](Self::read), without a copy where the decoder can lend its bytes.
     fn read_decoded(&mut self, decoder: &mut Decoder<ParallelDecompressor>, largest: usize) -> End {
         self.lent = None;
-        match decoder.read_shared(largest) {
+        match decoder.read_shared() {
             Ok(None) => return self.read(decoder, largest),
             Ok(Some(bytes)) => (self.len, self.lent) = (bytes.len(), Some(bytes)),
             Err(error) => {
@@ -132,19 +154,21 @@ impl BlockReader {
         self.threads - usize::from(self.ahead.as_ref().is_some_and(|ahead| !ahead.was_behind))
     }
 
-    /// Waits for bytes, and gives `take` all that have come, in blocks, each with the number of bytes after it.
-    pub fn read(&mut self, mut take: impl FnMut(&[u8], usize)) -> End {
+    /// Waits for bytes, and gives `take` those that have come.
+    pub fn read(&mut self, mut take: impl FnMut(Arrival)) -> End {
         if let Err(error) = interrupt::check() {
             return Some(Err(error));
         }
         if self.until_thread.take_if(|left| *left == 0).is_some() {
             self.ahead = ReadAhead::start(&mut self.decoder, self.block_size);
         }
-        let Some(decoder) = &mut self.decoder else { return self.ahead.as_mut()?.read(take) };
+        let Some(decoder) = &mut self.decoder else { return self.ahead.as_mut()?.read(self.threads, take) };
         let end = self.block.read_decoded(decoder, self.block_size);
         self.encoding = decoder.encoding();
         self.until_thread = self.until_thread.map(|left| left.saturating_sub(self.block.len as u64));
-        take(self.block.bytes(), 0);
+        let piece = self.block.large_piece(self.block_size, self.threads);
+        take(piece.map_or_else(|| Arrival::Short(self.block.bytes(), 0), Arrival::Piece));
+        self.block.lent = None;
         end
     }
 }

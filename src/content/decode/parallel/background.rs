@@ -18,7 +18,7 @@ use bytes::Bytes;
 use super::Parallelism;
 use crate::content::ForkGuard;
 use crate::content::decode::Compression;
-use crate::content::decode::serial::Members;
+use crate::content::decode::whole::{Output, WholeDecoder};
 use crate::interrupt::{self, interruptible};
 use crate::threads::keep_library_loaded;
 
@@ -32,7 +32,6 @@ struct Job {
     id: JobId,
     compression: Compression,
     file: Vec<u8>,
-    expected_len: usize,
     largest: usize,
 }
 
@@ -118,11 +117,10 @@ impl Background {
         &mut self,
         compression: Compression,
         file: Vec<u8>,
-        expected_len: usize,
         largest: usize,
         is_worth_a_thread: bool,
     ) -> JobId {
-        let job = Job { id: self.next_job, compression, file, expected_len, largest };
+        let job = Job { id: self.next_job, compression, file, largest };
         self.next_job += 1;
         let (shared, reporter) = (self.channels().shared.clone(), self.channels().reporter.clone());
         if is_worth_a_thread && self.workers < self.settings.threads {
@@ -273,29 +271,27 @@ impl Shared {
         }
     }
 
-    /// `kept` has the decoder of the last job that succeeded, whose buffers can be used again.
-    fn decode(&self, job: &Job, kept: &mut Option<Members>) -> Outcome {
+    /// `kept` has the decoder of the last job, whose buffers can be used again.
+    fn decode(&self, job: &Job, kept: &mut Option<WholeDecoder>) -> Outcome {
         let is_wanted = || job.id >= self.first_wanted.load(Relaxed);
-        let mut decoder = kept.take().unwrap_or_else(|| Members::new(job.compression));
-        let mut buffer = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
-        let Some(len) = decoder.decode_all(&job.file, &mut buffer, job.expected_len..job.largest, is_wanted) else {
-            return Outcome::Failed;
-        };
-        *kept = Some(decoder);
-        Outcome::Decoded(Bytes::from_owner(Lent { buffer, len, spare: self.spare.clone() }))
+        let buffer = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+        let mut output = Output { buffer, len: 0, most: job.largest };
+        match kept.get_or_insert_with(|| WholeDecoder::new(job.compression)).decode(&job.file, &mut output, is_wanted) {
+            Some(()) => Outcome::Decoded(Bytes::from_owner(Lent { output, spare: self.spare.clone() })),
+            None => Outcome::Failed,
+        }
     }
 }
 
 /// Decoded bytes, whose buffer goes back to the workers once nobody needs them.
 struct Lent {
-    buffer: Vec<u8>,
-    len: usize,
+    output: Output,
     spare: Arc<Mutex<Vec<Vec<u8>>>>,
 }
 
 impl AsRef<[u8]> for Lent {
     fn as_ref(&self) -> &[u8] {
-        &self.buffer[..self.len]
+        &self.output.buffer[..self.output.len]
     }
 }
 
@@ -303,7 +299,7 @@ impl Drop for Lent {
     fn drop(&mut self) {
         // It must not wait: a fork may have copied the lock while a thread held it.
         if let Ok(mut spare) = self.spare.try_lock() {
-            spare.push(mem::take(&mut self.buffer));
+            spare.push(mem::take(&mut self.output.buffer));
         }
     }
 }

@@ -26,6 +26,8 @@ use super::{Compression, Decompress, xz};
 
 /// Pieces are started only while those under way decode to less than this.
 const MOST_BYTES_UNDER_WAY: usize = 256 << 20;
+/// What a piece is taken to grow by when it is decoded, unless the last one was larger than that.
+const USUAL_RATIO: usize = 4;
 /// A pipe that is silent this long may be live, so what it has sent is decoded without waiting for the piece's end.
 const SILENCE: Duration = Duration::from_millis(20);
 
@@ -116,13 +118,18 @@ impl Pieces {
     fn has_room(&self, settings: Parallelism) -> bool {
         let jobs = self.queue.iter().filter(|piece| piece.job.is_some()).count();
         let are_small = self.decoded_len < 4 * settings.usual_piece() * settings.threads;
-        let most_jobs = if are_small { 4 * settings.threads } else { settings.threads + 1 };
+        let most_jobs = match settings.threads {
+            1 => 1,
+            threads if are_small => 4 * threads,
+            threads => threads + 1,
+        };
         jobs < most_jobs && self.queue.len() < 4 * most_jobs && self.decoded_len < MOST_BYTES_UNDER_WAY
     }
 }
 
 impl ParallelDecompressor {
     pub fn new(input: Box<dyn Read + Send>, settings: Parallelism) -> Self {
+        let settings = Parallelism { is_pipe: settings.is_pipe && settings.threads > 1, ..settings };
         Self { input: Lookahead::new(Background::new(input, settings)), settings, state: State::Unknown }
     }
 
@@ -130,12 +137,11 @@ impl ParallelDecompressor {
         Self { state: State::Plain, ..self }
     }
 
-    /// The next bytes of a piece, without a copy, and at most `most`. `None` means that `read` has the next bytes.
-    pub(super) fn read_shared(&mut self, most: usize) -> io::Result<Option<Bytes>> {
+    /// What is left of the next piece, without a copy. `None` means that `read` has the next bytes.
+    pub(super) fn read_shared(&mut self) -> io::Result<Option<Bytes>> {
         let State::Compressed(compressed) = &mut self.state else { return Ok(None) };
         compressed.advance(&mut self.input, self.settings)?;
-        let ready = &mut compressed.ready;
-        Ok((!ready.is_empty()).then(|| ready.split_to(most.min(ready.len()))))
+        Ok(Some(std::mem::take(&mut compressed.ready)).filter(|ready| !ready.is_empty()))
     }
 }
 
@@ -150,7 +156,9 @@ impl Read for ParallelDecompressor {
         if let State::Unknown = self.state {
             self.state = self.input.sniff(Compression::sniff)?.map_or(State::Plain, |compression| {
                 let mut serial = Members::new(compression);
-                serial.pause_at = if self.settings.threads > 1 { 0 } else { u64::MAX };
+                // Whole blocks of bzip2 decode faster than a stream does, so they pay on one thread too.
+                let wants_pieces = self.settings.threads > 1 || compression == Compression::Bzip2;
+                serial.pause_at = if wants_pieces { 0 } else { u64::MAX };
                 let (pieces, ready) = (None, Bytes::new());
                 State::Compressed(Box::new(Compressed { serial, pieces, ready, written_at_boundary: 0, last_len: 0 }))
             });
@@ -200,7 +208,8 @@ impl Compressed {
     /// Keeps the workers busy, and returns once there are bytes ready or the serial decoder has taken over.
     fn advance(&mut self, input: &mut Lookahead<Background>, settings: Parallelism) -> io::Result<()> {
         while self.pieces.is_some() {
-            let wants_input = self.cut_pieces(input, settings);
+            // One thread would make the bytes that are ready wait for its next read.
+            let wants_input = (settings.threads > 1 || self.ready.is_empty()) && self.cut_pieces(input, settings);
             if !self.ready.is_empty() {
                 return Ok(());
             }
@@ -247,10 +256,10 @@ impl Compressed {
             match cutter.cut(&input.unread()[pieces.len..], input.has_ended, settings.usual_piece() / ratio) {
                 Cut::Piece(Piece { len, file, decoded_len, next }) => {
                     pieces.len += len;
-                    let decoded_len = decoded_len.unwrap_or(self.last_len);
-                    let is_small = read + (pieces.len as u64) < settings.least_input();
+                    let decoded_len = decoded_len.unwrap_or(self.last_len.max(USUAL_RATIO * len));
+                    let is_worth_a_thread = settings.threads > 1 && read + pieces.len as u64 >= settings.least_input();
                     let largest = settings.largest_piece(compression);
-                    let job = file.map(|file| input.input.decode(compression, file, decoded_len, largest, !is_small));
+                    let job = file.map(|file| input.input.decode(compression, file, largest, is_worth_a_thread));
                     pieces.queue.push_back(Queued { job, len, decoded_len, next });
                     pieces.decoded_len += decoded_len;
                 }

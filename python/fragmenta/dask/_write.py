@@ -2,9 +2,11 @@
 """Restores one document from a bag, a few partitions at a time."""
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any, TypeAlias
 
 import dask
@@ -20,6 +22,8 @@ from ._plan import BLOCKSIZE, Request, block_size, plan, run
 from ._read import bag_of
 
 Edit: TypeAlias = Callable[[Fragment], Buffer | str | Fragment]
+# The most fragments in one pickle.
+_BUNDLE = 1024
 
 
 def write(bag: Bag, target: Target) -> None:
@@ -88,20 +92,26 @@ def _is_persisted(bag: Bag, client: Any) -> bool:
     return bool(futures_of(bag))
 
 
+def _bundled(partition: Iterable[Fragment]) -> list[bytes]:
+    """Dask looks at each element of a list that it sends, which costs several times as much as pickling the list."""
+    remaining = iter(partition)
+    return [pickle.dumps(bundle) for bundle in iter(lambda: list(islice(remaining, _BUNDLE)), [])]
+
+
 def _in_turn(bag: Bag, client: Any) -> Iterator[Iterable[Fragment]]:
-    """Each partition in order. `client` is that of a cluster, if there is one."""
-    partitions = bag.to_delayed()
+    """Each partition in order, whole or in pieces. `client` is that of a cluster, if there is one."""
     if client is None:
-        step = os.cpu_count() or 1
+        partitions, step = bag.to_delayed(), os.cpu_count() or 1
         for first in range(0, len(partitions), step):
             yield from dask.compute(*partitions[first : first + step], scheduler=get_scheduler(collections=[bag]))
         return
     # A finished partition waits on its worker. Each submission walks the whole graph, so they go in groups.
+    partitions = bag.map_partitions(_bundled).to_delayed()
     step = max(1, sum(client.nthreads().values()))
     waiting: deque[Any] = deque()
     for first in range(0, len(partitions), step):
         waiting += client.compute(partitions[first : first + step])
         while len(waiting) > step:
-            yield waiting.popleft().result()
+            yield from (pickle.loads(bundle) for bundle in waiting.popleft().result())
     while waiting:
-        yield waiting.popleft().result()
+        yield from (pickle.loads(bundle) for bundle in waiting.popleft().result())

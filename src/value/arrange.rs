@@ -86,6 +86,7 @@ impl Arranger {
         let entry = *node.entry();
         match (entry.kind, shape.map(|shape| shape.fields.as_deref())) {
             (Kind::Record, None) => self.object(node, None, false)?,
+            (Kind::Markup, None) if entry.size > 1 => self.object(node, None, false)?,
             (Kind::Record, Some(Some(fields))) => self.object(node, Some(fields), true)?,
             (Kind::Record, Some(None)) if entry.role == Role::Element || entry.text.len > 0 => {
                 self.out.push(Entry { kind: Kind::Markup, size: 1, ..entry });
@@ -93,7 +94,7 @@ impl Arranger {
             (Kind::Record | Kind::Array, _) => {
                 self.out.extend_from_slice(&node.tape.entries[node.at..][..entry.size as usize]);
             }
-            (Kind::Null, _) | (_, None | Some(None)) => self.out.push(entry),
+            (Kind::Null, _) | (_, None | Some(None)) => self.out.push(Entry { size: 1, ..entry }),
             (_, Some(Some(fields))) => self.text_as_object(node, fields)?,
         }
         Some(())
@@ -106,7 +107,7 @@ impl Arranger {
             self.content(entry.kind, entry.text, fields);
             self.close(at);
         } else {
-            node.text().trim_ascii().is_empty().then(|| self.out.push(Entry { kind: Kind::Null, ..entry }))?;
+            node.text().trim_ascii().is_empty().then(|| self.out.push(Entry { kind: Kind::Null, size: 1, ..entry }))?;
         }
         Some(())
     }

@@ -41,6 +41,7 @@ pub(crate) fn encode_values(values: &[Cow<Value>], out: &mut Vec<u8>) {
 #[inline]
 pub(crate) fn encode_value(value: &Value, out: &mut Vec<u8>) {
     let (tag, text) = match value {
+        Value::Mixed(mixed) => return encode_value(&mixed.written, out),
         Value::Text(text) => (TEXT, Some(Cow::from(&**text))),
         Value::Number(text) => (NUMBER, Some(number::canonical(text))),
         Value::Null => (NULL, None),

@@ -44,6 +44,15 @@ pub(crate) enum Value<'a> {
     Instant(Timestamp),
     Array(Vec<Value<'a>>),
     Record(Fields<'a>),
+    Mixed(Box<Mixed<'a>>),
+}
+
+/// An XML element that has text mixed with elements. A path that ends at it gives `written`, and one that goes on finds
+/// `parts`. For `<a>Do <b>not</b></a>` those are `"Do <b>not</b>"` and `{"b": "not", "value": "Do <b>not</b>"}`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Mixed<'a> {
+    pub written: Value<'a>,
+    pub parts: Value<'a>,
 }
 
 impl<'a> Value<'a> {
@@ -59,10 +68,22 @@ impl<'a> Value<'a> {
         matches!(self, Self::Null)
     }
 
+    /// The value for a path that ends here.
+    #[inline]
+    pub fn written(&self) -> &Self {
+        if let Self::Mixed(mixed) = self { &mixed.written } else { self }
+    }
+
+    /// The value for a path that goes on into it.
+    #[inline]
+    pub fn parts(&self) -> &Self {
+        if let Self::Mixed(mixed) = self { &mixed.parts } else { self }
+    }
+
     /// The first field of this name.
     #[inline]
     pub fn field(&self, name: &str) -> Option<&Self> {
-        let Self::Record(fields) = self else { return None };
+        let Self::Record(fields) = self.parts() else { return None };
         fields.iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
@@ -76,6 +97,7 @@ impl<'a> Value<'a> {
             Self::Bytes(bytes) => encoding_rs::mem::decode_latin1(bytes),
             Self::Instant(instant) => instant.to_string().into(),
             Self::Array(_) | Self::Record(_) => json::to_text(self).into(),
+            Self::Mixed(mixed) => return mixed.written.text(),
         })
     }
 
@@ -89,6 +111,7 @@ impl<'a> Value<'a> {
                 fields.sort_by(|a, b| a.0.cmp(&b.0));
                 Value::Record(fields)
             }
+            Self::Mixed(mixed) => mixed.written.canonical(),
             other => other.clone(),
         }
     }
@@ -104,6 +127,9 @@ impl<'a> Value<'a> {
             Self::Instant(instant) => Value::Instant(instant),
             Self::Array(items) => Value::Array(items.into_iter().map(Self::into_owned).collect()),
             Self::Record(fields) => Value::Record(fields.into_iter().map(|(n, v)| (own(n), v.into_owned())).collect()),
+            Self::Mixed(mixed) => {
+                Value::Mixed(Box::new(Mixed { written: mixed.written.into_owned(), parts: mixed.parts.into_owned() }))
+            }
         }
     }
 

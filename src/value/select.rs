@@ -62,10 +62,8 @@ impl<'t> Node<'t> {
     /// Visits what a chain of names leads to. In XML that may be several elements, which are not yet an array.
     pub fn follow(self, names: &[String], visit: &mut impl FnMut(Node<'t>)) {
         let Some((name, rest)) = names.split_first() else { return visit(self) };
-        if self.kind() != Kind::Record {
-            return;
-        }
-        let named = self.children().filter(|child| short::equal(child.name(), name.as_bytes()));
+        let Some(fields) = self.mixed_parts().or((self.kind() == Kind::Record).then_some(self)) else { return };
+        let named = fields.children().filter(|child| short::equal(child.name(), name.as_bytes()));
         // Of fields that share a local name, an element and one in the record's own namespace keep it as it is.
         let rank = |child: &Node| (child.entry().role == Role::Attribute, child.entry().namespace);
         if self.tape.syntax != Syntax::Elements {

@@ -51,6 +51,8 @@ pub(crate) mod seen {
     pub const MARKUP: u16 = 1 << 13;
     /// Only in a shape that is settled for types: values that share no type.
     pub const MIXED: u16 = 1 << 14;
+    /// Text such as `2E3`, which may as well be a code. It is a float only in a column that has other floats.
+    pub const CODE_OR_FLOAT: u16 = 1 << 15;
 }
 
 /// What has been seen in one place of the records.
@@ -446,7 +448,10 @@ impl Shape {
         let nested = [self.items.is_some(), self.fields.is_some(), self.values.is_some()];
         let nested = nested.into_iter().filter(|&is_seen| is_seen).count();
         let is_text = self.scalars & UNTYPED != 0;
-        let mut kinds = self.scalars & !(UNTYPED | BLANK | MARKUP);
+        let mut kinds = self.scalars & !(UNTYPED | BLANK | MARKUP | CODE_OR_FLOAT);
+        if self.scalars & (CODE_OR_FLOAT | FLOAT) == CODE_OR_FLOAT {
+            kinds |= TEXT;
+        }
         if self.scalars & BLANK != 0 || (kinds == 0 && nested == 0) || (is_text && detail == Detail::Kinds) {
             kinds |= TEXT;
         }
@@ -529,7 +534,11 @@ fn untyped(text: &[u8], visit: &Visit) -> u16 {
             Some(Moment::Instant(_)) => seen::INSTANT,
             None => seen::TEXT,
         },
-        [b'0'..=b'9' | b'-', ..] => number(text).unwrap_or(seen::TEXT),
+        [b'0'..=b'9' | b'-', ..] => match number(text) {
+            // Programs print a float with a point or a signed exponent, as in `2.0E3` and `2e+03`.
+            Some(seen::FLOAT) if text.iter().all(u8::is_ascii_alphanumeric) => seen::CODE_OR_FLOAT,
+            other => other.unwrap_or(seen::TEXT),
+        },
         b"true" | b"false" | b"TRUE" | b"FALSE" | b"True" | b"False" => seen::BOOL,
         _ => seen::TEXT,
     }

@@ -16,7 +16,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{SOLE_FIELD, Value, Wanted, json};
+use super::{Mixed, SOLE_FIELD, Value, Wanted, json};
 use crate::error::{Error, Result};
 use crate::simd::short;
 
@@ -80,7 +80,8 @@ pub(crate) enum Kind {
     /// `NaN`, `Infinity` or `-Infinity`. JSON has no such numbers, so they are written there as text.
     NotFinite,
     Text,
-    /// Text mixed with elements, as it is written.
+    /// Text mixed with elements, as it is written. Writers take it as text. For paths and schemas, the entries under it
+    /// are all the element's [parts](Node::mixed_parts): its attributes, its children, and last this text once more.
     Markup,
     /// Each byte is one character, as in Avro's JSON.
     Bytes,
@@ -173,6 +174,7 @@ impl Tape {
             Value::Text(_) => Kind::Text,
             Value::Bytes(_) => Kind::Bytes,
             Value::Instant(_) => Kind::Instant,
+            Value::Mixed(mixed) => return self.push_value(name, &mixed.written),
             Value::Array(items) => {
                 let at = self.push(Kind::Array, name, Span::EMPTY);
                 items.iter().for_each(|item| self.push_value(Span::EMPTY, item));
@@ -200,15 +202,22 @@ impl Tape {
         }
     }
 
-    /// Makes the record's own name its first field, unless it has a field of that name.
+    /// Makes the record's own name its first field, `#name`. A field that is called so already becomes `##name`, and
+    /// so on, so that a name means the same in all records.
     pub fn show_name(&mut self) {
         let Some(text) = self.name else { return };
         self.make_object();
-        if self.root().field(NAME_FIELD).is_none() {
-            let name = self.add_text(NAME_FIELD.as_bytes());
-            self.entries.insert(1, Entry::new(Kind::Text, name, text));
-            self.close(0);
+        let is_in_the_way = |field: &Node| {
+            let marks = field.name().strip_suffix(NAME_FIELD.as_bytes());
+            marks.is_some_and(|marks| marks.iter().all(|&byte| byte == b'#'))
+        };
+        let in_the_way: Vec<_> = self.root().children().filter(is_in_the_way).map(|field| field.at).collect();
+        for at in in_the_way {
+            self.entries[at].name = self.add_text(&[b"#", self.node(at).name()].concat());
         }
+        let name = self.add_text(NAME_FIELD.as_bytes());
+        self.entries.insert(1, Entry::new(Kind::Text, name, text));
+        self.close(0);
     }
 
     #[inline(always)]
@@ -228,7 +237,7 @@ impl Tape {
 
     /// The record as a [`Value`], for RecordPath. Of an object it has only the `wanted` fields.
     pub fn to_value(&self, wanted: &Wanted) -> Result<Value<'_>> {
-        if self.root().kind() != Kind::Record {
+        if self.root().kind() != Kind::Record || self.root().mixed_parts().is_some() {
             return self.root().to_value();
         }
         let fields = self.root().children().filter(|field| wanted.has(field.name()));
@@ -305,6 +314,21 @@ impl<'t> Node<'t> {
         self.children().find(|field| short::equal(field.name(), name.as_bytes()))
     }
 
+    /// For an element that has text mixed with elements: the node whose children are its attributes, its child elements
+    /// and that text.
+    #[inline]
+    pub fn mixed_parts(self) -> Option<Self> {
+        let text = match self.kind() {
+            Kind::Markup => self,
+            Kind::Record if self.tape.syntax == Syntax::Elements => {
+                let content = self.children().find(|child| !matches!(child.entry().role, Role::Attribute | Role::Named));
+                content.filter(|child| child.entry().role == Role::Content)?
+            }
+            _ => return None,
+        };
+        (text.entry().size > 1).then_some(text)
+    }
+
     /// Calls `visit` for each item of an array, until it fails.
     #[inline(always)]
     pub fn try_items<E>(self, mut visit: impl FnMut(Node) -> Result<(), E>) -> Result<(), E> {
@@ -344,6 +368,19 @@ impl<'t> Node<'t> {
 
     #[inline]
     pub fn to_value(self) -> Result<Value<'t>> {
+        let Some(parts) = self.mixed_parts().filter(|_| self.entry().role != Role::Content) else {
+            return self.to_written_value();
+        };
+        Ok(Value::Mixed(Box::new(Mixed { written: self.to_written_value()?, parts: parts.children_to_record()? })))
+    }
+
+    fn children_to_record(self) -> Result<Value<'t>> {
+        let fields = self.children().map(|field| Ok((as_str(field.name()), field.to_value()?)));
+        fields.collect::<Result<_>>().map(Value::Record)
+    }
+
+    #[inline]
+    fn to_written_value(self) -> Result<Value<'t>> {
         let text = || as_str(self.text());
         Ok(match self.kind() {
             Kind::Null => Value::Null,
@@ -358,10 +395,7 @@ impl<'t> Node<'t> {
                 self.try_items(|item| item.to_value().map(|item| items.push(item.into_owned())))?;
                 Value::Array(items)
             }
-            Kind::Record => {
-                let fields = self.children().map(|field| Ok((as_str(field.name()), field.to_value()?)));
-                Value::Record(fields.collect::<Result<_>>()?)
-            }
+            Kind::Record => self.children_to_record()?,
         })
     }
 

@@ -125,6 +125,8 @@ fn records_keep_their_own_names() {
     assert_eq!(try_convert(&members().to(Csv), input).unwrap(), "#name,n,value\nu1,Al,\nu2,,5\n");
     assert_eq!(records(&members(), input), json!([{"n": "Al"}, 5]));
     assert_eq!(keys("fieldName(.)", members(), input), ["u1", "u2"]);
+    let own = r###"{"u1": {"#name": "x", "##name": "y", "a#name": "z"}, "u2": {}}"###;
+    assert_eq!(try_convert(&members().to(Csv), own).unwrap(), "#name,##name,###name,a#name\nu1,x,y,z\nu2,,,\n");
     let changes = "<r><add id='1'/><delete id='1'/></r>";
     assert_eq!(try_convert(&to(Csv), changes).unwrap(), "#name,id\nadd,1\ndelete,1\n");
     assert_eq!(keys("fieldName(.)", Partition::new(), changes), ["add", "delete"]);

@@ -227,3 +227,37 @@ fn xml_text_is_found_whether_or_not_its_element_repeats_or_has_attributes() {
         assert_eq!(crate::texts(&ids.to(fragmenta::record::RecordFormat::Csv), xml), ["id\n1\n2\n3\n"], "{test}");
     }
 }
+
+#[test]
+fn text_beside_children_does_not_hide_them_from_paths() {
+    // Each `~` is left out, or is text that makes its element mixed content.
+    let xml = "<r><m>~<v>9</v></m><o id='a'>~<id>1</id><p n='x'><q>2</q>~<q>3</q></p><s>~<t>4</t></s><value>5</value></o>
+        <o id='b'><id>2</id>~<p><q>6</q></p><s><t>7</t></s></o></r>";
+    let paths = ["id=id", "a=/'@id'", "n=/p/n", "q=/p/q", "t=/s/t", "v=value", "all=//t", "up=../m/v", "x=xml(/s/t)"];
+    let expected = json!([{"id": "1", "a": "a", "n": "x", "q": ["2", "3"], "t": "4", "v": "5", "all": ["4"], "up": "9",
+        "x": "<t>4</t>"}]);
+    let schema = r#"{"type": "record", "name": "o", "fields": [{"name": "id", "type": "int"},
+        {"name": "s", "type": {"type": "record", "name": "s", "fields": [{"name": "t", "type": "int"}]}}]}"#;
+    for text in ["", "words"] {
+        let xml = xml.replace('~', text);
+        let chosen = selecting(&paths).element("o").unwrap().r#where("/p/q = 3 and /id = 1").unwrap();
+        assert_eq!(records(&chosen, &xml), expected, "{text}");
+        for (path, keys) in [("id", ["1", "2"]), ("/s/t", ["4", "7"])] {
+            let groups = crate::by(path).element("o").unwrap().split(content(&xml)).unwrap().fragments;
+            assert!(groups.iter().map(|group| group.attributes().get("k").unwrap().to_owned()).eq(keys), "{text}");
+        }
+        let fitted = selecting(&[]).element("o").unwrap().schema(schema).unwrap();
+        let fitted = fitted.unknown_fields(fragmenta::record::UnknownFields::Drop);
+        assert_eq!(records(&fitted, &xml), json!([{"id": 1, "s": {"t": 4}}, {"id": 2, "s": {"t": 7}}]), "{text}");
+    }
+}
+
+#[test]
+fn a_path_that_ends_at_mixed_content_gives_it_as_written() {
+    let xml = "<r><o><a>Do <b>not</b></a><c n='1'>x<d>y</d></c><e>1<f/></e><e>2<f/></e></o></r>";
+    let paths = ["a=a", "c=c", "first=coalesce(/c)", "up=toUpperCase(/c)", "words=text(/e)", "e=/e[*]"];
+    let c = json!({"n": "1", "value": "x<d>y</d>"});
+    let expected = json!([{"a": "Do <b>not</b>", "c": c, "first": c, "up": "X<D>Y</D>", "words": ["1", "2"],
+        "e": ["1<f/>", "2<f/>"]}]);
+    assert_eq!(records(&selecting(&paths).depth(1).r#where("/e = '2<f/>'").unwrap(), xml), expected);
+}

@@ -43,3 +43,11 @@ fn short_rows_under_a_wide_header_come_in_batches_of_bounded_size() {
     let rows: Vec<_> = records.map(|batch| batch.unwrap().num_rows()).collect();
     assert!(rows.iter().sum::<usize>() == 600 && (4..20).contains(&rows.len()), "{rows:?}");
 }
+
+#[test]
+fn codes_that_look_like_exponents_stay_text() {
+    let csv = "code,hex,measured,signed\n2E3,123,1.5e-3,1e+10\n12e4,1E10,2E3,5\n";
+    let schema = arrow_array::RecordBatchReader::schema(&Partition::new().records(content(csv)).unwrap());
+    let types: Vec<_> = schema.fields().iter().map(|field| field.data_type().to_string()).collect();
+    assert_eq!(types, ["Utf8", "Utf8", "Float64", "Float64"]);
+}

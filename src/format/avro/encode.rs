@@ -8,7 +8,7 @@ use super::schema::{Field, Schema, Type};
 use crate::error::{Error, Message, message};
 use crate::simd::short;
 use crate::value::number::{Number, exact_double, exact_float};
-use crate::value::tape::{Kind, Node, Span, Tape, as_str};
+use crate::value::tape::{Kind, Node, Role, Span, Tape, as_str};
 use crate::value::{MAX_DEPTH, SOLE_FIELD, bad_record, json};
 use crate::varint::put_number;
 
@@ -119,6 +119,9 @@ impl<'a> Encoder<'a> {
         match (&self.schema.types[of], value.kind()) {
             (Type::Union(branches), _) => self.union(branches, value, depth),
             (Type::Record(listed, places), Kind::Record) => self.record(listed, places, value, depth),
+            (Type::Record(listed, places), Kind::Markup) if value.mixed_parts().is_some() => {
+                self.record(listed, places, value, depth)
+            }
             (Type::Array(of), Kind::Array | Kind::LongArray) => {
                 let mut place = 0;
                 self.begin_items(value.item_count());
@@ -274,12 +277,16 @@ impl<'a> Encoder<'a> {
         depth: usize,
     ) -> Result<(), Misfit> {
         let mut given: SmallVec<[_; 32]> = smallvec![None; listed.len()];
-        for (likely, value) in record.children().enumerate() {
+        let parts = record.mixed_parts();
+        // The children of mixed content are also in its text, so only that text is lost if the schema lacks it.
+        let is_in_text = |value: Node| parts.is_some() && value.entry().role == Role::Element;
+        let added = parts.into_iter().flat_map(|_| record.children().filter(|field| field.entry().role == Role::Named));
+        for (likely, value) in added.chain(parts.unwrap_or(record).children()).enumerate() {
             let is_likely =
                 matches!(listed.get(likely), Some(field) if short::equal(field.name.as_bytes(), value.name()));
             let problem = match if is_likely { Some(&likely) } else { places.get(value.name()) } {
                 Some(&place) if given[place].replace(value).is_some() => Misfit::twice(),
-                None if !self.is_null(value) && !self.drops_unknown => Misfit::unknown(),
+                None if !self.is_null(value) && !self.drops_unknown && !is_in_text(value) => Misfit::unknown(),
                 _ => continue,
             };
             return Err(problem.within(format!("/{}", as_str(value.name()))));

@@ -91,7 +91,7 @@ impl<'r> Evaluator<'r> {
             Expression::Literal(value) => smallvec![Cow::Borrowed(value)],
             Expression::Path(path) => {
                 let nodes = self.select(path, scope)?;
-                nodes.into_iter().map(|node| Cow::Borrowed(self.nodes[node].value.unwrap_or(&NULL))).collect()
+                nodes.into_iter().map(|node| Cow::Borrowed(self.nodes[node].value.unwrap_or(&NULL).written())).collect()
             }
             Expression::Call(function, arguments) => function.call(self, arguments, scope)?,
             Expression::Logic(logic) => smallvec![Cow::Owned(Value::Bool(self.holds(logic, scope)?))],
@@ -140,7 +140,7 @@ impl<'r> Evaluator<'r> {
     pub(super) fn content(&self, value: Given<'r>) -> Given<'r> {
         match value {
             Cow::Borrowed(element) if self.singles_are_lists => {
-                Cow::Borrowed(element.field(SOLE_FIELD).unwrap_or(element))
+                Cow::Borrowed(element.written().field(SOLE_FIELD).unwrap_or(element).written())
             }
             other => other,
         }
@@ -209,7 +209,7 @@ impl<'r> Evaluator<'r> {
                 out.extend(elements.iter().map(|item| self.add(Node { value: Some(item), ..node })));
             }
             Step::Children | Step::Elements => {
-                if let Value::Record(fields) = value {
+                if let Value::Record(fields) = value.parts() {
                     out.extend(fields.iter().map(|(name, value)| self.child(at, name, Some(value))));
                 }
             }
@@ -239,7 +239,7 @@ impl<'r> Evaluator<'r> {
     }
 
     fn descend(&mut self, at: usize, wanted: Option<&str>, out: &mut Nodes) {
-        match self.nodes[at].value {
+        match self.nodes[at].value.map(Value::parts) {
             Some(Value::Array(_)) => self.spread(at).into_iter().for_each(|element| self.descend(element, wanted, out)),
             Some(Value::Record(fields)) => {
                 for (name, value) in fields {

@@ -53,6 +53,10 @@ fn pair<'t>(value: &Value, node: Node<'t>, nodes: &mut HashMap<usize, Node<'t>>)
     nodes.insert(std::ptr::from_ref(value).addr(), node);
     let mut children = node.children();
     match value {
+        Value::Mixed(mixed) => {
+            pair(&mixed.written, node, nodes);
+            pair(&mixed.parts, node.mixed_parts().unwrap_or(node), nodes);
+        }
         Value::Array(items) => items.iter().zip(children).for_each(|(item, child)| pair(item, child, nodes)),
         Value::Record(fields) => {
             // The value has the tape's fields in their order, less those that no path wants.

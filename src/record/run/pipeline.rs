@@ -32,6 +32,8 @@ pub(in crate::record) struct Pipeline {
     finder: Option<(Box<dyn KeyFinder>, Isa)>,
     /// Whether a record's own name becomes its first field.
     shows_names: bool,
+    /// Whether that name would be lost otherwise. If not, a field that the record has under `#name` is what is meant.
+    has_named_records: bool,
     /// Whether each record is added to its thread's shape.
     observes: Option<Detail>,
     /// Fits the records to the schema, unless the writer does that itself.
@@ -83,6 +85,7 @@ impl Pipeline {
             parents: pass.input.parents.clone(),
             finder: None,
             shows_names,
+            has_named_records: records.has_named_records(),
             observes: None,
             fitter: None,
             needs_objects,
@@ -214,7 +217,7 @@ impl Pipeline {
         let tape = &mut scratch.tape;
         if let Some(flaw) = tape.flaw.take() {
             return Err(flaw);
-        } else if self.shows_names {
+        } else if self.shows_names && (self.has_named_records || tape.root().field(NAME_FIELD).is_none()) {
             tape.show_name();
         }
         if self.needs_objects && self.fitter.is_none() {

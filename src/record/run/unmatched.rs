@@ -51,6 +51,7 @@ impl Matches {
     fn list(&mut self, value: &Value, path: &str) {
         match value {
             _ if self.fields.len() > MOST_FIELDS => {}
+            Value::Mixed(mixed) => [&mixed.written, &mixed.parts].into_iter().for_each(|form| self.list(form, path)),
             Value::Array(items) if !items.is_empty() => self.list(&items[0], &format!("{path}[*]")),
             Value::Record(fields) if !fields.is_empty() => fields.iter().for_each(|(name, value)| {
                 let is_bare = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-@#".contains(c));

@@ -140,16 +140,32 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn finish(&mut self, element: usize, kind: Kind, text: Span, is_record: bool) {
         let entries = &mut self.tape.entries;
-        if kind == Kind::Markup {
-            let attributes = entries[element + 1..].iter().take_while(|entry| entry.role == Role::Attribute).count();
-            entries.truncate(element + 1 + attributes);
-        }
         entries[element].text = text;
-        if entries.len() == element + 1 && kind != Kind::Record && !is_record {
+        if kind == Kind::Markup {
+            return self.finish_mixed(element, text, is_record);
+        } else if entries.len() == element + 1 && kind != Kind::Record && !is_record {
             entries[element].kind = kind;
             return;
-        } else if matches!(kind, Kind::Text | Kind::Markup) {
+        } else if kind == Kind::Text {
             entries.push(Entry { role: Role::Content, ..Entry::new(kind, self.content_name, text) });
+        }
+        self.tape.close(element);
+    }
+
+    /// The same for text mixed with elements. The children go under the text, as [`Kind::Markup`] describes.
+    fn finish_mixed(&mut self, element: usize, text: Span, is_record: bool) {
+        let entries = &mut self.tape.entries;
+        let content = Entry { role: Role::Content, ..Entry::new(Kind::Markup, self.content_name, text) };
+        let attributes = entries[element + 1..].iter().take_while(|entry| entry.role == Role::Attribute).count();
+        entries.push(content);
+        if attributes == 0 && !is_record {
+            entries[element].kind = Kind::Markup;
+        } else {
+            // The object's own fields are a copy of the attributes, and then the text with all the rest under it.
+            entries.extend_from_within(element + 1..element + 1 + attributes);
+            entries.push(content);
+            entries[element + 1..].rotate_right(attributes + 1);
+            self.tape.close(element + 1 + attributes);
         }
         self.tape.close(element);
     }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::edit::{Editor, Verbatim};
 use super::print::{PrintStyle, push_fragments};
-use super::{Container, Fragment, Fragments, Part, Replacement, Shape, SplitOptions, Table, Wrapper};
+use super::{Container, Fragment, Fragments, OldBody, Part, Replacement, Shape, SplitOptions, Table, Wrapper};
 use crate::error::{Error, ErrorKind, Result, message};
 
 /// The kind of split that a fragment comes from, such as [`Format::Json`].
@@ -91,7 +91,7 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
     }
 
     /// What an edit has been given by mistake, where only the old body shows that.
-    fn mistake_in(&self, _whole: &[u8], _wrapper: &Wrapper, _old_body: &[u8]) -> Option<&'static str> {
+    fn mistake_in(&self, _whole: &[u8], _wrapper: &Wrapper, _old_body: OldBody) -> Option<&'static str> {
         None
     }
 

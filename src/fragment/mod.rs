@@ -37,7 +37,7 @@ pub(crate) use self::options::{GapSharing, SplitOptions, flags_of};
 pub(crate) use self::piece::{Piece, Unpack};
 pub(crate) use self::print::{PrintStyle, push_line};
 pub(crate) use self::ranges::Ranges;
-pub(crate) use self::replace::Mistake;
+pub(crate) use self::replace::{Mistake, OldBody};
 pub(crate) use self::shape::Shape;
 pub(crate) use self::table::{Origin, Rows, Table};
 pub(crate) use self::wrapper::{Parent, Syntax, Wrapper};

@@ -15,6 +15,18 @@ pub(crate) enum Mistake {
     OfFormat(&'static str),
 }
 
+/// What is known of the body that an edit replaces.
+#[derive(Clone, Copy)]
+pub(crate) enum OldBody<'a> {
+    Kept(&'a [u8]),
+    /// The edit has overwritten it, as in a folder.
+    Lost {
+        shape: Shape,
+        /// Its number of items, if there is no other fragment to compare the edit with.
+        items_if_alone: Option<u64>,
+    },
+}
+
 impl Mistake {
     /// The mistake, if `whole` is exactly the old body where that has a wrapper.
     pub fn in_whole(whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<Self> {
@@ -28,7 +40,7 @@ impl Mistake {
 
     /// The mistake that the format finds in a whole edit, if any.
     #[inline]
-    pub fn of_format(format: Format, whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<Self> {
+    pub fn of_format(format: Format, whole: &[u8], wrapper: &Wrapper, old_body: OldBody) -> Option<Self> {
         has_opening(wrapper).then(|| format.rules().mistake_in(whole, wrapper, old_body))?.map(Self::OfFormat)
     }
 
@@ -87,7 +99,7 @@ impl Fragment {
     fn edited(&self, edit: Edit, mistake: Option<Mistake>) -> Self {
         let mistake = match (&edit, self.old_body()) {
             (Edit::Replaced(whole), Some(old)) => {
-                mistake.or_else(|| Mistake::of_format(self.format(), whole, self.wrapper(), old))
+                mistake.or_else(|| Mistake::of_format(self.format(), whole, self.wrapper(), OldBody::Kept(old)))
             }
             _ => mistake,
         };

@@ -321,7 +321,8 @@ impl<'t> Node<'t> {
         let text = match self.kind() {
             Kind::Markup => self,
             Kind::Record if self.tape.syntax == Syntax::Elements => {
-                let content = self.children().find(|child| !matches!(child.entry().role, Role::Attribute | Role::Named));
+                let content =
+                    self.children().find(|child| !matches!(child.entry().role, Role::Attribute | Role::Named));
                 content.filter(|child| child.entry().role == Role::Content)?
             }
             _ => return None,

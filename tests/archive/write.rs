@@ -67,13 +67,34 @@ fn merging_a_zip_gives_the_same_entries() {
 
 #[test]
 fn edits_skips_and_the_wire_keep_the_other_entries() {
-    let files = read(&Archive::new(), &tar_with_gaps()).unwrap();
+    let files = read(&Archive::new().restorable(true), &tar_with_gaps()).unwrap();
     let travelled =
         [files[1].replace("three"), files[0].skip()].map(|file| Fragment::unpack(file.pack().unwrap()).unwrap());
     let mut expected = list_tar(&tar_with_gaps());
     expected.remove(1);
     expected[2].0.data = b"three".into();
     assert_eq!(list_tar(&merge(travelled.to_vec()).unwrap().to_bytes()), expected);
+}
+
+#[test]
+fn folders_and_links_are_packed_only_if_restorable() {
+    let mut tar = tar::Builder::new(Vec::new());
+    let mut link = tar::Header::new_gnu();
+    link.set_entry_type(tar::EntryType::Symlink);
+    link.set_size(0);
+    tar.append_link(&mut link, "link", "SECRET").unwrap();
+    let mut file = tar::Header::new_gnu();
+    file.set_size(1);
+    tar.append_data(&mut file, "a", &b"A"[..]).unwrap();
+    let tar = Content::from(tar.into_inner().unwrap());
+    for restorable in [false, true] {
+        let files = Archive::new().restorable(restorable).split(&tar).unwrap();
+        let packed = files.get(0).unwrap().pack().unwrap();
+        assert_eq!(packed.windows(6).any(|bytes| bytes == b"SECRET"), restorable);
+        let restored = merge([Fragment::unpack(packed).unwrap()]);
+        assert_eq!(restored.is_err_and(|error| error.hint().unwrap().contains("restorable")), !restorable);
+        assert_eq!(list_tar(&merge(files).unwrap().to_bytes()).len(), 2);
+    }
 }
 
 #[test]

@@ -230,3 +230,85 @@ fn a_tree_with_a_link_to_nothing_can_be_synced() {
     let writer = Writer::new(scratch.path().join("new/parents/tree")).sync(true);
     assert_eq!(Archive::new().extract_with(Content::from(tar), &writer).unwrap().links, 1);
 }
+
+/// Merges a folder whose first part has been overwritten, and whose other parts are gone unless `keeps_others`.
+fn with_first_part(split: fragmenta::Fragments, part: &[u8], keeps_others: bool) -> Result<Vec<u8>> {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("parts");
+    Writer::new(&path).write(split).unwrap();
+    for file in fs::read_dir(&path).unwrap().map(|entry| entry.unwrap()) {
+        match file.file_name().to_str().unwrap().strip_prefix("part-") {
+            Some(name) if name.starts_with("000000") => fs::write(file.path(), part).unwrap(),
+            Some(_) if !keeps_others => fs::remove_file(file.path()).unwrap(),
+            _ => {}
+        }
+    }
+    let folder = Folder::open(&path).unwrap().edited(true).skip_missing(true);
+    let by_fragments = folder.fragments().collect::<Result<Vec<_>>>().and_then(fragmenta::merge);
+    assert_eq!(by_fragments.ok().map(|whole| whole.to_bytes().to_vec()), merged(&folder).ok());
+    merged(&folder)
+}
+
+#[test]
+fn a_row_does_not_become_the_header() {
+    let edit = |part: &str, keeps_others| {
+        with_first_part(
+            Csv::new().batch(2).split(&"id,n\n1,a\n2,b\n3,c\n".into()).unwrap(),
+            part.as_bytes(),
+            keeps_others,
+        )
+    };
+    for (part, keeps_others) in [("1,a\n2,b\n", true), ("1,a\n2,b\n", false), ("2,b\n", false), ("1,A\n2,B\n", false)] {
+        let error = edit(part, keeps_others).unwrap_err();
+        assert!(error.message().contains("without") && error.path().unwrap().ends_with("part-000000.csv"), "{error}");
+    }
+    assert!(edit("2,b\n", true).unwrap_err().message().contains("header"));
+    for part in ["id,n\n2,b\n", "ID,name\n2,b\n", "key,name\n1,A\n2,B\n"] {
+        assert_eq!(edit(part, false).unwrap(), part.as_bytes());
+    }
+}
+
+#[test]
+fn utf8_does_not_go_into_a_document_of_another_encoding() {
+    let declared = |rest: &[u8]| [br#"<?xml version="1.0" encoding="ISO-8859-1"?>"#, rest].concat();
+    let edit = |source: &str, part: &[u8]| {
+        with_first_part(Xml::new().split(&declared(source.as_bytes()).into()).unwrap(), &declared(part), true)
+    };
+    assert!(edit("<r><i>x</i></r>", "<i>é</i>".as_bytes()).unwrap_err().message().contains("another encoding"));
+    assert_eq!(edit("<r><i>x</i></r>", b"<i>\xE9</i>").unwrap(), declared(b"<r><i>\xE9</i></r>"));
+    // This source was UTF-8 all along.
+    assert_eq!(edit("<r><i>ü</i></r>", "<i>é</i>".as_bytes()).unwrap(), declared("<r><i>é</i></r>".as_bytes()));
+}
+
+#[test]
+fn gaps_longer_than_one_read_come_back_with_and_without_mapping() {
+    let text = |len: usize| "0123456789".repeat(len / 10);
+    let source = format!(
+        r#"{{"a":"{}","b":[1,2],"c":"{}","d":{{"b":[3]}},"e":"{}"}}"#,
+        text(9 << 20),
+        text(3 << 20),
+        text(5 << 20)
+    );
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("parts");
+    Writer::new(&path).write(Json::new().path("$..b[*]").unwrap().split(&source.clone().into()).unwrap()).unwrap();
+    for map in [true, false] {
+        let folder = Folder::open_with(&path, map).unwrap();
+        assert!(merged(&folder).unwrap() == source.as_bytes());
+        assert!(fragmenta::merge(folder.fragments().map(Result::unwrap)).unwrap().to_bytes() == source);
+    }
+}
+
+#[test]
+fn an_edit_in_version_1_does_not_escape_its_line_end() {
+    let folder = Folder::open(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/folder/version-1/csv-escape")).unwrap();
+    let edit = |row: &'static str| {
+        let mut fragments: Vec<_> = folder.fragments().map(Result::unwrap).collect();
+        fragments[1] = fragments[1].replace_body(row);
+        fragmenta::merge(fragments).map(|merged| merged.to_bytes())
+    };
+    for row in ["3,C:\\", "3,C:\\\n"] {
+        assert_eq!(edit(row).unwrap_err().kind(), ErrorKind::Merge);
+    }
+    assert_eq!(edit("3,C:\\\\").unwrap(), "a,b\n1,2\n,\n3,C:\\\\\n5,6");
+}

@@ -170,3 +170,14 @@ fn a_skipped_root_takes_its_byte_order_mark_along() {
     let parts = Xml::new().multiple(true).element("x").unwrap().split(&"<r><x/></r>\u{FEFF}<x>r</x>".into());
     assert_eq!(edited(parts, &[KEEP, SKIP]), "<r><x/></r>");
 }
+
+#[test]
+fn a_doubled_byte_order_mark_is_passed_over_and_restored() {
+    let source = "\u{FEFF}\u{FEFF}<?xml version='1.0'?><r><a/><b/></r>";
+    let split = |splitter: Xml| splitter.split(&source.into());
+    assert_reversible(&split(Xml::new()).unwrap(), source.as_bytes());
+    assert_eq!(edited(split(Xml::new()), &["\u{FEFF}\u{FEFF}<c/>", KEEP]), source.replace("<a/>", "<c/>"));
+    let sent =
+        split(Xml::new()).unwrap().into_iter().map(|part| fragmenta::Fragment::unpack(part.pack().unwrap()).unwrap());
+    assert_eq!(fragmenta::merge(sent).unwrap().to_bytes(), source);
+}

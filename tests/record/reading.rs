@@ -398,3 +398,17 @@ fn a_conversion_has_one_output() {
     assert_eq!(records(&to(JsonLines), "[]"), json!([]));
     assert_eq!(try_convert(&to(Csv), "[]").unwrap(), "");
 }
+
+#[test]
+fn a_delimiter_that_closes_every_row_makes_no_column() {
+    assert_eq!(plain("a,b,\n1,x,\n2,,\n"), json!([{"a": "1", "b": "x"}, {"a": "2", "b": null}]));
+    let mut csv = Vec::new();
+    let summary = to(Csv).convert(
+        [content("a;b;;\n1;x;;\n2;y;z;\n"), content("{}")]
+            .map(fragmenta::Source::from)
+            .into_iter()
+            .collect::<Sources>(),
+        &mut csv,
+    );
+    assert_eq!((&csv[..], summary.unwrap().notes.len()), (&b"a,b,column_3\n1,x,\n2,y,z\n,,\n"[..], 0));
+}

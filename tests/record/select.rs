@@ -231,7 +231,8 @@ fn xml_text_is_found_whether_or_not_its_element_repeats_or_has_attributes() {
 #[test]
 fn text_beside_children_does_not_hide_them_from_paths() {
     // Each `~` is left out, or is text that makes its element mixed content.
-    let xml = "<r><m>~<v>9</v></m><o id='a'>~<id>1</id><p n='x'><q>2</q>~<q>3</q></p><s>~<t>4</t></s><value>5</value></o>
+    let xml =
+        "<r><m>~<v>9</v></m><o id='a'>~<id>1</id><p n='x'><q>2</q>~<q>3</q></p><s>~<t>4</t></s><value>5</value></o>
         <o id='b'><id>2</id>~<p><q>6</q></p><s><t>7</t></s></o></r>";
     let paths = ["id=id", "a=/'@id'", "n=/p/n", "q=/p/q", "t=/s/t", "v=value", "all=//t", "up=../m/v", "x=xml(/s/t)"];
     let expected = json!([{"id": "1", "a": "a", "n": "x", "q": ["2", "3"], "t": "4", "v": "5", "all": ["4"], "up": "9",

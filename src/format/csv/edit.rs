@@ -1,5 +1,7 @@
 //! Reads edited CSV in the dialect of its source.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::Csv;
@@ -8,8 +10,8 @@ use crate::content::decode::Compression;
 use crate::error::Result;
 use crate::format::lines::edit::RowSyntax;
 use crate::fragment::shape::line_end;
-use crate::fragment::{Part, Replacement, Resplitter, SplitOptions, Syntax, Wrapper};
-use crate::merge::edit::{decoded, emptied, quoted, threads_for, to_check};
+use crate::fragment::{Fragments, Part, Replacement, Resplitter, SplitOptions, Syntax, Wrapper};
+use crate::merge::edit::{decoded, emptied, misfit, quoted, threads_for, to_check};
 use crate::split::scanner::UTF8_MARK;
 use crate::split::{Scanned, item_finder};
 
@@ -56,7 +58,21 @@ pub(super) fn unwrap(edit: Replacement, options: &SplitOptions) -> Result<Part> 
     let header = layout.get().ok_or_else(emptied)?.header.clone();
     let Some(body) = rows.ranges().next() else { return part(header, Bytes::new()) };
     let owns_mark = shape.is_marked() && wrapper.prefix.is_empty();
-    part(header, decoded(&rows).slice(if owns_mark { 0 } else { body.start as usize }..body.end as usize))
+    let body = decoded(&rows).slice(if owns_mark { 0 } else { body.start as usize }..body.end as usize);
+    if options.flags.is_none() && escapes_its_line_end(&body, shape.line_end(), dialect_of(wrapper))? {
+        return Err(misfit("it ends in an escape, so it would run into the row after it"));
+    }
+    part(header, body)
+}
+
+/// Whether valid rows would take in a row after them. This is the only way in which they can move a neighbour, so it
+/// stands in for splitting the result again where the options for that were not stored. `old_end` closed the old rows.
+fn escapes_its_line_end(rows: &[u8], old_end: &[u8], dialect: Dialect) -> Result<bool> {
+    if dialect.escape.is_none() || old_end.is_empty() {
+        return Ok(false);
+    }
+    let followed = [rows, if line_end(rows).is_empty() { old_end } else { b"" }, b"x"].concat();
+    Ok(Csv::of_dialect(dialect).split(&to_check(followed.into()))?.bodies().last() != Some(b"x"))
 }
 
 /// Whether an edit starts with one of its old rows, as it does after `grep` has dropped the header.
@@ -69,6 +85,26 @@ pub(super) fn starts_with_old_row(whole: &[u8], wrapper: &Wrapper, old_body: &[u
         && !header.is_empty()
         && first.strip_prefix(UTF8_MARK).unwrap_or(first) != &header[..line_len(&header)]
         && memchr::memmem::find_iter(old_body, first).any(is_row)
+}
+
+/// The same where the old rows are gone, and only their number is known. A new header has as many rows under it as the
+/// old one had, or else one of the old names.
+pub(super) fn seems_headless(whole: &[u8], wrapper: &Wrapper, old_rows: u64) -> bool {
+    let dialect = dialect_of(wrapper);
+    let rows_of = |text: &[u8]| Csv::of_dialect(dialect).split(&to_check(Bytes::copy_from_slice(text))).ok();
+    let names = |rows: &Fragments, count: usize| -> HashSet<Vec<u8>> {
+        let cells = rows.bodies().take(count).flat_map(|row| dialect.fields(row));
+        cells
+            .map(|cell| dialect.unquote(cell).trim_ascii().to_ascii_lowercase())
+            .filter(|name| !name.is_empty())
+            .collect()
+    };
+    let old_header = CsvRows::header(wrapper);
+    !whole.starts_with(&wrapper.prefix)
+        && rows_of(&old_header).zip(rows_of(whole)).is_some_and(|(header, rows)| {
+            let has_fewer_rows = (rows.len() as u64) < old_rows.saturating_add(header.len() as u64);
+            has_fewer_rows && names(&header, header.len()).is_disjoint(&names(&rows, header.len()))
+        })
 }
 
 /// Whether text starts and ends with a row, has no byte order mark or signature, and seems to close its quotes.

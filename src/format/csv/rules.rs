@@ -8,7 +8,7 @@ use super::edit::{self, CsvRows};
 use crate::error::Result;
 use crate::format::lines::edit::{Headed, RowSyntax, join_overhead};
 use crate::fragment::{
-    Editor, FormatRules, Fragment, Part, PrintStyle, Replacement, SplitOptions, Table, Wrapper, push_line,
+    Editor, FormatRules, Fragment, OldBody, Part, PrintStyle, Replacement, SplitOptions, Table, Wrapper, push_line,
 };
 use crate::split::scanner::UTF8_MARK;
 
@@ -64,9 +64,14 @@ impl FormatRules for CsvRules {
         join_overhead(fragment)
     }
 
-    fn mistake_in(&self, whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<&'static str> {
-        super::edit::starts_with_old_row(whole, wrapper, old_body)
-            .then_some("its rows without their header; an edit keeps the header")
+    fn mistake_in(&self, whole: &[u8], wrapper: &Wrapper, old_body: OldBody) -> Option<&'static str> {
+        match old_body {
+            OldBody::Kept(rows) => edit::starts_with_old_row(whole, wrapper, rows)
+                .then_some("its rows without their header; an edit keeps the header"),
+            OldBody::Lost { items_if_alone, .. } => edit::seems_headless(whole, wrapper, items_if_alone?).then_some(
+                "fewer rows and none of its column names, so they seem to be without their header; keep at least one name",
+            ),
+        }
     }
 
     fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {

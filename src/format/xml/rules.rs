@@ -5,8 +5,7 @@ use bytes::Bytes;
 use super::edit::{self, XmlEditor};
 use super::walk::{self, Kind, tokens};
 use crate::error::Result;
-use crate::fragment::{BulkCheck, Editor, FormatRules, Fragment, Part, Replacement, SplitOptions, Wrapper};
-use crate::split::scanner::UTF8_MARK;
+use crate::fragment::{BulkCheck, Editor, FormatRules, Fragment, OldBody, Part, Replacement, SplitOptions, Wrapper};
 
 pub(crate) struct XmlRules;
 
@@ -31,7 +30,7 @@ impl FormatRules for XmlRules {
     fn is_separator(&self, gap: &[u8], wrapper: &Wrapper) -> bool {
         let is_in_wrapper = |bytes: &[u8]| memchr::memmem::find(&wrapper.prefix, bytes).is_some();
         let (mut at, mut has_opened) = (walk::declaration(gap).map_or(0, |(_, end)| end), false);
-        let is_blank = |bytes: &[u8]| bytes.strip_prefix(UTF8_MARK).unwrap_or(bytes).trim_ascii().is_empty();
+        let is_blank = |bytes: &[u8]| bytes[walk::marks_len(bytes)..].trim_ascii().is_empty();
         let are_tokens_plain = tokens(gap).all(|token| {
             let before = gap.get(std::mem::replace(&mut at, token.range.end)..token.range.start);
             has_opened |= token.kind == Kind::Start;
@@ -75,13 +74,20 @@ impl FormatRules for XmlRules {
         super::join::batches(fragments).map(Some)
     }
 
+    /// Whether the body was UTF-8 in spite of its declaration, so that an edit may be too.
+    fn flags_body(&self, body: &[u8], wrapper: &Wrapper, _: &SplitOptions) -> bool {
+        is_undeclared_utf8(body, wrapper)
+    }
+
     /// Text that a tool wrote as UTF-8 would pass for other characters of a one-byte encoding, as `é` does for `Ã©`.
-    fn mistake_in(&self, whole: &[u8], wrapper: &Wrapper, old_body: &[u8]) -> Option<&'static str> {
-        let is_utf8_beyond_ascii = |bytes: &[u8]| !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
-        let declared = walk::declaration(&wrapper.prefix)
-            .filter(|(declaration, _)| whole.starts_with(declaration) && is_utf8_beyond_ascii(whole))
-            .and_then(|_| walk::declared_encoding(&wrapper.prefix))?;
-        (walk::check_encoding(whole, None, Some(&declared)).is_err() && !is_utf8_beyond_ascii(old_body)).then_some(
+    fn mistake_in(&self, whole: &[u8], wrapper: &Wrapper, old_body: OldBody) -> Option<&'static str> {
+        let was_so = || match old_body {
+            OldBody::Kept(body) => is_undeclared_utf8(body, wrapper),
+            OldBody::Lost { shape, .. } => shape.is_flagged(),
+        };
+        // An edit that declares an encoding of its own is compared with the document when it is restored.
+        let keeps_encoding = || walk::declared_encoding(whole) == walk::declared_encoding(&wrapper.prefix);
+        (is_undeclared_utf8(whole, wrapper) && keeps_encoding() && !was_so()).then_some(
             "UTF-8, and its document declares another encoding; write that, or ASCII with character references",
         )
     }
@@ -89,4 +95,12 @@ impl FormatRules for XmlRules {
     fn editor(&'static self, options: &SplitOptions) -> Box<dyn Editor> {
         Box::new(XmlEditor::new(options))
     }
+}
+
+/// Whether `text` is UTF-8 beyond ASCII, though the wrapper declares another encoding.
+fn is_undeclared_utf8(text: &[u8], wrapper: &Wrapper) -> bool {
+    walk::declaration(&wrapper.prefix).is_some()
+        && !text.is_ascii()
+        && walk::check_encoding(text, None, walk::declared_encoding(&wrapper.prefix).as_deref()).is_err()
+        && str::from_utf8(text).is_ok()
 }

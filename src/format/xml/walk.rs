@@ -170,8 +170,12 @@ pub(crate) struct Token<'a> {
 }
 
 pub(crate) fn tokens(text: &[u8]) -> Tokens<'_> {
-    let at = if text.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
-    Tokens { cursor: Cursor { text, at }, owes_end: false }
+    Tokens { cursor: Cursor { text, at: marks_len(text) }, owes_end: false }
+}
+
+/// The length of the byte order marks that `text` starts with.
+pub(crate) fn marks_len(text: &[u8]) -> usize {
+    text.chunks(UTF8_MARK.len()).take_while(|&start| start == UTF8_MARK).count() * UTF8_MARK.len()
 }
 
 impl<'a> Iterator for Tokens<'a> {
@@ -349,7 +353,7 @@ pub(crate) fn reference(text: &[u8]) -> Option<(char, &[u8])> {
 
 /// A document's XML declaration, if it has one, and where that ends.
 pub(crate) fn declaration(document: &[u8]) -> Option<(&[u8], usize)> {
-    let rest = document.strip_prefix(UTF8_MARK).unwrap_or(document);
+    let rest = &document[marks_len(document)..];
     rest.strip_prefix(b"<?xml")?.first().filter(|byte| byte.is_ascii_whitespace())?;
     let len = comment_or_instruction_len(rest)?;
     Some((&rest[..len], document.len() - rest.len() + len))

@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::io::Write;
+use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::read::{Folder, Found, Listed, RELEASE_STEP, body};
+use super::gaps::{GapFile, STEP};
+use super::read::{Folder, Found, Listed, body};
 use crate::attributes::Attributes;
-use crate::content::{check_mapped, release_pages};
+use crate::content::check_mapped;
 use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::{Format, Origin, Part, Replacement};
 use crate::merge::edit::unwrap_all;
@@ -54,14 +56,13 @@ impl Folder {
     /// If a part is missing, or changed and not [`edited`](Self::edited), or an edit does not fit, or the folder lacks
     /// the gaps, or writing fails.
     pub fn merge_to(&self, out: impl Write + Send) -> Result<MergedParts> {
-        let parts = if self.framing.is_given() {
+        if self.framing.is_given() {
             self.join(Gather::new(out))
         } else if self.format() == Format::Archive && self.count() > 0 {
             self.restore_archive(out)
         } else {
             self.restore(Gather::new(out))
-        }?;
-        check_mapped(&self.start.gaps).map(|()| parts)
+        }
     }
 
     fn join(&self, mut sink: Gather<impl Write>) -> Result<MergedParts> {
@@ -115,7 +116,7 @@ impl Folder {
             });
             unwrap_all(format, options, edits.collect())
         };
-        let (mut unreleased, mut passed) = (&self.start.gaps[..], 0);
+        let (mut gaps, mut released) = (self.gaps.clone(), 0);
         let splice = |loaded: &Loaded, edits: Vec<Result<Part>>| {
             let mut edits = edits.into_iter();
             for (Listed { index, offset, gap, entry }, found, _) in loaded {
@@ -124,24 +125,24 @@ impl Folder {
                     Found::Edited(_) => edits.next().expect("each edit has a result"),
                     Found::Skipped => Ok(Part::Skipped),
                 };
-                let end = all_but_the_end(gap, &mut splicer)?;
+                let end = all_but_the_end(&mut gaps, gap.clone(), &mut splicer)?;
                 splicer.push(Place { index: *index, offset: *offset }, end, &entry.wrapper, part)?;
-                passed += gap.len();
-            }
-            if passed >= RELEASE_STEP {
-                splicer.sink.release()?;
-                release_pages(unreleased.split_off(..std::mem::take(&mut passed)).unwrap_or_default());
+                // A slice that waits in the sink keeps its whole stretch of the gaps in memory.
+                if gap.end - released >= STEP {
+                    splicer.sink.release()?;
+                    released = gap.end;
+                }
             }
             Ok(())
         };
         let spliced = self.for_each_job(unwrap, splice).and_then(|(parts, last_gap)| {
-            let end = all_but_the_end(&last_gap, &mut splicer)?;
+            let end = all_but_the_end(&mut gaps, last_gap, &mut splicer)?;
             splicer.finish(end).map(|()| parts)
         });
         let culprit = splicer.culprit.and_then(|place| self.start.clone().nth(place.index as usize));
         match (spliced, culprit) {
             (Err(error), Some(part)) => Err(error.in_file(self.part_path(part.index, &part.entry))),
-            (spliced, _) => spliced.and_then(|parts| splicer.sink.finish().map(|_| parts)),
+            (spliced, _) => spliced.and_then(|parts| splicer.sink.finish().and_then(|_| gaps.check()).map(|()| parts)),
         }
     }
 
@@ -166,14 +167,16 @@ impl Folder {
         &self,
         prepare: impl Fn(&Loaded) -> T + Sync,
         mut take: impl FnMut(&Loaded, T) -> Result<()>,
-    ) -> Result<(MergedParts, Bytes)> {
+    ) -> Result<(MergedParts, Range<u64>)> {
         let (mut cursor, mut parts) = (self.start.clone(), MergedParts::default());
         let next = || {
             let (mut job, mut bytes) = (Vec::new(), 0_u64);
             while bytes < JOB_BYTES
                 && let Some(listed) = cursor.next()
             {
-                bytes = bytes.saturating_add(listed.entry.size()).saturating_add(listed.gap.len() as u64 + FILE_COST);
+                bytes = bytes
+                    .saturating_add(listed.entry.size())
+                    .saturating_add(listed.entry.gap.min(JOB_BYTES) + FILE_COST);
                 job.push(listed);
             }
             Ok((!job.is_empty()).then_some((job, bytes)))
@@ -199,12 +202,10 @@ impl Folder {
 }
 
 /// Passes a long gap on in pieces, none of which stays in memory, and gives the last piece.
-fn all_but_the_end(gap: &Bytes, splicer: &mut Splicer<impl Sink>) -> Result<Bytes> {
-    let mut rest = gap.clone();
-    while rest.len() > RELEASE_STEP {
-        let piece = rest.split_to(RELEASE_STEP);
-        splicer.push_gap(&piece)?;
-        release_pages(&piece);
+fn all_but_the_end(gaps: &mut GapFile, mut gap: Range<u64>, splicer: &mut Splicer<impl Sink>) -> Result<Bytes> {
+    while gap.end - gap.start > STEP {
+        splicer.push_gap(&gaps.read(gap.start..gap.start + STEP)?)?;
+        gap.start += STEP;
     }
-    Ok(rest)
+    gaps.read(gap)
 }

@@ -17,6 +17,7 @@
 
 #[cfg(feature = "archive")]
 mod archive;
+mod gaps;
 mod index;
 mod jobs;
 mod manifest;

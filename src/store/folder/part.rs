@@ -87,8 +87,20 @@ pub(super) fn decompress(packed: &[u8], most: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The bytes of a plain file. A link could lead out of the folder, and a FIFO could keep us waiting for ever.
+/// The bytes of a plain file.
 pub(super) fn read_inside(path: &Path, map: bool) -> Result<Bytes> {
+    let (mut file, len) = open_plain(path)?;
+    if len >= SMALLEST_MAPPED {
+        // Opening the path again could reach another file than the one that was checked.
+        return Ok(Source::of_file(file, Label::of_file(path, map)).in_file(path)?.into_content()?.bytes);
+    }
+    let mut bytes = vec![0; len as usize];
+    file.read_exact(&mut bytes).in_file(path)?;
+    Ok(bytes.into())
+}
+
+/// A file and its length. A link could lead out of the folder, and a FIFO could keep us waiting for ever.
+pub(super) fn open_plain(path: &Path) -> Result<(File, u64)> {
     let not_plain = || {
         let error = Error::new(ErrorKind::Merge, "this is not a plain file").in_file(path);
         error.with_hint("links are not followed out of a folder of fragments: put a copy in its place")
@@ -100,13 +112,7 @@ pub(super) fn read_inside(path: &Path, map: bool) -> Result<Bytes> {
     if (cfg!(not(unix)) || opened.is_err()) && path.is_symlink() {
         return Err(not_plain());
     }
-    let mut file = opened.in_file(path)?;
+    let file = opened.in_file(path)?;
     let len = Some(file.metadata().in_file(path)?).filter(Metadata::is_file).ok_or_else(not_plain)?.len();
-    if len >= SMALLEST_MAPPED {
-        // Opening the path again could reach another file than the one that was checked.
-        return Ok(Source::of_file(file, Label::of_file(path, map)).in_file(path)?.into_content()?.bytes);
-    }
-    let mut bytes = vec![0; len as usize];
-    file.read_exact(&mut bytes).in_file(path)?;
-    Ok(bytes.into())
+    Ok((file, len))
 }

@@ -1,23 +1,23 @@
 //! Opens a folder, and reads and checks its parts.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
 use bytes::Bytes;
 
+use super::gaps::GapFile;
 use super::index::{Decoder, Entry, State};
 use super::manifest::{GAPS, Head, INDEX, Manifest, checksum, damaged};
-use super::part::{Hashing, decompress, read_inside};
+use super::part::{decompress, read_inside};
 use crate::attributes::Attributes;
-use crate::content::{Inputs, Provenance, release_pages};
+use crate::content::{Inputs, Provenance};
 use crate::error::{Error, ErrorKind, InFile, Result, message};
-use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Origin, Parts, Rows, Table};
+use crate::fragment::{Edit, Format, Fragment, Frame, Gaps, Mistake, OldBody, Origin, Parts, Rows, Table};
 use crate::merge::Framing;
 
-/// The mapped gaps leave the process's memory in steps of this size, once they have been read.
-pub(super) const RELEASE_STEP: usize = 4 << 20;
 /// How much a compressed part may have grown by editing.
 const MOST_GROWTH: u64 = 1 << 30;
 
@@ -27,6 +27,7 @@ pub struct Folder {
     pub(super) path: PathBuf,
     pub(super) manifest: Manifest,
     pub(super) start: Cursor,
+    pub(super) gaps: GapFile,
     size: u64,
     pub(super) edited: bool,
     pub(super) skip_missing: bool,
@@ -35,14 +36,16 @@ pub struct Folder {
     map: bool,
     /// For some parts, a file with the same number and another extension.
     lookalikes: Arc<HashMap<u64, Vec<String>>>,
+    /// Whether the folder has a file for only one of its parts.
+    has_one_part: bool,
 }
 
 /// A place in the manifest.
 #[derive(Clone, Debug)]
 pub(super) struct Cursor {
     records: Decoder,
-    /// Those that have not been passed.
-    pub gaps: Bytes,
+    /// The range of the gaps' file that has not been passed.
+    pub gaps: Range<u64>,
     lacks_gaps: bool,
     index: u64,
     /// Where the last body ended in the source.
@@ -53,7 +56,8 @@ pub(super) struct Cursor {
 pub(super) struct Listed {
     pub index: u64,
     pub offset: u64,
-    pub gap: Bytes,
+    /// In the gaps' file.
+    pub gap: Range<u64>,
     pub entry: Entry,
 }
 
@@ -70,7 +74,8 @@ impl Iterator for Cursor {
     fn next(&mut self) -> Option<Listed> {
         let entry = self.records.decode()?;
         let stored = if self.lacks_gaps { 0 } else { entry.gap };
-        let gap = self.gaps.split_to(usize::try_from(stored).ok().filter(|&len| len <= self.gaps.len())?);
+        let gap = self.gaps.start..self.gaps.start.checked_add(stored).filter(|&end| end <= self.gaps.end)?;
+        self.gaps.start = gap.end;
         let offset = self.offset.saturating_add(entry.gap).min(i64::MAX as u64);
         (self.index, self.offset) = (self.index + 1, offset.saturating_add(entry.length));
         Some(Listed { index: self.index - 1, offset, gap, entry })
@@ -99,15 +104,15 @@ impl Folder {
                 .in_file(path)
                 .with_hint(message!("to join its files, name them and give their `format`")));
         };
-        let checked = |name, expected| {
-            let path = path.join(name);
-            let bytes = if expected == checksum(&[]) { Bytes::new() } else { read_inside(&path, map)? };
-            if checksum_in_passing(&bytes)? == expected { Ok(bytes) } else { Err(damaged(&path)) }
-        };
-        let records = Decoder::new(checked(INDEX, manifest.index_checksum)?);
+        let index =
+            if manifest.index_checksum == checksum(&[]) { Bytes::new() } else { read_inside(&path.join(INDEX), map)? };
+        if checksum(&index) != manifest.index_checksum {
+            return Err(damaged(&path.join(INDEX)));
+        }
+        let gaps = GapFile::open(&path.join(GAPS), manifest.gaps_checksum, map)?;
         let start = Cursor {
-            records,
-            gaps: checked(GAPS, manifest.gaps_checksum)?,
+            records: Decoder::new(index),
+            gaps: 0..gaps.len(),
             lacks_gaps: manifest.lacks_gaps,
             index: 0,
             offset: 0,
@@ -115,23 +120,25 @@ impl Folder {
         let mut end = start.clone();
         // Reading on would pass a broken record at the end, and the last part would not know that it is the last.
         let listed = end.by_ref().take(usize::try_from(manifest.count).unwrap_or(usize::MAX));
-        let size = listed.fold(start.gaps.len() as u64, |size, part| size.saturating_add(part.entry.length));
+        let size = listed.fold(gaps.len(), |size, part| size.saturating_add(part.entry.length));
         if end.index != manifest.count || !end.records.is_done() {
             return Err(damaged(&path.join(INDEX)));
         }
-        let lookalikes = list_lookalikes(&path, &manifest, start.clone())?.into();
+        let (lookalikes, present) = list_parts(&path, &manifest, start.clone())?;
         manifest.origin.provenance = Provenance::of_path(&path);
         Ok(Self {
             path,
             manifest,
             start,
+            gaps,
             size,
             edited: false,
             skip_missing: false,
             framing: Framing::new(),
             threads: 0,
             map,
-            lookalikes,
+            lookalikes: lookalikes.into(),
+            has_one_part: present == 1,
         })
     }
 
@@ -240,10 +247,23 @@ impl Folder {
             Err(fault("has become empty")
                 .with_hint(message!("to leave it out, remove it and merge with `skip_missing`")))
         } else if self.edited {
-            Ok((Found::Edited(whole), true))
+            match self.mistake_in(&whole, entry) {
+                Some(mistake) => Err(mistake.error(*index).in_file(&path)),
+                None => Ok((Found::Edited(whole), true)),
+            }
         } else {
             Err(fault("has changed since the split").with_hint(message!("if that was on purpose, merge with `edited`")))
         }
+    }
+
+    /// What [`Fragment::replace`] would find wrong with an edit, as far as the manifest shows it.
+    fn mistake_in(&self, whole: &[u8], entry: &Entry) -> Option<Mistake> {
+        let Entry { wrapper, shape, .. } = entry;
+        if whole.len() as u64 == entry.length && checksum(&wrapper.around(whole).concat()) == entry.checksum {
+            return Mistake::in_whole(whole, wrapper, whole);
+        }
+        let old_body = OldBody::Lost { shape: *shape, items_if_alone: self.has_one_part.then_some(entry.items) };
+        Mistake::of_format(self.format(), whole, wrapper, old_body)
     }
 
     /// An edit that was saved under another extension would be left out without a word. A backup holds no edit.
@@ -260,13 +280,14 @@ impl Folder {
             .with_hint("save the edit under that name, or move this out of the folder"))
     }
 
-    fn fragment(&self, listed: Listed, after: Bytes) -> Result<Fragment> {
+    fn fragment(&mut self, listed: Listed, after: Range<u64>) -> Result<Fragment> {
+        let (gap, after) = (self.gaps.read(listed.gap.clone())?, self.gaps.read(after)?);
         let (body, edit) = match self.load(&listed)?.0 {
             Found::Unchanged(whole) => (body(&listed.entry, &whole), None),
             Found::Edited(whole) => (Bytes::new(), Some(Edit::Replaced(whole))),
             Found::Skipped => (Bytes::new(), Some(Edit::Skipped)),
         };
-        let (Listed { index, offset, gap, entry }, origin) = (listed, &self.manifest.origin);
+        let (Listed { index, offset, entry, .. }, origin) = (listed, &self.manifest.origin);
         let (attributes, has_gaps) = match &entry.loose {
             Some((_, attributes)) => (attributes.clone(), origin.has_gaps),
             None => (self.attributes(&gap, &entry), true),
@@ -291,20 +312,10 @@ impl Folder {
     }
 }
 
-/// The checksum of a file that may be large, none of which stays in memory.
-fn checksum_in_passing(bytes: &[u8]) -> Result<u64> {
-    let mut sum = Hashing::new(io::sink());
-    for step in bytes.chunks(RELEASE_STEP) {
-        io::Write::write_all(&mut sum, step)?;
-        release_pages(step);
-    }
-    Ok(sum.checksum())
-}
-
-/// The files that have a part's number and not its name. A part that someone has added is an error, as it would be left
-/// out without a word.
-fn list_lookalikes(folder: &Path, manifest: &Manifest, parts: Cursor) -> Result<HashMap<u64, Vec<String>>> {
-    let mut lookalikes = HashMap::<_, Vec<_>>::new();
+/// The files that have a part's number and not its name, and the number of parts that are there. A part that someone
+/// has added is an error, as it would be left out without a word.
+fn list_parts(folder: &Path, manifest: &Manifest, parts: Cursor) -> Result<(HashMap<u64, Vec<String>>, u64)> {
+    let (mut lookalikes, mut present) = (HashMap::<_, Vec<_>>::new(), 0);
     for entry in fs::read_dir(folder).in_file(folder)? {
         let name = entry.in_file(folder)?.file_name();
         if manifest.is_surplus(&name.to_string_lossy()) {
@@ -315,6 +326,7 @@ fn list_lookalikes(folder: &Path, manifest: &Manifest, parts: Cursor) -> Result<
         }
         let name = name.to_string_lossy();
         let number = name.strip_prefix("part-").and_then(|rest| rest.split('.').next()?.parse().ok());
+        present += u64::from(number.is_some());
         if let Some(index) = number.filter(|&index| manifest.naming.name(index, None) != name) {
             lookalikes.entry(index).or_default().push(name.into_owned());
         }
@@ -326,7 +338,8 @@ fn list_lookalikes(folder: &Path, manifest: &Manifest, parts: Cursor) -> Result<
         others.retain(|name| *name != own);
         lookalikes.extend((!others.is_empty()).then_some((index, others)));
     }
-    Ok(lookalikes)
+    present -= lookalikes.values().map(|names| names.len() as u64).sum::<u64>();
+    Ok((lookalikes, present))
 }
 
 /// Takes the wrapper off a part that has its size.
@@ -352,7 +365,8 @@ impl Iterator for FolderIter {
 
     fn next(&mut self) -> Option<Result<Fragment>> {
         let listed = self.cursor.next()?;
-        let after = if self.cursor.records.is_done() { self.cursor.gaps.clone() } else { Bytes::new() };
+        let after =
+            if self.cursor.records.is_done() { self.cursor.gaps.clone() } else { listed.gap.end..listed.gap.end };
         Some(self.folder.fragment(listed, after))
     }
 }

@@ -3,7 +3,7 @@
 use bytes::{Bytes, BytesMut};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::fragment::{Edit, Fragment, Fragments, Mistake, Part, Replacement, Shape, Table, Wrapper};
+use crate::fragment::{Edit, Fragment, Fragments, Mistake, OldBody, Part, Replacement, Shape, Table, Wrapper};
 use crate::merge::edit::unwrap_all;
 use crate::merge::splice::name_fragment;
 
@@ -121,7 +121,7 @@ pub(super) fn check(
         if let Some(Edit::Replaced(whole)) = edit
             && !wrapper.makes(&whole, old)
         {
-            refuse(Mistake::of_format(format, &whole, wrapper, old))?;
+            refuse(Mistake::of_format(format, &whole, wrapper, OldBody::Kept(old)))?;
             edits.push(Replacement { whole, shape: Shape::of(format, options, wrapper, old), wrapper, item: None });
             edited.push(position);
         }

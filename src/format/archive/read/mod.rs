@@ -146,7 +146,8 @@ impl Archive {
     }
 
     /// Makes streams and feeders keep the folders and links and hold one fragment back, so that the last knows the
-    /// count and merging gives the archive again. The fragments of `split` are always restorable.
+    /// count and merging gives the archive again. The fragments of `split` always have them, but only with this
+    /// do they travel with [`pack`](crate::Fragment::pack).
     #[must_use]
     pub fn restorable(mut self, restorable: bool) -> Self {
         self.restorable = restorable;
@@ -165,7 +166,7 @@ impl Archive {
     /// # Errors
     /// If it is no archive, is broken or cut off, needs another password, or inflates past the limit.
     pub fn split(&self, content: &Content) -> Result<Fragments> {
-        let options = Self { holds_all: true, restorable: true, ..self.clone() };
+        let options = Self { holds_all: true, ..self.clone() };
         Entries::new(options, content.into()).into_fragments()
     }
 

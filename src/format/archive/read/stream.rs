@@ -13,7 +13,7 @@ use crate::content::{Inputs, Label, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::archive::entry::{Kind, Member};
 use crate::format::archive::{ArchiveFormat, flowfile, write};
-use crate::fragment::{Format, Fragment, Fragments, Frame, Gaps, Origin, Parts, Table};
+use crate::fragment::{Format, Fragment, Fragments, Frame, GapSharing, Gaps, Origin, Parts, SplitOptions, Table};
 use crate::split::{FedProducer, Producer, Stretch, fed_after_finish};
 
 /// For the folders and links between two files.
@@ -24,7 +24,8 @@ const HEADROOM: usize = 256 << 20;
 /// Numbers the files of one archive, and gives each the folders and links before it as its gap.
 #[derive(Default)]
 struct Numbering {
-    restorable: bool,
+    keeps_gaps: bool,
+    sharing: GapSharing,
     origin: Option<Origin>,
     count: u64,
     gap: Vec<u8>,
@@ -37,13 +38,14 @@ struct Numbering {
 
 impl Numbering {
     fn new(options: &Archive) -> Self {
-        Self { restorable: options.restorable, ..Self::default() }
+        let sharing = if options.restorable { GapSharing::Anywhere } else { GapSharing::FoldersOnly };
+        Self { keeps_gaps: options.restorable || options.holds_all, sharing, ..Self::default() }
     }
 
     fn push(&mut self, member: Member, format: ArchiveFormat, label: &Label) -> Result<()> {
         let Member { entry, body, offset } = member;
         if entry.kind != Kind::File {
-            if self.restorable {
+            if self.keeps_gaps {
                 write::put_in_gap(&entry, &mut self.gap).map_err(|error| error.at(offset))?;
             }
             let too_many =
@@ -56,8 +58,9 @@ impl Numbering {
             Some(stored) => flowfile::lay_over(stored, &mut attributes),
             None => entry.describe(body.len(), &mut attributes),
         }
-        let gaps = self.restorable.then(|| Gaps { before: std::mem::take(&mut self.gap).into(), after: Bytes::new() });
-        let frame = Some(Box::new(Frame { format: Format::Archive, offset, gaps, ..Frame::default() }));
+        let gaps = self.keeps_gaps.then(|| Gaps { before: std::mem::take(&mut self.gap).into(), after: Bytes::new() });
+        let options = SplitOptions { gaps: self.sharing, ..SplitOptions::NONE };
+        let frame = Some(Box::new(Frame { format: Format::Archive, options, offset, gaps, ..Frame::default() }));
         let parts = Parts {
             identifier: origin.identifier.clone(),
             index: self.count,
@@ -68,7 +71,7 @@ impl Numbering {
             provenance: label.provenance,
         };
         self.count += 1;
-        self.ready.extend(if self.restorable { self.held.replace(parts) } else { Some(parts) });
+        self.ready.extend(if self.keeps_gaps { self.held.replace(parts) } else { Some(parts) });
         Ok(())
     }
 

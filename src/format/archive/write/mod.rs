@@ -23,7 +23,7 @@ use super::flowfile::packaged_attributes;
 use super::read::entries_in_gap;
 use crate::attributes::Attributes;
 use crate::content::Content;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, message};
 use crate::fragment::{Container, Format, Fragment, Gaps};
 use crate::output::{Gather, Sink};
 
@@ -149,7 +149,7 @@ impl ArchiveWriter {
         }
         fragment.parts().frame.as_ref().and_then(|frame| frame.gaps.clone()).ok_or_else(|| {
             cannot_restore(fragment, "has lost the folders and links around it")
-                .with_hint("make the stream restorable, or merge with an ArchiveWriter to get the files alone")
+                .with_hint(message!("split with `restorable`, or merge with an ArchiveWriter to get the files alone"))
         })
     }
 

@@ -24,8 +24,10 @@ pub(crate) struct Columns {
     pub dialect: Dialect,
     /// The header's rows, as they are written.
     pub header: Vec<Vec<u8>>,
-    /// No two are the same.
+    /// No two are the same. Empty cells at the header's end, as a closing delimiter makes one, are left out.
     pub names: Vec<String>,
+    /// The number of the header's cells.
+    pub width: usize,
     /// The same, to look up.
     taken: HashSet<String>,
     /// Whether the header is not UTF-8, so that some names cannot be written.
@@ -45,6 +47,8 @@ impl Columns {
             name.extend((!name.is_empty() && !cell.is_empty()).then_some(b' '));
             name.extend_from_slice(&cell);
         }
+        let width = written.len();
+        written.truncate(written.iter().rposition(|name| !name.is_empty()).map_or(width, |last| last + 1));
         let is_utf8 = written.iter().all(|name| is_utf8(name));
         let given: Vec<_> = written.iter().map(|name| String::from_utf8_lossy(name)).collect();
         let mut taken: HashSet<String> = given.iter().map(|name| name.to_string()).collect();
@@ -60,7 +64,7 @@ impl Columns {
             made
         };
         let names = given.iter().zip(1..).map(name).collect();
-        Self { dialect, header, names, taken, is_broken: !is_utf8 }
+        Self { dialect, header, names, width, taken, is_broken: !is_utf8 }
     }
 
     /// The name of a cell past the header's last, by its number from 1.
@@ -192,8 +196,10 @@ impl RecordReader for CsvReader {
         Box::new(self.clone())
     }
 
-    /// Only a row with a cell past the header's last has a new field.
+    /// Only a row with text in a cell past the header's last has a new field.
     fn may_add_fields(&self, row: &[u8]) -> bool {
-        memchr::memchr_iter(self.columns.dialect.delimiter, row).count() >= self.columns.names.len()
+        let delimiter = self.columns.dialect.delimiter;
+        let end = row.iter().rposition(|&byte| ![delimiter, b'\r', b'\n'].contains(&byte)).unwrap_or(0);
+        memchr::memchr_iter(delimiter, &row[..end]).count() >= self.columns.names.len()
     }
 }

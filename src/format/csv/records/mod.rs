@@ -68,16 +68,16 @@ impl RecordSource for CsvRecords {
         {
             self.columns = Columns::new(layout).into();
             self.header = table.as_ref().map_or_else(|| layout.header.clone(), |table| table.wrapper(0).prefix.clone());
-            self.repeats = RepeatedHeaders::new(&self.columns.header, self.columns.names.len());
+            self.repeats = RepeatedHeaders::new(&self.columns.header, self.columns.width);
         }
         if let Some(table) = &mut table {
             self.repeats.remove_from(table);
-            let Columns { dialect, names, .. } = &*self.columns;
+            let Columns { dialect, names, width, .. } = &*self.columns;
             for row in
                 (0..table.len()).take(if names.is_empty() { 0 } else { (CHECKED_ROWS - self.checked_rows) as usize })
             {
                 self.checked_rows += 1;
-                self.ragged_rows += u64::from(dialect.fields(&table.bytes[table.body(row)]).count() != names.len());
+                self.ragged_rows += u64::from(dialect.fields(&table.bytes[table.body(row)]).count() != *width);
             }
         }
         Ok(table)

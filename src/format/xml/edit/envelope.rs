@@ -9,7 +9,6 @@ use crate::format::xml::namespaces::Scope;
 use crate::format::xml::walk::{self, Cursor, Kind, Piece, Token, tokens};
 use crate::fragment::Wrapper;
 use crate::merge::edit::{misfit, quoted};
-use crate::split::scanner::UTF8_MARK;
 
 pub(super) struct Found {
     /// The elements, and any text between them.
@@ -155,8 +154,7 @@ pub(crate) fn same_doctype(one: &[u8], other: &[u8]) -> bool {
 /// Where the byte order mark, the declaration and the DOCTYPE end.
 fn prolog_end(document: &[u8]) -> usize {
     let doctype_end = tokens(document).next().filter(|first| first.kind == Kind::Doctype).map(|first| first.range.end);
-    let mark_end = if document.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
-    doctype_end.or(walk::declaration(document).map(|(_, end)| end)).unwrap_or(mark_end)
+    doctype_end.or(walk::declaration(document).map(|(_, end)| end)).unwrap_or(walk::marks_len(document))
 }
 
 fn matching<'a>(found: Option<Token<'a>>, expected: &Token) -> Result<Token<'a>> {

@@ -112,11 +112,11 @@ impl Parser {
         Ok(true)
     }
 
-    /// Takes what is not markup before or after a root: whitespace, or a byte order mark.
+    /// Takes what is not markup before or after a root: whitespace, or a byte order mark, which some tools double.
     fn outside_root(&mut self, window: Window, limit: u64) -> Result<bool> {
         let (at, rest) = (self.lexer.at, window.from(self.lexer.at));
         let spaces = space_len(window.get(at..limit));
-        let may_have_mark = self.stage == Stage::Start || (self.stage == Stage::Root && self.multiple);
+        let may_have_mark = self.stage < Stage::Prolog || (self.stage == Stage::Root && self.multiple);
         if spaces > 0 {
             self.lexer.at += spaces as u64;
             if self.stage < Stage::Prolog && self.multiple {

@@ -184,3 +184,12 @@ fn slow_xml_is_mapped_from_a_pipe() {
     let block: String = (0..ITEMS_PER_BLOCK).map(|id| item(id, "<card/>")).collect();
     assert_mapped(&document, &block, "map xml - --element card --set <card/>");
 }
+
+#[test]
+#[ignore = "slow"]
+fn slow_gaps_are_merged_without_mapping() {
+    let (scratch, document) = (Scratch::with(&[]), Document::json("{\"rest\":[", "0],\"wanted\":[1,2]}"));
+    document.write_to(File::create(scratch.path("big.json")).unwrap()).unwrap();
+    succeeded(scratch.command("split json big.json --path $.wanted -o parts").output().unwrap());
+    document.assert_restored_by(capped(&scratch, 100, "merge parts --no-map"));
+}

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::pass::Pass;
 use super::plan::Plan;
+use crate::content::release_pages;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::avro::AvroWriter;
 use crate::fragment::Table;
@@ -21,6 +22,9 @@ use crate::value::parents::Parents;
 use crate::value::read::RecordReader;
 use crate::value::shape::{Detail, RecordShape};
 use crate::value::tape::{NAME_FIELD, Node, Syntax, Tape};
+
+/// Each form of a longer record leaves memory as soon as the next has been made of it.
+const HUGE_RECORD: usize = 4 << 20;
 
 pub(in crate::record) struct Pipeline {
     options: Arc<Partition>,
@@ -185,6 +189,9 @@ impl Pipeline {
                     .and_then(|()| write(row, scratch.tape.root(), original)),
                 other => other.map(drop),
             };
+            if original.len() > HUGE_RECORD {
+                scratch.tape = Tape::default();
+            }
             if let Err(error) = written {
                 scratch.bad.push_back((row, error));
             }
@@ -200,6 +207,8 @@ impl Pipeline {
         reader.read(table, row, tape)?;
         if tape.text.len() > i32::MAX as usize {
             return Err(Error::new(ErrorKind::Limit, "the record's values have more than 2 GiB"));
+        } else if tape.text.len() > HUGE_RECORD {
+            release_pages(&table.bytes[table.body(row)]);
         }
         if let Some(all) = &self.parents {
             parents.update(all, &mut **reader, table, row)?;

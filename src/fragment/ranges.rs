@@ -6,6 +6,8 @@ use crate::content::prefer_huge_pages;
 
 /// Enough that a small input allocates once.
 const FIRST_CAPACITY: usize = 32;
+/// A column with fewer ranges grows quickly enough by itself.
+const MANY: usize = 4096;
 
 /// Ranges in ascending order. Those with equal gaps between them cost eight bytes each, and others sixteen.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +49,20 @@ impl Ranges {
     #[inline]
     pub fn get(&self, row: usize) -> Range<u64> {
         self.start(row)..self.ends[row]
+    }
+
+    /// The length of each range.
+    pub fn lens(&self) -> impl Iterator<Item = u64> {
+        let starts = self.ends.first().map(|_| &self.first_start).into_iter().chain(&self.later_starts);
+        let spaced = self.ends[self.later_starts.len()..].windows(2);
+        let stored = starts.zip(&self.ends).map(|(start, end)| end - start);
+        stored.chain(spaced.map(|ends| (ends[1] - ends[0]).wrapping_sub(self.spacing)))
+    }
+
+    /// An empty column for the ranges that follow these. There are likely to be as many, and growing to that would copy.
+    pub fn successor(&self) -> Self {
+        let room = |column: &[u64]| Vec::with_capacity(if column.len() < MANY { 0 } else { column.len() * 9 / 8 });
+        Self { ends: room(&self.ends), later_starts: room(&self.later_starts), ..Self::default() }
     }
 
     #[inline]

@@ -80,7 +80,7 @@ impl Rows {
 
     /// Takes the rows out, all or all but the last.
     pub fn take(&mut self, leave_last: bool) -> Self {
-        let mut left = Self::default();
+        let mut left = Self { bodies: self.bodies.successor(), ..Self::default() };
         if let Some(last) = leave_last.then(|| self.bodies.pop()).flatten() {
             if let Some(wrapper) = self.wrapper(self.bodies.len()) {
                 left.wrap(wrapper);

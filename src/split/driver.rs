@@ -17,6 +17,8 @@ use crate::threads::{in_order, thread_count};
 
 /// With fewer chunks, starting a thread takes longer than the work that it would do.
 const FEWEST_CHUNKS_FOR_THREADS: u64 = 4;
+/// A scout is tied up until its chunk's turn has come, so a thread needs more than one to keep busy.
+const SCOUTS_PER_THREAD: usize = 3;
 /// A stream yields once it has this many rows, so that tiny items cannot fill memory.
 const MOST_ROWS_PER_STEP: usize = 1 << 19;
 
@@ -40,7 +42,7 @@ pub(crate) struct Setup {
 impl Setup {
     #[inline(always)]
     pub fn new(scanner: impl Scanner + 'static, format: Format, common: &Common) -> Result<Self> {
-        let scanner = Box::new(scanner);
+        let scanner = Box::new(Scouted { scanner, scouts: Vec::new() });
         common.check()?;
         Ok(Self {
             scanner,
@@ -104,65 +106,74 @@ impl Step<'_> {
         self.collector.settle(scanner, self.window, until, scanned)
     }
 
-    fn scan_on_threads<S: Scanner>(&mut self, scanner: &mut S, threads: usize, scouts: Vec<S::Scout>) -> Result<()> {
+    fn scan_on_threads<S: Scanner>(&mut self, scanner: &mut S, threads: usize, scouts: &mut [S::Scout]) -> Result<()> {
         let (window, Range { start, end }, chunk) =
             (self.window, self.left.clone(), u64::from(self.common.tuning.chunk));
-        let scout = |job: usize, scout: &mut S::Scout| {
+        let scout = |job: usize, scout: &mut &mut S::Scout| {
             let from = start + job as u64 * chunk;
             scout.scan(window, from..end.min(from + chunk));
         };
         // Stops with an error, or with none once there are enough rows.
-        let commit = |_, scout: &mut S::Scout| {
+        let commit = |_, scout: &mut &mut S::Scout| {
             self.scan_chunk(scanner, Some(scout))?;
             if self.is_done() { Err(None) } else { Ok(()) }
         };
-        let stop = in_order(threads, (end - start).div_ceil(chunk) as usize, scouts, scout, commit);
+        let stop =
+            in_order(threads, (end - start).div_ceil(chunk) as usize, scouts.iter_mut().collect(), scout, commit);
         stop.err().flatten().map_or(Ok(()), Err)
     }
 }
 
-impl<S: Scanner + 'static> AnyScanner for S {
+/// A scanner and its scouts. Those are kept from window to window, for their buffers and for what they have learnt.
+struct Scouted<S: Scanner> {
+    scanner: S,
+    scouts: Vec<S::Scout>,
+}
+
+impl<S: Scanner + 'static> AnyScanner for Scouted<S> {
     fn advance(&mut self, step: &mut Step) -> Result<()> {
+        let Self { scanner, scouts } = self;
         // The first chunk tells the scanner what to guess, so it is never scouted.
         while !step.is_done() {
             let (len, chunk) = (step.left.end - step.left.start, u64::from(step.common.tuning.chunk));
             if step.left.start > 0 && len >= FEWEST_CHUNKS_FOR_THREADS * chunk {
                 let threads = thread_count(step.common.threads).min((len / chunk / 2) as usize);
-                let wanted = if threads > 1 { 3 * threads } else { 0 };
-                let scouts: Vec<_> = (0..wanted).map_while(|_| self.scout()).collect();
-                if !scouts.is_empty() {
-                    return step.scan_on_threads(self, threads, scouts);
+                if threads > 1 {
+                    scouts.extend((scouts.len()..SCOUTS_PER_THREAD * threads).map_while(|_| scanner.scout()));
+                    if !scouts.is_empty() {
+                        return step.scan_on_threads(scanner, threads, scouts);
+                    }
                 }
             }
-            step.scan_chunk(self, None)?;
+            step.scan_chunk(scanner, None)?;
         }
         Ok(())
     }
 
     fn finish(&mut self, step: &mut Step) -> Result<()> {
-        let scanned = Scanner::finish(self, step.window, &mut step.collector.items);
-        step.collector.settle(self, step.window, step.window.end(), scanned)?;
+        let scanned = self.scanner.finish(step.window, &mut step.collector.items);
+        step.collector.settle(&self.scanner, step.window, step.window.end(), scanned)?;
         step.collector.finish(step.window)
     }
 
     fn set_utf16(&mut self) {
-        Scanner::set_utf16(self);
+        self.scanner.set_utf16();
     }
 
     fn mute(&mut self) {
-        Scanner::mute(self);
+        self.scanner.mute();
     }
 
     fn hold(&self) -> u64 {
-        Scanner::hold(self)
+        self.scanner.hold()
     }
 
     fn has_gaps(&self) -> bool {
-        Scanner::has_gaps(self)
+        self.scanner.has_gaps()
     }
 
     fn notes(&self) -> Vec<Message> {
-        Scanner::notes(self)
+        self.scanner.notes()
     }
 }
 

@@ -36,14 +36,12 @@ pub struct Summary {
 }
 
 impl Summary {
-    fn add(&mut self, sizes: impl ExactSizeIterator<Item = u64>) {
-        let mut smallest = if self.fragments == 0 && sizes.len() > 0 { u64::MAX } else { self.smallest };
-        let (mut largest, mut bytes) = (self.largest, self.bytes);
-        self.fragments += sizes.len() as u64;
-        for size in sizes {
-            (smallest, largest, bytes) = (smallest.min(size), largest.max(size), bytes + size);
-        }
-        (self.smallest, self.largest, self.bytes) = (smallest, largest, bytes);
+    fn add(&mut self, count: usize, sizes: impl Iterator<Item = u64>) {
+        let smallest = if self.fragments == 0 && count > 0 { u64::MAX } else { self.smallest };
+        let take =
+            |(smallest, largest, bytes): (u64, u64, u64), size| (smallest.min(size), largest.max(size), bytes + size);
+        (self.smallest, self.largest, self.bytes) = sizes.fold((smallest, self.largest, self.bytes), take);
+        self.fragments += count as u64;
     }
 }
 
@@ -67,10 +65,10 @@ impl Tally {
         let Some(stretch) = self.stream.next_stretch().transpose()? else { return Ok(None) };
         match stretch.table() {
             Some(table) if table.rows.runs.iter().all(|run| run.first == 0) => {
-                let (bodies, wrapper) = (&table.rows.bodies, table.wrapper(0).len() as u64);
-                self.summary.add(bodies.ends().iter().enumerate().map(|(row, end)| end - bodies.start(row) + wrapper));
+                let wrapper = table.wrapper(0).len() as u64;
+                self.summary.add(table.len(), table.rows.bodies.lens().map(|len| len + wrapper));
             }
-            _ => self.summary.add(stretch.sizes()),
+            _ => self.summary.add(stretch.len(), stretch.sizes()),
         }
         self.summary.records = self.summary.records.saturating_add(count_records(&stretch));
         (self.summary.scanned, self.summary.read) = (Stream::position(&self.stream), self.stream.source_position());

@@ -1,9 +1,10 @@
 //! Work on several threads whose results are taken in order. The threads end with the call, so a fork finds none.
 //!
 //! [`in_order`] is for a known number of short jobs that keep the cores busy. [`pipeline`] is for jobs that are made one
-//! by one and wait on files, under a budget of memory.
+//! by one and wait on files, under a budget of memory. [`overlap`] is for two stages that each have a state.
 
 mod ordered;
+mod overlap;
 pub(crate) mod pipeline;
 
 use std::num::NonZero;
@@ -12,6 +13,7 @@ use std::sync::LazyLock;
 pub(crate) use self::ordered::in_order;
 #[cfg(any(feature = "archive", feature = "record"))]
 pub(crate) use self::ordered::try_in_order;
+pub(crate) use self::overlap::overlap;
 
 /// The number of threads to use, where 0 asks for the available cores.
 pub(crate) fn thread_count(asked: usize) -> usize {

@@ -312,7 +312,7 @@ impl Shape {
             Kind::Text => seen::UNTYPED | untyped(node.text(), visit),
             Kind::Markup => seen::UNTYPED | seen::TEXT | seen::MARKUP,
             Kind::Bool => seen::BOOL,
-            Kind::Number => number(node.text()).unwrap_or(seen::WIDE_NUMBER),
+            Kind::Number => valid_number(node),
             Kind::NotFinite => seen::FLOAT,
             Kind::Bytes => seen::BYTES,
             Kind::Instant if Moment::parse(node.text()).is_some() => seen::INSTANT,
@@ -509,6 +509,17 @@ impl Field {
     pub(super) fn takes_text(&self) -> bool {
         self.id.role == Role::Content || (self.id.role == Role::Named && self.id.local == SOLE_FIELD)
     }
+}
+
+/// A number that is known to be well spelled. With up to 15 characters and no exponent, it fits whatever its digits are.
+#[inline(always)]
+fn valid_number(node: Node) -> u16 {
+    let range = node.entry().text.range();
+    let has = |found: usize| found < range.end;
+    if range.len() > 15 || has(short::find(&node.tape.text, range.clone(), [b'e', b'E'], 0)) {
+        return number(node.text()).unwrap_or(seen::WIDE_NUMBER);
+    }
+    if has(short::find(&node.tape.text, range.clone(), [b'.'], 0)) { seen::FLOAT } else { seen::INTEGER }
 }
 
 #[inline(always)]

@@ -31,6 +31,15 @@ fn a_record_becomes_the_selected_fields() {
 }
 
 #[test]
+fn an_amount_equals_its_number_and_a_code_does_not() {
+    let csv = "id,n\na,19.90\nb,019.9\nc,19.9\nd,20.00\ne,020\nf,2e1\ng,19.91\n";
+    let found = |test| records(&selecting(&["id=id"]).r#where(test).unwrap(), csv);
+    assert_eq!(found("/n = 19.9"), json!([{"id": "a"}, {"id": "c"}]));
+    assert_eq!(found("/n = 20"), json!([{"id": "d"}]));
+    assert_eq!(found("/n = '19.9'"), json!([{"id": "c"}]));
+}
+
+#[test]
 fn every_reader_selects_for_every_writer() {
     let csv = "id,name,n\n1,Al,5\n2,Bo,7\n";
     let avro = bodies(&Partition::new().to(RecordFormat::Avro), csv).concat();

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Expression, Logic, Operator, Path, RecordPath, Step};
 use crate::error::Result;
-use crate::value::number::Decimal;
+use crate::value::number::{Decimal, Number};
 use crate::value::parents::Parent;
 use crate::value::tape::{Syntax, Tape};
 use crate::value::{SOLE_FIELD, Value, bad_record, number};
@@ -284,7 +284,10 @@ impl Operator {
 fn equal(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Number(number), Value::Text(text)) | (Value::Text(text), Value::Number(number)) => {
-            number == text || number::canonical(number) == *text
+            // `19.90` is an amount, and `02134` a code that only looks like a number.
+            let is_amount = text.contains('.') && Number::parse(text.as_bytes()).is_some();
+            number == text
+                || number::canonical(number) == if is_amount { number::canonical(text) } else { text.clone() }
         }
         (Value::Text(_), _) | (_, Value::Text(_)) => left.text() == right.text(),
         _ => left.canonical() == right.canonical(),

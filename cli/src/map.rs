@@ -81,14 +81,15 @@ pub(crate) fn run(by_format: ByFormat<MapArgs>) -> Result<()> {
         signals::defer();
     }
     let file = match path {
-        Some(path) => {
-            OutputOptions::new().replace(args.force).sync(args.sync).create_from(path, &inputs.replaceable())?
-        }
+        Some(path) => OutputOptions::new()
+            .replace(args.force)
+            .sync(args.sync)
+            .create_from(path, &inputs.replaceable())?
+            .compressed_as_named(),
         None => output::stdout(&inputs)?,
     };
     let progress = Progress::new(input::size(&args.file), path.is_none());
     let mapper = Mapper::new(&*splitter, source)?
-        .writing(path.map(PathBuf::as_path))
         .on_progress(move |so_far| progress.show(so_far.read, || format!("{} fragments", so_far.fragments)));
     let mapped = file.fill(|file| match (&args.set, args.command.split_first()) {
         (Some(text), _) => {

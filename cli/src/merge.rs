@@ -81,5 +81,5 @@ fn write_file<T>(
 ) -> Result<T> {
     let path = args.output.as_ref().filter(|path| path.as_os_str() != "-");
     let file = path.map_or_else(|| output::stdout(inputs), |path| args.folder.file(path, inputs))?;
-    file.fill(|file| fill(&mut Progress::new(size, path.is_none()).watch(file)))
+    file.compressed_as_named().fill(|file| fill(&mut Progress::new(size, path.is_none()).watch(file)))
 }

@@ -109,7 +109,7 @@ fn described(arg: Arg, option: &Declaration) -> Arg {
     let help = help.trim_end_matches('.');
     let first_sentence = help.split(". ").next().unwrap_or(help);
     let (start, end) = match (option.value_type, option.default) {
-        (ValueType::Switch, Some("true")) => ("Turns this off: ", String::new()),
+        (ValueType::Switch, Some("true")) => ("Turns off this default: ", String::new()),
         (_, Some(default)) => ("", format!(" [default: {default}]")),
         (ValueType::Bytes, None) => ("", r" [escapes: \n \r \t \0 \\ \xNN]".into()),
         (ValueType::Secret, None) => ("", "; other users can see a flag, so prefer the variable".into()),

@@ -31,7 +31,7 @@ pub extern "C" fn fragmenta_map(
         let (splitter, function) = (need(splitter, "splitter")?, need(function, "function")?);
         let (source, context) = (take(source)?, Context::new(context, None));
         let inputs = Inputs::from(source.provenance()).replaceable();
-        let mapper = Mapper::new(&*splitter.0, source)?.writing(output.file_path()?);
+        let mapper = Mapper::new(&*splitter.0, source)?;
         let mapped = output.fill(inputs, |out| {
             mapper.run(out, |fragment| {
                 let mut change = Change(fragmenta::Change::Keep);

@@ -47,7 +47,7 @@ pub extern "C" fn fragmenta_to_callback(write: WriteFn, context: *mut c_void) ->
 
 impl<'a> Output<'a> {
     /// `None` for a descriptor or a callback.
-    pub(crate) fn file_path(&self) -> Result<Option<&'a std::path::Path>> {
+    fn file_path(&self) -> Result<Option<&'a std::path::Path>> {
         (self.write.is_none() && !self.has_descriptor).then(|| self.path.path("output")).transpose()
     }
 
@@ -82,7 +82,7 @@ impl<'a> Output<'a> {
         } else {
             self.options.set(OutputOptions::new())?.create_from(self.path.path("output")?, &inputs)?
         };
-        Ok(file.fill(|file| fill(file))?)
+        Ok(file.compressed_as_named().fill(|file| fill(file))?)
     }
 }
 

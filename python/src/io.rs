@@ -132,7 +132,7 @@ pub(crate) fn write_to<T: Send>(
     let py = target.py();
     if let Some(path) = as_path(target)? {
         return without_gil(py, || {
-            OutputOptions::new().replace(true).create_from(path, &inputs)?.fill(|file| fill(file))
+            OutputOptions::new().replace(true).create_from(path, &inputs)?.compressed_as_named().fill(|file| fill(file))
         });
     }
     let mut out = BufWriter::with_capacity(READ_SIZE / 4, file_writer(target)?);

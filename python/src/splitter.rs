@@ -193,9 +193,9 @@ impl Splitter {
         map: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         let source = source::open(source, Label { attributes, ..Label::default() }, map)?;
-        let (inputs, path) = (Inputs::from(source.provenance()).replaceable(), source::as_path(target)?);
+        let inputs = Inputs::from(source.provenance()).replaceable();
         let mapped = write_to(target, inputs, |out| {
-            Mapper::new(&*self.0, source)?.writing(path.as_deref()).run_in_order(out, |fragments, changes| {
+            Mapper::new(&*self.0, source)?.run_in_order(out, |fragments, changes| {
                 Ok(call_back(|py| crate::map::call_on_each(function.bind(py), fragments, changes))?)
             })
         })?;

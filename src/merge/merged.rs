@@ -304,12 +304,16 @@ impl Merged {
     }
 
     /// Writes a file under a temporary name and renames it, over any file that is there: even the one that was split.
-    /// A new file is no more readable than the fragments' files.
+    /// A new file is no more readable than the fragments' files. A name such as `orders.json.gz` has it compressed.
     ///
     /// # Errors
     /// If writing fails. What was at `path` is then left as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        OutputOptions::new().replace(true).create_from(path, &self.inputs())?.fill(|file| self.write_to(file))
+        OutputOptions::new()
+            .replace(true)
+            .create_from(path, &self.inputs())?
+            .compressed_as_named()
+            .fill(|file| self.write_to(file))
     }
 }
 

@@ -24,7 +24,7 @@ pub enum RestorerTarget {
 impl RestorerTarget {
     fn open(&mut self, source: Provenance) -> Result<()> {
         if let Self::Path(path, options) = self {
-            let file = options.create_from(&path, &Inputs::from(source).replaceable())?;
+            let file = options.create_from(&path, &Inputs::from(source).replaceable())?.compressed_as_named();
             *self = Self::File(std::mem::take(path), Box::new(BufWriter::with_capacity(BUFFER, file)));
         }
         Ok(())

@@ -1,6 +1,9 @@
 //! Compresses output, at the level that each format's usual program has by default.
 
+use std::fmt;
+use std::fs::File;
 use std::io::{self, Write};
+use std::path::Path;
 
 use crate::content::decode::Compression;
 use crate::error::Result;
@@ -68,5 +71,59 @@ impl Write for Compressor<'_> {
     /// Does nothing, as flushing an encoder would end a block and so change the bytes.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// Compresses a file as its name says. Content that is compressed already, as that of a splitter of plain bytes may be,
+/// passes as it is.
+pub(super) struct ByName {
+    compression: Compression,
+    state: State,
+}
+
+enum State {
+    /// The first bytes, until there are enough to recognise a compression by.
+    Undecided(Vec<u8>),
+    Passing,
+    Compressing(Compressor<'static>),
+}
+
+impl ByName {
+    pub fn of(path: &Path) -> Option<Self> {
+        let compression = Compression::split_suffix(&path.to_string_lossy()).1?;
+        Some(Self { compression, state: State::Undecided(Vec::new()) })
+    }
+
+    pub fn write(&mut self, mut file: &File, bytes: &[u8]) -> io::Result<()> {
+        match &mut self.state {
+            State::Passing => file.write_all(bytes),
+            State::Compressing(compressor) => compressor.write_all(bytes),
+            State::Undecided(start) => {
+                let (first, rest) = bytes.split_at(bytes.len().min(Compression::LONGEST_SIGNATURE - start.len()));
+                start.extend_from_slice(first);
+                if rest.is_empty() { Ok(()) } else { self.decide(file).and_then(|()| self.write(file, rest)) }
+            }
+        }
+    }
+
+    fn decide(&mut self, file: &File) -> io::Result<()> {
+        let State::Undecided(start) = &self.state else { return Ok(()) };
+        let start = start.clone();
+        self.state = match Compression::of(&start) {
+            Some(_) => State::Passing,
+            None => State::Compressing(Compressor::new(self.compression, file.try_clone()?, None)?),
+        };
+        self.write(file, &start)
+    }
+
+    pub fn finish(mut self, file: &File) -> io::Result<()> {
+        self.decide(file)?;
+        if let State::Compressing(compressor) = self.state { compressor.finish() } else { Ok(()) }
+    }
+}
+
+impl fmt::Debug for ByName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.compression.fmt(f)
     }
 }

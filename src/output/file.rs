@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
+use super::compress::ByName;
 use super::preallocate::Preallocator;
 use super::system::{close, restricted, sync_folder};
 use crate::content::Inputs;
@@ -162,6 +163,7 @@ pub struct OutputFile {
     shown: PathBuf,
     options: OutputOptions,
     preallocator: Preallocator,
+    compressor: Option<Box<ByName>>,
     /// The inputs that decide its permissions, if they do, and what they had decided when it was made.
     follows: Option<(Inputs, u32)>,
 }
@@ -176,7 +178,16 @@ enum Name {
 
 impl OutputFile {
     fn new(file: File, name: Name, target: PathBuf, shown: &Path, options: OutputOptions) -> Self {
-        Self { file, name, target, shown: shown.into(), options, preallocator: Preallocator::default(), follows: None }
+        let (shown, preallocator) = (shown.into(), Preallocator::default());
+        Self { file, name, target, shown, options, preallocator, compressor: None, follows: None }
+    }
+
+    /// Has the content compressed if the file's name ends in `.gz`, `.zst`, `.bz2` or `.xz`, unless the content is
+    /// compressed already. Call it before the first write, and do not seek afterwards.
+    #[must_use]
+    pub fn compressed_as_named(mut self) -> Self {
+        self.compressor = ByName::of(&self.shown).map(Box::new);
+        self
     }
 
     /// Writes straight to a file that is open already, such as standard output. Errors call it `name`.
@@ -227,6 +238,7 @@ impl OutputFile {
     }
 
     fn rename(&mut self) -> Result<()> {
+        self.compressor.take().map(|compressor| compressor.finish(&self.file)).transpose()?;
         if let Some((inputs, first_mode)) = &self.follows
             && let mode = inputs.mode_at(&self.target)
             && mode != *first_mode
@@ -267,11 +279,13 @@ impl OutputFile {
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.preallocator.before_write(&self.file, bytes.len());
-        self.file.write(bytes)
+        self.write_vectored(&[IoSlice::new(bytes)])
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        if let Some(compressor) = &mut self.compressor {
+            return slices.iter().map(|slice| compressor.write(&self.file, slice).map(|()| slice.len())).sum();
+        }
         self.preallocator.before_write(&self.file, slices.iter().map(|slice| slice.len()).sum());
         self.file.write_vectored(slices)
     }

@@ -110,6 +110,7 @@ fn loose_fragments_keep_their_attributes_and_never_pass_for_a_restorable_split()
 
     let items = Json::new().stream(Content::from("[1,2]")).unwrap();
     Writer::new(&path).force(true).write(fragmenta::Stream::loose(items)).unwrap();
+    assert!(path.join("part-000001.json").exists());
     let folder = Folder::open(&path).unwrap();
     assert_eq!(merged(&folder).unwrap_err().kind(), ErrorKind::Merge);
     assert_eq!(fragmenta::merge(folder.fragments().map(Result::unwrap)).unwrap_err().kind(), ErrorKind::Merge);

@@ -132,3 +132,19 @@ fn a_file_that_replaces_another_has_its_owners_and_never_runs_as_them() {
     assert_ne!(after.ino(), before.ino());
     assert_eq!((after.uid(), after.gid(), after.mode() & 0o7777), (before.uid(), before.gid(), 0o750));
 }
+
+#[test]
+fn a_file_is_compressed_as_its_name_says_and_only_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let (first, second) = (folder.path().join("a.txt.gz"), folder.path().join("b.txt.gz"));
+    for text in ["\n", "a\nb\n", "a line that is longer than any signature\nand another\n"] {
+        merge(Lines::new().split(&text.into()).unwrap()).unwrap().write(&first).unwrap();
+        let packed = fs::read(&first).unwrap();
+        assert_eq!(io::read_to_string(flate2::read::GzDecoder::new(&packed[..])).unwrap(), text);
+
+        let mut file = OutputOptions::new().replace(true).create(&second).unwrap().compressed_as_named();
+        packed.chunks(3).for_each(|bytes| file.write_all(bytes).unwrap());
+        file.commit().unwrap();
+        assert_eq!(fs::read(&second).unwrap(), packed);
+    }
+}

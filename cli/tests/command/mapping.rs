@@ -29,6 +29,11 @@ fn items_are_set_and_deleted_also_in_place_and_compressed() {
     assert!(std::fs::read(scratch.path("u.json.gz")).unwrap().starts_with(b"\x1F\x8B"));
     assert_eq!(scratch.ok("map json u.json.gz -- cat"), r#"[{"a": 0}, {}]"#);
     assert_eq!(scratch.list("."), ["t.csv", "u.json", "u.json.gz"]);
+
+    scratch.ok("split json u.json.gz -o parts");
+    scratch.ok("merge parts -o u.json.gz --force");
+    assert!(std::fs::read(scratch.path("u.json.gz")).unwrap().starts_with(b"\x1F\x8B"));
+    assert_eq!(scratch.ok("map json u.json.gz -- cat"), r#"[{"a": 0}, {}]"#);
 }
 
 #[test]

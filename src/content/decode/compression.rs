@@ -35,6 +35,8 @@ const SIGNATURES: [(&[Byte], Compression); 6] = [
 ];
 
 impl Compression {
+    pub(crate) const LONGEST_SIGNATURE: usize = 10;
+
     /// The compression of content that begins with `start`. Ten bytes are enough.
     pub fn of(start: &[u8]) -> Option<Self> {
         Self::sniff(start, true).flatten()

@@ -230,7 +230,9 @@ impl<'a> Planner<'a> {
         };
         (self.last_count, self.has_edits) = (fragment.count(), self.has_edits || state != State::AsSplit);
         let parts = fragment.parts();
-        let extension = parts.attributes.get(Attributes::FILENAME).and_then(extension_of).unwrap_or("bin").into();
+        let of_format = || fragment.format().rules().extension(fragment.wrapper(), None);
+        let extension =
+            parts.attributes.get(Attributes::FILENAME).and_then(extension_of).unwrap_or_else(of_format).into();
         Ok(Entry {
             gap,
             length: fragment.body().len() as u64,

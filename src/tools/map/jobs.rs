@@ -13,11 +13,10 @@ use super::change::{self, Change, Changes};
 use super::command::Buffers;
 use super::{MapCommand, Mapped, Mapper};
 use crate::content::check_unchanged;
-use crate::content::decode::Compression;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Fragment, Fragments, Origin, Part, Table};
 use crate::merge::splice::Splicer;
-use crate::output::{Compressor, Gather};
+use crate::output::Gather;
 use crate::split::{Locator, Tally};
 use crate::threads::pipeline::{self, JOB_BYTES};
 use crate::threads::thread_count;
@@ -165,24 +164,13 @@ fn beside<T: Send>(
     })
 }
 
-pub(super) fn run(Mapper { stream, compression }: Mapper, target: Target, plan: Plan) -> Result<Mapped> {
+pub(super) fn run(Mapper { stream }: Mapper, target: Target, plan: Plan) -> Result<Mapped> {
     let (mut jobs, mut mapped) = (Jobs { tally: Tally::new(stream), current: None }, Mapped::default());
     jobs.fetch()?;
     let first = jobs.current.as_ref().and_then(|(first, _)| first.fragments.table());
-    // A splitter of plain bytes passes compressed content on as it is.
-    let compression = compression.filter(|_| first.is_none_or(|table| Compression::of(&table.bytes).is_none()));
-    let origin = first.map(|table| table.origin.clone());
-    let write = |target: Target| match origin {
-        Some(origin) => map_rows(&mut jobs, &origin, target, plan, &mut mapped),
-        None => map_entries(&mut jobs, target, plan, &mut mapped),
-    };
-    match compression {
-        Some(compression) => {
-            let mut compressor = Compressor::new(compression, target, None)?;
-            write(&mut compressor)?;
-            compressor.finish()?;
-        }
-        None => write(target)?,
+    match first.map(|table| table.origin.clone()) {
+        Some(origin) => map_rows(&mut jobs, &origin, target, plan, &mut mapped)?,
+        None => map_entries(&mut jobs, target, plan, &mut mapped)?,
     }
     let summary = jobs.tally.finish();
     Ok(Mapped { fragments: summary.fragments, notes: summary.notes, ..mapped })

@@ -12,13 +12,11 @@ mod jobs;
 
 use std::fmt;
 use std::io::Write;
-use std::path::Path;
 
 pub use self::change::{Change, Changes};
 pub use self::command::MapCommand;
 use self::jobs::Plan;
 use crate::content::Source;
-use crate::content::decode::Compression;
 use crate::error::{Message, Result};
 use crate::fragment::{Fragment, Fragments};
 use crate::split::{Splitter, SplitterOf, Stream, Summary};
@@ -101,7 +99,6 @@ map_method!(crate::format::archive::Archive);
 #[derive(Debug)]
 pub struct Mapper {
     stream: Stream,
-    compression: Option<Compression>,
 }
 
 impl Mapper {
@@ -110,7 +107,7 @@ impl Mapper {
     /// # Errors
     /// If an option is bad.
     pub fn new(splitter: &dyn Splitter, source: Source) -> Result<Self> {
-        let of = |stream| Self { stream, compression: None };
+        let of = |stream| Self { stream };
         // Any other stream hands its gaps over in pieces, so that none has to be held.
         #[cfg(feature = "archive")]
         if (splitter as &dyn std::any::Any).is::<crate::format::archive::Archive>() {
@@ -122,14 +119,7 @@ impl Mapper {
     /// As [`Stream::on_progress`].
     #[must_use]
     pub fn on_progress(self, progress: impl FnMut(&Summary) + Send + 'static) -> Self {
-        Self { stream: self.stream.on_progress(progress), ..self }
-    }
-
-    /// Names the file that is written. If that ends in `.gz` or the like, the result is compressed, so that a
-    /// compressed file can be changed in place.
-    #[must_use]
-    pub fn writing(self, path: Option<&Path>) -> Self {
-        Self { compression: path.and_then(|path| Compression::split_suffix(&path.to_string_lossy()).1), ..self }
+        Self { stream: self.stream.on_progress(progress) }
     }
 
     /// As [`SplitterOf::map`], with its errors.

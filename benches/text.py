@@ -2,8 +2,8 @@
 
     python benches/text.py [MEGABYTES [FILE...]]
 
-Every side starts from a `str`, and ends with a list of chunks of at most 2,000 characters as `str`. "bytes in and out"
-is fragmenta without those two conversions. chonkie-core counts bytes, cuts at single bytes, and checks no UTF-8.
+text-splitter and `Text.chunks` start from a `str`, and end with a list of chunks of at most 2,000 characters as `str`.
+"bytes in and out" is `split` with `to_list`. chonkie-core counts bytes, cuts at single bytes, and checks no UTF-8.
 """
 
 import sys
@@ -58,7 +58,7 @@ def race(name: str, text: str) -> None:
     data = text.encode()
 
     def chunks() -> list[str]:
-        return [chunk.text() for chunk in SPLITTER.split(text.encode())]
+        return SPLITTER.chunks(text)
 
     assert "".join(chunks()) == text and max(map(len, chunks())) <= SIZE
     peer = speed(lambda: TextSplitter(SIZE, trim=False).chunks(text), len(data), laps=1 if len(data) > BOOK * 2 else 5)

@@ -103,6 +103,7 @@ pub use crate::tools::{inspect, settings};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::content::{ForkGuard, Inputs, Provenance, check_all_mapped};
+    pub use crate::format::text::count_characters;
     pub use crate::merge::RestorerTarget;
     pub use crate::simd::Isa;
     pub use crate::split::Tuning;

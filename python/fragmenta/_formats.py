@@ -5,7 +5,7 @@ from typing import Literal, Self, TypedDict, Unpack
 
 import fragmenta
 
-from ._splitters import Extracting, Splitter
+from ._splitters import Chunking, Extracting, Splitter
 from ._types import Size
 
 __all__ = ["Archive", "Csv", "Delimiter", "Frames", "Json", "Lines", "Segments", "Text", "Xml"]
@@ -131,7 +131,7 @@ class Lines(Splitter):
         return cls._make("lines", locals())
 
 
-class Text(Splitter):
+class Text(Chunking):
     """Chunks of text that end at paragraphs, lines, sentences or words.
 
     - `max_size`: The most that a chunk may measure, its overlap included.

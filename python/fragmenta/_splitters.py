@@ -92,6 +92,19 @@ def _taking_bad_lines(sink: Callable[["fragmenta.BadLine"], object]) -> Callable
     return lambda error, offset, content: sink(fragmenta.BadLine(error, offset, content))
 
 
+class Chunking(Splitter):
+    """The base of `Text`, which can also cut a `str`."""
+
+    def chunks(self, text: str) -> list[str]:
+        """Cuts the text itself, where `split` would take a `str` for a path. Each chunk has its overlap.
+
+        The chunks are those of `split(text.encode())`, without their offsets and several times sooner.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"chunks takes a str, not {type(text).__name__}; use split for bytes and files")
+        return self._chunks(text)
+
+
 class Extracting(Splitter):
     """The base of `Archive`, which can also recreate the tree of its files."""
 

@@ -21,6 +21,7 @@ mod source;
 mod splitter;
 mod stream;
 mod table;
+mod text;
 
 // Python aligns its objects to no more than this, and PyO3 does not check.
 const _: () = assert!(

@@ -8,7 +8,7 @@ use fragmenta::internal::{Inputs, Mapper};
 use fragmenta::settings;
 use fragmenta::{Compression, Error};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
 use crate::buffer;
 use crate::call::{Options, SMALL_INPUT, configure, without_gil};
@@ -156,6 +156,11 @@ impl Splitter {
     fn split_range(&self, source: &Bound<'_, PyAny>, range: &SourceRange) -> PyResult<Fragments> {
         let (py, source) = (source.py(), RangeSource::of(source)?);
         without_gil(py, || self.0.split_range(&source, &range.0)).map(Fragments::from)
+    }
+
+    #[pyo3(signature = (text) -> "list[str]")]
+    fn _chunks<'py>(&self, text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
+        crate::text::chunks(&self.0, text)
     }
 
     #[pyo3(signature = (source: "Source", map) -> "dict[str, Any]")]

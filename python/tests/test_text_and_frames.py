@@ -35,6 +35,36 @@ def test_len_and_characters_agree() -> None:
     )
 
 
+@pytest.mark.parametrize("letters", ["abc", "aéß", "a日本", "a日\U0001f469\u0301"])
+@pytest.mark.parametrize("length", [0, 1, 300, 65_535, 65_536, 65_537, 200_000])
+def test_chunks_of_a_str_are_those_of_its_bytes(letters: str, length: int) -> None:
+    text = "".join(random.Random(length).choices(letters * 8 + "   .\n", k=length))
+    for splitter in [fr.Text(500), fr.Text(300, "characters", 40), fr.Text(900, len, 9), fr.Text(150_000)]:
+        for source in [text, "\ufeff" + text]:
+            assert splitter.chunks(source) == [chunk.text() for chunk in splitter.split(source.encode())]
+    assert "".join(fr.Text(500).chunks(text)) == text
+
+
+def test_chunks_takes_any_str_as_text() -> None:
+    class Misleading(str):
+        def isascii(self) -> bool:
+            return True
+
+    assert fr.Text(20).chunks("BZh91AY&SY is text") == ["BZh91AY&SY is text"]
+    assert fr.Text(4, "characters").chunks(Misleading("été été")) == ["été ", "été"]
+
+
+def test_chunks_refuses_what_it_cannot_cut() -> None:
+    with pytest.raises(TypeError, match="use split"):
+        fr.Text(10).chunks(b"bytes")  # type: ignore[arg-type]
+    with pytest.raises(UnicodeEncodeError, match="position 100000"):
+        fr.Text(10).chunks("a" * 100_000 + "\ud800")
+    with pytest.raises(fr.Error, match="grapheme"):
+        fr.Text(2).chunks("a 日")
+    with pytest.raises(ZeroDivisionError):
+        fr.Text(10, lambda text: len(text) // 0).chunks("text " * 10_000)
+
+
 def test_a_measure_that_fails_raises_its_own_error() -> None:
     with pytest.raises(ZeroDivisionError):
         fr.Text(10, lambda text: len(text) // 0).split(b"text")

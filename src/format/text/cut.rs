@@ -96,16 +96,22 @@ pub(super) fn skip_characters(bytes: &[u8], count: usize) -> Result<usize, usize
     // Bytes that are not UTF-8 may have no character at all, which the last condition is for.
     while left > 0 && at < bytes.len() && at / 4 < count {
         let step = &bytes[at..bytes.len().min(at.saturating_add(left))];
-        // Sums of one byte each are what the compiler turns into vector code.
-        let starts =
-            |block: &[u8]| block.iter().map(|&byte| u8::from(!is_continuation(byte))).fold(0, u8::wrapping_add);
-        left -= step.chunks(192).map(|block| usize::from(starts(block))).sum::<usize>();
+        left -= count_characters(step);
         at += step.len();
     }
     if left > 0 && at / 4 < count {
         return Err(left);
     }
     Ok(at + bytes[at..].iter().take(3).take_while(|&&byte| is_continuation(byte)).count())
+}
+
+/// The number of characters that start in these bytes of UTF-8.
+#[inline]
+pub fn count_characters(bytes: &[u8]) -> usize {
+    // Sums of one byte each are what the compiler turns into vector code.
+    let starts = |block: &[u8]| block.iter().map(|&byte| u8::from(!is_continuation(byte))).fold(0, u8::wrapping_add);
+    let (blocks, rest) = bytes.as_chunks::<128>();
+    blocks.iter().map(|block| usize::from(starts(block))).sum::<usize>() + usize::from(starts(rest))
 }
 
 #[inline]

@@ -14,6 +14,7 @@ mod search;
 use std::fmt;
 use std::sync::Arc;
 
+pub use self::cut::count_characters;
 use self::scanner::TextScanner;
 use crate::content::Content;
 use crate::error::{Error, Result, message};

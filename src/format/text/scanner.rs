@@ -10,7 +10,7 @@ use bytes::Bytes;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::boundaries::Boundaries;
-use super::cut::{self, Function, is_continuation, skip_characters};
+use super::cut::{self, Function, count_characters, is_continuation, skip_characters};
 use super::search::{Sample, Search};
 use super::{Measure, TextOptions};
 use crate::error::{Error, Result, message};
@@ -168,7 +168,7 @@ impl TextScanner {
         let (body, max_size) = (self.text.overlap, to_usize(self.max_size));
         let used = match measure {
             Measure::Bytes => body,
-            Measure::Characters => self.text.bytes[..body].iter().filter(|&&byte| !is_continuation(byte)).count(),
+            Measure::Characters => count_characters(&self.text.bytes[..body]),
         };
         let to_half = max_size.div_ceil(2).saturating_sub(used);
         let to_full = max_size - used - to_half;

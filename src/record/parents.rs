@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::fragment::Table;
 use crate::value::parents::{GapWalker, Nesting, Parent, ParentNeeds, Parents};
 use crate::value::read::RecordReader;
-use crate::value::tape::{Tape, as_str};
+use crate::value::tape::as_str;
 
 const READ_LEN: usize = 64 << 10;
 
@@ -64,7 +64,6 @@ impl<R: Read> Gaps<R> {
 #[derive(Default)]
 pub(super) struct LastParents {
     pub list: Vec<Parent>,
-    tape: Tape,
 }
 
 impl LastParents {
@@ -72,9 +71,10 @@ impl LastParents {
         let mut levels = 0;
         for stored in all.of(table.rows.bodies.start(row)) {
             if self.list.get(levels).is_none_or(|known| known.start != stored.start) {
-                reader.read_parent(stored.text, table, row, &mut self.tape)?;
+                let mut tape = self.list.get_mut(levels).map(|old| std::mem::take(&mut old.tape)).unwrap_or_default();
+                reader.read_parent(stored.text, table, row, &mut tape).inspect_err(|_| self.list.clear())?;
                 let name = (!stored.name.is_empty()).then(|| as_str(&Vec::from(stored.name)).into_owned());
-                let parent = Parent { start: stored.start, name, fields: self.tape.root().to_value()?.into_owned() };
+                let parent = Parent { start: stored.start, name, fields: tape.root().to_value()?.into_owned(), tape };
                 match self.list.get_mut(levels) {
                     Some(known) => *known = parent,
                     None => self.list.push(parent),

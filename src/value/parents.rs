@@ -12,6 +12,7 @@ use std::io::{BufWriter, Write};
 
 use bytes::Bytes;
 
+use super::tape::Tape;
 use super::{Value, Wanted};
 use crate::content::Spool;
 use crate::error::{Error, ErrorKind, Result, message};
@@ -41,6 +42,8 @@ pub(crate) struct Parent {
     pub start: u64,
     pub name: Option<String>,
     pub fields: Value<'static>,
+    /// What `fields` was read from.
+    pub tape: Tape,
 }
 
 /// One parent, as it is stored.

@@ -271,3 +271,48 @@ fn a_path_that_ends_at_mixed_content_gives_it_as_written() {
         "e": ["1<f/>", "2<f/>"]}]);
     assert_eq!(records(&selecting(&paths).depth(1).r#where("/e = '2<f/>'").unwrap(), xml), expected);
 }
+
+#[test]
+fn functions_see_the_elements_of_a_parent_and_text_beside_attributes() {
+    let xml =
+        "<r><g><t>A <b>b</b></t><o><p c='E'>1</p><p>2</p><n u='m'>3</n></o></g><g><o><n>4</n></o><t>C</t></g></r>";
+    let paths = ["words=text(../t)", "source=xml(../t)", "joined=join('+', /p)", "sum=add(1, /n)"];
+    let expected = json!([{"words": "A b", "source": "<t>A <b>b</b></t>", "joined": "1+2", "sum": 4},
+        {"words": "C", "source": "<t>C</t>", "joined": "", "sum": 5}]);
+    assert_eq!(records(&selecting(&paths).element("o").unwrap(), xml), expected);
+    assert!(failure(&selecting(&["k=/'#name'"]).depth(1), xml).hint().unwrap().contains("fieldName(.)"));
+}
+
+#[test]
+fn dates_in_iso_8601_have_an_order() {
+    let csv = "id,due,done\na,2024-01-05,2024-01-04\nb,2024-01-05,2024-01-05 00:00:01\nc,2024-01-05,2024-01-05T01:00+02:00\n\
+        d,2024-01-05T12:00:00Z,9999-12-31T23:59:59Z\ne,2024-01-05,soon\n";
+    for test in ["/done > /due", "/done >= '2024-01-05'", "/done > toDate('5.1.2024', 'd.M.yyyy')"] {
+        assert_eq!(
+            records(&selecting(&["id=id"]).r#where(test).unwrap(), csv),
+            json!([{"id": "b"}, {"id": "d"}]),
+            "{test}"
+        );
+    }
+}
+
+#[test]
+fn a_path_takes_each_element_that_repeats_as_it_takes_a_single_one() {
+    let xml = "<r><o><i><n>1</n><s>a</s></i><i><n>4</n><s>b</s><s>c</s></i></o><o><i><n>5</n><s>d</s></i></o></r>";
+    for (path, expected) in [
+        ("/i[./n > 1]/s", json!([["b", "c"], ["d"]])),
+        ("//s", json!([["a", "b", "c"], ["d"]])),
+        ("/i/*", json!([["1", "a", "4", "b", "c"], ["5", "d"]])),
+        ("/i['s', 'n']", json!([["a", "1", "b", "c", "4"], ["d", "5"]])),
+        ("xml(/i/s)", json!([["<s>a</s>", "<s>b</s>", "<s>c</s>"], ["<s>d</s>"]])),
+        ("count(/i)", json!([2, 1])),
+        ("count(//s)", json!([3, 1])),
+    ] {
+        let found = records(&selecting(&[]).depth(1).select("v", path).unwrap(), xml);
+        assert_eq!(
+            found.as_array().unwrap().iter().map(|record| record["v"].clone()).collect::<Value>(),
+            expected,
+            "{path}"
+        );
+    }
+}

@@ -134,7 +134,7 @@ impl<'r> Call<'_, 'r> {
     fn others(&mut self, function: &Function) -> Result<Others<'r>> {
         let mut others = Others::default();
         for (position, argument) in self.arguments.iter().enumerate().skip(1) {
-            let value = self.first(position)?;
+            let value = self.first(position).map(|value| self.evaluator.content(value))?;
             others.settings[position - 1] = if let Expression::Literal(_) = argument.expression {
                 argument.setting.as_ref().map(Cow::Borrowed)
             } else {

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Expression, Logic, Operator, Path, RecordPath, Step};
@@ -54,8 +56,8 @@ pub(in crate::record) struct Evaluator<'r> {
     pub(super) nodes: SmallVec<[Node<'r>; 4]>,
     /// XML cannot tell one element from a list of one.
     singles_are_lists: bool,
-    /// The tape that the record was read from, if any.
-    pub(super) tape: Option<&'r Tape>,
+    /// The record and its parents with the tapes that they were read from, if any.
+    pub(super) subject: Option<Subject<'r>>,
     /// The bits of the required paths that have found something.
     pub matched: u64,
 }
@@ -64,22 +66,20 @@ impl<'r> Evaluator<'r> {
     pub fn new(record: &'r Value<'r>, singles_are_lists: bool) -> Self {
         let mut nodes = SmallVec::new();
         nodes.push(Node { value: Some(record), name: None, parent: None });
-        Self { nodes, singles_are_lists, tape: None, matched: 0 }
+        Self { nodes, singles_are_lists, subject: None, matched: 0 }
     }
 
     /// `matched` has the bits of the paths that earlier records have matched.
-    pub fn of(Subject { record, tape, parents }: Subject<'r>, matched: u64) -> Self {
-        let mut evaluator = Self { tape: Some(tape), matched, ..Self::new(record, tape.syntax == Syntax::Elements) };
+    pub fn of(subject: Subject<'r>, matched: u64) -> Self {
+        let Subject { record, tape, parents } = subject;
+        let mut evaluator =
+            Self { subject: Some(subject), matched, ..Self::new(record, tape.syntax == Syntax::Elements) };
         evaluator.nodes[0].name = tape.name.and_then(|name| str::from_utf8(tape.slice(name)).ok());
         for (below, Parent { name, fields, .. }) in parents.iter().enumerate() {
             let parent = evaluator.add(Node { value: Some(fields), name: name.as_deref(), parent: None });
             evaluator.nodes[below].parent = Some(parent);
         }
         evaluator
-    }
-
-    pub(super) fn record(&self) -> Option<&'r Value<'r>> {
-        self.nodes[0].value
     }
 
     pub fn values(&mut self, path: &'r RecordPath) -> Result<Values<'r>> {
@@ -171,7 +171,16 @@ impl<'r> Evaluator<'r> {
         if reached.iter().any(|&node| self.nodes[node].value.is_some()) {
             self.matched |= path.bit;
         }
-        Ok(reached)
+        Ok(if self.singles_are_lists && (reached.len() > 1 || path.is_plural()) {
+            self.each_element(reached)
+        } else {
+            reached
+        })
+    }
+
+    /// In XML, puts the elements that repeat in the place of their lists, so that a result is never a list of lists.
+    pub(super) fn each_element(&mut self, nodes: Nodes) -> Nodes {
+        if self.singles_are_lists { nodes.into_iter().flat_map(|node| self.spread(node)).collect() } else { nodes }
     }
 
     fn add(&mut self, node: Node<'r>) -> usize {
@@ -194,7 +203,9 @@ impl<'r> Evaluator<'r> {
         match step {
             Step::Parent => out.extend(node.parent),
             // An element that repeats is no array in its document, so a step goes into each.
-            Step::Child(_) if self.singles_are_lists && matches!(value, Value::Array(_)) => {
+            Step::Child(_) | Step::Children | Step::Keys(_) | Step::Predicate(_)
+                if self.singles_are_lists && matches!(value, Value::Array(_)) =>
+            {
                 for current in self.spread(at) {
                     self.step(step, Scope { current, ..scope }, out)?;
                 }
@@ -232,9 +243,9 @@ impl<'r> Evaluator<'r> {
     }
 
     /// The elements of an array, or else the node itself.
-    pub(super) fn spread(&mut self, at: usize) -> Vec<usize> {
+    pub(super) fn spread(&mut self, at: usize) -> Nodes {
         let node = self.nodes[at];
-        let Some(Value::Array(items)) = node.value else { return vec![at] };
+        let Some(Value::Array(items)) = node.value else { return smallvec![at] };
         items.iter().map(|item| self.add(Node { value: Some(item), ..node })).collect()
     }
 
@@ -299,8 +310,25 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
         (Value::Instant(left), Value::Instant(right)) => Some(left.cmp(right)),
         _ => match [left, right].map(to_short_number) {
             [Some(left), Some(right)] => left.partial_cmp(&right),
-            _ => Some(to_decimal(left)?.compare(&to_decimal(right)?)),
+            _ => match [left, right].map(to_utc_clock) {
+                [Some(left), Some(right)] => Some(left.cmp(&right)),
+                _ => Some(to_decimal(left)?.compare(&to_decimal(right)?)),
+            },
         },
+    }
+}
+
+/// What a clock in UTC shows at a date, or at text in ISO 8601, which is in UTC unless it has an offset.
+pub(super) fn to_utc_clock(value: &Value) -> Option<DateTime> {
+    match value {
+        Value::Instant(instant) => Some(TimeZone::UTC.to_datetime(*instant)),
+        // Without its hyphens, a date is a number. The customary 9999-12-31 is past the last `Timestamp`.
+        Value::Text(text) if text.as_bytes().get(4) == Some(&b'-') => text
+            .parse()
+            .map(|instant| TimeZone::UTC.to_datetime(instant))
+            .or_else(|_| text.trim_end_matches('Z').parse())
+            .ok(),
+        _ => None,
     }
 }
 

@@ -154,7 +154,8 @@ fn replace_regex(value: &Value, others: &Others) -> Result<Value<'static>> {
 }
 
 fn join<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
-    let (separator, values) = (call.first(0)?, call.all(1)?.collect::<Vec<_>>());
+    let (separator, values) = (call.first(0)?, call.all(1)?.collect());
+    let values = call.evaluator.contents(values);
     let items =
         values.iter().flat_map(|v| if let Value::Array(items) = &**v { items } else { std::slice::from_ref(&**v) });
     one(Value::text_of(items.filter_map(Value::text).collect::<Vec<_>>().join(&text(&separator))))
@@ -247,7 +248,10 @@ fn replace_null<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
 }
 
 fn count<'r>(call: &mut Call<'_, 'r>) -> Result<Values<'r>> {
-    let count = call.nodes()?.map_or_else(|| call.values(0).map(|values| values.len()), |nodes| Ok(nodes.len()))?;
+    let count = match call.nodes()? {
+        Some(nodes) => call.evaluator.each_element(nodes).len(),
+        None => call.values(0)?.len(),
+    };
     one(Value::integer(count as i64))
 }
 

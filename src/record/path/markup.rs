@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::call::Call;
-use super::evaluate::Values;
+use super::evaluate::{Subject, Values};
 use crate::error::Result;
 use crate::format::xml::records::{element_at, words};
 use crate::value::Value;
@@ -35,10 +35,11 @@ fn source(node: Node<'_>) -> &[u8] {
 /// Applies `change` to each value of the argument, or to each item if it is a list, with its place on the tape.
 fn map_elements<'r>(call: &mut Call<'_, 'r>, change: fn(&Value, Option<Node>) -> Value<'static>) -> Result<Values<'r>> {
     let mut nodes = HashMap::default();
-    if let (Some(tape), Some(record)) = (call.evaluator.tape, call.evaluator.record())
+    if let Some(Subject { record, tape, parents }) = call.evaluator.subject
         && tape.syntax == Syntax::Elements
     {
         pair(record, tape.root(), &mut nodes);
+        parents.iter().for_each(|parent| pair(&parent.fields, parent.tape.root(), &mut nodes));
     }
     let changed = |value: &Value| change(value, nodes.get(&std::ptr::from_ref(value).addr()).copied());
     let each = |value: Cow<Value>| match &*value {

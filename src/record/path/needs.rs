@@ -71,17 +71,21 @@ impl Expression {
             Self::Call(function, arguments) => {
                 function.name == "anchored" || (function.maps_each_value() && arguments[0].expression.is_plural())
             }
-            Self::Path(path) => path.steps.iter().any(|step| match step {
-                Step::Parent | Step::Child(_) | Step::Predicate(_) => false,
-                Step::Children | Step::Descendants(_) | Step::Elements => true,
-                Step::Keys(names) => names.len() > 1,
-                Step::Indexes(ranges) => !matches!(&ranges[..], [range] if range.start() == range.end()),
-            }),
+            Self::Path(path) => path.is_plural(),
         }
     }
 }
 
 impl Path {
+    pub(super) fn is_plural(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::Parent | Step::Child(_) | Step::Predicate(_) => false,
+            Step::Children | Step::Descendants(_) | Step::Elements => true,
+            Step::Keys(names) => names.len() > 1,
+            Step::Indexes(ranges) => !matches!(&ranges[..], [range] if range.start() == range.end()),
+        })
+    }
+
     /// Where a step's depth depends on the record, this takes the least.
     fn want_parents(&self, start: i64, needs_value: bool, needs: &mut ParentNeeds) {
         let mut depth = if self.is_absolute { 0 } else { start };

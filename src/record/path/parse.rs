@@ -142,12 +142,13 @@ impl<'a> Parser<'a> {
         if let Some(&(_, operator)) = OPERATORS.iter().find(|(token, _)| self.eat(token)) {
             let (right_at, right) = self.operand()?;
             for (at, side) in [(left_at, &expression), (right_at, &right)] {
-                if let Expression::Literal(Value::Text(text)) = side
+                if let Expression::Literal(literal @ Value::Text(text)) = side
                     && !matches!(operator, Operator::Equal | Operator::NotEqual)
                     && Decimal::parse(text).is_none()
+                    && super::evaluate::to_utc_clock(literal).is_none()
                 {
                     let error = self.error(at, "only numbers and dates have an order");
-                    return Err(error.with_hint("for dates, put toDate() around both sides"));
+                    return Err(error.with_hint("write a date as '2024-01-31', or read it with toDate()"));
                 }
             }
             expression = Expression::Compare(Box::new([expression, right]), operator);

@@ -7,7 +7,7 @@ use crate::fragment::Table;
 use crate::record::input::Input;
 use crate::record::key::Key;
 use crate::record::options::Partition;
-use crate::value::tape::{Syntax, Tape};
+use crate::value::tape::{NAME_FIELD, Syntax, Tape};
 use crate::value::{Value, Wanted};
 
 const SAMPLED_RECORDS: usize = 50;
@@ -96,6 +96,7 @@ impl Matches {
         match self.fields.iter().find(is_loosely) {
             Some(near) if key.option != "by" => error.with_hint(format!("case and spaces count: write {near}")),
             Some(near) => error.with_hint(format!("case and spaces count: group by \"{}={near}\"", key.name)),
+            None if path.contains(NAME_FIELD) => error.with_hint("the path for a record's own name is fieldName(.)"),
             None if path.starts_with("..") => {
                 error.with_hint("each .. is one object or element above the record, and arrays do not count")
             }

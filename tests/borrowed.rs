@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use fragmenta::{Csv, Delimiter, ErrorKind, Json, Lines, Segments, Splitter, Xml};
+use fragmenta::{Csv, Delimiter, Error, ErrorKind, Json, Keep, Lines, Newline, Segments, Splitter, Xml};
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
@@ -57,6 +57,38 @@ fn items_allocates_nothing_after_the_first_message() {
 fn items_that_are_no_slices_of_the_input_are_refused() {
     assert_eq!(Lines::new().items(b"\xFF\xFEa\0").unwrap_err().kind(), ErrorKind::Unsupported);
     assert!(Delimiter::new("a").items(b"\xFF\xFEa\0").unwrap().eq([&b"\xFF\xFE"[..], b"\0"]));
+}
+
+/// Plain messages take shortcuts, so this tries every short run of the bits that could mislead one.
+#[test]
+fn items_are_the_bodies_of_a_split_on_both_sides_of_each_shortcut() {
+    let long = "x".repeat(59);
+    let (leading, skipping) = (Delimiter::new("aba").keep(Keep::Leading), Delimiter::new("ab").skip_empty(true));
+    let cases: [(&[&dyn Splitter], &str, [&str; 6]); 5] = [
+        (&[&Lines::new(), &Lines::new().newline(Newline::Lf)], "", ["\n", "\r", "\r\n", "\u{FEFF}", "a", &long]),
+        (&[&Delimiter::new("aba"), &leading, &skipping], "", ["a", "b", "ab", "aba", "\0", &long]),
+        (&[&Csv::new(), &Csv::new().skip_empty(true)], "id,note\n1,a\n", ["\n", "\r", ",", "\"", " ", &long]),
+        (&[&Csv::new(), &Csv::new().header_rows(1).skip_rows(0)], "", ["\n", "a,b\n", "1,2\n", "\u{FEFF}", ";", &long]),
+        (&[&Json::new(), &Json::new().multiple(true)], "", ["[", "]", ",", " ", "{}", "[1, \"]\"]"]),
+    ];
+    for (splitters, start, bits) in cases {
+        for number in 0..6_usize.pow(4) {
+            let chosen = [1, 6, 36, 216].map(|place| bits[number / place % 6]);
+            for (splitter, len) in splitters.iter().flat_map(|splitter| [(splitter, 2), (splitter, 4)]) {
+                let message = format!("{start}{}", chosen[..len].concat());
+                match (splitter.items(message.as_bytes()), splitter.split(&message.clone().into())) {
+                    (Ok(items), Ok(split)) => {
+                        assert_eq!(items.len(), split.len(), "{message:?}");
+                        assert!(items.eq(split.bodies()), "{message:?}");
+                    }
+                    (items, split) => {
+                        let text = |error: Option<Error>| error.map(|error| error.to_string());
+                        assert_eq!(text(items.err()), text(split.err()), "{message:?}");
+                    }
+                }
+            }
+        }
+    }
 }
 
 #[test]

@@ -65,6 +65,21 @@ impl Ranges {
         Self { ends: room(&self.ends), later_starts: room(&self.later_starts), ..Self::default() }
     }
 
+    /// The end of one range and the start of the next, for a walk in order. After the last range, that start means nothing.
+    #[inline(always)]
+    pub fn end_and_next_start(&self, row: usize) -> Option<(u64, u64)> {
+        let end = *self.ends.get(row)?;
+        Some((end, self.later_starts.get(row).copied().unwrap_or(end.wrapping_add(self.spacing))))
+    }
+
+    /// Starts anew with ranges that have no gaps between them, from `start` on. The caller pushes their ends.
+    #[inline(always)]
+    pub fn restart_adjacent(&mut self, start: u64) -> &mut Vec<u64> {
+        self.clear();
+        (self.first_start, self.spacing) = (start, 0);
+        &mut self.ends
+    }
+
     #[inline]
     pub fn push(&mut self, range: Range<u64>) {
         match self.ends.last() {
@@ -74,6 +89,7 @@ impl Ranges {
         self.ends.push(range.end);
     }
 
+    #[inline]
     fn begin(&mut self, start: u64) {
         self.first_start = start;
         if self.ends.capacity() == 0 {
@@ -125,6 +141,7 @@ impl Ranges {
         Some(last)
     }
 
+    #[inline]
     pub fn clear(&mut self) {
         self.ends.clear();
         self.later_starts.clear();

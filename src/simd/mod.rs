@@ -262,7 +262,7 @@ impl Isa {
     ///
     /// # Errors
     /// If the variable names a path that this build or this processor lacks.
-    #[inline]
+    #[inline(always)]
     pub fn chosen() -> Result<Self> {
         static CHOSEN: LazyLock<Result<Isa>> = LazyLock::new(|| {
             let wanted = std::env::var_os("FRAGMENTA_SIMD").filter(|name| !name.is_empty());
@@ -276,7 +276,10 @@ impl Isa {
                 )
             })
         });
-        CHOSEN.as_ref().copied().map_err(Error::clone)
+        match &*CHOSEN {
+            Ok(isa) => Ok(*isa),
+            Err(error) => Err(error.clone()),
+        }
     }
 
     /// The name in `FRAGMENTA_SIMD`.
@@ -290,6 +293,7 @@ impl Isa {
         }
     }
 
+    #[inline]
     pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             Path::Portable => portable::Portable.run(kernel),

@@ -39,6 +39,7 @@ impl Collector {
             found: Rows::default(),
             breaks: Vec::new(),
             batching: common.is_batched(),
+            bodies_only: false,
             max_item: common.max_item,
             max_size: common.max_size.unwrap_or(u64::MAX),
         };

@@ -65,9 +65,12 @@ impl Default for Common {
 }
 
 impl Common {
-    #[inline]
+    #[inline(always)]
     pub fn isa(&self) -> Result<Isa> {
-        self.tuning.isa.map_or_else(Isa::chosen, Ok)
+        match self.tuning.isa {
+            Some(isa) => Ok(isa),
+            None => Isa::chosen(),
+        }
     }
 
     /// What the fragments of any format remember.
@@ -77,6 +80,7 @@ impl Common {
         SplitOptions { gaps, ..SplitOptions::NONE }
     }
 
+    #[inline]
     pub fn is_batched(&self) -> bool {
         self.batch.is_some() || self.max_size.is_some() || self.parts.is_some()
     }

@@ -57,10 +57,17 @@ impl Decoding {
     }
 
     /// Whether content that begins with `start` has anything to undo. `None` until that is known.
-    #[inline]
+    #[inline(always)]
     pub fn applies_to(self, start: &[u8], is_whole: bool) -> Option<bool> {
+        if start.first().is_some_and(|&first| !may_start_signature(first)) {
+            Some(false)
+        } else {
+            self.sniff(start, is_whole)
+        }
+    }
+
+    fn sniff(self, start: &[u8], is_whole: bool) -> Option<bool> {
         Some(match self {
-            _ if start.first().is_some_and(|&first| !may_start_signature(first)) => false,
             Self::Nothing => false,
             Self::Compression => Compression::sniff(start, is_whole)?.is_some(),
             Self::Utf16 => utf16::sniff(start, is_whole)?.is_some(),

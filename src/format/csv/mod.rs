@@ -15,7 +15,7 @@ pub(super) mod rules;
 pub(crate) mod scanner;
 
 use self::dialect::Dialect;
-use self::scanner::{CsvScanner, LayoutSlot};
+use self::scanner::{CsvScanner, LayoutSlot, scan_plain_table};
 use crate::content::Content;
 use crate::error::{Error, Result, message};
 use crate::fragment::Format;
@@ -115,6 +115,17 @@ impl Csv {
 
     #[inline(always)]
     fn scanner(&self) -> Result<CsvScanner> {
+        let options = self.checked_options()?;
+        Ok(CsvScanner::new(self.common.isa()?, options, self.options.slot.clone()))
+    }
+
+    #[inline(never)]
+    fn scan_any_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        scan_message(self.scanner().ok()?, bytes, items)
+    }
+
+    #[inline(always)]
+    fn checked_options(&self) -> Result<scanner::Options> {
         let scanner::Options { delimiter, quote, escape, .. } = self.options.reading;
         // To name the quote as its own escape, as PostgreSQL does, is to ask for doubling.
         let escape = escape.filter(|_| escape != quote);
@@ -126,11 +137,7 @@ impl Csv {
         if delimiter.is_some() && [quote, escape].contains(&delimiter) {
             return Err(Error::option("delimiter", message!("must differ from `quote` and `escape`")));
         }
-        Ok(CsvScanner::new(
-            self.common.isa()?,
-            scanner::Options { escape, ..self.options.reading },
-            self.options.slot.clone(),
-        ))
+        Ok(scanner::Options { escape, ..self.options.reading })
     }
 }
 
@@ -149,7 +156,10 @@ impl Scanned for Csv {
 
     #[inline]
     fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
-        scan_message(self.scanner().ok()?, bytes, items)
+        if scan_plain_table(self.common.isa().ok()?, self.checked_options().ok()?, bytes, items).is_some() {
+            return Some(());
+        }
+        self.scan_any_message(bytes, items)
     }
 }
 

@@ -138,8 +138,13 @@ impl RowSorter {
         self.begin_body_if_due(window, items)
     }
 
+    #[inline]
     pub fn begin_body_if_due(&mut self, window: Window, items: &mut Items) -> Result<()> {
         if self.rows_above < self.rows_due() {
+            return Ok(());
+        }
+        if items.bodies_only && self.slot.is_none() {
+            self.is_in_body = true;
             return Ok(());
         }
         let Dialect { delimiter, quote, escape, .. } = self.dialect;

@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-use super::detect::{Detected, Detector, detect_plain_table};
-use super::dialect::Dialect;
+use super::detect::{Detected, Detector, is_plain_table, likely_dialect};
+use super::dialect::{Dialect, is_blank_line};
 use super::fast::RowEnds;
 use super::fast::scout::CsvScout;
 use super::rows::RowSorter;
@@ -86,6 +86,13 @@ impl CsvScanner {
         Self { isa, options, slot, detector: None, table: None }
     }
 
+    #[inline(always)]
+    fn search_plain_table(&self, dialect: Dialect, window: Window, range: Range<u64>) -> Option<RowEnds> {
+        let mut search = RowEnds::new(self.isa, dialect, range.start);
+        search.advance(window, range.end);
+        is_plain_table(self.options, window, &search).then_some(search)
+    }
+
     /// Sets `table` once there are enough bytes to know the dialect. It may take the rows up to `until` as well.
     fn detect(&mut self, window: Window, until: u64, is_whole: bool, items: &mut Items) -> Result<()> {
         match window.from(0) {
@@ -99,9 +106,9 @@ impl CsvScanner {
         }
         let Some(start) = window.mark_len(is_whole) else { return Ok(()) };
         let (search, detected) = if self.detector.is_none()
-            && let Some(search) = detect_plain_table(self.isa, self.options, window, start, until)
+            && let Some(dialect) = likely_dialect(self.options, window.get(start..until.max(start)))
+            && let Some(search) = self.search_plain_table(dialect, window, start..until)
         {
-            let dialect = search.dialect;
             (search, Detected { dialect, title_rows: 0 })
         } else {
             let detector = self.detector.get_or_insert_with(|| Detector::new(self.isa, self.options, start));
@@ -114,6 +121,35 @@ impl CsvScanner {
         rows.begin_body_if_due(window, items)?;
         rows.take_all(window, search, items)
     }
+}
+
+/// Pushes the rows of a small message that is a plain table: one header row, no blank line and no doubtful quote. That
+/// leaves nothing to sort. For any other message it pushes nothing and gives `None`.
+#[inline(always)]
+pub(super) fn scan_plain_table(isa: Isa, options: Options, bytes: &[u8], items: &mut Items) -> Option<()> {
+    if options.header_rows() != 1 || options.skip_empty || bytes.starts_with(ZIP_SIGNATURE) {
+        return None;
+    }
+    let window = Window { bytes, base: 0 };
+    let (start, end) = (window.mark_len(true)?, window.end());
+    let mut search = RowEnds::new(isa, likely_dialect(options, window.from(start))?, start);
+    search.advance(window, end);
+    let is_doubtful = search.may_have_blank || search.may_be_misquoted || search.state.is_quoted;
+    let (&header_end, ends) = search.ends.as_slice().split_first()?;
+    if is_doubtful
+        || search.searched.end < end
+        || is_blank_line(window.from(start))
+        || !is_plain_table(options, window, &search)
+    {
+        return None;
+    }
+    let first_row = start + u64::from(header_end);
+    let row_ends = items.ranges().restart_adjacent(first_row);
+    row_ends.extend(ends.iter().map(|&end| start + u64::from(end)));
+    if *row_ends.last().unwrap_or(&first_row) < end {
+        row_ends.push(end);
+    }
+    Some(())
 }
 
 impl Scanner for CsvScanner {

@@ -2,13 +2,15 @@
 
 pub(crate) mod edit;
 mod kmp;
+mod probe;
 pub(super) mod rules;
 mod scanner;
 
 use bytes::Bytes;
 
-use self::scanner::DelimiterScanner;
+use self::probe::Probe;
 pub use self::scanner::Keep;
+use self::scanner::{DelimiterScanner, MessagePieces};
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::fragment::Format;
@@ -32,6 +34,8 @@ pub type Delimiter = SplitterOf<DelimiterOptions>;
 #[derive(Clone, Debug)]
 pub struct DelimiterOptions {
     sequence: Bytes,
+    /// `None` for a long sequence, which is searched for in another way.
+    probe: Option<Probe>,
     keep: Keep,
     skip_empty: bool,
 }
@@ -41,12 +45,13 @@ impl FindsItems for DelimiterOptions {}
 impl Delimiter {
     /// Splits at `sequence`.
     pub fn new(sequence: impl AsRef<[u8]>) -> Self {
-        let sequence = Bytes::copy_from_slice(sequence.as_ref());
-        Self::with_options(DelimiterOptions { sequence, keep: Keep::None, skip_empty: false })
+        let options = DelimiterOptions { sequence: Bytes::new(), probe: None, keep: Keep::None, skip_empty: false };
+        Self::with_options(options).sequence(sequence.as_ref())
     }
 
     fn sequence(mut self, sequence: &[u8]) -> Self {
         self.options.sequence = Bytes::copy_from_slice(sequence);
+        self.options.probe = Probe::new(sequence);
         self
     }
 
@@ -69,12 +74,7 @@ impl Delimiter {
         if self.options.sequence.is_empty() {
             return Err(Error::option("sequence", "must not be empty"));
         }
-        Ok(DelimiterScanner::new(
-            self.common.isa()?,
-            self.options.sequence.clone(),
-            self.options.keep,
-            self.options.skip_empty,
-        ))
+        Ok(DelimiterScanner::new(self.common.isa()?, &self.options))
     }
 }
 
@@ -104,7 +104,9 @@ impl Scanned for Delimiter {
 
     #[inline]
     fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
-        scan_message(self.scanner().ok()?, bytes, items)
+        let Some(probe) = &self.options.probe else { return scan_message(self.scanner().ok()?, bytes, items) };
+        self.common.isa().ok()?.run(MessagePieces { bytes, options: &self.options, probe, items });
+        Some(())
     }
 
     fn seek(&self) -> Option<Seek<'_>> {

@@ -3,17 +3,14 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use memchr::arch::all::packedpair::Pair;
 use memchr::memmem;
 
+use super::DelimiterOptions;
 use super::kmp::Kmp;
+use super::probe::Probe;
 use crate::error::Result;
-use crate::simd::{Isa, Kernel, Offsets, Simd, last_block};
+use crate::simd::{Isa, Kernel, Offsets, Simd, ones};
 use crate::split::scanner::{Items, Scanner, Scout, Window};
-
-/// A candidate for a sequence up to this long is checked by one comparison. A longer one goes to `memmem`, which
-/// stays linear however the sequence overlaps itself.
-const LONGEST_PROBED: usize = 16;
 
 /// The bytes whose masks are made in one go.
 const PAGE: usize = 2048;
@@ -34,6 +31,7 @@ pub enum Keep {
 pub(crate) struct Matches {
     isa: Isa,
     sequence: Bytes,
+    probe: Option<Probe>,
     /// The starts that were tried: the chunk, less those from which the sequence would pass the window's end.
     searched: Range<u64>,
     /// From the start of `searched`.
@@ -41,8 +39,8 @@ pub(crate) struct Matches {
 }
 
 impl Matches {
-    fn new(isa: Isa, sequence: Bytes) -> Self {
-        Self { isa, sequence, searched: 0..0, starts: Offsets::default() }
+    fn new(isa: Isa, sequence: Bytes, probe: Option<Probe>) -> Self {
+        Self { isa, sequence, probe, searched: 0..0, starts: Offsets::default() }
     }
 
     /// Begins a search of `chunk`, and gives the bytes that its matches may cover.
@@ -61,33 +59,32 @@ impl Matches {
 impl Scout for Matches {
     fn scan(&mut self, window: Window, chunk: Range<u64>) {
         let Some(bytes) = self.aim(window, chunk) else { return };
-        if self.sequence.len() <= LONGEST_PROBED {
-            self.isa.run(Probe { bytes, sequence: &self.sequence, starts: &mut self.starts });
+        if let Some(probe) = &self.probe {
+            self.isa.run(Search { bytes, probe, starts: &mut self.starts });
         } else {
             memmem::find_iter(bytes, &self.sequence).for_each(|start| self.starts.push(start as u32));
         }
     }
 }
 
-/// Marks where three of the sequence's bytes are, then keeps the marks that are whole matches.
-struct Probe<'a> {
+/// Lists the matches in a chunk, a page at a time.
+struct Search<'a> {
     bytes: &'a [u8],
-    sequence: &'a [u8],
+    probe: &'a Probe,
     starts: &'a mut Offsets,
 }
 
-impl Kernel for Probe<'_> {
+impl Kernel for Search<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { bytes, sequence, starts } = self;
-        let tried = bytes.len() + 1 - sequence.len();
-        let places = probed_places(sequence);
-        let wanted = places.map(|at| sequence[at]);
-        let [a, b, c] = places.map(|at| bytes[at..][..tried].as_chunks::<64>().0.chunks(PAGE / 64));
+        let Self { bytes, probe: &probe, starts } = self;
+        let Probe { len, wanted, .. } = probe;
+        let tried = bytes.len() + 1 - len;
+        let [a, b, c] = probe.blocks(bytes, tried).map(|blocks| blocks.chunks(PAGE / 64));
         let mut masks = [0; PAGE / 64];
-        let mut kept = Kept::new(sequence);
+        let mut kept = Kept { probe, count: 0, free: 0 };
         for (page, ((a, b), c)) in a.zip(b).zip(c).enumerate() {
             for (at, (((first, b), c), mask)) in a.iter().zip(b).zip(c).zip(&mut masks).enumerate() {
                 if at % 4 == 0 {
@@ -100,59 +97,63 @@ impl Kernel for Probe<'_> {
         }
         let rest = tried % 64;
         if rest > 0 {
-            let last = |which: usize| last_block(&bytes[..places[which] + tried]);
-            starts.extend(
-                (tried - rest) as u32,
-                &[simd.all_equal([&last(0), &last(1), &last(2)], wanted) >> (64 - rest)],
-            );
+            starts.extend((tried - rest) as u32, &[probe.candidates_before(simd, bytes, tried, rest)]);
             kept.sift(bytes, starts);
         }
     }
 }
 
-/// The two bytes that are rarest in most text. They may be common in this one, so the third is as far from them as
-/// it can be.
-fn probed_places(sequence: &[u8]) -> [usize; 3] {
-    let pair = Pair::new(sequence).map_or([0, 0], |pair| [pair.index1(), pair.index2()].map(usize::from));
-    let distance = |at: &usize| at.abs_diff(pair[0]).min(at.abs_diff(pair[1]));
-    [pair[0], pair[1], (0..sequence.len()).max_by_key(distance).unwrap_or(0)]
+/// Makes the items of a whole message. It takes a block at a time, as a page of masks does not pay there.
+pub(super) struct MessagePieces<'a> {
+    pub bytes: &'a [u8],
+    pub options: &'a DelimiterOptions,
+    pub probe: &'a Probe,
+    pub items: &'a mut Items,
+}
+
+impl Kernel for MessagePieces<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { bytes, options, probe, items } = self;
+        let mut pieces = Pieces::new(options);
+        if let tried @ 1.. = (bytes.len() + 1).saturating_sub(probe.len) {
+            let ([a, b, c], wanted) = (probe.blocks(bytes, tried), probe.wanted);
+            for (number, ((a, b), c)) in a.iter().zip(b).zip(c).enumerate() {
+                pieces.cut_at_matches(bytes, probe, 64 * number, simd.all_equal([a, b, c], wanted), items);
+            }
+            if let rest @ 1.. = tried % 64 {
+                let candidates = probe.candidates_before(simd, bytes, tried, rest);
+                pieces.cut_at_matches(bytes, probe, tried - rest, candidates, items);
+            }
+        }
+        pieces.finish(bytes.len() as u64, items);
+    }
 }
 
 /// The candidates that have been checked.
-struct Kept<'a> {
-    sequence: &'a [u8],
-    /// The sequence and the bits that it covers, as numbers.
-    pattern: (u128, u128),
+struct Kept {
+    probe: Probe,
     count: usize,
     /// Where the last match ends.
     free: usize,
 }
 
-impl<'a> Kept<'a> {
-    fn new(sequence: &'a [u8]) -> Self {
-        let pattern = sequence
-            .iter()
-            .rev()
-            .fold((0, 0), |(bytes, bits), &byte| (bytes << 8 | u128::from(byte), bits << 8 | 0xFF));
-        Self { sequence, pattern, count: 0, free: 0 }
-    }
-
+impl Kept {
     /// Drops the new candidates that are no match, or that overlap the match before.
     #[inline(always)]
     fn sift(&mut self, bytes: &[u8], starts: &mut Offsets) {
-        if self.sequence.len() == 1 {
+        if self.probe.len == 1 {
             return;
         }
         let candidates = starts.as_mut_slice();
         for at in self.count..candidates.len() {
             let start = candidates[at] as usize;
-            let is_match = match bytes[start..].first_chunk() {
-                Some(&next) => u128::from_le_bytes(next) & self.pattern.1 == self.pattern.0,
-                None => bytes[start..].starts_with(self.sequence),
-            } & (start >= self.free);
+            let is_match = self.probe.is_at(bytes, start) & (start >= self.free);
             candidates[self.count] = start as u32;
             self.count += usize::from(is_match);
-            self.free = std::hint::select_unpredictable(is_match, start + self.sequence.len(), self.free);
+            self.free = std::hint::select_unpredictable(is_match, start + self.probe.len, self.free);
         }
         starts.truncate(self.count);
     }
@@ -166,25 +167,30 @@ pub(crate) struct DelimiterScanner {
 
 /// The part of the scan that has to be in order.
 struct Pieces {
-    keep: Keep,
+    /// A piece that starts with its sequence is empty only at the very start, where it is left out too.
+    leaves_out_empty: bool,
     skip_empty: bool,
     sequence_len: u64,
+    /// How far past the start of a match its piece ends.
+    overhang: u64,
+    /// How far past that the next piece starts.
+    gap: u64,
     start: u64,
     /// No further match starts before this.
     next_start: u64,
 }
 
 impl DelimiterScanner {
-    /// `sequence` must not be empty.
-    pub fn new(isa: Isa, sequence: Bytes, keep: Keep, skip_empty: bool) -> Self {
-        let pieces = Pieces { keep, skip_empty, sequence_len: sequence.len() as u64, start: 0, next_start: 0 };
-        Self { matches: Matches::new(isa, sequence), kmp: Kmp::default(), pieces }
+    /// The sequence must not be empty.
+    pub fn new(isa: Isa, options: &DelimiterOptions) -> Self {
+        let matches = Matches::new(isa, options.sequence.clone(), options.probe);
+        Self { matches, kmp: Kmp::default(), pieces: Pieces::new(options) }
     }
 
     fn search(&mut self, window: Window, until: u64, items: &mut Items) {
         let (matches, chunk) = (&mut self.matches, self.pieces.next_start..until);
         let len = matches.sequence.len();
-        if len <= LONGEST_PROBED || matches.aim(window, chunk.clone()).is_some_and(|bytes| bytes.len() >= 2 * len) {
+        if matches.probe.is_some() || matches.aim(window, chunk.clone()).is_some_and(|bytes| bytes.len() >= 2 * len) {
             matches.scan(window, chunk);
         } else if let Some(bytes) = matches.aim(window, chunk.clone()) {
             let bytes = Window { bytes, base: chunk.start };
@@ -195,27 +201,62 @@ impl DelimiterScanner {
 }
 
 impl Pieces {
+    #[inline(always)]
+    fn new(options: &DelimiterOptions) -> Self {
+        let DelimiterOptions { keep, skip_empty, ref sequence, .. } = *options;
+        let sequence_len = sequence.len() as u64;
+        let (overhang, gap) = match keep {
+            Keep::None => (0, sequence_len),
+            Keep::Leading => (0, 0),
+            Keep::Trailing => (sequence_len, 0),
+        };
+        let leaves_out_empty = skip_empty || keep == Keep::Leading;
+        Self { leaves_out_empty, skip_empty, sequence_len, overhang, gap, start: 0, next_start: 0 }
+    }
+
+    /// Ends a piece with the match that starts at `at`.
+    #[inline(always)]
+    fn cut(&mut self, at: u64, items: &mut Items) {
+        let end = at + self.overhang;
+        if self.start < end || !self.leaves_out_empty {
+            items.push(self.start..end);
+        }
+        self.start = end + self.gap;
+    }
+
+    /// Cuts at those of the `candidates` that are matches. They are marks on the bytes from `offset` on.
+    #[inline(always)]
+    fn cut_at_matches(&mut self, bytes: &[u8], probe: &Probe, offset: usize, candidates: u64, items: &mut Items) {
+        for start in ones(candidates).map(|at| offset + at) {
+            // A sequence of up to two bytes has no byte that was not probed.
+            if start as u64 >= self.next_start && (probe.len <= 2 || probe.is_at(bytes, start)) {
+                self.cut(start as u64, items);
+                self.next_start = start as u64 + self.sequence_len;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, end: u64, items: &mut Items) {
+        if self.start < end {
+            items.push(self.start..end);
+            self.start = end;
+        }
+    }
+
     fn take(&mut self, matches: &Matches, items: &mut Items) {
-        let mut starts = matches.starts.as_slice();
+        let (base, starts) = (matches.searched.start, matches.starts.as_slice());
         self.next_start = self.next_start.max(matches.searched.end);
         let Some(&last) = starts.last() else { return };
-        self.next_start = self.next_start.max(matches.searched.start + u64::from(last) + self.sequence_len);
-        if self.keep == Keep::Leading && matches.first() == Some(0) {
-            starts = &starts[1..];
+        self.next_start = self.next_start.max(base + u64::from(last) + self.sequence_len);
+        // The pieces that cannot be left out are added in bulk.
+        let (doubtful, others) = starts.split_at(if self.skip_empty { starts.len() } else { 1 });
+        for &start in doubtful {
+            self.cut(base + u64::from(start), items);
         }
-        let ends_base = matches.searched.start + if self.keep == Keep::Trailing { self.sequence_len } else { 0 };
-        let spacing = if self.keep == Keep::None { self.sequence_len } else { 0 };
-        if self.skip_empty {
-            for end in starts.iter().map(|&start| ends_base + u64::from(start)) {
-                if self.start < end {
-                    items.push(self.start..end);
-                }
-                self.start = end + spacing;
-            }
-        } else {
-            items.ranges().extend_spaced(self.start, spacing, ends_base, starts);
-            self.start = ends_base + u64::from(last) + spacing;
-        }
+        let Self { overhang, gap, .. } = *self;
+        items.ranges().extend_spaced(self.start, gap, base + overhang, others);
+        self.start = base + u64::from(last) + overhang + gap;
     }
 }
 
@@ -236,15 +277,12 @@ impl Scanner for DelimiterScanner {
     }
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
-        if self.pieces.start < window.end() {
-            items.push(self.pieces.start..window.end());
-            self.pieces.start = window.end();
-        }
+        self.pieces.finish(window.end(), items);
         Ok(())
     }
 
     fn scout(&self) -> Option<Matches> {
-        Some(Matches::new(self.matches.isa, self.matches.sequence.clone()))
+        Some(Matches::new(self.matches.isa, self.matches.sequence.clone(), self.matches.probe))
     }
 
     fn hold(&self) -> u64 {
@@ -256,6 +294,6 @@ impl Scanner for DelimiterScanner {
     }
 
     fn has_gaps(&self) -> bool {
-        self.pieces.keep == Keep::None
+        self.pieces.gap > 0
     }
 }

@@ -6,6 +6,7 @@ mod envelope;
 mod exact;
 mod fast;
 pub(crate) mod join;
+mod message;
 pub(crate) mod minify;
 mod path;
 mod print;
@@ -240,7 +241,11 @@ impl Scanned for Json {
         if rules.max_depth == 0 || !self.options.omit.is_empty() {
             return None;
         }
-        let scanner = JsonScanner::new(self.common.isa().ok()?, rules, self.selection(), Wrappers::Bare);
+        let isa = self.common.isa().ok()?;
+        if self.options.path.is_none() && message::scan_containers(isa, rules, bytes, items).is_some() {
+            return Some(());
+        }
+        let scanner = JsonScanner::new(isa, rules, self.selection(), Wrappers::Bare);
         scan_message(scanner.without_search(), bytes, items)
     }
 }

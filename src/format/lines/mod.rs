@@ -18,6 +18,7 @@ use crate::fragment::Format;
 use crate::options::{Literal, Options, Pattern, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::{Resumable, Resumed, Seek};
+use crate::split::scanner::line_ends::MessageLines;
 use crate::split::scanner::{Items, Newline};
 use crate::split::{ByName, FindsItems, Scanned, SplitterOf, scan_message, text_options};
 
@@ -99,6 +100,14 @@ impl Lines {
         Ok(setup.cutting_by(edit::flags(trim, newline, record_start.is_some()), pattern))
     }
 
+    #[inline(never)]
+    fn scan_message_with_options(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        if self.options.trim {
+            return None;
+        }
+        scan_message(self.scanner(self.header().ok()?).ok()?, bytes, items)
+    }
+
     #[inline(always)]
     fn header(&self) -> Result<Header> {
         Ok(match (self.options.header_lines, &self.options.header_prefix) {
@@ -130,12 +139,15 @@ impl Scanned for Lines {
         self.setup_with(self.scanner(header)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
-        if self.options.trim {
-            return None;
-        }
-        scan_message(self.scanner(self.header().ok()?).ok()?, bytes, items)
+        let LinesOptions { header_lines: 0, header_prefix: None, trim: false, record_start: None, newline } =
+            self.options
+        else {
+            return self.scan_message_with_options(bytes, items);
+        };
+        self.common.isa().ok()?.run(MessageLines { bytes, newline, items });
+        Some(())
     }
 
     fn seek(&self) -> Option<Seek<'_>> {

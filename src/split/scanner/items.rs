@@ -12,6 +12,8 @@ pub(crate) struct Items {
     /// The numbers of the items that may not share a batch with the one before. Kept only when batching.
     pub breaks: Vec<usize>,
     pub batching: bool,
+    /// Whether the caller takes only the bodies, so that a scanner need not make their wrappers.
+    pub bodies_only: bool,
     pub max_item: u64,
     pub max_size: u64,
 }
@@ -19,7 +21,14 @@ pub(crate) struct Items {
 impl Items {
     /// For a scan whose items are not batched or held to any limit.
     pub fn unlimited() -> Self {
-        Self { found: Rows::default(), breaks: Vec::new(), batching: false, max_item: u64::MAX, max_size: u64::MAX }
+        Self {
+            found: Rows::default(),
+            breaks: Vec::new(),
+            batching: false,
+            bodies_only: false,
+            max_item: u64::MAX,
+            max_size: u64::MAX,
+        }
     }
 
     #[inline]
@@ -42,7 +51,9 @@ impl Items {
             return Err(Error::limit(offset, problem).with_hint(message!("raise `max_size`")));
         }
         self.end_run();
-        self.found.wrap(wrapper);
+        if !self.bodies_only {
+            self.found.wrap(wrapper);
+        }
         Ok(())
     }
 

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::{Scout, Window};
-use crate::simd::{Bits, Isa, Kernel, Offsets, Simd, last_block};
+use super::{Items, Scout, UTF8_MARK, Window};
+use crate::simd::{Bits, Isa, Kernel, Offsets, Simd, last_block, ones};
 
 /// The bytes whose masks are made in one go.
 const PAGE: usize = 2048;
@@ -104,12 +104,64 @@ impl<T: Sink> Kernel for Search<'_, T> {
                 for (at, mask) in masks.iter_mut().enumerate().rev() {
                     let (lf, cr) =
                         (*mask, if let Some(block) = blocks.get(at) { simd.equal(block, b'\r') } else { last_crs });
-                    *mask |= cr & !(before_lf | lf >> 1);
+                    *mask |= lone_crs(cr, lf, before_lf);
                     before_lf = lf << 63;
                 }
             }
             self.sink.take(PAGE * number, masks);
         }
+    }
+}
+
+/// The CRs of a block that no LF follows. `before_lf` marks the block's last byte if the byte after it is an LF.
+#[inline(always)]
+fn lone_crs(cr: u64, lf: u64, before_lf: u64) -> u64 {
+    cr & !(before_lf | lf >> 1)
+}
+
+/// Makes an item of each line of a whole message. It takes a block at a time, as a page of masks does not pay there.
+pub(crate) struct MessageLines<'a> {
+    pub bytes: &'a [u8],
+    pub newline: Newline,
+    pub items: &'a mut Items,
+}
+
+impl Kernel for MessageLines<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { bytes, newline, items } = self;
+        let start = if bytes.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
+        let ends = items.ranges().restart_adjacent(start as u64);
+        let (blocks, rest) = bytes.as_chunks::<64>();
+        for (number, block) in blocks.iter().enumerate() {
+            push_ends(ends, 64 * number, ends_in(simd, newline, block, bytes, 64 * (number + 1)));
+        }
+        if !rest.is_empty() {
+            let mask = ends_in(simd, newline, &last_block(bytes), bytes, bytes.len());
+            push_ends(ends, 64 * blocks.len(), mask >> (64 - rest.len()));
+        }
+        if ends.last().map_or(start, |&end| end as usize) < bytes.len() {
+            ends.push(bytes.len() as u64);
+        }
+    }
+}
+
+/// Marks the last byte of each line in the block that ends at `end` of `bytes`.
+#[inline(always)]
+fn ends_in(simd: impl Simd, newline: Newline, block: &[u8; 64], bytes: &[u8], end: usize) -> u64 {
+    let (lf, cr) = (simd.equal(block, b'\n'), simd.equal(block, b'\r'));
+    if cr == 0 || newline == Newline::Lf {
+        return lf;
+    }
+    lf | lone_crs(cr, lf, u64::from(bytes.get(end) == Some(&b'\n')) << 63)
+}
+
+#[inline(always)]
+fn push_ends(ends: &mut Vec<u64>, offset: usize, mask: u64) {
+    for at in ones(mask) {
+        ends.push((offset + at + 1) as u64);
     }
 }
 

@@ -46,6 +46,7 @@ impl<'a> Window<'a> {
     }
 
     /// The length of the UTF-8 byte order mark that the content starts with: 0 or 3. `None` until that is known.
+    #[inline]
     pub fn mark_len(self, is_whole: bool) -> Option<u64> {
         match self.from(0) {
             start if start.starts_with(UTF8_MARK) => Some(UTF8_MARK.len() as u64),

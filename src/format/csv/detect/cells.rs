@@ -14,15 +14,23 @@ const TIME_WORDS: [&str; 6] = ["t", "z", "am", "pm", "utc", "gmt"];
 /// No number or date is longer.
 const MAX_LEN: usize = 64;
 
+#[inline]
 pub(super) fn kind(cell: &[u8]) -> Kind {
     let cell = cell.trim_ascii();
     if cell.is_empty() {
         return Kind::Empty;
     }
-    let may_be_typed = cell.len() <= MAX_LEN && cell.iter().any(u8::is_ascii_digit);
-    match may_be_typed.then(|| str::from_utf8(cell)) {
-        Some(Ok(text)) if is_number(text) => Kind::Number,
-        Some(Ok(text)) if is_date(text) => Kind::Date,
+    match cell.iter().position(u8::is_ascii_digit).filter(|_| cell.len() <= MAX_LEN) {
+        None => Kind::Text,
+        Some(0) if cell.iter().all(u8::is_ascii_digit) => Kind::Number,
+        Some(_) => kind_with_digit(cell),
+    }
+}
+
+fn kind_with_digit(cell: &[u8]) -> Kind {
+    match str::from_utf8(cell) {
+        Ok(text) if is_number(text) => Kind::Number,
+        Ok(text) if is_date(text) => Kind::Date,
         _ => Kind::Text,
     }
 }

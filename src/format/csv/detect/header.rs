@@ -9,6 +9,9 @@ use crate::error::{Error, Result, message};
 use crate::format::csv::dialect::{Dialect, offset_in};
 use crate::format::csv::scanner::Options;
 
+/// The bytes that a delimiter of several bytes is made of.
+pub(super) const LONG_DELIMITER_PARTS: [u8; 7] = *b"~^*#@|\t";
+
 pub(super) fn check(sample: &Sample, title_rows: usize, options: Options) -> Result<()> {
     let (dialect, mut body) = (sample.dialect, sample.bytes().skip(title_rows));
     let Some(header) = body.next() else { return Ok(()) };
@@ -76,7 +79,8 @@ fn heads_groups<'a>(dialect: Dialect, first: &[u8], mut body: impl Iterator<Item
 pub(super) fn long_delimiter(dialect: Dialect, row: &[u8]) -> Option<&[u8]> {
     let is_part = |byte: &&u8| {
         **byte == dialect.delimiter
-            || (b"~^*#@|\t".contains(byte) && ![dialect.quote, dialect.escape].contains(&Some(**byte)))
+            || (LONG_DELIMITER_PARTS.iter().any(|part| part == *byte)
+                && ![dialect.quote, dialect.escape].contains(&Some(**byte)))
     };
     let first = dialect.fields(row).next()?;
     let at = offset_in(row, first) + first.len();

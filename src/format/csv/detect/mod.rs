@@ -5,12 +5,14 @@
 
 mod cells;
 mod header;
+mod plain;
 mod sample;
 mod score;
 mod title;
 
 use std::ops::Range;
 
+use self::plain::PlainWidth;
 use self::sample::Sample;
 use super::dialect::{Dialect, is_blank_line};
 use super::fast::RowEnds;
@@ -24,6 +26,11 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_ROWS: usize = 100;
 /// With a wrong delimiter a quote may never close, so rows alone do not bound the sample.
 const MAX_BYTES: usize = 1 << 20;
+
+#[inline(always)]
+fn is_delimiter(byte: &u8) -> bool {
+    DELIMITERS.iter().any(|delimiter| delimiter == byte)
+}
 
 pub(super) struct Detected {
     pub dialect: Dialect,
@@ -67,7 +74,7 @@ impl Detector {
             let is_new = conclusive_rows == 0 || candidate.rows.len() < conclusive_rows;
             if is_new && candidate.read(window, is_whole, conclusive_rows) {
                 let sample = candidate.sample(window, conclusive_rows);
-                if sample.is_conclusive(options) {
+                if sample.is_conclusive(options, None) {
                     return Ok(Some(sample.detected(0, options)));
                 }
             }
@@ -91,25 +98,22 @@ fn conclusive_rows(options: Options) -> usize {
     }
 }
 
-/// A shortcut that spares a plain table the [`Detector`]. Only the first delimiter outside quotes can be conclusive, so
-/// this searches from `start` to `until` with that one. If it is conclusive, the scan goes on from that search.
-#[inline]
-pub(super) fn detect_plain_table(
-    isa: Isa,
-    options: Options,
-    window: Window,
-    start: u64,
-    until: u64,
-) -> Option<RowEnds> {
+/// The first step of a shortcut that spares a plain table the [`Detector`]. Only the first delimiter outside quotes can
+/// be conclusive, so this gives the dialect with that one.
+#[inline(always)]
+pub(super) fn likely_dialect(options: Options, bytes: &[u8]) -> Option<Dialect> {
     let Options { delimiter, quote, escape, skip_rows: None | Some(0), .. } = options else { return None };
-    let (dialect, bytes) = (
-        Dialect { delimiter: 0, quote, escape, skips_spaces: options.skips_spaces == Some(true) },
-        window.get(start..until.max(start)),
-    );
-    let is_likely = |byte: &u8| DELIMITERS.contains(byte) && ![quote, escape].contains(&Some(*byte));
+    let dialect = Dialect { delimiter: 0, quote, escape, skips_spaces: options.skips_spaces == Some(true) };
+    let is_likely = |byte: &u8| is_delimiter(byte) && ![quote, escape].contains(&Some(*byte));
     let delimiter = delimiter.or_else(|| bytes[dialect.quoted_len(bytes)?..].iter().copied().find(is_likely))?;
-    let mut search = RowEnds::new(isa, Dialect { delimiter, ..dialect }, start);
-    search.advance(window, until);
+    Some(Dialect { delimiter, ..dialect })
+}
+
+/// The second step: whether the first rows that a search has found in the likely dialect are conclusive. If they are, the
+/// scan goes on from that search.
+#[inline(always)]
+pub(super) fn is_plain_table(options: Options, window: Window, search: &RowEnds) -> bool {
+    let start = search.searched.start;
     let mut rows = [start..start, start..start];
     let (rows, mut end) = (&mut rows[..conclusive_rows(options)], start);
     for (row, next_end) in rows.iter_mut().zip(search.offsets()) {
@@ -117,9 +121,12 @@ pub(super) fn detect_plain_table(
     }
     let is_row = |row: &Range<u64>| row.end <= MAX_BYTES as u64 && !is_blank_line(window.get(row.clone()));
     let sample = Sample { dialect: search.dialect, window, rows };
+    if !rows.iter().all(is_row) {
+        return false;
+    }
+    let plain_width = search.isa.run(PlainWidth { dialect: search.dialect, window, rows });
     // A field that starts with a space may be padded, which only the detector allows for.
-    let is_plain = rows.iter().all(is_row) && sample.is_conclusive(options) && !sample.has_leading_space();
-    is_plain.then_some(search)
+    sample.is_conclusive(options, plain_width) && (plain_width.is_some() || !sample.has_leading_space())
 }
 
 impl Candidate {

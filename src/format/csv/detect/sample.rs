@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cells::{Kind, kind};
 use super::header::long_delimiter;
-use super::{DELIMITERS, Detected};
+use super::{Detected, is_delimiter};
 use crate::format::csv::dialect::Dialect;
 use crate::format::csv::scanner::Options;
 use crate::split::scanner::Window;
@@ -31,6 +31,33 @@ pub(super) struct Row<'a> {
     pub is_above_blank_line: bool,
 }
 
+/// What decides whether a row is sure to be the header.
+#[derive(Default)]
+struct FirstRow {
+    cells: usize,
+    /// The cells that have text other than a number or a date.
+    names: usize,
+    has_typed_cell: bool,
+    /// Whether another likely delimiter stands outside quotes.
+    has_rival: bool,
+}
+
+impl FirstRow {
+    fn of(dialect: Dialect, bytes: &[u8]) -> Self {
+        let mut row = Self::default();
+        for field in dialect.fields(bytes) {
+            match kind(&dialect.unquote(field)) {
+                Kind::Text => row.names += 1,
+                Kind::Empty => {}
+                Kind::Number | Kind::Date => row.has_typed_cell = true,
+            }
+            row.has_rival |= dialect.unquoted_part(field).iter().any(is_delimiter);
+            row.cells += 1;
+        }
+        row
+    }
+}
+
 impl<'a> Sample<'a> {
     pub fn bytes(&self) -> impl Iterator<Item = &'a [u8]> + Clone {
         self.rows.iter().map(|row| self.window.get(row.clone()))
@@ -46,51 +73,42 @@ impl<'a> Sample<'a> {
         Detected { dialect, title_rows: title_rows as u64 }
     }
 
-    /// Whether these rows, of which there are at most two, settle all that `options` leave open.
-    pub fn is_conclusive(&self, options: Options) -> bool {
-        let mut rows = self.bytes();
-        let (Some(first), Some(second)) = (rows.next(), rows.next()) else { return true };
+    /// Whether these rows, of which there are at most two, settle all that `options` leave open. `plain_width` is their
+    /// number of cells, where [`PlainWidth`](super::plain::PlainWidth) has found them plain.
+    #[inline(always)]
+    pub fn is_conclusive(&self, options: Options, plain_width: Option<usize>) -> bool {
+        let [first, second, ..] = self.rows else { return true };
+        let (first, second) = (self.window.get(first.clone()), self.window.get(second.clone()));
         let dialect = self.dialect;
-        let (mut cells, mut names, mut has_typed_cell, mut has_rival) = (0, 0, false, false);
-        for field in dialect.fields(first) {
-            match kind(&dialect.unquote(field)) {
-                Kind::Text => names += 1,
-                Kind::Empty => {}
-                Kind::Number | Kind::Date => has_typed_cell = true,
-            }
-            has_rival |= dialect.unquoted_part(field).iter().any(|byte| DELIMITERS.contains(byte));
-            cells += 1;
-        }
-        let is_delimiter_sure = || {
-            cells > 1
-                && !has_rival
-                && dialect.fields(second).count() == cells
-                && long_delimiter(dialect, first).is_none()
+        let FirstRow { cells, names, has_typed_cell, has_rival } = match plain_width {
+            Some(cells) => FirstRow { cells, names: cells, ..FirstRow::default() },
+            None => FirstRow::of(dialect, first),
         };
-        // Each line of a title starts with a label.
-        let starts_with_value = || {
-            dialect
+        let is_delimiter_sure = options.delimiter.is_some()
+            || (cells > 1
+                && !has_rival
+                && (plain_width.is_some()
+                    || (dialect.fields(second).count() == cells && long_delimiter(dialect, first).is_none())));
+        if !is_delimiter_sure {
+            return false;
+        }
+        let is_header_sure = options.header_rows.is_some() || (!has_typed_cell && names == cells);
+        let may_be_header = !first.starts_with(b"#") && !has_typed_cell;
+        let lacks_title = !options.may_have_title() || (may_be_header && names >= MIN_SURE_NAMES);
+        if is_header_sure && lacks_title {
+            return true;
+        }
+        // Each line of a title starts with a label, so a value at the start of the second row settles what is left.
+        (is_header_sure || !has_typed_cell)
+            && (lacks_title || (may_be_header && names > 1))
+            && dialect
                 .fields(second)
                 .next()
                 .is_some_and(|cell| matches!(kind(&dialect.unquote(cell)), Kind::Number | Kind::Date))
-        };
-        let lacks_title = || {
-            !first.starts_with(b"#")
-                && !has_typed_cell
-                && (names >= MIN_SURE_NAMES || (names > 1 && starts_with_value()))
-        };
-        (options.delimiter.is_some() || is_delimiter_sure())
-            && (options.header_rows.is_some() || (!has_typed_cell && (names == cells || starts_with_value())))
-            && (!options.may_have_title() || lacks_title())
     }
 
     pub fn has_leading_space(&self) -> bool {
-        // The pair alone is quick to rule out, but it may also stand inside quotes.
-        let is_padded = |row| {
-            has_pair(row, [self.dialect.delimiter, b' '])
-                && self.dialect.fields(row).any(|field| field.starts_with(b" "))
-        };
-        self.bytes().any(|row| row.starts_with(b" ") || is_padded(row))
+        self.bytes().any(|row| self.dialect.fields(row).any(|field| field.starts_with(b" ")))
     }
 
     /// Whether the first row is the `sep=;` that Excel reads.
@@ -117,12 +135,6 @@ impl<'a> Sample<'a> {
         };
         self.bytes().enumerate().map(measure).collect()
     }
-}
-
-/// This has no early exit, so that it compiles to vector code.
-#[inline]
-fn has_pair(bytes: &[u8], [first, second]: [u8; 2]) -> bool {
-    bytes.iter().zip(bytes.iter().skip(1)).fold(false, |has, (&byte, &next)| has | ((byte == first) & (next == second)))
 }
 
 /// Whether over half of the rows pass `test`.

@@ -13,6 +13,9 @@ use super::dialect::Dialect;
 use crate::simd::{Bits, Carry, Isa, Kernel, Offsets, Simd, apart, last_block};
 use crate::split::scanner::Window;
 
+/// The blocks in a page of a small input.
+const SMALL_PAGE: usize = 4;
+
 const ABOVE_SPACE: [bool; 256] = {
     let (mut table, mut byte) = ([true; 256], 0);
     while byte <= b' ' as usize {
@@ -62,6 +65,7 @@ impl RowEnds {
     }
 
     /// Searches on to `until`, if it is not there yet.
+    #[inline(always)]
     pub fn advance(&mut self, window: Window, until: u64) {
         let start = self.searched.end;
         let mut end = until.max(start);
@@ -93,7 +97,7 @@ impl Kernel for Search<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         // Clearing the masks of a whole page would be much of a small input's time.
-        if self.len <= 512 { self.by_pages::<8>(simd) } else { apart!(simd, self.by_pages::<64>(simd)) }
+        if self.len <= 512 { self.by_pages::<SMALL_PAGE>(simd) } else { apart!(simd, self.by_pages::<64>(simd)) }
     }
 }
 
@@ -101,11 +105,18 @@ impl Search<'_> {
     #[inline(always)]
     fn by_pages<const BLOCKS: usize>(self, simd: impl Simd) {
         let RowEnds { dialect, state, ends, may_have_blank, may_be_misquoted, .. } = self.found;
-        let mut is_text = ABOVE_SPACE;
-        for byte in [Some(dialect.delimiter), dialect.quote, dialect.escape].into_iter().flatten() {
-            is_text[usize::from(byte)] = false;
-        }
-        let (mut masks, is_text) = (Masks::<BLOCKS>::EMPTY, |byte: &u8| is_text[usize::from(*byte)]);
+        let special = [Some(dialect.delimiter), dialect.quote, dialect.escape].map(Option::unwrap_or_default);
+        // A table saves time on each row, but a small input has too few rows to pay for making it.
+        let table = (BLOCKS > SMALL_PAGE).then(|| {
+            let mut is_text = ABOVE_SPACE;
+            special.iter().for_each(|&byte| is_text[usize::from(byte)] = false);
+            is_text
+        });
+        let is_text = |&byte: &u8| match &table {
+            Some(is_text) => is_text[usize::from(byte)],
+            None => byte > b' ' && special.iter().all(|&special| special != byte),
+        };
+        let mut masks = Masks::<BLOCKS>::EMPTY;
         let mut all_start_with_text = true;
         for (number, bytes) in self.bytes[..self.len].chunks(64 * BLOCKS).enumerate() {
             let (start, page, known) = (64 * BLOCKS * number, Page::new(bytes), ends.as_slice().len());
@@ -335,7 +346,7 @@ fn quoted_by_parity(simd: impl Simd, quotes: &[u64], separators: &[u64], before:
 /// Marks from each opening quote up to its closing one, and takes the bare quotes out. Says whether a closing quote has
 /// something other than a separator or a quote after it.
 #[inline(always)]
-fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
+pub(super) fn quoted_one_by_one(quotes: &mut [u64], separators: &[u64], before: State, quoted: &mut [u64]) -> bool {
     let (mut inside, mut carry) = (u64::from(before.is_quoted) << 63, u64::from(before.may_open));
     let (mut previous_closing, mut misplaced) = (0, 0);
     for ((quotes, separators), quoted) in quotes.iter_mut().zip(separators).zip(quoted) {

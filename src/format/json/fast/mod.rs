@@ -113,6 +113,7 @@ impl Index {
 
     /// Checks the span against the open containers in `stack`, and lists its structurals down to `level`.
     /// Returns `None` if it is not valid there, or has a top-level value that is not an array or an object.
+    #[inline]
     pub fn check_nesting(
         &mut self,
         isa: Isa,
@@ -157,6 +158,7 @@ pub(super) struct CheckedSpan<'a> {
 }
 
 impl Drop for Index {
+    #[inline]
     fn drop(&mut self) {
         if let Some(buffers) = self.0.take() {
             let _ = SPARE.try_with(|spare| spare.set(Some(buffers)));

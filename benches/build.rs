@@ -14,7 +14,11 @@ fn main() {
     for file in std::fs::read_dir("peers").unwrap().map(|entry| entry.unwrap().path()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let mut build = cc::Build::new();
-        build.cpp(true).std("c++17").flag("-march=native").define("NDEBUG", None).file(&file);
+        build.cpp(true).std("c++17").define("NDEBUG", None).file(&file);
+        // simdjson's On-Demand chooses its vector code at compile time.
+        if std::env::var("CARGO_CFG_TARGET_ARCH").unwrap() == "x86_64" {
+            build.flag("-march=haswell").flag("-mtune=generic");
+        }
         build.compile(&format!("{name}_peer"));
         println!("cargo::rustc-link-lib={name}");
     }

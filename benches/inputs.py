@@ -10,12 +10,10 @@ import json
 import math
 import os
 import shutil
-import struct
 import subprocess
 import sys
 import tarfile
 import zipfile
-import zlib
 from pathlib import Path
 from typing import BinaryIO
 
@@ -61,11 +59,12 @@ REAL_FILES = {
     "birdstrikes": ("birdstrikes.csv", ""),
 }
 COMPRESSORS = {
-    "zst": ["zstd"],
+    "gz": ["gzip"],
+    "zst": ["zstd", "-q"],
     "bz2": ["bzip2"],
     "xz": ["xz", "-1", "-T1"],
     "blocks.xz": ["xz", "-1", "-T2"],
-    "frames.zst": ["pzstd", "-p2"],
+    "frames.zst": ["pzstd", "-q", "-p2"],
     "bgzf.gz": ["bgzip"],
 }
 
@@ -105,24 +104,6 @@ def write_tiled(name: str, size: int, out: BinaryIO) -> None:
     out.writelines([head, tile, *[separator, tile] * (round(size / len(tile)) - 1), tail])
 
 
-def write_compressed(name: str, size: int, out: BinaryIO, command: list[str]) -> None:
-    """Each tile is a member, which suits kinds that have no head."""
-    _, tile, _, tail = pieces(name, size)
-    member = subprocess.run(command, input=tile + tail, stdout=subprocess.PIPE, check=True).stdout
-    out.writelines([member] * max(1, round(size / len(tile))))
-
-
-def write_gzip(name: str, size: int, out: BinaryIO) -> None:
-    """One member, as is usual, in which the deflated tile repeats."""
-    _, tile, _, tail = pieces(name, size)
-    times, tile, deflate, crc = max(1, round(size / len(tile))), tile + tail, zlib.compressobj(wbits=-15), 0
-    blocks = deflate.compress(tile) + deflate.flush(zlib.Z_FULL_FLUSH)
-    for _ in range(times):
-        crc = zlib.crc32(tile, crc)
-    trailer = struct.pack("<II", crc, times * len(tile) % 2**32)
-    out.writelines([gzip.compress(b"", mtime=0)[:10], *[blocks] * times, deflate.flush(), trailer])
-
-
 def write_archive(name: str, size: int, out: BinaryIO, format: str) -> None:
     """Files of 16 kB, or larger ones where there would be over 2,000."""
     with path_of(name, size).open("rb") as plain:
@@ -147,10 +128,8 @@ def path_of(name: str, size: int) -> Path:
         plain, _, packing = name.partition(".")
         partial = DATA / f"partial-{os.getpid()}-{name}"
         with partial.open("wb") as out:
-            if packing == "gz":
-                write_gzip(plain, size, out)
-            elif packing in COMPRESSORS:
-                write_compressed(plain, size, out, COMPRESSORS[packing])
+            if packing in COMPRESSORS:
+                subprocess.run([*COMPRESSORS[packing], "-c", path_of(plain, size)], stdout=out, check=True)
             elif packing:
                 write_archive(plain, size, out, packing)
             else:

@@ -6,20 +6,33 @@ A description is `SPLITTER OPTION... | ACTION OPTION...`, with the names of `fra
     stream      visits them, many at a time
     read        as stream, from a file or a pipe
     items       visits them as borrowed slices
-    iterate     visits them one by one
+    iterate     visits them one by one; the command prints them to nowhere
     feed        gives the bytes to a feeder, 64 KiB at a time
+    await       does so from async code: as Tokio's decoder, or with astream
     to_list     copies them into a list of bytes
+    chunks      cuts a str into a list of str
     plan        cuts a file into ranges
+    planning    does so by tasks, all in one process
+    map         sets each item to the same text
+    pipe        passes batches through a program
     write       makes a folder of parts
     print       writes a line for each fragment
     extract     unpacks an archive
-    partition   groups or converts records, into a folder
+    partition   groups records, into a folder
+    convert     converts records, into a file
+    records     reads records into Arrow batches
+    inspect     describes a file
+    dask_plan, dask_map, dask_partition   are in on_dask.py
 
 These start from the splitter's fragments, or from the folder that it writes:
 
     restore     merges them, given in reverse
     edit        changes a number in each, and merges them
     defragment  pushes them into a defragmenter, in reverse
+    checkpoint  moves a set that lacks one of them to another defragmenter, and completes it there
+    restorer    pushes them into a restorer, in swapped pairs
+    reassemble  pushes them into a reassembler, in reverse
+    documents   merges a caption into each
     bin         pushes them into a bin packer
     pack        packs and unpacks each
     merge       restores the folder to a file; with edited=true, each part has been changed
@@ -33,6 +46,7 @@ from inputs import REAL, REAL_FILES
 LIBRARIES = ("Rust", "C", "Python")
 INTERFACES = (*LIBRARIES, "command")
 THREADS = ("Rust, 1 thread", "Rust")
+PYTHON, COMMAND = ("Python",), ("command",)
 
 
 class Job(NamedTuple):
@@ -44,142 +58,160 @@ class Job(NamedTuple):
     # They do only a part of it, and are the yardstick where there is no peer.
     limits: tuple[str, ...] = ()
     ways: tuple[str, ...] = INTERFACES
-    # A slow job has this fraction of the large size, and is left out at the huge one. With 0 it has 200 bytes.
-    share: int = 1
+    # Its input, as a multiple of the large size. With 0 it has 200 bytes.
+    scale: float = 1
+    # The job means nothing on fewer bytes. At 200 bytes, records have only a few fields.
+    least: int = 0
     is_piped: bool = False
     # For an option: the description without it, and why it may be over twice as slow.
     without: str = ""
     reason: str = ""
 
 
-def duckdb(query: str, options: str) -> list[str]:
-    copy = f"COPY ({query}) TO '{{output}}/result' ({options})"
-    return ["{python}", "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", copy]
-
-
-RAW_LINES = "FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01'"
-# The peers and limits that are programs. Each runs in the folder of its input, and a final `>` keeps what it prints.
-PROGRAMS = {
-    "cat": "cat {input}",
-    "cat to a file": "cat {input} >",
-    "cat of the parts": "cat {parts} >",
-    "GNU split -l": "split -a 6 -l {batch} {input} {output}/x",
-    "GNU split -b": "split -a 6 -b {size} {input} {output}/x",
-    "xan split": "xan split --size {batch} --out-dir {output} {input}",
-    "xan partition": "xan partition state {input} --out-dir {output}",
-    "xan cat": "xan cat rows {parts} >",
-    "gzip -d": "gzip -dc {input}",
-    "zstd -d": "zstd -dc {input}",
-    "bzip2 -d": "bzip2 -dc {input}",
-    "xz -d": "xz -dc {input}",
-    "lbzip2 -n2": "lbzip2 -n2 -dc {input}",
-    "xz -T2": "xz -T2 -dc {input}",
-    "pzstd -p2": "pzstd -p2 -qdc {input}",
-    "bgzip -@2": "bgzip -@2 -dc {input}",
-    "tar -c": "tar -cf {output}/result {parts}",
-    "tar -x": "tar -xf {input} -C {output}",
-    "zip": "zip -q {output}/result.zip {parts}",
-    "unzip": "unzip -q {input} -d {output}",
-    "import fragmenta": ["{python}", "-c", "import fragmenta"],
-    "import msgspec": ["{python}", "-c", "import msgspec"],
-    "DuckDB print": duckdb("FROM read_json_objects('{input}', format = 'array')", RAW_LINES),
-    "DuckDB print, compacting": duckdb(
-        "SELECT json(json) FROM read_json_objects('{input}', format = 'array')", RAW_LINES
-    ),
-    # Copying each line as it is, which is its fastest way.
-    "DuckDB partition": duckdb(
-        "SELECT json, json->>'state' AS state FROM read_ndjson_objects('{input}')", RAW_LINES + ", PARTITION_BY (state)"
-    ),
-    "DuckDB to JSON Lines": duckdb("FROM read_csv('{input}', all_varchar = true)", "FORMAT json"),
-    "DuckDB to CSV": duckdb("FROM read_ndjson('{input}')", "FORMAT csv"),
-}
-# The peers in python.py. All others are in the native worker.
-PYTHON_PEERS = {"stringzilla", "bytes.split", "bytes.splitlines", "memoryview", "msgspec.Raw", "lxml", "csv.reader"}
-# These build a tree of the whole input, which at the huge size would not fit in memory.
-TREES = {"simdjson DOM", "pugixml"}
-
 JSON, XML = ("simdjson DOM", "sonic-rs"), ("pugixml", "quick-xml")
-PARSE, READ = ("simdjson DOM",), ("memory read",)
+PARSE, READ, PARTS = ("simdjson DOM",), ("memory read",), ("cat of the parts",)
 BY_STATE = "| partition by=state=/state"
 GROK = "grok='^%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} '"
+SET_NAME = "json path=$[*].customer.name | map set=null"
+TEXT = "text max_size=2000 measure=characters"
+CHUNKERS = {"peers": ("text-splitter",), "limits": ("chonkie-core",), "ways": PYTHON}
+ONLY_LARGE = 1_000_000
+ON_DASK = {"peers": ("Python, 1 worker",), "ways": PYTHON}
+SLOW_PLAN = "| dask_plan store=slow blocks=32 workers=8"
 
-MATRIX = [
+# What people run from end to end.
+WHOLE = [
+    Job("map through cat", "jsonl", "json | pipe through=cat", ("GNU parallel",), ways=COMMAND),
+    # That letter is only in strings, so each batch changes and is validated again.
+    Job("map through tr", "jsonl", "json | pipe through='tr k q'", ("GNU parallel",), ways=COMMAND),
+    Job("map of one field", "json-records", SET_NAME, ("jq",), least=1000),
+    Job("merge of edited XML", "xml-records", "xml max_size=4MB | merge edited=true", limits=PARTS),
+    Job("JSON to Parquet", "json-records", "| convert to=parquet", ("DuckDB to Parquet", "chdb")),
+    Job("JSON Lines to Parquet", "jsonl", "| convert to=parquet", ("DuckDB to Parquet",)),
+    Job("CSV to Parquet", "csv", "| convert to=parquet", ("Polars",)),
+    Job("JSON Lines to Arrow", "jsonl", "| records", ("pyarrow",), ways=LIBRARIES),
+    Job("XML to Arrow", "xml-records", "| records", ("xml2arrow",), ways=LIBRARIES),
+    Job("bzip2", "jsonl.bz2", "lines batch=1000 | iterate", ("lbzip2 -n2",), scale=1 / 4),
+    Job("xz in blocks", "jsonl.blocks.xz", "lines batch=1000 | iterate", ("xz -T2",), scale=1 / 4),
+    Job("zstd in frames", "jsonl.frames.zst", "lines batch=1000 | iterate", ("pzstd -p2",)),
+    Job("BGZF", "jsonl.bgzf.gz", "lines batch=1000 | iterate", ("bgzip -@2",)),
+    Job("chunks of English", "english", f"{TEXT} | chunks", **CHUNKERS),
+    # text-splitter's time grows with the square of the number of paragraphs, so a book is another race.
+    Job("chunks of an English book", "english", f"{TEXT} | chunks", scale=1 / 128, least=ONLY_LARGE, **CHUNKERS),
+    Job("chunks of a Chinese book", "chinese", f"{TEXT} | chunks", scale=1 / 128, least=ONLY_LARGE, **CHUNKERS),
+]
+
+# These run on clusters of local processes.
+DASK = [
+    Job("8 workers plan JSON", "json-records", f"json {SLOW_PLAN}", scale=2.5, **ON_DASK),
+    Job("8 workers plan XML", "xml-records", f"xml {SLOW_PLAN}", scale=2.5, **ON_DASK),
+    Job("8 workers plan CSV", "csv", f"csv {SLOW_PLAN}", scale=2.5, **ON_DASK),
+    Job("8 workers plan CSV in batches", "csv", f"csv batch=1000 {SLOW_PLAN}", scale=2.5, **ON_DASK),
+    Job("2 workers plan 1,000 blocks", "json-records", "json | dask_plan store=file blocks=1000 workers=2", **ON_DASK),
+    Job(
+        "2 workers, .xml.bz2 to Parquet",
+        "xml-records.bz2",
+        "| dask_partition to=parquet workers=2",
+        scale=1 / 2,
+        **ON_DASK,
+    ),
+    Job("2 workers map items", "json-records", "json | dask_map workers=2", scale=1 / 4, **ON_DASK),
+    Job("2 workers map batches", "json-records", "json batch=1000 | dask_map workers=2", **ON_DASK),
+]
+
+# Jobs on files that have goals.
+TOOLS = [
+    Job("stream of gzip", "jsonl.gz", "json | stream", limits=("sirocco", "gzip -d")),
+    Job("stream of zstd", "jsonl.zst", "json | stream", limits=("libzstd", "zstd -d")),
+    Job("stream of bzip2", "jsonl.bz2", "json | stream", limits=("libbz2-rs", "bzip2 -d"), scale=1 / 16),
+    Job("stream of xz", "jsonl.xz", "json | stream", limits=("liblzma", "xz -d"), scale=1 / 8),
+    Job("iteration", "log", "lines | iterate", ("memchr", "bytes.splitlines"), ways=LIBRARIES),
+    Job("lines to a folder", "log", "lines batch=150000 | write", ("GNU split -l",)),
+    Job("CSV to a folder", "csv", "csv batch=120000 | write", ("xan split",)),
+    Job("JSON to JSON Lines", "json-records", "json | print", ("DuckDB print",)),
+    Job("merge of a folder", "log", "lines batch=150000 | merge", PARTS),
+    Job("tar", "log", "segments size=16000 | join format=tar", ("tar -c",), scale=1 / 8),
+    Job("zip", "log", "segments size=16000 | join format=zip", ("zip",), scale=1 / 16),
+    Job("untar", "log.tar", "archive | extract", ("tar -x",)),
+    Job("unzip", "log.zip", "archive | extract", ("unzip",), scale=1 / 8),
+    Job("partition of CSV", "csv", f"{BY_STATE} from=csv", ("xan partition",)),
+    Job("partition of JSON Lines", "jsonl", f"{BY_STATE} from=jsonl", ("DuckDB partition",)),
+]
+
+# Every other feature.
+FEATURES = [
     Job("segments", "log", "segments size=4096 | split", ("step_by", "memoryview")),
     Job("delimiter", "log", "delimiter sequence='\n2024-' keep=trailing | split", ("memmem", "stringzilla")),
     Job("lines", "log", "lines | split", ("memchr", "stringzilla", "bytes.splitlines")),
     Job("lines, max_size", "log", "lines max_size=1MB | split", limits=READ),
+    Job("text", "english", f"{TEXT} | split", limits=READ),
+    Job("frames", "frames", "frames prefix=varint | split", ("a plain loop",)),
     Job("CSV", "csv", "csv | split", ("simd-csv", "csv.reader")),
+    Job("CSV, parts", "csv", "csv parts=8 | split", limits=("simd-csv",)),
     Job("JSON", "json-records", "json | split", (*JSON, "msgspec.Raw")),
     Job("JSON, batch", "json-records", "json batch=1000 | split", limits=PARSE),
+    Job("JSON, parts", "json-records", "json parts=8 | split", limits=PARSE),
     Job("JSON, filter", "json-records", """json path='$[?@.state=="NY"]' | split""", limits=PARSE),
     Job("JSON, path", "json-wrapped", "json path=$.orders | split", limits=PARSE),
     Job("JSON, envelope", "json-wrapped", "json path=$.orders envelope=true batch=1000 | split", limits=PARSE),
     Job("JSON Lines", "jsonl", "json | split", ("simdjson parse_many", "sonic-rs stream", "msgspec.Raw")),
-    Job("JSON Lines of scalars", "jsonl-scalars", "json | split", ("sonic-rs stream", "msgspec.Raw"), share=8),
+    Job("JSON Lines of scalars", "jsonl-scalars", "json | split", ("sonic-rs stream", "msgspec.Raw"), scale=1 / 8),
     Job("XML", "xml-records", "xml | split", (*XML, "lxml")),
     Job("XML, envelope", "xml-records", "xml envelope=true batch=1000 | split", limits=("pugixml",)),
     Job("stream of JSON", "json-records", "json | stream", JSON, ways=LIBRARIES),
     Job("stream of a file, unmapped", "log", "lines | read map=false", limits=("read",)),
     Job("stream of a pipe", "log", "lines | read", limits=("read",), is_piped=True),
-    Job("stream of gzip", "jsonl.gz", "json | stream", limits=("sirocco", "gzip -d")),
-    Job("stream of zstd", "jsonl.zst", "json | stream", limits=("libzstd", "zstd -d")),
-    Job("stream of bzip2", "jsonl.bz2", "json | stream", limits=("libbz2-rs", "bzip2 -d"), share=16),
-    Job("stream of xz", "jsonl.xz", "json | stream", limits=("liblzma", "xz -d"), share=8),
-    Job("stream of bzip2 in blocks", "jsonl.bz2", "json | stream", limits=("lbzip2 -n2",), share=4),
-    Job("stream of xz in blocks", "jsonl.blocks.xz", "json | stream", limits=("xz -T2",), share=4),
-    Job("stream of zstd in frames", "jsonl.frames.zst", "json | stream", limits=("pzstd -p2",)),
-    Job("stream of BGZF", "jsonl.bgzf.gz", "json | stream", limits=("bgzip -@2",)),
     Job("feeder of JSON", "json-records", "json | feed", JSON, ways=LIBRARIES),
-    Job("iteration", "log", "lines | iterate", ("memchr", "bytes.splitlines"), ways=LIBRARIES),
-    Job("to_list", "log", "delimiter sequence='\n' | to_list", ("bytes.split",), ways=("Python",)),
+    Job("async feeder of JSON", "json-records", "json | await", JSON, ways=("Rust", "Python")),
+    Job("to_list", "log", "delimiter sequence='\n' | to_list", ("bytes.split",), ways=PYTHON),
     Job("plan", "json-records", "json | plan", limits=PARSE, ways=LIBRARIES),
+    Job("planning JSON, 1 thread", "json-records", "json threads=1 | planning", limits=PARSE, ways=LIBRARIES),
+    Job("planning XML, 1 thread", "xml-records", "xml threads=1 | planning", limits=("pugixml",), ways=LIBRARIES),
+    Job("planning CSV, 1 thread", "csv", "csv threads=1 | planning", limits=("simd-csv",), ways=LIBRARIES),
+    # Without `all` it reads 8 MiB, whatever the file's size.
+    Job("inspect JSON", "json-wrapped", "| inspect", limits=PARSE, scale=1 / 32),
+    Job("inspect all JSON", "json-wrapped", "| inspect all=true", limits=PARSE, least=ONLY_LARGE),
+    Job("inspect XML", "xml-records", "| inspect", limits=("pugixml",), scale=1 / 32),
+    Job("inspect CSV", "csv", "| inspect", limits=("simd-csv",), scale=1 / 32),
     Job("restore", "json-records", "json | restore", ("memcpy",), ways=LIBRARIES),
-    Job("edited merge of JSON", "json-records", "json | edit", ways=LIBRARIES, share=8),
-    Job("edited merge of XML", "xml-records", "xml | edit", ways=LIBRARIES, share=8),
+    Job("edited merge of JSON", "json-records", "json | edit", ways=LIBRARIES, scale=1 / 8),
+    Job("edited merge of XML", "xml-records", "xml | edit", ways=LIBRARIES, scale=1 / 8),
+    Job("restorer", "json-records", "json | restorer", ("write",), ways=LIBRARIES),
     Job("defragmenter", "json-records", "json | defragment", ("memcpy",), ways=LIBRARIES),
-    Job("bin packer", "log", "lines | bin min_size=1MB max_size=2MB", ways=LIBRARIES, share=8),
-    Job("pack and unpack", "json-records", "json | pack", ways=LIBRARIES, share=8),
+    Job("checkpoint", "json-records", "json | checkpoint", ("memcpy",), ways=LIBRARIES, scale=1 / 4),
+    Job("reassembler", "log", "segments size=16384 | reassemble", ("write",), ways=LIBRARIES),
+    Job("document merger", "json-records", "json | documents", limits=PARSE, ways=LIBRARIES, scale=1 / 8),
+    Job("bin packer", "log", "lines | bin min_size=1MB max_size=2MB", ways=LIBRARIES, scale=1 / 8),
+    Job("pack and unpack", "json-records", "json | pack", ways=LIBRARIES, scale=1 / 8),
     Job("segments to a folder", "log", "segments size=16000000 | write", ("GNU split -b",)),
-    Job("lines to a folder", "log", "lines batch=150000 | write", ("GNU split -l",)),
-    Job("lines to small files", "log", "lines batch=100 | write", ("GNU split -l",), share=8),
-    Job("CSV to a folder", "csv", "csv batch=120000 | write", ("xan split",)),
-    Job("JSON to JSON Lines", "json-records", "json | print", ("DuckDB print",)),
-    Job("merge of a folder", "log", "lines batch=150000 | merge", ("cat of the parts",)),
-    Job("merge of small files", "log", "lines batch=100 | merge", ("cat of the parts",), share=8),
-    Job("merge of an edited folder", "json-records", "json batch=30000 | merge edited=true", (), ("cat of the parts",)),
+    Job("lines to small files", "log", "lines batch=100 | write", ("GNU split -l",), scale=1 / 8),
+    Job("merge of small files", "log", "lines batch=100 | merge", PARTS, scale=1 / 8),
+    Job("merge of edited JSON", "json-records", "json batch=30000 | merge edited=true", limits=PARTS),
     Job("join of CSV files", "csv", "csv batch=120000 | join format=csv", ("xan cat",)),
+    Job("compaction", "json-records", "json batch=30 | join format=json max_size=8MB", limits=PARTS, scale=1 / 8),
+    Job("partition of XML", "xml-records", f"{BY_STATE} from=xml", limits=("pugixml",), scale=1 / 8),
+    Job("partition through Grok", "log", f"| partition by=level=/level {GROK}", scale=1 / 8),
+    Job("CSV to JSON Lines", "csv", "| convert to=jsonl", ("DuckDB to JSON Lines",), scale=1 / 4),
+    Job("XML to JSON Lines", "xml-records", "| convert to=jsonl", limits=("pugixml",), scale=1 / 4),
+    Job("JSON Lines to CSV", "jsonl", "| convert to=csv", ("DuckDB to CSV",), scale=1 / 4),
+    Job("CSV to Avro", "csv", "| convert to=avro", scale=1 / 4),
+    Job("JSON Lines to Avro", "jsonl", "| convert to=avro", scale=1 / 4),
+    Job("CSV to Arrow", "csv", "| records", ("pyarrow.csv",), ways=LIBRARIES),
     Job(
-        "compaction",
-        "json-records",
-        "json batch=30 | join format=json max_size=8MB",
-        (),
-        ("cat of the parts",),
-        share=8,
-    ),
-    Job("tar", "log", "segments size=16000 | join format=tar", ("tar -c",), share=8),
-    Job("zip", "log", "segments size=16000 | join format=zip", ("zip",), share=16),
-    Job("untar", "log.tar", "archive | extract", ("tar -x",)),
-    Job("unzip", "log.zip", "archive | extract", ("unzip",), share=8),
-    Job("partition of CSV", "csv", f"{BY_STATE} from=csv", ("xan partition",)),
-    Job("partition of JSON Lines", "jsonl", f"{BY_STATE} from=jsonl", ("DuckDB partition",)),
-    Job("partition of XML", "xml-records", f"{BY_STATE} from=xml", limits=("pugixml",), share=8),
-    Job("partition through Grok", "log", f"| partition by=level=/level {GROK}", share=8),
-    Job("CSV to JSON Lines", "csv", "| partition from=csv to=jsonl", ("DuckDB to JSON Lines",), share=4),
-    Job("JSON Lines to CSV", "jsonl", "| partition from=jsonl to=csv", ("DuckDB to CSV",), share=4),
-    Job(
-        "three fields of JSON Lines",
+        "select from JSON Lines",
         "jsonl",
-        "| partition from=jsonl to=csv select=id select=state select=/customer/name",
-        share=4,
+        "| convert to=csv select=id select=state select=name=/customer/name",
+        ("DuckDB select",),
+        least=1000,
     ),
-    Job("filtered JSON Lines", "jsonl", """| partition from=jsonl "where=/state = 'NY'" """, share=4),
+    Job("where on JSON Lines", "jsonl", """| convert to=jsonl "where=/state = 'NY'" """, ("DuckDB where",)),
     Job(
         "rows with a parent's field",
         "json-records",
-        "| partition path=$[*].items[*] to=csv select=../id select=sku",
-        share=4,
+        "| convert path=$[*].items[*] to=csv select=../id select=sku",
+        scale=1 / 4,
+        least=1000,
     ),
-    Job("CSV to Avro", "csv", "| partition from=csv to=avro", share=4),
 ]
 
 
@@ -191,31 +223,34 @@ def each(inputs: str, name: str, description: str, *yardsticks: tuple[str, ...],
 JSON_INPUTS = "json-records json-small json-numbers json-pretty json-deep json-not-ascii"
 JSON_INPUTS += " twitter citm_catalog canada earthquakes"
 XML_INPUTS = "xml-records xml-attrs xml-text xml-namespaces xml-not-ascii xml-cdata discogs aawiki"
-PYTHON, COMMAND, PUSHES = ("Python",), ("command",), ("push", "push_many")
+FROM_A_FILE = {"limits": ("read",), "ways": (*THREADS, "command, 1 thread", "command")}
 
-# The jobs that have goals, on many inputs.
-INPUTS = [
+# The plain splits and merges that have goals, on many inputs.
+SPLITTING = [
     *each("log short-lines csv", "lines", "lines | split", ("memchr",), READ),
     *each("log", "delimiter", "delimiter sequence='\n2024-' keep=trailing | split", ("memmem",), READ),
     *each("log", "delimiter ' ERROR '", "delimiter sequence=' ERROR ' keep=trailing | split", ("memmem",), READ),
     *each("log", "delimiter 'req=abc'", "delimiter sequence=req=abc keep=trailing | split", ("memmem",), READ),
     *each("csv csv-quoted csv-crlf birdstrikes", "CSV", "csv | split", ("simd-csv",)),
     *each(JSON_INPUTS, "JSON", "json | split", JSON),
-    *each(JSON_INPUTS, "JSON beside On-Demand", "json | split", ("simdjson On-Demand",), ways=("Rust",)),
-    *each(JSON_INPUTS, "JSON, not validated", "json validate=false | split", ("sonic-rs unchecked",), READ),
-    *each(XML_INPUTS, "XML", "xml | split", (*XML, "expat"), share=2),
+    *each(JSON_INPUTS, "JSON beside On-Demand", "json | split", ("simdjson On-Demand",)),
+    *each(JSON_INPUTS, "JSON file beside On-Demand", "json | read", ("simdjson On-Demand",), ways=THREADS[:1]),
+    *each(JSON_INPUTS, "JSON, not validated", "json validate=false | split", ("sonic-rs unchecked",), ways=THREADS[:1]),
+    *each("json-records twitter", "JSON from a file", "json | read", **FROM_A_FILE),
+    *each("xml-records discogs", "XML from a file", "xml | read", **FROM_A_FILE),
+    *each("csv birdstrikes", "CSV from a file", "csv | read", **FROM_A_FILE),
+    *each(XML_INPUTS, "XML", "xml | split", (*XML, "expat"), scale=1 / 2),
     *each("log short-lines", "Python lines", "lines | split", ("stringzilla",), ways=PYTHON),
     *each("json-records json-small json-pretty twitter", "Python JSON", "json | split", ("msgspec.Raw",), ways=PYTHON),
-    *each("xml-records xml-attrs xml-text", "Python XML", "xml | split", ("lxml",), ways=PYTHON, share=4),
-    *each("short-lines", "to_list", "delimiter sequence='\n' | to_list", ("bytes.split",), ways=PYTHON, share=4),
-    *each("short-lines", "iteration", "lines | iterate", ("bytes.splitlines",), ways=PYTHON, share=4),
+    *each("xml-records xml-attrs xml-text", "Python XML", "xml | split", ("lxml",), ways=PYTHON, scale=1 / 4),
+    *each("short-lines", "iteration", "lines | iterate", ("bytes.splitlines",), ways=PYTHON, scale=1 / 4),
     *each("short-lines", "lines to a folder", "lines batch=2000000 | write", ("GNU split -l",), ways=COMMAND),
-    *each("short-lines", "merge of a folder", "lines batch=2000000 | merge", ("cat of the parts",), ways=COMMAND),
+    *each("short-lines", "merge of a folder", "lines batch=2000000 | merge", PARTS, ways=COMMAND),
     *each("json-small", "JSON to JSON Lines", "json | print", ("DuckDB print",), ways=COMMAND),
     *each("json-pretty", "JSON to JSON Lines", "json | print", ("DuckDB print, compacting",), ways=COMMAND),
     *each("csv-quoted", "partition of CSV", f"{BY_STATE} from=csv", limits=("xan partition",), ways=COMMAND),
     *(
-        Job(f"items of {name}", input, f"{splitter} | items", peers, ways=("Rust",), share=0)
+        Job(f"items of {name}", input, f"{splitter} | items", peers, ways=("Rust",), scale=0)
         for name, input, splitter, peers in [
             ("lines", "log", "lines", ("memchr",)),
             ("a delimiter", "log", "delimiter sequence='\n2024-' keep=trailing", ("memmem",)),
@@ -224,29 +259,43 @@ INPUTS = [
             ("XML", "xml-records", "xml", XML),
         ]
     ),
-    Job("Python start-up", "log", "| start", limits=("import msgspec",), ways=("import fragmenta",), share=0),
+    # Here the input only sets the number of fragments, which are shuffled within windows.
+    *(
+        Job(
+            f"{order}, threads={threads}",
+            "log",
+            f"| race threads={threads} window={window}",
+            ("DashMap",),
+            ways=("push", "push_many"),
+            scale=1 / 2,
+        )
+        for order, window in [("shuffled", 1 << 40), ("nearly ordered", 4096)]
+        for threads in (1, 2)
+    ),
 ]
 
-# Here the input only sets the number of fragments, which are shuffled within windows.
-DEFRAGMENTER = [
-    Job(f"{order}, threads={threads}", "log", f"| race threads={threads} window={window}", ("DashMap",), (), PUSHES, 2)
-    for order, window in [("shuffled", 1 << 40), ("nearly ordered", 4096)]
-    for threads in (1, 2)
-] + [
-    Job("push latency at p99.9", "log", "| race threads=8 window=4096 quantile=0.999", ("DashMap",), (), PUSHES[:1], 2)
-]
 
-
-def options(input: str, plain: str, *added: str | tuple[str, str]) -> list[Job]:
+def options(input: str, plain: str, *added: str | tuple[str, str], scale: float = 1 / 4) -> list[Job]:
     """The job `plain` with each option in place of its `{}`. An option may come with its reason for being slow."""
     subject = " ".join(word for word in plain.split() if word not in ("{}", "|", "split"))
     pairs = [(option, "") if isinstance(option, str) else option for option in added]
-    rest = {"ways": ("Rust", "command"), "share": 4, "without": plain.replace("{}", "")}
+    rest = {"ways": ("Rust", "command"), "scale": scale, "without": plain.replace("{}", "")}
     return [Job(f"{subject}: {one}", input, plain.replace("{}", one), reason=why, **rest) for one, why in pairs]
 
 
 BATCHES = ("batch=100", "max_size=1MB")
 COMPRESSING = "Compressing is nearly all of the work."
+PATHS = [
+    *options(
+        "json-records",
+        "json {} | split",
+        *("path=$[*].customer", "path=$[*].customer.name", "path=$[*].items[*]", "path=$[*].items[*].sku"),
+        *("path=$..price", """path='$..["name","note"]'""", """path='$[?@.state=="NY"]'"""),
+        "path=$[*].items[?@.price>50]",
+        scale=1,
+    ),
+    *options("jsonl", "json {} | split", "path=$.items", "path=$.customer.name", scale=1),
+]
 OPTIONS = [
     *options("log", "delimiter sequence=req= {} | split", "keep=leading", "skip_empty=true", *BATCHES),
     *options(
@@ -257,16 +306,9 @@ OPTIONS = [
         ("record_start=^2024-0", "A regular expression is tried on each line."),
     ),
     *options("csv", "csv {} | split", "header_rows=0", "skip_empty=true", "escape=^", "delimiter=;", *BATCHES),
-    *options(
-        "json-records",
-        "json {} | split",
-        *("allow_nan=true", "validate=false", *BATCHES),
-        *("path=$[*].customer", "path=$[*].customer.name", "path=$[*].items[*]", "path=$[*].items[*].sku"),
-        *("path=$..price", """path='$..["name","note"]'""", """path='$[?@.state=="NY"]'"""),
-        ("path=$[*].items[?@.price>50]", "The filter is evaluated three times in each record."),
-    ),
+    *options("json-records", "json {} | split", "allow_nan=true", "validate=false", *BATCHES),
     *options("json-wrapped", "json path=$.orders {} | split", ("envelope=true", "The source is read twice.")),
-    *options("jsonl", "json {} | split", "multiple=true", "path=$.items", "path=$.customer.name", *BATCHES),
+    *options("jsonl", "json {} | split", "multiple=true", *BATCHES),
     *options(
         "xml-records",
         "xml {} | split",
@@ -285,4 +327,24 @@ OPTIONS = [
     ),
 ]
 
-AREAS = {"matrix": MATRIX, "inputs": INPUTS, "defragmenter": DEFRAGMENTER, "options": OPTIONS, "huge": MATRIX}
+# Speed must hold, and memory stay flat, on ten times the input. These peers build no tree of it.
+HUGE = [
+    Job("split JSON", "json-records", "json | stream", ("sonic-rs",), ways=("Rust",), scale=10),
+    Job("split XML", "xml-records", "xml | stream", ("quick-xml",), ways=("Rust",), scale=10),
+    Job("split CSV", "csv", "csv | stream", ("simd-csv",), ways=("Rust",), scale=10),
+    Job("map of one field", "json-records", SET_NAME, ways=("Python", "command"), scale=10),
+    Job("CSV to Parquet", "csv", "| convert to=parquet", ("Polars",), ways=COMMAND, scale=10),
+]
+
+MATRIX = WHOLE + TOOLS + FEATURES
+# The goals come first. `small` has its jobs at the small sizes.
+AREAS = {
+    "whole": WHOLE,
+    "splitting": SPLITTING,
+    "tools": TOOLS,
+    "options": PATHS + OPTIONS,
+    "dask": DASK,
+    "features": FEATURES,
+    "small": MATRIX,
+    "huge": HUGE,
+}

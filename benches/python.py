@@ -1,24 +1,23 @@
 """The worker that runs a job through the Python package, or through a peer in Python. `race.py` has the protocol."""
 
-import csv
-import io
 import mmap
 import os
 import sys
 import time
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
+from importlib import import_module
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import fragmenta as fr
+import python_peers
+from answers import Options, Task, chunked, copied, counted, listed, merged, sized, tabled, total_length, written
 
 PIECE = 64 << 10
-Options = dict[str, Any]
-# The work that is timed, and what makes an answer of its result.
-Task = tuple[Callable[[], Any], Callable[[Any], dict[str, int]]]
+# The size of a plan's ranges.
+BLOCK = 16 << 20
 
 
 def load(path: str) -> Any:
@@ -28,35 +27,8 @@ def load(path: str) -> Any:
         return mmap.mmap(file.fileno(), 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE, prot=mmap.PROT_READ)
 
 
-def counted(count: int) -> dict[str, int]:
-    return {"count": count}
-
-
-def listed(items: Any) -> dict[str, int]:
-    return {"count": len(items)}
-
-
 def ranges(fragments: fr.Fragments) -> dict[str, int]:
     return {"count": len(fragments), "last": fragments[-1].offset + fragments[-1].length if fragments else 0}
-
-
-def merged(content: Any) -> dict[str, int]:
-    return {"crc": zlib.crc32(content)}
-
-
-def total_length(items: Iterable[Any]) -> int:
-    total = 0
-    for item in items:
-        total += len(item)
-    return total
-
-
-def sized(total: int) -> dict[str, int]:
-    return {"bytes": total}
-
-
-def written(_: object) -> dict[str, int]:
-    return {}
 
 
 def visit(stream: Any) -> int:
@@ -67,6 +39,30 @@ def feed(splitter: fr.Splitter, content: memoryview) -> int:
     feeder = splitter.feeder()
     count = sum(len(feeder.feed(content[at : at + PIECE])) for at in range(0, len(content), PIECE))
     return count + len(feeder.finish())
+
+
+def feed_in_event_loop(splitter: fr.Splitter, content: memoryview) -> Callable[[], int]:
+    async def pieces() -> AsyncIterator[memoryview]:
+        for at in range(0, len(content), PIECE):
+            yield content[at : at + PIECE]
+
+    async def count() -> int:
+        total = 0
+        async for _ in splitter.astream(pieces()):
+            total += 1
+        return total
+
+    loop = import_module("asyncio").new_event_loop()
+    return lambda: loop.run_until_complete(count())
+
+
+def plan_by_tasks(splitter: fr.Splitter, path: str) -> list[fr.SourceRange]:
+    source = fr.RangeSource(path)
+    planning = splitter.planning(source, BLOCK)
+    while tasks := planning.tasks():
+        for task in tasks:
+            planning.submit(splitter.run_task(source, task))
+    return planning.finish()
 
 
 def edited(fragment: fr.Fragment) -> fr.Fragment:
@@ -80,33 +76,82 @@ def defragment(fragments: fr.Fragments) -> memoryview:
     return memoryview(result)
 
 
+def restore_to(output: str, fragments: fr.Fragments) -> None:
+    """Pushes each pair of fragments in reverse, so that every other one has to wait."""
+    with fr.Restorer(output) as restorer:
+        remaining = iter(fragments)
+        for first in remaining:
+            if second := next(remaining, None):
+                restorer.push(second)
+            restorer.push(first)
+
+
+def reassemble(output: str, fragments: fr.Fragments) -> None:
+    file = fr.Reassembler(output)
+    for segment in reversed(fragments):
+        file.push(segment)
+
+
+def checkpoint(fragments: fr.Fragments) -> Task:
+    def resume() -> memoryview:
+        merger = fr.Defragmenter()
+        merger.resume(waiting.checkpoint())
+        return memoryview(merger.push(fragments[0]))
+
+    waiting = fr.Defragmenter()
+    waiting.push_many(fragments[1:])
+    return resume, merged
+
+
+def documents(records: fr.Fragments) -> Task:
+    """Makes a set of each record, which starts `{"id":7,`: the record itself, and a caption for it."""
+
+    def merge() -> int:
+        merger = fr.DocumentMerger()
+        return total_length(document for fragment in sets for document in merger.push(fragment))
+
+    sets = []
+    for index, body in enumerate(records.to_list()):
+        container = {"container.id": body[6 : body.index(b",")].decode()}
+        sets.append(fr.Fragment(body, identifier=str(index), index=0, count=2))
+        sets.append(fr.Fragment(b"A heron", identifier=str(index), index=1, attributes=container))
+    return merge, sized
+
+
 def pack_bins(fragments: fr.Fragments, options: Options) -> int:
     packer = fr.BinPacker(**options)
     return total_length(bin for fragment in fragments for bin in packer.push(fragment)) + total_length(packer.drain())
 
 
-def of_files(action: str, options: Options, source: str, output: str) -> Callable[[], Any]:
-    if action == "merge":
-        return lambda: fr.Folder(source, **options).merge(output)
-    if action == "join":
-        parts = sorted(part.name for part in Path(source).glob("part-*"))
-        return partial(fr.compact if "max_size" in options else fr.join_files, parts, output, **options)
+def of_records(action: str, options: Options, source: str, output: str) -> Task:
     by = dict([options.pop("by").split("=", 1)]) if "by" in options else None
-    return partial(fr.Partition(by, from_=options.pop("from", None), **options).write, source, output)
+    partition = fr.Partition(by, from_=options.pop("from", None), **options)
+    if action == "records":
+        table = import_module("pyarrow").table
+        return lambda: table(partition.records(source)), tabled
+    return partial(partition.write if action == "partition" else partition.convert, source, output), written
 
 
-def ours(kind: str, settings: Options, action: str, options: Options, source: str, output: str) -> Task:
-    if action in ("merge", "join", "partition"):
-        return of_files(action, options, source, output), written
-    splitter = getattr(fr, kind.title())(**settings)
+def of_file(splitter: fr.Splitter, action: str, options: Options, source: str, output: str) -> Task:
     match action:
         case "read":
             return lambda: visit(splitter.stream(source, map=options.get("map") != "false")), counted
         case "plan":
-            return partial(splitter.plan, source, 16 << 20), listed
+            return partial(splitter.plan, source, BLOCK), listed
+        case "planning":
+            return partial(plan_by_tasks, splitter, source), listed
+        case "map":
+            text = options["set"].encode()
+            return partial(splitter.map, source, output, lambda _: text), written
+        case "chunks":
+            prose = Path(source).read_text("utf-8")
+            return partial(splitter.chunks, prose), chunked
         case "write" | "print" | "extract":
             return partial(getattr(splitter, action), source, output, **options), written
-    content = load(source)
+    return of_bytes(splitter, action, options, load(source), output)
+
+
+def of_bytes(splitter: fr.Splitter, action: str, options: Options, content: Any, output: str) -> Task:
     match action:
         case "split":
             return partial(splitter.split, content), ranges
@@ -116,85 +161,76 @@ def ours(kind: str, settings: Options, action: str, options: Options, source: st
             return lambda: total_length(splitter.stream(content)), sized
         case "feed":
             return partial(feed, splitter, memoryview(content)), counted
+        case "await":
+            return feed_in_event_loop(splitter, memoryview(content)), counted
         case "to_list":
-            return lambda: splitter.split(content).to_list(), lambda items: listed(items) | sized(total_length(items))
+            return lambda: splitter.split(content).to_list(), copied
     fragments = splitter.split(content)
+    if action in ("checkpoint", "documents"):
+        return (checkpoint if action == "checkpoint" else documents)(fragments)
     return {
         "restore": (lambda: memoryview(fr.merge(reversed(fragments))), merged),
         "edit": (lambda: memoryview(fr.merge(map(edited, fragments))), merged),
         "defragment": (partial(defragment, fragments), merged),
+        "restorer": (partial(restore_to, output, fragments), written),
+        "reassemble": (partial(reassemble, output, fragments), written),
         "bin": (partial(pack_bins, fragments, options), sized),
         "pack": (lambda: total_length(fr.Fragment.unpack(fragment.pack()) for fragment in fragments), sized),
     }[action]
 
 
-def lxml(content: bytes) -> Task:
-    from lxml import etree
-
-    if len(content) < 1e6:
-        return partial(etree.fromstring, content), listed
-    starts = etree.iterparse(io.BytesIO(content), events=["start"])
-    _, (_, first) = next(starts), next(starts)
-
-    def count_elements() -> int:
-        count = 0
-        for _, element in etree.iterparse(io.BytesIO(content), tag=first.tag):
-            count += 1
-            element.clear()
-            while element.getprevious() is not None:
-                del element.getparent()[0]
-        return count
-
-    return count_elements, counted
+def ours(kind: str, settings: Options, action: str, options: Options, source: str, output: str) -> Task:
+    match action:
+        case "merge":
+            return lambda: fr.Folder(source, **options).merge(output), written
+        case "join":
+            parts = sorted(part.name for part in Path(source).glob("part-*"))
+            return partial(fr.compact if "max_size" in options else fr.join_files, parts, output, **options), written
+        case "inspect":
+            return partial(fr.inspect, source, all="all" in options), lambda report: merged(str(report).encode())
+        case "partition" | "convert" | "records":
+            return of_records(action, options, source, output)
+    splitter = None if kind == "|" else getattr(fr, kind.title())(**settings)
+    if action.startswith("dask_"):
+        return import_module("on_dask").task(splitter, action, options, source, output)
+    return of_file(splitter, action, options, source, output)
 
 
-def peer(name: str, settings: Options, action: str, source: str) -> Task:
-    content = Path(source).read_bytes()
-    match name:
-        case "memoryview":
-            view, size = memoryview(content), int(settings["size"])
-            return lambda: [view[at : at + size] for at in range(0, len(view), size)], listed
-        case "stringzilla":
-            import stringzilla
-
-            # Without the last newline, after which it would give an empty piece.
-            view, sequence = memoryview(content)[:-1], settings.get("sequence", "\n")
-            return lambda: stringzilla.Str(view).split(sequence), listed
-        case "bytes.split":
-            return partial(content[:-1].split, b"\n"), lambda items: listed(items) | sized(total_length(items))
-        case "bytes.splitlines" if action == "iterate":
-            return lambda: total_length(content.splitlines(True)), sized
-        case "bytes.splitlines":
-            return partial(content.splitlines, True), listed
-        case "csv.reader":
-            return lambda: sum(1 for _ in csv.reader(io.StringIO(content.decode()))) - 1, counted
-        case "msgspec.Raw":
-            import msgspec
-
-            if content.startswith(b"["):
-                return partial(msgspec.json.Decoder(list[msgspec.Raw]).decode, content), listed
-            return partial(msgspec.json.Decoder(msgspec.Raw).decode_lines, content), listed
-    return lxml(content)
+def peak_megabytes() -> int:
+    """Unlike `getrusage`, this does not count the process that started this one."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 // 10**6
 
 
-def serve(work: Callable[[], Any], answer: Callable[[Any], dict[str, int]]) -> None:
+def serve(work: Callable[[], Any], answer: Callable[[Any], dict[str, Any]]) -> None:
     print(flush=True)
     for lap, line in enumerate(sys.stdin):
-        repeats, start = int(line), time.perf_counter()
+        repeats, processor_start, start = int(line), time.process_time(), time.perf_counter()
         for _ in repeat(None, repeats):
             result = work()
-        figures = {"seconds": (time.perf_counter() - start) / repeats} | ({} if lap else answer(result))
+        times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - processor_start}
+        figures = {name: seconds / repeats for name, seconds in times.items()}
+        if lap == 0:
+            figures |= {"peak_mb": peak_megabytes()} | answer(result)
         del result
         print(*(f"{name}={value}" for name, value in figures.items()), flush=True)
 
 
+def named(words: tuple[str, ...]) -> Options:
+    """`select` is a list. Of any other option that is repeated, the last counts."""
+    pairs = [word.split("=", 1) for word in words]
+    selected = [value for name, value in pairs if name == "select"]
+    return dict(pairs) | ({"select": selected} if selected else {})
+
+
 def main(runner: str, source: str, output: str, *words: str) -> None:
-    bar = words.index("|")
-    settings, options = (dict(word.split("=", 1) for word in part) for part in (words[1:bar], words[bar + 2 :]))
+    bar, output = words.index("|"), f"{output}/result"
+    settings, action, options = named(words[1:bar]), words[bar + 1], named(words[bar + 2 :])
     if runner == "Python":
-        serve(*ours(words[0], settings, words[bar + 1], options, source, f"{output}/result"))
+        serve(*ours(words[0], settings, action, options, source, output))
+    elif runner in python_peers.ENGINES:
+        serve(*python_peers.engine(runner, source, output))
     else:
-        serve(*peer(runner, settings, words[bar + 1], source))
+        serve(*python_peers.library(runner, settings, action, source))
 
 
 if __name__ == "__main__":

@@ -1,153 +1,54 @@
-"""Runs the jobs of one area, checks that all runners agree, and prints each ratio. `run` has the settings.
-
-Every runner is a worker process, started as `WORKER RUNNER SOURCE OUTPUT DESCRIPTION...`. It gets ready and prints a
-line. Then, for each number that it reads, it does the job that many times and prints `seconds=S` for one time, and
-after the first lap its answer too, as in `count=5`. Runners must agree on the parts of an answer that they share.
-"""
+"""Runs the jobs of one area, checks that all runners agree, and prints each ratio. `run` has the settings."""
 
 import csv
-import math
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+import time
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 
+from answers import merged, tabled
 from inputs import DATA, ROOT, cached, path_of
-from jobs import AREAS, PROGRAMS, PYTHON_PEERS, TREES, Job
+from jobs import AREAS, Job
+from runners import FRAGMENTA, HARDWARE, WORKER, WRITING, Runner, action_of, flags, line_up, parse, start, yardsticks
 
-HERE = Path(__file__).resolve().parent
-FIGURES = HERE / "figures"
-FRAGMENTA = os.environ.get("BENCH_COMMAND", str(ROOT / "target/release/fragmenta"))
-WORKER = str(ROOT / "target/benches/release/worker")
+FIGURES = ROOT / "benches/figures"
 LARGE = int(float(os.environ.get("BENCH_MB", 256)) * 1e6)
-HUGE = int(float(os.environ.get("BENCH_HUGE_MB", 2500)) * 1e6)
 SMALL = [200, 64_000]
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
-PATIENCE = float(os.environ.get("BENCH_PATIENCE", 4))
-WAYS = os.environ.get("BENCH_WAYS")
-COLUMNS = ["job", "input", "bytes", "runner", "role", "language", "seconds", "peak_mb", "beside", "ratio", "note"]
-
-WRITING = {"write", "print", "extract", "partition", "merge", "join"}
-MERGING = {"restore", "edit", "defragment", "bin", "pack"}
-# Where a job has no yardstick of its own: for a library, and for the command.
-HARDWARE = {"reading": ("memory read", "cat"), "merging": ("memcpy", "cat"), "writing": ("write", "cat to a file")}
+# After its second lap, a race starts no lap once its runners have worked for this many seconds.
+PATIENCE = 30
+# What a runner reports besides its answer. `output_mb` is a Parquet file, or what a plan's caller receives.
+MEASURES = ["peak_mb", "output_mb"]
+COLUMNS = ["job", "input", "bytes", "runner", "role", "language", "laps", "seconds", "cpu_seconds", *MEASURES]
+COLUMNS += ["beside", "ratio"]
+EDIT = (b"4", b"5")
 Row = dict[str, str]
 
 
-@dataclass
-class Runner:
-    name: str
-    role: str
-    """`ours`, `peer` or `limit`."""
-    description: str
-    seconds: float = math.inf
-    laps: list[float] = field(default_factory=list)
-    answer: dict[str, str] = field(default_factory=dict)
-    note: str = ""
-
-    @property
-    def way(self) -> str:
-        return self.name.removesuffix(" without")
-
-    @property
-    def language(self) -> str:
-        if self.way == "command" or self.name in PROGRAMS:
-            return "command"
-        return "Python" if self.way == "Python" or self.name in PYTHON_PEERS else "native"
-
-
-def parse(description: str) -> tuple[list[str], str, list[str]]:
-    """The splitter with its options, the action, and the action's options."""
-    words = shlex.split(description)
-    bar = words.index("|")
-    return words[:bar], words[bar + 1], words[bar + 2 :]
-
-
-def flags(options: list[str]) -> list[str]:
-    def flag(name: str, value: str) -> str:
-        return {"true": f"--{name}", "false": f"--no-{name}"}.get(value, f"--{name}={value}")
-
-    return [flag(name.replace("_", "-"), value) for name, value in (option.split("=", 1) for option in options)]
-
-
-def command_line(runner: Runner, source: Path, output: Path) -> list[str]:
-    splitter, action, options = parse(runner.description)
-    parts = sorted(part.name for part in source.glob("part-*"))
-    if runner.name in PROGRAMS:
-        template = PROGRAMS[runner.name]
-        values = dict(option.split("=", 1) for option in splitter[1:])
-        values |= {"input": source, "output": output, "python": sys.executable}
-        words = template.split() if isinstance(template, str) else template
-        return [one for word in words for one in (parts if word == "{parts}" else [word.format(**values)])]
-    split, to = ["split", *splitter[:1], source, *flags(splitter[1:])], ["-o", output / "result"]
-    words = {
-        "write": [*split, *to],
-        "extract": [*split, "--keep-path", *to],
-        "print": [*split, "--print", ">"],
-        "merge": ["merge", source, *to],
-        "join": ["merge", *parts, *to],
-        "partition": ["partition", source, *to],
-    }.get(action, [*split, "?"])
-    return [FRAGMENTA, *map(str, words[:2]), *flags(options), *map(str, words[2:])]
-
-
-def line_up(job: Job, is_small: bool) -> list[Runner]:
-    action = parse(job.description)[1]
-    ours = [Runner(way, "ours", job.description) for way in job.ways if not WAYS or way in WAYS.split(";")]
-    if job.without:
-        return ours + [Runner(f"{runner.name} without", "limit", job.without) for runner in ours]
-    others = [Runner(name, "peer", job.description) for name in job.peers]
-    others += [Runner(name, "limit", job.description) for name in job.limits]
-    # On small input DuckDB's time is all start-up.
-    others = [other for other in others if not (is_small and other.name.startswith("DuckDB"))]
-    hardware = HARDWARE["writing" if action in WRITING else "merging" if action in MERGING else "reading"]
-    for runner in ours:
-        if not yardsticks(runner, others, is_small):
-            others.append(Runner(hardware[runner.language == "command"], "limit", job.description))
-    wanted = {other.name for runner in ours for other in yardsticks(runner, others, is_small)}
-    return ours + [other for other in others if other.name in wanted or (job.peers and other.name in job.limits)]
-
-
-def yardsticks(runner: Runner, others: list[Runner], is_small: bool) -> list[Runner]:
-    """Those of its own language, or else native ones. A library meets programs only where start-up does not count."""
-    if plain := [other for other in others if other.name == f"{runner.name} without"]:
-        return plain
-    languages = {"native": ["native"], "Python": ["Python", "native"], "command": ["command"]}[runner.language]
-    for role in ("peer", "limit"):
-        for language in languages if is_small else [*languages, "command"]:
-            if found := [other for other in others if (other.role, other.language) == (role, language)]:
-                return found
-    return []
+def is_edited(job: Job) -> bool:
+    return "edited=true" in job.description and not job.without
 
 
 def write_parts(job: Job, file: Path, folder: Path) -> Path:
-    splitter, _, options = parse(job.description)
-    command = [FRAGMENTA, "split", splitter[0], file, *flags(splitter[1:]), "-o", folder]
-    subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
-    for part in folder.glob("part-*") if "edited=true" in options and not job.without else []:
-        with part.open("ab") as edited:
-            edited.write(b" ")
+    kind, *options = parse(shlex.split(job.description))[0]
+    subprocess.run([FRAGMENTA, "split", kind, file, *flags(options), "-o", folder], check=True, capture_output=True)
+    for part in folder.glob("part-*") if is_edited(job) else []:
+        part.write_bytes(part.read_bytes().replace(*EDIT))
     return folder
-
-
-def start(runner: Runner, source: Path, output: Path) -> subprocess.Popen[str]:
-    worker = [sys.executable, HERE / "python.py"] if runner.language == "Python" else [WORKER]
-    if runner.language == "command":
-        words = ["command", source, output, *command_line(runner, source, output)]
-    else:
-        words = [runner.way.split(",")[0], source, output, *shlex.split(runner.description)]
-        words[4:4] = ["threads=1"] * runner.name.endswith("1 thread")
-    folder = source if source.is_dir() else source.parent
-    return subprocess.Popen([*worker, *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=folder)
 
 
 def pairs(text: str) -> dict[str, str]:
     return dict(pair.split("=") for pair in text.split())
+
+
+def as_text(answer: dict[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in answer.items()}
 
 
 def reply(runner: Runner, worker: subprocess.Popen[str]) -> dict[str, str]:
@@ -156,22 +57,27 @@ def reply(runner: Runner, worker: subprocess.Popen[str]) -> dict[str, str]:
     return pairs(line)
 
 
-def wants_lap(runner: Runner, size: int) -> bool:
-    """A first lap pays for fresh memory, most of all in a peer that builds a tree, so it seldom stands alone."""
-    laps = runner.laps
-    if size in SMALL:
-        return len(laps) < 4 * ROUNDS and (len(laps) < ROUNDS + 1 or sum(laps) < 0.03)
-    if size == HUGE:
-        # Rust goes first, and so is the one to touch the pages that all the others write to.
-        return len(laps) < 2 and (sum(laps) < 1 or runner.name == "Rust")
-    if len(laps) < 2:
-        return len(laps) < ROUNDS and (runner.language == "native" or sum(laps) < 1.5)
-    return len(laps) < ROUNDS and sum(laps[1:]) < 0.6
+def digest(job: Job, runner: Runner, output: Path) -> dict[str, str]:
+    """Of the files that a runner wrote."""
+    if "to=parquet" in job.description:
+        size = sum(file.stat().st_size for file in output.rglob("*") if file.is_file())
+        table = import_module("pyarrow.parquet").read_table(output / "result")
+        return as_text(tabled(table) | {"columns": table.num_columns, "output_mb": size / 1e6})
+    if "to=avro" in job.description:
+        # Each container has a random mark, so its records are compared.
+        lines = subprocess.run([FRAGMENTA, "convert", output / "result"], check=True, capture_output=True).stdout
+        return as_text(merged(lines))
+    is_archive = any(f"format={format}" in job.description for format in ("tar", "zip"))
+    kind = "entries" if is_archive else "values" if "jq" in job.peers else "files"
+    found = pairs(subprocess.check_output([WORKER, "digest", kind, output], text=True))
+    # jq respells numbers and escapes. DuckDB does too, and may reorder records.
+    compared = "values" if runner.name == "jq" else "lines" if runner.name.startswith("DuckDB") else None
+    return {compared: found[compared]} if compared else found
 
 
-def race(job: Job, size: int, runners: list[Runner], scratch: Path) -> None:
-    """The runners take turns, and each one's best time counts."""
-    action, source = parse(job.description)[1], cached(job.input, size)
+def race(job: Job, size: int, runners: list[Runner], scratch: Path) -> int:
+    """The runners take turns, and each one's best time counts. Gives the number of laps, which all of them ran."""
+    action, source = action_of(job), cached(job.input, size)
     file, output = source, scratch / "output"
     if action in ("merge", "join"):
         source = write_parts(job, file, scratch / "parts")
@@ -179,6 +85,7 @@ def race(job: Job, size: int, runners: list[Runner], scratch: Path) -> None:
         os.mkfifo(source := scratch / "pipe")
     output.mkdir()
     can_repeat = size in SMALL and action not in WRITING and not job.is_piped
+    most_laps, laps, spent = 3 * ROUNDS if size in SMALL else ROUNDS, 0, 0.0
     with ExitStack() as stack:
         entrants = []
         for runner in runners:
@@ -186,133 +93,141 @@ def race(job: Job, size: int, runners: list[Runner], scratch: Path) -> None:
             entrants.append((runner, stack.enter_context(start(runner, given, output))))
         for runner, worker in entrants:
             reply(runner, worker)
-        while due := [(runner, worker) for runner, worker in entrants if wants_lap(runner, size)]:
-            for runner, worker in due:
+        # A first lap pays for fresh memory, most of all in a peer that builds a tree, so it does not stand alone.
+        while laps < most_laps and (laps < 2 or spent < PATIENCE):
+            for runner, worker in entrants:
                 repeats = 1 + int(0.005 / runner.seconds) if can_repeat and runner.language != "command" else 1
                 if job.is_piped:
                     pipe = stack.enter_context(subprocess.Popen(["sh", "-c", 'exec cat "$0" > "$1"', file, source]))
                     stack.callback(pipe.kill)
                 print(repeats, file=worker.stdin, flush=True)
                 runner.answer |= reply(runner, worker)
-                seconds = float(runner.answer.pop("seconds"))
+                spent += (seconds := float(runner.answer.pop("seconds")))
                 runner.seconds = min(runner.seconds, seconds)
-                runner.laps.append(seconds * repeats)
+                runner.cpu_seconds = min(runner.cpu_seconds, float(runner.answer.pop("cpu_seconds", "inf")))
                 if action in WRITING:
-                    if len(runner.laps) == 1 and runner.role != "limit":
+                    if laps == 0 and runner.role in ("ours", "peer"):
                         runner.answer |= digest(job, runner, output)
                     shutil.rmtree(output)
                     output.mkdir()
+            laps += 1
+    return laps
 
 
-def digest(job: Job, runner: Runner, output: Path) -> dict[str, str]:
-    """Of the files that a runner wrote. DuckDB may reorder and respell records, so only its lines are compared."""
-    is_archive = any(f"format={format}" in job.description for format in ("tar", "zip"))
-    command = [WORKER, "digest", "entries" if is_archive else "files", output]
-    found = pairs(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
-    return {"lines": found["lines"]} if runner.name.startswith("DuckDB") else found
-
-
-def check(runners: list[Runner]) -> None:
-    agreed: dict[str, str] = {}
-    for runner in (runner for runner in runners if runner.role != "limit" and not runner.note):
-        answer = {key: value for key, value in runner.answer.items() if key != "peak_mb"}
-        if (not answer and runner.name != "import fragmenta") or any(
-            agreed.setdefault(key, value) != value for key, value in answer.items()
-        ):
+def check(job: Job, size: int, runners: list[Runner]) -> None:
+    """Each answer must have a name in common with the others, and the same value for it."""
+    agreed = as_text(merged(path_of(job.input, size).read_bytes().replace(*EDIT))) if is_edited(job) else {}
+    for runner in (runner for runner in runners if runner.role in ("ours", "peer")):
+        answer = {name: value for name, value in runner.answer.items() if name not in MEASURES}
+        is_unrelated = not answer or (agreed and agreed.keys().isdisjoint(answer))
+        if is_unrelated or any(agreed.setdefault(name, value) != value for name, value in answer.items()):
             raise RuntimeError(f"{runner.name} disagrees: {answer}, beside {agreed}")
 
 
-def budget(job: Job, runners: list[Runner]) -> None:
-    """At the huge size, what would take too long is not run. A yardstick then keeps its rate at the large one."""
-    before = {row["runner"]: row for row in read("matrix") if row["job"] == job.name and row["seconds"]}
-    for runner in (runner for runner in runners if runner.name in before):
-        seconds = float(before[runner.name]["seconds"]) * HUGE / int(before[runner.name]["bytes"])
-        if runner.role != "ours" and (seconds > PATIENCE or runner.name in TREES):
-            runner.seconds, runner.note = seconds, "scaled from the large size"
-        elif seconds > PATIENCE:
-            runner.note = "not run"
-
-
 def measure(job: Job, size: int) -> list[Row]:
+    """A row for each runner. Those of a race that failed have no time."""
     runners = line_up(job, size in SMALL)
+    rows = [
+        as_text({"job": job.name, "input": job.input, "bytes": size, "runner": runner.name, "role": runner.role})
+        for runner in runners
+    ]
     if not any(runner.role == "ours" for runner in runners):
         return []
-    if size == HUGE:
-        budget(job, runners)
     try:
-        if any(runner.role == "ours" and not runner.note for runner in runners):
-            with tempfile.TemporaryDirectory(dir=DATA) as scratch:
-                race(job, size, [runner for runner in runners if not runner.note], Path(scratch))
-            check(runners)
-    except (RuntimeError, OSError, subprocess.CalledProcessError) as error:
+        with tempfile.TemporaryDirectory(dir=DATA) as scratch:
+            laps = race(job, size, runners, Path(scratch))
+        check(job, size, runners)
+    except (RuntimeError, OSError, ValueError, subprocess.CalledProcessError) as error:
         print(f"FAILED: {job.name}, {job.input}, {size} bytes: {error}", file=sys.stderr)
-        runners = [Runner(runner.name, "ours", "", note="failed") for runner in runners if runner.role == "ours"]
-    rows = []
+        return rows
+    start_ups = {runner.name: runner.seconds for runner in runners if runner.role == "start-up"}
     for runner in runners:
-        row = {"job": job.name, "input": job.input, "bytes": str(size), "runner": runner.name, "role": runner.role}
-        row |= {"language": runner.language, "peak_mb": runner.answer.get("peak_mb", ""), "note": runner.note}
-        if runner.seconds < math.inf:
-            row["seconds"] = f"{runner.seconds:.4g}"
-            if runner.role == "ours":
-                best = min(yardsticks(runner, runners, size in SMALL), key=lambda other: other.seconds)
-                row |= {"beside": best.name, "ratio": f"{best.seconds / runner.seconds:.3g}"}
-        rows.append(row)
+        runner.seconds -= start_ups.get(f"{runner.name} start-up", 0)
+    for runner, row in zip(runners, rows, strict=True):
+        row |= {"language": runner.language, "laps": str(laps), "seconds": f"{runner.seconds:.4g}"}
+        row["cpu_seconds"] = f"{runner.cpu_seconds:.3g}".replace("inf", "")
+        row |= {name: runner.answer.get(name, "") for name in MEASURES}
+        if runner.role == "ours" and (others := yardsticks(runner, runners, size in SMALL)):
+            best = min(others, key=lambda other: other.seconds)
+            row |= {"beside": best.name, "ratio": f"{best.seconds / runner.seconds:.3g}"}
     return rows
 
 
 def read(area: str) -> list[Row]:
-    path = FIGURES / f"{area}.csv"
-    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+    with suppress(FileNotFoundError), (FIGURES / f"{area}.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+    return []
 
 
-def duration(row: Row) -> str:
-    seconds = float(row["seconds"])
-    scale, unit = next(pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")] if seconds >= pair[0])
+def save(area: str, rows: list[Row]) -> None:
+    FIGURES.mkdir(exist_ok=True)
+    with (FIGURES / f"{area}.csv").open("w", newline="") as file:
+        table = csv.DictWriter(file, COLUMNS, lineterminator="\n")
+        table.writeheader()
+        table.writerows(rows)
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next((pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs")] if seconds >= pair[0]), (1e-9, "ns"))
     return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
+
+
+def title(job: str, input: str, size: int | str) -> str:
+    return f"{job} on {input}@{size}:"
 
 
 def show(rows: list[Row]) -> None:
     def cell(row: Row) -> str:
-        if "seconds" not in row:
-            return f"{row['runner']} {row['note']}"
-        size, seconds = int(row["bytes"]), float(row["seconds"])
-        figure = duration(row) if size in SMALL or seconds < 1e-4 else f"{size / seconds / 1e9:.3g} GB/s"
-        return f"{row['runner']} {figure}" + (f" ({row['ratio']}x)" if "ratio" in row else "")
+        details = [f"{row['ratio']}x"] if "ratio" in row else []
+        details += [f"CPU {duration(float(row['cpu_seconds']))}"] if row["cpu_seconds"] else []
+        return f"{row['runner']} {duration(float(row['seconds']))}" + (f" ({', '.join(details)})" if details else "")
 
-    if rows:
-        print(f"{rows[0]['job']} on {rows[0]['input']}@{rows[0]['bytes']}:", "; ".join(map(cell, rows)), flush=True)
+    if rows and "seconds" in rows[0]:
+        print(title(rows[0]["job"], rows[0]["input"], rows[0]["bytes"]), "; ".join(map(cell, rows)), flush=True)
 
 
 def races(area: str) -> list[tuple[Job, int]]:
-    jobs = AREAS[area]
-    if area == "huge":
-        # Each input is then read from the disk once.
-        return [(job, HUGE) for job in sorted(jobs, key=lambda job: job.input) if job.share == 1]
-    small = SMALL if area == "matrix" else []
-    return [(job, size) for job in jobs for size in [*small, LARGE // job.share if job.share else SMALL[0]]]
+    if area == "small":
+        return [(job, size) for job in AREAS[area] for size in SMALL if size >= job.least]
+    return [(job, int(LARGE * job.scale) or SMALL[0]) for job in AREAS[area]]
 
 
-def main(area: str, *words: str) -> None:
-    if area == "--inputs":
-        for job, size in (one for area in AREAS for one in races(area)):
-            path_of(job.input, size)
-        return
+def run_area(area: str, words: list[str], is_saved: bool) -> bool:
+    """Runs the races whose titles have those words. When it saves, the area's other races keep their figures."""
+
+    def is_picked(job: str, input: str, size: int | str) -> bool:
+        return all(word in title(job, input, size) for word in words)
+
+    rows = [row for row in read(area) if not is_picked(row["job"], row["input"], row["bytes"])]
+    start_time, is_good = time.monotonic(), True
+    for job, size in races(area):
+        if is_picked(job.name, job.input, size):
+            show(measured := measure(job, size))
+            rows += measured
+            is_good &= all("seconds" in row for row in measured)
+            if is_saved:
+                save(area, rows)
+    print(f"== {area} took {time.monotonic() - start_time:.0f} s", flush=True)
+    return is_good
+
+
+def main(arguments: list[str]) -> None:
     DATA.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        saved, has_failed = None, False
-        if words == ("--save",):
-            FIGURES.mkdir(exist_ok=True)
-            file = stack.enter_context((FIGURES / f"{area}.csv").open("w", buffering=1))
-            saved, words = csv.DictWriter(file, COLUMNS, lineterminator="\n"), ()
-            saved.writeheader()
-        for job, size in races(area):
-            if all(word in f"{job.name} on {job.input}@{size}:" for word in words):
-                show(rows := measure(job, size))
-                has_failed |= any(row["note"] == "failed" for row in rows)
-                if saved:
-                    saved.writerows(rows)
-    sys.exit(has_failed)
+    is_saved = arguments[:1] in ([], ["--save"])
+    names = [word for word in arguments if word not in ("--save", "--prepare")]
+    areas, words = (names[:1], names[1:]) if names else (list(AREAS), [])
+    if areas[0] not in AREAS:
+        sys.exit(f"the areas are {', '.join(AREAS)}")
+    if "--prepare" in arguments or not names:
+        for job, size in (one for area in areas for one in races(area)):
+            path_of(job.input, size)
+    are_good = []
+    for area in [] if "--prepare" in arguments else areas:
+        are_good.append(run_area(area, words, is_saved))
+        if is_saved:
+            subprocess.run([sys.executable, ROOT / "benches/publish.py"], check=True)
+    sys.exit(not all(are_good))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1:])

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #define PIECE (64 << 10)
+// The size of a plan's ranges.
+#define BLOCK (16 << 20)
 // Calls a function whose last argument is the place of a new handle, and gives that handle.
 #define MADE(type, function, ...) ({ struct type *made; must(function(__VA_ARGS__, &made)); made; })
 
@@ -35,11 +37,34 @@ typedef struct {
 
 typedef Done (*Action)(void);
 
+// Laid out as Arrow's C data and stream interfaces prescribe.
+typedef struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    void *buffers, *children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+} ArrowArray;
+
+struct ArrowArrayStream {
+    void *get_schema;
+    int (*get_next)(ArrowArrayStream *, ArrowArray *);
+    const char *(*get_last_error)(ArrowArrayStream *);
+    void (*release)(ArrowArrayStream *);
+    void *private_data;
+};
+
 static const Job *job;
 static fragmenta_splitter *splitter;
 // For the actions that start from fragments.
 static fragmenta_fragments *given;
 static size_t given_len;
+// For `checkpoint`: it has all of the given fragments but the first.
+static fragmenta_merger *open_merger;
+// For `documents`: two for each given fragment.
+static fragmenta_fragment **captioned;
+// What `records` has read. They are held until `release`, as a table holds them.
+static ArrowArray *batches;
+static size_t batches_len;
 
 static void must(fragmenta_status status) {
     if (status == FRAGMENTA_OK) return;
@@ -120,9 +145,31 @@ static Done do_feed(void) {
 
 static Done do_plan(void) {
     fragmenta_range_source *source = MADE(fragmenta_range_source, fragmenta_range_source_open, job->source);
-    fragmenta_plan *plan = MADE(fragmenta_plan, fragmenta_plan_new, splitter, source, 16 << 20);
+    fragmenta_plan *plan = MADE(fragmenta_plan, fragmenta_plan_new, splitter, source, BLOCK);
     Done done = {.number = fragmenta_plan_len(plan)};
     fragmenta_plan_free(plan);
+    fragmenta_range_source_free(source);
+    return done;
+}
+
+static Done do_planning(void) {
+    fragmenta_range_source *source = MADE(fragmenta_range_source, fragmenta_range_source_open, job->source);
+    fragmenta_planning *planning = MADE(fragmenta_planning, fragmenta_planning_new, splitter, source, BLOCK);
+    for (size_t tasks; must(fragmenta_planning_round(planning, &tasks)), tasks > 0;) {
+        for (size_t position = 0; position < tasks; position++) {
+            fragmenta_bytes task;
+            must(fragmenta_planning_task(planning, position, &task));
+            fragmenta_content *summary =
+                MADE(fragmenta_content, fragmenta_run_task, splitter, source, task.data, task.len);
+            fragmenta_bytes bytes = fragmenta_content_bytes(summary);
+            must(fragmenta_planning_submit(planning, bytes.data, bytes.len));
+            fragmenta_content_free(summary);
+        }
+    }
+    fragmenta_plan *plan = MADE(fragmenta_plan, fragmenta_planning_finish, planning);
+    Done done = {.number = fragmenta_plan_len(plan)};
+    fragmenta_plan_free(plan);
+    fragmenta_planning_free(planning);
     fragmenta_range_source_free(source);
     return done;
 }
@@ -169,18 +216,57 @@ static fragmenta_outcome *push(const fragmenta_merger *merger, fragmenta_fragmen
     return outcome;
 }
 
-static Done do_defragment(void) {
-    fragmenta_merger *merger = MADE(fragmenta_merger, fragmenta_defragmenter_new, NULL);
+// Pushes the given fragments in reverse, from this position, and frees the merger.
+static Done complete(fragmenta_merger *merger, size_t position) {
     fragmenta_outcome *outcome = NULL;
-    for (size_t position = 0; !outcome; position++) outcome = push(merger, from_the_end(position));
-    Done done = {.content = MADE(fragmenta_content, fragmenta_merged_to_content, outcome->merged)};
+    while (!outcome) outcome = push(merger, at(given, position--));
+    Done done = {0};
+    if (outcome->merged) done.content = MADE(fragmenta_content, fragmenta_merged_to_content, outcome->merged);
     fragmenta_outcome_free(outcome);
     fragmenta_merger_free(merger);
     return done;
 }
 
+static Done do_defragment(void) {
+    return complete(MADE(fragmenta_merger, fragmenta_defragmenter_new, NULL), given_len - 1);
+}
+
+static Done do_reassemble(void) {
+    return complete(MADE(fragmenta_merger, fragmenta_reassembler_new, job->output, 0, NULL), given_len - 1);
+}
+
+static void prepare_checkpoint(void) {
+    open_merger = MADE(fragmenta_merger, fragmenta_defragmenter_new, NULL);
+    for (size_t position = 1; position < given_len; position++) push(open_merger, at(given, position));
+}
+
+static void free_content(void *content) { fragmenta_content_free(content); }
+
+static Done do_checkpoint(void) {
+    fragmenta_merger *merger = MADE(fragmenta_merger, fragmenta_defragmenter_new, NULL);
+    fragmenta_content *checkpoint = MADE(fragmenta_content, fragmenta_merger_checkpoint, open_merger);
+    fragmenta_bytes bytes = fragmenta_content_bytes(checkpoint);
+    fragmenta_buffer buffer = fragmenta_borrow(bytes.data, bytes.len, checkpoint, free_content);
+    fragmenta_outcome_free(MADE(fragmenta_outcome, fragmenta_merger_resume, merger, buffer));
+    return complete(merger, 0);
+}
+
+// Pushes each pair of fragments in reverse, so that every other one has to wait.
+static Done do_restorer(void) {
+    fragmenta_restorer *restorer =
+        MADE(fragmenta_restorer, fragmenta_restorer_new, fragmenta_to_file(job->output, NULL));
+    for (size_t position = 0; position < given_len; position++) {
+        fragmenta_fragment *fragment = at(given, (position ^ 1) < given_len ? position ^ 1 : position);
+        must(fragmenta_restorer_push(restorer, fragment));
+        fragmenta_fragment_free(fragment);
+    }
+    must(fragmenta_restorer_finish(restorer, NULL));
+    fragmenta_restorer_free(restorer);
+    return (Done){0};
+}
+
 // Frees the outcomes.
-static size_t take_bins(fragmenta_outcome *first) {
+static size_t take_merged(fragmenta_outcome *first) {
     size_t total = 0, len;
     for (const fragmenta_outcome *bin = first; bin; bin = bin->next, total += len) {
         must(fragmenta_merged_len(bin->merged, &len));
@@ -193,10 +279,40 @@ static Done do_bin(void) {
     Done done = {0};
     fragmenta_merger *packer = MADE(fragmenta_merger, fragmenta_bin_packer_new, job->options, NULL, NULL, NULL);
     for (size_t position = 0; position < given_len; position++) {
-        done.number += take_bins(push(packer, at(given, position)));
+        done.number += take_merged(push(packer, at(given, position)));
     }
-    done.number += take_bins(MADE(fragmenta_outcome, fragmenta_merger_drain, packer));
+    done.number += take_merged(MADE(fragmenta_outcome, fragmenta_merger_drain, packer));
     fragmenta_merger_free(packer);
+    return done;
+}
+
+// Makes a set of each record, which starts `{"id":7,`: the record itself, and a caption for it.
+static void prepare_documents(void) {
+    captioned = malloc(2 * given_len * sizeof *captioned);
+    for (size_t position = 0; position < given_len; position++) {
+        fragmenta_bytes body;
+        must(fragmenta_fragments_bodies(given, position, 1, &body));
+        char name[24];
+        snprintf(name, sizeof name, "%zu", position);
+        const char *id = (const char *)body.data + 6;
+        char *id_text = strndup(id, strchr(id, ',') - id);
+        fragmenta_pair attributes[] = {{"container.id", id_text, strlen(id_text)}, {0}};
+        fragmenta_buffer record = fragmenta_borrow(body.data, body.len, NULL, NULL), text = fragmenta_copy("A heron", 7);
+        fragmenta_fragment *caption = MADE(fragmenta_fragment, fragmenta_fragment_new, text, name, 1, FRAGMENTA_UNKNOWN);
+        captioned[2 * position] = MADE(fragmenta_fragment, fragmenta_fragment_new, record, name, 0, 2);
+        captioned[2 * position + 1] = MADE(fragmenta_fragment, fragmenta_fragment_with_attributes, caption, attributes);
+        fragmenta_fragment_free(caption);
+        free(id_text);
+    }
+}
+
+static Done do_documents(void) {
+    Done done = {0};
+    fragmenta_merger *merger = MADE(fragmenta_merger, fragmenta_document_merger_new, NULL, NULL, NULL, NULL);
+    for (size_t position = 0; position < 2 * given_len; position++) {
+        done.number += take_merged(MADE(fragmenta_outcome, fragmenta_merger_push, merger, captioned[position]));
+    }
+    fragmenta_merger_free(merger);
     return done;
 }
 
@@ -242,6 +358,52 @@ static Done do_partition(void) {
     return (Done){0};
 }
 
+static Done do_convert(void) {
+    fragmenta_source *source = file();
+    must(fragmenta_convert(&source, 1, job->options, fragmenta_to_file(job->output, NULL), NULL));
+    fragmenta_source_free(source);
+    return (Done){0};
+}
+
+static Done do_records(void) {
+    Done done = {0};
+    fragmenta_source *source = file();
+    ArrowArrayStream stream;
+    must(fragmenta_records(&source, 1, job->options, &stream));
+    for (ArrowArray batch; stream.get_next(&stream, &batch) == 0 && batch.release; done.number += batch.length) {
+        batches = realloc(batches, (batches_len + 1) * sizeof *batches);
+        batches[batches_len++] = batch;
+    }
+    stream.release(&stream);
+    fragmenta_source_free(source);
+    return done;
+}
+
+static int set_text(void *text, const fragmenta_fragment *fragment, fragmenta_change *change) {
+    (void)fragment;
+    must(fragmenta_change_replace(change, fragmenta_borrow(text, strlen(text), NULL, NULL)));
+    return 0;
+}
+
+static Done do_map(void) {
+    fragmenta_source *source = file();
+    void *text = (void *)fragmenta_pairs_get(job->options, "set");
+    must(fragmenta_map(splitter, source, fragmenta_to_file(job->output, NULL), set_text, text, NULL));
+    fragmenta_source_free(source);
+    return (Done){0};
+}
+
+static Done do_inspect(void) {
+    fragmenta_source *source = file();
+    fragmenta_owned_pairs report;
+    must((fragmenta_pairs_get(job->options, "all") ? fragmenta_inspect_all : fragmenta_inspect)(source, &report));
+    const char *text = fragmenta_pairs_get(report, "text");
+    Done done = {.content = MADE(fragmenta_content, fragmenta_content_new, fragmenta_copy(text, strlen(text)), NULL)};
+    fragmenta_pairs_free(report);
+    fragmenta_source_free(source);
+    return done;
+}
+
 static Done do_merge(void) {
     must(fragmenta_folder_merge(job->source, job->options, fragmenta_to_file(job->output, NULL)));
     return (Done){0};
@@ -258,13 +420,16 @@ static Done do_join(void) {
 Action prepare(const Job *described) {
 #define ACTION(name) if (strcmp(job->action, #name) == 0) return do_##name;
     job = described;
-    ACTION(partition) ACTION(merge) ACTION(join)
+    ACTION(partition) ACTION(convert) ACTION(records) ACTION(inspect) ACTION(merge) ACTION(join)
     splitter = MADE(fragmenta_splitter, fragmenta_splitter_new, job->kind, job->settings);
     ACTION(split) ACTION(stream) ACTION(read) ACTION(iterate) ACTION(feed) ACTION(plan)
-    ACTION(write) ACTION(print) ACTION(extract)
+    ACTION(planning) ACTION(map) ACTION(write) ACTION(print) ACTION(extract)
     given = do_split().fragments;
     given_len = fragmenta_fragments_len(given);
-    ACTION(restore) ACTION(edit) ACTION(defragment) ACTION(bin) ACTION(pack)
+    ACTION(restore) ACTION(edit) ACTION(defragment) ACTION(bin) ACTION(pack) ACTION(restorer) ACTION(reassemble)
+    if (strcmp(job->action, "checkpoint") == 0) prepare_checkpoint();
+    if (strcmp(job->action, "documents") == 0) prepare_documents();
+    ACTION(checkpoint) ACTION(documents)
     fprintf(stderr, "no action %s\n", job->action);
     exit(1);
 }
@@ -283,4 +448,5 @@ View view(const Done *done) {
 void release(Done *done) {
     fragmenta_fragments_free(done->fragments);
     fragmenta_content_free(done->content);
+    for (; batches_len > 0; batches_len--) batches[batches_len - 1].release(&batches[batches_len - 1]);
 }

@@ -72,9 +72,9 @@ fn answer(action: &str, done: &Done) -> String {
         let View { offsets, lengths, data, len } = view(done);
         match action {
             "split" => ends((0..len).map(|at| *offsets.add(at) + *lengths.add(at))),
-            "restore" | "edit" | "defragment" => merged(slice::from_raw_parts(data, len)),
-            "iterate" | "bin" | "pack" => sized(done.number),
-            "stream" | "read" | "feed" | "plan" => counted(done.number),
+            "restore" | "edit" | "defragment" | "checkpoint" | "inspect" => merged(slice::from_raw_parts(data, len)),
+            "iterate" | "bin" | "pack" | "documents" => sized(done.number),
+            "stream" | "read" | "feed" | "plan" | "planning" | "records" => counted(done.number),
             _ => String::new(),
         }
     }

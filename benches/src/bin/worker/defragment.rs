@@ -131,18 +131,6 @@ impl Queue {
     }
 }
 
-/// Times every push, the clock's own cost included, and gives that quantile of the times.
-fn latency(queue: &Queue, threads: usize, quantile: f64, push: impl Fn(Fragment) -> u64 + Sync) -> (f64, u64) {
-    let timed = |fragment| {
-        let start = Instant::now();
-        let tally = push(fragment);
-        (start.elapsed(), tally)
-    };
-    let mut pushes = queue.serve(threads, |block| block.into_iter().map(timed).collect::<Vec<_>>()).concat();
-    pushes.sort_unstable();
-    (pushes[(pushes.len() as f64 * quantile) as usize].0.as_secs_f64(), pushes.iter().map(|push| push.1).sum())
-}
-
 pub fn run(runner: &str, job: &Job) {
     let [threads, window] = ["threads", "window"].map(|name| job.option(name).unwrap().parse().unwrap());
     let fragments = arrivals(job.bytes().len(), window);
@@ -151,17 +139,11 @@ pub fn run(runner: &str, job: &Job) {
         let (queue, peer, merger) = (Queue::new(&fragments), DashMerger::new(), Defragmenter::new());
         let is_peer = runner == "DashMap";
         let push = |fragment| if is_peer { peer.tally(fragment) } else { tally(merger.push(fragment)) };
-        let (seconds, sum) = match job.option("quantile") {
-            Some(quantile) => latency(&queue, threads, quantile.parse().unwrap(), push),
-            None => {
-                let start = Instant::now();
-                let tallies = queue.serve(threads, |block| match runner {
-                    "push_many" => merger.push_many(block).into_iter().map(tally).sum::<u64>(),
-                    _ => block.into_iter().map(push).sum(),
-                });
-                (start.elapsed().as_secs_f64(), tallies.into_iter().sum())
-            }
-        };
-        (seconds, format!("sets={sum}"))
+        let start = Instant::now();
+        let tallies = queue.serve(threads, |block| match runner {
+            "push_many" => merger.push_many(block).into_iter().map(tally).sum::<u64>(),
+            _ => block.into_iter().map(push).sum(),
+        });
+        (start.elapsed().as_secs_f64(), format!("sets={}", tallies.into_iter().sum::<u64>()))
     });
 }

@@ -1,13 +1,11 @@
-//! Runs programs, and digests the files that any runner wrote.
+//! Lists parts, and digests the files that any runner wrote.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use fragmenta::archive::Archive;
 use fragmenta::{Content, Source};
-
-use crate::serve;
+use sonic_rs::{JsonValueTrait, Value, ValueRef};
 
 /// All but a manifest, in order.
 fn children(folder: &Path) -> Vec<PathBuf> {
@@ -33,45 +31,34 @@ fn each_file(path: &Path, are_archives: bool, visit: &mut impl FnMut(&[u8])) {
     }
 }
 
+/// A sum of a JSON value that does not depend on how its numbers and escapes are spelled.
+fn add_meaning(value: &Value, sum: &mut crc32fast::Hasher) {
+    match value.as_ref() {
+        ValueRef::Null => sum.update(b"null"),
+        ValueRef::Bool(truth) => sum.update(&[truth.into()]),
+        ValueRef::Number(_) => sum.update(&value.as_f64().unwrap().to_le_bytes()),
+        ValueRef::String(text) => sum.update(text.as_bytes()),
+        ValueRef::Array(elements) => elements.iter().for_each(|element| add_meaning(element, sum)),
+        ValueRef::Object(members) => members.iter().for_each(|(name, member)| {
+            sum.update(name.as_bytes());
+            add_meaning(member, sum);
+        }),
+    }
+    sum.update(b",");
+}
+
 /// Prints sums that do not depend on the files' names or order. That of the lines is of their squares, so that it
-/// depends on how they are grouped.
-pub fn digest(folder: &Path, are_archives: bool) {
-    let (mut crc, mut lines) = (0, 0);
-    each_file(folder, are_archives, &mut |bytes| {
+/// depends on how they are grouped. `kind` is `files`, `entries` for archives, or `values` for JSON arrays.
+pub fn digest(folder: &Path, kind: &str) {
+    let (mut crc, mut lines, mut values) = (0, 0, crc32fast::Hasher::new());
+    each_file(folder, kind == "entries", &mut |bytes| {
         crc += u64::from(crc32fast::hash(bytes));
         lines += memchr::memchr_iter(b'\n', bytes).count().pow(2);
+        if kind == "values" {
+            for element in sonic_rs::to_array_iter(bytes) {
+                add_meaning(&sonic_rs::from_str(element.unwrap().as_raw_str()).unwrap(), &mut values);
+            }
+        }
     });
-    println!("crc={crc} lines={lines}");
-}
-
-fn peak_megabytes_of_children() -> i64 {
-    // SAFETY: all zeros is a valid `rusage`, and the pointer is to a local.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
-        usage
-    };
-    usage.ru_maxrss * 1024 / 1_000_000
-}
-
-/// After a last word `>` the program prints to a file, after `?` it prints a count, and otherwise to nowhere.
-pub fn run_command(words: &[String], output: &Path) {
-    let (last, words) = match words.split_last() {
-        Some((last, words)) if last == ">" || last == "?" => (&**last, words),
-        _ => ("", words),
-    };
-    let work = || {
-        let printed = match last {
-            ">" => File::create(output.join("result")).unwrap().into(),
-            "?" => Stdio::piped(),
-            _ => Stdio::null(),
-        };
-        let done = Command::new(&words[0]).args(&words[1..]).stdout(printed).output().unwrap();
-        assert!(done.status.success(), "{:?}: {}", &words[..2], String::from_utf8_lossy(&done.stderr));
-        String::from_utf8(done.stdout).unwrap()
-    };
-    serve(work, |printed| {
-        let count = printed.split_whitespace().next().map(|count| format!("count={count}"));
-        format!("peak_mb={} {}", peak_megabytes_of_children(), count.unwrap_or_default())
-    });
+    println!("crc={crc} lines={lines} values={}", values.finalize());
 }

@@ -2,6 +2,7 @@
 //! has the protocol.
 
 mod c;
+mod command;
 mod defragment;
 mod files;
 mod peers;
@@ -56,6 +57,21 @@ impl Job {
     }
 }
 
+/// Of this process, or of the programs that it has waited for.
+fn usage(who: libc::c_int) -> libc::rusage {
+    // SAFETY: all zeros is a valid `rusage`, and the pointer is to a local.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(who, &raw mut usage);
+        usage
+    }
+}
+
+fn processor_seconds() -> f64 {
+    let times = [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(usage).map(|usage| [usage.ru_utime, usage.ru_stime]);
+    times.as_flattened().iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
+
 /// Serves laps that time themselves. They get the number of repeats, and whether an answer is wanted.
 fn serve_laps(mut lap: impl FnMut(u32, bool) -> (f64, String)) {
     println!();
@@ -68,11 +84,12 @@ fn serve_laps(mut lap: impl FnMut(u32, bool) -> (f64, String)) {
 /// Only `work` is timed, and the dropping of all its results but a lap's last.
 fn serve<T>(mut work: impl FnMut() -> T, answer: impl Fn(T) -> String) {
     serve_laps(|repeats, wants_answer| {
-        let start = Instant::now();
+        let (processor_start, start) = (processor_seconds(), Instant::now());
         (1..repeats).for_each(|_| drop(black_box(work())));
         let result = black_box(work());
-        let seconds = start.elapsed().as_secs_f64() / f64::from(repeats);
-        (seconds, if wants_answer { answer(result) } else { String::new() })
+        let [seconds, cpu] =
+            [start.elapsed().as_secs_f64(), processor_seconds() - processor_start].map(|all| all / f64::from(repeats));
+        (seconds, format!("cpu_seconds={cpu} {}", if wants_answer { answer(result) } else { String::new() }))
     });
 }
 
@@ -99,8 +116,8 @@ fn main() {
     let [runner, source, output, words @ ..] = &arguments[..] else { panic!("race.py starts this program") };
     let job = || Job::new(source, output, words);
     match &**runner {
-        "digest" => files::digest(output.as_ref(), source == "entries"),
-        "command" => files::run_command(words, output.as_ref()),
+        "digest" => files::digest(output.as_ref(), source),
+        "command" => command::run(words, output.as_ref()),
         "Rust" => rust::run(&job()).unwrap(),
         "C" => c::run(&job()),
         "push" | "push_many" | "DashMap" => defragment::run(runner, &job()),

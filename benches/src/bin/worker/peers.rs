@@ -4,6 +4,8 @@ use std::ffi::c_void;
 use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::Read;
+use std::os::fd::AsRawFd;
+use std::path::Path;
 use std::thread;
 use std::time::Instant;
 
@@ -75,19 +77,35 @@ fn padded(job: &Job) -> &'static [u8] {
     &[bytes, &[0; SIMDJSON_PADDING]].concat().leak()[..bytes.len()]
 }
 
-fn on_demand(bytes: &[u8]) {
+/// Where each element ends. `bytes` must be padded.
+unsafe fn on_demand(bytes: &[u8]) -> Vec<usize> {
     extern "C" fn found(ends: *mut c_void, end: usize) {
         // SAFETY: the context is the vector below, which nothing else uses during the call.
         unsafe { &mut *ends.cast::<Vec<usize>>() }.push(end);
     }
-    let work = || {
-        let mut ends = Vec::new();
-        // SAFETY: the bytes are padded.
-        unsafe { simdjson_on_demand(bytes.as_ptr(), bytes.len(), found, (&raw mut ends).cast()) };
-        ends
-    };
-    // Its ranges take in the whitespace after an element.
-    serve(work, |found: Vec<usize>| ends(found.into_iter().map(|end| bytes[..end].trim_ascii_end().len() as u64)));
+    let mut ends = Vec::new();
+    // SAFETY: the caller's promise.
+    unsafe { simdjson_on_demand(bytes.as_ptr(), bytes.len(), found, (&raw mut ends).cast()) };
+    ends
+}
+
+/// Maps the file anew and counts its elements, as fragmenta does. simdjson's own `load` would copy it.
+fn on_demand_from_file(path: &Path) -> usize {
+    let file = File::open(path).unwrap();
+    let len = file.metadata().unwrap().len() as usize;
+    let mut room = memmap2::MmapMut::map_anon(len + SIMDJSON_PADDING).unwrap();
+    let flags = libc::MAP_SHARED | libc::MAP_FIXED | libc::MAP_POPULATE;
+    // SAFETY: the file replaces the start of `room`, which nothing borrows, and the rest of `room` pads it.
+    unsafe {
+        let mapped = libc::mmap(room.as_mut_ptr().cast(), len, libc::PROT_READ, flags, file.as_raw_fd(), 0);
+        assert_ne!(mapped, libc::MAP_FAILED);
+        on_demand(&room[..len]).len()
+    }
+}
+
+/// The plainest walk over frames whose lengths take one byte.
+fn frame_ends(bytes: &'static [u8]) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(0), |&end| Some(end + 1 + usize::from(*bytes.get(end)?))).skip(1)
 }
 
 /// pugixml overwrites its input. That is put back off the clock, but for the repeats within a lap.
@@ -155,7 +173,15 @@ pub fn run(peer: &str, job: &Job) {
             // SAFETY: the bytes are padded.
             serve(|| unsafe { count(bytes.as_ptr(), bytes.len()) }, counted);
         }
-        "simdjson On-Demand" => on_demand(padded(job)),
+        "simdjson On-Demand" if job.action == "read" => serve(|| on_demand_from_file(&job.source), counted),
+        "simdjson On-Demand" => {
+            let bytes = padded(job);
+            // Its ranges take in the whitespace after an element.
+            let trimmed = |end: usize| bytes[..end].trim_ascii_end().len() as u64;
+            // SAFETY: the bytes are padded.
+            serve(|| unsafe { on_demand(bytes) }, |found| ends(found.into_iter().map(trimmed)));
+        }
+        "a plain loop" => serve_ends(job, frame_ends),
         "quick-xml" => serve_ends(job, quick_xml),
         "read" => serve_reader(|| File::open(&job.source).unwrap()),
         _ => run_on_bytes(peer, job, job.bytes()),

@@ -116,7 +116,9 @@ impl Head {
 
     /// The encoding in words. `declared` is the one that the text itself names.
     pub fn encoding(&self, declared: Option<String>) -> String {
-        let is_utf8 = || str::from_utf8(&self.text).err().is_none_or(|bad| bad.error_len().is_none() && !self.is_whole);
+        let is_utf8 = || {
+            simdutf8::compat::from_utf8(&self.text).err().is_none_or(|bad| bad.error_len().is_none() && !self.is_whole)
+        };
         match (self.encoding, declared) {
             (Encoding::Utf16Le, _) => "UTF-16LE".into(),
             (Encoding::Utf16Be, _) => "UTF-16BE".into(),

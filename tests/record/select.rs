@@ -305,6 +305,7 @@ fn a_path_takes_each_element_that_repeats_as_it_takes_a_single_one() {
         ("/i/*", json!([["1", "a", "4", "b", "c"], ["5", "d"]])),
         ("/i['s', 'n']", json!([["a", "1", "b", "c", "4"], ["d", "5"]])),
         ("xml(/i/s)", json!([["<s>a</s>", "<s>b</s>", "<s>c</s>"], ["<s>d</s>"]])),
+        ("'c' = /i/s", json!([true, false])),
         ("count(/i)", json!([2, 1])),
         ("count(//s)", json!([3, 1])),
     ] {

@@ -51,3 +51,18 @@ fn codes_that_look_like_exponents_stay_text() {
     let types: Vec<_> = schema.fields().iter().map(|field| field.data_type().to_string()).collect();
     assert_eq!(types, ["Utf8", "Utf8", "Float64", "Float64"]);
 }
+
+#[test]
+fn a_folder_does_not_hide_a_column_with_other_values() {
+    let write = |name, keep_keys| {
+        let by_month = Partition::new().by(name, "substring(/day, 0, 7)").unwrap().keep_keys(keep_keys);
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = fragmenta::folder::Writer::new(scratch.path().join("table"));
+        by_month
+            .to(RecordFormat::Parquet)
+            .write(content("day,n\n2024-01-05,1\n"), &folder)
+            .map(|summary| summary.outputs)
+    };
+    assert_eq!(write("day", false).unwrap_err().option_name(), Some("by"));
+    assert_eq!((write("month", false).unwrap(), write("day", true).unwrap()), (1, 1));
+}

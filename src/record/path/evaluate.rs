@@ -96,9 +96,14 @@ impl<'r> Evaluator<'r> {
             Expression::Call(function, arguments) => function.call(self, arguments, scope)?,
             Expression::Logic(logic) => smallvec![Cow::Owned(Value::Bool(self.holds(logic, scope)?))],
             Expression::Compare(sides, operator) => {
-                let (left, right) = (self.evaluate(&sides[0], scope)?, self.first(&sides[1], scope)?);
-                let (left, right) = (self.contents(left), self.content(right));
-                smallvec![Cow::Owned(Value::Bool(left.iter().any(|left| operator.holds(left, &right))))]
+                let left = self.evaluate(&sides[0], scope)?;
+                let right = match self.singles_are_lists {
+                    true => self.evaluate(&sides[1], scope)?,
+                    false => smallvec![self.first(&sides[1], scope)?],
+                };
+                let (left, right) = (self.contents(left), self.contents(right));
+                let holds = right.iter().any(|right| left.iter().any(|left| operator.holds(left, right)));
+                smallvec![Cow::Owned(Value::Bool(holds))]
             }
         })
     }

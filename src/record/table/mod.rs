@@ -51,7 +51,7 @@ pub(super) fn write(
     };
     let spool = spool.as_ref().map(|(disk, spool)| (*disk, spool));
     let omitted =
-        if spool.is_some() && options.name.is_none() { Omitted::new(&options, &plan) } else { Omitted::default() };
+        if spool.is_some() && options.name.is_none() { Omitted::new(&options, &plan)? } else { Omitted::default() };
     let queue = spool.map(|(disk, spool)| Queue::new(Store::Spooled(disk, spool), None));
     let (mut summary, mut bodies) = route(pass, queue.as_ref(), &|key| omitted.check(key), failed_table)?;
     drop(queue);

@@ -14,7 +14,7 @@ use bytes::Bytes;
 use super::parquet::{ParquetFile, ROW_GROUP_MEMORY, stored_size};
 use super::{Columns, Layout};
 use crate::error::{Error, ErrorKind, Result, message};
-use crate::record::key;
+use crate::record::key::{self, Key};
 use crate::record::options::Partition;
 use crate::record::run::Plan;
 use crate::record::write::{Disk, Entry, Listing, Numbers, Spool, gives_back};
@@ -33,20 +33,17 @@ pub(super) struct Omitted(Vec<(usize, String)>);
 
 impl Omitted {
     /// Those are the keys that are nothing but a scalar column of their own name, unless no other column would be left.
-    pub fn new(options: &Partition, plan: &Plan) -> Self {
-        let Layout { columns, are_fields: true, .. } = Layout::of(plan) else { return Self::default() };
+    pub fn new(options: &Partition, plan: &Plan) -> Result<Self> {
+        refuse_hidden_columns(options, plan)?;
+        let Layout { columns, are_fields: true, .. } = Layout::of(plan) else { return Ok(Self::default()) };
         let is_scalar = |column: &ColumnType| {
             !matches!(column, ColumnType::Json | ColumnType::List(_) | ColumnType::Map(_) | ColumnType::Struct(_))
         };
         let keys = options.keys.iter().enumerate().filter(|(_, key)| {
-            let selected = options.selected.iter().find(|field| field.name == key.name);
-            let source = selected.map_or(Some(std::slice::from_ref(&key.name)), |field| field.names.as_deref());
-            let is_column = key.names.as_deref().is_some_and(|names| Some(names) == source)
-                || selected.is_some_and(|field| field.text == key.text);
-            is_column && columns.iter().any(|(name, column)| *name == key.name && is_scalar(column))
+            is_own_column(key, options) && columns.iter().any(|(name, column)| *name == key.name && is_scalar(column))
         });
         let keys: Vec<_> = keys.map(|(place, key)| (place, key.name.clone())).collect();
-        if options.keep_keys || keys.len() == columns.len() { Self::default() } else { Self(keys) }
+        Ok(if options.keep_keys || keys.len() == columns.len() { Self::default() } else { Self(keys) })
     }
 
     /// Refuses a record whose value would be lost with its column.
@@ -65,6 +62,23 @@ impl Omitted {
         }
         Ok(())
     }
+}
+
+/// Whether a key has the very values of the column of its name, if there is one.
+fn is_own_column(key: &Key, options: &Partition) -> bool {
+    let selected = options.selected.iter().find(|field| field.name == key.name);
+    let source = selected.map_or(Some(std::slice::from_ref(&key.name)), |field| field.names.as_deref());
+    key.names.as_deref().is_some_and(|names| Some(names) == source)
+        || selected.is_some_and(|field| field.text == key.text)
+}
+
+/// Readers of a Hive layout take a column from the folder that names it, so that must not stand for other values.
+fn refuse_hidden_columns(options: &Partition, plan: &Plan) -> Result<()> {
+    let columns = Layout::of(plan).columns;
+    let hides = |key: &&Key| !is_own_column(key, options) && columns.iter().any(|(name, _)| *name == key.name);
+    let Some(Key { name, .. }) = options.keys.iter().find(hides).filter(|_| !options.keep_keys) else { return Ok(()) };
+    let error = Error::option("by", format!("the folders would hide the column {name}, which has other values"));
+    Err(error.with_hint(message!("give the key another name, or set `keep_keys` to write both under this one")))
 }
 
 /// Writes each output in `listing` as one or more Parquet files, and lists those instead. The outputs' lines are in

@@ -28,9 +28,7 @@ pub use self::provenance::{Inputs, Provenance};
 pub use self::readers::ForkGuard;
 pub use self::source::Source;
 pub(crate) use self::source::SourceKind;
-#[cfg(any(feature = "archive", feature = "record"))]
-pub(crate) use self::spool::Rereadable;
-pub(crate) use self::spool::Spool;
+pub(crate) use self::spool::{Rereadable, Spool};
 use crate::attributes::Attributes;
 use crate::error::{Error, Result};
 

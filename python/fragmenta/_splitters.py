@@ -98,7 +98,7 @@ class Chunking(Splitter):
     def chunks(self, text: str) -> list[str]:
         """Cuts the text itself, where `split` would take a `str` for a path. Each chunk has its overlap.
 
-        The chunks are those of `split(text.encode())`, without their offsets and several times sooner.
+        The chunks are those of `split(text.encode())`, as `str` and without their offsets.
         """
         if not isinstance(text, str):
             raise TypeError(f"chunks takes a str, not {type(text).__name__}; use split for bytes and files")

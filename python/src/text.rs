@@ -1,20 +1,25 @@
 //! Cuts a `str` into a list of `str`.
 //!
-//! Converting would take longer than cutting. So the text is encoded in pieces that stay in the cache, and the chunks are
-//! sliced from the `str` itself, which needs no decoding.
+//! Converting would take longer than cutting. So ASCII is cut where it lies, and other text is encoded in pieces that
+//! stay in the cache. The chunks are sliced from the `str` itself, which needs no decoding.
 
 use fragmenta::internal::count_characters;
 use fragmenta::settings::{AnySplitter, Settings};
-use fragmenta::{Compression, Feeder, Fragments};
+use fragmenta::{Bytes, Compression, Fragments};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyList, PyString};
 use pyo3::{ffi, intern};
 
 use crate::call::{SMALL_INPUT, without_gil};
 use crate::error::OrRaise;
+use crate::utf8;
 
 /// The characters that are encoded and cut at a time.
 const PIECE: usize = 64 << 10;
+/// How many characters tell whether a text starts like a compressed file.
+const SIGNATURE: usize = 10;
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
 pub(crate) fn chunks<'py>(splitter: &AnySplitter, text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
@@ -22,46 +27,55 @@ pub(crate) fn chunks<'py>(splitter: &AnySplitter, text: &Bound<'py, PyString>) -
     // This gives a plain `str` for a subclass, whose own methods could say anything.
     let text = &slice(text, 0, isize::MAX as usize)?;
     let (len, is_ascii) = (text.len()?, text.call_method0(intern!(py, "isascii"))?.is_truthy()?);
-    let first = encode(text, 0)?;
-    let has_mark = first.as_bytes().starts_with(BYTE_ORDER_MARK.as_bytes());
-    let mut feeder = feeder(splitter, first.as_bytes()).or_raise()?;
+    let head = slice(text, 0, SIGNATURE)?.encode_utf8()?;
+    // A `str` is never compressed, whatever it starts with.
+    let mut plain = None;
+    if Compression::of(head.as_bytes()).is_some() {
+        plain.insert(splitter.clone()).set("decompress", "false").or_raise()?;
+    }
+    let splitter = plain.as_ref().unwrap_or(splitter);
+    let has_mark = head.as_bytes().starts_with(BYTE_ORDER_MARK.as_bytes());
     let mut chunks = Chunks { text, is_ascii, list: PyList::empty(py), end: has_mark.into() };
 
-    let (mut piece, mut start) = (first, 0);
-    loop {
-        start += PIECE;
-        let (bytes, is_last) = (piece.as_bytes(), start >= len);
-        let mut cut = || {
+    if is_ascii {
+        let content = Bytes::from_owner(PyBackedStr::try_from(text.clone())?).into();
+        chunks.extend(&run(py, len, || splitter.split(&content))?)?;
+        return Ok(chunks.list);
+    }
+    let (mut feeder, mut points, mut buffer) = (splitter.feeder().or_raise()?, Vec::new(), Vec::new());
+    for start in (0..len).step_by(PIECE) {
+        copy_code_points(&slice(text, start, start + PIECE)?, &mut points)?;
+        let found = run(py, points.len(), || {
+            let Some(bytes) = utf8::encode(&points, &mut buffer) else { return Ok(None) };
             feeder.feed(bytes);
-            if is_last {
+            if start + PIECE >= len {
                 feeder.finish();
             }
-            std::iter::from_fn(|| feeder.next_many()).collect::<fragmenta::Result<Vec<_>>>()
-        };
-        let found = if bytes.len() < SMALL_INPUT { cut().or_raise() } else { without_gil(py, cut) }?;
-        found.iter().try_for_each(|fragments| chunks.extend(fragments))?;
-        if is_last {
-            return Ok(chunks.list);
+            std::iter::from_fn(|| feeder.next_many()).collect::<fragmenta::Result<Vec<_>>>().map(Some)
+        })?;
+        for fragments in found.ok_or_else(|| surrogate_error(text))? {
+            chunks.extend(&fragments)?;
         }
-        py.check_signals()?;
-        piece = encode(text, start)?;
     }
+    Ok(chunks.list)
 }
 
-/// A `str` is never compressed, even if it starts like a compressed file.
-fn feeder(splitter: &AnySplitter, start: &[u8]) -> fragmenta::Result<Feeder> {
-    if Compression::of(start).is_none() {
-        return splitter.feeder();
-    }
-    let mut plain = splitter.clone();
-    plain.set("decompress", "false")?;
-    plain.feeder()
+/// Runs work on this many characters, without the GIL if that pays.
+fn run<T: Send>(py: Python<'_>, len: usize, work: impl FnOnce() -> fragmenta::Result<T> + Send) -> PyResult<T> {
+    if len < SMALL_INPUT { work().or_raise() } else { without_gil(py, work) }
 }
 
-/// The UTF-8 of the piece that starts at this character.
-fn encode<'py>(text: &Bound<'py, PyString>, start: usize) -> PyResult<Bound<'py, PyBytes>> {
-    // The error for a lone surrogate must give its place in the whole text.
-    slice(text, start, start + PIECE)?.encode_utf8().map_err(|error| text.encode_utf8().err().unwrap_or(error))
+/// Python's own error, which has the place of the surrogate.
+#[cold]
+fn surrogate_error(text: &Bound<'_, PyString>) -> PyErr {
+    text.encode_utf8().err().unwrap_or_else(|| PyValueError::new_err("the text is not Unicode"))
+}
+
+fn copy_code_points(text: &Bound<'_, PyString>, points: &mut Vec<u32>) -> PyResult<()> {
+    points.resize(text.len()?, 0);
+    // SAFETY: the object is a live `str`, the GIL is held, and the buffer has the length that is given.
+    let copied = unsafe { ffi::PyUnicode_AsUCS4(text.as_ptr(), points.as_mut_ptr(), points.len().try_into()?, 0) };
+    if copied.is_null() { Err(PyErr::fetch(text.py())) } else { Ok(()) }
 }
 
 /// As `text[start..end]`, in characters.
@@ -88,6 +102,7 @@ impl Chunks<'_, '_> {
             let start = self.end - characters(overlap);
             self.end += characters(body);
             self.list.append(slice(self.text, start, self.end)?)?;
+            self.text.py().check_signals()?;
         }
         Ok(())
     }

@@ -45,6 +45,18 @@ def test_chunks_of_a_str_are_those_of_its_bytes(letters: str, length: int) -> No
     assert "".join(fr.Text(500).chunks(text)) == text
 
 
+def test_chunks_measures_every_character_as_its_utf8() -> None:
+    seen: list[str] = []
+
+    def measure(text: str) -> int:
+        seen.append(text)
+        return 1
+
+    every = [chr(point) for point in range(0x11000) if not 0xD800 <= point < 0xE000] + ["\U0010ffff"]
+    for text in ["".join(every), "\u07ff".join(every)]:
+        assert fr.Text(1, measure).chunks(text) == [text] and seen[-1] == text
+
+
 def test_chunks_takes_any_str_as_text() -> None:
     class Misleading(str):
         def isascii(self) -> bool:
@@ -58,7 +70,7 @@ def test_chunks_refuses_what_it_cannot_cut() -> None:
     with pytest.raises(TypeError, match="use split"):
         fr.Text(10).chunks(b"bytes")  # type: ignore[arg-type]
     with pytest.raises(UnicodeEncodeError, match="position 100000"):
-        fr.Text(10).chunks("a" * 100_000 + "\ud800")
+        fr.Text(10).chunks("a" * 100_000 + "\ud800" + "日" * 40)
     with pytest.raises(fr.Error, match="grapheme"):
         fr.Text(2).chunks("a 日")
     with pytest.raises(ZeroDivisionError):

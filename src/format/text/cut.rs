@@ -92,6 +92,8 @@ fn starts_word(text: &str, boundary: usize) -> bool {
 /// The offset at which `bytes` have had `count` characters, or else how many they lack. The bytes need not be valid.
 pub(super) fn skip_characters(bytes: &[u8], count: usize) -> Result<usize, usize> {
     let (mut at, mut left) = (0, count);
+    skip_blocks::<128>(bytes, count, &mut at, &mut left);
+    skip_blocks::<16>(bytes, count, &mut at, &mut left);
     // A character has at least one byte, so taking as many bytes as there are characters left never goes too far.
     // Bytes that are not UTF-8 may have no character at all, which the last condition is for.
     while left > 0 && at < bytes.len() && at / 4 < count {
@@ -105,8 +107,20 @@ pub(super) fn skip_characters(bytes: &[u8], count: usize) -> Result<usize, usize
     Ok(at + bytes[at..].iter().take(3).take_while(|&&byte| is_continuation(byte)).count())
 }
 
+/// Passes over whole blocks for as long as each has fewer characters than are left.
+#[inline(always)]
+fn skip_blocks<const LEN: usize>(bytes: &[u8], count: usize, at: &mut usize, left: &mut usize) {
+    for block in bytes[*at..].as_chunks::<LEN>().0 {
+        let characters = count_characters(block);
+        if characters >= *left || *at / 4 >= count {
+            return;
+        }
+        (*at, *left) = (*at + LEN, *left - characters);
+    }
+}
+
 /// The number of characters that start in these bytes of UTF-8.
-#[inline]
+#[inline(always)]
 pub fn count_characters(bytes: &[u8]) -> usize {
     // Sums of one byte each are what the compiler turns into vector code.
     let starts = |block: &[u8]| block.iter().map(|&byte| u8::from(!is_continuation(byte))).fold(0, u8::wrapping_add);

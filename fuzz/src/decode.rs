@@ -3,6 +3,7 @@
 use std::fs;
 
 use fragmenta::folder::Writer;
+use fragmenta::internal::Tuning;
 use fragmenta::{Compression, Lines, Segments, merge};
 
 use crate::choices::{Choices, is_encoded, seed};
@@ -19,9 +20,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
             let files = fs::read_dir(scratch.path().join("parts")).unwrap().map(|entry| entry.unwrap().path());
             fs::read(files.max().unwrap()).unwrap()
         };
-        inputs.extend([compress(CSV.as_bytes()).repeat(2), compress(&inputs[0])]);
+        inputs.extend([compress(CSV.as_bytes()).repeat(3), compress(&inputs[0])]);
     }
-    inputs.iter().map(|input| seed(&[], input)).collect()
+    inputs.iter().flat_map(|input| [seed(&[], input), seed(&[1, 1], input)]).collect()
 }
 
 pub fn check(data: &[u8]) {
@@ -29,7 +30,9 @@ pub fn check(data: &[u8]) {
     if !is_encoded(input) {
         return;
     }
-    let lines = Lines::new().batch(64).max_decoded(100_000).threads(1);
+    // With small chunks, short members become pieces for other threads. A feeder always has the serial decoder.
+    let tuning = Tuning { chunk: choices.among(&[1 << 18, 16, 100]), ..Tuning::default() };
+    let lines = Lines::new().batch(64).max_decoded(100_000).threads(choices.among(&[1, 2])).tuning(tuning);
     let whole = lines.split(&input.to_vec().into());
     if whole.as_ref().is_err_and(|error| error.kind() == fragmenta::ErrorKind::Limit) {
         return;

@@ -21,7 +21,7 @@ pub fn check(data: &[u8]) {
     if is_encoded(input) || is_encoded(replacement) {
         return;
     }
-    let Ok(fragments) = (choices.among(&WAYS).split)(&input.to_vec().into()) else { return };
+    let Ok(fragments) = (choices.among(&WAYS).splitter)().split(&input.to_vec().into()) else { return };
     let Some(format) = fragments.get(0).map(|first| first.format()) else { return };
 
     let unchanged: Vec<_> = fragments.iter().map(|fragment| fragment.replace(fragment.to_bytes())).collect();

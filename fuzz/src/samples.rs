@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use fragmenta::{Content, Csv, Delimiter, Fragments, Json, Lines, Result, Xml};
+use fragmenta::{Content, Csv, Delimiter, Fragments, Json, Lines, Splitter, Xml};
 use serde_json::Value;
 
 use crate::choices::seed;
@@ -34,26 +34,26 @@ pub fn cases(splitter: &str, more: &[&str]) -> Vec<Vec<u8>> {
 #[derive(Clone, Copy)]
 pub struct Way {
     pub sample: &'static str,
-    pub split: fn(&Content) -> Result<Fragments>,
+    pub splitter: fn() -> Box<dyn Splitter>,
 }
 
 pub const WAYS: [Way; 12] = [
-    Way { sample: JSON, split: |content| Json::new().path("$.a")?.split(content) },
-    Way { sample: JSON, split: |content| Json::new().path("$.a")?.batch(2).split(content) },
-    Way { sample: JSON, split: |content| Json::new().path("$.*.*")?.split(content) },
-    Way { sample: JSON, split: |content| Json::new().path("$..b")?.batch(2).split(content) },
-    Way { sample: JSON, split: |content| Json::new().path("$.a")?.envelope(true).split(content) },
-    Way { sample: JSON_LINES, split: |content| Json::new().multiple(true).split(content) },
-    Way { sample: XML, split: |content| Xml::new().split(content) },
-    Way { sample: XML, split: |content| Xml::new().element("e")?.batch(2).split(content) },
-    Way { sample: XML, split: |content| Xml::new().envelope(true).split(content) },
-    Way { sample: CSV, split: |content| Csv::new().batch(2).split(content) },
-    Way { sample: CSV, split: |content| Lines::new().header_lines(1).trim(true).split(content) },
-    Way { sample: CSV, split: |content| Delimiter::new(",").split(content) },
+    Way { sample: JSON, splitter: || Box::new(Json::new().path("$.a").unwrap()) },
+    Way { sample: JSON, splitter: || Box::new(Json::new().path("$.a").unwrap().batch(2)) },
+    Way { sample: JSON, splitter: || Box::new(Json::new().path("$.*.*").unwrap()) },
+    Way { sample: JSON, splitter: || Box::new(Json::new().path("$..b").unwrap().batch(2)) },
+    Way { sample: JSON, splitter: || Box::new(Json::new().path("$.a").unwrap().envelope(true)) },
+    Way { sample: JSON_LINES, splitter: || Box::new(Json::new().multiple(true)) },
+    Way { sample: XML, splitter: || Box::new(Xml::new()) },
+    Way { sample: XML, splitter: || Box::new(Xml::new().element("e").unwrap().batch(2)) },
+    Way { sample: XML, splitter: || Box::new(Xml::new().envelope(true)) },
+    Way { sample: CSV, splitter: || Box::new(Csv::new().batch(2)) },
+    Way { sample: CSV, splitter: || Box::new(Lines::new().header_lines(1).trim(true)) },
+    Way { sample: CSV, splitter: || Box::new(Delimiter::new(",")) },
 ];
 
 impl Way {
     pub fn fragments(self) -> Fragments {
-        (self.split)(&Content::from(self.sample).with_identifier("set")).unwrap()
+        (self.splitter)().split(&Content::from(self.sample).with_identifier("set")).unwrap()
     }
 }

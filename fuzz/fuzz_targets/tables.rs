@@ -1,0 +1,3 @@
+#![no_main]
+
+fragmenta_fuzz::target!(tables);

@@ -50,6 +50,17 @@ struct Group {
     parent: usize,
 }
 
+impl Group {
+    /// Takes in the next group, if both together have at most `grain` bytes. Returns whether it has.
+    fn join(&mut self, next: Self, grain: u64) -> bool {
+        let fits = self.parent == next.parent && next.end - self.start <= grain && grain > 0;
+        if fits {
+            (self.end, self.items) = (next.end, self.items + next.items);
+        }
+        fits
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Measures {
     parts: usize,
@@ -84,7 +95,7 @@ impl Measures {
             // Doubling the grain joins at most four groups into one, so there stay more groups than parts.
             while self.groups.len() > MOST_GROUPS.max(self.parts.saturating_mul(8)) {
                 self.grain = (2 * self.grain).max(1);
-                std::mem::take(&mut self.groups).into_iter().for_each(|group| self.push(group));
+                self.groups.dedup_by(|next, last| last.join(*next, self.grain));
             }
         }
         Ok(())
@@ -95,11 +106,8 @@ impl Measures {
     }
 
     fn push(&mut self, group: Group) {
-        match self.groups.last_mut() {
-            Some(last) if last.parent == group.parent && group.end - last.start <= self.grain && self.grain > 0 => {
-                (last.end, last.items) = (group.end, last.items + group.items);
-            }
-            _ => self.groups.push(group),
+        if !self.groups.last_mut().is_some_and(|last| last.join(group, self.grain)) {
+            self.groups.push(group);
         }
     }
 

@@ -14,7 +14,7 @@ use crate::record::format::RecordFormat;
 use crate::record::run::{Job, Pass, Pipeline, Scratch, in_parallel};
 use crate::record::summary::PartitionSummary;
 use crate::record::write::Listing;
-use crate::threads::{overlap, thread_count};
+use crate::threads::thread_count;
 use crate::value::Wanted;
 
 pub(super) struct Batches {
@@ -127,17 +127,11 @@ pub(super) fn write_one_file(
 ) -> Result<PartitionSummary> {
     let mut batches = Batches::new(Layout::of(&pass.plan).into());
     let mut file = ParquetFile::new(out, &batches.layout, &pass.options, thread_count(pass.options.threads))?;
-    let threads = pass.options.threads;
-    let next = || {
-        let few =
-            batches.next_few(pass).inspect_err(|_| *failed_table = batches.open.take().map(|(table, _)| table))?;
-        Ok(few.map(|few| {
-            let is_worth_a_thread = few.len() > 1;
-            (few, is_worth_a_thread)
-        }))
-    };
-    // Each side has moments when it can use only one core, which the other then fills.
-    overlap(threads, next, |few| few.into_iter().try_for_each(|batch| file.push(batch)))?;
+    while let Some(few) =
+        batches.next_few(pass).inspect_err(|_| *failed_table = batches.open.take().map(|(table, _)| table))?
+    {
+        few.into_iter().try_for_each(|batch| file.push(batch))?;
+    }
     batches.last().map_or(Ok(()), |batch| file.push(batch))?;
     let summary = batches.summary(pass)?;
     file.finish()?.flush()?;

@@ -6,6 +6,7 @@
 mod ordered;
 mod overlap;
 pub(crate) mod pipeline;
+mod team;
 
 use std::num::NonZero;
 use std::sync::LazyLock;

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use super::team;
+
 struct State<W, C, E> {
     /// The workspaces that no job has.
     idle: Vec<W>,
@@ -48,13 +50,8 @@ pub(crate) fn in_order<W: Send, E: Send>(
         waiting: 0,
     };
     let shared = Shared { state: Mutex::new(state), changed: Condvar::new(), jobs };
-    thread::scope(|scope| {
-        for _ in 1..threads.min(jobs) {
-            // If a thread cannot be started, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, || shared.run_jobs(&work));
-        }
-        shared.run_jobs(&work);
-    });
+    // If a thread cannot be started, the others do its share.
+    team::run(threads.min(jobs).saturating_sub(1), || shared.run_jobs(&work));
     shared.state.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
 }
 

@@ -114,18 +114,17 @@ impl InputBuffer {
         }
     }
 
-    /// Adds decoded bytes. All those before must have been [taken in](Self::refill).
-    pub fn receive(&mut self, arrival: Arrival) {
+    /// Copies what is left of a lent piece, so that its buffer can be filled again while the next piece is awaited.
+    pub fn give_back_piece(&mut self) {
         let open = mem::take(&mut self.lent);
+        self.append(&open, 0);
+    }
+
+    /// Adds decoded bytes. The last piece must have been [given back](Self::give_back_piece).
+    pub fn receive(&mut self, arrival: Arrival) {
         match arrival {
-            Arrival::Short(bytes, to_come) => {
-                self.append(&open, bytes.len() + to_come);
-                self.append(bytes, to_come);
-            }
-            Arrival::Piece(piece) => {
-                self.append(&open, 0);
-                self.entered = Some((piece.clone(), 0));
-            }
+            Arrival::Short(bytes, to_come) => self.append(bytes, to_come),
+            Arrival::Piece(piece) => self.entered = Some((piece.clone(), 0)),
         }
     }
 

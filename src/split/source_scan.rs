@@ -42,6 +42,7 @@ impl Producer for SourceScan {
                 return Some(stretch);
             }
             let (reader, buffer) = self.reader.as_mut().zip(self.scan.open_buffer())?;
+            buffer.give_back_piece();
             let end = reader.read(|arrival| buffer.receive(arrival));
             buffer.end = buffer.end.take().or(end);
             buffer.encoding = reader.encoding();

@@ -77,6 +77,7 @@ impl ReadAhead {
 
     pub fn read(&mut self, threads: usize, mut take: impl FnMut(Arrival)) -> End {
         let (mut queue, mut patience) = (self.shared.lock(), POLL);
+        self.was_behind = queue.blocks_ahead(self.block_size) > MOST_BLOCKS_AHEAD / 2;
         while queue.filled.is_empty() && queue.end.is_none() {
             let (woken, wait) =
                 self.shared.changed.wait_timeout(queue, patience).unwrap_or_else(PoisonError::into_inner);
@@ -91,7 +92,6 @@ impl ReadAhead {
             queue.wants_bytes = true;
         }
         queue.wants_bytes = false;
-        self.was_behind = queue.blocks_ahead(self.block_size) > MOST_BLOCKS_AHEAD / 2;
         let short = queue.filled.iter().take_while(|block| block.large_piece(self.block_size, threads).is_none());
         let (count, mut to_come) = short.fold((0, 0), |(count, len), block| (count + 1, len + block.len));
         let (blocks, piece): (Vec<_>, _) = (queue.filled.drain(..count).collect(), queue.filled.pop_front());

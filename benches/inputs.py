@@ -29,6 +29,8 @@ TILE = 32_000_000
 WIDE_WORDS = {" of ": " の ", "an": "ан", " the ": " 配送センター ", "order": "заказ"}
 # For each: the kind that it is made from, and the text that is replaced.
 EDITED = {
+    "english-curly": ("english", {" river ": " river\u2019s "}),
+    "english-one-line": ("english", {"\n": ""}),
     "csv-crlf": ("csv", {"\n": "\r\n"}),
     "json-not-ascii": ("json-records", WIDE_WORDS),
     "xml-not-ascii": ("xml-records", {"item": "товар", "name": "名前", "note": "réf"} | WIDE_WORDS),

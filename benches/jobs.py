@@ -75,6 +75,7 @@ GROK = "grok='^%{TIMESTAMP_ISO8601:time} %{LOGLEVEL:level} '"
 SET_NAME = "json path=$[*].customer.name | map set=null"
 TEXT = "text max_size=2000 measure=characters"
 CHUNKERS = {"peers": ("text-splitter",), "limits": ("chonkie-core",), "ways": PYTHON}
+BOOK = 1 / 128
 ONLY_LARGE = 1_000_000
 ON_DASK = {"peers": ("Python, 1 worker",), "ways": PYTHON}
 SLOW_PLAN = "| dask_plan store=slow blocks=32 workers=8"
@@ -96,9 +97,21 @@ WHOLE = [
     Job("zstd in frames", "jsonl.frames.zst", "lines batch=1000 | iterate", ("pzstd -p2",)),
     Job("BGZF", "jsonl.bgzf.gz", "lines batch=1000 | iterate", ("bgzip -@2",)),
     Job("chunks of English", "english", f"{TEXT} | chunks", **CHUNKERS),
-    # text-splitter's time grows with the square of the number of paragraphs, so a book is another race.
-    Job("chunks of an English book", "english", f"{TEXT} | chunks", scale=1 / 128, least=ONLY_LARGE, **CHUNKERS),
-    Job("chunks of a Chinese book", "chinese", f"{TEXT} | chunks", scale=1 / 128, least=ONLY_LARGE, **CHUNKERS),
+    # text-splitter's time grows with the square of the number of paragraphs, so each size is another race.
+    Job("chunks of an English book", "english-curly", f"{TEXT} | chunks", scale=BOOK, least=ONLY_LARGE, **CHUNKERS),
+]
+
+# For the page on text.
+CHUNKS = [
+    Job(name, input, f"{TEXT} | chunks", scale=scale, **CHUNKERS)
+    for name, input, scale in [
+        ("English, all ASCII", "english", 1 / 8),
+        ("English, all ASCII", "english", BOOK),
+        ("English on one line", "english-one-line", BOOK),
+        ("Chinese", "chinese", 1),
+        ("Chinese", "chinese", 1 / 8),
+        ("Chinese", "chinese", BOOK),
+    ]
 ]
 
 # These run on clusters of local processes.
@@ -145,6 +158,8 @@ FEATURES = [
     Job("lines", "log", "lines | split", ("memchr", "stringzilla", "bytes.splitlines")),
     Job("lines, max_size", "log", "lines max_size=1MB | split", limits=READ),
     Job("text", "english", f"{TEXT} | split", limits=READ),
+    Job("text with no spaces", "no-spaces", f"{TEXT} | split", limits=READ, scale=1 / 8),
+    Job("text of one grapheme", "one-grapheme", f"{TEXT} oversize=allow | split", limits=READ, scale=1 / 8),
     Job("frames", "frames", "frames prefix=varint | split", ("a plain loop",)),
     Job("CSV", "csv", "csv | split", ("simd-csv", "csv.reader")),
     Job("CSV, parts", "csv", "csv parts=8 | split", limits=("simd-csv",)),
@@ -339,7 +354,7 @@ HUGE = [
 MATRIX = WHOLE + TOOLS + FEATURES
 # The goals come first. `small` has its jobs at the small sizes.
 AREAS = {
-    "whole": WHOLE,
+    "whole": WHOLE + CHUNKS,
     "splitting": SPLITTING,
     "tools": TOOLS,
     "options": PATHS + OPTIONS,

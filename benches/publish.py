@@ -1,4 +1,4 @@
-"""Writes the tables of benches/README.md and docs/speed.md, and the chart docs/speed.svg, from figures/."""
+"""Writes the tables of benches/README.md and of docs/, and the chart docs/speed.svg, from the files in figures/."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from statistics import geometric_mean
 import chart
 from goals import GOALS, RACES, SPLITS, WHOLE_JOBS, Cell, Goal, cells, in_rust_and_command, number, rate, time_taken
 from inputs import ROOT
-from jobs import DASK, HUGE, INTERFACES, MATRIX, OPTIONS, Job
+from jobs import CHUNKS, DASK, HUGE, INTERFACES, MATRIX, OPTIONS, Job
 from race import SMALL, Row, duration
 
 # The whole jobs that users are shown: the title, the job, and the interface.
@@ -29,7 +29,6 @@ HEADLINES = [
     ("Split lines from BGZF", "BGZF", "command"),
     ("Chunk a dump of English text", "chunks of English", "Python"),
     ("Chunk one English book", "chunks of an English book", "Python"),
-    ("Chunk one Chinese book", "chunks of a Chinese book", "Python"),
 ]
 
 
@@ -157,6 +156,15 @@ def whole_jobs() -> str:
     return table(["job", "input", "through", "fragmenta, MB/s", "peer, MB/s"], (row(*pair) for pair in headlines()))
 
 
+def text_chunks() -> str:
+    runners = ["Python", "text-splitter", "chonkie-core"]
+    found = cells("Python", *(job.name for job in CHUNKS))
+    rows = (
+        [cell.row["job"], size(cell.row), *(rounded(rate(cell.race[name]), 2) for name in runners)] for cell in found
+    )
+    return table(["text", "size", "`chunks`", *runners[1:]], rows)
+
+
 def fill(page: str, tables: dict[str, Callable[[], str]]) -> None:
     """Each table goes between two comments that name it."""
     path, marked = ROOT / page, re.compile(r"(<!-- ([\w-]+) -->\n).*?(<!-- /\2 -->)", re.DOTALL)
@@ -168,6 +176,7 @@ def main() -> None:
     fill("benches/README.md", tables | {"whole-goals": goals(WHOLE_JOBS), "splitting-goals": goals(SPLITS)})
     if RACES["whole"]:
         fill("docs/speed.md", {"whole-jobs": whole_jobs})
+        fill("docs/text.md", {"text-chunks": text_chunks})
         bars = [
             chart.Bar(title, peer_name(cell.row["beside"]), cell.ratio(), f"{rounded(cell.ratio(), 2)}x")
             for title, cell in headlines()

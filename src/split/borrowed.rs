@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::hint::black_box;
 
 use super::options::Common;
 use super::scanner::{Items, Scanner, Window};
@@ -21,26 +22,55 @@ thread_local! {
 /// The items of borrowed bytes, as slices of them. [`Splitter::items`](super::Splitter::items) makes it.
 pub struct BorrowedItems<'a> {
     bytes: &'a [u8],
-    /// `None` only while the iterator is dropped.
+    /// Where the next item starts.
+    start: usize,
+    /// The items' list. A message that has `marks` needs none.
     items: Option<Box<Items>>,
-    /// The number of the next item, and where it starts.
-    row: usize,
-    start: u64,
+    /// With a list, the number of the next item. Otherwise the offset of the first word of `marks`.
+    place: usize,
+    marks: EndMarks,
 }
+
+/// A mark on the last byte of each item of a very short message, whose items have no gaps between them.
+pub(crate) type EndMarks = [u64; 4];
 
 impl<'a> BorrowedItems<'a> {
     #[inline(always)]
     pub(super) fn of(splitter: &impl Scanned, common: &Common, bytes: &'a [u8]) -> Result<Self> {
-        let mut items = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(new_list);
-        items.ranges().clear();
         let is_plain_message = bytes.len() <= LONGEST_MESSAGE
             && (bytes.len() as u64) < common.max_item
             && !common.is_batched()
             && Decoding::Text.applies_to(bytes, true) == Some(false);
+        if is_plain_message && let Some([a, b, c, d]) = splitter.mark_message(bytes) {
+            // The words were stored one by one, and a wider load would wait for those stores to finish.
+            let marks = [black_box(a), black_box(b), black_box(c), black_box(d)];
+            return Ok(Self { bytes, start: 0, items: None, place: 0, marks });
+        }
+        let mut items = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(new_list);
+        items.ranges().clear();
         if !is_plain_message || splitter.scan_message(bytes, &mut items).is_none() {
             split_borrowed(splitter, bytes, items.ranges())?;
         }
-        Ok(Self { bytes, row: 0, start: items.ranges().start(0), items: Some(items) })
+        Ok(Self { bytes, start: items.ranges().start(0) as usize, items: Some(items), place: 0, marks: [0; 4] })
+    }
+
+    /// The end of the next item, and the start of the one after it.
+    #[inline(always)]
+    fn advance(&mut self) -> Option<(usize, usize)> {
+        if let Some(items) = &self.items {
+            let (end, next_start) = items.found.bodies.end_and_next_start(self.place)?;
+            self.place += 1;
+            return Some((end as usize, next_start as usize));
+        }
+        while let [0, second, third, fourth] = self.marks {
+            if second | third | fourth == 0 {
+                return None;
+            }
+            (self.marks, self.place) = ([second, third, fourth, 0], self.place + 64);
+        }
+        let end = self.place + self.marks[0].trailing_zeros() as usize + 1;
+        self.marks[0] &= self.marks[0] - 1;
+        Some((end, end))
     }
 }
 
@@ -72,17 +102,18 @@ fn split_borrowed(splitter: &dyn Scanned, bytes: &[u8], bodies: &mut Ranges) -> 
 impl<'a> Iterator for BorrowedItems<'a> {
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
-        let (end, next_start) = self.items.as_ref()?.found.bodies.end_and_next_start(self.row)?;
-        let start = std::mem::replace(&mut self.start, next_start);
-        self.row += 1;
-        Some(&self.bytes[start as usize..end as usize])
+        let (end, next_start) = self.advance()?;
+        Some(&self.bytes[std::mem::replace(&mut self.start, next_start)..end])
     }
 
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.items.as_ref().map_or(0, |items| items.found.bodies.len() - self.row);
+        let left = match &self.items {
+            Some(items) => items.found.bodies.len() - self.place,
+            None => self.marks.iter().map(|word| word.count_ones() as usize).sum(),
+        };
         (left, Some(left))
     }
 }
@@ -90,9 +121,11 @@ impl<'a> Iterator for BorrowedItems<'a> {
 impl ExactSizeIterator for BorrowedItems<'_> {}
 
 impl Drop for BorrowedItems<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        keep_list(self.items.take(), self.bytes.len());
+        if let items @ Some(_) = self.items.take() {
+            keep_list(items, self.bytes.len());
+        }
     }
 }
 

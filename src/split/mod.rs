@@ -35,7 +35,7 @@ mod summary;
 pub(crate) mod whole;
 
 pub use self::borrowed::BorrowedItems;
-pub(crate) use self::borrowed::scan_message;
+pub(crate) use self::borrowed::{EndMarks, scan_message};
 pub(crate) use self::by_name::{ByName, item_options, splitter_options, text_options};
 pub use self::feeder::Feeder;
 pub(crate) use self::feeder::item_finder;

@@ -8,7 +8,7 @@ use super::options::{Common, Oversize, Tuning};
 use super::plan::{Planner, Planning, Resumable, Seek};
 use super::scan::Scan;
 use super::scanner::Items;
-use super::{BorrowedItems, Feeder, RangeSource, SourceRange, Stream, parts, whole};
+use super::{BorrowedItems, EndMarks, Feeder, RangeSource, SourceRange, Stream, parts, whole};
 use crate::content::{Content, Label, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fragment::{Fragments, SplitOptions};
@@ -150,6 +150,12 @@ pub(crate) trait Scanned: fmt::Debug + Send + Sync + 'static {
     /// Hands the format's scanner to [`scan_message`](super::scan_message), which spares a small message the boxing
     /// and the driver. With `None`, for whatever reason, the message takes the way of any split.
     fn scan_message(&self, _bytes: &[u8], _items: &mut Items) -> Option<()> {
+        None
+    }
+
+    /// Is tried before `scan_message`, by a format whose scan is so quick that keeping a list would be much of the time.
+    #[inline(always)]
+    fn mark_message(&self, _bytes: &[u8]) -> Option<EndMarks> {
         None
     }
 

@@ -18,9 +18,9 @@ use crate::fragment::Format;
 use crate::options::{Literal, Options, Pattern, Table, choices, options};
 use crate::split::driver::Setup;
 use crate::split::plan::{Resumable, Resumed, Seek};
-use crate::split::scanner::line_ends::MessageLines;
-use crate::split::scanner::{Items, Newline};
-use crate::split::{ByName, FindsItems, Scanned, SplitterOf, scan_message, text_options};
+use crate::split::scanner::line_ends::{MessageLines, MessageMarks};
+use crate::split::scanner::{Items, Newline, UTF8_MARK};
+use crate::split::{ByName, EndMarks, FindsItems, Scanned, SplitterOf, scan_message, text_options};
 
 /// Splits text into lines, with their ends. A byte order mark is a gap.
 ///
@@ -100,6 +100,16 @@ impl Lines {
         Ok(setup.cutting_by(edit::flags(trim, newline, record_start.is_some()), pattern))
     }
 
+    /// What ends a line, if each line is an item and no other option is set.
+    #[inline(always)]
+    fn only_newline(&self) -> Option<Newline> {
+        let is_plain = matches!(
+            self.options,
+            LinesOptions { header_lines: 0, header_prefix: None, trim: false, record_start: None, .. }
+        );
+        is_plain.then_some(self.options.newline)
+    }
+
     #[inline(never)]
     fn scan_message_with_options(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
         if self.options.trim {
@@ -141,13 +151,17 @@ impl Scanned for Lines {
 
     #[inline(always)]
     fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
-        let LinesOptions { header_lines: 0, header_prefix: None, trim: false, record_start: None, newline } =
-            self.options
-        else {
-            return self.scan_message_with_options(bytes, items);
-        };
+        let Some(newline) = self.only_newline() else { return self.scan_message_with_options(bytes, items) };
         self.common.isa().ok()?.run(MessageLines { bytes, newline, items });
         Some(())
+    }
+
+    #[inline(always)]
+    fn mark_message(&self, bytes: &[u8]) -> Option<EndMarks> {
+        if !(1..=8 * size_of::<EndMarks>()).contains(&bytes.len()) || bytes[0] == UTF8_MARK[0] {
+            return None;
+        }
+        Some(self.common.isa().ok()?.run(MessageMarks { bytes, newline: self.only_newline()? }))
     }
 
     fn seek(&self) -> Option<Seek<'_>> {

@@ -148,6 +148,35 @@ impl Kernel for MessageLines<'_> {
     }
 }
 
+/// Marks the last byte of each line of a whole message, which has 1 to 256 bytes and no byte order mark.
+pub(crate) struct MessageMarks<'a> {
+    pub bytes: &'a [u8],
+    pub newline: Newline,
+}
+
+impl Kernel for MessageMarks<'_> {
+    type Output = [u64; 4];
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> [u64; 4] {
+        let Self { bytes, newline } = self;
+        // The message's end is also the end of a line.
+        let whole = (bytes.len() - 1) / 64;
+        let last = (ends_in(simd, newline, &last_block(bytes), bytes, bytes.len()) | 1 << 63)
+            >> (64 * (whole + 1) - bytes.len());
+        let mut marks = [0; 4];
+        for (number, word) in marks.iter_mut().enumerate() {
+            if number == whole {
+                *word = last;
+                break;
+            }
+            let end = 64 * (number + 1);
+            *word = ends_in(simd, newline, &last_block(&bytes[..end]), bytes, end);
+        }
+        marks
+    }
+}
+
 /// Marks the last byte of each line in the block that ends at `end` of `bytes`.
 #[inline(always)]
 fn ends_in(simd: impl Simd, newline: Newline, block: &[u8; 64], bytes: &[u8], end: usize) -> u64 {

@@ -36,9 +36,28 @@ fn find_near_end<const N: usize>(bytes: &[u8], range: Range<usize>, needles: [u8
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn first_in<const N: usize>(block: &[u8; 16], needles: [u8; N], below: u8) -> Option<usize> {
+    let marks = marks(block, needles, below);
+    (marks != 0).then_some(marks.trailing_zeros() as usize)
+}
+
+/// The 16 bytes from `at` on, with zeros after the end of `bytes`. `None` if there is no byte at `at`.
+#[inline(always)]
+pub(crate) fn block(bytes: &[u8], at: usize) -> Option<[u8; 16]> {
+    let rest = bytes.get(at..).filter(|rest| !rest.is_empty())?;
+    Some(rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 16];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    }))
+}
+
+/// One bit for each byte of the block that is one of `needles` or is less than `below`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn marks<const N: usize>(block: &[u8; 16], needles: [u8; N], below: u8) -> u64 {
     use std::arch::x86_64::*;
     // SAFETY: every x86-64 processor has SSE2. `block` is 16 readable bytes, and this load needs no alignment.
-    let marks = unsafe {
+    unsafe {
         let block = _mm_loadu_si128(block.as_ptr().cast());
         let mut marks = match below.checked_sub(1) {
             Some(highest) => _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(highest as i8)), block),
@@ -47,13 +66,14 @@ fn first_in<const N: usize>(block: &[u8; 16], needles: [u8; N], below: u8) -> Op
         for needle in needles {
             marks = _mm_or_si128(marks, _mm_cmpeq_epi8(block, _mm_set1_epi8(needle as i8)));
         }
-        _mm_movemask_epi8(marks)
-    };
-    (marks != 0).then_some(marks.trailing_zeros() as usize)
+        _mm_movemask_epi8(marks) as u64
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 use self::first_in_words as first_in;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use self::marks_in_words as marks;
 
 /// `below` must be at most 128.
 #[cfg(any(test, not(target_arch = "x86_64")))]
@@ -73,6 +93,27 @@ fn first_in_words<const N: usize>(block: &[u8; 16], needles: [u8; N], below: u8)
         }
     }
     None
+}
+
+/// `below` must be at most 128.
+#[cfg(any(test, not(target_arch = "x86_64")))]
+#[inline(always)]
+pub(crate) fn marks_in_words<const N: usize>(block: &[u8; 16], needles: [u8; N], below: u8) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    const HIGH: u64 = ONES << 7;
+    // With the high bits set beforehand, no byte borrows from the next.
+    let less = |word: u64, limit: u8| !((word | HIGH) - ONES * u64::from(limit)) & !word & HIGH;
+    let mut all = 0;
+    for (number, word) in block.as_chunks().0.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let mut marks = less(word, below);
+        for needle in needles {
+            marks |= less(word ^ (ONES * u64::from(needle)), 1);
+        }
+        // The product gathers the eight high bits in its top byte.
+        all |= (marks >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * number);
+    }
+    all
 }
 
 /// Appends `bytes[range]` to `out`.
@@ -122,6 +163,8 @@ mod tests {
             }
             let block = bytes.first_chunk().unwrap();
             assert_eq!(first_in_words(block, [b'"', 0xE9], 0x20), expected.filter(|&at| at < 16));
+            let bit = expected.filter(|&at| at < 16).map_or(0, |at| 1 << at);
+            assert_eq!([marks, marks_in_words].map(|marks| marks(block, [b'"', 0xE9], 0x20)), [bit; 2]);
             assert!((0..40).all(|len| equal(&bytes[..len], &[b'x'; 40][..len]) == (byte == b'x' || at >= len)));
         }
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::error::Result;
-use crate::simd::short;
+use crate::simd::{ones, short};
 use crate::value::tape::{Kind, Span, Tape};
 use crate::value::{MAX_DEPTH, Wanted, bad_record, changed, too_deep};
 
@@ -61,30 +61,46 @@ fn word_end(json: &[u8], start: usize) -> usize {
 }
 
 /// The end of the value at `at`, and whether [`write`](super::write) would spell that value the same.
+#[inline]
 fn skip_value(json: &[u8], mut at: usize) -> Option<(usize, bool)> {
-    if !matches!(json.get(at)?, b'"' | b'[' | b'{') {
-        return Some((word_end(json, at), true));
-    }
-    let (mut depth, mut is_plain) = (0usize, true);
-    loop {
-        match *json.get(at)? {
-            b'"' => loop {
+    match json.get(at)? {
+        b'[' | b'{' => skip_container(json, at),
+        b'"' => {
+            let mut is_plain = true;
+            loop {
                 at = quote_or_escape(json, at + 1);
                 if *json.get(at)? == b'"' {
-                    break;
+                    return Some((at + 1, is_plain));
                 }
                 (at, is_plain) = (at + 1, false);
-            },
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' | b':' => {}
-            ..=b' ' | b'N' | b'I' => is_plain = false,
-            _ => at = short::find(json, at + 1..json.len(), [b',', b']', b'}', b'I'], b' ' + 1) - 1,
+            }
         }
-        at += 1;
-        if depth == 0 {
-            return Some((at, is_plain));
+        _ => Some((word_end(json, at), true)),
+    }
+}
+
+/// The same for an array or an object. It goes 16 bytes at a time, and visits only the brackets outside strings.
+fn skip_container(json: &[u8], mut at: usize) -> Option<(usize, bool)> {
+    let (mut depth, mut is_plain, mut in_string, mut escaped) = (0_isize, true, 0, 0);
+    loop {
+        let block = &short::block(json, at)?;
+        let backslashes = short::marks(block, [b'\\'], 0);
+        for bit in ones(backslashes) {
+            escaped |= (!escaped & 1 << bit) << 1;
         }
+        // The running XOR of the quotes marks each string without its closing quote.
+        let quotes = short::marks(block, [b'"'], 0) & !escaped;
+        let inside = [1, 2, 4, 8].iter().fold(quotes, |inside, by| inside ^ inside << by) ^ in_string;
+        let respelled = backslashes | short::marks(block, [b'N', b'I'], b' ' + 1) & !inside;
+        let opens = short::marks(block, [b'[', b'{'], 0);
+        for bit in ones((opens | short::marks(block, [b']', b'}'], 0)) & !inside) {
+            depth += 2 * (opens >> bit & 1) as isize - 1;
+            if depth == 0 {
+                return Some((at + bit + 1, is_plain && respelled.trailing_zeros() as usize > bit));
+            }
+        }
+        is_plain &= respelled == 0;
+        (at, in_string, escaped) = (at + 16, (inside >> 15 & 1).wrapping_neg(), escaped >> 16);
     }
 }
 
@@ -291,5 +307,26 @@ fn drop_repeats(tape: &mut Tape, record: usize) {
         let entries: Vec<_> = kept.into_iter().flat_map(|field| &tape.entries[field]).copied().collect();
         tape.entries.splice(record + 1.., entries);
         tape.close(record);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_container_is_skipped_wherever_its_parts_fall_in_a_block() {
+        let plain = [r#""]}{""#, r#"[[1],{"N I":null}]"#, r#""a long string that has [ in its second block""#];
+        let respelled = [r#""\"]""#, r#""\\""#, r#""\\\"}\\""#, "[1, 2]", "[NaN]", "-Infinity", "\n1"];
+        for (values, is_plain) in [(&plain[..], true), (&respelled[..], false)] {
+            for (value, digits) in values.iter().flat_map(|value| (1..40).map(move |digits| (value, digits))) {
+                let array = format!("[{},{value}]", "1".repeat(digits));
+                for after in ["", r#", "\\" ]]] NaN, and more than a block of other text"#] {
+                    let text = format!("{array}{after}");
+                    assert_eq!(skip_value(text.as_bytes(), 0), Some((array.len(), is_plain)), "{text}");
+                }
+                assert_eq!(skip_value(&array.as_bytes()[..array.len() - 1], 0), None);
+            }
+        }
     }
 }

@@ -72,11 +72,11 @@ impl Ranges {
         Some((end, self.later_starts.get(row).copied().unwrap_or(end.wrapping_add(self.spacing))))
     }
 
-    /// Starts anew with ranges that have no gaps between them, from `start` on. The caller pushes their ends.
+    /// Starts anew with ranges that have `spacing` bytes between them, from `start` on. The caller pushes their ends.
     #[inline(always)]
-    pub fn restart_adjacent(&mut self, start: u64) -> &mut Vec<u64> {
+    pub fn restart_spaced(&mut self, start: u64, spacing: u64) -> &mut Vec<u64> {
         self.clear();
-        (self.first_start, self.spacing) = (start, 0);
+        (self.first_start, self.spacing) = (start, spacing);
         &mut self.ends
     }
 

@@ -208,7 +208,12 @@ pub(crate) trait Kernel {
 }
 
 /// Evaluates an expression of a kernel in a function of its own. A loop then has all the registers to itself.
+///
+/// With `unless`, the expression stays in place where the input is so short that the call would cost more.
 macro_rules! apart {
+    ($simd:expr, unless $is_short:expr, $work:expr) => {
+        if $is_short { $work } else { $crate::simd::apart!($simd, $work) }
+    };
     ($simd:expr, $work:expr) => {
         $crate::simd::Simd::run(
             $simd,

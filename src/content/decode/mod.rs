@@ -59,11 +59,7 @@ impl Decoding {
     /// Whether content that begins with `start` has anything to undo. `None` until that is known.
     #[inline(always)]
     pub fn applies_to(self, start: &[u8], is_whole: bool) -> Option<bool> {
-        if start.first().is_some_and(|&first| !may_start_signature(first)) {
-            Some(false)
-        } else {
-            self.sniff(start, is_whole)
-        }
+        if !may_start_signature(start) { Some(false) } else { self.sniff(start, is_whole) }
     }
 
     fn sniff(self, start: &[u8], is_whole: bool) -> Option<bool> {
@@ -78,8 +74,9 @@ impl Decoding {
 
 /// A quick test, since every split makes it.
 #[inline]
-fn may_start_signature(byte: u8) -> bool {
-    matches!(byte, 0 | 0x1F | b'(' | b'B' | 0x50..=0x5F | 0xFD..)
+fn may_start_signature(start: &[u8]) -> bool {
+    // The range is that of a skippable zstd frame. It has `[`, which JSON often starts with, so the next byte counts too.
+    matches!(start, [] | [0 | 0x1F | b'(' | b'B' | 0xFD.., ..] | [0x50..=0x5F] | [0x50..=0x5F, 0x2A, ..])
 }
 
 /// A reader of decompressed bytes, on one thread or on several.
@@ -178,7 +175,7 @@ impl<D: Decompress> Read for Decoder<D> {
 #[inline]
 fn recognise<T: Copy>(signatures: &[(&[Byte], T)], start: &[u8], is_whole: bool) -> Option<Option<T>> {
     for &(signature, found) in signatures {
-        debug_assert!((signature[0].0..=signature[0].1).all(may_start_signature));
+        debug_assert!((signature[0].0..=signature[0].1).all(|first| may_start_signature(&[first, signature[1].0])));
         if signature.iter().zip(start).all(|(&(low, high), byte)| (low..=high).contains(byte)) {
             if signature.len() <= start.len() {
                 return Some(Some(found));

@@ -144,7 +144,7 @@ pub(super) fn scan_plain_table(isa: Isa, options: Options, bytes: &[u8], items: 
         return None;
     }
     let first_row = start + u64::from(header_end);
-    let row_ends = items.ranges().restart_adjacent(first_row);
+    let row_ends = items.ranges().restart_spaced(first_row, 0);
     row_ends.extend(ends.iter().map(|&end| start + u64::from(end)));
     if *row_ends.last().unwrap_or(&first_row) < end {
         row_ends.push(end);

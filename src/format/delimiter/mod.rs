@@ -69,6 +69,11 @@ impl Delimiter {
         self
     }
 
+    #[inline(never)]
+    fn scan_any_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
+        scan_message(self.scanner().ok()?, bytes, items)
+    }
+
     #[inline(always)]
     fn scanner(&self) -> Result<DelimiterScanner> {
         if self.options.sequence.is_empty() {
@@ -102,9 +107,11 @@ impl Scanned for Delimiter {
             .of_bytes())
     }
 
-    #[inline]
+    #[inline(always)]
     fn scan_message(&self, bytes: &[u8], items: &mut Items) -> Option<()> {
-        let Some(probe) = &self.options.probe else { return scan_message(self.scanner().ok()?, bytes, items) };
+        let DelimiterOptions { probe: Some(probe), skip_empty: false, .. } = &self.options else {
+            return self.scan_any_message(bytes, items);
+        };
         self.common.isa().ok()?.run(MessagePieces { bytes, options: &self.options, probe, items });
         Some(())
     }

@@ -2,7 +2,7 @@
 
 use memchr::arch::all::packedpair::Pair;
 
-use crate::simd::{Simd, last_block};
+use crate::simd::{Simd, last_block, ones};
 
 /// A longer sequence goes to `memmem`, which stays linear however the sequence overlaps itself.
 const LONGEST_PROBED: usize = 16;
@@ -49,6 +49,26 @@ impl Probe {
         let [a, b, c] = self.places;
         let blocks = [&last_block(&bytes[..a + end]), &last_block(&bytes[..b + end]), &last_block(&bytes[..c + end])];
         simd.all_equal(blocks, self.wanted) >> (64 - count)
+    }
+
+    /// Gives the start of each match among the `candidates`, which mark the bytes from `offset` on. A match may not start
+    /// before `free`, and moves that to its own end.
+    #[inline(always)]
+    pub fn keep_matches(
+        &self,
+        bytes: &[u8],
+        offset: usize,
+        candidates: u64,
+        free: &mut usize,
+        mut found: impl FnMut(usize),
+    ) {
+        for start in ones(candidates).map(|at| offset + at) {
+            // A sequence of up to two bytes has no byte that was not probed.
+            if start >= *free && (self.len <= 2 || self.is_at(bytes, start)) {
+                found(start);
+                *free = start + self.len;
+            }
+        }
     }
 
     /// Whether the sequence is at `start`, which has room for it.

@@ -9,7 +9,7 @@ use super::DelimiterOptions;
 use super::kmp::Kmp;
 use super::probe::Probe;
 use crate::error::Result;
-use crate::simd::{Isa, Kernel, Offsets, Simd, ones};
+use crate::simd::{Isa, Kernel, Offsets, Simd};
 use crate::split::scanner::{Items, Scanner, Scout, Window};
 
 /// The bytes whose masks are made in one go.
@@ -103,7 +103,8 @@ impl Kernel for Search<'_> {
     }
 }
 
-/// Makes the items of a whole message. It takes a block at a time, as a page of masks does not pay there.
+/// Makes the items of a whole message, without `skip_empty`. It takes a block at a time, as a page of masks does not
+/// pay there.
 pub(super) struct MessagePieces<'a> {
     pub bytes: &'a [u8],
     pub options: &'a DelimiterOptions,
@@ -117,18 +118,24 @@ impl Kernel for MessagePieces<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { bytes, options, probe, items } = self;
-        let mut pieces = Pieces::new(options);
+        let Pieces { leaves_out_empty, overhang, gap, .. } = Pieces::new(options);
+        let ends = items.ranges().restart_spaced(0, gap);
+        // Where the last match ends. Only a match at the very start can leave a piece out.
+        let mut free = usize::from(leaves_out_empty && bytes.starts_with(&options.sequence)) * probe.len;
         if let tried @ 1.. = (bytes.len() + 1).saturating_sub(probe.len) {
             let ([a, b, c], wanted) = (probe.blocks(bytes, tried), probe.wanted);
             for (number, ((a, b), c)) in a.iter().zip(b).zip(c).enumerate() {
-                pieces.cut_at_matches(bytes, probe, 64 * number, simd.all_equal([a, b, c], wanted), items);
+                let candidates = simd.all_equal([a, b, c], wanted);
+                probe.keep_matches(bytes, 64 * number, candidates, &mut free, |at| ends.push(at as u64 + overhang));
             }
             if let rest @ 1.. = tried % 64 {
                 let candidates = probe.candidates_before(simd, bytes, tried, rest);
-                pieces.cut_at_matches(bytes, probe, tried - rest, candidates, items);
+                probe.keep_matches(bytes, tried - rest, candidates, &mut free, |at| ends.push(at as u64 + overhang));
             }
         }
-        pieces.finish(bytes.len() as u64, items);
+        if ends.last().map_or(0, |end| end + gap) < bytes.len() as u64 {
+            ends.push(bytes.len() as u64);
+        }
     }
 }
 
@@ -224,26 +231,6 @@ impl Pieces {
         self.start = end + self.gap;
     }
 
-    /// Cuts at those of the `candidates` that are matches. They are marks on the bytes from `offset` on.
-    #[inline(always)]
-    fn cut_at_matches(&mut self, bytes: &[u8], probe: &Probe, offset: usize, candidates: u64, items: &mut Items) {
-        for start in ones(candidates).map(|at| offset + at) {
-            // A sequence of up to two bytes has no byte that was not probed.
-            if start as u64 >= self.next_start && (probe.len <= 2 || probe.is_at(bytes, start)) {
-                self.cut(start as u64, items);
-                self.next_start = start as u64 + self.sequence_len;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, end: u64, items: &mut Items) {
-        if self.start < end {
-            items.push(self.start..end);
-            self.start = end;
-        }
-    }
-
     fn take(&mut self, matches: &Matches, items: &mut Items) {
         let (base, starts) = (matches.searched.start, matches.starts.as_slice());
         self.next_start = self.next_start.max(matches.searched.end);
@@ -277,7 +264,10 @@ impl Scanner for DelimiterScanner {
     }
 
     fn finish(&mut self, window: Window, items: &mut Items) -> Result<()> {
-        self.pieces.finish(window.end(), items);
+        if self.pieces.start < window.end() {
+            items.push(self.pieces.start..window.end());
+            self.pieces.start = window.end();
+        }
         Ok(())
     }
 

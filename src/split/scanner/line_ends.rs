@@ -133,7 +133,7 @@ impl Kernel for MessageLines<'_> {
     fn run<S: Simd>(self, simd: S) {
         let Self { bytes, newline, items } = self;
         let start = if bytes.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
-        let ends = items.ranges().restart_adjacent(start as u64);
+        let ends = items.ranges().restart_spaced(start as u64, 0);
         let (blocks, rest) = bytes.as_chunks::<64>();
         for (number, block) in blocks.iter().enumerate() {
             push_ends(ends, 64 * number, ends_in(simd, newline, block, bytes, 64 * (number + 1)));

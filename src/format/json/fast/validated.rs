@@ -12,7 +12,7 @@ use super::strings::{escaped, find_insides};
 use super::{BLOCK, BLOCK_STRIDES, Block, BlockMask, Mask, Text};
 use crate::format::json::exact::tokens::RECORD_SEPARATOR;
 use crate::format::json::scanner::Rules;
-use crate::simd::{Bits, Carry, Kernel, Planes, Simd, Utf8Carry, apart, ones};
+use crate::simd::{Bits, Carry, Kernel, Planes, STRIDE, Simd, Utf8Carry, apart, ones};
 
 /// The masks of one block that one pass leaves for the next.
 #[derive(Default)]
@@ -104,12 +104,26 @@ impl Kernel for Validated<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> bool {
+        if self.text.bytes.len() < STRIDE {
+            self.check::<S, true>(simd)
+        } else {
+            apart!(simd, self.check::<S, false>(simd))
+        }
+    }
+}
+
+impl Validated<'_> {
+    /// With `ONE_STRIDE` the passes have no loop, so those that always run are quicker in one function.
+    #[inline(always)]
+    fn check<S: Simd, const ONE_STRIDE: bool>(self, simd: S) -> bool {
         let Self { text, masks, scratch, rules: Rules { allow_nan, is_sequence, .. }, keys, patterns } = self;
         let mut carries = Carries::new(simd.splat(0));
         let has_short_escapes = patterns.iter().any(KeyPattern::has_short_escape);
-        for number in 0..text.blocks() {
+        for number in 0..if ONE_STRIDE { 1 } else { text.blocks() } {
             let (block, places) = (text.block(number), &mut masks.blocks[number].0);
-            let [backslashes, non_ascii] = apart!(simd, scratch.transpose(simd, block, &mut carries.spills));
+            let block = if ONE_STRIDE { Block { whole: &block.whole[..0], strides: 1, ..block } } else { block };
+            let [backslashes, non_ascii] =
+                apart!(simd, unless ONE_STRIDE, scratch.transpose(simd, block, &mut carries.spills));
             if is_sequence {
                 masks.record_separators += apart!(simd, scratch.blank_record_separators(simd, block));
             }
@@ -117,12 +131,12 @@ impl Kernel for Validated<'_> {
                 backslashes == 0 || apart!(simd, scratch.escapes(simd, backslashes, &mut carries.escapes));
             is_valid &= non_ascii == 0 || apart!(simd, scratch.utf8(simd, non_ascii, &mut carries.utf8));
             carries.in_string = find_insides(simd, block, &scratch.quotes, &mut scratch.insides, carries.in_string);
-            is_valid &= apart!(simd, scratch.tokens(simd, block, places, &mut carries.previous_scalar));
             is_valid &=
-                apart!(simd, scratch.grammar(simd, block, places, &mut carries.grammar, &mut masks.unseparated));
-            is_valid &= apart!(simd, scratch.kinds(simd, block, places, &mut carries.kinds));
+                apart!(simd, unless ONE_STRIDE, scratch.tokens(simd, block, places, &mut carries.previous_scalar));
+            is_valid &= apart!(simd, unless ONE_STRIDE, scratch.grammar(simd, block, places, &mut carries.grammar, &mut masks.unseparated));
+            is_valid &= apart!(simd, unless ONE_STRIDE, scratch.kinds(simd, block, places, &mut carries.kinds));
             let Some((literals, has_exponents)) =
-                apart!(simd, scratch.numbers(simd, block, &mut carries.numbers, allow_nan))
+                apart!(simd, unless ONE_STRIDE, scratch.numbers(simd, block, &mut carries.numbers, allow_nan))
             else {
                 return false;
             };
@@ -142,7 +156,7 @@ impl Kernel for Validated<'_> {
                     backslashes != 0 && (has_short_escapes || scratch.has_unicode_escape || carries.spills[0] != 0);
                 apart!(simd, scratch.keys(simd, (number, block), patterns, may_spell_name, keys));
             }
-            apart!(simd, masks.pack(simd, number, block, &scratch.bracket_bits));
+            apart!(simd, unless ONE_STRIDE, masks.pack(simd, number, block, &scratch.bracket_bits));
         }
         let (object, array) = (carries.kinds.object == 1, carries.kinds.array == 1);
         masks.ends_in_object = (object || array).then_some(object);

@@ -22,7 +22,6 @@ mod splitter;
 mod stream;
 mod table;
 mod text;
-mod utf8;
 
 // Python aligns its objects to no more than this, and PyO3 does not check.
 const _: () = assert!(

@@ -6,7 +6,6 @@
 use fragmenta::internal::count_characters;
 use fragmenta::settings::{AnySplitter, Settings};
 use fragmenta::{Bytes, Compression, Fragments};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyList, PyString};
@@ -14,7 +13,6 @@ use pyo3::{ffi, intern};
 
 use crate::call::{SMALL_INPUT, without_gil};
 use crate::error::OrRaise;
-use crate::utf8;
 
 /// The characters that are encoded and cut at a time.
 const PIECE: usize = 64 << 10;
@@ -42,40 +40,27 @@ pub(crate) fn chunks<'py>(splitter: &AnySplitter, text: &Bound<'py, PyString>) -
         chunks.extend(&run(py, len, || splitter.split(&content))?)?;
         return Ok(chunks.list);
     }
-    let (mut feeder, mut points, mut buffer) = (splitter.feeder().or_raise()?, Vec::new(), Vec::new());
+    let mut feeder = splitter.feeder().or_raise()?;
     for start in (0..len).step_by(PIECE) {
-        copy_code_points(&slice(text, start, start + PIECE)?, &mut points)?;
-        let found = run(py, points.len(), || {
-            let Some(bytes) = utf8::encode(&points, &mut buffer) else { return Ok(None) };
+        // The error for a lone surrogate must give its place in the whole text.
+        let piece = slice(text, start, start + PIECE)?.encode_utf8();
+        let piece = piece.map_err(|error| text.encode_utf8().err().unwrap_or(error))?;
+        let bytes = piece.as_bytes();
+        let found = run(py, bytes.len(), || {
             feeder.feed(bytes);
             if start + PIECE >= len {
                 feeder.finish();
             }
-            std::iter::from_fn(|| feeder.next_many()).collect::<fragmenta::Result<Vec<_>>>().map(Some)
+            std::iter::from_fn(|| feeder.next_many()).collect::<fragmenta::Result<Vec<_>>>()
         })?;
-        for fragments in found.ok_or_else(|| surrogate_error(text))? {
-            chunks.extend(&fragments)?;
-        }
+        found.iter().try_for_each(|fragments| chunks.extend(fragments))?;
     }
     Ok(chunks.list)
 }
 
-/// Runs work on this many characters, without the GIL if that pays.
+/// Runs work on this many bytes, without the GIL if that pays.
 fn run<T: Send>(py: Python<'_>, len: usize, work: impl FnOnce() -> fragmenta::Result<T> + Send) -> PyResult<T> {
     if len < SMALL_INPUT { work().or_raise() } else { without_gil(py, work) }
-}
-
-/// Python's own error, which has the place of the surrogate.
-#[cold]
-fn surrogate_error(text: &Bound<'_, PyString>) -> PyErr {
-    text.encode_utf8().err().unwrap_or_else(|| PyValueError::new_err("the text is not Unicode"))
-}
-
-fn copy_code_points(text: &Bound<'_, PyString>, points: &mut Vec<u32>) -> PyResult<()> {
-    points.resize(text.len()?, 0);
-    // SAFETY: the object is a live `str`, the GIL is held, and the buffer has the length that is given.
-    let copied = unsafe { ffi::PyUnicode_AsUCS4(text.as_ptr(), points.as_mut_ptr(), points.len().try_into()?, 0) };
-    if copied.is_null() { Err(PyErr::fetch(text.py())) } else { Ok(()) }
 }
 
 /// As `text[start..end]`, in characters.

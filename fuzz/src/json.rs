@@ -55,6 +55,9 @@ pub fn check(data: &[u8]) {
     let values = Json::new().multiple(true).split(&input.to_vec().into());
     if values.as_ref().err().is_none_or(|error| error.kind() != ErrorKind::Limit) {
         let text = input.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(input);
-        assert_eq!(values.is_ok_and(|values| values.len() == 1), is_json(text));
+        // Byte order marks and record separators may stand between values, which serde_json does not know.
+        let may_have_marks = text.contains(&0x1E) || text.windows(3).any(|bytes| bytes == "\u{FEFF}".as_bytes());
+        let is_one_value = values.is_ok_and(|values| values.len() == 1);
+        assert!(is_one_value == is_json(text) || (is_one_value && may_have_marks));
     }
 }

@@ -215,6 +215,15 @@ fn noise(len: usize, letters: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+fn a_byte_order_mark_below_a_blank_line_is_text_in_every_range() {
+    for header in ["\u{FEFF}\n", "\u{FEFF}\"a\n", "\u{FEFF}id\n"] {
+        let csv = format!("\n{header}{}", "a long row\n".repeat(9));
+        assert_eq!(Csv::new().split(&csv.clone().into()).unwrap().len(), 9);
+        assert_as_whole_split(&Csv::new().batch(2), csv, 10);
+    }
+}
+
+#[test]
 fn one_stream_of_bzip2_is_cut_at_its_blocks() {
     let (splitter, file) =
         (Lines::new().batch(50), compress(Compression::Bzip2, &noise(450_000, b"abcdefghijklmnopqrstuvw\n")));

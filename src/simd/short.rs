@@ -116,6 +116,12 @@ pub(crate) fn marks_in_words<const N: usize>(block: &[u8; 16], needles: [u8; N],
     all
 }
 
+/// For each bit, the XOR of the marks up to it. Given quotes, that marks each string without its closing quote.
+#[inline(always)]
+pub(crate) fn running_xor(marks: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(marks, |marks, by| marks ^ marks << by)
+}
+
 /// Appends `bytes[range]` to `out`.
 #[inline(always)]
 pub(crate) fn append(bytes: &[u8], range: Range<usize>, out: &mut Vec<u8>) {

@@ -167,6 +167,8 @@ proptest! {
     }
 }
 
+const CELL: &str = r#"|[ab]|é|x{20,90}|"[aé]?" ?|"a,\r?\n"|"a""b"|"x{50,70}("")?,"|x{50,70}"|a"b|\\,"#;
+
 fn counts(path: &str, values: &str) -> Vec<(Option<String>, String)> {
     let input: String = values.split(' ').map(|value| format!("{{\"v\":{value}}}\n")).collect();
     let fragments = by(path).split(content(input).with_attributes([("k", "inherited")])).unwrap().fragments;
@@ -209,7 +211,7 @@ proptest! {
     /// A function around a column takes the key from the general reader.
     #[test]
     fn a_plain_column_groups_as_any_path_does(
-        rows in prop::collection::vec(prop::collection::vec(r#"|[ab]|é|x{20,90}|"a"|"a,\n"|a"b|\\,"#, 2..6), 1..30),
+        rows in prop::collection::vec(prop::collection::vec(CELL, 2..6), 1..30),
         end in "\n|\r\n|\r",
         column in 0..5usize,
     ) {

@@ -88,9 +88,8 @@ fn skip_container(json: &[u8], mut at: usize) -> Option<(usize, bool)> {
         for bit in ones(backslashes) {
             escaped |= (!escaped & 1 << bit) << 1;
         }
-        // The running XOR of the quotes marks each string without its closing quote.
         let quotes = short::marks(block, [b'"'], 0) & !escaped;
-        let inside = [1, 2, 4, 8].iter().fold(quotes, |inside, by| inside ^ inside << by) ^ in_string;
+        let inside = short::running_xor(quotes) ^ in_string;
         let respelled = backslashes | short::marks(block, [b'N', b'I'], b' ' + 1) & !inside;
         let opens = short::marks(block, [b'[', b'{'], 0);
         for bit in ones((opens | short::marks(block, [b']', b'}'], 0)) & !inside) {

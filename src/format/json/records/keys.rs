@@ -64,13 +64,8 @@ fn last_member<'b>(simd: impl Simd, bytes: &'b [u8], len: usize, quoted: &[u8]) 
                 (escaped, is_first_escaped) = (escaped | (1 << at) << 1, at == 63);
             }
         }
-        // The running XOR of the quotes marks each string without its closing quote.
         let quotes = simd.equal(block, b'"') & !escaped;
-        let mut inside = quotes;
-        for by in [1, 2, 4, 8, 16, 32] {
-            inside ^= inside << by;
-        }
-        inside ^= in_string;
+        let inside = short::running_xor(quotes) ^ in_string;
         // Arrays need no counting, as a name in one is in an object of its own.
         let (opens, closes) = (simd.equal(block, b'{') & !inside, simd.equal(block, b'}') & !inside);
         let depth_after =

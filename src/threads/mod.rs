@@ -15,6 +15,7 @@ pub(crate) use self::ordered::in_order;
 #[cfg(any(feature = "archive", feature = "record"))]
 pub(crate) use self::ordered::try_in_order;
 pub(crate) use self::overlap::overlap;
+pub(crate) use self::team::move_away;
 
 /// The number of threads to use, where 0 asks for the available cores.
 pub(crate) fn thread_count(asked: usize) -> usize {

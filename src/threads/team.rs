@@ -22,7 +22,7 @@ pub(super) fn run(others: usize, work: impl Fn() + Sync) {
         };
         // SAFETY: `call` borrows `started` and `work`. Both outlive `team`, which joins the thread even in a panic.
         let Ok(thread) = (unsafe { thread::Builder::new().spawn_unchecked(call) }) else { break };
-        move_to(&thread, Core::Other);
+        move_away(&thread);
         team.0.push(thread);
     }
     work();
@@ -33,6 +33,11 @@ pub(super) fn run(others: usize, work: impl Fn() + Sync) {
     while let Some(thread) = team.0.pop() {
         thread.join().unwrap_or_else(|panic| resume_unwind(panic));
     }
+}
+
+/// Moves a thread that the caller has just started to another core than its own.
+pub(crate) fn move_away(thread: &JoinHandle<()>) {
+    move_to(thread, Core::Other);
 }
 
 /// Dropping it waits for the threads.

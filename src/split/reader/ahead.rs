@@ -68,10 +68,11 @@ impl ReadAhead {
             theirs.lock().end = Some(end);
             theirs.changed.notify_one();
         };
-        if thread::Builder::new().name("fragmenta-read".into()).spawn(work).is_err() {
+        let Ok(thread) = thread::Builder::new().name("fragmenta-read".into()).spawn(work) else {
             *decoder = shared.lock().decoder.take();
             return None;
-        }
+        };
+        crate::threads::move_away(&thread);
         Some(Self { shared, process: process::id(), block_size, was_behind: false })
     }
 

@@ -20,7 +20,7 @@ use crate::content::ForkGuard;
 use crate::content::decode::Compression;
 use crate::content::decode::whole::{Output, WholeDecoder};
 use crate::interrupt::{self, interruptible};
-use crate::threads::keep_library_loaded;
+use crate::threads::{keep_library_loaded, move_away};
 
 const READ_LEN: usize = 1 << 20;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(20);
@@ -125,7 +125,13 @@ impl Background {
         let (shared, reporter) = (self.channels().shared.clone(), self.channels().reporter.clone());
         if is_worth_a_thread && self.workers < self.settings.threads {
             let shared = shared.clone();
-            self.workers += usize::from(spawn("fragmenta-decode", move || shared.work(&reporter)));
+            if let Some(worker) = spawn("fragmenta-decode", move || shared.work(&reporter)) {
+                self.workers += 1;
+                // The last worker shares a core with this thread, which has little to do.
+                if self.workers < self.settings.threads {
+                    move_away(&worker);
+                }
+            }
         }
         if self.workers == 0 {
             self.results.insert(job.id, shared.decode(&job, &mut None));
@@ -218,7 +224,7 @@ impl Background {
             }
         };
         let is_dropped = move || shared.first_wanted.load(Relaxed) == u64::MAX;
-        if !spawn("fragmenta-input", move || interruptible(is_dropped, read_on_request)) {
+        if spawn("fragmenta-input", move || interruptible(is_dropped, read_on_request)).is_none() {
             return false;
         }
         let _ = self.reader.take().map(|reader| handover.send(reader));
@@ -254,9 +260,9 @@ impl Drop for Background {
     }
 }
 
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> bool {
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Option<thread::JoinHandle<()>> {
     keep_library_loaded();
-    thread::Builder::new().name(name.into()).spawn(work).is_ok()
+    thread::Builder::new().name(name.into()).spawn(work).ok()
 }
 
 impl Shared {

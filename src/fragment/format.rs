@@ -60,9 +60,10 @@ pub(crate) trait FormatRules: Sync + std::panic::RefUnwindSafe {
         gap.trim_ascii().is_empty()
     }
 
-    /// Adds these rows of a table to `text`, as `Stream::print` shows them.
-    fn print(&self, table: &Table, rows: Range<usize>, _style: PrintStyle, text: &mut Vec<u8>) {
-        push_fragments(table, rows, text);
+    /// Adds these rows of a table to `text`, as `Stream::print` shows them. It may return the last of the bytes and not
+    /// add them, which saves a copy.
+    fn print<'t>(&self, table: &'t Table, rows: Range<usize>, _style: PrintStyle, text: &mut Vec<u8>) -> &'t [u8] {
+        push_fragments(table, rows, text)
     }
 
     /// One fact about a body, which the format needs once an edit has replaced that body.

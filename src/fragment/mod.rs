@@ -35,7 +35,7 @@ pub use self::fragments::{Fragments, FragmentsIter};
 pub(crate) use self::identifier::Identifier;
 pub(crate) use self::options::{GapSharing, SplitOptions, flags_of};
 pub(crate) use self::piece::{Piece, Unpack};
-pub(crate) use self::print::{PrintStyle, push_line};
+pub(crate) use self::print::{PrintStyle, is_long_line, push_line};
 pub(crate) use self::ranges::Ranges;
 pub(crate) use self::replace::{Mistake, OldBody};
 pub(crate) use self::shape::Shape;

@@ -22,10 +22,19 @@ pub(crate) fn push_line(slices: &[&[u8]], text: &mut Vec<u8>) {
     }
 }
 
-/// Adds each whole fragment as a line.
-pub(super) fn push_fragments(table: &Table, rows: Range<usize>, text: &mut Vec<u8>) {
-    for row in rows {
-        let (wrapper, body) = (table.wrapper(row), &table.bytes[table.body(row)]);
-        if wrapper.len() == 0 { push_line(&[body], text) } else { push_line(&wrapper.around(body), text) }
+/// Whether a body is a whole line, and so long that it is better written from where it lies than copied.
+pub(crate) fn is_long_line(body: &[u8]) -> bool {
+    body.len() >= 64 << 10 && body.ends_with(b"\n")
+}
+
+/// Adds each whole fragment as a line, as [`FormatRules::print`](super::FormatRules::print) does.
+pub(super) fn push_fragments<'t>(table: &'t Table, rows: Range<usize>, text: &mut Vec<u8>) -> &'t [u8] {
+    for row in rows.clone() {
+        match (table.wrapper(row), &table.bytes[table.body(row)]) {
+            (wrapper, body) if wrapper.len() > 0 => push_line(&wrapper.around(body), text),
+            (_, body) if row + 1 == rows.end && is_long_line(body) => return body,
+            (_, body) => push_line(&[body], text),
+        }
     }
+    &[]
 }

@@ -40,13 +40,17 @@ impl Stream {
     /// # Errors
     /// As for [`print`](Self::print).
     pub fn print_ranges(self, out: impl Write + Send) -> Result<Summary> {
-        self.write_with(out, lay_out_ranges)
+        self.write_with(out, |fragments, rows, text| {
+            lay_out_ranges(fragments, rows, text);
+            &[]
+        })
     }
 
+    /// `lay_out` adds the text of some rows, and returns any bytes that follow it and need no copy.
     fn write_with(
         self,
         mut out: impl Write + Send,
-        lay_out: impl Fn(&Fragments, Range<usize>, &mut Vec<u8>) + Sync,
+        lay_out: impl for<'f> Fn(&'f Fragments, Range<usize>, &mut Vec<u8>) -> &'f [u8] + Sync,
     ) -> Result<Summary> {
         let (threads, mut texts) = (self.threads, Vec::new());
         for_each_stretch(self, |fragments| {
@@ -56,16 +60,18 @@ impl Stream {
             let shares = ends.len() - 1;
             let threads = if shares < 4 { 1 } else { thread_count(threads).min(shares / 2) };
             texts.resize(texts.len().max(2 * threads), Vec::new());
-            let work = |share: usize, text: &mut &mut Vec<u8>| {
-                lay_out(fragments, ends[share]..ends[share + 1], text);
+            let workspaces = texts.iter_mut().map(|text| (text, &[][..])).collect();
+            let work = |share: usize, (text, tail): &mut (&mut Vec<u8>, _)| {
+                *tail = lay_out(fragments, ends[share]..ends[share + 1], text);
             };
-            let commit = |_, text: &mut &mut Vec<u8>| {
-                let outcome = fragments.check_mapped().and_then(|()| Ok(out.write_all(text)?));
+            let commit = |_, (text, tail): &mut (&mut Vec<u8>, &[u8])| {
+                let write = |()| Ok(out.write_all(text).and_then(|()| out.write_all(tail))?);
+                let outcome = fragments.check_mapped().and_then(write);
                 text.clear();
                 text.shrink_to(4 * SHARE_BYTES as usize);
                 outcome
             };
-            in_order(threads, shares, texts.iter_mut().collect(), work, commit)?;
+            in_order(threads, shares, workspaces, work, commit)?;
             // Whoever reads a live pipe should not wait for the next stretch.
             Ok(out.flush()?)
         })
@@ -80,11 +86,12 @@ fn for_each_stretch(stream: Stream, mut take: impl FnMut(&Fragments) -> Result<(
     Ok(tally.finish())
 }
 
-fn lay_out_lines(fragments: &Fragments, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) {
-    match fragments.table() {
-        Some(table) => table.origin.format.rules().print(table, rows, style, text),
-        None => fragments.slice(rows).slices().for_each(|slices| push_line(&slices, text)),
+fn lay_out_lines<'f>(fragments: &'f Fragments, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) -> &'f [u8] {
+    if let Some(table) = fragments.table() {
+        return table.origin.format.rules().print(table, rows, style, text);
     }
+    fragments.slice(rows).slices().for_each(|slices| push_line(&slices, text));
+    &[]
 }
 
 fn lay_out_ranges(fragments: &Fragments, rows: Range<usize>, text: &mut Vec<u8>) {

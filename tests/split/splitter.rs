@@ -1,6 +1,6 @@
 //! What every splitter, stream and fragment has, whatever the format.
 
-use fragmenta::{Content, Csv, ErrorKind, Fragment, Json, Source, Splitter, Xml, merge};
+use fragmenta::{Content, Csv, ErrorKind, Fragment, Json, Lines, Source, Splitter, Xml, merge};
 
 #[test]
 fn a_restorable_stream_merges_as_it_is() {
@@ -22,6 +22,18 @@ fn a_fragment_is_read_and_compared_whole() {
     assert!(first == &whole && first != first.body() && first != &[&whole[..], b" "].concat());
     assert_eq!(first, Fragment::unpack(first.pack().unwrap()).unwrap());
     assert!(first != second && first != split().get(0).unwrap() && first.replace("") != first.skip());
+}
+
+#[test]
+fn long_and_short_fragments_are_printed_in_order() {
+    let row = |number: usize| format!("{number},{}\n", "x".repeat([9, 70_000, 9, 300_000, 70_000][number % 5]));
+    let text = String::from("n,text\n") + &(1..40).map(row).collect::<String>();
+    let splitters: [&dyn Splitter; 3] = [&Csv::new(), &Csv::new().batch(3), &Lines::new()];
+    for splitter in splitters {
+        let mut printed = Vec::new();
+        splitter.stream(Content::from(text.trim_end().to_owned()).into()).unwrap().print(&mut printed).unwrap();
+        assert!(printed == text.as_bytes());
+    }
 }
 
 #[test]

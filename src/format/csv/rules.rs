@@ -8,7 +8,8 @@ use super::edit::{self, CsvRows};
 use crate::error::Result;
 use crate::format::lines::edit::{Headed, RowSyntax, join_overhead};
 use crate::fragment::{
-    Editor, FormatRules, Fragment, OldBody, Part, PrintStyle, Replacement, SplitOptions, Table, Wrapper, push_line,
+    Editor, FormatRules, Fragment, OldBody, Part, PrintStyle, Replacement, SplitOptions, Table, Wrapper, is_long_line,
+    push_line,
 };
 use crate::split::scanner::UTF8_MARK;
 
@@ -34,11 +35,15 @@ impl FormatRules for CsvRules {
     }
 
     /// Only the first fragment is printed with its header, so that the output is one table.
-    fn print(&self, table: &Table, rows: Range<usize>, _: PrintStyle, text: &mut Vec<u8>) {
-        for row in rows {
+    fn print<'t>(&self, table: &'t Table, rows: Range<usize>, _: PrintStyle, text: &mut Vec<u8>) -> &'t [u8] {
+        for row in rows.clone() {
             let header = if table.first_index == 0 && row == 0 { &table.wrapper(row).prefix[..] } else { &[] };
-            push_line(&[header, &table.bytes[table.body(row)]], text);
+            match &table.bytes[table.body(row)] {
+                body if header.is_empty() && row + 1 == rows.end && is_long_line(body) => return body,
+                body => push_line(&[header, body], text),
+            }
         }
+        &[]
     }
 
     /// The header and blank rows are separators. A title is not.

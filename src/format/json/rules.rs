@@ -49,8 +49,9 @@ impl FormatRules for JsonRules {
         if whole.starts_with('"') { unquote(whole.as_bytes()).map(Into::into) } else { None }
     }
 
-    fn print(&self, table: &Table, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) {
+    fn print<'t>(&self, table: &'t Table, rows: Range<usize>, style: PrintStyle, text: &mut Vec<u8>) -> &'t [u8] {
         Printer(style).print(table, rows, text);
+        &[]
     }
 
     /// A member's own key counts as punctuation, since the fragment has it as an attribute.

@@ -14,13 +14,16 @@ pub fn seeds() -> Vec<Vec<u8>> {
     seeds.collect()
 }
 
-pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
+/// The choices, the content and the replacement, unless either of those would be decoded first.
+pub(crate) fn take_apart(data: &[u8]) -> Option<(Choices<'_>, &[u8], &[u8])> {
+    let (choices, input) = Choices::take(data);
     let mut halves = input.splitn(2, |&byte| byte == 0);
     let (input, replacement) = (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
-    if is_encoded(input) || is_encoded(replacement) {
-        return;
-    }
+    (!is_encoded(input) && !is_encoded(replacement)).then_some((choices, input, replacement))
+}
+
+pub fn check(data: &[u8]) {
+    let Some((mut choices, input, replacement)) = take_apart(data) else { return };
     let Ok(fragments) = (choices.among(&WAYS).splitter)().split(&input.to_vec().into()) else { return };
     let Some(format) = fragments.get(0).map(|first| first.format()) else { return };
 

@@ -2,18 +2,13 @@
 
 use fragmenta::{Content, Fragment, merge};
 
-use crate::choices::{Choices, is_encoded};
+use crate::edits::take_apart;
 use crate::samples::WAYS;
 
 pub use crate::edits::seeds;
 
 pub fn check(data: &[u8]) {
-    let (mut choices, input) = Choices::take(data);
-    let mut halves = input.splitn(2, |&byte| byte == 0);
-    let (input, replacement) = (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
-    if is_encoded(input) || is_encoded(replacement) {
-        return;
-    }
+    let Some((mut choices, input, replacement)) = take_apart(data) else { return };
     let (splitter, content) = ((choices.among(&WAYS).splitter)(), Content::from(input.to_vec()));
     let mapped = |edit: &(dyn Fn(&Fragment) -> Fragment + Sync)| {
         let mut output = Vec::new();

@@ -12,6 +12,9 @@ use memmap2::{Mmap, MmapOptions};
 use super::guard::{MappedFile, Watch};
 use crate::error::Result;
 
+#[cfg(unix)]
+const HUGE_PAGE: usize = 2 << 20;
+
 /// A read-only mapping of a whole file, guarded against its truncation.
 #[derive(Clone)]
 pub(super) struct Mapping(Arc<Watched>);
@@ -79,10 +82,14 @@ impl AsRef<[u8]> for Passing {
 #[cfg(unix)]
 impl Drop for Passing {
     fn drop(&mut self) {
+        // Reading the start of this range may have mapped a whole huge page, with the end of a range that had been given
+        // back already. A short range leaves that alone, as its neighbours are likely still in use.
+        let Range { start, end } = self.range;
+        let start = if end - start < HUGE_PAGE / 4 { start } else { start / HUGE_PAGE * HUGE_PAGE };
         let advice = memmap2::UncheckedAdvice::DontNeed;
         // SAFETY: the mapping is shared and read-only, so a dropped page comes back from the file as it was.
         // The advice only saves memory, so it may fail.
-        let _ = unsafe { self.mapping.0.map.unchecked_advise_range(advice, self.range.start, self.range.len()) };
+        let _ = unsafe { self.mapping.0.map.unchecked_advise_range(advice, start, end - start) };
     }
 }
 
@@ -91,7 +98,6 @@ impl Drop for Passing {
 pub(crate) fn prefer_huge_pages<T>(column: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
     {
-        const HUGE_PAGE: usize = 2 << 20;
         let spare = column.spare_capacity_mut().as_mut_ptr_range();
         let (start, end) = (spare.start.addr().next_multiple_of(HUGE_PAGE), spare.end.addr() / HUGE_PAGE * HUGE_PAGE);
         if start < end {

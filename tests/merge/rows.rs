@@ -138,3 +138,12 @@ fn a_crlf_that_lost_its_newline_gets_it_back() {
         "a,b\r\n5,6\r\n3,4\r\n"
     );
 }
+
+#[test]
+fn a_header_that_ends_in_a_bare_quote_takes_edits() {
+    let text = "a, b, \"\nc \n\",\"\nd, e, \"\nf\n";
+    let rows = Csv::new().batch(2).split(&text.into()).unwrap();
+    assert_eq!(rows.get(1).unwrap().to_bytes(), "a, b, \"\nd, e, \"\nf\n");
+    let edited = rows.iter().map(|row| if row.index() == 1 { row.replace("a, b, \"\nd, e, \"\ng\n") } else { row });
+    assert_eq!(fragmenta::merge(edited).unwrap().to_bytes(), "a, b, \"\nc \n\",\"\nd, e, \"\ng\n");
+}

@@ -120,7 +120,10 @@ fn looks_like_rows(text: &[u8], quote: Option<u8>) -> bool {
 pub(super) fn dialect_of(wrapper: &Wrapper) -> Dialect {
     match wrapper.syntax {
         Syntax::Csv { delimiter, quote, escape } => {
-            Dialect { delimiter, quote, escape, skips_spaces: false }.fitted_to(&CsvRows::header(wrapper))
+            let (plain, header) = (Dialect { delimiter, quote, escape, skips_spaces: false }, CsvRows::header(wrapper));
+            // The header is whole rows. If a quote after a space would never close, the scan took that quote as text.
+            let fitted = plain.fitted_to(&header);
+            if fitted.fields(&header).all(|field| fitted.quoted_len(field).is_some()) { fitted } else { plain }
         }
         _ => Dialect::default(),
     }

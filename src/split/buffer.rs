@@ -230,11 +230,13 @@ fn extend(buffer: &mut BytesMut, bytes: &[u8], base: u64, end: &mut End) {
     *end = Some(Err(Error::limit(base, problem).with_hint(hint)));
 }
 
-/// Makes room by way of a vector, since `BytesMut` aborts where there is none. Small steps leave little unused.
+/// Makes room by way of a vector, since `BytesMut` aborts where there is none. Small steps leave little unused, and
+/// a still smaller one may fit beside the decoder's buffers where the usual one does not.
 #[cold]
 fn grow(buffer: &mut BytesMut, wanted: usize) -> bool {
     let mut vector = Vec::from(mem::take(buffer));
-    let has_grown = vector.try_reserve_exact(wanted.max(vector.len() / 4)).is_ok();
+    let steps = [vector.len() / 4, vector.len() / 64];
+    let has_grown = steps.into_iter().any(|step| vector.try_reserve_exact(wanted.max(step)).is_ok());
     *buffer = Bytes::from(vector).into();
     has_grown
 }

@@ -83,7 +83,7 @@ def test_a_pickle_has_the_gaps_and_what_is_packed_or_written_from_a_filter_does_
 
 
 HUGE = """
-import resource, fragmenta as fr
+import fragmenta as fr
 item, edited = {item!r}, {edited!r}
 block = item * 5000
 blocks = 5_000_000_000 // len(block) + 1
@@ -98,12 +98,14 @@ class Counter:
 out = Counter()
 assert fr.{splitter}.map(pieces(), out, lambda _: edited).edited == blocks * 5000
 assert out.size == len({head!r} + {tail!r}) + blocks * 5000 * (len(item) - 4)
-assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 100_000_000 / 1024
+# ru_maxrss would start at the peak of the process that started this one.
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM:"))
+assert int(peak.split()[1]) < 100_000_000 / 1024, peak
 """
 
 
 @pytest.mark.skipif("FRAGMENTA_SLOW" not in os.environ, reason="slow")
-@pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is in KiB only there")
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
 @pytest.mark.parametrize(
     ("splitter", "head", "item", "tail", "edited"),
     [

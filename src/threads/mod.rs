@@ -1,10 +1,9 @@
 //! Work on several threads whose results are taken in order. The threads end with the call, so a fork finds none.
 //!
 //! [`in_order`] is for a known number of short jobs that keep the cores busy. [`pipeline`] is for jobs that are made one
-//! by one and wait on files, under a budget of memory. [`overlap`] is for two stages that each have a state.
+//! by one and wait on files, under a budget of memory.
 
 mod ordered;
-mod overlap;
 pub(crate) mod pipeline;
 mod team;
 
@@ -14,7 +13,6 @@ use std::sync::LazyLock;
 pub(crate) use self::ordered::in_order;
 #[cfg(any(feature = "archive", feature = "record"))]
 pub(crate) use self::ordered::try_in_order;
-pub(crate) use self::overlap::overlap;
 pub(crate) use self::team::move_away;
 
 /// The number of threads to use, where 0 asks for the available cores.

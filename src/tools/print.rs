@@ -2,12 +2,15 @@
 
 use std::io::Write;
 use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread;
 
 use crate::error::Result;
 use crate::fragment::{Fragments, PrintStyle, push_line};
 use crate::simd::Isa;
 use crate::split::{Stream, Summary, Tally};
-use crate::threads::{in_order, overlap, thread_count};
+use crate::threads::{in_order, thread_count};
 
 /// The text of one share should stay in the second-level cache until it is written.
 const SHARE_BYTES: u64 = 256 << 10;
@@ -81,8 +84,24 @@ impl Stream {
 /// Gives `take` each stretch. Once there is enough content, it runs on another thread while the next is scanned.
 fn for_each_stretch(stream: Stream, mut take: impl FnMut(&Fragments) -> Result<()> + Send) -> Result<Summary> {
     let (threads, mut tally) = (stream.threads, Tally::new(stream));
-    let next = || Ok(tally.next_stretch()?.map(|stretch| (stretch, tally.summary.scanned >= FEWEST_OVERLAPPED)));
-    overlap(threads, next, |stretch| take(&stretch))?;
+    while tally.summary.scanned < FEWEST_OVERLAPPED || thread_count(threads) == 1 {
+        let Some(stretch) = tally.next_stretch()? else { return Ok(tally.finish()) };
+        take(&stretch)?;
+    }
+    thread::scope(|scope| {
+        let (sender, stretches) = mpsc::sync_channel(0);
+        let take_all = move || stretches.iter().try_for_each(|stretch| take(&stretch));
+        let taker = thread::Builder::new().spawn_scoped(scope, take_all)?;
+        let scanned = loop {
+            match tally.next_stretch().map(|stretch| stretch.map(|stretch| sender.send(stretch))) {
+                Ok(Some(Ok(()))) => {}
+                // The content has ended, or one side has failed.
+                ending => break ending.map(drop),
+            }
+        };
+        drop(sender);
+        taker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(scanned)
+    })?;
     Ok(tally.finish())
 }
 
